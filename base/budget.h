@@ -1,0 +1,58 @@
+/* budget.h: the allowance for memory whose size follows the data. The process has one root budget
+ * and each statement a child of it; a charge counts against both. Large blocks come from recycled,
+ * huge-page-aligned regions, so a query pays neither malloc nor fresh page faults. An operator that
+ * can spill asks budget_has_room first; any other lets the failure go up. Thread-safe, except that
+ * an `owner` arena still belongs to one thread at a time. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct Budget Budget;
+
+/* Both live as long as `owner`, and must outlive every block taken from them. */
+Budget *budget_create(Arena *owner, size_t limit_bytes);
+Budget *budget_create_child(Budget *parent, Arena *owner);
+
+bool budget_has_room(const Budget *budget, size_t size);
+size_t budget_used_bytes(const Budget *budget);
+size_t budget_peak_bytes(const Budget *budget);
+
+/* Memory that is refunded when `owner` is destroyed or reset. Not zeroed; aligned to a cache line. */
+MUST_USE void *budget_alloc(Budget *budget, Arena *owner, size_t size, Error *error);
+
+/* Memory that is resized or given back before its owner dies. A zeroed Block is empty. */
+typedef struct Block {
+    void *data;
+    size_t capacity;
+    Budget *budget;
+} Block;
+
+/* An empty block that is released with `owner`. */
+Block *block_create(Arena *owner);
+/* Makes room for `size` bytes, keeping the first `keep` that the block holds. */
+MUST_USE bool block_reserve(Block *block, Budget *budget, size_t size, size_t keep, Error *error);
+void block_release(Block *block);
+
+/* Many small pieces of data, such as kept strings, that are all refunded when `owner` is destroyed.
+ * Pieces are aligned to 8 bytes. One thread uses a heap at a time. */
+typedef struct Heap {
+    Budget *budget;
+    Arena *owner;
+    char *next;
+    size_t room;
+    size_t chunk_bytes;
+} Heap;
+
+MUST_USE bool heap_refill(Heap *heap, size_t size, Error *error);
+
+static inline MUST_USE void *heap_take(Heap *heap, size_t size, Error *error) {
+    size = round_up(size, 8);
+    if (UNLIKELY(size >= heap->room)) {
+        TRY(heap_refill(heap, size, error));
+    }
+    char *piece = heap->next;
+    heap->next += size;
+    heap->room -= size;
+    return piece;
+}

@@ -1,0 +1,24 @@
+#include "base/clock.h"
+
+#include <errno.h>
+#include <time.h>
+
+static int64_t read_nanoseconds(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t clock_nanoseconds(void) {
+    return read_nanoseconds(CLOCK_MONOTONIC);
+}
+
+int64_t clock_unix_microseconds(void) {
+    return read_nanoseconds(CLOCK_REALTIME) / 1000;
+}
+
+bool clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline) {
+    struct timespec until = {.tv_sec = deadline / NANOSECONDS_PER_SECOND,
+                             .tv_nsec = deadline % NANOSECONDS_PER_SECOND};
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) != ETIMEDOUT;
+}

@@ -1,0 +1,41 @@
+/* error.h: how a failure reaches the client. A function that can fail is MUST_USE, takes an Error
+ * last, and fills it before returning false or NULL. The code that finds the problem words it;
+ * callers pass it up with TRY. An Error holds its own text, so it outlives any arena and reporting
+ * one never allocates. Text that does not fit is cut between two characters. */
+#pragma once
+
+#include "base/common.h"
+#include "base/sqlstate.h"
+
+typedef struct Error {
+    char sqlstate[6];
+    char message[512];
+    char detail[512];
+    char hint[256];
+    int position; /* byte in the statement's text, from 1; 0 if there is none */
+} Error;
+
+/* 0 is both false and NULL. */
+#define TRY(call)      \
+    do {               \
+        if (!(call)) { \
+            return 0;  \
+        }              \
+    } while (0)
+
+/* Fills the error and leaves the function. */
+#define FAIL(error, ...)               \
+    do {                               \
+        error_set(error, __VA_ARGS__); \
+        return 0;                      \
+    } while (0)
+
+/* Clears the detail, hint and position too, so call it first. */
+void error_set(Error *error, const char *sqlstate, const char *format, ...) PRINTF_LIKE(3);
+/* Picks the code from errno and appends its description. */
+void error_set_from_errno(Error *error, const char *format, ...) PRINTF_LIKE(2);
+void error_set_detail(Error *error, const char *format, ...) PRINTF_LIKE(2);
+void error_set_hint(Error *error, const char *format, ...) PRINTF_LIKE(2);
+/* Puts "<prefix>: " before the message, to name the file, column or source that it concerns. */
+void error_add_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2);
+bool error_has_code(const Error *error, const char *sqlstate);

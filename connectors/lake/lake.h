@@ -1,0 +1,17 @@
+/* lake.h: tables that are files. */
+#pragma once
+
+#include "catalog/option.h"
+#include "engine/execution/context.h"
+#include "engine/plan/table.h"
+
+/* What the process remembers about files: their parsed footers, never their rows. Thread-safe. */
+typedef struct Lake Lake;
+
+/* It lives as long as `owner`, which outlives every statement. */
+Lake *lake_create(Arena *owner);
+
+/* `location` is a file, a folder or a glob, and the options are those of read_files, such as
+ * `format`. The table lives as long as `arena`. Reads footers, so never call it on an event loop. */
+MUST_USE const Table *lake_open_table(Lake *lake, const char *location, OptionList options,
+                                      const StatementContext *context, Arena *arena, Error *error);

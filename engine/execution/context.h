@@ -1,0 +1,14 @@
+/* context.h: what everything that works for one statement shares, from planning to the last row.
+ * Its fields do not change, and they outlive the statement's plan and execution. */
+#pragma once
+
+#include "base/budget.h"
+#include "base/cancel.h"
+#include "engine/types/type.h"
+
+typedef struct StatementContext {
+    Environment environment;
+    Budget *budget;
+    Cancel *cancel;
+    const char *spill_directory;
+} StatementContext;

@@ -1,0 +1,50 @@
+/* execution.h: running a lowered query on the scheduler's workers. Starting, resuming and cancelling
+ * (through the context's Cancel) never block, so an event loop may do them. */
+#pragma once
+
+#include "engine/execution/context.h"
+#include "engine/plan/plan.h"
+
+/* The workers, shared fairly by all executions. They run at a lower priority than their creator. */
+typedef struct Scheduler Scheduler;
+
+MUST_USE Scheduler *scheduler_create(size_t worker_count, Error *error);
+/* Every execution must have finished. */
+void scheduler_destroy(Scheduler *scheduler);
+
+typedef enum Flow {
+    FLOW_FAILED, /* the Error is filled */
+    FLOW_MORE,
+    FLOW_PAUSE, /* the rows were taken, but this task sends no more until execution_resume */
+} Flow;
+
+/* Where the result goes. Both methods run on workers and must not block. */
+typedef struct Output Output;
+struct Output {
+    /* Takes the result's columns, in any form, for at least one live row. Several workers may be in
+     * here at once, except when the order of rows matters. */
+    MUST_USE Flow (*write)(Output *output, const Vector *columns, Selection live, Arena *scratch,
+                           Error *error);
+    /* Called once and last, also after a cancel; `error` is NULL on success. By then the operators'
+     * memory and the sources are released, and the engine never touches the execution again, so its
+     * arena may be destroyed at once, on any thread. */
+    void (*finish)(Output *output, const Error *error);
+};
+
+typedef struct Execution Execution;
+
+void execution_start(Execution *execution, Output *output);
+/* Wakes the tasks that the output paused, or is just now pausing. Harmless at any other time. */
+void execution_resume(Execution *execution);
+
+/* What one node of the plan did. Time is the workers', summed, without that of the node's inputs. */
+typedef struct NodeProfile {
+    bool has_run;
+    uint64_t rows;
+    int64_t nanoseconds;
+    uint64_t rows_read;          /* scans: before any filter */
+    size_t runtime_filter_count; /* scans: filters that joins sent */
+} NodeProfile;
+
+/* Valid once the execution has finished. Times are zero unless it was lowered with timing. */
+NodeProfile execution_profile(const Execution *execution, const Plan *node);

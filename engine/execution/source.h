@@ -1,0 +1,59 @@
+/* source.h: where a pipeline's rows come from: a file, a remote fragment, an earlier pipeline. */
+#pragma once
+
+#include "engine/execution/context.h"
+#include "engine/plan/plan.h"
+#include "engine/vector/batch.h"
+
+typedef enum Poll {
+    POLL_FAILED,  /* the Error is filled; zero, so that TRY passes it up */
+    POLL_ROWS,    /* the batch, which may be empty, is valid until the reader's next call */
+    POLL_PENDING, /* nothing yet: the source wakes the reader when there is */
+    POLL_END,
+} Poll;
+
+/* There is no `close`: cleanups in the arenas do that, once no reader runs. A reader's arena is
+ * destroyed before the source's, and wakers may be called until the source's is gone. */
+typedef struct SourceMethods {
+    /* One task's private state. Called for every reader before any of them runs. */
+    void *(*create_reader)(Source *source, Arena *arena, Waker waker);
+    /* Sets `batch->live` and each column. Readers run at once, each on one thread at a time, and
+     * share the rows out among themselves. May read a local file, but never waits on the network. */
+    MUST_USE Poll (*next)(Source *source, void *reader, Batch *batch, Error *error);
+    /* No more rows are wanted; a remote source stops its query. Called once, when the readers have
+     * ended for whatever reason. Never blocks. May be NULL. */
+    void (*stop)(Source *source);
+} SourceMethods;
+
+struct Source {
+    const SourceMethods *methods;
+    size_t reader_limit; /* the most readers that it can keep busy; a lone reader gets rows in order */
+};
+
+typedef struct RuntimeFilter RuntimeFilter;
+typedef ARRAY(RuntimeFilter *) RuntimeFilterList;
+
+/* The source gives batches whose column i is `plan->columns.items[i]`. It need apply no filter:
+ * the engine does, and lazy columns make that cheap. The request outlives the source. */
+struct ScanRequest {
+    Arena *arena; /* owns the source */
+    const StatementContext *context;
+    const ScanPlan *plan;
+    RuntimeFilterList runtime_filters; /* from joins, all complete by the time the source opens */
+};
+
+/* What is certain about one column in a stretch of rows. Zeroed, it claims nothing. */
+typedef struct ColumnRange {
+    bool has_minimum;
+    bool has_maximum;
+    bool has_no_nulls;
+    bool has_only_nulls;
+    Value minimum; /* in the order of the column's SQL type, in which NaN is the greatest */
+    Value maximum;
+} ColumnRange;
+
+/* False if no row of a stretch can pass the scan's filters. `ranges` has an entry per column of the
+ * scan. Thread-safe. */
+bool scan_may_match(const ScanRequest *request, const ColumnRange *ranges, Arena *scratch);
+/* Whether scan_may_match would look at the range of this column of the scan. */
+bool scan_uses_range(const ScanRequest *request, size_t index, Arena *scratch);

@@ -1,0 +1,25 @@
+/* spool.h: batches kept in order for later in the same execution. They stay in memory while the
+ * budget has room and the spool is within its own limit, and go to a nameless temporary file after
+ * that. Any number of threads may append and read at once. */
+#pragma once
+
+#include "base/budget.h"
+#include "engine/vector/batch.h"
+
+typedef struct Spool Spool;
+
+typedef enum SpoolUse {
+    SPOOL_READ_ONCE, /* a queue: reading a batch frees it */
+    SPOOL_READ_OFTEN,
+} SpoolUse;
+
+/* The spool lives as long as `arena`, in which it allocates nothing more after this call. */
+Spool *spool_create(Arena *arena, SpoolUse use, Budget *budget, size_t memory_limit_bytes,
+                    const char *spill_directory);
+/* Appends one batch, given as batch_serialize wrote it. */
+MUST_USE bool spool_append(Spool *spool, const char *bytes, size_t length, Error *error);
+/* The batches appended so far. */
+size_t spool_count(Spool *spool);
+/* Fills `batch` with the one of that number. Its vectors last until `batch->scratch` is reset, which
+ * must happen before the spool is destroyed. */
+MUST_USE bool spool_read(Spool *spool, size_t number, Batch *batch, Error *error);

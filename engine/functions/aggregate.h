@@ -1,0 +1,52 @@
+/* aggregate.h: the aggregate functions. Each overload is one row, with methods that work on many
+ * groups' states at a time. A state starts as zeros, lies in its group's row, and may be moved
+ * with memcpy; what it points to comes from the heap that it is given. */
+#pragma once
+
+#include "engine/functions/function.h"
+
+/* The state that each row of a batch belongs to. */
+typedef struct Groups {
+    char *const *rows;       /* per row of the batch: the group's row */
+    const uint32_t *numbers; /* per row of the batch: the group's number */
+    char *const *by_number;  /* each group's row if there are few groups, else NULL */
+    size_t count;            /* of groups; when it is 1, only `by_number` is filled */
+} Groups;
+
+typedef struct AggregateCall {
+    Type argument_type;
+    Type result_type;
+    size_t offset; /* of the state in a group's row; a multiple of 8 */
+    Heap *heap;
+    Arena *scratch;
+} AggregateCall;
+
+typedef struct AggregateMethods {
+    size_t state_bytes;
+    /* `argument` is flat and not null in any live row, or NULL if the function takes none. */
+    MUST_USE bool (*update)(const AggregateCall *call, const Vector *argument, const Groups *groups,
+                            Selection live, Error *error);
+    /* Adds the state in each of `from` to that in `into`. What `from` points to stays readable. */
+    MUST_USE bool (*combine)(const AggregateCall *call, char *const *into, char *const *from, size_t count,
+                             Error *error);
+    MUST_USE bool (*finish)(const AggregateCall *call, char *const *rows, size_t count, Vector *result,
+                            Error *error);
+} AggregateMethods;
+
+typedef struct Aggregate {
+    /* For overload choice and the result's type; it has no kernel. count(*) takes no argument.
+     * Every aggregate skips nulls, and over no rows gives null, except that count gives 0. */
+    Function signature;
+    const AggregateMethods *methods;
+} Aggregate;
+
+/* The signatures of every overload of a name. */
+FunctionList aggregate_find(const char *name, Arena *arena);
+
+static inline const Aggregate *aggregate_of(const Function *signature) {
+    return CONTAINER_OF(signature, const Aggregate, signature);
+}
+
+/* The overload for exactly this type, TYPE_NONE meaning no argument; NULL if there is none. */
+const Aggregate *aggregate_find_exact(const char *name, TypeId argument);
+bool aggregate_is_count(const Aggregate *aggregate);

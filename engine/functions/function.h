@@ -1,0 +1,77 @@
+/* function.h: the scalar functions, operators and casts. Each overload is one row that names a
+ * kernel, which computes a whole vector of results. The rows are constant data. */
+#pragma once
+
+#include "base/array.h"
+#include "base/budget.h"
+#include "engine/vector/vector.h"
+
+enum {
+    FUNCTION_MAXIMUM_ARGUMENTS = 8
+};
+
+typedef struct Function Function;
+
+typedef struct Call {
+    const Function *function;
+    /* Flat or constant, never dictionaries, and in any of their type's layouts. */
+    const Vector *arguments;
+    size_t argument_count;
+    Type result_type;
+    Selection live; /* never empty; a kernel that can fail must not look at other rows */
+    const Environment *environment;
+    Arena *scratch; /* for the result; take a string of unbounded size from `budget` into it */
+    Budget *budget;
+    /* For work that serves many batches, such as a compiled pattern. Private to this place in the
+     * plan and this thread, NULL at first, and allocated in `state_arena`. */
+    void **state;
+    Arena *state_arena;
+} Call;
+
+/* The result may have any form and may share memory with an argument. The engine stamps its type
+ * (keeping the scale of a scaled numeric), and for a strict function adds the arguments' nulls. */
+typedef bool Kernel(const Call *call, Vector *result, Error *error);
+
+typedef enum Volatility {
+    VOLATILITY_IMMUTABLE,
+    VOLATILITY_STABLE, /* reads the Environment */
+    VOLATILITY_VOLATILE,
+} Volatility;
+
+struct Function {
+    /* An operator goes by its symbol, and LIKE by PostgreSQL's "~~". Every cast is named "cast". */
+    const char *name;
+    TypeId arguments[FUNCTION_MAXIMUM_ARGUMENTS]; /* up to the first TYPE_NONE */
+    TypeId result;
+    bool is_variadic;   /* the last argument may repeat */
+    bool accepts_nulls; /* otherwise strict: the engine leaves rows with a null out of the selection */
+    bool never_fails;   /* so it may be run on rows that a filter would have removed */
+    Volatility volatility;
+    /* The scale of a numeric result, where that follows from the arguments' types; else NULL. */
+    int (*result_scale)(const Type *arguments);
+    MUST_USE Kernel *kernel;
+};
+
+typedef ARRAY(const Function *) FunctionList;
+
+/* Every overload of a name. Comparisons are not functions: see EXPRESSION_COMPARE. */
+FunctionList function_find(const char *name, Arena *arena);
+/* The overload with exactly these argument types, or NULL. */
+const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count);
+size_t function_argument_count(const Function *function);
+Type function_result_type(const Function *function, const Type *arguments);
+
+/* Where a cast is applied without being asked for; each context allows those before it. */
+typedef enum CastContext {
+    CAST_IMPLICIT,
+    CAST_ASSIGNMENT,
+    CAST_EXPLICIT,
+} CastContext;
+
+/* The function that turns `from` into `to`, or NULL if `context` allows none. Its kernel also
+ * applies the modifier of the call's result type, as an explicit cast does, so there is a cast
+ * from each type to itself. */
+const Function *cast_find(TypeId from, TypeId to, CastContext context);
+/* The type of a cast's result: `to`, with a numeric's scale filled in where it follows from `from`. */
+Type cast_result_type(Type from, Type to);
+bool function_is_cast(const Function *function);

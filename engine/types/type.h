@@ -1,0 +1,141 @@
+/* type.h: the SQL types. Each is one row of a table, and the wire, casts, connectors and operators
+ * all work from that row.
+ *
+ *   boolean                    integer, 0 or 1
+ *   smallint, integer, bigint  integer
+ *   real, double precision     double; a real is always a value that a float can hold
+ *   numeric                    string, in the general form of numeric.h (vectors also have a scaled form)
+ *   text, varchar, character,  string of valid UTF-8 with no NUL; character keeps its padding
+ *     name, unknown
+ *   bytea                      string
+ *   date                       integer, days from 2000-01-01; INT32_MIN and INT32_MAX are the infinities
+ *   time                       integer, microseconds from midnight
+ *   timestamp, timestamptz     integer, microseconds from 2000-01-01; INT64_MIN and INT64_MAX likewise
+ *   interval                   interval
+ *   uuid                       integer, the bytes big-endian with the top bit flipped, so that order holds
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "engine/types/value.h"
+
+typedef enum TypeId {
+    TYPE_NONE,
+    TYPE_UNKNOWN, /* a quoted literal, NULL or parameter whose context has not typed it yet */
+    TYPE_BOOLEAN,
+    TYPE_SMALLINT,
+    TYPE_INTEGER,
+    TYPE_BIGINT,
+    TYPE_REAL,
+    TYPE_DOUBLE,
+    TYPE_NUMERIC,
+    TYPE_TEXT,
+    TYPE_VARCHAR,
+    TYPE_CHARACTER,
+    TYPE_NAME,
+    TYPE_BYTEA,
+    TYPE_DATE,
+    TYPE_TIME,
+    TYPE_TIMESTAMP,
+    TYPE_TIMESTAMPTZ,
+    TYPE_INTERVAL,
+    TYPE_UUID,
+    TYPE_COUNT,
+    TYPE_ANY, /* in signatures only: an argument of any type, passed as it is */
+} TypeId;
+
+enum {
+    NO_MODIFIER = -1,
+    UNKNOWN_SCALE = -1,
+};
+
+typedef struct Type {
+    TypeId id;
+    int32_t modifier; /* as PostgreSQL encodes it, or NO_MODIFIER */
+    /* Numeric only: the display scale that every finite value is known to have, or UNKNOWN_SCALE.
+     * It is often known where there is no modifier: a product's scale is the sum of its factors'. */
+    int32_t scale;
+} Type;
+
+typedef struct TimeZone TimeZone;
+
+/* What a session contributes to the meaning of values and functions. Fixed for a statement. */
+typedef struct Environment {
+    const TimeZone *time_zone; /* NULL is UTC */
+    int64_t transaction_start; /* both as timestamptz values */
+    int64_t statement_start;
+    int extra_float_digits;
+    const char *user;
+    const char *catalog;
+    const char *schema;
+} Environment;
+
+/* Readers copy what they keep into `arena`. Text given to one is valid UTF-8, not terminated.
+ * They apply no modifier; value_read_text and value_read_binary do. */
+typedef bool ValueReader(const char *bytes, size_t length, const Environment *environment, Arena *arena,
+                         Value *value, Error *error);
+typedef void ValueWriter(const Value *value, const Environment *environment, Buffer *output);
+
+typedef struct TypeInfo {
+    const char *name;     /* "int4" */
+    const char *sql_name; /* "integer" */
+    uint32_t oid;
+    int16_t length;    /* as in pg_type: -1 when it varies */
+    char category;     /* as in pg_type: 'B', 'N', 'S', 'D', 'T', 'U' or 'X' */
+    bool is_preferred; /* within its category */
+    Layout layout;     /* the full width; a vector of integers may be narrower */
+
+    /* None of these is given a null. */
+    MUST_USE ValueReader *read_text;
+    MUST_USE ValueReader *read_binary;
+    ValueWriter *write_text;
+    ValueWriter *write_binary;
+
+    /* Both NULL if the type takes no modifier. The first encodes the numbers in "numeric(15, 2)". */
+    MUST_USE bool (*make_modifier)(const int32_t *numbers, size_t count, int32_t *modifier, Error *error);
+    MUST_USE bool (*apply_modifier)(Value *value, int32_t modifier, bool is_explicit, Arena *arena,
+                                    Error *error);
+
+    /* Comparison, hashing and sorting are all one function: it maps a value to a key, an integer or
+     * a byte string, whose plain order and equality are the type's. So -0 and 0 have one key, and
+     * so have 1.5 and 1.50, or '1 mon' and '30 days'. NULL where a value is its own key. */
+    Value (*key)(const Value *value, Arena *arena);
+    Layout key_layout; /* read only if there is a `key` */
+} TypeInfo;
+
+const TypeInfo *type_info(TypeId id);
+/* Both give TYPE_NONE when there is no such type. The name is the one in pg_type. */
+TypeId type_find_by_name(const char *name);
+TypeId type_find_by_oid(uint32_t oid);
+
+static inline Type type_plain(TypeId id) {
+    return (Type){.id = id, .modifier = NO_MODIFIER, .scale = UNKNOWN_SCALE};
+}
+
+/* Also works out the scale that a numeric's modifier implies. */
+Type type_with_modifier(TypeId id, int32_t modifier);
+Type type_numeric(int precision, int scale);
+/* varchar(length) or character(length). */
+Type type_with_length(TypeId id, int length);
+/* The declared precision of a numeric or length of a string type; 0 if there is none. */
+int type_declared_size(Type type);
+bool type_equal(Type left, Type right);
+/* As format_type prints it: "character varying(25)". */
+const char *type_format(Type type, Arena *arena);
+
+static inline bool type_is_integer(TypeId id) {
+    return id == TYPE_SMALLINT || id == TYPE_INTEGER || id == TYPE_BIGINT;
+}
+
+/* These check that text is UTF-8, and apply the type's modifier as an assignment would. */
+MUST_USE bool value_read_text(Type type, const char *text, size_t length, const Environment *environment,
+                              Arena *arena, Value *value, Error *error);
+MUST_USE bool value_read_binary(Type type, const char *bytes, size_t length, const Environment *environment,
+                                Arena *arena, Value *value, Error *error);
+/* A terminated string; `value` is not null. */
+const char *value_format(TypeId id, const Value *value, const Environment *environment, Arena *arena);
+/* In the type's order: negative, zero or positive. Neither value is null. */
+int value_compare(TypeId id, const Value *left, const Value *right, Arena *scratch);
+/* The value with its bytes, if it has any, copied into `arena`. */
+Value value_copy(TypeId id, const Value *value, Arena *arena);

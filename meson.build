@@ -1,0 +1,103 @@
+project(
+  'headgate',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu17', 'cpp_std=c++17', 'optimization=2', 'debug=true', 'warning_level=2'],
+)
+
+compiler = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DHEADGATE_VERSION="@0@"'.format(meson.project_version()),
+  # libpg_query exports PostgreSQL's own names, and would call ours in place of its own.
+  '-fvisibility=hidden',
+  # Fused multiply-add would make results differ between instruction sets.
+  '-ffp-contract=off',
+  '-Wshadow',
+  '-Wvla',
+  '-Wno-unused-parameter',
+  language: ['c', 'cpp'],
+)
+add_project_arguments('-Wmissing-prototypes', '-Wstrict-prototypes', language: 'c')
+
+libraries = [
+  dependency('threads'),
+  compiler.find_library('m'),
+  compiler.find_library('snappy'),
+  meson.get_compiler('cpp').find_library('cctz'),
+  dependency('mysqlclient', 'libmariadb', include_type: 'system'),
+]
+foreach name : [
+  'gmp',
+  'icu-uc',
+  'libbrotlidec',
+  'libdeflate',
+  'liblz4',
+  'libpcre2-8',
+  'libpq',
+  'libprotobuf-c',
+  'libuv',
+  'libxxhash',
+  'libzstd',
+  'odbc',
+  'openssl',
+  'sqlite3',
+]
+  libraries += dependency(name, include_type: 'system')
+endforeach
+# Last, so that no other library's symbols resolve to PostgreSQL's.
+libraries += compiler.find_library('pg_query')
+
+found = run_command(
+  'sh', '-c', 'find base engine catalog connectors planner proxy -name "*.c" -o -name "*.cpp" | sort',
+  check: false,
+).stdout().split()
+sources = []
+kernel_sources = []
+foreach path : found
+  if path.endswith('.kernels.c')
+    kernel_sources += path
+  elif path != 'proxy/main.c'
+    sources += path
+  endif
+endforeach
+
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-march=x86-64-v3'],
+    'avx512': ['-march=x86-64-v4', '-mavx512vbmi', '-mavx512vbmi2', '-mprefer-vector-width=512'],
+  }
+endif
+
+kernels = []
+foreach name, flags : instruction_sets
+  kernels += static_library(
+    'kernels_' + name,
+    kernel_sources,
+    c_args: ['-O3', '-DKERNEL_TARGET=' + name] + flags,
+    dependencies: libraries,
+  )
+endforeach
+
+core = declare_dependency(
+  link_with: [static_library('headgate', sources, dependencies: libraries)] + kernels,
+  include_directories: '.',
+  dependencies: libraries,
+)
+
+if found.contains('proxy/main.c')
+  executable('headgate', 'proxy/main.c', dependencies: core, install: true)
+endif
+
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  foreach path : run_command('sh', '-c', 'ls tests/unit/*_test.c', check: false).stdout().split()
+    name = path.split('/')[-1].split('.')[0]
+    test(name, executable(name, path, dependencies: [core, cmocka], build_by_default: false))
+  endforeach
+endif

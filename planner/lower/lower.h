@@ -1,0 +1,13 @@
+/* lower.h: turns an optimized and split plan into pipelines of operators, ready to start. */
+#pragma once
+
+#include "engine/execution/execution.h"
+
+typedef struct LowerOptions {
+    Scheduler *scheduler;
+    bool with_timing;
+} LowerOptions;
+
+/* The execution lives in the query's arena. If it is never started, destroying that is enough. */
+MUST_USE Execution *lower_query(Query *query, const StatementContext *context, LowerOptions options,
+                                Error *error);

@@ -45,7 +45,7 @@ struct Function {
     TypeId result;
     bool is_variadic;   /* the last argument may repeat */
     bool accepts_nulls; /* otherwise strict: the engine leaves rows with a null out of the selection */
-    bool never_fails;   /* so it may be run on rows that a filter would have removed */
+    bool never_fails;   /* read it through function_can_fail */
     Volatility volatility;
     /* The scale of a numeric result, where that follows from the arguments' types; else NULL. */
     int (*result_scale)(const Type *arguments);
@@ -60,6 +60,9 @@ FunctionList function_find(const char *name, Arena *arena);
 const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count);
 size_t function_argument_count(const Function *function);
 Type function_result_type(const Function *function, const Type *arguments);
+/* If not, a call may be run on rows that a filter would have removed. The result's type matters to
+ * a cast, which has to fit the value to its modifier. */
+bool function_can_fail(const Function *function, Type result_type);
 
 /* Where a cast is applied without being asked for; each context allows those before it. */
 typedef enum CastContext {

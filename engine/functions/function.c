@@ -1,0 +1,69 @@
+#include "engine/functions/builtin.h"
+
+static const FunctionTable *const tables[] = {
+    &integer_functions,         &float_functions, &numeric_functions, &string_functions,
+    &string_building_functions, &like_functions,  &session_functions, &datetime_functions,
+};
+
+/* A place in the tables, from which a search goes on. Zeroed, it is their start. */
+typedef struct Cursor {
+    size_t table;
+    size_t row;
+} Cursor;
+
+static const Function *next_overload(Cursor *cursor, const char *name) {
+    for (; cursor->table < COUNT_OF(tables); cursor->table++, cursor->row = 0) {
+        const FunctionTable *table = tables[cursor->table];
+        for (size_t row = cursor->row; row < table->count; row++) {
+            /* The first byte rules out nearly every row without a call. */
+            const Function *function = &table->rows[row];
+            if (function->name[0] == name[0] && strcmp(function->name, name) == 0) {
+                cursor->row = row + 1;
+                return function;
+            }
+        }
+    }
+    return NULL;
+}
+
+FunctionList function_find(const char *name, Arena *arena) {
+    FunctionList overloads = {0};
+    Cursor cursor = {0};
+    for (const Function *function; (function = next_overload(&cursor, name)) != NULL;) {
+        ARRAY_PUSH(arena, &overloads, function);
+    }
+    return overloads;
+}
+
+const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count) {
+    Cursor cursor = {0};
+    for (const Function *function; (function = next_overload(&cursor, name)) != NULL;) {
+        if (function_argument_count(function) == count &&
+            (count == 0 || memcmp(function->arguments, arguments, count * sizeof *arguments) == 0)) {
+            return function;
+        }
+    }
+    return NULL;
+}
+
+size_t function_argument_count(const Function *function) {
+    size_t count = 0;
+    while (count < FUNCTION_MAXIMUM_ARGUMENTS && function->arguments[count] != TYPE_NONE) {
+        count++;
+    }
+    return count;
+}
+
+Type function_result_type(const Function *function, const Type *arguments) {
+    Type type = type_plain(function->result);
+    if (function->result_scale != NULL) {
+        type.scale = function->result_scale(arguments);
+    }
+    return type;
+}
+
+bool function_can_fail(const Function *function, Type result_type) {
+    /* Of the modifiers that casts apply, only a numeric's can refuse a value; the others cut or round. */
+    bool may_not_fit = result_type.id == TYPE_NUMERIC && result_type.modifier != NO_MODIFIER;
+    return !function->never_fails || (may_not_fit && function_is_cast(function));
+}

@@ -1,0 +1,84 @@
+#include "engine/functions/kernel.h"
+
+enum {
+    /* A batch of strings of this size is still a modest thing to keep in an arena. */
+    UNCHARGED_STRING_BYTES = 4096
+};
+
+Operand kernel_operand(const Call *call, size_t index, Layout layout) {
+    Vector argument = call->arguments[index];
+    if (argument.layout != layout && layout_is_integer(layout)) {
+        /* The bounds may be looser than the SQL type, which is known to fit. */
+        Bounds limits = layout_bounds(layout);
+        argument.bounds.minimum = GREATER(argument.bounds.minimum, limits.minimum);
+        argument.bounds.maximum = LESSER(argument.bounds.maximum, limits.maximum);
+        argument = vector_resize(&argument, layout, call->live, call->scratch);
+    } else if (argument.layout != layout) {
+        argument = vector_expand(&argument, call->live, call->scratch);
+    }
+    assert(argument.layout == layout);
+    return (Operand){.values = argument.data, .row_mask = argument.form == FORM_CONSTANT ? 0 : SIZE_MAX};
+}
+
+void *kernel_allocate_result(const Call *call, Layout layout, Vector *result) {
+    *result = vector_allocate(call->result_type, layout, call->live.extent, call->scratch);
+    if (call->result_type.id == TYPE_BOOLEAN) {
+        result->bounds = (Bounds){.minimum = 0, .maximum = 1};
+    }
+    return result->data;
+}
+
+char *kernel_allocate_string(const Call *call, size_t length, Error *error) {
+    if (length <= UNCHARGED_STRING_BYTES) {
+        return arena_alloc_raw(call->scratch, length);
+    }
+    if (length > STRING_MAXIMUM_BYTES) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "requested length too large");
+    }
+    return budget_alloc(call->budget, call->scratch, length, error);
+}
+
+bool kernel_copy_string(const Call *call, const char *bytes, size_t length, StringView *string,
+                        Error *error) {
+    if (length > STRING_INLINE_BYTES) {
+        char *copy = kernel_allocate_string(call, length, error);
+        TRY(copy);
+        bytes = memcpy(copy, bytes, length);
+    }
+    *string = string_view(bytes, length);
+    return true;
+}
+
+Buffer *kernel_buffer(const Call *call) {
+    if (*call->state == NULL) {
+        *call->state = buffer_create(call->state_arena);
+    }
+    Buffer *buffer = *call->state;
+    buffer->length = 0;
+    return buffer;
+}
+
+bool kernel_map_values(const Call *call, ValueFunction *function, Vector *result, Error *error) {
+    Value *arguments = NEW_ARRAY(call->scratch, Value, call->argument_count);
+    kernel_allocate_result(call, type_info(call->result_type.id)->layout, result);
+    for (size_t at = 0; at < call->live.count; at++) {
+        size_t row = selection_row(call->live, at);
+        for (size_t index = 0; index < call->argument_count; index++) {
+            arguments[index] = vector_get(&call->arguments[index], row, call->scratch);
+        }
+        Value value = {0};
+        TRY(function(call, arguments, &value, error));
+        vector_set(result, row, &value, call->scratch);
+    }
+    return true;
+}
+
+bool identity_kernel(const Call *call, Vector *result, Error *error) {
+    *result = call->arguments[0];
+    return true;
+}
+
+bool unsupported_kernel(const Call *call, Vector *result, Error *error) {
+    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported for type %s", call->function->name,
+         type_info(call->function->arguments[0])->sql_name);
+}

@@ -1,0 +1,43 @@
+/* builtin.h: the rows of the table of types, and what their readers have in common. A new type is a
+ * TypeId, a row declared here and a line in FOR_EACH_TYPE; that gives it its casts to and from text. */
+#pragma once
+
+#include "engine/types/type.h"
+
+extern const TypeInfo unknown_type, boolean_type, smallint_type, integer_type, bigint_type, real_type,
+    double_type, numeric_type, text_type, varchar_type, character_type, name_type, bytea_type, date_type,
+    time_type, timestamp_type, timestamptz_type, interval_type, uuid_type;
+
+/* X(id, row, whether its text form depends on the Environment) */
+#define FOR_EACH_NON_STRING_TYPE(X)             \
+    X(TYPE_BOOLEAN, boolean_type, false)        \
+    X(TYPE_SMALLINT, smallint_type, false)      \
+    X(TYPE_INTEGER, integer_type, false)        \
+    X(TYPE_BIGINT, bigint_type, false)          \
+    X(TYPE_REAL, real_type, true)               \
+    X(TYPE_DOUBLE, double_type, true)           \
+    X(TYPE_NUMERIC, numeric_type, false)        \
+    X(TYPE_BYTEA, bytea_type, false)            \
+    X(TYPE_DATE, date_type, true)               \
+    X(TYPE_TIME, time_type, true)               \
+    X(TYPE_TIMESTAMP, timestamp_type, true)     \
+    X(TYPE_TIMESTAMPTZ, timestamptz_type, true) \
+    X(TYPE_INTERVAL, interval_type, true)       \
+    X(TYPE_UUID, uuid_type, false)
+
+#define FOR_EACH_TYPE(X)                     \
+    X(TYPE_UNKNOWN, unknown_type, false)     \
+    X(TYPE_TEXT, text_type, false)           \
+    X(TYPE_VARCHAR, varchar_type, false)     \
+    X(TYPE_CHARACTER, character_type, false) \
+    X(TYPE_NAME, name_type, false)           \
+    FOR_EACH_NON_STRING_TYPE(X)
+
+/* Moves both ends of the text past the white space that input may have around it. */
+void reader_trim(const char **text, size_t *length);
+/* Whether the text is `word`, which is in lower case, in any case. */
+bool reader_is_word(const char *text, size_t length, const char *word);
+/* Sets 22P02, "invalid input syntax for type ...", and returns false. */
+MUST_USE bool reader_reject(TypeId id, const char *text, size_t length, Error *error);
+/* Fails unless a binary form has exactly the expected length. */
+MUST_USE bool reader_check_length(size_t length, size_t expected, Error *error);

@@ -1,0 +1,54 @@
+/* catalog.h: reading the metastore. A snapshot is every object at one moment. It never changes, so any
+ * thread may read it with no lock, and no call here blocks. What a call returns lives as long as the
+ * snapshot. Look-ups compare names exactly and check no rights: that is `authorize`. */
+#pragma once
+
+#include "base/error.h"
+#include "catalog/name.h"
+#include "catalog/object.h"
+
+/* What the first start creates. */
+#define DEFAULT_CATALOG "main"
+#define DEFAULT_SCHEMA "public"
+#define DEFAULT_WAREHOUSE "default"
+#define DEFAULT_USER "admin"
+
+typedef struct Snapshot Snapshot;
+
+/* Keeps the snapshot alive until `holder` is destroyed or reset, and returns it. */
+const Snapshot *snapshot_hold(const Snapshot *snapshot, Arena *holder);
+/* Within one process, two snapshots with the same version have the same contents. */
+uint64_t snapshot_version(const Snapshot *snapshot);
+
+/* Both give NULL when there is no such object. `parent` is NO_OBJECT for users, warehouses,
+ * connections and catalogs. Tables and views share their names, so asking for one may find the other. */
+const Object *catalog_get(const Snapshot *snapshot, ObjectId id);
+const Object *catalog_find(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *name);
+/* As catalog_find, with an error such as: catalog "x" does not exist. */
+MUST_USE const Object *catalog_require(const Snapshot *snapshot, ObjectKind kind, ObjectId parent,
+                                       const char *name, Error *error);
+/* In order of name; tables and views come together. The list is the snapshot's: never append to it. */
+ObjectList catalog_list(const Snapshot *snapshot, ObjectKind kind, ObjectId parent);
+
+/* The table or view `name` in the first of `schemas` that has one, or NULL. `catalog` is not foreign.
+ * For a name inside a view's query, pass that `view`: only what it depends on is then found, so
+ * that a newer table earlier on the path cannot change its meaning. */
+const Object *catalog_find_relation(const Snapshot *snapshot, const Object *catalog, StringList schemas,
+                                    const char *name, const Object *view);
+
+/* "main.public.orders" */
+const char *catalog_full_name(const Snapshot *snapshot, const Object *object, Arena *arena);
+
+typedef enum Privilege {
+    PRIVILEGE_USE,    /* a catalog, schema or connection */
+    PRIVILEGE_SELECT, /* from a table, a view, or the tables of a foreign catalog */
+    PRIVILEGE_CREATE, /* in a catalog or a schema; with no object, at the root */
+    PRIVILEGE_MANAGE, /* drop or replace the object */
+    /* With no object: name any path, host or ODBC string, as read_files and LOCATION do. */
+    PRIVILEGE_REACH_OUTSIDE,
+} Privilege;
+
+/* The one place that decides what a user may do; it fails with 42501. Administrators may do anything.
+ * Others need to own the object or something that holds it. Inside a view, `user` is the view's owner. */
+MUST_USE bool authorize(const Snapshot *snapshot, ObjectId user, Privilege privilege, const Object *object,
+                        Error *error);

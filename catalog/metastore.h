@@ -1,0 +1,50 @@
+/* metastore.h: the durable record of every object, in the data folder, and the transactions that change
+ * it. A transaction stages its changes where only it can see them, and takes no locks. Its commit checks
+ * them again against whatever others have committed since, and then makes all of them durable or none.
+ * A Metastore is thread-safe; a transaction is used by one thread at a time. Only opening and
+ * committing block. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+typedef struct Metastore Metastore;
+
+typedef struct MetastoreSettings {
+    const char *directory; /* created if it is missing */
+    /* Read at the first start only. If NULL, a random one is saved in ADMIN_PASSWORD_FILE. */
+    const char *admin_password;
+    /* 64 hexadecimal digits. If NULL, the key is kept in a file in the folder. */
+    const char *secret_key;
+} MetastoreSettings;
+
+#define ADMIN_PASSWORD_FILE "admin-password"
+
+/* Locks the folder against other processes until `owner` is destroyed. */
+MUST_USE Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error *error);
+/* What has been committed, held until `holder` is destroyed or reset. */
+const Snapshot *metastore_snapshot(Metastore *metastore, Arena *holder);
+
+/* A session keeps one for life: after a commit or a rollback it is empty, and ready for more. */
+typedef struct CatalogTransaction CatalogTransaction;
+
+/* Destroying `owner` rolls it back. The metastore must outlive it. */
+CatalogTransaction *catalog_transaction_create(Metastore *metastore, Arena *owner);
+/* What has been committed plus what this transaction has staged, held as above. Take one per statement. */
+const Snapshot *catalog_transaction_snapshot(CatalogTransaction *transaction, Arena *holder);
+
+/* The number of staged changes, which is all that a savepoint has to remember. */
+size_t catalog_transaction_mark(const CatalogTransaction *transaction);
+/* Forgets the changes staged since `mark`; 0 forgets them all. */
+void catalog_transaction_rollback(CatalogTransaction *transaction, size_t mark);
+/* Waits for the disk, unless nothing is staged: then an event loop may call it. A failure rolls back. */
+MUST_USE bool catalog_transaction_commit(CatalogTransaction *transaction, Error *error);
+
+/* These stage one change, or fail and stage nothing. They copy what they are given, and check that
+ * the catalog stays consistent, but check no rights. */
+
+/* Gives the object its id and time of creation. */
+MUST_USE bool catalog_create(CatalogTransaction *transaction, const Object *object, Error *error);
+/* Puts `object` in the place of the one with its id. */
+MUST_USE bool catalog_replace(CatalogTransaction *transaction, const Object *object, Error *error);
+/* Drops the objects together. Their children and dependents go too if `cascades`; if not, any is an error. */
+MUST_USE bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool cascades, Error *error);

@@ -1,0 +1,89 @@
+/* object.h: the things that the metastore records. They form a tree:
+ *
+ *   (root) ─┬─ user
+ *           ├─ warehouse
+ *           ├─ connection
+ *           └─ catalog ── schema ─┬─ table
+ *                                 └─ view
+ *
+ * A foreign catalog has no children here: its source is asked for them. An object in a snapshot
+ * never changes, and lives as long as that snapshot. */
+#pragma once
+
+#include "catalog/option.h"
+
+/* Stays with an object for life, and is never given to another. It fits PostgreSQL's oid. */
+typedef uint32_t ObjectId;
+typedef ARRAY(ObjectId) ObjectIdList;
+
+/* No object; as a parent, the root. */
+#define NO_OBJECT ((ObjectId)0)
+
+typedef enum ObjectKind {
+    OBJECT_USER,
+    OBJECT_WAREHOUSE,
+    OBJECT_CONNECTION,
+    OBJECT_CATALOG,
+    OBJECT_SCHEMA,
+    OBJECT_TABLE,
+    OBJECT_VIEW,
+    OBJECT_KIND_COUNT,
+} ObjectKind;
+
+/* The fields of other kinds are zero. */
+typedef struct Object {
+    ObjectId id;
+    ObjectKind kind;
+    ObjectId parent;
+    ObjectId owner;
+    const char *name;
+    const char *comment; /* or NULL */
+    int64_t created_at;  /* microseconds since 1970 */
+    /* Of a connection, a foreign catalog or a table. A connection's hold its secrets: they are
+     * encrypted on disk, and must never be shown. */
+    OptionList options;
+    /* What cannot be dropped while this exists: a foreign catalog's connection, and the tables, views
+     * and foreign catalogs that a view's query names. */
+    ObjectIdList dependencies;
+
+    struct {
+        const char *verifier; /* see password.h */
+        bool is_administrator;
+    } user;
+    struct {
+        const char *type; /* "postgresql" */
+    } connection;
+    struct {
+        ObjectId connection; /* NO_OBJECT unless it is foreign */
+    } catalog;
+    struct {
+        const char *format;   /* "parquet" */
+        const char *location; /* absolute */
+    } table;
+    struct {
+        const char *query;
+        StringList column_names; /* one for each of the query's columns */
+        /* The query's names are looked up as they were when it was written. */
+        const char *catalog;
+        StringList search_path;
+    } view;
+} Object;
+
+typedef ARRAY(const Object *) ObjectList;
+
+typedef struct ObjectKindInfo {
+    const char *name;             /* "table" */
+    const char *keyword;          /* "TABLE" */
+    const char *undefined_code;   /* the SQLSTATE for one that does not exist */
+    const char *duplicate_code;   /* and for one that already does */
+    ObjectKind shares_names_with; /* a table and a view cannot have one name */
+    int name_parts;               /* in its full name */
+} ObjectKindInfo;
+
+const ObjectKindInfo *object_kind_info(ObjectKind kind);
+
+static inline bool object_is_foreign_catalog(const Object *object) {
+    return object->catalog.connection != NO_OBJECT;
+}
+
+bool object_depends_on(const Object *object, ObjectId id);

@@ -1,0 +1,115 @@
+/* statement.h: one parsed statement: a query, a statement about the session, or one of Headgate's own
+ * commands. Like the syntax tree, it lives in an arena and never changes. */
+#pragma once
+
+#include "base/error.h"
+#include "catalog/object.h"
+#include "planner/parse/syntax.h"
+
+typedef enum StatementKind {
+    STATEMENT_QUERY,   /* `query` */
+    STATEMENT_EXPLAIN, /* `explain` */
+
+    /* These have `setting`. */
+    STATEMENT_SET,
+    STATEMENT_RESET, /* with a NULL name for RESET ALL */
+    STATEMENT_SHOW,  /* with the name "all" for SHOW ALL */
+
+    /* These have `transaction`. */
+    STATEMENT_BEGIN,
+    STATEMENT_START_TRANSACTION,
+    STATEMENT_COMMIT,
+    STATEMENT_ROLLBACK,
+    STATEMENT_SAVEPOINT,
+    STATEMENT_RELEASE,
+    STATEMENT_ROLLBACK_TO,
+    STATEMENT_SET_TRANSACTION,
+    STATEMENT_SET_SESSION_CHARACTERISTICS,
+
+    STATEMENT_DEALLOCATE, /* `prepared_name`, which is NULL for ALL */
+    STATEMENT_DISCARD,    /* `discarded`: "ALL", "PLANS", "SEQUENCES" or "TEMP" */
+
+    STATEMENT_COMMAND, /* `command` */
+    /* Well-formed, but it cannot run, mostly for a feature that is not built. `refusal` is the error
+     * to raise when its turn comes. */
+    STATEMENT_REFUSED,
+} StatementKind;
+
+typedef struct ExplainOption {
+    const char *name;  /* EXPLAIN ANALYZE VERBOSE gives "analyze" and "verbose" */
+    const char *value; /* or NULL */
+    int position;
+} ExplainOption;
+
+typedef struct ExplainStatement {
+    const SyntaxQuery *query;
+    ARRAY(ExplainOption) options;
+} ExplainStatement;
+
+typedef struct SettingStatement {
+    const char *name;  /* SET TIME ZONE gives "timezone", SET SCHEMA "search_path", and so on */
+    StringList values; /* words, strings and numbers alike, without quotes; none for TO DEFAULT */
+    bool is_local;
+} SettingStatement;
+
+typedef struct TransactionStatement {
+    /* The modes, as settings: transaction_isolation with a value such as "read committed", and
+     * transaction_read_only and transaction_deferrable with "on" or "off". */
+    OptionList modes;
+    const char *savepoint;
+    bool is_chained; /* AND CHAIN */
+} TransactionStatement;
+
+typedef enum CommandKind {
+    COMMAND_CREATE,
+    COMMAND_DROP,
+    COMMAND_USE,
+    COMMAND_LIST, /* SHOW CATALOGS and its kin */
+    COMMAND_DESCRIBE,
+} CommandKind;
+
+/* What a CREATE says about its object, apart from the name. Whatever it left out is zero. */
+typedef struct CommandDefinition {
+    const char *type;       /* a connection's TYPE or a table's USING, in lower case */
+    const char *connection; /* makes a catalog foreign */
+    const char *location;
+    const char *comment;
+    OptionList options; /* may hold secrets */
+    StringList column_names;
+    const SyntaxQuery *query;
+    const char *query_text;
+} CommandDefinition;
+
+typedef struct Command {
+    CommandKind kind;
+    ObjectKind object_kind;
+    /* The object's own name is always in `name`, and what holds it in `catalog` and `schema`: the
+     * schema a.b is {.catalog = a, .name = b}. A listing has one entry, with no `name`. Only DROP
+     * can have several. */
+    ARRAY(QualifiedName) names;
+    bool is_conditional; /* IF EXISTS or IF NOT EXISTS */
+    bool or_replace;
+    bool cascades;
+    const char *pattern; /* of a listing, or NULL */
+    CommandDefinition definition;
+} Command;
+
+typedef struct Statement {
+    StatementKind kind;
+    /* Its bytes in the parsed text, without the semicolon. A command's may hold a password. */
+    size_t offset;
+    size_t length;
+    int parameter_count; /* the highest $n */
+    union {
+        const SyntaxQuery *query;
+        ExplainStatement explain;
+        SettingStatement setting;
+        TransactionStatement transaction;
+        const char *prepared_name;
+        const char *discarded;
+        Command command;
+        const Error *refusal;
+    };
+} Statement;
+
+typedef ARRAY(const Statement *) StatementList;

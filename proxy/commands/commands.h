@@ -1,0 +1,34 @@
+/* commands.h: runs Headgate's own statements: CREATE, DROP, USE, the SHOW listings and DESCRIBE. A command
+ * changes nothing but the session's catalog transaction; the session commits that, and applies whatever
+ * else the result asks for. */
+#pragma once
+
+#include "catalog/metastore.h"
+#include "planner/parse/statement.h"
+#include "planner/planner.h"
+
+typedef struct CommandContext {
+    /* As the session would fill it for a query, with the snapshot of `transaction`. */
+    BindRequest request;
+    CatalogTransaction *transaction;
+} CommandContext;
+
+typedef struct CommandResult {
+    const char *tag; /* "CREATE TABLE" */
+    ARRAY(const Error *) notices;
+    ARRAY(StringList) rows; /* a text, or NULL, for each of command_columns */
+    /* From USE: the session's new catalog and the one schema of its new search path. NULL is no change. */
+    const char *catalog;
+    const char *schema;
+} CommandResult;
+
+/* The names of its result's columns, all of type text; none if it returns no rows. Never blocks. */
+StringList command_columns(const Command *command);
+/* "CREATE TABLE" */
+const char *command_tag(const Command *command, Arena *arena);
+/* Whether a read-only transaction must refuse it. */
+bool command_writes(const Command *command);
+
+/* Fills `result` from `arena`. May wait for files and sources, so call it on a planning thread. */
+MUST_USE bool command_run(const Command *command, const CommandContext *context, Arena *arena,
+                          CommandResult *result, Error *error);

@@ -1,0 +1,141 @@
+#include "base/budget.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/regions.h"
+
+#define IDLE_LIMIT_BYTES GIBIBYTE
+#define FIRST_HEAP_CHUNK_BYTES (4 * KIBIBYTE)
+#define LARGEST_HEAP_CHUNK_BYTES (256 * KIBIBYTE)
+
+struct Budget {
+    Budget *parent;
+    Regions *regions;
+    size_t limit_bytes;
+    atomic_size_t used_bytes;
+    atomic_size_t peak_bytes;
+};
+
+Budget *budget_create(Arena *owner, size_t limit_bytes) {
+    Budget *budget = NEW(owner, Budget);
+    budget->limit_bytes = limit_bytes;
+    budget->regions = regions_create(owner, LESSER(limit_bytes / 8, IDLE_LIMIT_BYTES));
+    return budget;
+}
+
+Budget *budget_create_child(Budget *parent, Arena *owner) {
+    Budget *budget = NEW(owner, Budget);
+    budget->parent = parent;
+    budget->regions = parent->regions;
+    budget->limit_bytes = parent->limit_bytes;
+    return budget;
+}
+
+size_t budget_used_bytes(const Budget *budget) {
+    return atomic_load_explicit(&budget->used_bytes, memory_order_relaxed);
+}
+
+size_t budget_peak_bytes(const Budget *budget) {
+    return atomic_load_explicit(&budget->peak_bytes, memory_order_relaxed);
+}
+
+bool budget_has_room(const Budget *budget, size_t size) {
+    for (; budget != NULL; budget = budget->parent) {
+        if (size > budget->limit_bytes || budget_used_bytes(budget) > budget->limit_bytes - size) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool charge(Budget *budget, size_t size) {
+    if (budget == NULL) {
+        return true;
+    }
+    size_t used = atomic_fetch_add(&budget->used_bytes, size) + size;
+    if (used > budget->limit_bytes || !charge(budget->parent, size)) {
+        atomic_fetch_sub(&budget->used_bytes, size);
+        return false;
+    }
+    size_t peak = budget_peak_bytes(budget);
+    while (used > peak && !atomic_compare_exchange_weak(&budget->peak_bytes, &peak, used)) {
+    }
+    return true;
+}
+
+static void refund(Budget *budget, size_t size) {
+    for (; budget != NULL; budget = budget->parent) {
+        atomic_fetch_sub(&budget->used_bytes, size);
+    }
+}
+
+static MUST_USE bool take_block(Budget *budget, size_t size, Block *block, Error *error) {
+    size_t capacity = size > budget->limit_bytes ? size : regions_block_size(size);
+    if (capacity > budget->limit_bytes || !charge(budget, capacity)) {
+        error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
+        error_set_detail(
+            error, "The statement holds %zu MB and asked for %zu kB more; all statements share %zu MB.",
+            budget_used_bytes(budget) / MEBIBYTE, capacity / KIBIBYTE, budget->limit_bytes / MEBIBYTE);
+        error_set_hint(error, "Raise the limit with --memory.");
+        return false;
+    }
+    void *data = regions_take(budget->regions, capacity);
+    if (data == NULL) {
+        error_set_from_errno(error, "could not allocate %zu bytes", capacity);
+        refund(budget, capacity);
+        return false;
+    }
+    *block = (Block){.data = data, .capacity = capacity, .budget = budget};
+    return true;
+}
+
+void block_release(Block *block) {
+    if (block->data != NULL) {
+        regions_give_back(block->budget->regions, block->data, block->capacity);
+        refund(block->budget, block->capacity);
+    }
+    *block = (Block){0};
+}
+
+static void release_in_arena(void *block) {
+    block_release(block);
+}
+
+Block *block_create(Arena *owner) {
+    Block *block = NEW(owner, Block);
+    arena_add_cleanup(owner, release_in_arena, block);
+    return block;
+}
+
+bool block_reserve(Block *block, Budget *budget, size_t size, size_t keep, Error *error) {
+    if (block->data != NULL && size <= block->capacity) {
+        return true;
+    }
+    if (keep == 0 || block->data == NULL) {
+        block_release(block);
+        return take_block(budget, size, block, error);
+    }
+    Block grown;
+    TRY(take_block(budget, size, &grown, error));
+    memcpy(grown.data, block->data, keep);
+    block_release(block);
+    *block = grown;
+    return true;
+}
+
+void *budget_alloc(Budget *budget, Arena *owner, size_t size, Error *error) {
+    Block *block = block_create(owner);
+    TRY(take_block(budget, size, block, error));
+    return block->data;
+}
+
+bool heap_refill(Heap *heap, size_t size, Error *error) {
+    heap->chunk_bytes = heap->chunk_bytes == 0 ? FIRST_HEAP_CHUNK_BYTES
+                                               : LESSER(2 * heap->chunk_bytes, LARGEST_HEAP_CHUNK_BYTES);
+    Block *block = block_create(heap->owner);
+    TRY(take_block(heap->budget, GREATER(size, heap->chunk_bytes), block, error));
+    heap->next = block->data;
+    heap->room = block->capacity;
+    return true;
+}

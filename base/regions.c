@@ -1,0 +1,190 @@
+#include "base/regions.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+enum {
+    CACHE_LINE_BYTES = 64,
+    SMALLEST_BLOCK_SHIFT = 15, /* malloc serves anything smaller well enough */
+    REGION_SHIFT = 21,
+    REGION_BYTES = 1 << REGION_SHIFT,
+    BLOCK_SIZE_COUNT = REGION_SHIFT - SMALLEST_BLOCK_SHIFT,
+};
+
+/* Lies in an extra page just past the region's end, where it can be found from any block, and
+ * where it also serves as the last block's readable padding. */
+typedef struct Region {
+    char *start;
+    size_t size;
+    uint64_t free_blocks; /* a bit each, in a region that is cut into blocks */
+    TAILQ_ENTRY(Region) link;
+} Region;
+
+typedef TAILQ_HEAD(RegionList, Region) RegionList;
+
+struct Regions {
+    pthread_mutex_t mutex;
+    RegionList with_room[BLOCK_SIZE_COUNT];
+    RegionList idle; /* most recently used first */
+    size_t idle_bytes;
+    size_t idle_limit_bytes;
+};
+
+static size_t page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static Region *map_region(size_t size) {
+    size_t kept = size + page_bytes();
+    char *mapped =
+        mmap(NULL, kept + REGION_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) {
+        return NULL;
+    }
+    size_t before = -(uintptr_t)mapped & (REGION_BYTES - 1);
+    char *start = mapped + before;
+    if (before > 0) {
+        munmap(mapped, before);
+    }
+    munmap(start + kept, REGION_BYTES - before);
+    madvise(start, kept, MADV_HUGEPAGE);
+
+    Region *region = (Region *)(start + size);
+    *region = (Region){.start = start, .size = size};
+    return region;
+}
+
+static void unmap_regions(RegionList *list) {
+    Region *next = NULL;
+    for (Region *region = TAILQ_FIRST(list); region != NULL; region = next) {
+        next = TAILQ_NEXT(region, link);
+        munmap(region->start, region->size + page_bytes());
+    }
+}
+
+static void destroy_regions(void *resource) {
+    Regions *regions = resource;
+    unmap_regions(&regions->idle);
+    pthread_mutex_destroy(&regions->mutex);
+}
+
+Regions *regions_create(Arena *owner, size_t idle_limit_bytes) {
+    Regions *regions = NEW(owner, Regions);
+    pthread_mutex_init(&regions->mutex, NULL);
+    for (size_t index = 0; index < BLOCK_SIZE_COUNT; index++) {
+        TAILQ_INIT(&regions->with_room[index]);
+    }
+    TAILQ_INIT(&regions->idle);
+    regions->idle_limit_bytes = idle_limit_bytes;
+    arena_add_cleanup(owner, destroy_regions, regions);
+    return regions;
+}
+
+size_t regions_block_size(size_t size) {
+    if (size <= (1 << SMALLEST_BLOCK_SHIFT) / 2) {
+        return round_up(GREATER(size, 1), CACHE_LINE_BYTES);
+    }
+    size_t power = (size_t)1 << bit_width(size - 1);
+    /* Four steps to a doubling: few enough sizes to meet again, with at most a fifth wasted. */
+    return size <= REGION_BYTES ? power : round_up(size, GREATER(power / 8, REGION_BYTES));
+}
+
+static Region *take_region(Regions *regions, size_t size) {
+    Region *region = NULL;
+    TAILQ_FOREACH (region, &regions->idle, link) {
+        if (region->size == size) {
+            TAILQ_REMOVE(&regions->idle, region, link);
+            regions->idle_bytes -= size;
+            return region;
+        }
+    }
+    return map_region(size);
+}
+
+static RegionList *regions_with_room(Regions *regions, size_t block_size) {
+    return &regions->with_room[bit_width(block_size) - 1 - SMALLEST_BLOCK_SHIFT];
+}
+
+static uint64_t all_blocks(size_t block_size) {
+    return UINT64_MAX >> (64 - REGION_BYTES / block_size);
+}
+
+static void *take_small_block(Regions *regions, size_t size) {
+    RegionList *list = regions_with_room(regions, size);
+    Region *region = TAILQ_FIRST(list);
+    if (region == NULL) {
+        region = take_region(regions, REGION_BYTES);
+        if (region == NULL) {
+            return NULL;
+        }
+        region->free_blocks = all_blocks(size);
+        TAILQ_INSERT_HEAD(list, region, link);
+    }
+    size_t index = (size_t)__builtin_ctzll(region->free_blocks);
+    region->free_blocks &= region->free_blocks - 1;
+    if (region->free_blocks == 0) {
+        TAILQ_REMOVE(list, region, link);
+    }
+    return region->start + index * size;
+}
+
+static void *take_large_block(Regions *regions, size_t size) {
+    Region *region = take_region(regions, size);
+    return region == NULL ? NULL : region->start;
+}
+
+void *regions_take(Regions *regions, size_t size) {
+    if (size < 1 << SMALLEST_BLOCK_SHIFT) {
+        return aligned_alloc(CACHE_LINE_BYTES, size + TAIL_PADDING_BYTES);
+    }
+    pthread_mutex_lock(&regions->mutex);
+    void *block = size < REGION_BYTES ? take_small_block(regions, size) : take_large_block(regions, size);
+    pthread_mutex_unlock(&regions->mutex);
+    return block;
+}
+
+/* The block's region if it is now empty, else NULL. */
+static Region *return_small_block(Regions *regions, char *block, size_t size) {
+    size_t offset = (uintptr_t)block & (REGION_BYTES - 1);
+    Region *region = (Region *)(block - offset + REGION_BYTES);
+    RegionList *list = regions_with_room(regions, size);
+    if (region->free_blocks == 0) {
+        TAILQ_INSERT_HEAD(list, region, link);
+    }
+    region->free_blocks |= (uint64_t)1 << (offset / size);
+    if (region->free_blocks != all_blocks(size)) {
+        return NULL;
+    }
+    TAILQ_REMOVE(list, region, link);
+    return region;
+}
+
+static void keep_idle(Regions *regions, Region *region, RegionList *surplus) {
+    TAILQ_INSERT_HEAD(&regions->idle, region, link);
+    regions->idle_bytes += region->size;
+    while (regions->idle_bytes > regions->idle_limit_bytes) {
+        Region *oldest = TAILQ_LAST(&regions->idle, RegionList);
+        TAILQ_REMOVE(&regions->idle, oldest, link);
+        regions->idle_bytes -= oldest->size;
+        TAILQ_INSERT_HEAD(surplus, oldest, link);
+    }
+}
+
+void regions_give_back(Regions *regions, void *block, size_t size) {
+    if (size < 1 << SMALLEST_BLOCK_SHIFT) {
+        free(block);
+        return;
+    }
+    RegionList surplus = TAILQ_HEAD_INITIALIZER(surplus);
+    pthread_mutex_lock(&regions->mutex);
+    Region *empty =
+        size < REGION_BYTES ? return_small_block(regions, block, size) : (Region *)((char *)block + size);
+    if (empty != NULL) {
+        keep_idle(regions, empty, &surplus);
+    }
+    pthread_mutex_unlock(&regions->mutex);
+    unmap_regions(&surplus);
+}

@@ -1,0 +1,17 @@
+/* regions.h: the recycled memory behind budgets. Small blocks are cut from 2 MB regions, one block
+ * size to a region; a large block is a region of its own. Regions are aligned for huge pages and kept
+ * for reuse when they fall empty, since fresh pages would cost a query more than most operators do.
+ * Thread-safe. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct Regions Regions;
+
+/* At most `idle_limit_bytes` of empty regions are kept. All blocks must be back before `owner` dies. */
+Regions *regions_create(Arena *owner, size_t idle_limit_bytes);
+/* The size of the block that a request for `size` bytes gets. */
+size_t regions_block_size(size_t size);
+/* `size` comes from regions_block_size. NULL, with errno set, if the system refuses. */
+void *regions_take(Regions *regions, size_t size);
+void regions_give_back(Regions *regions, void *block, size_t size);

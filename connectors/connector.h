@@ -1,0 +1,83 @@
+/* connector.h: the one door to data outside the process: files, and other databases, called sources.
+ * Only the definitions of a source's tables are remembered, and those briefly; every execution asks
+ * the source for its rows. No error or plan that comes from here holds a secret. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "engine/execution/context.h"
+#include "engine/plan/plan.h"
+
+/* What the process keeps between statements: pools of connections, the threads that wait on them,
+ * table definitions and the footers of files. Thread-safe. */
+typedef struct Connectors Connectors;
+
+/* Connects to nothing. It removes from the environment the variables in which client libraries look
+ * for credentials, so call it before starting other threads. `budget` is the process's own. */
+MUST_USE Connectors *connectors_create(Budget *budget, Error *error);
+/* Every ConnectorAccess must be gone. Waits briefly for sources to be told, but not for a frozen one. */
+void connectors_destroy(Connectors *connectors);
+/* Closes the pools of a connection, letting running statements finish. Never blocks, and is harmless
+ * if the connection is used again. */
+void connectors_forget_connection(Connectors *connectors, ObjectId connection);
+
+/* These check a CREATE statement without connecting. `type` is in lower case. */
+MUST_USE bool connector_check_connection(const char *type, OptionList options, Error *error);
+MUST_USE bool connector_check_foreign_catalog(const char *type, OptionList options, Error *error);
+/* Whether the value of a connection's option must never be shown. */
+bool connector_option_is_secret(const char *type, const char *key);
+
+/* One execution's hold on its sources: one connection and one snapshot at each. It lives as long as
+ * `arena`, as do the tables and names that it gives, so that must outlive the query's own arena or be
+ * the same one. Destroying the arena stops what still runs at the sources, and never blocks. */
+typedef struct ConnectorAccess ConnectorAccess;
+
+ConnectorAccess *connector_access_create(Connectors *connectors, const StatementContext *context,
+                                         Arena *arena);
+
+/* These wait, so never call them on an event loop. They obey the context's Cancel, and give up on a
+ * source that does not answer. `catalog` is a foreign catalog of `snapshot`, and names match as
+ * name_find_folded says. A schema whose text is NULL is the default one: "public", or else the source's
+ * only schema. A missing table is error 42P01, also when it is the schema that is missing. */
+MUST_USE const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapshot *snapshot,
+                                                   const Object *catalog, Name schema, Name table,
+                                                   Error *error);
+MUST_USE bool connector_list_schemas(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                                     StringList *schemas, Error *error);
+/* Tables and views, in order of name. A missing schema is error 3F000. */
+MUST_USE bool connector_list_tables(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                                    Name schema, StringList *tables, Error *error);
+/* `location` is a file, a folder or a glob, and the options are those of read_files. */
+MUST_USE const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
+                                           Error *error);
+
+/* Forgets the definitions that this access took from memory rather than from their source, and says
+ * whether there were any. If so, a query that named an unknown column is worth binding again. */
+bool connector_refresh_definitions(ConnectorAccess *access);
+
+/* For the split. A fragment is a subtree of a plan that one source computes. It starts as a scan of a
+ * table that has a `remote`, and grows upward for as long as these calls allow. */
+
+typedef enum Fidelity {
+    FIDELITY_NONE,
+    FIDELITY_SUPERSET, /* the source keeps every row that we would, and maybe others */
+    FIDELITY_EXACT,
+} Fidelity;
+
+typedef struct Verdict {
+    Fidelity fidelity;
+    const Expression *sent; /* the condition for the source, unless the fidelity is none */
+    const char *reason;     /* why it is not exact */
+} Verdict;
+
+/* How well the source of `fragment` can filter its rows by `condition`. */
+Verdict fragment_judge_condition(const Plan *fragment, const Expression *condition, Arena *arena);
+/* NULL if the source can compute `node`, whose inputs are fragments of one source; else why not. */
+const char *fragment_refuse_operator(const Plan *node, Arena *arena);
+/* A table whose column i is `outputs.items[i]` of the fragment. The filters of the fragment's scans
+ * must all be the `sent` of a verdict. An execution opens the table at most once. */
+const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs);
+
+/* ODBC drivers run in a child process, which is this binary with this word as its only argument. */
+#define CONNECTOR_CHILD_COMMAND "odbc-child"
+/* The whole of that process; returns its exit status. */
+int connector_child_main(void);

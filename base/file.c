@@ -1,0 +1,38 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+
+static bool file_write_all(int descriptor, const char *bytes, size_t length) {
+    while (length > 0) {
+        ssize_t written = write(descriptor, bytes, length);
+        TRY(written >= 0 || errno == EINTR);
+        bytes += GREATER(written, 0);
+        length -= (size_t)GREATER(written, 0);
+    }
+    return true;
+}
+
+bool file_write_private(const char *path, const void *bytes, size_t length, Error *error) {
+    Arena *arena = arena_create();
+    char *draft = arena_format(arena, "%s.XXXXXX", path);
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    bool is_written = descriptor >= 0 && file_write_all(descriptor, bytes, length) &&
+                      fdatasync(descriptor) == 0 && rename(draft, path) == 0;
+    if (!is_written) {
+        error_set_from_errno(error, "could not write file \"%s\"", path);
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+        if (!is_written) {
+            unlink(draft);
+        }
+    }
+    arena_destroy(arena);
+    return is_written;
+}

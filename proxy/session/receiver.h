@@ -1,0 +1,42 @@
+/* receiver.h: where a session sends what its statements produce: a client's socket, or a terminal.
+ * Unless a method says otherwise, it is called on the thread that is driving the session. */
+#pragma once
+
+#include "base/array.h"
+#include "engine/execution/execution.h"
+
+/* A column of a result. */
+typedef struct Field {
+    const char *name;
+    Type type;
+    bool is_binary; /* the form that the client asked for */
+} Field;
+
+typedef struct ResultShape {
+    bool has_rows; /* a query may have rows and yet no fields */
+    ARRAY(Field) fields;
+} ResultShape;
+
+/* At least one row of a result. */
+typedef struct Rows {
+    const ResultShape *shape;
+    const Vector *columns;
+    Selection live;
+    const Environment *environment;
+    Arena *scratch;
+} Rows;
+
+typedef struct Receiver Receiver;
+struct Receiver {
+    /* A statement of a script is about to give rows. */
+    void (*describe)(Receiver *receiver, const ResultShape *shape);
+    /* Called on any thread, by several at once, and must not block. After answering FLOW_PAUSE the
+     * receiver calls session_resume_rows once it has room again. */
+    MUST_USE Flow (*write)(Receiver *receiver, const Rows *rows, Error *error);
+    /* A statement has ended well. The tag is NULL if there was no statement in the text. */
+    void (*complete)(Receiver *receiver, const char *tag);
+    /* The severity is "NOTICE" or "WARNING". */
+    void (*notice)(Receiver *receiver, const char *severity, const Error *notice);
+    /* Called on a worker, once for each PROGRESS_WAITING: it is time for session_continue. */
+    void (*wake)(Receiver *receiver);
+};

@@ -1,0 +1,83 @@
+#include "proxy/wire/transport.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <openssl/err.h>
+#include <unistd.h>
+
+enum {
+    READ_BYTES = 64 * KIBIBYTE
+};
+
+void transport_start_tls(Transport *transport, const Tls *tls) {
+    transport->tls = SSL_new(tls->context);
+    if (transport->tls == NULL || !SSL_set_fd(transport->tls, transport->socket)) {
+        transport->is_broken = true;
+        return;
+    }
+    SSL_set_accept_state(transport->tls);
+}
+
+static size_t transport_count(Transport *transport, ssize_t result) {
+    if (result > 0) {
+        return (size_t)result;
+    }
+    transport->is_broken |= result == 0 || (errno != EAGAIN && errno != EINTR);
+    return 0;
+}
+
+/* Why a TLS call moved no bytes. */
+static int transport_tls_obstacle(Transport *transport) {
+    int obstacle = SSL_get_error(transport->tls, 0);
+    transport->is_broken |= obstacle != SSL_ERROR_WANT_READ && obstacle != SSL_ERROR_WANT_WRITE;
+    return obstacle;
+}
+
+void transport_read(Transport *transport, Buffer *input) {
+    /* Read on the stack, so that a connection's own buffer is no larger than its messages. */
+    char bytes[READ_BYTES];
+    if (transport->tls == NULL) {
+        ssize_t result = recv(transport->socket, bytes, sizeof bytes, 0);
+        buffer_append(input, bytes, transport_count(transport, result));
+        return;
+    }
+    /* Polling the socket would not show the records that OpenSSL has already taken from it. */
+    transport->read_needs_room = false;
+    do {
+        size_t length = 0;
+        ERR_clear_error();
+        if (!SSL_read_ex(transport->tls, bytes, sizeof bytes, &length)) {
+            transport->read_needs_room = transport_tls_obstacle(transport) == SSL_ERROR_WANT_WRITE;
+            return;
+        }
+        buffer_append(input, bytes, length);
+    } while (SSL_has_pending(transport->tls));
+}
+
+size_t transport_write(Transport *transport, const char *bytes, size_t length) {
+    if (transport->tls == NULL) {
+        return transport_count(transport, send(transport->socket, bytes, length, MSG_NOSIGNAL));
+    }
+    size_t written = 0;
+    ERR_clear_error();
+    if (!SSL_write_ex(transport->tls, bytes, length, &written)) {
+        transport_tls_obstacle(transport);
+    }
+    return written;
+}
+
+void transport_close(Transport *transport) {
+    if (transport->tls != NULL && !transport->is_broken) {
+        SSL_shutdown(transport->tls);
+    }
+    SSL_free(transport->tls);
+    close(transport->socket);
+}
+
+bool address_is_loopback(const struct sockaddr_storage *address) {
+    if (address->ss_family == AF_INET) {
+        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    }
+    const struct in6_addr *host = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(host) || (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
+}

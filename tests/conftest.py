@@ -1,0 +1,93 @@
+"""The fixtures that every test may use, and the collection of SQL and C tests."""
+
+import contextlib
+import itertools
+import signal
+
+import pytest
+
+from harness.headgate import HeadgateServer, run_headgate
+from harness.mariadb import MariadbServer
+from harness.postgres import PostgresServer
+from harness.sqlite import SqliteDatabase
+from harness.sqllogic.collect import SqlFile
+from harness.unit import UnitFile
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--complete", action="store_true", help="write PostgreSQL's answers into the given .test files"
+    )
+
+
+def pytest_configure():
+    # Being told to stop must stop the servers too, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.suffix == ".test":
+        return SqlFile.from_parent(parent, path=file_path)
+    if file_path.name.endswith("_test.c"):
+        return UnitFile.from_parent(parent, path=file_path)
+    return None
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_database(postgres):
+    database = postgres.create_database()
+    yield database
+    postgres.drop_database(database)
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariadbServer() as server:
+        yield server
+
+
+@pytest.fixture
+def mariadb_database(mariadb):
+    return mariadb.create_database()
+
+
+@pytest.fixture
+def sqlite_database(tmp_path):
+    return SqliteDatabase(tmp_path / "source.db")
+
+
+@pytest.fixture
+def start_headgate(tmp_path):
+    """Starts a server with further flags and variables, on a data folder of its own."""
+    numbers = itertools.count(1)
+    with contextlib.ExitStack() as servers:
+
+        def start(*arguments, environment=None):
+            directory = tmp_path / f"server_{next(numbers)}"
+            return servers.enter_context(HeadgateServer(directory, *arguments, environment=environment))
+
+        yield start
+
+
+@pytest.fixture
+def headgate(start_headgate):
+    return start_headgate()
+
+
+@pytest.fixture(scope="module")
+def module_headgate(tmp_path_factory):
+    """One server for all the tests of a file."""
+    with HeadgateServer(tmp_path_factory.mktemp("server")) as server:
+        yield server
+
+
+@pytest.fixture
+def headgate_sql(tmp_path):
+    """Runs `headgate sql` with the given arguments, each time on the same data folder."""
+    return lambda *arguments: run_headgate("sql", "--data", tmp_path / "data", *arguments)

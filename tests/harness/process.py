@@ -1,0 +1,99 @@
+"""Child processes that serve on loopback: starting them, waiting for them and stopping them by id."""
+
+import os
+import pwd
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+HOST = "127.0.0.1"
+PATIENCE_SECONDS = 60
+
+
+def free_port():
+    """A loopback port that nothing was listening on a moment ago."""
+    with socket.socket() as listener:
+        listener.bind((HOST, 0))
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, what, seconds=PATIENCE_SECONDS):
+    """Polls until `condition()` is true, and returns what it gave."""
+    deadline = time.monotonic() + seconds
+    pause = 0.002
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.1)
+    return result
+
+
+def unprivileged():
+    """The arguments that make `subprocess` drop root, which database servers refuse to run as."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def unprivileged_directory(prefix):
+    """A new temporary folder that belongs to the user of `unprivileged`."""
+    directory = Path(tempfile.mkdtemp(prefix=prefix))
+    if identity := unprivileged():
+        os.chown(directory, identity["user"], identity["group"])
+    return directory
+
+
+def run_checked(command, **options):
+    """Runs a command to its end and returns its output, which a failure's message holds too."""
+    finished = subprocess.run(command, capture_output=True, text=True, **options)
+    if finished.returncode != 0:
+        raise RuntimeError(
+            f"{command[0]} exited with {finished.returncode}:\n{finished.stdout}{finished.stderr}"
+        )
+    return finished.stdout
+
+
+class Daemon:
+    """A running server whose output goes to a file."""
+
+    def __init__(self, command, log_path, **options):
+        self.name = Path(command[0]).name
+        self.log_path = log_path
+        with open(log_path, "wb") as log:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
+            )
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def is_running(self):
+        return self.process.poll() is None
+
+    def wait_until_ready(self, is_ready):
+        """Returns what `is_ready()` gave. Leaves no process behind if that never becomes true."""
+
+        def check():
+            if not self.is_running():
+                raise RuntimeError(f"{self.name} exited with {self.process.returncode}:\n{self.log()}")
+            return is_ready()
+
+        try:
+            return wait_until(check, f"{self.name} to start")
+        except BaseException:
+            self.stop(signal.SIGKILL)
+            raise
+
+    def stop(self, how=signal.SIGTERM, seconds=15):
+        """Returns the exit status, which is negative if a signal ended the process."""
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            return self.process.wait()

@@ -1,0 +1,1 @@
+"""The sqllogictest runner. tests/README.md describes the format of its files."""

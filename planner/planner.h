@@ -3,18 +3,13 @@
  * source's schema or a file's footer, so never take them on an event loop. */
 #pragma once
 
+#include "connectors/connector.h"
 #include "engine/execution/execution.h"
-
-typedef struct CatalogObject CatalogObject;
-typedef struct CatalogSnapshot CatalogSnapshot;
-typedef struct ConnectorAccess ConnectorAccess;
-typedef struct SelectSyntax SelectSyntax;
-
-typedef ARRAY(const CatalogObject *) DependencyList;
+#include "planner/parse/syntax.h"
 
 typedef struct BindRequest {
-    const CatalogSnapshot *snapshot;
-    const char *user;
+    const Snapshot *snapshot;
+    ObjectId user;
     const char *catalog;    /* the current one */
     StringList search_path; /* schema names; those that do not exist are skipped */
     ConnectorAccess *connectors;
@@ -24,14 +19,20 @@ typedef struct BindRequest {
     bool allows_parameters;
     const TypeId *parameter_types;
     size_t parameter_count;
-    /* If not NULL, receives the objects that the query's own text names, each once. */
-    DependencyList *dependencies;
+    /* If not NULL, receives the tables, views and foreign catalogs that the query's own text names,
+     * each once. It grows in the query's arena. */
+    ObjectList *dependencies;
 } BindRequest;
 
 /* The query lives in `arena`; the syntax tree and what the request points to must last as long.
  * Its `results` and `parameters` are what a client's Describe asks for. */
-MUST_USE Query *planner_bind(const SelectSyntax *select, const BindRequest *request, Arena *arena,
+MUST_USE Query *planner_bind(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena,
                              Error *error);
+
+/* The columns of a table or view, unreadable ones included, as a FROM clause would find them. Only
+ * the result's `columns` and `column_count` are filled. */
+MUST_USE const Table *planner_describe(QualifiedName name, const BindRequest *request, Arena *arena,
+                                       Error *error);
 
 typedef struct PrepareOptions {
     const Value *parameters; /* one for each of the query's, of its type */

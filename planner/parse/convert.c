@@ -1,0 +1,96 @@
+#include "planner/parse/convert.h"
+
+static size_t origin(const Converter *converter) {
+    return tokens_get(converter->tokens, converter->first_token).offset;
+}
+
+int convert_position(const Converter *converter, int location) {
+    return location == NO_LOCATION ? 0 : (int)origin(converter) + location + 1;
+}
+
+int convert_locate_word(const Converter *converter, const char *word) {
+    const Tokens *tokens = converter->tokens;
+    for (size_t index = converter->first_token; index < tokens->list.count; index++) {
+        if (tokens_match(tokens, index, word)) {
+            return (int)(tokens->list.items[index].offset - origin(converter));
+        }
+    }
+    return NO_LOCATION;
+}
+
+const char *convert_text(Converter *converter, const char *text) {
+    return text[0] == '\0' ? NULL : arena_copy_string(converter->arena, text);
+}
+
+static bool is_quoted_anywhere(const Tokens *tokens, const char *name) {
+    size_t length = strlen(name);
+    FOR_EACH (token, tokens->list) {
+        if (token.kind == TOKEN_QUOTED_NAME && token.length == length + 2 &&
+            memcmp(tokens->text + token.offset + 1, name, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+Name convert_name(Converter *converter, const char *text, int location, size_t part) {
+    Name name = {.text = convert_text(converter, text)};
+    if (location == NO_LOCATION) {
+        name.is_quoted = is_quoted_anywhere(converter->tokens, text);
+    } else if (name.text != NULL) {
+        size_t first = tokens_find(converter->tokens, origin(converter) + (size_t)location);
+        name.is_quoted = tokens_get(converter->tokens, first + 2 * part).kind == TOKEN_QUOTED_NAME;
+    }
+    return name;
+}
+
+void convert_refuse(const Converter *converter, const char *feature, int location, Error *error) {
+    error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", feature);
+    error->position = convert_position(converter, location);
+}
+
+typedef struct RefusedNode {
+    PgQuery__Node__NodeCase node_case;
+    const char *feature;
+    const char *word; /* locates a node that has no location */
+} RefusedNode;
+
+static const RefusedNode refused_nodes[] = {
+    {PG_QUERY__NODE__NODE_A_ARRAY_EXPR, "ARRAY", NULL},
+    {PG_QUERY__NODE__NODE_A_INDIRECTION, "subscripting or field selection", "["},
+    {PG_QUERY__NODE__NODE_GROUPING_FUNC, "GROUPING", NULL},
+    {PG_QUERY__NODE__NODE_GROUPING_SET, "GROUP BY with ROLLUP, CUBE or GROUPING SETS", NULL},
+    {PG_QUERY__NODE__NODE_RANGE_TABLE_FUNC, "XMLTABLE", NULL},
+    {PG_QUERY__NODE__NODE_RANGE_TABLE_SAMPLE, "TABLESAMPLE", NULL},
+    {PG_QUERY__NODE__NODE_SET_TO_DEFAULT, "DEFAULT", NULL},
+    {PG_QUERY__NODE__NODE_XML_EXPR, "XML", NULL},
+    {PG_QUERY__NODE__NODE_XML_SERIALIZE, "XML", NULL},
+    {PG_QUERY__NODE__NODE_INSERT_STMT, "INSERT", "insert"},
+    {PG_QUERY__NODE__NODE_UPDATE_STMT, "UPDATE", "update"},
+    {PG_QUERY__NODE__NODE_DELETE_STMT, "DELETE", "delete"},
+    {PG_QUERY__NODE__NODE_MERGE_STMT, "MERGE", "merge"},
+    {PG_QUERY__NODE__NODE_CREATE_TABLE_AS_STMT, "CREATE ... AS", "create"},
+    {PG_QUERY__NODE__NODE_DECLARE_CURSOR_STMT, "DECLARE", "declare"},
+    {PG_QUERY__NODE__NODE_EXECUTE_STMT, "EXECUTE", "execute"},
+};
+
+void convert_refuse_node(const Converter *converter, const PgQuery__Node *node, Error *error) {
+    /* Every member of the node's union points to a message that describes itself. */
+    const ProtobufCMessage *message = &node->alias->base;
+    RefusedNode refused = {.feature = message->descriptor->short_name};
+    for (size_t at = 0; at < COUNT_OF(refused_nodes); at++) {
+        if (refused_nodes[at].node_case == node->node_case) {
+            refused = refused_nodes[at];
+        }
+    }
+
+    int32_t location = NO_LOCATION;
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field_by_name(message->descriptor, "location");
+    if (field != NULL) {
+        memcpy(&location, (const char *)message + field->offset, sizeof location);
+    } else if (refused.word != NULL) {
+        location = convert_locate_word(converter, refused.word);
+    }
+    convert_refuse(converter, refused.feature, location, error);
+}

@@ -1,0 +1,58 @@
+/* convert.h: from libpg_query's tree to ours. Each function reads every field of its node that the grammar
+ * can set, and either carries it over or refuses it. To add a construct, give it a place in syntax.h and
+ * turn its refusal into a conversion. */
+#pragma once
+
+#include "planner/parse/grammar.h"
+#include "planner/parse/statement.h"
+
+/* The `location` of something whose place the grammar does not record. */
+enum {
+    NO_LOCATION = -1
+};
+
+typedef struct Converter {
+    const Tokens *tokens;
+    size_t first_token; /* the one that the tree's locations count from */
+    Arena *arena;
+    int parameter_count;
+} Converter;
+
+/* A repeated field of a node. */
+typedef struct NodeList {
+    PgQuery__Node **items;
+    size_t count;
+} NodeList;
+
+#define NODES(node, field) ((NodeList){(node)->field, (node)->n_##field})
+
+MUST_USE bool convert_statement(Converter *converter, const PgQuery__Node *node, Statement *statement,
+                                Error *error);
+/* Refuses a node that is not a SELECT. */
+MUST_USE const SyntaxQuery *convert_query(Converter *converter, const PgQuery__Node *node, Error *error);
+MUST_USE Syntax *convert_expression(Converter *converter, const PgQuery__Node *node, Error *error);
+/* Leaves `*expression` alone if there is no node. */
+MUST_USE bool convert_optional(Converter *converter, const PgQuery__Node *node, const Syntax **expression,
+                               Error *error);
+/* Appends to `list`. */
+MUST_USE bool convert_expressions(Converter *converter, NodeList nodes, SyntaxList *list, Error *error);
+
+int convert_position(const Converter *converter, int location);
+/* The location of the first place where `word` is written, for clauses that have none of their own. */
+int convert_locate_word(const Converter *converter, const char *word);
+/* A copy; NULL for the empty string, which is how the tree says that there is none. */
+const char *convert_text(Converter *converter, const char *text);
+/* Part number `part`, from 0, of the dotted name at `location`. */
+Name convert_name(Converter *converter, const char *text, int location, size_t part);
+
+/* Sets the error "<feature> is not supported". */
+void convert_refuse(const Converter *converter, const char *feature, int location, Error *error);
+/* The same for a kind of node that has no conversion at all. */
+void convert_refuse_node(const Converter *converter, const PgQuery__Node *node, Error *error);
+
+/* Refuses and leaves the function. */
+#define REFUSE(converter, feature, location, error)          \
+    do {                                                     \
+        convert_refuse(converter, feature, location, error); \
+        return 0;                                            \
+    } while (0)

@@ -1,0 +1,387 @@
+#include "planner/parse/convert.h"
+
+/* The protocol counts parameters in 16 bits. */
+enum {
+    PARAMETER_LIMIT = UINT16_MAX
+};
+
+static Syntax *new_syntax(Converter *converter, SyntaxKind kind, int location) {
+    Syntax *syntax = NEW(converter->arena, Syntax);
+    syntax->kind = kind;
+    syntax->position = convert_position(converter, location);
+    return syntax;
+}
+
+static MUST_USE bool append_expression(Converter *converter, const PgQuery__Node *node, SyntaxList *list,
+                                       Error *error) {
+    if (node->node_case == PG_QUERY__NODE__NODE_LIST) {
+        return convert_expressions(converter, NODES(node->list, items), list, error);
+    }
+    const Syntax *expression = convert_expression(converter, node, error);
+    TRY(expression);
+    ARRAY_PUSH(converter->arena, list, expression);
+    return true;
+}
+
+bool convert_expressions(Converter *converter, NodeList nodes, SyntaxList *list, Error *error) {
+    FOR_EACH (node, nodes) {
+        TRY(append_expression(converter, node, list, error));
+    }
+    return true;
+}
+
+bool convert_optional(Converter *converter, const PgQuery__Node *node, const Syntax **expression,
+                      Error *error) {
+    if (node != NULL) {
+        TRY(*expression = convert_expression(converter, node, error));
+    }
+    return true;
+}
+
+static MUST_USE Syntax *convert_with_argument(Converter *converter, SyntaxKind kind, int location,
+                                              const PgQuery__Node *argument, Error *error) {
+    Syntax *syntax = new_syntax(converter, kind, location);
+    TRY(append_expression(converter, argument, &syntax->arguments, error));
+    return syntax;
+}
+
+static MUST_USE Syntax *convert_with_arguments(Converter *converter, SyntaxKind kind, int location,
+                                               NodeList arguments, Error *error) {
+    Syntax *syntax = new_syntax(converter, kind, location);
+    TRY(convert_expressions(converter, arguments, &syntax->arguments, error));
+    return syntax;
+}
+
+/* A kind of thing that exists only in pg_catalog. */
+typedef struct BuiltinKind {
+    const char *noun;
+    const char *undefined_code;
+} BuiltinKind;
+
+static const BuiltinKind builtin_function = {"function", SQLSTATE_UNDEFINED_FUNCTION};
+static const BuiltinKind builtin_operator = {"operator", SQLSTATE_UNDEFINED_FUNCTION};
+static const BuiltinKind builtin_type = {"type", SQLSTATE_UNDEFINED_OBJECT};
+static const BuiltinKind builtin_collation = {"collation", SQLSTATE_UNDEFINED_OBJECT};
+
+static MUST_USE const char *convert_builtin_name(Converter *converter, BuiltinKind kind, NodeList parts,
+                                                 int location, Error *error) {
+    const char *name = parts.items[parts.count - 1]->string->sval;
+    const char *schema = parts.count > 1 ? parts.items[parts.count - 2]->string->sval : NULL;
+    if (parts.count > 2) {
+        REFUSE(converter, arena_format(converter->arena, "naming the catalog of a %s", kind.noun), location,
+               error);
+    }
+    if (schema != NULL && strcmp(schema, "pg_catalog") != 0) {
+        error_set(error, kind.undefined_code, "%s \"%s.%s\" does not exist", kind.noun, schema, name);
+        error->position = convert_position(converter, location);
+        return NULL;
+    }
+    return arena_copy_string(converter->arena, name);
+}
+
+static MUST_USE Syntax *convert_literal(Converter *converter, const PgQuery__AConst *node, Error *error) {
+    Syntax *literal = new_syntax(converter, SYNTAX_NULL, node->location);
+    switch (node->val_case) {
+    case PG_QUERY__A__CONST__VAL_BOOLVAL:
+        literal->kind = SYNTAX_BOOLEAN;
+        literal->integer = node->boolval->boolval;
+        return literal;
+    case PG_QUERY__A__CONST__VAL_IVAL:
+        literal->kind = SYNTAX_INTEGER;
+        literal->integer = node->ival->ival;
+        return literal;
+    case PG_QUERY__A__CONST__VAL_FVAL:
+        literal->kind = SYNTAX_NUMBER;
+        literal->text = arena_copy_string(converter->arena, node->fval->fval);
+        return literal;
+    case PG_QUERY__A__CONST__VAL_SVAL:
+        literal->kind = SYNTAX_STRING;
+        literal->text = arena_copy_string(converter->arena, node->sval->sval);
+        return literal;
+    case PG_QUERY__A__CONST__VAL_BSVAL:
+        REFUSE(converter, "a bit string", node->location, error);
+    default:
+        return literal;
+    }
+}
+
+static MUST_USE Syntax *convert_parameter(Converter *converter, const PgQuery__ParamRef *node, Error *error) {
+    Syntax *parameter = new_syntax(converter, SYNTAX_PARAMETER, node->location);
+    if (node->number < 1 || node->number > PARAMETER_LIMIT) {
+        error_set(error, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%d", node->number);
+        error->position = parameter->position;
+        return NULL;
+    }
+    parameter->integer = node->number;
+    converter->parameter_count = GREATER(converter->parameter_count, node->number);
+    return parameter;
+}
+
+static Syntax *convert_column(Converter *converter, const PgQuery__ColumnRef *node) {
+    Syntax *column = new_syntax(converter, SYNTAX_COLUMN, node->location);
+    for (size_t part = 0; part < node->n_fields; part++) {
+        const PgQuery__Node *field = node->fields[part];
+        if (field->node_case == PG_QUERY__NODE__NODE_A_STAR) {
+            column->kind = SYNTAX_STAR;
+        } else {
+            ARRAY_PUSH(converter->arena, &column->names,
+                       convert_name(converter, field->string->sval, node->location, part));
+        }
+    }
+    return column;
+}
+
+typedef struct Form {
+    SyntaxKind kind;
+    bool is_negated;
+} Form;
+
+static const Form operation_forms[] = {
+    [PG_QUERY__A__EXPR__KIND__AEXPR_OP] = {SYNTAX_OPERATOR, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_LIKE] = {SYNTAX_OPERATOR, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_ILIKE] = {SYNTAX_OPERATOR, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_SIMILAR] = {SYNTAX_OPERATOR, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_DISTINCT] = {SYNTAX_IS_DISTINCT, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_NOT_DISTINCT] = {SYNTAX_IS_DISTINCT, true},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_NULLIF] = {SYNTAX_NULLIF, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_IN] = {SYNTAX_IN_LIST, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_BETWEEN] = {SYNTAX_BETWEEN, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_NOT_BETWEEN] = {SYNTAX_BETWEEN, true},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_BETWEEN_SYM] = {SYNTAX_BETWEEN_SYMMETRIC, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_NOT_BETWEEN_SYM] = {SYNTAX_BETWEEN_SYMMETRIC, true},
+};
+
+static MUST_USE Syntax *convert_operation(Converter *converter, const PgQuery__AExpr *node, Error *error) {
+    if (node->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ANY ||
+        node->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ALL) {
+        REFUSE(converter, "ANY or ALL over an array", node->location, error);
+    }
+    const char *name =
+        convert_builtin_name(converter, builtin_operator, NODES(node, name), node->location, error);
+    TRY(name);
+
+    Form form = operation_forms[node->kind];
+    Syntax *operation = new_syntax(converter, form.kind, node->location);
+    operation->text = form.kind == SYNTAX_OPERATOR ? name : NULL;
+    operation->is_negated = form.kind == SYNTAX_IN_LIST ? strcmp(name, "<>") == 0 : form.is_negated;
+    if (node->lexpr != NULL) {
+        TRY(append_expression(converter, node->lexpr, &operation->arguments, error));
+    }
+    TRY(append_expression(converter, node->rexpr, &operation->arguments, error));
+    return operation;
+}
+
+static MUST_USE Syntax *convert_logic(Converter *converter, const PgQuery__BoolExpr *node, Error *error) {
+    static const SyntaxKind kinds[] = {
+        [PG_QUERY__BOOL_EXPR_TYPE__AND_EXPR] = SYNTAX_AND,
+        [PG_QUERY__BOOL_EXPR_TYPE__OR_EXPR] = SYNTAX_OR,
+        [PG_QUERY__BOOL_EXPR_TYPE__NOT_EXPR] = SYNTAX_NOT,
+    };
+    return convert_with_arguments(converter, kinds[node->boolop], node->location, NODES(node, args), error);
+}
+
+static MUST_USE Syntax *convert_null_test(Converter *converter, const PgQuery__NullTest *node, Error *error) {
+    Syntax *test = convert_with_argument(converter, SYNTAX_IS_NULL, node->location, node->arg, error);
+    TRY(test);
+    test->is_negated = node->nulltesttype == PG_QUERY__NULL_TEST_TYPE__IS_NOT_NULL;
+    return test;
+}
+
+static MUST_USE Syntax *convert_truth_test(Converter *converter, const PgQuery__BooleanTest *node,
+                                           Error *error) {
+    static const Form forms[] = {
+        [PG_QUERY__BOOL_TEST_TYPE__IS_TRUE] = {SYNTAX_IS_TRUE, false},
+        [PG_QUERY__BOOL_TEST_TYPE__IS_NOT_TRUE] = {SYNTAX_IS_TRUE, true},
+        [PG_QUERY__BOOL_TEST_TYPE__IS_FALSE] = {SYNTAX_IS_FALSE, false},
+        [PG_QUERY__BOOL_TEST_TYPE__IS_NOT_FALSE] = {SYNTAX_IS_FALSE, true},
+        [PG_QUERY__BOOL_TEST_TYPE__IS_UNKNOWN] = {SYNTAX_IS_UNKNOWN, false},
+        [PG_QUERY__BOOL_TEST_TYPE__IS_NOT_UNKNOWN] = {SYNTAX_IS_UNKNOWN, true},
+    };
+    Form form = forms[node->booltesttype];
+    Syntax *test = convert_with_argument(converter, form.kind, node->location, node->arg, error);
+    TRY(test);
+    test->is_negated = form.is_negated;
+    return test;
+}
+
+/* What the call uses that the tree has no place for, or NULL. */
+static const char *missing_call_feature(const PgQuery__FuncCall *node) {
+    if (node->over != NULL) {
+        return "a window function";
+    }
+    if (node->agg_within_group) {
+        return "WITHIN GROUP";
+    }
+    if (node->n_agg_order > 0) {
+        return "ORDER BY in an aggregate";
+    }
+    return node->func_variadic ? "VARIADIC" : NULL;
+}
+
+static MUST_USE Syntax *convert_call(Converter *converter, const PgQuery__FuncCall *node, Error *error) {
+    const char *missing = missing_call_feature(node);
+    if (missing != NULL) {
+        REFUSE(converter, missing, node->location, error);
+    }
+    Syntax *call = new_syntax(converter, SYNTAX_CALL, node->location);
+    call->text =
+        convert_builtin_name(converter, builtin_function, NODES(node, funcname), node->location, error);
+    TRY(call->text);
+    call->call.is_star = node->agg_star;
+    call->call.is_distinct = node->agg_distinct;
+    FOR_EACH (argument, NODES(node, args)) {
+        bool is_named = argument->node_case == PG_QUERY__NODE__NODE_NAMED_ARG_EXPR;
+        const PgQuery__Node *value = is_named ? argument->named_arg_expr->arg : argument;
+        TRY(append_expression(converter, value, &call->arguments, error));
+        ARRAY_PUSH(converter->arena, &call->call.argument_names,
+                   is_named ? convert_text(converter, argument->named_arg_expr->name) : NULL);
+    }
+    TRY(convert_optional(converter, node->agg_filter, &call->call.filter, error));
+    return call;
+}
+
+static Syntax *convert_value_function(Converter *converter, const PgQuery__SQLValueFunction *node) {
+    static const char *const names[] = {
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_DATE] = "current_date",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_TIME] = "current_time",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_TIME_N] = "current_time",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_TIMESTAMP] = "current_timestamp",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_TIMESTAMP_N] = "current_timestamp",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIME] = "localtime",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIME_N] = "localtime",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIMESTAMP] = "localtimestamp",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIMESTAMP_N] = "localtimestamp",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_ROLE] = "current_role",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_USER] = "current_user",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_USER] = "user",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_SESSION_USER] = "session_user",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_CATALOG] = "current_catalog",
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_SCHEMA] = "current_schema",
+    };
+    Syntax *function = new_syntax(converter, SYNTAX_VALUE_FUNCTION, node->location);
+    function->text = names[node->op];
+    function->integer = node->typmod;
+    return function;
+}
+
+static MUST_USE bool convert_type(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type,
+                                  Error *error) {
+    if (node->n_array_bounds > 0) {
+        REFUSE(converter, "an array type", node->location, error);
+    }
+    if (node->setof) {
+        REFUSE(converter, "SETOF", node->location, error);
+    }
+    type->position = convert_position(converter, node->location);
+    TRY(type->name =
+            convert_builtin_name(converter, builtin_type, NODES(node, names), node->location, error));
+    FOR_EACH (modifier, NODES(node, typmods)) {
+        if (modifier->node_case != PG_QUERY__NODE__NODE_A_CONST ||
+            modifier->a_const->val_case != PG_QUERY__A__CONST__VAL_IVAL) {
+            error_set(error, SQLSTATE_SYNTAX_ERROR, "type modifiers must be simple integer constants");
+            error->position = type->position;
+            return false;
+        }
+        ARRAY_PUSH(converter->arena, &type->modifiers, modifier->a_const->ival->ival);
+    }
+    return true;
+}
+
+static MUST_USE Syntax *convert_cast(Converter *converter, const PgQuery__TypeCast *node, Error *error) {
+    Syntax *cast = convert_with_argument(converter, SYNTAX_CAST, node->location, node->arg, error);
+    TRY(cast);
+    TRY(convert_type(converter, node->type_name, &cast->type, error));
+    return cast;
+}
+
+static MUST_USE Syntax *convert_collate(Converter *converter, const PgQuery__CollateClause *node,
+                                        Error *error) {
+    Syntax *collate = convert_with_argument(converter, SYNTAX_COLLATE, node->location, node->arg, error);
+    TRY(collate);
+    collate->text =
+        convert_builtin_name(converter, builtin_collation, NODES(node, collname), node->location, error);
+    TRY(collate->text);
+    return collate;
+}
+
+static MUST_USE Syntax *convert_case(Converter *converter, const PgQuery__CaseExpr *node, Error *error) {
+    Syntax *choice = new_syntax(converter, SYNTAX_CASE, node->location);
+    TRY(convert_optional(converter, node->arg, &choice->choice.subject, error));
+    FOR_EACH (branch, NODES(node, args)) {
+        TRY(append_expression(converter, branch->case_when->expr, &choice->arguments, error));
+        TRY(append_expression(converter, branch->case_when->result, &choice->arguments, error));
+    }
+    TRY(convert_optional(converter, node->defresult, &choice->choice.otherwise, error));
+    return choice;
+}
+
+static MUST_USE Syntax *convert_extreme(Converter *converter, const PgQuery__MinMaxExpr *node, Error *error) {
+    SyntaxKind kind = node->op == PG_QUERY__MIN_MAX_OP__IS_GREATEST ? SYNTAX_GREATEST : SYNTAX_LEAST;
+    return convert_with_arguments(converter, kind, node->location, NODES(node, args), error);
+}
+
+static MUST_USE Syntax *convert_subquery(Converter *converter, const PgQuery__SubLink *node, Error *error) {
+    static const SyntaxKind kinds[] = {
+        [PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK] = SYNTAX_EXISTS,
+        [PG_QUERY__SUB_LINK_TYPE__ALL_SUBLINK] = SYNTAX_ALL_SUBQUERY,
+        [PG_QUERY__SUB_LINK_TYPE__ANY_SUBLINK] = SYNTAX_ANY_SUBQUERY,
+        [PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK] = SYNTAX_SCALAR_SUBQUERY,
+    };
+    if (node->sub_link_type == PG_QUERY__SUB_LINK_TYPE__ARRAY_SUBLINK) {
+        REFUSE(converter, "ARRAY", node->location, error);
+    }
+    Syntax *subquery = new_syntax(converter, kinds[node->sub_link_type], node->location);
+    if (node->testexpr != NULL) {
+        TRY(append_expression(converter, node->testexpr, &subquery->arguments, error));
+        subquery->text = "="; /* IN names no operator */
+    }
+    if (node->n_oper_name > 0) {
+        subquery->text =
+            convert_builtin_name(converter, builtin_operator, NODES(node, oper_name), node->location, error);
+        TRY(subquery->text);
+    }
+    TRY(subquery->query = convert_query(converter, node->subselect, error));
+    return subquery;
+}
+
+Syntax *convert_expression(Converter *converter, const PgQuery__Node *node, Error *error) {
+    switch (node->node_case) {
+    case PG_QUERY__NODE__NODE_A_CONST:
+        return convert_literal(converter, node->a_const, error);
+    case PG_QUERY__NODE__NODE_PARAM_REF:
+        return convert_parameter(converter, node->param_ref, error);
+    case PG_QUERY__NODE__NODE_COLUMN_REF:
+        return convert_column(converter, node->column_ref);
+    case PG_QUERY__NODE__NODE_A_EXPR:
+        return convert_operation(converter, node->a_expr, error);
+    case PG_QUERY__NODE__NODE_BOOL_EXPR:
+        return convert_logic(converter, node->bool_expr, error);
+    case PG_QUERY__NODE__NODE_NULL_TEST:
+        return convert_null_test(converter, node->null_test, error);
+    case PG_QUERY__NODE__NODE_BOOLEAN_TEST:
+        return convert_truth_test(converter, node->boolean_test, error);
+    case PG_QUERY__NODE__NODE_FUNC_CALL:
+        return convert_call(converter, node->func_call, error);
+    case PG_QUERY__NODE__NODE_SQLVALUE_FUNCTION:
+        return convert_value_function(converter, node->sqlvalue_function);
+    case PG_QUERY__NODE__NODE_TYPE_CAST:
+        return convert_cast(converter, node->type_cast, error);
+    case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
+        return convert_collate(converter, node->collate_clause, error);
+    case PG_QUERY__NODE__NODE_CASE_EXPR:
+        return convert_case(converter, node->case_expr, error);
+    case PG_QUERY__NODE__NODE_MIN_MAX_EXPR:
+        return convert_extreme(converter, node->min_max_expr, error);
+    case PG_QUERY__NODE__NODE_SUB_LINK:
+        return convert_subquery(converter, node->sub_link, error);
+    case PG_QUERY__NODE__NODE_COALESCE_EXPR:
+        return convert_with_arguments(converter, SYNTAX_COALESCE, node->coalesce_expr->location,
+                                      NODES(node->coalesce_expr, args), error);
+    case PG_QUERY__NODE__NODE_ROW_EXPR:
+        return convert_with_arguments(converter, SYNTAX_ROW, node->row_expr->location,
+                                      NODES(node->row_expr, args), error);
+    default:
+        convert_refuse_node(converter, node, error);
+        return NULL;
+    }
+}

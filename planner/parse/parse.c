@@ -1,0 +1,92 @@
+#include "planner/parse/parse.h"
+
+#include "base/utf8.h"
+#include "planner/parse/command.h"
+#include "planner/parse/convert.h"
+
+/* Parsing takes up to a few hundred times the text's size in memory. */
+#define TEXT_LIMIT_BYTES (16 * MEBIBYTE)
+
+static void refuse_statement(Statement *statement, const Error *reason, Arena *arena) {
+    statement->kind = STATEMENT_REFUSED;
+    statement->refusal = arena_copy(arena, reason, sizeof *reason);
+}
+
+static MUST_USE bool parse_own_statement(Reader *reader, const CommandForm *form, Statement *statement,
+                                         Error *error) {
+    statement->kind = STATEMENT_COMMAND;
+    if (command_parse(reader, form, &statement->command, error)) {
+        return true;
+    }
+    if (error_has_code(error, SQLSTATE_SYNTAX_ERROR) ||
+        error_has_code(error, SQLSTATE_STATEMENT_TOO_COMPLEX)) {
+        return false;
+    }
+    refuse_statement(statement, error, reader->arena);
+    return true;
+}
+
+static MUST_USE bool parse_postgres_statement(Reader *reader, Statement *statement, Error *error) {
+    const PgQuery__Node *node = grammar_parse(reader->tokens, 0, reader->scratch, error);
+    TRY(node);
+    Converter converter = {.tokens = reader->tokens, .arena = reader->arena};
+    if (!convert_statement(&converter, node, statement, error)) {
+        refuse_statement(statement, error, reader->arena);
+    }
+    statement->parameter_count = converter.parameter_count;
+    return true;
+}
+
+static MUST_USE const Statement *parse_statement(const Tokens *tokens, Arena *arena, Arena *scratch,
+                                                 Error *error) {
+    Statement *statement = NEW(arena, Statement);
+    statement->offset = tokens->list.items[0].offset;
+    statement->length = tokens_stop(tokens) - statement->offset;
+    Reader reader = {.tokens = tokens, .arena = arena, .scratch = scratch};
+    const CommandForm *form = command_recognize(&reader);
+    TRY(form != NULL ? parse_own_statement(&reader, form, statement, error)
+                     : parse_postgres_statement(&reader, statement, error));
+    return statement;
+}
+
+static MUST_USE bool parse_each(const char *text, Arena *arena, Arena *scratch, StatementList *statements,
+                                Error *error) {
+    for (size_t offset = 0; text[offset] != '\0'; arena_reset(scratch)) {
+        Tokens tokens = tokens_read_statement(text, offset, scratch);
+        if (tokens.list.count > 0) {
+            const Statement *statement = parse_statement(&tokens, arena, scratch, error);
+            TRY(statement);
+            ARRAY_PUSH(arena, statements, statement);
+        }
+        offset = tokens.end.offset + tokens.end.length;
+    }
+    return true;
+}
+
+bool parse_statements(const char *text, Arena *arena, StatementList *statements, Error *error) {
+    size_t length = strlen(text);
+    if (length > TEXT_LIMIT_BYTES) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "SQL text is longer than the limit of %zu MB",
+             TEXT_LIMIT_BYTES / MEBIBYTE);
+    }
+    TRY(utf8_check_text(text, length, error));
+    *statements = (StatementList){0};
+    Arena *scratch = arena_create();
+    bool parsed = parse_each(text, arena, scratch, statements, error);
+    arena_destroy(scratch);
+    return parsed;
+}
+
+const SyntaxQuery *parse_query(const char *text, Arena *arena, Error *error) {
+    StatementList statements;
+    TRY(parse_statements(text, arena, &statements, error));
+    const Statement *only = statements.count == 1 ? statements.items[0] : NULL;
+    if (only != NULL && only->kind == STATEMENT_REFUSED) {
+        *error = *only->refusal;
+        return NULL;
+    }
+    if (only == NULL || only->kind != STATEMENT_QUERY) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "expected exactly one query");
+    }
+    return only->query;
+}

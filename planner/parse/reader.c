@@ -1,0 +1,169 @@
+#include "planner/parse/reader.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/map.h"
+#include "base/utf8.h"
+#include "planner/parse/grammar.h"
+
+static Token next_token(const Reader *reader) {
+    return tokens_get(reader->tokens, reader->next);
+}
+
+static const char *next_text(const Reader *reader) {
+    return reader->tokens->text + next_token(reader).offset;
+}
+
+static int next_position(const Reader *reader) {
+    return (int)next_token(reader).offset + 1;
+}
+
+bool reader_accept(Reader *reader, const char *phrase) {
+    Reader ahead = *reader;
+    while (*phrase != '\0') {
+        size_t length = strcspn(phrase, " ");
+        if (next_token(&ahead).length != length || strncasecmp(next_text(&ahead), phrase, length) != 0) {
+            return false;
+        }
+        ahead.next++;
+        phrase += length + (phrase[length] == ' ');
+    }
+    reader->next = ahead.next;
+    return true;
+}
+
+bool reader_sees(const Reader *reader, TokenKind kind) {
+    return next_token(reader).kind == kind;
+}
+
+bool reader_fail(const Reader *reader, const char *expected, Error *error) {
+    Token token = next_token(reader);
+    if (token.kind == TOKEN_UNTERMINATED) {
+        error_set(error, SQLSTATE_SYNTAX_ERROR, "unterminated quoted string, quoted identifier or comment");
+    } else if (token.length == 0) {
+        error_set(error, SQLSTATE_SYNTAX_ERROR, "syntax error at end of input");
+    } else if (tokens_may_hold_secret(reader->tokens)) {
+        error_set(error, SQLSTATE_SYNTAX_ERROR, "syntax error");
+    } else {
+        error_set(error, SQLSTATE_SYNTAX_ERROR, "syntax error at or near \"%.*s\"", (int)token.length,
+                  next_text(reader));
+    }
+    error_set_detail(error, "Expected %s.", expected);
+    error->position = next_position(reader);
+    return false;
+}
+
+bool reader_refuse(const Reader *reader, const char *feature, Error *error) {
+    error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", feature);
+    error->position = next_position(reader);
+    return false;
+}
+
+bool reader_expect(Reader *reader, const char *phrase, Error *error) {
+    return reader_accept(reader, phrase) ||
+           reader_fail(reader, arena_format(reader->scratch, "\"%s\"", phrase), error);
+}
+
+bool reader_expect_end(Reader *reader, Error *error) {
+    return reader_sees(reader, TOKEN_END) || reader_fail(reader, "the end of the statement", error);
+}
+
+bool reader_name(Reader *reader, Name *name, Error *error) {
+    Token token = next_token(reader);
+    const char *written = next_text(reader);
+    bool is_quoted = token.kind == TOKEN_QUOTED_NAME && written[0] == '"' && token.length > 2;
+    if (!is_quoted && token.kind != TOKEN_WORD) {
+        return reader_fail(reader, "a name", error);
+    }
+
+    char *text = arena_alloc(reader->arena, token.length + 1);
+    size_t length = 0;
+    for (size_t at = is_quoted; at < token.length - is_quoted; at++) {
+        text[length++] = is_quoted ? written[at] : (char)tolower((unsigned char)written[at]);
+        at += written[at] == '"';
+    }
+    text[utf8_clip(text, length, NAME_LIMIT_BYTES)] = '\0';
+    *name = (Name){text, is_quoted};
+    reader->next++;
+    return true;
+}
+
+bool reader_dotted_name(Reader *reader, size_t part_limit, NameList *parts, Error *error) {
+    do {
+        Name part;
+        TRY(reader_name(reader, &part, error));
+        ARRAY_PUSH(reader->arena, parts, part);
+    } while (parts->count < part_limit && reader_accept(reader, "."));
+    return true;
+}
+
+const char *reader_string(Reader *reader, Error *error) {
+    const char *value = reader_sees(reader, TOKEN_STRING)
+                            ? grammar_read_string(reader->tokens, reader->next, reader->scratch)
+                            : NULL;
+    TRY(value != NULL || reader_fail(reader, "a string in single quotes", error));
+    reader->next++;
+    return arena_copy_string(reader->arena, value);
+}
+
+/* Unlike a name, a key keeps its case. */
+static MUST_USE const char *read_option_key(Reader *reader, Error *error) {
+    if (reader_sees(reader, TOKEN_STRING)) {
+        return reader_string(reader, error);
+    }
+    if (reader_sees(reader, TOKEN_QUOTED_NAME)) {
+        Name name;
+        TRY(reader_name(reader, &name, error));
+        return name.text;
+    }
+    const char *start = next_text(reader);
+    const char *stop = start;
+    do {
+        TRY(reader_sees(reader, TOKEN_WORD) || reader_fail(reader, "the name of an option", error));
+        stop = next_text(reader) + next_token(reader).length;
+        reader->next++;
+    } while (reader_accept(reader, "."));
+    return arena_copy_text(reader->arena, start, (size_t)(stop - start));
+}
+
+static MUST_USE const char *read_option_value(Reader *reader, Error *error) {
+    if (reader_accept(reader, "true")) {
+        return "true";
+    }
+    if (reader_accept(reader, "false")) {
+        return "false";
+    }
+    if (tokens_match(reader->tokens, reader->next, "secret") &&
+        tokens_match(reader->tokens, reader->next + 1, "(")) {
+        TRY(reader_refuse(reader, "the function secret", error));
+    }
+    if (!reader_sees(reader, TOKEN_NUMBER)) {
+        return reader_string(reader, error);
+    }
+    const char *number = arena_copy_text(reader->arena, next_text(reader), next_token(reader).length);
+    reader->next++;
+    return number;
+}
+
+bool reader_options(Reader *reader, OptionList *options, Error *error) {
+    TRY(reader_expect(reader, "(", error));
+    if (reader_accept(reader, ")")) {
+        return true;
+    }
+    Map *seen = map_create(reader->scratch);
+    do {
+        int position = next_position(reader);
+        Option option;
+        TRY(option.key = read_option_key(reader, error));
+        reader_accept(reader, "=");
+        TRY(option.value = read_option_value(reader, error));
+        if (map_put(seen, option.key, strlen(option.key), options) != NULL) {
+            error_set(error, SQLSTATE_DUPLICATE_OBJECT, "option \"%s\" provided more than once", option.key);
+            error->position = position;
+            return false;
+        }
+        ARRAY_PUSH(reader->arena, options, option);
+    } while (reader_accept(reader, ","));
+    return reader_expect(reader, ")", error);
+}

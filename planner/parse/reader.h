@@ -1,0 +1,33 @@
+/* reader.h: steps through a statement's tokens for a recursive-descent parser. A `phrase` is keywords and
+ * symbols with one space between each two: "if not exists". */
+#pragma once
+
+#include "base/error.h"
+#include "catalog/name.h"
+#include "catalog/option.h"
+#include "planner/parse/token.h"
+
+typedef struct Reader {
+    const Tokens *tokens;
+    size_t next;
+    Arena *arena; /* for what is read */
+    Arena *scratch;
+} Reader;
+
+/* Steps over the phrase if all of it comes next. */
+bool reader_accept(Reader *reader, const char *phrase);
+bool reader_sees(const Reader *reader, TokenKind kind);
+
+MUST_USE bool reader_expect(Reader *reader, const char *phrase, Error *error);
+MUST_USE bool reader_expect_end(Reader *reader, Error *error);
+MUST_USE bool reader_name(Reader *reader, Name *name, Error *error);
+/* Up to `part_limit` names with dots between them. */
+MUST_USE bool reader_dotted_name(Reader *reader, size_t part_limit, NameList *parts, Error *error);
+MUST_USE const char *reader_string(Reader *reader, Error *error);
+/* (key value, ...), appended to `options`. */
+MUST_USE bool reader_options(Reader *reader, OptionList *options, Error *error);
+
+/* These report an error at the next token, and return false. A syntax error says what was `expected`
+ * there, and quotes the token unless the statement may hold a secret. */
+MUST_USE bool reader_fail(const Reader *reader, const char *expected, Error *error);
+MUST_USE bool reader_refuse(const Reader *reader, const char *feature, Error *error);

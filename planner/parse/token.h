@@ -1,0 +1,47 @@
+/* token.h: a small tokenizer that runs before any grammar. It agrees with PostgreSQL about where strings,
+ * quoted names and comments end, which is all that is needed to split statements, measure their depth
+ * and read Headgate's own. It never fails: the parsers word the errors. */
+#pragma once
+
+#include "base/array.h"
+
+typedef enum TokenKind {
+    TOKEN_END,
+    TOKEN_WORD, /* a keyword or an unquoted name */
+    TOKEN_QUOTED_NAME,
+    TOKEN_STRING, /* in any kind of quotes */
+    TOKEN_NUMBER,
+    TOKEN_OPERATOR,     /* one character of an operator, or :: */
+    TOKEN_PUNCTUATION,  /* any other single character */
+    TOKEN_UNTERMINATED, /* a string, quoted name or comment that runs to the end of the text */
+} TokenKind;
+
+typedef struct Token {
+    TokenKind kind;
+    uint32_t offset;
+    uint32_t length;
+} Token;
+
+/* The tokens of one statement. */
+typedef struct Tokens {
+    const char *text; /* the whole text, from which offsets count */
+    ARRAY(Token) list;
+    Token end; /* the semicolon's place, with length 1, or the end of the text, with length 0 */
+} Tokens;
+
+/* Reads from `offset` to the first semicolon outside brackets. */
+Tokens tokens_read_statement(const char *text, size_t offset, Arena *arena);
+
+/* Past the last token, these see the TOKEN_END. */
+Token tokens_get(const Tokens *tokens, size_t index);
+/* Whether the token is that keyword, in any case, or that symbol. */
+bool tokens_match(const Tokens *tokens, size_t index, const char *spelling);
+/* The same for any of `spellings`, which end with NULL. */
+bool tokens_match_any(const Tokens *tokens, size_t index, const char *const *spellings);
+
+/* The index of the first token that starts at or after `offset`. */
+size_t tokens_find(const Tokens *tokens, size_t offset);
+/* The offset after the last token, of which there must be one. */
+size_t tokens_stop(const Tokens *tokens);
+/* Whether the statement is of a kind that carries passwords, so that no error may quote from it. */
+bool tokens_may_hold_secret(const Tokens *tokens);

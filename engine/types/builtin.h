@@ -33,8 +33,20 @@ extern const TypeInfo unknown_type, boolean_type, smallint_type, integer_type, b
     X(TYPE_NAME, name_type, false)           \
     FOR_EACH_NON_STRING_TYPE(X)
 
+enum {
+    /* PostgreSQL adds the size of its own length header to the modifiers of numerics and strings. */
+    MODIFIER_OFFSET = 4,
+    NAME_MAXIMUM_BYTES = 63,
+};
+
+static inline bool reader_is_space(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
 /* Moves both ends of the text past the white space that input may have around it. */
 void reader_trim(const char **text, size_t *length);
+/* Moves past a leading + or -, and tells whether it was a minus. */
+bool reader_take_sign(const char **text, size_t *length);
 /* Whether the text is `word`, which is in lower case, in any case. */
 bool reader_is_word(const char *text, size_t length, const char *word);
 /* Sets 22P02, "invalid input syntax for type ...", and returns false. */

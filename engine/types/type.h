@@ -128,6 +128,10 @@ static inline bool type_is_integer(TypeId id) {
     return id == TYPE_SMALLINT || id == TYPE_INTEGER || id == TYPE_BIGINT;
 }
 
+static inline bool type_is_string(TypeId id) {
+    return id == TYPE_TEXT || id == TYPE_VARCHAR || id == TYPE_CHARACTER || id == TYPE_NAME;
+}
+
 /* These check that text is UTF-8, and apply the type's modifier as an assignment would. */
 MUST_USE bool value_read_text(Type type, const char *text, size_t length, const Environment *environment,
                               Arena *arena, Value *value, Error *error);

@@ -104,6 +104,16 @@ static inline const char *string_data(const StringView *view) {
     return view->length <= STRING_INLINE_BYTES ? view->inline_bytes : view->pointer;
 }
 
+/* Without the spaces at its end. */
+static inline StringView string_without_padding(const StringView *view) {
+    const char *bytes = string_data(view);
+    size_t length = view->length;
+    while (length > 0 && bytes[length - 1] == ' ') {
+        length--;
+    }
+    return length == view->length ? *view : string_view(bytes, length);
+}
+
 static inline bool string_equal(const StringView *left, const StringView *right) {
     if (left->words[0] != right->words[0]) {
         return false;

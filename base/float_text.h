@@ -1,0 +1,38 @@
+/* float_text.h: floating-point numbers to and from text, exactly, in no locale, and with the digits
+ * and layout that PostgreSQL gives them. */
+#pragma once
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    FLOAT_TEXT_BYTES = 32
+};
+
+typedef enum FloatWidth {
+    FLOAT_SINGLE, /* the double holds, or is given, a value that a float can hold */
+    FLOAT_DOUBLE,
+} FloatWidth;
+
+typedef enum FloatReading {
+    FLOAT_READ,
+    FLOAT_MALFORMED,
+    FLOAT_OUT_OF_RANGE, /* too large, or so small that it would become zero */
+} FloatReading;
+
+/* Takes all of the text, which has no space around it, in any form that strtod takes. */
+FloatReading float_text_read(const char *text, size_t length, FloatWidth width, double *number);
+
+/* These write at most FLOAT_TEXT_BYTES, with no terminator, and return how many. */
+
+/* The fewest digits that read back as the same number, however the reader breaks ties. */
+size_t float_text_write_shortest(double number, FloatWidth width, char *text);
+/* As "%.*g" would, for 1 to 17 digits. */
+size_t float_text_write_rounded(double number, int digits, char *text);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,37 @@
+/* digits.h: the decimal digits of integers, without printf. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum {
+    INT128_DIGITS = 39
+};
+
+/* For exponents from 0 to 38. */
+Int128 power_of_ten(int exponent);
+
+static inline UInt128 integer_magnitude(Int128 integer) {
+    return integer < 0 ? -(UInt128)integer : (UInt128)integer;
+}
+
+static inline unsigned bit_width128(UInt128 number) {
+    uint64_t high = (uint64_t)(number >> 64);
+    return high != 0 ? 64 + bit_width(high) : bit_width((uint64_t)number);
+}
+
+/* Zero has one digit. */
+int digits_count(UInt128 number);
+/* Writes exactly `count` digits, with zeros in front of a number that has fewer. */
+void digits_write(UInt128 number, size_t count, char *text);
+/* With zeros in front, up to `minimum_count` digits. */
+void digits_append(UInt128 number, size_t minimum_count, Buffer *output);
+void digits_append_signed(Int128 number, Buffer *output);
+
+static inline bool digit_is_decimal(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+/* The value of a hexadecimal digit in either case, or -1. */
+int digit_hex_value(char byte);
+/* Writes two lower-case digits for each byte. */
+void digits_write_hex(const void *bytes, size_t length, char *text);

@@ -1,0 +1,177 @@
+/* numeric_arithmetic.c: arithmetic on single numerics, and the scale that each result gets. */
+#include <stdlib.h>
+
+#include "engine/types/decimal.h"
+
+enum {
+    QUOTIENT_MINIMUM_DIGITS = 16,
+    QUOTIENT_MAXIMUM_SCALE = 1000,
+};
+
+/* An operation on two numbers that are not NaN. It leaves its result in `left`, and may spoil `right`. */
+typedef bool Operation(Decimal *left, Decimal *right, Error *error);
+
+static ALWAYS_INLINE MUST_USE bool operate(Operation *operation, const StringView *left_number,
+                                           const StringView *right_number, Arena *arena, StringView *result,
+                                           Error *error) {
+    LOCAL_DECIMAL(left);
+    LOCAL_DECIMAL(right);
+    decimal_load(&left, left_number);
+    decimal_load(&right, right_number);
+    if (left.kind == NUMERIC_NAN || right.kind == NUMERIC_NAN) {
+        left.kind = NUMERIC_NAN;
+    } else {
+        TRY(operation(&left, &right, error));
+    }
+    if (left.kind != NUMERIC_FINITE) {
+        *result = numeric_not_finite(left.kind);
+        return true;
+    }
+    return decimal_store(&left, arena, result, error);
+}
+
+static bool are_finite(const Decimal *left, const Decimal *right) {
+    return left->kind == NUMERIC_FINITE && right->kind == NUMERIC_FINITE;
+}
+
+static int sign_of(const Decimal *decimal) {
+    return big_integer_sign(&decimal->coefficient);
+}
+
+/* An infinite result whose sign cannot be told is NaN. */
+static NumericKind infinity_with_sign(int sign) {
+    return sign == 0 ? NUMERIC_NAN : sign < 0 ? NUMERIC_MINUS_INFINITY : NUMERIC_INFINITY;
+}
+
+static void align_scales(Decimal *left, Decimal *right) {
+    int scale = GREATER(left->scale, right->scale);
+    decimal_rescale(left, scale, ROUND_NEAREST);
+    decimal_rescale(right, scale, ROUND_NEAREST);
+}
+
+static MUST_USE bool add(Decimal *left, Decimal *right, Error *error) {
+    if (are_finite(left, right)) {
+        align_scales(left, right);
+        big_integer_add(&left->coefficient, &right->coefficient);
+    } else {
+        left->kind = infinity_with_sign((left->kind == NUMERIC_FINITE ? 0 : sign_of(left)) +
+                                        (right->kind == NUMERIC_FINITE ? 0 : sign_of(right)));
+    }
+    return true;
+}
+
+static MUST_USE bool subtract(Decimal *left, Decimal *right, Error *error) {
+    big_integer_negate(&right->coefficient);
+    return add(left, right, error);
+}
+
+static MUST_USE bool multiply(Decimal *left, Decimal *right, Error *error) {
+    if (!are_finite(left, right)) {
+        left->kind = infinity_with_sign(sign_of(left) * sign_of(right));
+        return true;
+    }
+    big_integer_multiply(&left->coefficient, &right->coefficient);
+    left->scale += right->scale;
+    if (left->scale > NUMERIC_MAXIMUM_SCALE) {
+        decimal_rescale(left, NUMERIC_MAXIMUM_SCALE, ROUND_NEAREST);
+    }
+    return true;
+}
+
+/* The first group of digits that is not zero. */
+typedef struct LeadingGroup {
+    int weight;
+    int value;
+} LeadingGroup;
+
+static LeadingGroup leading_group(const Decimal *decimal) {
+    if (sign_of(decimal) == 0) {
+        return (LeadingGroup){0};
+    }
+    int weight = group_weight(decimal_exponent(decimal));
+    LOCAL_BIG_INTEGER group = {0};
+    big_integer_copy(&group, &decimal->coefficient);
+    big_integer_shift(&group, -decimal->scale - weight * GROUP_DIGITS, ROUND_TOWARD_ZERO);
+    return (LeadingGroup){.weight = weight, .value = abs((int)group.small)};
+}
+
+/* Enough for 16 significant digits, going by the leading groups alone, and no less than either operand's. */
+static int quotient_scale(const Decimal *dividend, const Decimal *divisor) {
+    LeadingGroup top = leading_group(dividend);
+    LeadingGroup bottom = leading_group(divisor);
+    int weight = top.weight - bottom.weight - (top.value <= bottom.value);
+    int scale = QUOTIENT_MINIMUM_DIGITS - weight * GROUP_DIGITS;
+    scale = GREATER(scale, GREATER(dividend->scale, divisor->scale));
+    return LESSER(scale, QUOTIENT_MAXIMUM_SCALE);
+}
+
+static MUST_USE bool check_divisor(const Decimal *divisor, Error *error) {
+    if (sign_of(divisor) == 0) {
+        FAIL(error, SQLSTATE_DIVISION_BY_ZERO, "division by zero");
+    }
+    return true;
+}
+
+static MUST_USE bool divide_to_scale(Decimal *left, Decimal *right, int scale, Rounding rounding,
+                                     Error *error) {
+    TRY(check_divisor(right, error));
+    if (left->kind != NUMERIC_FINITE) {
+        left->kind = infinity_with_sign(right->kind == NUMERIC_FINITE ? sign_of(left) * sign_of(right) : 0);
+    } else if (right->kind != NUMERIC_FINITE) {
+        big_integer_multiply(&left->coefficient, &(BigInteger){0});
+        left->scale = 0;
+    } else {
+        int exponent = scale + right->scale - left->scale;
+        big_integer_shift(exponent >= 0 ? &left->coefficient : &right->coefficient, abs(exponent), rounding);
+        big_integer_divide(&left->coefficient, &right->coefficient, rounding);
+        left->scale = scale;
+    }
+    return true;
+}
+
+static MUST_USE bool divide(Decimal *left, Decimal *right, Error *error) {
+    return divide_to_scale(left, right, quotient_scale(left, right), ROUND_NEAREST, error);
+}
+
+static MUST_USE bool divide_whole(Decimal *left, Decimal *right, Error *error) {
+    return divide_to_scale(left, right, 0, ROUND_TOWARD_ZERO, error);
+}
+
+static MUST_USE bool take_remainder(Decimal *left, Decimal *right, Error *error) {
+    TRY(check_divisor(right, error));
+    if (left->kind != NUMERIC_FINITE) {
+        left->kind = NUMERIC_NAN;
+    } else if (right->kind == NUMERIC_FINITE) {
+        align_scales(left, right);
+        big_integer_remainder(&left->coefficient, &right->coefficient);
+    }
+    return true;
+}
+
+#define DEFINE_OPERATOR(name, operation)                                                         \
+    bool name(const StringView *left, const StringView *right, Arena *arena, StringView *result, \
+              Error *error) {                                                                    \
+        return operate(operation, left, right, arena, result, error);                            \
+    }
+
+DEFINE_OPERATOR(numeric_add, add)
+DEFINE_OPERATOR(numeric_subtract, subtract)
+DEFINE_OPERATOR(numeric_multiply, multiply)
+DEFINE_OPERATOR(numeric_divide, divide)
+DEFINE_OPERATOR(numeric_divide_whole, divide_whole)
+DEFINE_OPERATOR(numeric_remainder, take_remainder)
+
+bool numeric_round(const StringView *number, int scale, Rounding rounding, Arena *arena, StringView *rounded,
+                   Error *error) {
+    LOCAL_DECIMAL(decimal);
+    decimal_load(&decimal, number);
+    if (decimal.kind != NUMERIC_FINITE) {
+        *rounded = *number;
+        return true;
+    }
+    /* One place before the first digit that a numeric can have, every number has rounded to zero. */
+    scale = GREATER(scale, -NUMERIC_MAXIMUM_WHOLE_DIGITS - 1);
+    decimal_rescale(&decimal, LESSER(scale, NUMERIC_MAXIMUM_SCALE), rounding);
+    decimal_rescale(&decimal, GREATER(decimal.scale, 0), rounding);
+    return decimal_store(&decimal, arena, rounded, error);
+}

@@ -17,6 +17,8 @@ add_project_arguments(
   '-fvisibility=hidden',
   # Fused multiply-add would make results differ between instruction sets.
   '-ffp-contract=off',
+  # Vectors and rows are read at whichever width their values need.
+  '-fno-strict-aliasing',
   '-Wshadow',
   '-Wvla',
   '-Wno-unused-parameter',
@@ -79,7 +81,7 @@ foreach name, flags : instruction_sets
   kernels += static_library(
     'kernels_' + name,
     kernel_sources,
-    c_args: ['-O3', '-DKERNEL_TARGET=' + name] + flags,
+    c_args: ['-O3', '-fwrapv', '-DKERNEL_TARGET=' + name] + flags,
     dependencies: libraries,
   )
 endforeach

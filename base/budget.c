@@ -7,7 +7,7 @@
 
 #define IDLE_LIMIT_BYTES GIBIBYTE
 #define FIRST_HEAP_CHUNK_BYTES (4 * KIBIBYTE)
-#define LARGEST_HEAP_CHUNK_BYTES (256 * KIBIBYTE)
+#define LARGEST_HEAP_CHUNK_BYTES (2 * MEBIBYTE)
 
 struct Budget {
     Budget *parent;
@@ -131,11 +131,11 @@ void *budget_alloc(Budget *budget, Arena *owner, size_t size, Error *error) {
 }
 
 bool heap_refill(Heap *heap, size_t size, Error *error) {
-    heap->chunk_bytes = heap->chunk_bytes == 0 ? FIRST_HEAP_CHUNK_BYTES
-                                               : LESSER(2 * heap->chunk_bytes, LARGEST_HEAP_CHUNK_BYTES);
+    size_t doubled = GREATER(2 * heap->chunk_bytes, FIRST_HEAP_CHUNK_BYTES);
+    size_t wanted = LESSER(doubled, LARGEST_HEAP_CHUNK_BYTES);
     Block *block = block_create(heap->owner);
-    TRY(take_block(heap->budget, GREATER(size, heap->chunk_bytes), block, error));
+    TRY(take_block(heap->budget, GREATER(size, wanted), block, error));
     heap->next = block->data;
-    heap->room = block->capacity;
+    heap->room = heap->chunk_bytes = block->capacity;
     return true;
 }

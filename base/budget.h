@@ -48,7 +48,7 @@ MUST_USE bool heap_refill(Heap *heap, size_t size, Error *error);
 
 static inline MUST_USE void *heap_take(Heap *heap, size_t size, Error *error) {
     size = round_up(size, 8);
-    if (UNLIKELY(size >= heap->room)) {
+    if (UNLIKELY(size > heap->room || heap->next == NULL)) {
         TRY(heap_refill(heap, size, error));
     }
     char *piece = heap->next;

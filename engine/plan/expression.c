@@ -213,7 +213,8 @@ static bool node_is_volatile(const Expression *node, ExpressionKind kind) {
 }
 
 static bool node_can_fail(const Expression *node, ExpressionKind kind) {
-    return node->kind == EXPRESSION_SUBQUERY || (node->kind == kind && !node->function->never_fails);
+    return node->kind == EXPRESSION_SUBQUERY ||
+           (node->kind == kind && function_can_fail(node->function, node->type));
 }
 
 bool expression_contains(const Expression *expression, ExpressionKind kind) {
@@ -226,32 +227,4 @@ bool expression_is_volatile(const Expression *expression) {
 
 bool expression_can_fail(const Expression *expression) {
     return any_node(expression, node_can_fail, EXPRESSION_CALL);
-}
-
-static const struct {
-    const char *symbol;
-    Comparison mirror;
-    Comparison negation;
-} comparisons[] = {
-    [COMPARE_EQUAL] = {"=", .mirror = COMPARE_EQUAL, .negation = COMPARE_NOT_EQUAL},
-    [COMPARE_NOT_EQUAL] = {"<>", .mirror = COMPARE_NOT_EQUAL, .negation = COMPARE_EQUAL},
-    [COMPARE_LESS] = {"<", .mirror = COMPARE_GREATER, .negation = COMPARE_GREATER_OR_EQUAL},
-    [COMPARE_LESS_OR_EQUAL] = {"<=", .mirror = COMPARE_GREATER_OR_EQUAL, .negation = COMPARE_GREATER},
-    [COMPARE_GREATER] = {">", .mirror = COMPARE_LESS, .negation = COMPARE_LESS_OR_EQUAL},
-    [COMPARE_GREATER_OR_EQUAL] = {">=", .mirror = COMPARE_LESS_OR_EQUAL, .negation = COMPARE_LESS},
-    [COMPARE_NOT_DISTINCT] = {"IS NOT DISTINCT FROM", .mirror = COMPARE_NOT_DISTINCT,
-                              .negation = COMPARE_DISTINCT},
-    [COMPARE_DISTINCT] = {"IS DISTINCT FROM", .mirror = COMPARE_DISTINCT, .negation = COMPARE_NOT_DISTINCT},
-};
-
-Comparison comparison_mirror(Comparison comparison) {
-    return comparisons[comparison].mirror;
-}
-
-Comparison comparison_negate(Comparison comparison) {
-    return comparisons[comparison].negation;
-}
-
-const char *comparison_symbol(Comparison comparison) {
-    return comparisons[comparison].symbol;
 }

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "engine/functions/aggregate.h"
+#include "engine/vector/compare.h"
 
 /* Indexes Query.columns. Exactly one node of a plan defines each. */
 typedef uint32_t ColumnId;
@@ -34,17 +35,6 @@ typedef enum ExpressionKind {
     /* Stands only at the top of an entry of AggregatePlan.aggregates. */
     EXPRESSION_AGGREGATE,
 } ExpressionKind;
-
-typedef enum Comparison {
-    COMPARE_EQUAL,
-    COMPARE_NOT_EQUAL,
-    COMPARE_LESS,
-    COMPARE_LESS_OR_EQUAL,
-    COMPARE_GREATER,
-    COMPARE_GREATER_OR_EQUAL,
-    COMPARE_NOT_DISTINCT, /* these two treat null as a value, and are never null */
-    COMPARE_DISTINCT,
-} Comparison;
 
 typedef enum SubqueryKind {
     SUBQUERY_SCALAR,
@@ -113,9 +103,3 @@ Bitset expression_columns(Arena *arena, const Expression *expression);
 bool expression_contains(const Expression *expression, ExpressionKind kind);
 bool expression_is_volatile(const Expression *expression);
 bool expression_can_fail(const Expression *expression);
-
-/* a < b is b > a; and, nulls aside, NOT a < b is a >= b. */
-Comparison comparison_mirror(Comparison comparison);
-Comparison comparison_negate(Comparison comparison);
-/* "<=", "IS DISTINCT FROM" and so on. */
-const char *comparison_symbol(Comparison comparison);

@@ -20,3 +20,5 @@ MUST_USE bool vector_arithmetic(Arithmetic operation, const Vector *left, const 
 /* A scaled numeric at a scale no less than its own; an integer counts as having scale 0. Nulls are
  * kept. False if some live value would have too many digits for the scaled form. */
 MUST_USE bool vector_rescale(const Vector *vector, int scale, Selection live, Arena *arena, Vector *result);
+/* Whether no live value has too many digits for the scaled form. May tighten the vector's bounds. */
+bool vector_fits_scaled_form(Vector *vector, Selection live, Arena *arena);

@@ -20,10 +20,13 @@ typedef struct Batch {
     Column **columns;
     size_t column_count;
     Arena *scratch; /* reset before the next batch */
+    Arena *owner;
 } Batch;
 
 /* A batch that lives as long as `arena`, with a scratch arena of its own. */
 Batch *batch_create(Arena *arena, size_t column_count);
 void batch_set(Batch *batch, size_t index, Vector vector);
 void batch_set_lazy(Batch *batch, size_t index, ColumnLoader *load, void *context);
+/* Makes a column stand for another, of this or an earlier batch over the same rows. */
+void batch_share(Batch *batch, size_t index, const Batch *from, size_t from_index);
 MUST_USE const Vector *batch_get(Batch *batch, size_t index, Error *error);

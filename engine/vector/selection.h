@@ -27,6 +27,11 @@ static inline Selection selection_of(Selection whole, const uint16_t *rows, size
         .rows = count == whole.extent ? NULL : rows, .count = (uint32_t)count, .extent = whole.extent};
 }
 
+static inline Selection selection_none(Selection whole) {
+    static const uint16_t no_rows[1];
+    return selection_of(whole, no_rows, 0);
+}
+
 static inline size_t selection_row(Selection live, size_t at) {
     return live.rows == NULL ? at : live.rows[at];
 }
@@ -61,6 +66,8 @@ static inline uint16_t *selection_allocate(Arena *arena, size_t count) {
 /* The live rows whose bit is set, or clear. A NULL bitmap has every bit set. */
 Selection selection_where_set(Selection live, const uint64_t *bitmap, Arena *arena);
 Selection selection_where_clear(Selection live, const uint64_t *bitmap, Arena *arena);
+Selection selection_where_byte(Selection live, const uint8_t *bytes, uint8_t wanted, Arena *arena);
+/* `removed` holds live rows only. */
 Selection selection_without(Selection live, Selection removed, Arena *arena);
 /* `count` of the live rows, after skipping `first` of them. */
 Selection selection_slice(Selection live, size_t first, size_t count, Arena *arena);

@@ -53,10 +53,19 @@ Bounds layout_bounds(Layout layout);
 /* The narrowest integer layout that holds the bounds. */
 Layout layout_for_bounds(Bounds bounds);
 
+static inline Bounds bounds_union(Bounds left, Bounds right) {
+    return (Bounds){LESSER(left.minimum, right.minimum), GREATER(left.maximum, right.maximum)};
+}
+
+static inline bool bounds_contain(Bounds outer, Bounds inner) {
+    return outer.minimum <= inner.minimum && inner.maximum <= outer.maximum;
+}
+
 /* Making vectors. */
 
 /* Flat, with no nulls, values yet to be written, and the widest bounds of its layout. */
 Vector vector_allocate(Type type, Layout layout, size_t row_count, Arena *arena);
+Vector vector_allocate_booleans(size_t row_count, Arena *arena);
 /* Shares the value's string, if it has one. Integers and numerics take their narrowest layout. */
 Vector vector_constant(Type type, const Value *value, Arena *arena);
 Vector vector_dictionary(const Dictionary *dictionary, uint32_t *codes, uint64_t *validity);
@@ -64,6 +73,12 @@ Vector vector_dictionary(const Dictionary *dictionary, uint32_t *codes, uint64_t
  * type's full layout. A string's bytes are shared, not copied. */
 void vector_set_null(Vector *vector, size_t row, Arena *arena);
 void vector_set(Vector *vector, size_t row, const Value *value, Arena *arena);
+
+/* Makes every live row of a flat or dictionary vector null, except the `valid` ones. */
+void vector_keep_valid(Vector *vector, Selection valid, Selection live, Arena *arena);
+/* One flat vector from parts of the same type, each giving its own rows; the rest are null. */
+Vector vector_merge(Type type, const Vector *parts, const Selection *rows, size_t count, Selection live,
+                    Arena *arena);
 
 /* Changing their shape. Each returns its argument when there is nothing to do. */
 
@@ -78,6 +93,9 @@ Vector vector_expand(const Vector *vector, Selection live, Arena *arena);
 /* Decoded, with exact bounds and in the narrowest layout. General numerics take the scaled form if
  * they all fit it at one scale. Sources do this to what they read. */
 Vector vector_narrow(const Vector *vector, Selection live, Arena *arena);
+/* A numeric in the scaled form at `scale`, for the rows that it returns: those of the live ones that
+ * are not null and that this form holds exactly. */
+Selection vector_to_scaled(const Vector *vector, int scale, Selection live, Arena *arena, Vector *result);
 /* The exact bounds of the live values of a flat or constant integer vector; {0, 0} if there are none. */
 Bounds vector_measure(const Vector *vector, Selection live, Arena *arena);
 /* The live rows only, as rows 0 to live.count - 1, in the same form. */
@@ -86,6 +104,10 @@ Vector vector_compact(const Vector *vector, Selection live, Arena *arena);
 Vector vector_take(const Vector *vector, const uint32_t *indexes, Selection live, Arena *arena);
 
 /* Reading them. */
+
+static inline bool vector_is_scaled(const Vector *vector) {
+    return vector->type.id == TYPE_NUMERIC && layout_is_integer(vector->layout);
+}
 
 /* Where a flat or constant vector keeps a row. */
 static inline size_t vector_slot(const Vector *vector, size_t row) {
@@ -98,6 +120,24 @@ static inline bool vector_is_null(const Vector *vector, size_t row) {
 
 /* The live rows that are not null. */
 Selection vector_valid_rows(const Vector *vector, Selection live, Arena *arena);
+
+/* Where their values are kept: the same rows, or a constant's one slot. */
+Selection vector_valid_slots(const Vector *vector, Selection live, Arena *arena);
+/* The live rows in which a boolean is `wanted`, which null never is. */
+Selection vector_rows_where(const Vector *vector, bool wanted, Selection live, Arena *arena);
+
+/* Copies a value of `size` bytes. With a size that is not constant, memcpy would be a call. */
+static inline void value_move(void *to, const void *from, size_t size) {
+    if (size == 16) {
+        memcpy(to, from, 16);
+    } else if (size == 8) {
+        memcpy(to, from, 8);
+    } else if (size == 4) {
+        memcpy(to, from, 4);
+    } else {
+        memcpy(to, from, size);
+    }
+}
 
 /* Of a flat or constant vector in any integer layout. */
 static inline Int128 vector_integer(const Vector *vector, size_t row) {

@@ -1,0 +1,45 @@
+#include "engine/vector/batch.h"
+
+Batch *batch_create(Arena *arena, size_t column_count) {
+    Batch *batch = NEW(arena, Batch);
+    batch->columns = NEW_ARRAY(arena, Column *, column_count);
+    batch->column_count = column_count;
+    batch->scratch = arena_create_child(arena);
+    batch->owner = arena;
+    return batch;
+}
+
+/* Made on first use: a pipeline's batch has a place for every column of the query, and uses few. */
+static Column *own_column(Batch *batch, size_t index) {
+    assert(index < batch->column_count);
+    if (batch->columns[index] == NULL) {
+        batch->columns[index] = NEW(batch->owner, Column);
+    }
+    return batch->columns[index];
+}
+
+void batch_set(Batch *batch, size_t index, Vector vector) {
+    Column *column = own_column(batch, index);
+    column->vector = vector;
+    column->load = NULL;
+}
+
+void batch_set_lazy(Batch *batch, size_t index, ColumnLoader *load, void *context) {
+    Column *column = own_column(batch, index);
+    column->load = load;
+    column->context = context;
+}
+
+void batch_share(Batch *batch, size_t index, const Batch *from, size_t from_index) {
+    batch->columns[index] = from->columns[from_index];
+}
+
+const Vector *batch_get(Batch *batch, size_t index, Error *error) {
+    Column *column = batch->columns[index];
+    assert(column != NULL);
+    if (column->load != NULL) {
+        TRY(column->load(column->context, batch->live, batch->scratch, &column->vector, error));
+        column->load = NULL;
+    }
+    return &column->vector;
+}

@@ -1,0 +1,52 @@
+#include "engine/vector/hash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "engine/vector/kernels.h"
+
+#define NULL_WORD UINT64_C(0x6A09E667F3BCC908)
+
+static inline uint64_t hash_string(uint64_t hash, const StringView *string) {
+    if (string->length <= STRING_INLINE_BYTES) {
+        return hash_mix(hash_mix(hash, string->words[0]), string->words[1]);
+    }
+    return hash_mix(hash, XXH3_64bits(string->pointer, string->length));
+}
+
+static void mix_keys(const Vector *keys, Selection valid, Arena *arena, uint64_t *hashes) {
+    Vector flat = vector_flatten(keys, valid, arena);
+    if (flat.layout == LAYOUT_STRING) {
+        const StringView *strings = flat.data;
+        FOR_EACH_LIVE_ROW(valid, row, hashes[row] = hash_string(hashes[row], &strings[row]));
+    } else {
+        integer_kernels(flat.layout)->hash(flat.data, valid, hashes);
+    }
+}
+
+static void mix_vector(const Vector *vector, Type type, Selection live, Arena *arena, uint64_t *hashes) {
+    Selection valid = vector_valid_rows(vector, live, arena);
+    Selection nulls = selection_without(live, valid, arena);
+    FOR_EACH_LIVE_ROW(nulls, row, hashes[row] = hash_mix(hashes[row], NULL_WORD));
+
+    if (type.id == TYPE_NUMERIC && type.scale != UNKNOWN_SCALE) {
+        Vector scaled;
+        Selection fitting = vector_to_scaled(vector, type.scale, valid, arena, &scaled);
+        mix_keys(&scaled, fitting, arena, hashes);
+        valid = selection_without(valid, fitting, arena);
+    }
+    if (valid.count > 0) {
+        Vector keys = vector_keys(vector, valid, arena);
+        mix_keys(&keys, valid, arena, hashes);
+    }
+}
+
+uint64_t *vectors_hash(const Vector *keys, const Type *types, size_t key_count, Selection live,
+                       Arena *arena) {
+    uint64_t *hashes = NEW_RAW_ARRAY(arena, uint64_t, live.extent);
+    FOR_EACH_LIVE_ROW(live, row, hashes[row] = 0);
+    for (size_t index = 0; index < key_count; index++) {
+        mix_vector(&keys[index], types[index], live, arena, hashes);
+    }
+    return hashes;
+}

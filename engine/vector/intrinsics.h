@@ -1,0 +1,54 @@
+/* intrinsics.h: the few steps of the vector kernels that compilers do not vectorize, each with a
+ * plain C twin. For *.kernels.c files only. */
+#pragma once
+
+#include "base/common.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* A bit for each of 64 bytes that equals `wanted`. */
+static ALWAYS_INLINE uint64_t mask_equal_bytes(const uint8_t *bytes, uint8_t wanted) {
+#if defined(__AVX512BW__)
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8((char)wanted));
+#elif defined(__AVX2__)
+    uint64_t mask = 0;
+    for (size_t half = 0; half < 2; half++) {
+        __m256i equal = _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)bytes + half),
+                                          _mm256_set1_epi8((char)wanted));
+        mask |= (uint64_t)(uint32_t)_mm256_movemask_epi8(equal) << (32 * half);
+    }
+    return mask;
+#else
+    uint64_t mask = 0;
+    for (size_t index = 0; index < 64; index++) {
+        mask |= (uint64_t)(bytes[index] == wanted) << index;
+    }
+    return mask;
+#endif
+}
+
+/* Lists `first` plus the place of each set bit, and returns how many there are. May write up to 64
+ * entries whatever the count. */
+static ALWAYS_INLINE size_t mask_to_rows(uint64_t mask, size_t first, uint16_t *rows) {
+    size_t count = 0;
+#if defined(__AVX512VBMI2__)
+    typedef uint16_t Lanes __attribute__((vector_size(64)));
+    const Lanes places = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                          16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+    for (size_t half = 0; half < 2; half++) {
+        __m512i numbers = (__m512i)(places + (uint16_t)(first + 32 * half));
+        uint32_t bits = (uint32_t)(mask >> (32 * half));
+        /* Into a register, merging: on AMD the store form is microcoded and zeroing has a false dependency.
+         */
+        _mm512_storeu_si512(rows + count, _mm512_mask_compress_epi16(numbers, bits, numbers));
+        count += (size_t)__builtin_popcount(bits);
+    }
+#else
+    for (; mask != 0; mask &= mask - 1) {
+        rows[count++] = (uint16_t)(first + (size_t)__builtin_ctzll(mask));
+    }
+#endif
+    return count;
+}

@@ -15,6 +15,19 @@ typedef struct FunctionTable {
 extern const FunctionTable integer_functions, float_functions, numeric_functions, string_functions,
     string_building_functions, like_functions, session_functions, datetime_functions;
 
+/* A row for a function that is strict and immutable; the last arguments are its argument types. A
+ * function that can only run out of room (memory, or a gibibyte for one string) counts as never failing. */
+#define FUNCTION(function_name, result_type, function_kernel, ...)                    \
+    {                                                                                 \
+        .name = (function_name), .arguments = {__VA_ARGS__}, .result = (result_type), \
+        .kernel = (function_kernel)                                                   \
+    }
+#define INFALLIBLE_FUNCTION(function_name, result_type, function_kernel, ...)                              \
+    {                                                                                                      \
+        .name = (function_name), .arguments = {__VA_ARGS__}, .result = (result_type), .never_fails = true, \
+        .kernel = (function_kernel)                                                                        \
+    }
+
 typedef struct Cast {
     Function function;
     CastContext context; /* the first that allows it */
@@ -30,9 +43,11 @@ typedef const Cast *const CastTable[TYPE_COUNT][TYPE_COUNT];
         .context = (first_context)                                                      \
     }
 
-/* Casts of a type to itself, and those through the text form, exist without being listed. */
+/* Casts of a type to itself, and those through the text form, exist without being listed here. */
 extern CastTable number_casts, string_casts, datetime_casts;
 
 /* The last step of a cast's kernel: applies the modifier of the call's result type, if it has one,
  * to a flat or constant vector of that type. */
 MUST_USE bool cast_apply_modifier(const Call *call, Vector *vector, Error *error);
+/* The kernel of a cast that has nothing else to do. */
+MUST_USE bool cast_relabel_kernel(const Call *call, Vector *result, Error *error);

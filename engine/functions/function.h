@@ -10,6 +10,9 @@ enum {
     FUNCTION_MAXIMUM_ARGUMENTS = 8
 };
 
+/* The release whose behaviour Headgate has, and which it tells clients that it is. */
+#define POSTGRESQL_VERSION "15.0"
+
 typedef struct Function Function;
 
 typedef struct Call {

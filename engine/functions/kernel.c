@@ -5,8 +5,8 @@ enum {
     UNCHARGED_STRING_BYTES = 4096
 };
 
-Operand kernel_operand(const Call *call, size_t index, Layout layout) {
-    Vector argument = call->arguments[index];
+Operand kernel_operand_of(const Call *call, const Vector *vector, Layout layout) {
+    Vector argument = *vector;
     if (argument.layout != layout && layout_is_integer(layout)) {
         /* The bounds may be looser than the SQL type, which is known to fit. */
         Bounds limits = layout_bounds(layout);
@@ -79,6 +79,11 @@ bool identity_kernel(const Call *call, Vector *result, Error *error) {
 }
 
 bool unsupported_kernel(const Call *call, Vector *result, Error *error) {
-    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported for type %s", call->function->name,
-         type_info(call->function->arguments[0])->sql_name);
+    Buffer *types = kernel_buffer(call);
+    for (size_t index = 0; index < call->argument_count; index++) {
+        buffer_append_format(types, "%s%s", index > 0 ? ", " : "",
+                             type_info(call->function->arguments[index])->sql_name);
+    }
+    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s(%s) is not supported", call->function->name,
+         buffer_string(types));
 }

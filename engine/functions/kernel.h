@@ -21,7 +21,12 @@ typedef struct Operand {
     size_t row_mask; /* zero for a constant, so that every row reads its one value */
 } Operand;
 
-Operand kernel_operand(const Call *call, size_t index, Layout layout);
+Operand kernel_operand_of(const Call *call, const Vector *vector, Layout layout);
+
+static inline Operand kernel_operand(const Call *call, size_t index, Layout layout) {
+    return kernel_operand_of(call, &call->arguments[index], layout);
+}
+
 /* Makes `result` a flat vector of the call's result type, and returns its values, to be written. */
 void *kernel_allocate_result(const Call *call, Layout layout, Vector *result);
 /* Room for one string of the result. Large ones are charged to the budget, and too large ones refused. */

@@ -211,6 +211,12 @@ void big_integer_remainder(BigInteger *number, const BigInteger *divisor) {
     }
 }
 
+void big_integer_square_root(BigInteger *number) {
+    mpz_ptr large = enlarge(number);
+    mpz_sqrt(large, large);
+    settle(number);
+}
+
 bool big_integer_shift(BigInteger *number, int exponent, Rounding rounding) {
     if (exponent == 0 || big_integer_sign(number) == 0) {
         return true;

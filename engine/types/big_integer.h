@@ -46,5 +46,7 @@ void big_integer_multiply(BigInteger *number, const BigInteger *factor);
 bool big_integer_divide(BigInteger *number, const BigInteger *divisor, Rounding rounding);
 /* The remainder has the sign of the dividend. */
 void big_integer_remainder(BigInteger *number, const BigInteger *divisor);
+/* Of a number that is not negative, rounded down. */
+void big_integer_square_root(BigInteger *number);
 /* Multiplies by a power of ten, and tells whether the result is exact, as it is unless that is negative. */
 bool big_integer_shift(BigInteger *number, int exponent, Rounding rounding);

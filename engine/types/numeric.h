@@ -65,9 +65,14 @@ typedef bool NumericOperator(const StringView *left, const StringView *right, Ar
 MUST_USE NumericOperator numeric_add, numeric_subtract, numeric_multiply, numeric_divide, numeric_remainder;
 /* The quotient without its fraction. */
 MUST_USE NumericOperator numeric_divide_whole;
+MUST_USE bool numeric_square_root(const StringView *number, Arena *arena, StringView *root, Error *error);
 /* To `scale` digits after the point; a negative scale rounds to tens, hundreds and so on. */
 MUST_USE bool numeric_round(const StringView *number, int scale, Rounding rounding, Arena *arena,
                             StringView *rounded, Error *error);
+
+/* Errors that all kinds of number share. Each returns false. */
+MUST_USE bool division_by_zero(Error *error);
+MUST_USE bool square_root_of_negative(Error *error);
 
 /* The modifier of numeric(precision, scale), and its parts. The declared scale may be negative. */
 int32_t numeric_modifier(int precision, int scale);

@@ -4,9 +4,17 @@
 #include "engine/types/decimal.h"
 
 enum {
-    QUOTIENT_MINIMUM_DIGITS = 16,
-    QUOTIENT_MAXIMUM_SCALE = 1000,
+    INEXACT_MINIMUM_DIGITS = 16,
+    INEXACT_MAXIMUM_SCALE = 1000,
 };
+
+bool division_by_zero(Error *error) {
+    FAIL(error, SQLSTATE_DIVISION_BY_ZERO, "division by zero");
+}
+
+bool square_root_of_negative(Error *error) {
+    FAIL(error, SQLSTATE_INVALID_ARGUMENT_FOR_POWER_FUNCTION, "cannot take square root of a negative number");
+}
 
 /* An operation on two numbers that are not NaN. It leaves its result in `left`, and may spoil `right`. */
 typedef bool Operation(Decimal *left, Decimal *right, Error *error);
@@ -95,21 +103,22 @@ static LeadingGroup leading_group(const Decimal *decimal) {
     return (LeadingGroup){.weight = weight, .value = abs((int)group.small)};
 }
 
-/* Enough for 16 significant digits, going by the leading groups alone, and no less than either operand's. */
+/* A result that may never end gets 16 significant digits, going by an estimate of those before its
+ * point, and no fewer after the point than an operand has. */
+static int inexact_scale(int whole_digits, int operand_scale) {
+    int scale = GREATER(INEXACT_MINIMUM_DIGITS - whole_digits, operand_scale);
+    return LESSER(scale, INEXACT_MAXIMUM_SCALE);
+}
+
 static int quotient_scale(const Decimal *dividend, const Decimal *divisor) {
     LeadingGroup top = leading_group(dividend);
     LeadingGroup bottom = leading_group(divisor);
     int weight = top.weight - bottom.weight - (top.value <= bottom.value);
-    int scale = QUOTIENT_MINIMUM_DIGITS - weight * GROUP_DIGITS;
-    scale = GREATER(scale, GREATER(dividend->scale, divisor->scale));
-    return LESSER(scale, QUOTIENT_MAXIMUM_SCALE);
+    return inexact_scale(weight * GROUP_DIGITS, GREATER(dividend->scale, divisor->scale));
 }
 
 static MUST_USE bool check_divisor(const Decimal *divisor, Error *error) {
-    if (sign_of(divisor) == 0) {
-        FAIL(error, SQLSTATE_DIVISION_BY_ZERO, "division by zero");
-    }
-    return true;
+    return sign_of(divisor) != 0 || division_by_zero(error);
 }
 
 static MUST_USE bool divide_to_scale(Decimal *left, Decimal *right, int scale, Rounding rounding,
@@ -174,4 +183,23 @@ bool numeric_round(const StringView *number, int scale, Rounding rounding, Arena
     decimal_rescale(&decimal, LESSER(scale, NUMERIC_MAXIMUM_SCALE), rounding);
     decimal_rescale(&decimal, GREATER(decimal.scale, 0), rounding);
     return decimal_store(&decimal, arena, rounded, error);
+}
+
+bool numeric_square_root(const StringView *number, Arena *arena, StringView *root, Error *error) {
+    if (numeric_sign(number) < 0) {
+        return square_root_of_negative(error);
+    }
+    LOCAL_DECIMAL(decimal);
+    decimal_load(&decimal, number);
+    if (decimal.kind != NUMERIC_FINITE) {
+        *root = *number;
+        return true;
+    }
+    int scale = inexact_scale((leading_group(&decimal).weight + 1) * GROUP_DIGITS / 2 - 1, decimal.scale);
+    /* One more digit settles the rounding. */
+    decimal_rescale(&decimal, 2 * (scale + 1), ROUND_TOWARD_ZERO);
+    big_integer_square_root(&decimal.coefficient);
+    decimal.scale = scale + 1;
+    decimal_rescale(&decimal, scale, ROUND_NEAREST);
+    return decimal_store(&decimal, arena, root, error);
 }

@@ -118,7 +118,10 @@ bool value_read_text(Type type, const char *text, size_t length, const Environme
                      Value *value, Error *error) {
     *value = (Value){0};
     TRY(utf8_check_text(text, length, error));
-    TRY(type_info(type.id)->read_text(text, length, environment, arena, value, error));
+    const TypeInfo *info = type_info(type.id);
+    TRY(info->read_text_for_modifier != NULL
+            ? info->read_text_for_modifier(text, length, type.modifier, value, error)
+            : info->read_text(text, length, environment, arena, value, error));
     return apply_modifier(type, value, arena, error);
 }
 

@@ -96,6 +96,9 @@ typedef struct TypeInfo {
     MUST_USE bool (*make_modifier)(const int32_t *numbers, size_t count, int32_t *modifier, Error *error);
     MUST_USE bool (*apply_modifier)(Value *value, int32_t modifier, bool is_explicit, Arena *arena,
                                     Error *error);
+    /* In place of read_text, where the modifier changes what text means, as in "interval '90' day". */
+    MUST_USE bool (*read_text_for_modifier)(const char *text, size_t length, int32_t modifier, Value *value,
+                                            Error *error);
 
     /* Comparison, hashing and sorting are all one function: it maps a value to a key, an integer or
      * a byte string, whose plain order and equality are the type's. So -0 and 0 have one key, and

@@ -1,0 +1,60 @@
+/* string_casts.c: casts among the string types, and from boolean, which does not use its text form. */
+#include "base/utf8.h"
+#include "engine/functions/kernel.h"
+#include "engine/types/builtin.h"
+
+static bool unpad(const Call *call, StringView padded, StringView *result, Error *error) {
+    *result = string_without_padding(&padded);
+    return true;
+}
+DEFINE_UNARY_KERNEL(unpad_kernel, unpad, StringView, StringView)
+
+static MUST_USE bool from_character_kernel(const Call *call, Vector *result, Error *error) {
+    return unpad_kernel(call, result, error) && cast_apply_modifier(call, result, error);
+}
+
+static bool to_name(const Call *call, StringView string, StringView *name, Error *error) {
+    const char *text = string_data(&string);
+    *name = string_view(text, utf8_clip(text, string.length, NAME_MAXIMUM_BYTES));
+    if (call->function->arguments[0] == TYPE_CHARACTER) {
+        *name = string_without_padding(name);
+    }
+    return true;
+}
+DEFINE_UNARY_KERNEL(to_name_kernel, to_name, StringView, StringView)
+
+static bool spell_boolean(const Call *call, bool truth, StringView *result, Error *error) {
+    const char *word = truth ? "true" : "false";
+    *result = string_view(word, strlen(word));
+    return true;
+}
+DEFINE_UNARY_KERNEL(spell_boolean_kernel, spell_boolean, bool, StringView)
+
+static MUST_USE bool from_boolean_kernel(const Call *call, Vector *result, Error *error) {
+    return spell_boolean_kernel(call, result, error) && cast_apply_modifier(call, result, error);
+}
+
+#define STRING_CAST(from, to, context, cast_kernel) \
+    CAST(from, to, context, .kernel = (cast_kernel), .never_fails = true)
+
+CastTable string_casts = {
+    STRING_CAST(TYPE_UNKNOWN, TYPE_TEXT, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_UNKNOWN, TYPE_VARCHAR, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_UNKNOWN, TYPE_CHARACTER, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_UNKNOWN, TYPE_NAME, CAST_IMPLICIT, to_name_kernel),
+    STRING_CAST(TYPE_TEXT, TYPE_VARCHAR, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_TEXT, TYPE_CHARACTER, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_TEXT, TYPE_NAME, CAST_IMPLICIT, to_name_kernel),
+    STRING_CAST(TYPE_VARCHAR, TYPE_TEXT, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_VARCHAR, TYPE_CHARACTER, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_VARCHAR, TYPE_NAME, CAST_IMPLICIT, to_name_kernel),
+    STRING_CAST(TYPE_CHARACTER, TYPE_TEXT, CAST_IMPLICIT, from_character_kernel),
+    STRING_CAST(TYPE_CHARACTER, TYPE_VARCHAR, CAST_IMPLICIT, from_character_kernel),
+    STRING_CAST(TYPE_CHARACTER, TYPE_NAME, CAST_IMPLICIT, to_name_kernel),
+    STRING_CAST(TYPE_NAME, TYPE_TEXT, CAST_IMPLICIT, cast_relabel_kernel),
+    STRING_CAST(TYPE_NAME, TYPE_VARCHAR, CAST_ASSIGNMENT, cast_relabel_kernel),
+    STRING_CAST(TYPE_NAME, TYPE_CHARACTER, CAST_ASSIGNMENT, cast_relabel_kernel),
+    STRING_CAST(TYPE_BOOLEAN, TYPE_TEXT, CAST_ASSIGNMENT, from_boolean_kernel),
+    STRING_CAST(TYPE_BOOLEAN, TYPE_VARCHAR, CAST_ASSIGNMENT, from_boolean_kernel),
+    STRING_CAST(TYPE_BOOLEAN, TYPE_CHARACTER, CAST_ASSIGNMENT, from_boolean_kernel),
+};

@@ -36,6 +36,12 @@ ObjectList catalog_list(const Snapshot *snapshot, ObjectKind kind, ObjectId pare
 const Object *catalog_find_relation(const Snapshot *snapshot, const Object *catalog, StringList schemas,
                                     const char *name, const Object *view);
 
+/* All else that must go if `objects` do: what they hold and what depends on them, at any distance. */
+ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects, Arena *arena);
+/* "view main.public.recent", a line for each, for the detail of a message; `prefix` begins every line. */
+const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects, const char *prefix,
+                                   Arena *arena);
+
 /* "main.public.orders" */
 const char *catalog_full_name(const Snapshot *snapshot, const Object *object, Arena *arena);
 

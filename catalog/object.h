@@ -10,6 +10,8 @@
  * never changes, and lives as long as that snapshot. */
 #pragma once
 
+#include "base/error.h"
+#include "catalog/name.h"
 #include "catalog/option.h"
 
 /* Stays with an object for life, and is never given to another. It fits PostgreSQL's oid. */
@@ -62,7 +64,8 @@ typedef struct Object {
     } table;
     struct {
         const char *query;
-        StringList column_names; /* one for each of the query's columns */
+        StringList column_names;
+        StringList query_column_names; /* what the query itself called each of those */
         /* The query's names are looked up as they were when it was written. */
         const char *catalog;
         StringList search_path;
@@ -81,9 +84,15 @@ typedef struct ObjectKindInfo {
 } ObjectKindInfo;
 
 const ObjectKindInfo *object_kind_info(ObjectKind kind);
+void object_report_duplicate(ObjectKind kind, const char *name, Error *error);
+void object_report_missing(ObjectKind kind, const char *name, Error *error);
 
 static inline bool object_is_foreign_catalog(const Object *object) {
     return object->catalog.connection != NO_OBJECT;
 }
 
 bool object_depends_on(const Object *object, ObjectId id);
+
+/* Where a view's column is among `outputs`, the names of the columns that its query gives now: a * may
+ * have come to mean more since the view was made. NAME_NOT_FOUND if it has gone. */
+size_t object_find_view_column(const Object *view, size_t column, StringList outputs);

@@ -1,0 +1,92 @@
+#include "catalog/catalog.h"
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "catalog/snapshot.h"
+
+/* A message's detail has room for about this many objects. */
+enum {
+    NAMED_OBJECT_LIMIT = 5
+};
+
+const Object *catalog_require(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *name,
+                              Error *error) {
+    const Object *object = catalog_find(snapshot, kind, parent, name);
+    if (object == NULL) {
+        object_report_missing(kind, name, error);
+    }
+    return object;
+}
+
+const Object *catalog_find_relation(const Snapshot *snapshot, const Object *catalog, StringList schemas,
+                                    const char *name, const Object *view) {
+    FOR_EACH (schema_name, schemas) {
+        const Object *schema = catalog_find(snapshot, OBJECT_SCHEMA, catalog->id, schema_name);
+        const Object *found = schema != NULL ? catalog_find(snapshot, OBJECT_TABLE, schema->id, name) : NULL;
+        if (found != NULL && (view == NULL || object_depends_on(view, found->id))) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static bool has_id(const Map *ids, ObjectId id) {
+    return map_get(ids, &id, sizeof id) != NULL;
+}
+
+static void add_id(Map *ids, ObjectId id) {
+    map_put(ids, &id, sizeof id, ids);
+}
+
+static bool needs_any(const Object *object, const Map *ids) {
+    FOR_EACH (dependency, object->dependencies) {
+        if (has_id(ids, dependency)) {
+            return true;
+        }
+    }
+    return has_id(ids, object->parent);
+}
+
+ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects, Arena *arena) {
+    Map *going = map_create(arena);
+    FOR_EACH (object, objects) {
+        add_id(going, object->id);
+    }
+    /* Only a replaced view can depend on something newer than itself, so in order of id the second
+     * pass seldom finds anything. */
+    ObjectList dependents = {0};
+    size_t count_before;
+    do {
+        count_before = dependents.count;
+        FOR_EACH (object, snapshot->by_id) {
+            if (!has_id(going, object->id) && needs_any(object, going)) {
+                add_id(going, object->id);
+                ARRAY_PUSH(arena, &dependents, object);
+            }
+        }
+    } while (dependents.count > count_before);
+    return dependents;
+}
+
+const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects, const char *prefix,
+                                   Arena *arena) {
+    Buffer *text = buffer_create(arena);
+    for (size_t at = 0; at < LESSER(objects.count, NAMED_OBJECT_LIMIT); at++) {
+        const Object *object = objects.items[at];
+        buffer_append_format(text, "%s%s%s %s", at > 0 ? "\n" : "", prefix,
+                             object_kind_info(object->kind)->name,
+                             catalog_full_name(snapshot, object, arena));
+    }
+    if (objects.count > NAMED_OBJECT_LIMIT) {
+        buffer_append_format(text, "\nand %zu more", objects.count - NAMED_OBJECT_LIMIT);
+    }
+    return buffer_string(text);
+}
+
+const char *catalog_full_name(const Snapshot *snapshot, const Object *object, Arena *arena) {
+    const Object *parent = catalog_get(snapshot, object->parent);
+    if (parent == NULL) {
+        return object->name;
+    }
+    return arena_format(arena, "%s.%s", catalog_full_name(snapshot, parent, arena), object->name);
+}

@@ -1,0 +1,94 @@
+#include "catalog/change.h"
+
+/* Whoever staged the change saw the object, so another transaction must have dropped it. */
+static MUST_USE bool check_still_exists(const Snapshot *draft, ObjectId id, const Object *needer,
+                                        Error *error) {
+    if (id != NO_OBJECT && catalog_get(draft, id) == NULL) {
+        error_set(error, SQLSTATE_SERIALIZATION_FAILURE, "could not serialize access due to concurrent drop");
+        error_set_detail(error, "Another transaction dropped %s \"%s\" or something that it needs.",
+                         object_kind_info(needer->kind)->name, needer->name);
+        return false;
+    }
+    return true;
+}
+
+static MUST_USE bool check_new_object(const Snapshot *draft, const Object *object, Error *error) {
+    TRY(check_still_exists(draft, object->parent, object, error));
+    TRY(object->owner == object->id || check_still_exists(draft, object->owner, object, error));
+    FOR_EACH (dependency, object->dependencies) {
+        TRY(check_still_exists(draft, dependency, object, error));
+    }
+    const Object *namesake = catalog_find(draft, object->kind, object->parent, object->name);
+    if (namesake != NULL && namesake->id != object->id) {
+        object_report_duplicate(object->kind, object->name, error);
+        return false;
+    }
+    return true;
+}
+
+static MUST_USE bool check_no_cycle(const Snapshot *draft, const Object *object, Arena *scratch,
+                                    Error *error) {
+    ObjectList above = catalog_find_dependents(draft, (ObjectList){.items = &object, .count = 1}, scratch);
+    ARRAY_PUSH(scratch, &above, object);
+    FOR_EACH (dependent, above) {
+        if (object_depends_on(object, dependent->id)) {
+            FAIL(error, SQLSTATE_INVALID_OBJECT_DEFINITION, "%s \"%s\" would depend on itself",
+                 object_kind_info(object->kind)->name, object->name);
+        }
+    }
+    return true;
+}
+
+static void report_dependents(const Snapshot *draft, ObjectList objects, ObjectList dependents,
+                              Arena *scratch, Error *error) {
+    const char *code = SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST;
+    if (objects.count == 1) {
+        error_set(error, code, "cannot drop %s %s because other objects depend on it",
+                  object_kind_info(objects.items[0]->kind)->name, objects.items[0]->name);
+    } else {
+        error_set(error, code, "cannot drop desired object(s) because other objects depend on them");
+    }
+    error_set_detail(error, "%s", catalog_format_objects(draft, dependents, "needed by ", scratch));
+    error_set_hint(error, "Use DROP ... CASCADE to drop the dependent objects too.");
+}
+
+static MUST_USE bool apply_drop(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
+    ObjectList objects = {0};
+    FOR_EACH (id, change->dropped) {
+        const Object *object = catalog_get(draft, id);
+        if (object != NULL) { /* if another transaction got there first, the outcome is the same */
+            ARRAY_PUSH(scratch, &objects, object);
+        }
+    }
+    ObjectList dependents = catalog_find_dependents(draft, objects, scratch);
+    if (dependents.count > 0 && !change->cascades) {
+        report_dependents(draft, objects, dependents, scratch, error);
+        return false;
+    }
+    FOR_EACH (dependent, dependents) {
+        snapshot_remove(draft, dependent->id);
+    }
+    FOR_EACH (id, change->dropped) {
+        snapshot_remove(draft, id);
+    }
+    return true;
+}
+
+static MUST_USE bool apply_put(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
+    const Object *object = change->object;
+    TRY(check_new_object(draft, object, error));
+    if (change->kind == CHANGE_REPLACE) {
+        TRY(check_still_exists(draft, object->id, object, error));
+        TRY(check_no_cycle(draft, object, scratch, error));
+    }
+    snapshot_put(draft, object);
+    return true;
+}
+
+bool change_apply(const Change *change, Snapshot *draft, Error *error) {
+    Arena *scratch = arena_create();
+    bool is_applied = change->kind == CHANGE_DROP ? apply_drop(change, draft, scratch, error)
+                                                  : apply_put(change, draft, scratch, error);
+    arena_destroy(scratch);
+    return is_applied;
+}

@@ -1,0 +1,26 @@
+/* change.h: one staged change to the catalog, and the rules that keep the catalog consistent:
+ *
+ *   1. An object's parent, owner and dependencies exist.
+ *   2. No two objects that share a parent and a kind of name have the same name.
+ *   3. Nothing depends on itself, at any distance.
+ *
+ * A change is applied when it is staged and again, to a newer snapshot, when it is committed. */
+#pragma once
+
+#include "catalog/snapshot.h"
+
+typedef enum ChangeKind {
+    CHANGE_CREATE,
+    CHANGE_REPLACE,
+    CHANGE_DROP,
+} ChangeKind;
+
+typedef struct Change {
+    ChangeKind kind;
+    const Object *object; /* shared; NULL for a drop */
+    ObjectIdList dropped;
+    bool cascades;
+} Change;
+
+/* Edits `draft`, unless that would break a rule. */
+MUST_USE bool change_apply(const Change *change, Snapshot *draft, Error *error);

@@ -1,0 +1,204 @@
+#include "catalog/metastore.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/base64.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "catalog/metastore_internal.h"
+#include "catalog/password.h"
+#include "catalog/store.h"
+
+#define STORE_FILE "metastore.db"
+#define KEY_FILE "secret-key"
+
+enum {
+    /* Clients take lower oids for PostgreSQL's built-in objects. */
+    FIRST_OBJECT_ID = 16384,
+    RANDOM_PASSWORD_BYTES = 18,
+};
+
+struct Metastore {
+    int directory; /* open for its lock */
+    _Atomic ObjectId last_id;
+    _Atomic uint64_t last_version;
+
+    pthread_mutex_t commit_lock; /* held while the disk is written; guards `store` */
+    Store *store;
+    pthread_mutex_t latest_lock; /* never held for long, so readers do not wait for a commit */
+    const Snapshot *latest;
+};
+
+ObjectId metastore_new_id(Metastore *metastore) {
+    return ++metastore->last_id;
+}
+
+const Snapshot *metastore_latest(Metastore *metastore) {
+    pthread_mutex_lock(&metastore->latest_lock);
+    const Snapshot *latest = snapshot_retain(metastore->latest);
+    pthread_mutex_unlock(&metastore->latest_lock);
+    return latest;
+}
+
+const Snapshot *metastore_snapshot(Metastore *metastore, Arena *holder) {
+    const Snapshot *latest = snapshot_hold(metastore_latest(metastore), holder);
+    snapshot_release(latest);
+    return latest;
+}
+
+const Snapshot *metastore_derive(Metastore *metastore, const Snapshot *base, ChangeList changes,
+                                 Error *error) {
+    Snapshot *draft = snapshot_copy(base, ++metastore->last_version);
+    FOR_EACH (change, changes) {
+        if (!change_apply(&change, draft, error)) {
+            snapshot_release(draft);
+            return NULL;
+        }
+    }
+    return draft;
+}
+
+bool metastore_commit(Metastore *metastore, ChangeList changes, Error *error) {
+    pthread_mutex_lock(&metastore->commit_lock);
+    const Snapshot *before = metastore->latest;
+    const Snapshot *after = metastore_derive(metastore, before, changes, error);
+    bool is_saved = after != NULL && store_save(metastore->store, before, after, error);
+    if (is_saved) {
+        pthread_mutex_lock(&metastore->latest_lock);
+        metastore->latest = after;
+        pthread_mutex_unlock(&metastore->latest_lock);
+    }
+    pthread_mutex_unlock(&metastore->commit_lock);
+    snapshot_release(is_saved ? before : after);
+    return is_saved;
+}
+
+/* Makes the folder and any that are missing above it. A failure shows when the folder is opened. */
+static void make_directories(const char *directory, Arena *arena) {
+    char *path = arena_format(arena, "%s/", directory);
+    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+static MUST_USE bool lock_directory(Metastore *metastore, const char *directory, Error *error) {
+    metastore->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (metastore->directory < 0) {
+        error_set_from_errno(error, "could not create or open data folder \"%s\"", directory);
+        return false;
+    }
+    if (flock(metastore->directory, LOCK_EX | LOCK_NB) == 0) {
+        return true;
+    }
+    if (errno == EWOULDBLOCK) {
+        error_set(error, SQLSTATE_OBJECT_IN_USE, "data folder \"%s\" is in use by another Headgate process",
+                  directory);
+        error_set_hint(error, "Connect to that server, stop it, or name another folder with --data.");
+    } else {
+        error_set_from_errno(error, "could not lock data folder \"%s\"", directory);
+    }
+    return false;
+}
+
+static MUST_USE const char *choose_admin_password(const MetastoreSettings *settings, Arena *arena,
+                                                  Error *error) {
+    if (settings->admin_password != NULL && settings->admin_password[0] != '\0') {
+        return settings->admin_password;
+    }
+    unsigned char bytes[RANDOM_PASSWORD_BYTES];
+    random_fill(bytes, sizeof bytes);
+    Buffer *password = buffer_create(arena);
+    base64_append(password, bytes, sizeof bytes);
+    /* Without these two it can be pasted into a URL. */
+    for (size_t at = 0; at < password->length; at++) {
+        if (password->data[at] == '+' || password->data[at] == '/') {
+            password->data[at] = '_';
+        }
+    }
+    const char *line = arena_format(arena, "%s\n", buffer_string(password));
+    const char *path = arena_format(arena, "%s/%s", settings->directory, ADMIN_PASSWORD_FILE);
+    TRY(file_write_private(path, line, strlen(line), error));
+    return buffer_string(password);
+}
+
+static MUST_USE bool plan_first_objects(Metastore *metastore, const MetastoreSettings *settings, Arena *arena,
+                                        ChangeList *changes, Error *error) {
+    const char *password = choose_admin_password(settings, arena, error);
+    TRY(password);
+    const char *verifier = password_make_verifier(password, arena, error);
+    TRY(verifier);
+
+    ObjectId admin = metastore_new_id(metastore);
+    ObjectId catalog = metastore_new_id(metastore);
+    ObjectId schema = metastore_new_id(metastore);
+    Object objects[] = {
+        {.id = admin,
+         .kind = OBJECT_USER,
+         .name = DEFAULT_USER,
+         .user = {verifier, .is_administrator = true}},
+        {.id = catalog, .kind = OBJECT_CATALOG, .name = DEFAULT_CATALOG},
+        {.id = schema, .kind = OBJECT_SCHEMA, .name = DEFAULT_SCHEMA, .parent = catalog},
+        {.id = metastore_new_id(metastore), .kind = OBJECT_WAREHOUSE, .name = DEFAULT_WAREHOUSE},
+    };
+    for (size_t at = 0; at < COUNT_OF(objects); at++) {
+        objects[at].owner = admin;
+        objects[at].created_at = clock_unix_microseconds();
+        const Object *shared = snapshot_share_object(&objects[at], arena);
+        ARRAY_PUSH(arena, changes, (Change){.kind = CHANGE_CREATE, .object = shared});
+    }
+    return true;
+}
+
+static MUST_USE bool load(Metastore *metastore, const MetastoreSettings *settings, Arena *scratch,
+                          Error *error) {
+    Snapshot *saved = snapshot_copy(NULL, 0);
+    metastore->latest = saved;
+    ObjectId last_id;
+    TRY(store_load(metastore->store, saved, &last_id, error));
+    metastore->last_id = GREATER(last_id, FIRST_OBJECT_ID - 1);
+
+    ChangeList changes = {0};
+    if (last_id == NO_OBJECT) {
+        TRY(plan_first_objects(metastore, settings, scratch, &changes, error));
+    }
+    return metastore_commit(metastore, changes, error); /* even with no changes, for the migrations */
+}
+
+static void close_metastore(void *resource) {
+    Metastore *metastore = resource;
+    snapshot_release(metastore->latest);
+    pthread_mutex_destroy(&metastore->commit_lock);
+    pthread_mutex_destroy(&metastore->latest_lock);
+    if (metastore->directory >= 0) {
+        close(metastore->directory);
+    }
+}
+
+Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error *error) {
+    Metastore *metastore = NEW(owner, Metastore);
+    metastore->directory = -1;
+    pthread_mutex_init(&metastore->commit_lock, NULL);
+    pthread_mutex_init(&metastore->latest_lock, NULL);
+    arena_add_cleanup(owner, close_metastore, metastore);
+
+    const char *directory = settings->directory;
+    make_directories(directory, owner);
+    TRY(lock_directory(metastore, directory, error));
+    Vault *vault =
+        vault_open(settings->secret_key, arena_format(owner, "%s/" KEY_FILE, directory), owner, error);
+    TRY(vault);
+    TRY(metastore->store = store_open(arena_format(owner, "%s/" STORE_FILE, directory), vault, owner, error));
+
+    Arena *scratch = arena_create();
+    bool is_loaded = load(metastore, settings, scratch, error);
+    arena_destroy(scratch);
+    return is_loaded ? metastore : NULL;
+}

@@ -1,0 +1,83 @@
+#include "catalog/object.h"
+
+static const ObjectKindInfo kinds[OBJECT_KIND_COUNT] = {
+    [OBJECT_USER] = {.name = "user",
+                     .keyword = "USER",
+                     .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                     .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                     .shares_names_with = OBJECT_USER,
+                     .name_parts = 1},
+    [OBJECT_WAREHOUSE] = {.name = "warehouse",
+                          .keyword = "WAREHOUSE",
+                          .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                          .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                          .shares_names_with = OBJECT_WAREHOUSE,
+                          .name_parts = 1},
+    [OBJECT_CONNECTION] = {.name = "connection",
+                           .keyword = "CONNECTION",
+                           .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                           .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                           .shares_names_with = OBJECT_CONNECTION,
+                           .name_parts = 1},
+    [OBJECT_CATALOG] = {.name = "catalog",
+                        .keyword = "CATALOG",
+                        .undefined_code = SQLSTATE_INVALID_CATALOG_NAME,
+                        .duplicate_code = SQLSTATE_DUPLICATE_DATABASE,
+                        .shares_names_with = OBJECT_CATALOG,
+                        .name_parts = 1},
+    [OBJECT_SCHEMA] = {.name = "schema",
+                       .keyword = "SCHEMA",
+                       .undefined_code = SQLSTATE_INVALID_SCHEMA_NAME,
+                       .duplicate_code = SQLSTATE_DUPLICATE_SCHEMA,
+                       .shares_names_with = OBJECT_SCHEMA,
+                       .name_parts = 2},
+    [OBJECT_TABLE] = {.name = "table",
+                      .keyword = "TABLE",
+                      .undefined_code = SQLSTATE_UNDEFINED_TABLE,
+                      .duplicate_code = SQLSTATE_DUPLICATE_TABLE,
+                      .shares_names_with = OBJECT_TABLE,
+                      .name_parts = 3},
+    [OBJECT_VIEW] = {.name = "view",
+                     .keyword = "VIEW",
+                     .undefined_code = SQLSTATE_UNDEFINED_TABLE,
+                     .duplicate_code = SQLSTATE_DUPLICATE_TABLE,
+                     .shares_names_with = OBJECT_TABLE,
+                     .name_parts = 3},
+};
+
+const ObjectKindInfo *object_kind_info(ObjectKind kind) {
+    return &kinds[kind];
+}
+
+void object_report_duplicate(ObjectKind kind, const char *name, Error *error) {
+    const char *noun = kinds[kind].shares_names_with == OBJECT_TABLE ? "relation" : kinds[kind].name;
+    error_set(error, kinds[kind].duplicate_code, "%s \"%s\" already exists", noun, name);
+}
+
+void object_report_missing(ObjectKind kind, const char *name, Error *error) {
+    error_set(error, kinds[kind].undefined_code, "%s \"%s\" does not exist", kinds[kind].name, name);
+}
+
+bool object_depends_on(const Object *object, ObjectId id) {
+    FOR_EACH (dependency, object->dependencies) {
+        if (dependency == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t object_find_view_column(const Object *view, size_t column, StringList outputs) {
+    /* A query may give several columns one name, so namesakes are matched in order. */
+    const char **names = view->view.query_column_names.items;
+    size_t earlier_namesakes = 0;
+    for (size_t at = 0; at < column; at++) {
+        earlier_namesakes += strcmp(names[at], names[column]) == 0;
+    }
+    for (size_t at = 0; at < outputs.count; at++) {
+        if (strcmp(outputs.items[at], names[column]) == 0 && earlier_namesakes-- == 0) {
+            return at;
+        }
+    }
+    return NAME_NOT_FOUND;
+}

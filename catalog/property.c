@@ -1,0 +1,138 @@
+#include "catalog/property.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define OPTION_PREFIX "option."
+
+typedef enum FieldType {
+    FIELD_TEXT,
+    FIELD_FLAG,
+    FIELD_TIME,
+    FIELD_ID,
+    FIELD_TEXT_LIST,
+    FIELD_ID_LIST,
+} FieldType;
+
+typedef struct Field {
+    const char *key; /* part of the stored format: changing one takes a migration */
+    FieldType type;
+    size_t offset;
+} Field;
+
+static const Field fields[] = {
+    {"name", FIELD_TEXT, offsetof(Object, name)},
+    {"parent", FIELD_ID, offsetof(Object, parent)},
+    {"owner", FIELD_ID, offsetof(Object, owner)},
+    {"comment", FIELD_TEXT, offsetof(Object, comment)},
+    {"created_at", FIELD_TIME, offsetof(Object, created_at)},
+    {"dependency", FIELD_ID_LIST, offsetof(Object, dependencies)},
+    {"user.verifier", FIELD_TEXT, offsetof(Object, user.verifier)},
+    {"user.is_administrator", FIELD_FLAG, offsetof(Object, user.is_administrator)},
+    {"connection.type", FIELD_TEXT, offsetof(Object, connection.type)},
+    {"catalog.connection", FIELD_ID, offsetof(Object, catalog.connection)},
+    {"table.format", FIELD_TEXT, offsetof(Object, table.format)},
+    {"table.location", FIELD_TEXT, offsetof(Object, table.location)},
+    {"view.query", FIELD_TEXT, offsetof(Object, view.query)},
+    {"view.column", FIELD_TEXT_LIST, offsetof(Object, view.column_names)},
+    {"view.query_column", FIELD_TEXT_LIST, offsetof(Object, view.query_column_names)},
+    {"view.catalog", FIELD_TEXT, offsetof(Object, view.catalog)},
+    {"view.search_path", FIELD_TEXT_LIST, offsetof(Object, view.search_path)},
+};
+
+static void add_text(OptionList *properties, const char *key, const char *text, Arena *arena) {
+    if (text != NULL) {
+        ARRAY_PUSH(arena, properties, (Option){key, text});
+    }
+}
+
+static void add_number(OptionList *properties, const char *key, int64_t number, Arena *arena) {
+    if (number != 0) {
+        add_text(properties, key, arena_format(arena, "%" PRId64, number), arena);
+    }
+}
+
+static void add_field(OptionList *properties, const Field *field, const void *place, Arena *arena) {
+    switch (field->type) {
+    case FIELD_TEXT:
+        add_text(properties, field->key, *(const char *const *)place, arena);
+        break;
+    case FIELD_FLAG:
+        add_number(properties, field->key, *(const bool *)place, arena);
+        break;
+    case FIELD_TIME:
+        add_number(properties, field->key, *(const int64_t *)place, arena);
+        break;
+    case FIELD_ID:
+        add_number(properties, field->key, *(const ObjectId *)place, arena);
+        break;
+    case FIELD_TEXT_LIST:
+        FOR_EACH (text, *(const StringList *)place) {
+            add_text(properties, field->key, text, arena);
+        }
+        break;
+    case FIELD_ID_LIST:
+        FOR_EACH (id, *(const ObjectIdList *)place) {
+            add_number(properties, field->key, id, arena);
+        }
+        break;
+    }
+}
+
+OptionList property_list(const Object *object, Arena *arena) {
+    OptionList properties = {0};
+    for (size_t at = 0; at < COUNT_OF(fields); at++) {
+        add_field(&properties, &fields[at], (const char *)object + fields[at].offset, arena);
+    }
+    FOR_EACH (option, object->options) {
+        add_text(&properties, arena_format(arena, OPTION_PREFIX "%s", option.key), option.value, arena);
+    }
+    return properties;
+}
+
+static void set_field(const Field *field, void *place, const char *value, Arena *arena) {
+    int64_t number = strtoll(value, NULL, 10);
+    switch (field->type) {
+    case FIELD_TEXT:
+        *(const char **)place = arena_copy_string(arena, value);
+        break;
+    case FIELD_FLAG:
+        *(bool *)place = number != 0;
+        break;
+    case FIELD_TIME:
+        *(int64_t *)place = number;
+        break;
+    case FIELD_ID:
+        *(ObjectId *)place = (ObjectId)number;
+        break;
+    case FIELD_TEXT_LIST:
+        ARRAY_PUSH(arena, (StringList *)place, arena_copy_string(arena, value));
+        break;
+    case FIELD_ID_LIST:
+        ARRAY_PUSH(arena, (ObjectIdList *)place, (ObjectId)number);
+        break;
+    }
+}
+
+static bool is_option(const char *key) {
+    return strncmp(key, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0;
+}
+
+bool property_apply(Object *object, Option property, Arena *arena) {
+    if (is_option(property.key)) {
+        const char *key = arena_copy_string(arena, property.key + strlen(OPTION_PREFIX));
+        ARRAY_PUSH(arena, &object->options, (Option){key, arena_copy_string(arena, property.value)});
+        return true;
+    }
+    for (size_t at = 0; at < COUNT_OF(fields); at++) {
+        if (strcmp(fields[at].key, property.key) == 0) {
+            set_field(&fields[at], (char *)object + fields[at].offset, property.value, arena);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool property_is_secret(const Object *object, const char *key) {
+    return object->kind == OBJECT_CONNECTION && is_option(key);
+}

@@ -1,0 +1,178 @@
+#include "catalog/snapshot.h"
+
+#include "catalog/property.h"
+
+typedef struct SharedObject {
+    Object object;
+    atomic_size_t references;
+    Arena *arena;
+} SharedObject;
+
+static void retain_object(const Object *object) {
+    CONTAINER_OF(object, SharedObject, object)->references++;
+}
+
+static void release_object(const Object *object) {
+    SharedObject *shared = CONTAINER_OF(object, SharedObject, object);
+    if (--shared->references == 0) {
+        arena_destroy(shared->arena);
+    }
+}
+
+static void release_held_object(void *object) {
+    release_object(object);
+}
+
+const Object *snapshot_share_object(const Object *object, Arena *holder) {
+    Arena *arena = arena_create();
+    SharedObject *shared = NEW(arena, SharedObject);
+    shared->object = (Object){.id = object->id, .kind = object->kind};
+    shared->references = 1;
+    shared->arena = arena;
+    arena_add_cleanup(holder, release_held_object, &shared->object);
+
+    Arena *scratch = arena_create();
+    OptionList properties = property_list(object, scratch);
+    FOR_EACH (property, properties) {
+        if (!property_apply(&shared->object, property, arena)) {
+            UNREACHABLE();
+        }
+    }
+    arena_destroy(scratch);
+    return &shared->object;
+}
+
+Snapshot *snapshot_copy(const Snapshot *base, uint64_t version) {
+    Arena *arena = arena_create();
+    Snapshot *snapshot = NEW(arena, Snapshot);
+    snapshot->references = 1;
+    snapshot->version = version;
+    snapshot->arena = arena;
+    if (base != NULL) {
+        ARRAY_EXTEND(arena, &snapshot->by_id, base->by_id);
+        ARRAY_EXTEND(arena, &snapshot->by_name, base->by_name);
+    }
+    FOR_EACH (object, snapshot->by_id) {
+        retain_object(object);
+    }
+    return snapshot;
+}
+
+const Snapshot *snapshot_retain(const Snapshot *snapshot) {
+    ((Snapshot *)snapshot)->references++;
+    return snapshot;
+}
+
+void snapshot_release(const Snapshot *snapshot) {
+    if (snapshot != NULL && --((Snapshot *)snapshot)->references == 0) {
+        FOR_EACH (object, snapshot->by_id) {
+            release_object(object);
+        }
+        arena_destroy(snapshot->arena);
+    }
+}
+
+static void release_held(void *snapshot) {
+    snapshot_release(snapshot);
+}
+
+const Snapshot *snapshot_hold(const Snapshot *snapshot, Arena *holder) {
+    arena_add_cleanup(holder, release_held, (void *)snapshot_retain(snapshot));
+    return snapshot;
+}
+
+uint64_t snapshot_version(const Snapshot *snapshot) {
+    return snapshot->version;
+}
+
+typedef int ObjectOrder(const Object *left, const Object *right);
+
+static int compare_numbers(uint32_t left, uint32_t right) {
+    return (left > right) - (left < right);
+}
+
+static int order_by_id(const Object *left, const Object *right) {
+    return compare_numbers(left->id, right->id);
+}
+
+/* Objects that are equal in this order must have different names. */
+static int order_by_place(const Object *left, const Object *right) {
+    if (left->parent != right->parent) {
+        return compare_numbers(left->parent, right->parent);
+    }
+    return compare_numbers(object_kind_info(left->kind)->shares_names_with,
+                           object_kind_info(right->kind)->shares_names_with);
+}
+
+static int order_by_name(const Object *left, const Object *right) {
+    int order = order_by_place(left, right);
+    return order != 0 ? order : strcmp(left->name, right->name);
+}
+
+/* The index of the first object that is not before `wanted`. */
+static size_t search(ObjectList list, ObjectOrder *order, const Object *wanted) {
+    size_t low = 0;
+    size_t high = list.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (order(list.items[middle], wanted) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static const Object *find(ObjectList list, ObjectOrder *order, const Object *wanted) {
+    size_t at = search(list, order, wanted);
+    return at < list.count && order(list.items[at], wanted) == 0 ? list.items[at] : NULL;
+}
+
+const Object *catalog_get(const Snapshot *snapshot, ObjectId id) {
+    return find(snapshot->by_id, order_by_id, &(Object){.id = id});
+}
+
+const Object *catalog_find(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *name) {
+    return find(snapshot->by_name, order_by_name, &(Object){.kind = kind, .parent = parent, .name = name});
+}
+
+ObjectList catalog_list(const Snapshot *snapshot, ObjectKind kind, ObjectId parent) {
+    Object place = {.kind = kind, .parent = parent};
+    ObjectList all = snapshot->by_name;
+    size_t first = search(all, order_by_place, &place);
+    size_t stop = first;
+    while (stop < all.count && order_by_place(all.items[stop], &place) == 0) {
+        stop++;
+    }
+    return (ObjectList){.items = all.items + first, .count = stop - first};
+}
+
+static void insert(ObjectList *list, ObjectOrder *order, const Object *object, Arena *arena) {
+    size_t at = search(*list, order, object);
+    ARRAY_PUSH(arena, list, object);
+    memmove(&list->items[at + 1], &list->items[at], (list->count - 1 - at) * sizeof(const Object *));
+    list->items[at] = object;
+}
+
+static void erase(ObjectList *list, ObjectOrder *order, const Object *object) {
+    size_t at = search(*list, order, object);
+    list->count--;
+    memmove(&list->items[at], &list->items[at + 1], (list->count - at) * sizeof(const Object *));
+}
+
+void snapshot_remove(Snapshot *snapshot, ObjectId id) {
+    const Object *object = catalog_get(snapshot, id);
+    if (object != NULL) {
+        erase(&snapshot->by_id, order_by_id, object);
+        erase(&snapshot->by_name, order_by_name, object);
+        release_object(object);
+    }
+}
+
+void snapshot_put(Snapshot *snapshot, const Object *shared) {
+    retain_object(shared);
+    snapshot_remove(snapshot, shared->id);
+    insert(&snapshot->by_id, order_by_id, shared, snapshot->arena);
+    insert(&snapshot->by_name, order_by_name, shared, snapshot->arena);
+}

@@ -1,0 +1,236 @@
+#include "catalog/store.h"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include "catalog/property.h"
+
+/* Entry n turns format n into format n + 1; an empty file has format 0. Only ever append. */
+static const char *const migrations[] = {
+    "CREATE TABLE objects (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL);"
+    "CREATE TABLE properties ("
+    "    object INTEGER NOT NULL REFERENCES objects ON DELETE CASCADE,"
+    "    position INTEGER NOT NULL,"
+    "    key TEXT NOT NULL,"
+    "    value NOT NULL," /* text, or a blob if it is sealed */
+    "    PRIMARY KEY (object, position)"
+    ") WITHOUT ROWID;",
+};
+
+struct Store {
+    sqlite3 *database;
+    Vault *vault;
+    const char *path;
+};
+
+/* Passes on SQLite's verdict, with its message if that is a failure. */
+static MUST_USE bool check(const Store *store, int status, Error *error) {
+    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) {
+        return true;
+    }
+    const char *code = SQLSTATE_IO_ERROR;
+    if (status == SQLITE_FULL) {
+        code = SQLSTATE_DISK_FULL;
+    } else if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
+        code = SQLSTATE_DATA_CORRUPTED;
+    }
+    FAIL(error, code, "could not use metastore \"%s\": %s", store->path, sqlite3_errmsg(store->database));
+}
+
+static MUST_USE bool execute(const Store *store, const char *sql, Error *error) {
+    return check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL), error);
+}
+
+static void finalize_statement(void *statement) {
+    sqlite3_finalize(statement);
+}
+
+static MUST_USE sqlite3_stmt *prepare(const Store *store, const char *sql, Arena *scratch, Error *error) {
+    sqlite3_stmt *statement;
+    TRY(check(store, sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL), error));
+    arena_add_cleanup(scratch, finalize_statement, statement);
+    return statement;
+}
+
+/* The first value of the first row, or 0 if there is no row. */
+static MUST_USE bool query_number(const Store *store, const char *sql, int64_t *number, Error *error) {
+    Arena *scratch = arena_create();
+    sqlite3_stmt *statement = prepare(store, sql, scratch, error);
+    bool is_done = statement != NULL && check(store, sqlite3_step(statement), error);
+    *number = is_done ? sqlite3_column_int64(statement, 0) : 0;
+    arena_destroy(scratch);
+    return is_done;
+}
+
+static MUST_USE bool migrate(const Store *store, Arena *arena, Error *error) {
+    int64_t format;
+    TRY(query_number(store, "PRAGMA user_version", &format, error));
+    if ((uint64_t)format > COUNT_OF(migrations)) {
+        error_set(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  "metastore \"%s\" was written by a newer version of Headgate", store->path);
+        error_set_detail(error, "It has format %d, and this version reads up to format %zu.", (int)format,
+                         COUNT_OF(migrations));
+        return false;
+    }
+    for (size_t at = (size_t)format; at < COUNT_OF(migrations); at++) {
+        TRY(execute(store, migrations[at], error));
+        TRY(execute(store, arena_format(arena, "PRAGMA user_version = %zu", at + 1), error));
+    }
+    return true;
+}
+
+static void close_store(void *resource) {
+    Store *store = resource;
+    sqlite3_close(store->database);
+}
+
+Store *store_open(const char *path, Vault *vault, Arena *owner, Error *error) {
+    /* SQLite would let anyone read a file that it made itself. */
+    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (descriptor < 0) {
+        error_set_from_errno(error, "could not open file \"%s\"", path);
+        return NULL;
+    }
+    close(descriptor);
+
+    Store *store = NEW(owner, Store);
+    store->vault = vault;
+    store->path = arena_copy_string(owner, path);
+    arena_add_cleanup(owner, close_store, store);
+    TRY(check(store, sqlite3_open_v2(path, &store->database, SQLITE_OPEN_READWRITE, NULL), error));
+    /* A backup may be reading the file. */
+    TRY(execute(store, "PRAGMA busy_timeout = 5000", error));
+    /* Under anything less than EXTRA, a power cut can undo the last commit. */
+    TRY(execute(store, "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON; BEGIN", error));
+    TRY(migrate(store, owner, error));
+    return store;
+}
+
+static const char *secret_label(const Object *object, const char *key, Arena *arena) {
+    return arena_format(arena, "%u %s", object->id, key);
+}
+
+static MUST_USE bool report_damage(const Store *store, const Object *object, Error *error) {
+    FAIL(error, SQLSTATE_DATA_CORRUPTED, "metastore \"%s\" has a damaged record of object %u", store->path,
+         object->id);
+}
+
+static const char *column_text(sqlite3_stmt *row, int column) {
+    const unsigned char *text = sqlite3_column_text(row, column);
+    return text != NULL ? (const char *)text : "";
+}
+
+static MUST_USE bool load_property(const Store *store, sqlite3_stmt *row, Object *object, Arena *scratch,
+                                   Error *error) {
+    Option property = {.key = column_text(row, 0)};
+    if (property_is_secret(object, property.key)) {
+        Sealed sealed = {.bytes = sqlite3_column_blob(row, 1)};
+        sealed.length = (size_t)sqlite3_column_bytes(row, 1);
+        const char *label = secret_label(object, property.key, scratch);
+        TRY(property.value = vault_unseal(store->vault, label, sealed, scratch, error));
+    } else {
+        property.value = column_text(row, 1);
+    }
+    return property_apply(object, property, scratch) || report_damage(store, object, error);
+}
+
+/* `row` holds an object's id and kind, and `properties` selects the rest by the id. */
+static MUST_USE bool load_object(const Store *store, sqlite3_stmt *row, sqlite3_stmt *properties,
+                                 Object *object, Arena *scratch, Error *error) {
+    *object = (Object){.id = (ObjectId)sqlite3_column_int64(row, 0)};
+    while (strcmp(object_kind_info(object->kind)->name, column_text(row, 1)) != 0) {
+        TRY(++object->kind < OBJECT_KIND_COUNT || report_damage(store, object, error));
+    }
+    sqlite3_reset(properties);
+    sqlite3_bind_int64(properties, 1, object->id);
+    int status;
+    while ((status = sqlite3_step(properties)) == SQLITE_ROW) {
+        TRY(load_property(store, properties, object, scratch, error));
+    }
+    TRY(check(store, status, error));
+    return object->name != NULL || report_damage(store, object, error);
+}
+
+static MUST_USE bool load_objects(const Store *store, Snapshot *snapshot, Arena *scratch, Error *error) {
+    sqlite3_stmt *objects = prepare(store, "SELECT id, kind FROM objects ORDER BY id", scratch, error);
+    TRY(objects);
+    sqlite3_stmt *properties = prepare(
+        store, "SELECT key, value FROM properties WHERE object = ? ORDER BY position", scratch, error);
+    TRY(properties);
+    int status;
+    while ((status = sqlite3_step(objects)) == SQLITE_ROW) {
+        Object object;
+        TRY(load_object(store, objects, properties, &object, scratch, error));
+        snapshot_put(snapshot, snapshot_share_object(&object, scratch));
+    }
+    return check(store, status, error);
+}
+
+bool store_load(Store *store, Snapshot *snapshot, ObjectId *last_id, Error *error) {
+    int64_t sequence;
+    TRY(query_number(store, "SELECT seq FROM sqlite_sequence WHERE name = 'objects'", &sequence, error));
+    *last_id = (ObjectId)sequence;
+    Arena *scratch = arena_create();
+    bool is_loaded = load_objects(store, snapshot, scratch, error);
+    arena_destroy(scratch);
+    return is_loaded;
+}
+
+static MUST_USE bool insert_object(const Store *store, const Object *object, Arena *scratch, Error *error) {
+    const char *kind = object_kind_info(object->kind)->name;
+    TRY(execute(store, arena_format(scratch, "INSERT INTO objects VALUES (%u, '%s')", object->id, kind),
+                error));
+    sqlite3_stmt *insert = prepare(store, "INSERT INTO properties VALUES (?, ?, ?, ?)", scratch, error);
+    TRY(insert);
+    OptionList properties = property_list(object, scratch);
+    for (size_t position = 0; position < properties.count; position++) {
+        Option property = properties.items[position];
+        sqlite3_reset(insert);
+        sqlite3_bind_int64(insert, 1, object->id);
+        sqlite3_bind_int64(insert, 2, (int64_t)position);
+        sqlite3_bind_text(insert, 3, property.key, -1, SQLITE_STATIC);
+        if (property_is_secret(object, property.key)) {
+            Sealed sealed;
+            const char *label = secret_label(object, property.key, scratch);
+            TRY(vault_seal(store->vault, label, property.value, scratch, &sealed, error));
+            sqlite3_bind_blob64(insert, 4, sealed.bytes, sealed.length, SQLITE_STATIC);
+        } else {
+            sqlite3_bind_text(insert, 4, property.value, -1, SQLITE_STATIC);
+        }
+        TRY(check(store, sqlite3_step(insert), error));
+    }
+    return true;
+}
+
+/* Snapshots share the objects that did not change, so comparing addresses finds those that did. */
+static MUST_USE bool write_difference(const Store *store, const Snapshot *before, const Snapshot *after,
+                                      Arena *scratch, Error *error) {
+    FOR_EACH (object, before->by_id) {
+        if (catalog_get(after, object->id) != object) {
+            TRY(execute(store, arena_format(scratch, "DELETE FROM objects WHERE id = %u", object->id),
+                        error));
+        }
+    }
+    FOR_EACH (object, after->by_id) {
+        if (catalog_get(before, object->id) != object) {
+            TRY(insert_object(store, object, scratch, error));
+            arena_reset(scratch);
+        }
+    }
+    return true;
+}
+
+bool store_save(Store *store, const Snapshot *before, const Snapshot *after, Error *error) {
+    if (sqlite3_get_autocommit(store->database)) {
+        TRY(execute(store, "BEGIN IMMEDIATE", error));
+    }
+    Arena *scratch = arena_create();
+    bool is_written = write_difference(store, before, after, scratch, error);
+    arena_destroy(scratch);
+    if (is_written && execute(store, "COMMIT", error)) {
+        return true;
+    }
+    sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
+    return false;
+}

@@ -1,0 +1,113 @@
+#include "base/clock.h"
+#include "catalog/metastore_internal.h"
+
+/* While it has no changes, a transaction holds nothing. Otherwise `staged` is `base` with the changes. */
+struct CatalogTransaction {
+    Metastore *metastore;
+    Arena *arena; /* holds the changes */
+    ChangeList changes;
+    const Snapshot *base;
+    const Snapshot *staged;
+};
+
+static void close_transaction(void *transaction) {
+    catalog_transaction_rollback(transaction, 0);
+}
+
+CatalogTransaction *catalog_transaction_create(Metastore *metastore, Arena *owner) {
+    CatalogTransaction *transaction = NEW(owner, CatalogTransaction);
+    transaction->metastore = metastore;
+    transaction->arena = arena_create_child(owner);
+    arena_add_cleanup(owner, close_transaction, transaction);
+    return transaction;
+}
+
+/* Takes over the caller's reference to `snapshot`. */
+static void set_snapshot(const Snapshot **place, const Snapshot *snapshot) {
+    snapshot_release(*place);
+    *place = snapshot;
+}
+
+/* Moves the changes onto what others have committed since. If they no longer fit they stay where they
+ * are, and the commit reports the conflict. */
+static void catch_up(CatalogTransaction *transaction) {
+    const Snapshot *latest = metastore_latest(transaction->metastore);
+    if (latest != transaction->base) {
+        Error conflict;
+        const Snapshot *staged =
+            metastore_derive(transaction->metastore, latest, transaction->changes, &conflict);
+        if (staged != NULL) {
+            set_snapshot(&transaction->base, snapshot_retain(latest));
+            set_snapshot(&transaction->staged, staged);
+        }
+    }
+    snapshot_release(latest);
+}
+
+const Snapshot *catalog_transaction_snapshot(CatalogTransaction *transaction, Arena *holder) {
+    if (transaction->changes.count == 0) {
+        return metastore_snapshot(transaction->metastore, holder);
+    }
+    catch_up(transaction);
+    return snapshot_hold(transaction->staged, holder);
+}
+
+size_t catalog_transaction_mark(const CatalogTransaction *transaction) {
+    return transaction->changes.count;
+}
+
+void catalog_transaction_rollback(CatalogTransaction *transaction, size_t mark) {
+    if (mark == 0) {
+        set_snapshot(&transaction->base, NULL);
+        set_snapshot(&transaction->staged, NULL);
+        transaction->changes = (ChangeList){0};
+        arena_reset(transaction->arena);
+    } else if (mark < transaction->changes.count) {
+        transaction->changes.count = mark;
+        Error impossible;
+        set_snapshot(&transaction->staged, metastore_derive(transaction->metastore, transaction->base,
+                                                            transaction->changes, &impossible));
+        assert(transaction->staged != NULL); /* these changes have been applied to this base before */
+    }
+}
+
+bool catalog_transaction_commit(CatalogTransaction *transaction, Error *error) {
+    bool is_committed = transaction->changes.count == 0 ||
+                        metastore_commit(transaction->metastore, transaction->changes, error);
+    catalog_transaction_rollback(transaction, 0);
+    return is_committed;
+}
+
+static MUST_USE bool stage(CatalogTransaction *transaction, Change change, Error *error) {
+    catch_up(transaction);
+    ChangeList addition = {.items = &change, .count = 1};
+    const Snapshot *staged = metastore_derive(transaction->metastore, transaction->staged, addition, error);
+    if (staged == NULL) {
+        catalog_transaction_rollback(transaction, transaction->changes.count);
+        return false;
+    }
+    set_snapshot(&transaction->staged, staged);
+    ARRAY_PUSH(transaction->arena, &transaction->changes, change);
+    return true;
+}
+
+bool catalog_create(CatalogTransaction *transaction, const Object *object, Error *error) {
+    Object created = *object;
+    created.id = metastore_new_id(transaction->metastore);
+    created.created_at = clock_unix_microseconds();
+    Change change = {.kind = CHANGE_CREATE, .object = snapshot_share_object(&created, transaction->arena)};
+    return stage(transaction, change, error);
+}
+
+bool catalog_replace(CatalogTransaction *transaction, const Object *object, Error *error) {
+    Change change = {.kind = CHANGE_REPLACE, .object = snapshot_share_object(object, transaction->arena)};
+    return stage(transaction, change, error);
+}
+
+bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool cascades, Error *error) {
+    Change change = {.kind = CHANGE_DROP, .cascades = cascades};
+    FOR_EACH (object, objects) {
+        ARRAY_PUSH(transaction->arena, &change.dropped, object->id);
+    }
+    return stage(transaction, change, error);
+}

@@ -1,0 +1,23 @@
+/* vault.h: encrypts the metastore's secrets with AES-256-GCM. Each is bound to a label that says whose it
+ * is, so it cannot be moved to another place in the file. One thread uses a vault at a time. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct Vault Vault;
+
+/* The nonce, the encrypted text and the tag. */
+typedef struct Sealed {
+    const unsigned char *bytes;
+    size_t length;
+} Sealed;
+
+/* The key is `key_text`, in hexadecimal, or if that is NULL the file at `key_path`. A missing file is
+ * made only when something is first sealed, so that a lost key is never papered over by a new one. */
+MUST_USE Vault *vault_open(const char *key_text, const char *key_path, Arena *owner, Error *error);
+
+MUST_USE bool vault_seal(Vault *vault, const char *label, const char *secret, Arena *arena, Sealed *sealed,
+                         Error *error);
+MUST_USE const char *vault_unseal(const Vault *vault, const char *label, Sealed sealed, Arena *arena,
+                                  Error *error);

@@ -11,6 +11,7 @@ typedef struct CommandContext {
     /* As the session would fill it for a query, with the snapshot of `transaction`. */
     BindRequest request;
     CatalogTransaction *transaction;
+    Connectors *connectors;
 } CommandContext;
 
 typedef struct CommandResult {

@@ -1,0 +1,152 @@
+#include <limits.h>
+#include <unistd.h>
+
+#include "proxy/commands/run.h"
+
+static MUST_USE bool define_connection(const Run *run, Object *connection, Error *error) {
+    TRY(run_authorize(run, PRIVILEGE_REACH_OUTSIDE, NULL, error));
+    connection->connection.type = run->command->definition.type;
+    return connector_check_connection(connection->connection.type, connection->options, error);
+}
+
+static MUST_USE bool define_foreign_catalog(const Run *run, Object *catalog, Error *error) {
+    const Object *connection = catalog_require(run->snapshot, OBJECT_CONNECTION, NO_OBJECT,
+                                               run->command->definition.connection, error);
+    TRY(connection != NULL && run_authorize(run, PRIVILEGE_USE, connection, error));
+    catalog->catalog.connection = connection->id;
+    ARRAY_PUSH(run->arena, &catalog->dependencies, connection->id);
+    return connector_check_foreign_catalog(connection->connection.type, catalog->options, error);
+}
+
+/* So that the table means the same files wherever the server is next started. */
+static MUST_USE const char *make_absolute(const char *location, Arena *arena, Error *error) {
+    if (location[0] == '\0') {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "LOCATION must not be empty");
+    }
+    if (location[0] == '/' || strstr(location, "://") != NULL) {
+        return location;
+    }
+    char directory[PATH_MAX];
+    if (getcwd(directory, sizeof directory) == NULL) {
+        error_set_from_errno(error, "could not find the working directory");
+        return NULL;
+    }
+    return arena_format(arena, "%s/%s", directory, location);
+}
+
+static MUST_USE bool define_table(const Run *run, Object *table, Error *error) {
+    const CommandDefinition *definition = &run->command->definition;
+    TRY(run_authorize(run, PRIVILEGE_REACH_OUTSIDE, NULL, error));
+    if (option_find(table->options, "format") != NULL) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "a table's format is given by USING, not by an option");
+    }
+    table->table.format = definition->type;
+    TRY(table->table.location = make_absolute(definition->location, run->arena, error));
+
+    OptionList options = {0};
+    ARRAY_EXTEND(run->arena, &options, table->options);
+    ARRAY_PUSH(run->arena, &options, (Option){"format", table->table.format});
+    return connector_open_files(run->request->connectors, table->table.location, options, error) != NULL;
+}
+
+static MUST_USE bool define(const Run *run, Object *object, Error *error) {
+    switch (object->kind) {
+    case OBJECT_CONNECTION:
+        return define_connection(run, object, error);
+    case OBJECT_CATALOG:
+        return run->command->definition.connection == NULL || define_foreign_catalog(run, object, error);
+    case OBJECT_TABLE:
+        return define_table(run, object, error);
+    case OBJECT_VIEW:
+        return run_define_view(run, NULL, object, error);
+    default:
+        return true;
+    }
+}
+
+/* These are kept for the objects that describe the system itself. */
+static MUST_USE bool check_name_is_not_reserved(const Object *object, Error *error) {
+    const char *name = object->name;
+    bool is_reserved = (object->kind == OBJECT_CATALOG && strcmp(name, "system") == 0) ||
+                       (object->kind == OBJECT_SCHEMA && (strncmp(name, "pg_", strlen("pg_")) == 0 ||
+                                                          strcmp(name, "information_schema") == 0));
+    if (is_reserved) {
+        error_set(error, SQLSTATE_RESERVED_NAME, "unacceptable %s name \"%s\"",
+                  object_kind_info(object->kind)->name, name);
+        error_set_detail(error, "The name is reserved for the system.");
+    }
+    return !is_reserved;
+}
+
+/* Finds what will hold the object, and checks that the user may create it there. */
+static MUST_USE bool place(const Run *run, QualifiedName name, Object *object, Error *error) {
+    int name_parts = object_kind_info(object->kind)->name_parts;
+    const Object *parent = NULL;
+    if (name_parts > 1) {
+        TRY(parent = run_open_local_catalog(run, name.catalog, error));
+    }
+    if (name_parts > 2) {
+        TRY(parent = run_open_schema(run, parent, name.schema, error));
+    }
+    object->parent = parent != NULL ? parent->id : NO_OBJECT;
+    return run_authorize(run, PRIVILEGE_CREATE, parent, error);
+}
+
+/* Like a PostgreSQL database, a new catalog comes with a schema to work in. */
+static MUST_USE bool create_default_schema(const Run *run, const char *catalog_name, Error *error) {
+    const Snapshot *staged = catalog_transaction_snapshot(run->context->transaction, run->arena);
+    const Object *catalog = catalog_find(staged, OBJECT_CATALOG, NO_OBJECT, catalog_name);
+    Object schema = {
+        .kind = OBJECT_SCHEMA,
+        .parent = catalog->id,
+        .owner = catalog->owner,
+        .name = DEFAULT_SCHEMA,
+    };
+    return catalog_create(run->context->transaction, &schema, error);
+}
+
+static MUST_USE bool replace_view(const Run *run, const Object *existing, Object *view, Error *error) {
+    if (existing->kind != OBJECT_VIEW) {
+        FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a view", existing->name);
+    }
+    TRY(run_authorize(run, PRIVILEGE_MANAGE, existing, error));
+    view->id = existing->id;
+    view->owner = existing->owner;
+    view->created_at = existing->created_at;
+    view->comment = view->comment != NULL ? view->comment : existing->comment;
+    TRY(run_define_view(run, existing, view, error));
+    return catalog_replace(run->context->transaction, view, error);
+}
+
+static MUST_USE bool handle_taken_name(const Run *run, const Object *existing, Object *object, Error *error) {
+    if (run->command->or_replace) {
+        return replace_view(run, existing, object, error);
+    }
+    object_report_duplicate(object->kind, object->name, error);
+    if (run->command->is_conditional) {
+        run_add_skip_notice(run, error->sqlstate, error);
+    }
+    return run->command->is_conditional;
+}
+
+bool run_create(const Run *run, Error *error) {
+    const Command *command = run->command;
+    QualifiedName name = command->names.items[0];
+    Object object = {
+        .kind = command->object_kind,
+        .owner = run->request->user,
+        .name = name.name.text,
+        .comment = command->definition.comment,
+        .options = command->definition.options,
+    };
+    TRY(place(run, name, &object, error));
+    TRY(check_name_is_not_reserved(&object, error));
+    const Object *existing = catalog_find(run->snapshot, object.kind, object.parent, object.name);
+    if (existing != NULL) {
+        return handle_taken_name(run, existing, &object, error);
+    }
+    TRY(define(run, &object, error));
+    TRY(catalog_create(run->context->transaction, &object, error));
+    bool is_local_catalog = object.kind == OBJECT_CATALOG && !object_is_foreign_catalog(&object);
+    return !is_local_catalog || create_default_schema(run, object.name, error);
+}

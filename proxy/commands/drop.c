@@ -1,0 +1,101 @@
+#include "proxy/commands/run.h"
+
+static MUST_USE const Object *find_relation(const Run *run, const Object *catalog, QualifiedName name,
+                                            Error *error) {
+    StringList schemas = run->request->search_path;
+    if (name.schema.text != NULL) {
+        TRY(run_open_schema(run, catalog, name.schema, error));
+        schemas = (StringList){.items = &name.schema.text, .count = 1};
+    }
+    const Object *relation = catalog_find_relation(run->snapshot, catalog, schemas, name.name.text, NULL);
+    ObjectKind kind = run->command->object_kind;
+    if (relation == NULL) {
+        object_report_missing(kind, name.name.text, error);
+    } else if (relation->kind != kind) {
+        const ObjectKindInfo *actual = object_kind_info(relation->kind);
+        error_set(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s", relation->name,
+                  object_kind_info(kind)->name);
+        error_set_hint(error, "Use DROP %s to remove a %s.", actual->keyword, actual->name);
+        return NULL;
+    }
+    return relation;
+}
+
+static MUST_USE const Object *find_object(const Run *run, QualifiedName name, Error *error) {
+    ObjectKind kind = run->command->object_kind;
+    if (object_kind_info(kind)->name_parts == 1) {
+        return catalog_require(run->snapshot, kind, NO_OBJECT, name.name.text, error);
+    }
+    const Object *catalog = run_open_local_catalog(run, name.catalog, error);
+    TRY(catalog);
+    return kind == OBJECT_SCHEMA ? catalog_require(run->snapshot, kind, catalog->id, name.name.text, error)
+                                 : find_relation(run, catalog, name, error);
+}
+
+/* Whether the error says that an object, or something that would hold it, does not exist. */
+static bool is_about_absence(const Error *error) {
+    for (ObjectKind kind = 0; kind < OBJECT_KIND_COUNT; kind++) {
+        if (error_has_code(error, object_kind_info(kind)->undefined_code)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static MUST_USE bool add_object(const Run *run, const Object *object, ObjectList *objects, Error *error) {
+    TRY(run_authorize(run, PRIVILEGE_MANAGE, object, error));
+    ARRAY_PUSH(run->arena, objects, object);
+    if (object->kind != OBJECT_CATALOG) {
+        return true;
+    }
+    if (strcmp(object->name, DEFAULT_CATALOG) == 0) {
+        FAIL(error, SQLSTATE_OBJECT_IN_USE, "cannot drop catalog \"%s\", in which sessions start by default",
+             object->name);
+    }
+    /* The schema that came with the catalog goes with it, though anything in it still needs CASCADE. */
+    const Object *schema = catalog_find(run->snapshot, OBJECT_SCHEMA, object->id, DEFAULT_SCHEMA);
+    if (schema != NULL) {
+        ARRAY_PUSH(run->arena, objects, schema);
+    }
+    return true;
+}
+
+static void announce_cascade(const Run *run, ObjectList objects) {
+    ObjectList dependents = catalog_find_dependents(run->snapshot, objects, run->arena);
+    const char *lines = catalog_format_objects(run->snapshot, dependents, "drop cascades to ", run->arena);
+    Error notice;
+    if (dependents.count == 1) {
+        error_set(&notice, SQLSTATE_SUCCESSFUL_COMPLETION, "%s", lines);
+        run_add_notice(run, &notice);
+    } else if (dependents.count > 1) {
+        error_set(&notice, SQLSTATE_SUCCESSFUL_COMPLETION, "drop cascades to %zu other objects",
+                  dependents.count);
+        error_set_detail(&notice, "%s", lines);
+        run_add_notice(run, &notice);
+    }
+}
+
+bool run_drop(const Run *run, Error *error) {
+    const Command *command = run->command;
+    ObjectList objects = {0};
+    FOR_EACH (name, command->names) {
+        const Object *object = find_object(run, name, error);
+        if (object != NULL) {
+            TRY(add_object(run, object, &objects, error));
+        } else {
+            TRY(command->is_conditional && is_about_absence(error));
+            run_add_skip_notice(run, SQLSTATE_SUCCESSFUL_COMPLETION, error);
+        }
+    }
+    if (objects.count == 0) {
+        return true;
+    }
+    TRY(catalog_drop(run->context->transaction, objects, command->cascades, error));
+    announce_cascade(run, objects);
+    FOR_EACH (object, objects) {
+        if (object->kind == OBJECT_CONNECTION) {
+            connectors_forget_connection(run->context->connectors, object->id);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,99 @@
+#include "proxy/commands/run.h"
+
+bool run_authorize(const Run *run, Privilege privilege, const Object *object, Error *error) {
+    return authorize(run->snapshot, run->request->user, privilege, object, error);
+}
+
+const Object *run_open_catalog(const Run *run, Name name, Error *error) {
+    const char *text = name.text != NULL ? name.text : run->request->catalog;
+    const Object *catalog = catalog_require(run->snapshot, OBJECT_CATALOG, NO_OBJECT, text, error);
+    TRY(catalog != NULL && run_authorize(run, PRIVILEGE_USE, catalog, error));
+    return catalog;
+}
+
+const Object *run_open_local_catalog(const Run *run, Name name, Error *error) {
+    const Object *catalog = run_open_catalog(run, name, error);
+    TRY(catalog);
+    if (object_is_foreign_catalog(catalog)) {
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported in foreign catalog \"%s\"",
+                  run->result->tag, catalog->name);
+        error_set_hint(error, "Foreign catalogs are read-only. Name another, as in main.public.name.");
+        return NULL;
+    }
+    return catalog;
+}
+
+/* Picks from the names of a catalog's schemas. A foreign one's may be written in another case. */
+static const char *find_schema_name(const Object *catalog, StringList names, Name name) {
+    name.is_quoted |= !object_is_foreign_catalog(catalog);
+    size_t found = name_find_folded(name, names);
+    return found != NAME_NOT_FOUND ? names.items[found] : NULL;
+}
+
+static const char *find_current_schema_name(const Run *run, const Object *catalog, StringList names) {
+    FOR_EACH (entry, run->request->search_path) {
+        const char *found = find_schema_name(catalog, names, (Name){.text = entry});
+        if (found != NULL) {
+            return found;
+        }
+    }
+    return object_is_foreign_catalog(catalog) && names.count == 1 ? names.items[0] : NULL;
+}
+
+const char *run_name_schema(const Run *run, const Object *catalog, Name name, Error *error) {
+    StringList names;
+    TRY(run_list_schemas(run, catalog, &names, error));
+    const char *found = name.text != NULL ? find_schema_name(catalog, names, name)
+                                          : find_current_schema_name(run, catalog, names);
+    if (found == NULL && name.text != NULL) {
+        object_report_missing(OBJECT_SCHEMA, name.text, error);
+    } else if (found == NULL) {
+        error_set(error, SQLSTATE_INVALID_SCHEMA_NAME, "no schema has been selected%s",
+                  run->command->kind == COMMAND_CREATE ? " to create in" : "");
+        error_set_hint(error, "Name one, or choose one with USE SCHEMA.");
+    }
+    return found;
+}
+
+const Object *run_open_schema(const Run *run, const Object *catalog, Name name, Error *error) {
+    const char *text = name.text != NULL ? name.text : run_name_schema(run, catalog, name, error);
+    TRY(text);
+    const Object *schema = catalog_require(run->snapshot, OBJECT_SCHEMA, catalog->id, text, error);
+    TRY(schema != NULL && run_authorize(run, PRIVILEGE_USE, schema, error));
+    return schema;
+}
+
+ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent) {
+    Privilege privilege = kind == OBJECT_TABLE || kind == OBJECT_VIEW ? PRIVILEGE_SELECT : PRIVILEGE_USE;
+    ObjectList all = catalog_list(run->snapshot, kind, parent);
+    ObjectList visible = {0};
+    FOR_EACH (object, all) {
+        Error denial;
+        if (run_authorize(run, privilege, object, &denial)) {
+            ARRAY_PUSH(run->arena, &visible, object);
+        }
+    }
+    return visible;
+}
+
+bool run_list_schemas(const Run *run, const Object *catalog, StringList *names, Error *error) {
+    *names = (StringList){0};
+    if (object_is_foreign_catalog(catalog)) {
+        return connector_list_schemas(run->request->connectors, run->snapshot, catalog, names, error);
+    }
+    ObjectList schemas = run_list_visible(run, OBJECT_SCHEMA, catalog->id);
+    FOR_EACH (schema, schemas) {
+        ARRAY_PUSH(run->arena, names, schema->name);
+    }
+    return true;
+}
+
+void run_add_notice(const Run *run, const Error *notice) {
+    ARRAY_PUSH(run->arena, &run->result->notices, arena_copy(run->arena, notice, sizeof *notice));
+}
+
+void run_add_skip_notice(const Run *run, const char *sqlstate, const Error *reason) {
+    Error notice;
+    error_set(&notice, sqlstate, "%s, skipping", reason->message);
+    run_add_notice(run, &notice);
+}

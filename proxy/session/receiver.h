@@ -26,6 +26,16 @@ typedef struct Rows {
     Arena *scratch;
 } Rows;
 
+/* How far a call got with running a statement. */
+typedef enum Progress {
+    PROGRESS_FAILED, /* the Error is filled */
+    PROGRESS_DONE,
+    PROGRESS_SUSPENDED, /* at its limit of rows */
+    /* Workers carry on. The receiver will be woken, perhaps before the call has returned, so the caller
+     * must touch nothing that the thread which continues may use. */
+    PROGRESS_WAITING,
+} Progress;
+
 typedef struct Receiver Receiver;
 struct Receiver {
     /* A statement of a script is about to give rows. */

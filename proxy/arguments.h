@@ -1,0 +1,28 @@
+/* arguments.h: what the command line and the HEADGATE_* variables ask for. A flag wins over its variable. */
+#pragma once
+
+#include <stdio.h>
+
+#include "proxy/server.h"
+
+typedef enum Action {
+    ACTION_SERVE,
+    ACTION_SQL,
+    ACTION_HELP,
+    ACTION_VERSION,
+} Action;
+
+typedef struct Arguments {
+    Action action;
+    ServerOptions server;
+    const char *address;
+    uint16_t port;
+    uint16_t http_port;
+    bool is_csv;
+    const char *script;
+} Arguments;
+
+/* `words` are those after the program's name. The result points into them. */
+MUST_USE bool arguments_read(char **words, size_t word_count, Arena *arena, Arguments *arguments,
+                             Error *error);
+void arguments_print_help(FILE *file);

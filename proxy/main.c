@@ -1,0 +1,56 @@
+/* main.c: the headgate program. It exits with 0 on success, 1 on an error and 2 on a bad command line. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "engine/vector/instruction_set.h"
+#include "proxy/arguments.h"
+#include "proxy/shell/shell.h"
+#include "proxy/wire/listener.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static int report(const Error *error, int status) {
+    (void)fprintf(stderr, "headgate: %s\n", error->message);
+    const char *hint = status == EXIT_USAGE ? "Try \"headgate --help\"." : error->hint;
+    (void)fprintf(stderr, "%s%s", error->detail, *error->detail == '\0' ? "" : "\n");
+    (void)fprintf(stderr, "%s%s", hint, *hint == '\0' ? "" : "\n");
+    return status;
+}
+
+static int run(char **words, size_t word_count, Arena *arena) {
+    Error error;
+    Arguments arguments;
+    if (!arguments_read(words, word_count, arena, &arguments, &error)) {
+        return report(&error, EXIT_USAGE);
+    }
+    if (arguments.action == ACTION_HELP) {
+        arguments_print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (arguments.action == ACTION_VERSION) {
+        puts("headgate " HEADGATE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    Server *server = instruction_set_check(&error) ? server_open(&arguments.server, arena, &error) : NULL;
+    if (server == NULL) {
+        return report(&error, EXIT_FAILURE);
+    }
+    if (arguments.action == ACTION_SQL) {
+        return shell_run(server, arguments.script, arguments.is_csv) ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
+    return listener_run(server, arguments.address, arguments.port, &error) ? EXIT_SUCCESS
+                                                                           : report(&error, EXIT_FAILURE);
+}
+
+int main(int count, char **words) {
+    if (count == 2 && strcmp(words[1], CONNECTOR_CHILD_COMMAND) == 0) {
+        return connector_child_main();
+    }
+    (void)signal(SIGPIPE, SIG_IGN);
+    Arena *arena = arena_create();
+    int status = run(words + 1, (size_t)count - 1, arena);
+    arena_destroy(arena);
+    return status;
+}

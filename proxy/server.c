@@ -1,0 +1,48 @@
+#include "proxy/server.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "proxy/session/registry.h"
+
+/* A planning thread may wait on a source, so there are many more of them than cores, and they are only
+ * started when needed. Each takes one of the process's 1,024 thread keys for the parser. */
+enum {
+    PLANNING_THREAD_LIMIT = 256
+};
+
+static void server_close_connectors(void *connectors) {
+    connectors_destroy(connectors);
+}
+
+static void server_close_scheduler(void *scheduler) {
+    scheduler_destroy(scheduler);
+}
+
+static void server_close_planners(void *planners) {
+    thread_pool_destroy(planners);
+}
+
+/* The arena's cleanups run newest first, so each part is stopped before those that it uses. */
+Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
+    Server *server = NEW(owner, Server);
+    server->data_directory = options->metastore.directory;
+    server->spill_directory = arena_format(owner, "%s/spill", server->data_directory);
+    server->thread_count = options->thread_count;
+    server->budget = budget_create(owner, options->memory_bytes);
+    server->registry = registry_create(owner);
+
+    TRY(server->metastore = metastore_open(&options->metastore, owner, error));
+    if (mkdir(server->spill_directory, S_IRWXU) != 0 && errno != EEXIST) {
+        error_set_from_errno(error, "could not create directory \"%s\"", server->spill_directory);
+        return NULL;
+    }
+    TRY(server->connectors = connectors_create(server->budget, error));
+    arena_add_cleanup(owner, server_close_connectors, server->connectors);
+    TRY(server->scheduler = scheduler_create(options->thread_count, error));
+    arena_add_cleanup(owner, server_close_scheduler, server->scheduler);
+    TRY(server->alarms = alarm_clock_create(owner, error));
+    TRY(server->planners = thread_pool_create("planner", PLANNING_THREAD_LIMIT, error));
+    arena_add_cleanup(owner, server_close_planners, server->planners);
+    return server;
+}

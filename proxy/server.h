@@ -1,0 +1,33 @@
+/* server.h: the owner of everything that sessions share. There is one per process, whether it serves
+ * the network or runs one script, and its fields do not change once it is open. */
+#pragma once
+
+#include "base/alarm.h"
+#include "base/thread.h"
+#include "catalog/metastore.h"
+#include "connectors/connector.h"
+#include "engine/execution/execution.h"
+
+typedef struct Registry Registry;
+
+typedef struct ServerOptions {
+    MetastoreSettings metastore; /* its directory is the data folder */
+    size_t memory_bytes;
+    size_t thread_count; /* of workers, and of event loops */
+} ServerOptions;
+
+typedef struct Server {
+    const char *data_directory;
+    const char *spill_directory;
+    size_t thread_count;
+    Budget *budget;
+    Metastore *metastore;
+    Connectors *connectors;
+    Scheduler *scheduler;
+    ThreadPool *planners; /* the threads on which sessions run */
+    AlarmClock *alarms;
+    Registry *registry;
+} Server;
+
+/* Call it before starting any thread. Every session must be closed before `owner` is destroyed. */
+MUST_USE Server *server_open(const ServerOptions *options, Arena *owner, Error *error);

@@ -1,0 +1,106 @@
+#include "proxy/session/explain.h"
+
+#include <strings.h>
+
+#include "base/clock.h"
+#include "planner/explain/explain.h"
+
+/* The options that take a boolean. */
+typedef enum Switch {
+    SWITCH_ANALYZE,
+    SWITCH_COSTS,
+    SWITCH_TIMING,
+    SWITCH_SUMMARY,
+    SWITCH_VERBOSE, /* a plan always shows all that it has */
+    SWITCH_BUFFERS, /* from here on, they can only be off */
+    SWITCH_SETTINGS,
+    SWITCH_WAL,
+    SWITCH_COUNT,
+} Switch;
+
+static const char *const switch_names[SWITCH_COUNT] = {
+    [SWITCH_ANALYZE] = "analyze",   [SWITCH_COSTS] = "costs",     [SWITCH_TIMING] = "timing",
+    [SWITCH_SUMMARY] = "summary",   [SWITCH_VERBOSE] = "verbose", [SWITCH_BUFFERS] = "buffers",
+    [SWITCH_SETTINGS] = "settings", [SWITCH_WAL] = "wal",
+};
+
+typedef struct Switches {
+    bool is_given[SWITCH_COUNT];
+    bool is_on[SWITCH_COUNT];
+} Switches;
+
+static bool explain_read_format(const char *format, Error *error) {
+    if (format == NULL) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "format requires a parameter");
+    }
+    if (strcasecmp(format, "text") != 0) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "EXPLAIN format \"%s\" is not supported", format);
+    }
+    return true;
+}
+
+static bool explain_read_option(ExplainOption option, Arena *arena, Switches *switches, Error *error) {
+    if (strcmp(option.name, "format") == 0) {
+        return explain_read_format(option.value, error);
+    }
+    Switch which = 0;
+    while (which < SWITCH_COUNT && strcmp(option.name, switch_names[which]) != 0) {
+        which++;
+    }
+    if (which == SWITCH_COUNT) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "unrecognized EXPLAIN option \"%s\"", option.name);
+    }
+    Value truth = value_integer(true);
+    if (option.value != NULL && !value_read_text(type_plain(TYPE_BOOLEAN), option.value, strlen(option.value),
+                                                 &(Environment){0}, arena, &truth, error)) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "%s requires a Boolean value", option.name);
+    }
+    if (which >= SWITCH_BUFFERS && truth.integer) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "EXPLAIN option \"%s\" is not supported", option.name);
+    }
+    switches->is_given[which] = true;
+    switches->is_on[which] = truth.integer;
+    return true;
+}
+
+static bool switch_is_on(const Switches *switches, Switch which, bool by_default) {
+    return switches->is_given[which] ? switches->is_on[which] : by_default;
+}
+
+bool explain_read_options(const ExplainStatement *statement, Arena *arena, Explain *explain, Error *error) {
+    Switches switches = {0};
+    FOR_EACH (option, statement->options) {
+        if (!explain_read_option(option, arena, &switches, error)) {
+            error->position = option.position;
+            return false;
+        }
+    }
+    explain->is_analyze = switch_is_on(&switches, SWITCH_ANALYZE, false);
+    explain->has_costs = switch_is_on(&switches, SWITCH_COSTS, true);
+    explain->has_timing = switch_is_on(&switches, SWITCH_TIMING, explain->is_analyze);
+    explain->has_summary = switch_is_on(&switches, SWITCH_SUMMARY, explain->is_analyze);
+    if (explain->has_timing && !explain->is_analyze) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "EXPLAIN option TIMING requires ANALYZE");
+    }
+    return true;
+}
+
+static const char *explain_time(const char *what, int64_t nanoseconds, Arena *arena) {
+    return arena_format(arena, "%s Time: %.3f ms", what, (double)nanoseconds / NANOSECONDS_PER_MILLISECOND);
+}
+
+TextRows explain_rows(const Explain *explain, const Query *query, const Execution *execution,
+                      const Environment *environment, Arena *arena) {
+    StringList lines = explain_query(query, execution, environment, arena);
+    if (explain->has_summary) {
+        ARRAY_PUSH(arena, &lines, explain_time("Planning", explain->planning_nanoseconds, arena));
+    }
+    if (explain->has_summary && explain->is_analyze) {
+        ARRAY_PUSH(arena, &lines, explain_time("Execution", explain->execution_nanoseconds, arena));
+    }
+    TextRows rows = {0};
+    for (size_t index = 0; index < lines.count; index++) {
+        ARRAY_PUSH(arena, &rows, (StringList){.items = &lines.items[index], .count = 1});
+    }
+    return rows;
+}

@@ -1,0 +1,40 @@
+#include "proxy/session/prepared.h"
+
+#include "planner/parse/parse.h"
+
+static bool prepared_parse(Prepared *prepared, Error *error) {
+    StatementList statements = {0};
+    TRY(parse_statements(prepared->text, prepared->arena, &statements, error));
+    if (statements.count > 1) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement");
+    }
+    prepared->statement = statements.count == 0 ? NULL : statements.items[0];
+    return true;
+}
+
+Prepared *prepared_create(const char *text, TypeIdList declared, Error *error) {
+    Arena *arena = arena_create();
+    Prepared *prepared = NEW(arena, Prepared);
+    *prepared = (Prepared){.arena = arena, .holder_count = 1, .text = arena_copy_string(arena, text)};
+    ARRAY_EXTEND(arena, &prepared->parameters, declared);
+    if (!prepared_parse(prepared, error)) {
+        arena_destroy(arena);
+        return NULL;
+    }
+    return prepared;
+}
+
+void prepared_release(Prepared *prepared) {
+    if (--prepared->holder_count == 0) {
+        arena_destroy(prepared->arena);
+    }
+}
+
+static void prepared_let_go(void *prepared) {
+    prepared_release(prepared);
+}
+
+void prepared_hold(Prepared *prepared, Arena *holder) {
+    prepared->holder_count++;
+    arena_add_cleanup(holder, prepared_let_go, prepared);
+}

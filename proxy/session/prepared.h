@@ -1,0 +1,25 @@
+/* prepared.h: a statement that has been parsed and described, to be run any number of times. It is bound
+ * again for each run, so that it sees the catalog as it then is. It lives for as long as its name or
+ * any portal holds it. */
+#pragma once
+
+#include "planner/parse/statement.h"
+#include "proxy/session/receiver.h"
+
+typedef ARRAY(TypeId) TypeIdList;
+
+typedef struct Prepared {
+    Arena *arena;
+    size_t holder_count;
+    const char *text;
+    const Statement *statement; /* NULL if the text holds none */
+    TypeIdList parameters;
+    ResultShape shape;
+} Prepared;
+
+/* Parses the text, and gives the caller the first hold. Its parameters are so far only as declared,
+ * and its shape is not yet known. */
+MUST_USE Prepared *prepared_create(const char *text, TypeIdList declared, Error *error);
+void prepared_release(Prepared *prepared);
+/* Keeps it alive until `holder` is destroyed. */
+void prepared_hold(Prepared *prepared, Arena *holder);

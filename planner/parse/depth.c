@@ -107,6 +107,12 @@ static void count_token(LevelStack *levels, const Tokens *tokens, size_t index, 
     }
 }
 
+void depth_report(Error *error) {
+    error_set(error, SQLSTATE_STATEMENT_TOO_COMPLEX, "statement is too deeply nested");
+    error_set_detail(error, "Brackets, operators, joins and set operations may nest up to %d levels deep.",
+                     PARSE_DEPTH_LIMIT);
+}
+
 bool depth_check(const Tokens *tokens, Arena *scratch, Error *error) {
     if (tokens->list.count * BRACKET_DEPTH <= PARSE_DEPTH_LIMIT) {
         return true;
@@ -116,9 +122,7 @@ bool depth_check(const Tokens *tokens, Arena *scratch, Error *error) {
     for (size_t index = 0; index < tokens->list.count; index++) {
         count_token(&levels, tokens, index, scratch);
         if ((levels.count - 1) * BRACKET_DEPTH + level_depth(innermost(&levels)) > PARSE_DEPTH_LIMIT) {
-            error_set(error, SQLSTATE_STATEMENT_TOO_COMPLEX, "statement is too deeply nested");
-            error_set_detail(error, "Brackets, operators, joins and set operations may nest %d levels deep.",
-                             PARSE_DEPTH_LIMIT);
+            depth_report(error);
             return false;
         }
     }

@@ -6,3 +6,5 @@
 #include "planner/parse/token.h"
 
 MUST_USE bool depth_check(const Tokens *tokens, Arena *scratch, Error *error);
+/* Sets the error that depth_check fails with. */
+void depth_report(Error *error);

@@ -6,6 +6,11 @@
 #include "base/utf8.h"
 #include "planner/parse/depth.h"
 
+/* Parsing takes about 200 bytes of memory for each. */
+enum {
+    TOKEN_LIMIT = 3000000
+};
+
 /* libpg_query drops an error's code and hint, so they are recovered from its wording. */
 typedef struct KnownError {
     const char *wording;
@@ -14,7 +19,6 @@ typedef struct KnownError {
 } KnownError;
 
 static const KnownError known_errors[] = {
-    {"memory exhausted", SQLSTATE_STATEMENT_TOO_COMPLEX, NULL},
     {"invalid byte sequence", SQLSTATE_CHARACTER_NOT_IN_REPERTOIRE, NULL},
     {"precision for type float", SQLSTATE_INVALID_PARAMETER_VALUE, NULL},
     {"implemented", SQLSTATE_FEATURE_NOT_SUPPORTED, NULL},
@@ -35,6 +39,10 @@ static KnownError classify_error(const char *wording, size_t length) {
 
 static void report_error(const PgQueryError *cause, const Tokens *tokens, size_t offset, Error *error) {
     const char *message = cause->message;
+    if (strncmp(message, "memory exhausted", strlen("memory exhausted")) == 0) {
+        depth_report(error); /* it was the grammar's stack of fixed size */
+        return;
+    }
     const char *quotation = strstr(message, " at or near ");
     size_t wording_length = quotation != NULL ? (size_t)(quotation - message) : strlen(message);
     KnownError known = classify_error(message, wording_length);
@@ -70,6 +78,9 @@ static const PgQuery__Node *unpack_statement(const PgQueryProtobufParseResult *r
 }
 
 const PgQuery__Node *grammar_parse(const Tokens *tokens, size_t first, Arena *scratch, Error *error) {
+    if (tokens->list.count > TOKEN_LIMIT) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "statement has more than %d tokens", TOKEN_LIMIT);
+    }
     TRY(depth_check(tokens, scratch, error));
     /* The semicolon goes along, since PostgreSQL's message for a statement cut short quotes it. */
     size_t offset = tokens_get(tokens, first).offset;

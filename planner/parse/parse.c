@@ -4,7 +4,7 @@
 #include "planner/parse/command.h"
 #include "planner/parse/convert.h"
 
-/* Parsing takes up to a few hundred times the text's size in memory. */
+/* Tokens and trees come from arenas, which cannot fail, so the text must be bounded. */
 #define TEXT_LIMIT_BYTES (16 * MEBIBYTE)
 
 static void refuse_statement(Statement *statement, const Error *reason, Arena *arena) {

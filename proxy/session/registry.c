@@ -1,8 +1,7 @@
 #include "proxy/session/registry.h"
 
-#include <sys/random.h>
-
 #include "base/map.h"
+#include "base/random.h"
 
 struct Registry {
     pthread_mutex_t lock;
@@ -35,10 +34,7 @@ static void registry_remove(void *resource) {
 }
 
 bool registry_add(Registry *registry, Session *session, Arena *holder, SessionKey *key, Error *error) {
-    if (getrandom(&key->secret, sizeof key->secret, 0) != sizeof key->secret) {
-        error_set_from_errno(error, "could not generate random cancel key");
-        return false;
-    }
+    TRY(random_fill(&key->secret, sizeof key->secret, error));
     Entry *entry = NEW(holder, Entry);
     pthread_mutex_lock(&registry->lock);
     do {

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "catalog/catalog.h"
+#include "engine/functions/function.h"
 #include "proxy/session/setting_readers.h"
 
 #define INITIALLY_ON .initial = {.text = "on", .number = 1}
@@ -171,7 +172,7 @@ static const Setting settings_table[SETTING_COUNT] = {
                                  .is_reported = true},
     [SETTING_SERVER_VERSION] = {.name = "server_version",
                                 .description = "The PostgreSQL release that Headgate answers as.",
-                                .initial = {.text = "15.0 (Headgate " HEADGATE_VERSION ")"},
+                                .initial = {.text = POSTGRESQL_VERSION " (Headgate " HEADGATE_VERSION ")"},
                                 .is_reported = true},
     [SETTING_SERVER_VERSION_NUM] = {.name = "server_version_num",
                                     .description = "The same release as a number.",

@@ -202,7 +202,9 @@ static bool run_command(Utility *utility, Error *error) {
              command_tag(command, utility->arena));
     }
     transaction->has_queried = true;
-    CommandContext context = {.request = *utility->request, .transaction = transaction->catalog};
+    CommandContext context = {.request = *utility->request,
+                              .transaction = transaction->catalog,
+                              .connectors = utility->session->server->connectors};
     CommandResult result = {0};
     TRY(command_run(command, &context, utility->arena, &result, error));
     utility->tag = result.tag;

@@ -1,9 +1,9 @@
 #include "proxy/wire/scram.h"
 
 #include <openssl/hmac.h>
-#include <openssl/rand.h>
 
 #include "base/base64.h"
+#include "base/random.h"
 #include "catalog/password.h"
 
 #define PLAIN_MECHANISM "SCRAM-SHA-256"
@@ -133,9 +133,7 @@ bool scram_challenge(Scram *scram, const char *mechanism, const char *message, s
     TRY(scram_is_nonce(client_nonce) || scram_reject("Expected a nonce of printable characters.", error));
 
     unsigned char server_nonce[NONCE_BYTES];
-    if (RAND_bytes(server_nonce, sizeof server_nonce) != 1) {
-        FAIL(error, SQLSTATE_INTERNAL_ERROR, "could not generate random nonce");
-    }
+    TRY(random_fill(server_nonce, sizeof server_nonce, error));
     buffer_append_string(scram->nonce, client_nonce);
     base64_append(scram->nonce, server_nonce, sizeof server_nonce);
 

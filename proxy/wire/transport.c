@@ -18,6 +18,10 @@ void transport_start_tls(Transport *transport, const Tls *tls) {
     SSL_set_accept_state(transport->tls);
 }
 
+bool transport_is_shaking_hands(const Transport *transport) {
+    return transport->tls != NULL && !SSL_is_init_finished(transport->tls);
+}
+
 static size_t transport_count(Transport *transport, ssize_t result) {
     if (result > 0) {
         return (size_t)result;

@@ -16,6 +16,7 @@ typedef struct Transport {
 
 /* From here on everything is encrypted. Reading drives the handshake. */
 void transport_start_tls(Transport *transport, const Tls *tls);
+bool transport_is_shaking_hands(const Transport *transport);
 /* Appends some of what has arrived. The socket stays readable if there is more. */
 void transport_read(Transport *transport, Buffer *input);
 /* The number of bytes that the socket took. The next call must start with the rest, in the same place. */

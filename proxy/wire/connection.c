@@ -1,0 +1,374 @@
+#include "proxy/wire/connection.h"
+
+#include "proxy/session/registry.h"
+#include "proxy/wire/conversation.h"
+#include "proxy/wire/transport.h"
+
+/* Where a startup packet has its protocol version, these ask for something else. */
+enum {
+    CANCEL_REQUEST_CODE = 1234 << 16 | 5678,
+    TLS_REQUEST_CODE = 1234 << 16 | 5679,
+    GSS_REQUEST_CODE = 1234 << 16 | 5680,
+};
+
+enum {
+    LOGIN_LIMIT_MILLISECONDS = 60000,
+    LINGER_MILLISECONDS = 1000, /* for a client to take the last bytes */
+    LOGIN_MESSAGE_LIMIT_BYTES = 10000,
+    MESSAGE_LIMIT_BYTES = 256 * MEBIBYTE,
+    IDLE_INPUT_BYTES = 16 * KIBIBYTE,  /* a larger buffer is not kept between messages */
+    WRITE_TURN_BYTES = 256 * KIBIBYTE, /* after that much, the loop's other clients come first */
+};
+
+static const Error client_has_gone = {.sqlstate = SQLSTATE_CONNECTION_FAILURE,
+                                      .message = "connection to client lost"};
+static const Error server_is_stopping = {.sqlstate = SQLSTATE_ADMIN_SHUTDOWN,
+                                         .message = "terminating connection due to administrator command"};
+static const Error invalid_length = {.sqlstate = SQLSTATE_PROTOCOL_VIOLATION,
+                                     .message = "invalid message length"};
+static const Error smuggled_plaintext = {.sqlstate = SQLSTATE_PROTOCOL_VIOLATION,
+                                         .message = "received unencrypted data after SSL request"};
+
+typedef enum Turn {
+    TURN_LOOP,
+    TURN_CONVERSATION,
+    TURN_OVER,
+} Turn;
+
+struct Connection {
+    Arena *arena;
+    Loop *loop;
+    Peer peer;
+    Outbox *outbox;
+    Conversation *conversation;
+
+    /* The loop's alone. */
+    LoopMember member;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    int polled_events;
+    bool is_lingering;
+    bool has_refused_gss;
+
+    pthread_mutex_t lock; /* over all that follows; never held while anything blocks */
+    Turn turn;
+    Transport transport;
+    Buffer input;
+    size_t consumed_bytes;
+    bool has_started; /* the startup packet has been taken, so messages have a type */
+    bool is_muted;    /* input is waiting that nobody can use yet, so it is not polled for */
+    Session *session;
+    const Error *closing_reason;
+};
+
+/* Everything from here to the loop's callbacks runs under the lock. */
+
+static void connection_begin_closing(Connection *connection, const Error *reason) {
+    if (connection->closing_reason == NULL) {
+        connection->closing_reason = reason;
+        if (connection->session != NULL) {
+            session_interrupt(connection->session, reason);
+        }
+    }
+}
+
+static bool connection_has_output(Connection *connection) {
+    size_t length = 0;
+    return !connection->transport.is_broken && outbox_peek(connection->outbox, &length) != NULL;
+}
+
+static void connection_write(Connection *connection) {
+    for (size_t total = 0; total < WRITE_TURN_BYTES && !connection->transport.is_broken;) {
+        size_t length = 0;
+        const char *bytes = outbox_peek(connection->outbox, &length);
+        size_t written =
+            bytes == NULL ? 0
+                          : transport_write(&connection->transport, bytes, LESSER(length, WRITE_TURN_BYTES));
+        if (written == 0) {
+            break;
+        }
+        if (outbox_take(connection->outbox, written) && connection->session != NULL) {
+            session_resume_rows(connection->session);
+        }
+        total += written;
+    }
+    if (connection->transport.is_broken) {
+        connection_begin_closing(connection, &client_has_gone);
+    }
+}
+
+/* Finds the next message, if all of it has arrived, and gives the bytes that it takes up. */
+static size_t connection_frame(Connection *connection, Message *message) {
+    size_t type_bytes = connection->has_started ? 1 : 0;
+    size_t available = connection->input.length - connection->consumed_bytes;
+    if (available < type_bytes + MESSAGE_LENGTH_BYTES) {
+        return 0;
+    }
+    const char *start = connection->input.data + connection->consumed_bytes;
+    size_t length = load_big32(start + type_bytes);
+    size_t limit = connection->session != NULL ? MESSAGE_LIMIT_BYTES : LOGIN_MESSAGE_LIMIT_BYTES;
+    if (length < MESSAGE_LENGTH_BYTES || length > limit) {
+        connection_begin_closing(connection, &invalid_length);
+        return 0;
+    }
+    *message = (Message){.type = connection->has_started ? *start : (char)MESSAGE_UNTYPED,
+                         .data = start + type_bytes + MESSAGE_LENGTH_BYTES,
+                         .length = length - MESSAGE_LENGTH_BYTES};
+    return available < type_bytes + length ? 0 : type_bytes + length;
+}
+
+static void connection_drop_consumed(Connection *connection) {
+    buffer_consume(&connection->input, connection->consumed_bytes);
+    connection->consumed_bytes = 0;
+    if (connection->input.length == 0 && connection->input.capacity > IDLE_INPUT_BYTES) {
+        buffer_free(&connection->input);
+    }
+}
+
+static void connection_say_farewell(Connection *connection, const Error *farewell) {
+    connection->turn = TURN_OVER;
+    if (farewell != NULL && !transport_is_shaking_hands(&connection->transport)) {
+        Buffer reply = {0};
+        message_report(&reply, "FATAL", farewell, NULL);
+        message_end(&reply);
+        outbox_add(connection->outbox, reply.data, reply.length);
+        buffer_free(&reply);
+    }
+}
+
+/* Nothing has been written before, so the socket has room for the one byte. */
+static void connection_answer(Connection *connection, char answer) {
+    connection->transport.is_broken |= transport_write(&connection->transport, &answer, 1) == 0;
+}
+
+static void connection_start_tls(Connection *connection) {
+    /* Bytes that are already here came in the clear, and must not pass for encrypted ones. */
+    if (connection->input.length > 0) {
+        connection_begin_closing(connection, &smuggled_plaintext);
+        return;
+    }
+    connection_answer(connection, 'S');
+    transport_start_tls(&connection->transport, connection->peer.tls);
+    connection->peer.is_encrypted = true;
+}
+
+static void connection_relay_cancel(Connection *connection, Message *request) {
+    SessionKey key;
+    key.process_id = message_take_int32(request);
+    key.secret = message_take_int32(request);
+    Error ignored;
+    if (message_finish(request, &ignored)) {
+        registry_cancel(connection->peer.server->registry, key);
+    }
+    connection_say_farewell(connection, NULL);
+}
+
+/* Deals with the first packet, unless it is one for the conversation. A request that is repeated is one
+ * of those, and is refused there as an unknown protocol. */
+static bool connection_negotiate(Connection *connection) {
+    Message packet;
+    size_t length = connection->has_started ? 0 : connection_frame(connection, &packet);
+    uint32_t code = length == 0 ? 0 : message_take_int32(&packet);
+    if (code == CANCEL_REQUEST_CODE) {
+        connection_relay_cancel(connection, &packet);
+    } else if (code == TLS_REQUEST_CODE && !connection->peer.is_encrypted) {
+        buffer_consume(&connection->input, length);
+        connection_start_tls(connection);
+    } else if (code == GSS_REQUEST_CODE && !connection->peer.is_encrypted && !connection->has_refused_gss) {
+        buffer_consume(&connection->input, length);
+        connection->has_refused_gss = true;
+        connection_answer(connection, 'N');
+        return true;
+    }
+    return false;
+}
+
+static void connection_read(Connection *connection) {
+    transport_read(&connection->transport, &connection->input);
+    if (connection->session != NULL && connection->closing_reason == NULL) {
+        session_forget_interrupt(connection->session);
+    }
+    while (connection_negotiate(connection)) {
+    }
+}
+
+/* A client that sends requests and reads no replies is made to wait. */
+static void connection_pass_turn(Connection *connection) {
+    Message message;
+    bool has_message = connection_frame(connection, &message) > 0;
+    bool is_closing = connection->closing_reason != NULL;
+    if (is_closing && connection->session == NULL) {
+        connection_say_farewell(connection, connection->closing_reason);
+    } else if (is_closing || (has_message && !outbox_is_full(connection->outbox))) {
+        connection->turn = TURN_CONVERSATION;
+        thread_pool_submit(connection->peer.server->planners, conversation_run, connection->conversation);
+    } else {
+        connection->is_muted = has_message;
+    }
+}
+
+/* The loop's callbacks. */
+
+static void connection_free(uv_handle_t *timer) {
+    Connection *connection = CONTAINER_OF(timer, Connection, timer);
+    transport_close(&connection->transport);
+    buffer_free(&connection->input);
+    pthread_mutex_destroy(&connection->lock);
+    arena_destroy(connection->arena);
+}
+
+static void connection_close_timer(uv_handle_t *poll) {
+    uv_close((uv_handle_t *)&CONTAINER_OF(poll, Connection, poll)->timer, connection_free);
+}
+
+static void connection_serve(Connection *connection, int events);
+
+static void connection_on_socket(uv_poll_t *poll, int status, int events) {
+    connection_serve(CONTAINER_OF(poll, Connection, poll), status < 0 ? UV_DISCONNECT : events);
+}
+
+/* A client that has not logged in, or not taken its last bytes, by now is treated as gone. */
+static void connection_on_time(uv_timer_t *timer) {
+    Connection *connection = CONTAINER_OF(timer, Connection, timer);
+    pthread_mutex_lock(&connection->lock);
+    bool is_late = connection->session == NULL;
+    pthread_mutex_unlock(&connection->lock);
+    connection_serve(connection, is_late ? UV_DISCONNECT : 0);
+}
+
+/* Input is polled for even in the conversation's turn, until some comes, which saves most queries the
+ * system calls that change what is polled. */
+static int connection_wanted_events(Connection *connection) {
+    if (connection->transport.is_broken) {
+        return 0;
+    }
+    bool reads = !connection->is_muted && connection->turn != TURN_OVER;
+    bool writes = connection_has_output(connection) || (reads && connection->transport.read_needs_room);
+    return UV_DISCONNECT | (reads ? UV_READABLE : 0) | (writes ? UV_WRITABLE : 0);
+}
+
+static void connection_handle_events(Connection *connection, int events) {
+    bool has_input =
+        (events & UV_READABLE) || ((events & UV_WRITABLE) && connection->transport.read_needs_room);
+    if (has_input && connection->turn == TURN_LOOP && !connection->is_muted) {
+        connection_read(connection);
+    } else {
+        connection->is_muted |= has_input;
+        connection->transport.is_broken |= (events & UV_DISCONNECT) != 0;
+    }
+    if (loop_is_stopping(connection->loop)) {
+        connection_begin_closing(connection, &server_is_stopping);
+    }
+    connection_write(connection);
+    if (connection->turn == TURN_LOOP) {
+        connection_pass_turn(connection);
+    }
+}
+
+static void connection_serve(Connection *connection, int events) {
+    pthread_mutex_lock(&connection->lock);
+    connection_handle_events(connection, events);
+    int wanted = connection_wanted_events(connection);
+    bool is_over = connection->turn == TURN_OVER;
+    pthread_mutex_unlock(&connection->lock);
+
+    if (is_over && !(wanted & UV_WRITABLE)) {
+        loop_remove(connection->loop, &connection->member);
+        uv_timer_stop(&connection->timer);
+        uv_close((uv_handle_t *)&connection->poll, connection_close_timer);
+        return;
+    }
+    if (is_over && !connection->is_lingering) {
+        connection->is_lingering = true;
+        uv_timer_start(&connection->timer, connection_on_time, LINGER_MILLISECONDS, 0);
+    }
+    if (wanted != connection->polled_events) {
+        connection->polled_events = wanted;
+        uv_poll_start(&connection->poll, wanted, connection_on_socket);
+    }
+}
+
+static void connection_on_post(LoopMember *member) {
+    connection_serve(CONTAINER_OF(member, Connection, member), 0);
+}
+
+static void connection_on_arrival(LoopMember *member) {
+    Connection *connection = CONTAINER_OF(member, Connection, member);
+    uv_loop_t *events = loop_events(connection->loop);
+    uv_timer_init(events, &connection->timer);
+    if (uv_poll_init(events, &connection->poll, connection->transport.socket) != 0) {
+        loop_remove(connection->loop, member);
+        uv_close((uv_handle_t *)&connection->timer, connection_free);
+        return;
+    }
+    member->attend = connection_on_post;
+    uv_timer_start(&connection->timer, connection_on_time, LOGIN_LIMIT_MILLISECONDS, 0);
+    connection_serve(connection, UV_READABLE);
+}
+
+/* Other threads. */
+
+static void connection_post(void *context) {
+    Connection *connection = context;
+    loop_post(connection->loop, &connection->member);
+}
+
+void connection_open(Loop *loop, int socket, const Peer *peer) {
+    Arena *arena = arena_create();
+    Connection *connection = NEW(arena, Connection);
+    connection->arena = arena;
+    connection->loop = loop;
+    connection->peer = *peer;
+    connection->peer.address = arena_copy_string(arena, peer->address);
+    connection->outbox =
+        outbox_create(arena, peer->server->budget, (Waker){.wake = connection_post, .context = connection});
+    connection->conversation = conversation_create(arena, connection, &connection->peer, connection->outbox);
+    connection->member.attend = connection_on_arrival;
+    connection->transport.socket = socket;
+    pthread_mutex_init(&connection->lock, NULL);
+    loop_add(loop, &connection->member);
+}
+
+Next connection_next(Connection *connection, bool flushes, Message *message) {
+    pthread_mutex_lock(&connection->lock);
+    size_t length = connection_frame(connection, message);
+    bool yields = length == 0 || outbox_is_full(connection->outbox);
+    bool needs_loop = yields && (length > 0 || connection->is_muted);
+    if (flushes || yields) {
+        connection_write(connection);
+        needs_loop |= connection_has_output(connection);
+    }
+    Next next = connection->closing_reason != NULL ? NEXT_CLOSING : yields ? NEXT_NOTHING : NEXT_MESSAGE;
+    if (next == NEXT_MESSAGE) {
+        connection->consumed_bytes += length;
+        connection->has_started = true;
+    } else if (next == NEXT_NOTHING) {
+        connection_drop_consumed(connection);
+        connection->turn = TURN_LOOP;
+    }
+    if (needs_loop) {
+        connection_post(connection);
+    }
+    pthread_mutex_unlock(&connection->lock);
+    return next;
+}
+
+const Error *connection_closing_reason(Connection *connection) {
+    pthread_mutex_lock(&connection->lock);
+    const Error *reason = connection->closing_reason;
+    pthread_mutex_unlock(&connection->lock);
+    return reason;
+}
+
+void connection_set_session(Connection *connection, Session *session) {
+    pthread_mutex_lock(&connection->lock);
+    connection->session = session;
+    pthread_mutex_unlock(&connection->lock);
+}
+
+void connection_end(Connection *connection, const Error *farewell) {
+    pthread_mutex_lock(&connection->lock);
+    connection_say_farewell(connection, farewell);
+    connection_post(connection);
+    pthread_mutex_unlock(&connection->lock);
+}

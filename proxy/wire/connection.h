@@ -1,0 +1,51 @@
+/* connection.h: one client's socket, from accept to close. An event loop and the conversation, which
+ * runs on planning threads, take turns with it:
+ *
+ *                    a whole message, or a reason to close
+ *   accepted ──▶ LOOP ───────────────────────────────────▶ CONVERSATION ──────────▶ OVER ──▶ closed
+ *                  ▲    connection_next has nothing more        │   connection_end     the last bytes
+ *                  └────────────────────────────────────────────┘                      are written
+ *
+ * Only the side whose turn it is touches the input, so messages are read where they arrived. The loop
+ * writes the outbox out and watches for a hang-up in every turn. It also answers by itself the packets
+ * that come before a log-in: the requests for encryption, and CancelRequest. A conversation writes its
+ * last reply itself if the socket has room, so a small query costs one hand-off between threads. */
+#pragma once
+
+#include "proxy/session/session.h"
+#include "proxy/wire/loop.h"
+#include "proxy/wire/message.h"
+#include "proxy/wire/outbox.h"
+#include "proxy/wire/tls.h"
+
+typedef struct Connection Connection;
+
+/* Who is at the other end, and what it has reached. */
+typedef struct Peer {
+    Server *server;
+    const Tls *tls;
+    const char *address;
+    bool is_loopback;
+    bool is_encrypted;
+} Peer;
+
+/* Takes over the socket, which must not block, and copies `peer`. Callable from any thread. */
+void connection_open(Loop *loop, int socket, const Peer *peer);
+
+/* The rest is for the conversation, in its turn. */
+
+typedef enum Next {
+    NEXT_MESSAGE, /* it is valid until the next call */
+    NEXT_NOTHING, /* the turn is over: touch nothing more */
+    NEXT_CLOSING, /* call connection_end with the closing reason */
+} Next;
+
+/* Writes out what is in the outbox if `flushes`, or if there is no message. */
+Next connection_next(Connection *connection, bool flushes, Message *message);
+/* NULL unless the connection has to close. */
+const Error *connection_closing_reason(Connection *connection);
+/* Tells the connection whom to interrupt and resume, and lifts the limits that hold before a log-in.
+ * Take the session back with NULL before closing it. */
+void connection_set_session(Connection *connection, Session *session);
+/* Sends `farewell`, unless it is NULL, as a fatal error. Touch nothing more. */
+void connection_end(Connection *connection, const Error *farewell);

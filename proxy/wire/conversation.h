@@ -1,0 +1,45 @@
+/* conversation.h: the protocol's state machine for one client: it takes the connection's messages in
+ * order, calls the session, and puts the replies in the outbox. It runs on whichever planning thread is
+ * free, and on none while a query runs or the client is silent. */
+#pragma once
+
+#include "proxy/wire/connection.h"
+
+typedef struct Login Login;
+
+typedef struct Conversation {
+    Receiver receiver;
+    Connection *connection;
+    const Peer *peer;
+    Outbox *outbox;
+    Buffer *reply;  /* the message being made */
+    Arena *scratch; /* lasts for one message */
+
+    Arena *arena; /* holds the log-in, and after it what must go before the session does */
+    Login *login;
+    Session *session;   /* NULL until the log-in has succeeded */
+    Settings *reported; /* as the client knows them */
+
+    char request;     /* the type of the message in hand */
+    const char *text; /* the SQL that its error's position would refer to, or NULL */
+    bool skips_to_sync;
+    bool must_flush;
+} Conversation;
+
+Conversation *conversation_create(Arena *owner, Connection *connection, const Peer *peer, Outbox *outbox);
+/* One turn, as a job for the planning threads. */
+void conversation_run(void *argument);
+
+/* For the files that handle messages. */
+
+/* Ends `reply` and sends it. */
+void conversation_send(Conversation *conversation);
+void conversation_send_empty(Conversation *conversation, char type);
+
+/* Each handles one message, of the type that it is named for. */
+typedef Progress MessageHandler(Conversation *conversation, Message *message, Error *error);
+MUST_USE MessageHandler extended_parse, extended_bind, extended_describe, extended_execute, extended_close;
+
+/* Handles each message up to the one that opens the session, and says that the log-in has succeeded.
+ * Any failure ends the connection. */
+MUST_USE bool login_advance(Conversation *conversation, Message *message, Error *error);

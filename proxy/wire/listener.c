@@ -1,0 +1,156 @@
+#include "proxy/wire/listener.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "proxy/wire/connection.h"
+#include "proxy/wire/transport.h"
+
+enum {
+    /* How long to leave clients in the backlog when there are no descriptors or memory for them. */
+    RETRY_MILLISECONDS = 250,
+    KEEPALIVE_IDLE_SECONDS = 120,
+};
+
+typedef struct Listener {
+    Server *server;
+    const Tls *tls;
+    int socket;
+    int signals; /* readable once it is time to stop */
+    Loop **loops;
+    size_t accepted_count;
+} Listener;
+
+static void close_descriptor(void *descriptor) {
+    close(*(int *)descriptor);
+}
+
+static void free_addresses(void *addresses) {
+    freeaddrinfo(addresses);
+}
+
+static int set_option(int socket, int level, int name, int value) {
+    return setsockopt(socket, level, name, &value, sizeof value);
+}
+
+/* "127.0.0.1:5544" or "[::1]:5544" */
+static const char *format_address(const struct sockaddr_storage *address, Arena *arena) {
+    char host[NI_MAXHOST] = "";
+    char port[NI_MAXSERV] = "";
+    getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    return arena_format(arena, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+}
+
+static bool listener_bind(Listener *listener, const char *host, uint16_t port, Arena *arena, Error *error) {
+    struct addrinfo *address = NULL;
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int status = getaddrinfo(host, arena_format(arena, "%u", port), &hints, &address);
+    if (status != 0) {
+        FAIL(error, SQLSTATE_SYSTEM_ERROR, "could not resolve \"%s\": %s", host, gai_strerror(status));
+    }
+    arena_add_cleanup(arena, free_addresses, address);
+    listener->socket = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    arena_add_cleanup(arena, close_descriptor, &listener->socket);
+    /* Accepted sockets inherit the options. */
+    if (listener->socket < 0 || set_option(listener->socket, SOL_SOCKET, SO_REUSEADDR, true) != 0 ||
+        set_option(listener->socket, IPPROTO_TCP, TCP_NODELAY, true) != 0 ||
+        set_option(listener->socket, SOL_SOCKET, SO_KEEPALIVE, true) != 0 ||
+        set_option(listener->socket, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS) != 0 ||
+        bind(listener->socket, address->ai_addr, address->ai_addrlen) != 0 ||
+        listen(listener->socket, SOMAXCONN) != 0) {
+        error_set_from_errno(error, "could not listen on port %u of %s", port, host);
+        return false;
+    }
+    return true;
+}
+
+static bool listener_catch_signals(Listener *listener, Arena *arena, Error *error) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    listener->signals = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (listener->signals < 0) {
+        error_set_from_errno(error, "could not catch signals");
+        return false;
+    }
+    arena_add_cleanup(arena, close_descriptor, &listener->signals);
+    return true;
+}
+
+/* The usual soft limit, 1,024, is for programs that still use select. */
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* False if the process has run out of something that a connection needs. */
+static bool listener_accept(Listener *listener, Arena *scratch) {
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    int socket = accept4(listener->socket, (struct sockaddr *)&address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (socket < 0) {
+        return errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM;
+    }
+    Peer peer = {.server = listener->server,
+                 .tls = listener->tls,
+                 .address = format_address(&address, scratch),
+                 .is_loopback = address_is_loopback(&address)};
+    connection_open(listener->loops[listener->accepted_count++ % listener->server->thread_count], socket,
+                    &peer);
+    return true;
+}
+
+static void listener_accept_until_signal(Listener *listener, Arena *scratch) {
+    struct pollfd watched[] = {{.fd = listener->signals, .events = POLLIN},
+                               {.fd = listener->socket, .events = POLLIN}};
+    while (poll(watched, COUNT_OF(watched), -1) < 0 || watched[0].revents == 0) {
+        arena_reset(scratch);
+        if (!listener_accept(listener, scratch)) {
+            log_warning("could not accept a connection: %m");
+            poll(watched, 1, RETRY_MILLISECONDS);
+        }
+    }
+}
+
+static bool listener_serve(Server *server, const char *host, uint16_t port, Arena *arena, Error *error) {
+    Listener *listener = NEW(arena, Listener);
+    listener->server = server;
+    TRY(listener_catch_signals(listener, arena, error));
+    TRY(listener->tls = tls_open(server->data_directory, arena, error));
+    listener->loops = NEW_ARRAY(arena, Loop *, server->thread_count);
+    for (size_t index = 0; index < server->thread_count; index++) {
+        TRY(listener->loops[index] = loop_start(arena, error));
+    }
+    /* Last, so that the port closes first. */
+    TRY(listener_bind(listener, host, port, arena, error));
+    struct sockaddr_storage address = {0};
+    getsockname(listener->socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    log_info("listening on %s", format_address(&address, arena));
+
+    listener_accept_until_signal(listener, arena_create_child(arena));
+    log_info("stopping");
+    for (size_t index = 0; index < server->thread_count; index++) {
+        loop_stop(listener->loops[index]);
+    }
+    return true;
+}
+
+bool listener_run(Server *server, const char *address, uint16_t port, Error *error) {
+    raise_descriptor_limit();
+    Arena *arena = arena_create();
+    bool has_served = listener_serve(server, address, port, arena, error);
+    arena_destroy(arena);
+    return has_served;
+}

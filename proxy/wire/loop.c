@@ -1,0 +1,124 @@
+#include "proxy/wire/loop.h"
+
+#include "base/thread.h"
+
+struct Loop {
+    pthread_t thread;
+    uv_loop_t events;
+    uv_async_t bell;
+    _Atomic bool is_stopping;
+
+    pthread_mutex_t lock; /* over the lists */
+    TAILQ_HEAD(, LoopMember) members;
+    TAILQ_HEAD(, LoopMember) posted;
+    size_t posted_count;
+};
+
+static void loop_enqueue(Loop *loop, LoopMember *member) {
+    if (!member->is_posted) {
+        member->is_posted = true;
+        TAILQ_INSERT_TAIL(&loop->posted, member, in_posted);
+        loop->posted_count++;
+    }
+}
+
+static void loop_dequeue(Loop *loop, LoopMember *member) {
+    if (member->is_posted) {
+        member->is_posted = false;
+        TAILQ_REMOVE(&loop->posted, member, in_posted);
+        loop->posted_count--;
+    }
+}
+
+static void loop_unlock_and_ring(Loop *loop) {
+    pthread_mutex_unlock(&loop->lock);
+    uv_async_send(&loop->bell);
+}
+
+/* Members that are posted meanwhile wait for the next ring, so that sockets get their turn. */
+static void loop_answer_bell(uv_async_t *bell) {
+    Loop *loop = CONTAINER_OF(bell, Loop, bell);
+    pthread_mutex_lock(&loop->lock);
+    for (size_t left = loop->posted_count; left > 0 && loop->posted_count > 0; left--) {
+        LoopMember *member = TAILQ_FIRST(&loop->posted);
+        loop_dequeue(loop, member);
+        pthread_mutex_unlock(&loop->lock);
+        member->attend(member);
+        pthread_mutex_lock(&loop->lock);
+    }
+    if (loop->is_stopping && TAILQ_EMPTY(&loop->members)) {
+        uv_unref((uv_handle_t *)bell);
+    }
+    pthread_mutex_unlock(&loop->lock);
+}
+
+static void loop_run(void *argument) {
+    uv_run(loop_events(argument), UV_RUN_DEFAULT);
+}
+
+static void loop_close(void *resource) {
+    Loop *loop = resource;
+    uv_close((uv_handle_t *)&loop->bell, NULL);
+    uv_run(&loop->events, UV_RUN_DEFAULT);
+    uv_loop_close(&loop->events);
+}
+
+static void loop_join(void *resource) {
+    Loop *loop = resource;
+    loop_stop(loop);
+    pthread_join(loop->thread, NULL);
+}
+
+Loop *loop_start(Arena *owner, Error *error) {
+    Loop *loop = NEW(owner, Loop);
+    pthread_mutex_init(&loop->lock, NULL);
+    TAILQ_INIT(&loop->members);
+    TAILQ_INIT(&loop->posted);
+    int status = uv_loop_init(&loop->events);
+    status = status != 0 ? status : uv_async_init(&loop->events, &loop->bell, loop_answer_bell);
+    if (status != 0) {
+        FAIL(error, SQLSTATE_SYSTEM_ERROR, "could not start an event loop: %s", uv_strerror(status));
+    }
+    arena_add_cleanup(owner, loop_close, loop);
+    TRY(thread_start(&loop->thread, "loop", loop_run, loop, error));
+    arena_add_cleanup(owner, loop_join, loop);
+    return loop;
+}
+
+void loop_add(Loop *loop, LoopMember *member) {
+    pthread_mutex_lock(&loop->lock);
+    TAILQ_INSERT_TAIL(&loop->members, member, in_members);
+    loop_enqueue(loop, member);
+    loop_unlock_and_ring(loop);
+}
+
+void loop_post(Loop *loop, LoopMember *member) {
+    pthread_mutex_lock(&loop->lock);
+    loop_enqueue(loop, member);
+    loop_unlock_and_ring(loop);
+}
+
+void loop_stop(Loop *loop) {
+    pthread_mutex_lock(&loop->lock);
+    loop->is_stopping = true;
+    for (LoopMember *member = TAILQ_FIRST(&loop->members); member; member = TAILQ_NEXT(member, in_members)) {
+        loop_enqueue(loop, member);
+    }
+    loop_unlock_and_ring(loop);
+}
+
+uv_loop_t *loop_events(Loop *loop) {
+    return &loop->events;
+}
+
+bool loop_is_stopping(Loop *loop) {
+    return loop->is_stopping;
+}
+
+void loop_remove(Loop *loop, LoopMember *member) {
+    pthread_mutex_lock(&loop->lock);
+    loop_dequeue(loop, member);
+    TAILQ_REMOVE(&loop->members, member, in_members);
+    /* It may have been the last that a stopping loop was waiting for. */
+    loop_unlock_and_ring(loop);
+}

@@ -33,19 +33,20 @@ static void registry_remove(void *resource) {
     pthread_mutex_unlock(&entry->registry->lock);
 }
 
-bool registry_add(Registry *registry, Session *session, Arena *holder, SessionKey *key, Error *error) {
-    TRY(random_fill(&key->secret, sizeof key->secret, error));
+SessionKey registry_add(Registry *registry, Session *session, Arena *holder) {
+    SessionKey key;
+    random_fill(&key.secret, sizeof key.secret);
     Entry *entry = NEW(holder, Entry);
     pthread_mutex_lock(&registry->lock);
     do {
         registry->last_process_id = registry->last_process_id % INT32_MAX + 1;
     } while (registry_find(registry, registry->last_process_id) != NULL);
-    key->process_id = registry->last_process_id;
-    *entry = (Entry){.registry = registry, .session = session, .key = *key};
-    map_put(registry->entries, &key->process_id, sizeof key->process_id, entry);
+    key.process_id = registry->last_process_id;
+    *entry = (Entry){.registry = registry, .session = session, .key = key};
+    map_put(registry->entries, &key.process_id, sizeof key.process_id, entry);
     pthread_mutex_unlock(&registry->lock);
     arena_add_cleanup(holder, registry_remove, entry);
-    return true;
+    return key;
 }
 
 void registry_cancel(Registry *registry, SessionKey key) {

@@ -7,7 +7,6 @@
 Registry *registry_create(Arena *owner);
 
 /* Lists the session until `holder` is destroyed, under a new key. */
-MUST_USE bool registry_add(Registry *registry, Session *session, Arena *holder, SessionKey *key,
-                           Error *error);
+SessionKey registry_add(Registry *registry, Session *session, Arena *holder);
 /* Cancels what the session with that key is doing. A wrong key does nothing. */
 void registry_cancel(Registry *registry, SessionKey key);

@@ -59,13 +59,13 @@ Session *session_open(Server *server, const SessionRequest *request, Receiver *r
 
     Arena *scratch = arena_create();
     bool is_open = session_admit(session, request, scratch, error) &&
-                   session_read_defaults(session, request->settings, error) &&
-                   registry_add(server->registry, session, arena, &session->key, error);
+                   session_read_defaults(session, request->settings, error);
     arena_destroy(scratch);
     if (!is_open) {
         arena_destroy(arena);
         return NULL;
     }
+    session->key = registry_add(server->registry, session, arena);
     transaction_init(&session->transaction, server->metastore, session->defaults, arena);
     return session;
 }

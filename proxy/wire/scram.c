@@ -133,7 +133,7 @@ bool scram_challenge(Scram *scram, const char *mechanism, const char *message, s
     TRY(scram_is_nonce(client_nonce) || scram_reject("Expected a nonce of printable characters.", error));
 
     unsigned char server_nonce[NONCE_BYTES];
-    TRY(random_fill(server_nonce, sizeof server_nonce, error));
+    random_fill(server_nonce, sizeof server_nonce);
     buffer_append_string(scram->nonce, client_nonce);
     base64_append(scram->nonce, server_nonce, sizeof server_nonce);
 

@@ -118,7 +118,7 @@ static MUST_USE const char *read_option_key(Reader *reader, Error *error) {
         return name.text;
     }
     const char *start = next_text(reader);
-    const char *stop = start;
+    const char *stop;
     do {
         TRY(reader_sees(reader, TOKEN_WORD) || reader_fail(reader, "the name of an option", error));
         stop = next_text(reader) + next_token(reader).length;

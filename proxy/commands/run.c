@@ -27,7 +27,7 @@ const Object *run_open_local_catalog(const Run *run, Name name, Error *error) {
 static const char *find_schema_name(const Object *catalog, StringList names, Name name) {
     name.is_quoted |= !object_is_foreign_catalog(catalog);
     size_t found = name_find_folded(name, names);
-    return found != NAME_NOT_FOUND ? names.items[found] : NULL;
+    return found < names.count ? names.items[found] : NULL;
 }
 
 static const char *find_current_schema_name(const Run *run, const Object *catalog, StringList names) {

@@ -1,0 +1,80 @@
+#include "connectors/lake/lake.h"
+
+#include <strings.h>
+
+#include "connectors/lake/footer_cache.h"
+#include "connectors/lake/scan.h"
+#include "connectors/lake/table.h"
+
+#define FOOTER_CACHE_BYTES (256 * MEBIBYTE)
+
+struct Lake {
+    FooterCache *footers;
+};
+
+Lake *lake_create(Arena *owner) {
+    Lake *lake = NEW(owner, Lake);
+    lake->footers = footer_cache_create(owner, FOOTER_CACHE_BYTES);
+    return lake;
+}
+
+static MUST_USE bool check_option_names(OptionList options, Error *error) {
+    FOR_EACH (option, options) {
+        if (strcmp(option.key, "format") != 0) {
+            error_set(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unrecognized option \"%s\"", option.key);
+            error_set_hint(error, "The only option for files is \"format\".");
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The format that the files themselves suggest. Parquet files often have no extension. */
+static const char *guess_format(const char *location, const StoreFile *first, Arena *arena) {
+    static const char *const extensions[] = {"csv", "tsv", "json", "jsonl", "ndjson", "avro", "orc"};
+    if (first->store->has_folder(first->store, arena_format(arena, "%s/_delta_log", location))) {
+        return "delta";
+    }
+    const char *dot = strrchr(first->path, '.');
+    for (size_t index = 0; dot != NULL && index < COUNT_OF(extensions); index++) {
+        if (strcasecmp(dot + 1, extensions[index]) == 0) {
+            return extensions[index];
+        }
+    }
+    return "parquet";
+}
+
+static MUST_USE bool check_format(const char *format, Error *error) {
+    if (strcasecmp(format, "parquet") != 0) {
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "file format \"%s\" is not supported", format);
+        error_set_hint(error, "The only supported format is \"parquet\".");
+        return false;
+    }
+    return true;
+}
+
+const Table *lake_open_table(Lake *lake, const char *location, OptionList options,
+                             const StatementContext *context, Arena *arena, Error *error) {
+    TRY(check_option_names(options, error));
+    const char *format = option_find(options, "format");
+    TRY(format == NULL || check_format(format, error));
+    const Store *store = store_for_location(location, error);
+    StoreFileList found;
+    TRY(store != NULL && store_list(store, location, context->cancel, arena, &found, error));
+    TRY(format != NULL || check_format(guess_format(location, found.items, arena), error));
+
+    LakeTable *table = NEW(arena, LakeTable);
+    *table = (LakeTable){
+        .table = {.name = arena_copy_string(arena, location), .open = lake_scan_open},
+        .files = NEW_ARRAY(arena, LakeFile, found.count),
+        .file_count = found.count,
+    };
+    for (size_t index = 0; index < found.count; index++) {
+        LakeFile *file = &table->files[index];
+        file->location = &found.items[index];
+        TRY(cancel_check(context->cancel, error));
+        TRY(file->footer = footer_cache_get(lake->footers, file->location, context->budget, arena, error));
+    }
+    TRY(lake_table_describe(table, &context->environment, arena, error));
+    return &table->table;
+}

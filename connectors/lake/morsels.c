@@ -1,0 +1,84 @@
+#include "connectors/lake/morsels.h"
+
+#include <pthread.h>
+
+#include "engine/vector/selection.h"
+
+enum {
+    MORSEL_ROWS = 4 * BATCH_ROWS,
+    /* Fewer rows than this do not repay a second reader's loading of the dictionaries. */
+    LEAST_SHARE_ROWS = 12 * BATCH_ROWS,
+};
+
+struct MorselQueue {
+    Arena *arena;
+    pthread_mutex_t lock;
+    ARRAY(Morsel) row_groups;
+    size_t started_count;
+    ARRAY(Morsel) shares; /* per reader, the rows that it has yet to take from its row group */
+};
+
+static void destroy_lock(void *lock) {
+    pthread_mutex_destroy(lock);
+}
+
+MorselQueue *morsel_queue_create(Arena *arena) {
+    MorselQueue *queue = NEW(arena, MorselQueue);
+    queue->arena = arena;
+    pthread_mutex_init(&queue->lock, NULL);
+    arena_add_cleanup(arena, destroy_lock, &queue->lock);
+    return queue;
+}
+
+void morsel_queue_add(MorselQueue *queue, size_t file, size_t row_group, uint64_t row_count) {
+    ARRAY_PUSH(queue->arena, &queue->row_groups,
+               (Morsel){.file = file, .row_group = row_group, .limit = row_count});
+}
+
+static uint64_t morsel_rows(const Morsel *morsel) {
+    return morsel->limit - morsel->first;
+}
+
+size_t morsel_queue_reader_limit(const MorselQueue *queue) {
+    size_t limit = 0;
+    FOR_EACH (group, queue->row_groups) {
+        limit += GREATER(morsel_rows(&group) / LEAST_SHARE_ROWS, 1);
+    }
+    return GREATER(limit, 1);
+}
+
+size_t morsel_queue_join(MorselQueue *queue) {
+    ARRAY_PUSH(queue->arena, &queue->shares, (Morsel){0});
+    return queue->shares.count - 1;
+}
+
+/* May be empty. */
+static Morsel find_share(MorselQueue *queue) {
+    if (queue->started_count < queue->row_groups.count) {
+        return queue->row_groups.items[queue->started_count++];
+    }
+    Morsel *largest = queue->shares.items;
+    for (Morsel *share = largest; share < queue->shares.items + queue->shares.count; share++) {
+        largest = morsel_rows(share) > morsel_rows(largest) ? share : largest;
+    }
+    if (morsel_rows(largest) < 2 * (uint64_t)LEAST_SHARE_ROWS) {
+        return (Morsel){0};
+    }
+    Morsel half = *largest;
+    half.first += round_up(morsel_rows(largest) / 2, BATCH_ROWS);
+    largest->limit = half.first;
+    return half;
+}
+
+bool morsel_queue_take(MorselQueue *queue, size_t reader, Morsel *morsel) {
+    pthread_mutex_lock(&queue->lock);
+    Morsel *share = &queue->shares.items[reader];
+    if (morsel_rows(share) == 0) {
+        *share = find_share(queue);
+    }
+    *morsel = *share;
+    morsel->limit = LESSER(share->limit, share->first + MORSEL_ROWS);
+    share->first = morsel->limit;
+    pthread_mutex_unlock(&queue->lock);
+    return morsel_rows(morsel) > 0;
+}

@@ -1,0 +1,27 @@
+/* morsels.h: shares row groups out among readers. Starting in a row group costs its dictionaries, so a
+ * reader keeps to the one it has, and takes whole ones for as long as there are any. After that it
+ * takes over the far half of whatever another reader has most left of, so that all finish together.
+ * A lone reader gets all rows in order. Thread-safe once every reader has joined. */
+#pragma once
+
+#include "base/array.h"
+
+/* The rows of one row group from `first` up to, but without, `limit`. */
+typedef struct Morsel {
+    size_t file;
+    size_t row_group;
+    uint64_t first;
+    uint64_t limit;
+} Morsel;
+
+typedef struct MorselQueue MorselQueue;
+
+/* The queue lives as long as `arena`. */
+MorselQueue *morsel_queue_create(Arena *arena);
+void morsel_queue_add(MorselQueue *queue, size_t file, size_t row_group, uint64_t row_count);
+/* The most readers that it can keep busy; at least one. */
+size_t morsel_queue_reader_limit(const MorselQueue *queue);
+/* Gives a new reader its number. */
+size_t morsel_queue_join(MorselQueue *queue);
+/* Gives the reader its next few batches' worth of rows. False when none are left for it. */
+bool morsel_queue_take(MorselQueue *queue, size_t reader, Morsel *morsel);

@@ -1,0 +1,164 @@
+/* metadata.c: the field numbers here are those of the format's parquet.thrift. */
+#include "connectors/lake/parquet/metadata.h"
+
+static void read_statistics(Thrift *thrift, ThriftType type, ParquetStatistics *statistics) {
+    ThriftBytes *const bounds[] = {
+        [1] = &statistics->legacy_maximum,
+        [2] = &statistics->legacy_minimum,
+        [5] = &statistics->maximum,
+        [6] = &statistics->minimum,
+    };
+    int64_t *const counts[] = {
+        [3] = &statistics->null_count,
+        [4] = &statistics->distinct_count,
+        [9] = &statistics->nan_count,
+    };
+    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+        if ((size_t)field.id < COUNT_OF(bounds) && bounds[field.id] != NULL) {
+            *bounds[field.id] = thrift_bytes(thrift, field.type);
+        } else {
+            thrift_integer_field(thrift, field, counts, COUNT_OF(counts));
+        }
+    }
+}
+
+static bool read_has_plain_pages(Thrift *thrift, ThriftType type) {
+    bool has_plain_pages = false;
+    ThriftList list = thrift_list(thrift, type);
+    for (size_t index = 0; index < list.count; index++) {
+        int64_t kind = PARQUET_ABSENT;
+        int64_t encoding = PARQUET_ABSENT;
+        int64_t *const numbers[] = {[1] = &kind, [2] = &encoding};
+        THRIFT_FOR_EACH_FIELD (field, thrift, list.type) {
+            thrift_integer_field(thrift, field, numbers, COUNT_OF(numbers));
+        }
+        has_plain_pages |= kind != PAGE_DICTIONARY && !encoding_uses_dictionary((ParquetEncoding)encoding);
+    }
+    return has_plain_pages;
+}
+
+static void read_chunk_details(Thrift *thrift, ThriftType type, ParquetChunkMetadata *chunk) {
+    enum {
+        STATISTICS = 12,
+        ENCODING_COUNTS = 13,
+    };
+    int64_t *const numbers[] = {
+        [1] = &chunk->physical,           [4] = &chunk->codec,
+        [5] = &chunk->value_count,        [6] = &chunk->uncompressed_bytes,
+        [7] = &chunk->compressed_bytes,   [9] = &chunk->data_offset,
+        [11] = &chunk->dictionary_offset,
+    };
+    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+        if (field.id == STATISTICS) {
+            read_statistics(thrift, field.type, &chunk->statistics);
+        } else if (field.id == ENCODING_COUNTS) {
+            chunk->has_plain_pages = read_has_plain_pages(thrift, field.type);
+        } else {
+            thrift_integer_field(thrift, field, numbers, COUNT_OF(numbers));
+        }
+    }
+}
+
+static ParquetChunkMetadata read_chunk(Thrift *thrift, ThriftType type) {
+    enum {
+        FILE_PATH = 1,
+        DETAILS = 3,
+    };
+    ParquetChunkMetadata chunk = {
+        .physical = PARQUET_ABSENT,
+        .codec = PARQUET_ABSENT,
+        .statistics = {.null_count = PARQUET_ABSENT, .nan_count = PARQUET_ABSENT},
+    };
+    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+        if (field.id == FILE_PATH) {
+            chunk.is_in_other_file = thrift_bytes(thrift, field.type).length > 0;
+        } else if (field.id == DETAILS) {
+            read_chunk_details(thrift, field.type, &chunk);
+        } else {
+            thrift_skip(thrift, field.type);
+        }
+    }
+    if (chunk.physical == PARQUET_ABSENT || chunk.codec == PARQUET_ABSENT) {
+        thrift_fail(thrift);
+    }
+    return chunk;
+}
+
+static ParquetGroupMetadata read_group(Thrift *thrift, ThriftType type, size_t leaf_count, Arena *scratch) {
+    enum {
+        CHUNKS = 1
+    };
+    ParquetGroupMetadata group = {.row_count = PARQUET_ABSENT};
+    int64_t *const numbers[] = {[3] = &group.row_count};
+    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+        if (field.id != CHUNKS) {
+            thrift_integer_field(thrift, field, numbers, COUNT_OF(numbers));
+            continue;
+        }
+        ThriftList list = thrift_list(thrift, field.type);
+        for (size_t index = 0; index < list.count && !thrift->failed; index++) {
+            ARRAY_PUSH(scratch, &group.chunks, read_chunk(thrift, list.type));
+        }
+    }
+    if (group.row_count < 0 || (group.row_count > 0 && group.chunks.count != leaf_count)) {
+        thrift_fail(thrift);
+    }
+    return group;
+}
+
+static void read_groups(Thrift *thrift, ThriftType type, Arena *scratch, ParquetMetadata *metadata) {
+    ThriftList list = thrift_list(thrift, type);
+    for (size_t index = 0; index < list.count && !thrift->failed; index++) {
+        ARRAY_PUSH(scratch, &metadata->groups,
+                   read_group(thrift, list.type, metadata->schema.leaf_count, scratch));
+    }
+}
+
+static void read_orders(Thrift *thrift, ThriftType type, Arena *scratch, ParquetMetadata *metadata) {
+    enum {
+        TYPE_ORDER = 1,
+        IEEE_754_TOTAL_ORDER = 2,
+    };
+    ThriftList list = thrift_list(thrift, type);
+    for (size_t index = 0; index < list.count; index++) {
+        bool is_known = false;
+        THRIFT_FOR_EACH_FIELD (field, thrift, list.type) {
+            is_known = field.id == TYPE_ORDER || field.id == IEEE_754_TOTAL_ORDER;
+            thrift_skip(thrift, field.type);
+        }
+        ARRAY_PUSH(scratch, &metadata->has_known_order, is_known);
+    }
+}
+
+bool parquet_parse_metadata(const uint8_t *bytes, size_t length, Arena *arena, Arena *scratch,
+                            ParquetMetadata *metadata, Error *error) {
+    enum {
+        SCHEMA = 2,
+        ROW_GROUPS = 4,
+        COLUMN_ORDERS = 7,
+        ENCRYPTION = 8,
+    };
+    Thrift thrift = {.at = bytes, .end = bytes + length};
+    *metadata = (ParquetMetadata){0};
+    int64_t *const numbers[] = {[3] = &metadata->row_count};
+    bool has_schema = false;
+    bool has_groups = false;
+    THRIFT_FOR_EACH_FIELD (field, &thrift, THRIFT_STRUCT) {
+        if (field.id == SCHEMA && !has_schema) {
+            TRY(parquet_read_schema(&thrift, field.type, arena, &metadata->schema, error));
+            has_schema = true;
+        } else if (field.id == ROW_GROUPS && has_schema) {
+            read_groups(&thrift, field.type, scratch, metadata);
+            has_groups = true;
+        } else if (field.id == COLUMN_ORDERS) {
+            read_orders(&thrift, field.type, scratch, metadata);
+        } else {
+            metadata->is_encrypted |= field.id == ENCRYPTION;
+            thrift_integer_field(&thrift, field, numbers, COUNT_OF(numbers));
+        }
+    }
+    if (thrift.failed || !has_groups) {
+        FAIL_CORRUPT(error, "the footer is malformed");
+    }
+    return true;
+}

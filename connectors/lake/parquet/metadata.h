@@ -1,0 +1,49 @@
+/* metadata.h: a footer's Thrift structures as the file states them, before anything is believed.
+ * Numbers that were left out are PARQUET_ABSENT, and bytes point into the input. */
+#pragma once
+
+#include "connectors/lake/parquet/schema.h"
+
+enum {
+    PARQUET_ABSENT = -1
+};
+
+typedef struct ParquetStatistics {
+    ThriftBytes minimum; /* in the order that the file declares for the column */
+    ThriftBytes maximum;
+    ThriftBytes legacy_minimum; /* in signed order, whatever the type */
+    ThriftBytes legacy_maximum;
+    int64_t null_count;
+    int64_t distinct_count;
+    int64_t nan_count;
+} ParquetStatistics;
+
+typedef struct ParquetChunkMetadata {
+    int64_t physical;
+    int64_t codec;
+    int64_t value_count;
+    int64_t uncompressed_bytes;
+    int64_t compressed_bytes;
+    int64_t data_offset;
+    int64_t dictionary_offset;
+    bool has_plain_pages; /* known to have data pages that do not use a dictionary */
+    bool is_in_other_file;
+    ParquetStatistics statistics;
+} ParquetChunkMetadata;
+
+typedef struct ParquetGroupMetadata {
+    int64_t row_count;
+    ARRAY(ParquetChunkMetadata) chunks; /* one per leaf of the schema */
+} ParquetGroupMetadata;
+
+typedef struct ParquetMetadata {
+    ParquetSchema schema;
+    int64_t row_count;
+    ARRAY(ParquetGroupMetadata) groups;
+    ARRAY(bool) has_known_order; /* per leaf; often empty */
+    bool is_encrypted;
+} ParquetMetadata;
+
+/* The schema is put in `arena`, and all else in `scratch`. */
+MUST_USE bool parquet_parse_metadata(const uint8_t *bytes, size_t length, Arena *arena, Arena *scratch,
+                                     ParquetMetadata *metadata, Error *error);

@@ -1,0 +1,135 @@
+#include "connectors/lake/parquet/pages.h"
+
+#include <libdeflate.h>
+
+#include "base/endian.h"
+
+/* Usually enough for a header. A read of a body takes this much more, to save a read for the next. */
+#define HEADER_BYTES (2 * KIBIBYTE)
+/* Small pages are read several at a time. */
+#define LEAST_BODY_READ_BYTES (32 * KIBIBYTE)
+/* Writers have misstated chunk sizes, so only a page that is larger than this is held to them. */
+#define TRUSTED_PAGE_BYTES (16 * MEBIBYTE)
+
+void page_reader_start(PageReader *reader, StoreReader *file, const ParquetChunk *chunk) {
+    reader->file = file;
+    reader->chunk = chunk;
+    reader->next_offset = chunk->start;
+    reader->window_length = 0;
+}
+
+static PageBytes window_from(const PageReader *reader, uint64_t offset) {
+    if (offset < reader->window_start || offset - reader->window_start >= reader->window_length) {
+        return (PageBytes){0};
+    }
+    size_t skipped = offset - reader->window_start;
+    return (PageBytes){(uint8_t *)reader->window->data + skipped, reader->window_length - skipped};
+}
+
+/* Reads `length` bytes, or as many as the chunk has. */
+static MUST_USE bool move_window(PageReader *reader, uint64_t offset, size_t length, Error *error) {
+    length = LESSER(length, reader->chunk->end - offset);
+    reader->window_length = 0;
+    TRY(block_reserve(reader->window, reader->budget, length, 0, error));
+    TRY(store_read(reader->file, offset, length, reader->window->data, error));
+    reader->window_start = offset;
+    reader->window_length = length;
+    return true;
+}
+
+bool page_reader_next(PageReader *reader, ParquetPage *page, Error *error) {
+    uint64_t offset = reader->next_offset;
+    uint64_t remaining = reader->chunk->end - offset;
+    if (remaining == 0) {
+        FAIL_CORRUPT(error, "its pages end before its rows do");
+    }
+    ParquetPageHeader *header = &page->header;
+    PageBytes bytes = window_from(reader, offset);
+    while (bytes.length == 0 || !parquet_parse_page_header(bytes.data, bytes.length, header)) {
+        if (bytes.length >= LESSER(remaining, TRUSTED_PAGE_BYTES)) {
+            FAIL_CORRUPT(error, "the page header at offset %ju is malformed", (uintmax_t)offset);
+        }
+        TRY(move_window(reader, offset, GREATER(4 * bytes.length, HEADER_BYTES), error));
+        bytes = window_from(reader, offset);
+    }
+    if (header->stored_bytes > remaining - header->header_bytes ||
+        header->uncompressed_bytes > GREATER(reader->chunk->uncompressed_bytes, TRUSTED_PAGE_BYTES)) {
+        FAIL_CORRUPT(error, "the page at offset %ju is larger than its column chunk", (uintmax_t)offset);
+    }
+    page->body_offset = offset + header->header_bytes;
+    reader->next_offset = page->body_offset + header->stored_bytes;
+    return true;
+}
+
+static MUST_USE bool read_body(PageReader *reader, const ParquetPage *page, PageBytes *body, Error *error) {
+    size_t length = page->header.stored_bytes;
+    *body = window_from(reader, page->body_offset);
+    if (body->data == NULL || body->length < length) {
+        TRY(move_window(reader, page->body_offset, GREATER(length + HEADER_BYTES, LEAST_BODY_READ_BYTES),
+                        error));
+        body->data = reader->window->data;
+    }
+    body->length = length;
+    if (page->header.has_checksum && libdeflate_crc32(0, body->data, length) != page->header.checksum) {
+        FAIL_CORRUPT(error, "the page at offset %ju fails its checksum",
+                     (uintmax_t)(page->body_offset - page->header.header_bytes));
+    }
+    return true;
+}
+
+static MUST_USE bool expand(PageReader *reader, PageBytes *bytes, size_t length, Block *room, Error *error) {
+    TRY(block_reserve(room, reader->budget, length, 0, error));
+    TRY(decompress(reader->decompressor, reader->chunk->codec, bytes->data, bytes->length, room->data, length,
+                   error));
+    *bytes = (PageBytes){room->data, length};
+    return true;
+}
+
+bool page_reader_load_dictionary(PageReader *reader, const ParquetPage *page, Block *room, PageBytes *values,
+                                 Error *error) {
+    TRY(read_body(reader, page, values, error));
+    if (reader->chunk->codec != CODEC_UNCOMPRESSED) {
+        return expand(reader, values, page->header.uncompressed_bytes, room, error);
+    }
+    /* The window already holds the values, so the two blocks trade places. */
+    Block window = *reader->window;
+    *reader->window = *room;
+    *room = window;
+    reader->window_length = 0;
+    return true;
+}
+
+static MUST_USE bool take_bytes(PageBytes *bytes, size_t length, PageBytes *taken, Error *error) {
+    if (length > bytes->length) {
+        FAIL_CORRUPT(error, "a section of a page is longer than the page");
+    }
+    *taken = (PageBytes){bytes->data, length};
+    *bytes = (PageBytes){bytes->data + length, bytes->length - length};
+    return true;
+}
+
+bool page_take_section(PageBytes *bytes, PageBytes *section, Error *error) {
+    return take_bytes(bytes, sizeof(uint32_t), section, error) &&
+           take_bytes(bytes, load_little32(section->data), section, error);
+}
+
+bool page_reader_load_data(PageReader *reader, const ParquetPage *page, bool has_levels, Block *room,
+                           PageBytes *levels, PageBytes *values, Error *error) {
+    const ParquetPageHeader *header = &page->header;
+    TRY(read_body(reader, page, values, error));
+    TRY(take_bytes(values, header->repetition_bytes, levels, error));
+    TRY(take_bytes(values, header->definition_bytes, levels, error));
+    size_t level_bytes = header->repetition_bytes + header->definition_bytes;
+    if (reader->chunk->codec != CODEC_UNCOMPRESSED && header->is_compressed) {
+        TRY(expand(reader, values, GREATER(header->uncompressed_bytes, level_bytes) - level_bytes, room,
+                   error));
+    }
+    if (header->kind == PAGE_DATA_V2 || !has_levels) {
+        return true;
+    }
+    if (header->level_encoding != ENCODING_RLE) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "definition levels in encoding %u are not supported",
+             header->level_encoding);
+    }
+    return page_take_section(values, levels, error);
+}

@@ -1,0 +1,239 @@
+/* local.c: the store of this machine's file system. Files are read, never mapped, so that one which
+ * shrinks under a query gives an error rather than a signal. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "connectors/lake/store/store.h"
+
+#define WILDCARDS "*?["
+#define NANOSECONDS_PER_SECOND INT64_C(1000000000)
+/* File times advance by the kernel's tick, of at most 10 ms. */
+#define SETTLING_NANOSECONDS (NANOSECONDS_PER_SECOND / 50)
+
+enum {
+    VERSION_BYTES = 6 * sizeof "ffffffffffffffff"
+};
+
+static int64_t to_nanoseconds(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec);
+}
+
+static void format_version(const struct stat *status, char version[VERSION_BYTES]) {
+    (void)snprintf(version, VERSION_BYTES, "%jx-%jx-%jx-%jx", (uintmax_t)status->st_dev,
+                   (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
+                   (uintmax_t)to_nanoseconds(status->st_mtim));
+}
+
+static bool is_settled(const struct stat *status) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t age = to_nanoseconds(now) - to_nanoseconds(status->st_ctim);
+    /* A time with no fraction suggests a file system that counts whole seconds, or pairs of them. */
+    return age > (status->st_ctim.tv_nsec == 0 ? 2 * NANOSECONDS_PER_SECOND : SETTLING_NANOSECONDS);
+}
+
+/* Listing. */
+
+typedef struct Walk {
+    const Cancel *cancel;
+    Arena *arena;
+    size_t root_length;
+    StoreFileList *files;
+} Walk;
+
+static void add_file(Walk *walk, const char *path, const struct stat *status) {
+    char version[VERSION_BYTES];
+    format_version(status, version);
+    ARRAY_PUSH(walk->arena, walk->files,
+               (StoreFile){
+                   .store = &local_store,
+                   .path = path,
+                   .relative_path = path + walk->root_length,
+                   .size = (uint64_t)status->st_size,
+                   /* A copy that keeps its source's modification time still gets a new change time. */
+                   .version = arena_format(walk->arena, "%s-%jx", version,
+                                           (uintmax_t)to_nanoseconds(status->st_ctim)),
+                   .is_settled = is_settled(status),
+               });
+}
+
+/* `folder` is empty or ends in a slash. */
+static MUST_USE bool read_names(const char *folder, Arena *arena, StringList *names, Error *error) {
+    DIR *stream = opendir(*folder == '\0' ? "." : folder);
+    if (stream == NULL) {
+        error_set_from_errno(error, "could not open directory \"%s\"", folder);
+        return false;
+    }
+    errno = 0;
+    for (const struct dirent *entry; (entry = readdir(stream)) != NULL; errno = 0) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            ARRAY_PUSH(arena, names, arena_copy_string(arena, entry->d_name));
+        }
+    }
+    bool is_complete = errno == 0;
+    if (!is_complete) {
+        error_set_from_errno(error, "could not read directory \"%s\"", folder);
+    }
+    closedir(stream);
+    return is_complete;
+}
+
+static bool name_matches(const char *segment, const char *name) {
+    bool is_hidden = name[0] == '_' || name[0] == '.';
+    return (!is_hidden || segment[0] == name[0]) && fnmatch(segment, name, 0) == 0;
+}
+
+static MUST_USE bool walk_folder(Walk *walk, const char *folder, const char *pattern, Error *error);
+
+/* Takes a path that has matched so far; `pattern` is what remains. With none, all below it counts. */
+static MUST_USE bool walk_path(Walk *walk, const char *path, const char *pattern, Error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        error_set_from_errno(error, "could not stat file \"%s\"", path);
+        return false;
+    }
+    if (S_ISDIR(status.st_mode)) {
+        return walk_folder(walk, arena_format(walk->arena, "%s/", path), pattern, error);
+    }
+    if (S_ISREG(status.st_mode) && *pattern == '\0') {
+        add_file(walk, path, &status);
+    }
+    return true;
+}
+
+/* A loop of symbolic links ends when the system refuses a path that passes too many. */
+static bool walk_folder(Walk *walk, const char *folder, const char *pattern, Error *error) {
+    TRY(cancel_check(walk->cancel, error));
+    size_t length = strcspn(pattern, "/");
+    const char *segment = length == 0 ? "*" : arena_copy_text(walk->arena, pattern, length);
+    const char *rest = pattern + length + strspn(pattern + length, "/");
+    if (strcmp(segment, "**") == 0 && *rest != '\0') {
+        TRY(walk_folder(walk, folder, rest, error));
+        rest = pattern;
+    }
+    StringList names = {0};
+    TRY(read_names(folder, walk->arena, &names, error));
+    FOR_EACH (name, names) {
+        if (name_matches(segment, name)) {
+            TRY(walk_path(walk, arena_format(walk->arena, "%s%s", folder, name), rest, error));
+        }
+    }
+    return true;
+}
+
+/* The length of the folders that lie wholly within the first `length` bytes of a path. */
+static size_t folder_length(const char *path, size_t length) {
+    const char *slash = memrchr(path, '/', length);
+    return slash == NULL ? 0 : (size_t)(slash - path) + 1;
+}
+
+static MUST_USE bool local_list(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
+                                StoreFileList *files, Error *error) {
+    Walk walk = {.cancel = cancel, .arena = arena, .files = files};
+    size_t length = strlen(location);
+    size_t literal_length = strcspn(location, WILDCARDS);
+    struct stat status;
+    if (stat(location, &status) != 0) {
+        if (literal_length == length) {
+            error_set_from_errno(error, "could not open file \"%s\"", location);
+            return false;
+        }
+        walk.root_length = folder_length(location, literal_length);
+        return walk_folder(&walk, arena_copy_text(arena, location, walk.root_length),
+                           location + walk.root_length, error);
+    }
+    if (S_ISDIR(status.st_mode)) {
+        const char *folder = arena_format(arena, "%s%s", location, location[length - 1] == '/' ? "" : "/");
+        walk.root_length = strlen(folder);
+        return walk_folder(&walk, folder, "", error);
+    }
+    if (!S_ISREG(status.st_mode)) {
+        FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a regular file or a directory", location);
+    }
+    walk.root_length = folder_length(location, length);
+    add_file(&walk, arena_copy_string(arena, location), &status);
+    return true;
+}
+
+static bool local_has_folder(const Store *store, const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* Reading. */
+
+typedef struct LocalReader {
+    StoreReader reader;
+    int descriptor;
+} LocalReader;
+
+static void close_reader(void *resource) {
+    close(((LocalReader *)resource)->descriptor);
+}
+
+static MUST_USE bool report_change(const StoreFile *file, Error *error) {
+    error_set(error, SQLSTATE_SERIALIZATION_FAILURE, "file \"%s\" changed while the statement was reading it",
+              file->path);
+    error_set_hint(error, "Run the statement again.");
+    return false;
+}
+
+/* The change time is not compared: renaming or unlinking a file moves it, and harms no reader. */
+static MUST_USE bool local_check_unchanged(StoreReader *reader, Error *error) {
+    struct stat status;
+    if (fstat(CONTAINER_OF(reader, LocalReader, reader)->descriptor, &status) != 0) {
+        error_set_from_errno(error, "could not stat file \"%s\"", reader->file->path);
+        return false;
+    }
+    char version[VERSION_BYTES];
+    format_version(&status, version);
+    size_t length = strlen(version);
+    const char *listed = reader->file->version;
+    return (strncmp(listed, version, length) == 0 && listed[length] == '-') ||
+           report_change(reader->file, error);
+}
+
+static MUST_USE StoreReader *local_open(const StoreFile *file, Arena *arena, Error *error) {
+    LocalReader *local = NEW(arena, LocalReader);
+    local->reader.file = file;
+    local->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (local->descriptor < 0) {
+        error_set_from_errno(error, "could not open file \"%s\"", file->path);
+        return NULL;
+    }
+    arena_add_cleanup(arena, close_reader, local);
+    TRY(local_check_unchanged(&local->reader, error));
+    return &local->reader;
+}
+
+static MUST_USE bool local_read(StoreReader *reader, uint64_t offset, size_t length, void *bytes,
+                                Error *error) {
+    int descriptor = CONTAINER_OF(reader, LocalReader, reader)->descriptor;
+    for (size_t done = 0; done < length;) {
+        ssize_t count = pread(descriptor, (char *)bytes + done, length - done, (off_t)(offset + done));
+        if (count > 0) {
+            done += (size_t)count;
+        } else if (count == 0) {
+            return report_change(reader->file, error);
+        } else if (errno != EINTR) {
+            error_set_from_errno(error, "could not read at offset %ju", (uintmax_t)(offset + done));
+            return false;
+        }
+    }
+    return true;
+}
+
+const Store local_store = {
+    .list = local_list,
+    .has_folder = local_has_folder,
+    .open = local_open,
+    .read = local_read,
+    .check_unchanged = local_check_unchanged,
+};

@@ -1,0 +1,39 @@
+#include "connectors/lake/store/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const Store *store_for_location(const char *location, Error *error) {
+    size_t scheme_length = strspn(location, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
+    if (scheme_length > 0 && strncmp(location + scheme_length, "://", 3) == 0) {
+        /* The rest of a URL may hold a password or a signature, so only the scheme is shown. */
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "\"%.*s://\" locations are not supported",
+                  (int)scheme_length, location);
+        error_set_hint(error, "Give the path of a local file or folder.");
+        return NULL;
+    }
+    return &local_store;
+}
+
+static int compare_paths(const void *left, const void *right) {
+    return strcmp(((const StoreFile *)left)->path, ((const StoreFile *)right)->path);
+}
+
+bool store_list(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
+                StoreFileList *files, Error *error) {
+    *files = (StoreFileList){0};
+    TRY(store->list(store, location, cancel, arena, files, error));
+    if (files->count == 0) {
+        FAIL(error, SQLSTATE_UNDEFINED_FILE, "no files found at \"%s\"", location);
+    }
+    qsort(files->items, files->count, sizeof *files->items, compare_paths);
+    /* A glob with two "**" can reach one file in several ways. */
+    size_t kept = 1;
+    for (size_t index = 1; index < files->count; index++) {
+        if (compare_paths(&files->items[kept - 1], &files->items[index]) != 0) {
+            files->items[kept++] = files->items[index];
+        }
+    }
+    files->count = kept;
+    return true;
+}

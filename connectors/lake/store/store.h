@@ -1,0 +1,51 @@
+/* store.h: where files are kept. A store finds the files at a location and reads ranges of them;
+ * the formats above it know nothing of folders or descriptors. Every call may block. */
+#pragma once
+
+#include "base/array.h"
+#include "base/cancel.h"
+
+typedef struct Store Store;
+
+typedef struct StoreFile {
+    const Store *store;
+    const char *path;
+    const char *relative_path; /* the end of `path` that the location did not spell out */
+    uint64_t size;
+    const char *version; /* differs once the contents do, but see `is_settled` */
+    bool is_settled;     /* false if it was written so lately that another write could keep the version */
+} StoreFile;
+typedef ARRAY(StoreFile) StoreFileList;
+
+/* An open file. A store embeds this in a struct of its own. */
+typedef struct StoreReader {
+    const StoreFile *file;
+} StoreReader;
+
+struct Store {
+    /* Appends the files of a file, a folder or a glob, in no order. Names that start with "_" or "."
+     * are left out, unless the location spells that character out. */
+    MUST_USE bool (*list)(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
+                          StoreFileList *files, Error *error);
+    /* Whether there is a folder at the path. */
+    bool (*has_folder)(const Store *store, const char *path);
+    /* The reader lives as long as `arena`. Fails if the file no longer has the listed version. */
+    MUST_USE StoreReader *(*open)(const StoreFile *file, Arena *arena, Error *error);
+    /* Reads exactly `length` bytes. */
+    MUST_USE bool (*read)(StoreReader *reader, uint64_t offset, size_t length, void *bytes, Error *error);
+    /* Fails if what has been read may not all be from the listed version. */
+    MUST_USE bool (*check_unchanged)(StoreReader *reader, Error *error);
+};
+
+extern const Store local_store;
+
+/* The store that serves a path or URL. */
+MUST_USE const Store *store_for_location(const char *location, Error *error);
+/* The files at the location, sorted by path. There is at least one. */
+MUST_USE bool store_list(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
+                         StoreFileList *files, Error *error);
+
+static inline MUST_USE bool store_read(StoreReader *reader, uint64_t offset, size_t length, void *bytes,
+                                       Error *error) {
+    return reader->file->store->read(reader, offset, length, bytes, error);
+}

@@ -1,0 +1,95 @@
+#include "connectors/lake/summary.h"
+
+#include <math.h>
+
+enum {
+    BISECTION_STEPS = 20
+};
+
+static double value_count(const ColumnSummary *summary) {
+    return summary->row_count * (1 - summary->statistics.null_fraction);
+}
+
+/* The distinct values to expect among `draws` that are taken evenly from `domain` possible ones. */
+static double expected_distinct(double domain, double draws) {
+    return -domain * expm1(-draws / domain);
+}
+
+/* The distinct values among `total`, given that a sample of `sampled` of them held `distinct`. */
+static double extrapolate_distinct(double distinct, double sampled, double total) {
+    if (total <= sampled || distinct >= sampled) {
+        return distinct * GREATER(total / sampled, 1);
+    }
+    double low = distinct;
+    double high = sampled * sampled;
+    for (int step = 0; step < BISECTION_STEPS; step++) {
+        double middle = sqrt(low * high);
+        *(expected_distinct(middle, sampled) < distinct ? &low : &high) = middle;
+    }
+    return expected_distinct(low, total);
+}
+
+/* Ranges that only touch do not count, since that is how neighbouring parts of sorted data look. */
+static bool ranges_overlap(TypeId type, const ColumnStatistics *left, const ColumnStatistics *right,
+                           Arena *scratch) {
+    if (!left->has_range || !right->has_range ||
+        value_compare(type, &left->minimum, &right->minimum, scratch) == 0) {
+        return true;
+    }
+    return value_compare(type, &left->minimum, &right->maximum, scratch) < 0 &&
+           value_compare(type, &right->minimum, &left->maximum, scratch) < 0;
+}
+
+static double combine_distinct(TypeId type, const ColumnSummary *parts, size_t count, double total,
+                               Arena *scratch) {
+    const ColumnSummary *sample = NULL;
+    for (const ColumnSummary *part = parts; part < parts + count; part++) {
+        if (part->statistics.distinct_count > 0 && value_count(part) > (sample ? value_count(sample) : 0)) {
+            sample = part;
+        }
+    }
+    if (sample == NULL) {
+        return 0;
+    }
+    double overlapping = 0;
+    for (const ColumnSummary *part = parts; part < parts + count; part++) {
+        if (ranges_overlap(type, &sample->statistics, &part->statistics, scratch)) {
+            overlapping += value_count(part);
+        }
+    }
+    double nearby = extrapolate_distinct(sample->statistics.distinct_count, value_count(sample), overlapping);
+    return LESSER(ceil(nearby * total / overlapping), total);
+}
+
+static void widen_range(TypeId type, ColumnStatistics *whole, const ColumnStatistics *part, Arena *scratch) {
+    if (!whole->has_range || value_compare(type, &part->minimum, &whole->minimum, scratch) < 0) {
+        whole->minimum = part->minimum;
+    }
+    if (!whole->has_range || value_compare(type, &part->maximum, &whole->maximum, scratch) > 0) {
+        whole->maximum = part->maximum;
+    }
+    whole->has_range = true;
+}
+
+ColumnSummary summary_combine(TypeId type, const ColumnSummary *parts, size_t count, Arena *scratch) {
+    if (count == 1) {
+        return *parts;
+    }
+    ColumnSummary whole = {0};
+    ColumnStatistics *statistics = &whole.statistics;
+    double values = 0;
+    for (const ColumnSummary *part = parts; part < parts + count; part++) {
+        whole.row_count += part->row_count;
+        values += value_count(part);
+        if (part->statistics.has_range) {
+            widen_range(type, statistics, &part->statistics, scratch);
+        }
+    }
+    statistics->null_fraction = whole.row_count > 0 ? 1 - values / whole.row_count : 0;
+    statistics->distinct_count = combine_distinct(type, parts, count, values, scratch);
+    if (statistics->has_range && (type_is_integer(type) || type == TYPE_DATE)) {
+        double possible = (double)(statistics->maximum.integer - statistics->minimum.integer + 1);
+        statistics->distinct_count = LESSER(statistics->distinct_count, possible);
+    }
+    return whole;
+}

@@ -1,0 +1,34 @@
+/* table.h: a table made of Parquet files, with a record of where each file has each column. */
+#pragma once
+
+#include "connectors/lake/parquet/footer.h"
+
+/* One column of the table, in one file. */
+typedef struct FileColumn {
+    const ParquetColumn *stored; /* NULL if the file does not hold it */
+    Value constant;              /* then the value in all of its rows: a partition's, or null */
+} FileColumn;
+
+typedef struct LakeFile {
+    const StoreFile *location;
+    const ParquetFooter *footer;
+    FileColumn *columns; /* one per column of the table */
+} LakeFile;
+
+typedef struct LakeTable {
+    Table table;
+    LakeFile *files;
+    size_t file_count;
+} LakeTable;
+
+/* Given files with their locations and footers, works out the table's columns and statistics. Columns
+ * are matched by name, in the order in which they first appear, and partition columns come last. */
+MUST_USE bool lake_table_describe(LakeTable *table, const Environment *environment, Arena *arena,
+                                  Error *error);
+
+/* A value of a stored column as a value of the table's column, whose type may be wider. */
+Value lake_widen_value(Value value, const ParquetColumn *stored, Type type, Arena *arena);
+
+static inline size_t lake_stored_index(const LakeFile *file, const ParquetColumn *stored) {
+    return (size_t)(stored - file->footer->schema.columns.items);
+}

@@ -13,7 +13,8 @@ typedef struct FunctionTable {
     { .rows = (array), .count = COUNT_OF(array) }
 
 extern const FunctionTable integer_functions, float_functions, numeric_functions, string_functions,
-    string_building_functions, like_functions, session_functions, datetime_functions;
+    string_building_functions, like_functions, session_functions, datetime_functions, datetime_operators,
+    datetime_extract_functions, datetime_truncate_functions;
 
 /* A row for a function that is strict and immutable; the last arguments are its argument types. A
  * function that can only run out of room (memory, or a gibibyte for one string) counts as never failing. */
@@ -26,6 +27,13 @@ extern const FunctionTable integer_functions, float_functions, numeric_functions
     {                                                                                                      \
         .name = (function_name), .arguments = {__VA_ARGS__}, .result = (result_type), .never_fails = true, \
         .kernel = (function_kernel)                                                                        \
+    }
+
+/* One that reads the Environment. */
+#define STABLE_FUNCTION(function_name, result_type, function_kernel, ...)             \
+    {                                                                                 \
+        .name = (function_name), .arguments = {__VA_ARGS__}, .result = (result_type), \
+        .volatility = VOLATILITY_STABLE, .kernel = (function_kernel)                  \
     }
 
 typedef struct Cast {

@@ -1,8 +1,12 @@
 #include "engine/functions/builtin.h"
 
 static const FunctionTable *const tables[] = {
-    &integer_functions,         &float_functions, &numeric_functions, &string_functions,
-    &string_building_functions, &like_functions,  &session_functions, &datetime_functions,
+    &integer_functions,           &float_functions,
+    &numeric_functions,           &string_functions,
+    &string_building_functions,   &like_functions,
+    &session_functions,           &datetime_functions,
+    &datetime_operators,          &datetime_extract_functions,
+    &datetime_truncate_functions,
 };
 
 /* A place in the tables, from which a search goes on. Zeroed, it is their start. */

@@ -1,0 +1,157 @@
+#include <cctz/time_zone.h>
+#include <dirent.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <optional>
+#include <string>
+#include <string_view>
+
+extern "C" {
+#include "base/time_zone.h"
+}
+
+/* cctz keeps the rules of each zone that it has loaded for the life of the process, and its handles
+ * own nothing, so a TimeZone needs no cleanup. */
+struct TimeZone {
+    const char *name;
+    std::optional<cctz::time_zone> rules; /* absent if the offset has never changed */
+    int fixed_offset;
+};
+
+namespace {
+
+constexpr std::string_view DATABASE_FOLDER = "/usr/share/zoneinfo/";
+constexpr size_t NAME_MAXIMUM_BYTES = 255;
+constexpr int POSIX_MAXIMUM_HOURS = 167;
+constexpr cctz::civil_second UNIX_EPOCH(1970, 1, 1, 0, 0, 0);
+
+const TimeZone *create(const char *name, std::optional<cctz::time_zone> rules, int offset, Arena *arena) {
+    return new (arena_alloc(arena, sizeof(TimeZone))) TimeZone{name, rules, offset};
+}
+
+/* The entry of `folder` that is `wanted` in some letter case, or an empty string. */
+std::string find_entry(const std::string &folder, const std::string &wanted) {
+    /* A name from a client must not lead out of the database. */
+    if (wanted.empty() || wanted[0] == '.') {
+        return "";
+    }
+    if (access((folder + wanted).c_str(), F_OK) == 0) {
+        return wanted;
+    }
+    std::string found;
+    if (DIR *listing = opendir(folder.c_str())) {
+        for (const dirent *entry; found.empty() && (entry = readdir(listing)) != nullptr;) {
+            found = strcasecmp(entry->d_name, wanted.c_str()) == 0 ? entry->d_name : "";
+        }
+        closedir(listing);
+    }
+    return found;
+}
+
+const TimeZone *find_in_database(std::string_view name, Arena *arena) {
+    std::string path(DATABASE_FOLDER);
+    for (size_t start = 0; start <= name.size();) {
+        size_t end = std::min(name.find('/', start), name.size());
+        std::string entry = find_entry(path, std::string(name.substr(start, end - start)));
+        if (entry.empty()) {
+            return nullptr;
+        }
+        path += end < name.size() ? entry + "/" : entry;
+        start = end + 1;
+    }
+    cctz::time_zone rules;
+    if (!cctz::load_time_zone(path, &rules)) {
+        return nullptr;
+    }
+    const char *proper_name = arena_copy_string(arena, path.c_str() + DATABASE_FOLDER.size());
+    cctz::time_point<cctz::seconds> earliest = cctz::time_point<cctz::seconds>::min();
+    cctz::time_zone::civil_transition first_change;
+    if (rules.next_transition(earliest, &first_change)) {
+        return create(proper_name, rules, 0, arena);
+    }
+    return create(proper_name, std::nullopt, rules.lookup(earliest).offset, arena);
+}
+
+/* Reads "hours[:minutes[:seconds]]", which must be all of the text, as seconds. */
+std::optional<int> read_posix_offset(const char *text) {
+    int seconds = 0;
+    for (int unit = 3600; unit >= 1 && isdigit(static_cast<unsigned char>(*text)); unit /= 60) {
+        char *end;
+        long number = strtol(text, &end, 10);
+        if (number > (unit == 3600 ? POSIX_MAXIMUM_HOURS : 59) || (*end != '\0' && *end != ':')) {
+            break;
+        }
+        seconds += static_cast<int>(number) * unit;
+        if (*end == '\0') {
+            return seconds;
+        }
+        text = end + 1;
+    }
+    return std::nullopt;
+}
+
+const TimeZone *read_posix_name(const char *name, Arena *arena) {
+    const char *closing = name[0] == '<' ? strchr(name, '>') : nullptr;
+    const char *sign = closing != nullptr ? closing + 1 : name + strcspn(name, "0123456789+-,");
+    std::optional<int> seconds = read_posix_offset(sign + (*sign == '+' || *sign == '-'));
+    if (!seconds) {
+        return nullptr;
+    }
+    char *upper_name = arena_copy_string(arena, name);
+    for (char *letter = upper_name; *letter != '\0'; letter++) {
+        *letter = static_cast<char>(toupper(static_cast<unsigned char>(*letter)));
+    }
+    return create(upper_name, std::nullopt, *sign == '-' ? *seconds : -*seconds, arena);
+}
+
+} // namespace
+
+const TimeZone *time_zone_find(const char *name, Arena *arena) {
+    /* Nearly every session asks for this one, so it should not cost a look at the disk. */
+    if (strcasecmp(name, "UTC") == 0) {
+        return create("UTC", std::nullopt, 0, arena);
+    }
+    if (strlen(name) > NAME_MAXIMUM_BYTES) {
+        return nullptr;
+    }
+    const TimeZone *zone = find_in_database(name, arena);
+    return zone != nullptr ? zone : read_posix_name(name, arena);
+}
+
+const TimeZone *time_zone_from_offset(int offset, Arena *arena) {
+    int seconds = abs(offset);
+    char *text = arena_format(arena, "%02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    size_t zero_fields = (seconds % 60 == 0) + (seconds % 3600 == 0);
+    text[strlen(text) - zero_fields * strlen(":00")] = '\0';
+    return create(arena_format(arena, offset < 0 ? "<-%s>+%s" : "<+%s>-%s", text, text), std::nullopt, offset,
+                  arena);
+}
+
+const char *time_zone_name(const TimeZone *zone) {
+    return zone == nullptr ? "UTC" : zone->name;
+}
+
+bool time_zone_is_fixed(const TimeZone *zone) {
+    return zone == nullptr || !zone->rules;
+}
+
+int time_zone_offset_at(const TimeZone *zone, int64_t unix_seconds) {
+    if (zone == nullptr) {
+        return 0;
+    }
+    cctz::time_point<cctz::seconds> moment{cctz::seconds(unix_seconds)};
+    return zone->rules ? zone->rules->lookup(moment).offset : zone->fixed_offset;
+}
+
+int time_zone_offset_of_local(const TimeZone *zone, int64_t local_seconds) {
+    if (zone == nullptr || !zone->rules) {
+        return time_zone_offset_at(zone, local_seconds);
+    }
+    cctz::time_zone::civil_lookup found = zone->rules->lookup(UNIX_EPOCH + local_seconds);
+    /* In both doubtful cases, the wanted reading is the later moment. */
+    return static_cast<int>(local_seconds - std::max(found.pre, found.post).time_since_epoch().count());
+}

@@ -1,0 +1,35 @@
+/* datetime.h: what the files of date and time functions share. Most of their kernels have two ways
+ * to work. If the bounds of a batch show that it holds no infinity and cannot overflow, it takes plain
+ * integer arithmetic, a vector at a time; otherwise each row is checked by itself. */
+#pragma once
+
+#include "engine/functions/kernel.h"
+#include "engine/types/datetime.h"
+#include "engine/types/datetime_words.h"
+
+#define DATE_BOUNDS ((Bounds){.minimum = DATE_MINIMUM, .maximum = DATE_MAXIMUM})
+#define TIMESTAMP_BOUNDS ((Bounds){.minimum = TIMESTAMP_MINIMUM, .maximum = TIMESTAMP_MAXIMUM})
+
+/* Whether every live value is within `limits`. Tightens the vector's bounds if it needs to look. */
+bool datetime_is_within(const Call *call, Vector *vector, Bounds limits);
+
+/* The call's first argument names a unit. This makes the same call with a DatetimeUnit, as an
+ * int16_t, in its place, and fails for a unit that is not in the set `supported`. */
+MUST_USE bool datetime_resolve_unit(const Call *call, uint32_t supported, Call *resolved, Error *error);
+
+/* A zone by name or abbreviation. The last one is kept in the call's `state`. */
+MUST_USE const TimeZone *datetime_find_zone(const Call *call, const StringView *name, Error *error);
+
+/* These pass the infinities through. */
+MUST_USE bool timestamp_at_zone(int64_t timestamp, const TimeZone *zone, int64_t *moment, Error *error);
+MUST_USE bool timestamptz_at_zone(int64_t moment, const TimeZone *zone, int64_t *timestamp, Error *error);
+
+/* Casts the call's first argument, a date, to timestamp. */
+MUST_USE bool datetime_widen_date(const Call *call, Vector *timestamps, Error *error);
+
+/* The same call with other arguments. */
+static inline Call datetime_call_with(const Call *call, const Vector *arguments) {
+    Call changed = *call;
+    changed.arguments = arguments;
+    return changed;
+}

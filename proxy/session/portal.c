@@ -379,7 +379,7 @@ static bool portal_resume(Portal *portal, Error *error) {
 /* Ends a run, however it went. */
 static Progress portal_settle(Portal *portal, Progress progress) {
     session_end_work(portal->session);
-    portal->session->deadline = 0;
+    portal->session->worked_nanoseconds = 0;
     if (progress == PROGRESS_DONE) {
         portal->row_count = stream_row_count(portal->stream);
     }

@@ -124,7 +124,7 @@ void session_notify(Session *session, MessageLevel level, const Error *notice) {
 /* Ending a request. */
 
 bool session_sync(Session *session, Error *error) {
-    session->deadline = 0;
+    session->worked_nanoseconds = 0;
     TRY(session->transaction.state != TRANSACTION_IMPLICIT ||
         transaction_commit(&session->transaction, error));
     session_close_stale_portals(session);
@@ -132,7 +132,7 @@ bool session_sync(Session *session, Error *error) {
 }
 
 void session_abort(Session *session) {
-    session->deadline = 0;
+    session->worked_nanoseconds = 0;
     session_end_script(session);
     transaction_fail(&session->transaction);
     session_close_stale_portals(session);
@@ -301,18 +301,19 @@ void session_begin_work(Session *session, Cancel *cancel) {
     activity_unlock(&session->activity);
 
     int64_t milliseconds = settings_get(session_settings(session), SETTING_STATEMENT_TIMEOUT)->number;
-    if (session->deadline == 0 && milliseconds > 0) {
-        session->deadline = clock_nanoseconds() + milliseconds * NANOSECONDS_PER_MILLISECOND;
-    }
-    if (session->deadline != 0) {
+    session->is_timeout_set = milliseconds > 0;
+    if (session->is_timeout_set) {
+        int64_t allowed = milliseconds * NANOSECONDS_PER_MILLISECOND - session->worked_nanoseconds;
+        session->work_start = clock_nanoseconds();
         session->timeout = (Alarm){.ring = session_time_out, .context = cancel};
-        alarm_set(session->server->alarms, &session->timeout, session->deadline);
+        alarm_set(session->server->alarms, &session->timeout, session->work_start + allowed);
     }
 }
 
 void session_end_work(Session *session) {
-    if (session->deadline != 0) {
+    if (session->is_timeout_set) {
         alarm_clear(session->server->alarms, &session->timeout);
+        session->worked_nanoseconds += clock_nanoseconds() - session->work_start;
     }
     pthread_mutex_lock(&session->activity.lock);
     session->activity.cancel = NULL;

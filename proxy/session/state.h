@@ -35,7 +35,10 @@ struct Session {
     Portal *executing; /* what session_continue goes on with, outside a script */
     Activity activity;
     Alarm timeout;
-    int64_t deadline; /* of the statement that has begun; 0 if there is none */
+    bool is_timeout_set;
+    int64_t work_start;
+    /* On the statement so far. Time spent waiting for the client's next message does not count. */
+    int64_t worked_nanoseconds;
 };
 
 /* Between these two, interrupts and the statement's timeout reach `cancel`. */

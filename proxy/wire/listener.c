@@ -137,6 +137,10 @@ static bool listener_serve(Server *server, const char *host, uint16_t port, Aren
     TRY(listener_bind(listener, host, port, arena, error));
     struct sockaddr_storage address = {0};
     getsockname(listener->socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    const char *password_path = arena_format(arena, "%s/%s", server->data_directory, ADMIN_PASSWORD_FILE);
+    if (access(password_path, F_OK) == 0) {
+        log_info("the first password of user %s is in %s", DEFAULT_USER, password_path);
+    }
     log_info("listening on %s", format_address(&address, arena));
 
     listener_accept_until_signal(listener, arena_create_child(arena));

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -18,11 +19,23 @@ def pytest_addoption(parser):
     parser.addoption(
         "--complete", action="store_true", help="write PostgreSQL's answers into the given .test files"
     )
+    parser.addoption("--counts-file", type=Path, help='where to write "N passed, N failed"')
 
 
 def pytest_configure():
     # Being told to stop must stop the servers too, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def pytest_terminal_summary(terminalreporter, exitstatus, config):
+    def cases(outcome):
+        return {report.nodeid for report in terminalreporter.stats.get(outcome, [])}
+
+    if path := config.getoption("--counts-file"):
+        # A case whose server crashed has passed, and then failed while it was being cleaned up.
+        failed = cases("failed") | cases("error")
+        failed_count = max(len(failed), int(exitstatus != pytest.ExitCode.OK))
+        path.write_text(f"{len(cases('passed') - failed)} passed, {failed_count} failed\n")
 
 
 def pytest_collect_file(file_path, parent):

@@ -1,0 +1,8 @@
+-- The SQLite database of ./run.
+CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT NOT NULL, country TEXT NOT NULL);
+INSERT INTO customers VALUES
+    (1, 'Alder Mill', 'Canada'),
+    (2, 'Brook Farm', 'Ireland'),
+    (3, 'Cascade Dairy', 'Chile'),
+    (4, 'Delta Orchards', 'Egypt'),
+    (5, 'Eddy Vineyards', 'Portugal');

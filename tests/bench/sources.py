@@ -1,0 +1,88 @@
+"""Puts TPC-H's tables into each system."""
+
+import io
+
+import duckdb
+import pyarrow as pa
+import pyarrow.csv
+
+from bench.tpch import PRIMARY_KEYS, read_table
+from harness.headgate import quote
+
+MARIADB_TABLES = ["customer", "supplier", "nation", "region"]
+# Where the views of the catalog `spread` find each table.
+SPREAD = (
+    dict.fromkeys(["lineitem", "part"], "lake.tpch")
+    | dict.fromkeys(["orders", "partsupp"], "pg.public")
+    | dict.fromkeys(MARIADB_TABLES, "my.tpch")
+)
+SQL_TYPES = {
+    pa.int32(): "integer",
+    pa.int64(): "bigint",
+    pa.date32(): "date",
+    pa.decimal128(15, 2): "decimal(15, 2)",
+    pa.string(): "varchar(200)",
+}
+
+
+def create_table_statement(name, table):
+    columns = ", ".join(f"{field.name} {SQL_TYPES[field.type]} NOT NULL" for field in table.schema)
+    return f"CREATE TABLE {name} ({columns})"
+
+
+def primary_key_statement(name):
+    return f"ALTER TABLE {name} ADD PRIMARY KEY ({PRIMARY_KEYS[name]})"
+
+
+def load_postgres(server, files):
+    database = server.create_database("tpch")
+    with database.connect() as connection:
+        for name, path in files.items():
+            table = read_table(path)
+            connection.execute(create_table_statement(name, table))
+            with connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv)") as copy:
+                for batch in table.to_batches(max_chunksize=50_000):
+                    text = io.BytesIO()
+                    pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
+                    copy.write(text.getvalue())
+            connection.execute(primary_key_statement(name))
+        connection.execute("CREATE INDEX ON orders (o_custkey)")
+        connection.execute("CREATE INDEX ON lineitem (l_partkey, l_suppkey)")
+        connection.execute("VACUUM ANALYZE")
+    return database
+
+
+def load_mariadb(server, files):
+    database = server.create_database("tpch")
+    with database.connect() as connection, connection.cursor() as cursor:
+        for name in MARIADB_TABLES:
+            table = read_table(files[name])
+            cursor.execute(create_table_statement(name, table))
+            cursor.execute(primary_key_statement(name))
+            insert = f"INSERT INTO {name} VALUES ({', '.join(['%s'] * table.num_columns)})"
+            cursor.executemany(insert, [tuple(row.values()) for row in table.to_pylist()])
+            cursor.execute(f"ANALYZE TABLE {name}")
+    return database
+
+
+def open_duckdb(files, threads):
+    connection = duckdb.connect(config={"threads": threads})
+    connection.execute("SET enable_progress_bar = false")
+    for name, path in files.items():
+        connection.execute(f"CREATE VIEW {name} AS SELECT * FROM read_parquet({quote(path)})")
+    return connection
+
+
+def add_parquet_tables(headgate, files, schema="main.public"):
+    for name, path in files.items():
+        headgate.add_parquet_table(f"{schema}.{name}", path)
+
+
+def add_federation(headgate, files, postgres_database, mariadb_database, **connection_options):
+    """Makes the catalogs that federated.sql names, and `spread`, in which the 22 queries reach all three."""
+    headgate.execute("CREATE CATALOG lake", "CREATE SCHEMA lake.tpch", "CREATE CATALOG spread")
+    add_parquet_tables(headgate, files, "lake.tpch")
+    headgate.attach("pg", postgres_database, **connection_options)
+    headgate.attach("my", mariadb_database, **connection_options)
+    for name, schema in SPREAD.items():
+        headgate.execute(f"CREATE VIEW spread.public.{name} AS SELECT * FROM {schema}.{name}")

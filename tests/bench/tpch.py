@@ -1,0 +1,107 @@
+"""TPC-H's data and queries. Both are made or fetched when first needed, and kept in .cache."""
+
+import array
+import random
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from harness import ROOT
+from harness.process import run_checked
+
+CACHE = ROOT / ".cache" / "tpch"
+PRIMARY_KEYS = {
+    "region": "r_regionkey",
+    "nation": "n_nationkey",
+    "supplier": "s_suppkey",
+    "customer": "c_custkey",
+    "part": "p_partkey",
+    "partsupp": "ps_partkey, ps_suppkey",
+    "orders": "o_orderkey",
+    "lineitem": "l_orderkey, l_linenumber",
+}
+TABLES = list(PRIMARY_KEYS)
+QUERY_NAMES = [f"q{number:02}" for number in range(1, 23)]
+
+# This package needs an older DuckDB than the one that is timed, so it is installed apart.
+QUERY_PACKAGE = "duckdb-extension-tpch==1.5.5"
+WRITE_QUERIES = """
+import pathlib, duckdb
+duckdb.load_extension(str(next(pathlib.Path("packages").resolve().rglob("tpch.duckdb_extension"))))
+for number, text in duckdb.sql("SELECT query_nr, query FROM tpch_queries()").fetchall():
+    pathlib.Path(f"q{number:02}.sql").write_text(text)
+"""
+
+
+def cached_folder(name, fill):
+    """The folder gets its name only once `fill` has finished, so an interrupted run leaves no half of one."""
+    folder = CACHE / name
+    if not folder.exists():
+        unfinished = CACHE / f"{name}.unfinished"
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        fill(unfinished)
+        unfinished.rename(folder)
+    return folder
+
+
+def fetch_queries(folder):
+    run_checked([sys.executable, "-m", "pip", "install", "--target=packages", QUERY_PACKAGE], cwd=folder)
+    run_checked([sys.executable, "-c", WRITE_QUERIES], cwd=folder, env={"PYTHONPATH": "packages"})
+    shutil.rmtree(folder / "packages")
+
+
+def queries():
+    """The 22 texts, by name."""
+    folder = cached_folder("queries", fetch_queries)
+    return {name: (folder / f"{name}.sql").read_text() for name in QUERY_NAMES}
+
+
+def federated_queries():
+    """The queries of federated.sql, by name."""
+    text = Path(__file__).with_name("federated.sql").read_text()
+    return {
+        f"f{int(number):02}": sql for number, sql in re.findall(r"^-- F(\d+) .*\n(.*)", text, re.MULTILINE)
+    }
+
+
+def without_catalogs(sql):
+    """A federated query as it reads when all the tables are in one database."""
+    return re.sub(r"\b(lake\.tpch|pg\.public|my\.tpch)\.", "", sql)
+
+
+def read_table(path):
+    """With plain strings, which more of Arrow's functions take than string views."""
+    table = pq.read_table(path)
+    fields = [
+        field.with_type(pa.string()) if field.type == pa.string_view() else field for field in table.schema
+    ]
+    return table.cast(pa.schema(fields))
+
+
+def shuffled(table):
+    order = array.array("q", range(len(table)))
+    random.Random(0).shuffle(order)
+    return table.take(pa.array(order))
+
+
+def parquet_files(scale, layout="generated"):
+    """The path of each table's file. The layouts "zstd" and "shuffled" are rewritten by pyarrow."""
+
+    def generate(folder):
+        program = Path(sys.executable).with_name("tpchgen-cli")
+        run_checked([program, "parquet", f"--scale-factor={scale:g}", f"--output-dir={folder}"])
+
+    def rewrite(folder):
+        for path in parquet_files(scale).values():
+            if layout == "zstd":
+                pq.write_table(read_table(path), folder / path.name, compression="zstd")
+            else:
+                pq.write_table(shuffled(read_table(path)), folder / path.name, row_group_size=120_000)
+
+    folder = cached_folder(f"{scale:g}-{layout}", generate if layout == "generated" else rewrite)
+    return {table: folder / f"{table}.parquet" for table in TABLES}

@@ -1,0 +1,72 @@
+# The steps that ./run, tests/run, tests/bench/run and .ci/run share. Source it from the repository's root.
+# Each step does nothing if its work is already done.
+
+BUILD_PACKAGES=(
+    g++ gcc meson ninja-build pkg-config
+    libbrotli-dev libcctz-dev libdeflate-dev libgmp-dev libicu-dev liblz4-dev libmariadb-dev libpcre2-dev
+    libpg-query-dev libpq-dev libprotobuf-c-dev libsnappy-dev libsqlite3-dev libssl-dev libuv1-dev
+    libxxhash-dev libzstd-dev unixodbc-dev
+    ca-certificates tzdata
+)
+DEMO_PACKAGES=(libsqliteodbc postgresql-client-15 sqlite3)
+TEST_PACKAGES=(
+    libcmocka-dev mariadb-client-core mariadb-server-core odbc-mariadb odbc-postgresql postgresql-15 python3-venv
+)
+LINT_PACKAGES=(clang-format clang-tidy git)
+
+# Debian starts a server as soon as it is installed, unless this file forbids it. The tests start their own.
+APT_INSTALL='
+    set -e
+    policy=/usr/sbin/policy-rc.d
+    if [ ! -e $policy ]; then
+        trap "rm -f $policy" EXIT
+        printf "#!/bin/sh\nexit 101\n" >$policy
+        chmod +x $policy
+    fi
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+'
+
+install_packages() {
+    local package missing=() as_root=()
+    for package; do
+        dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            missing+=("$package")
+    done
+    if ((${#missing[@]} > 0)); then
+        echo "Installing ${missing[*]}"
+        ((EUID == 0)) || as_root=(sudo)
+        "${as_root[@]}" bash -c "$APT_INSTALL" install "${missing[@]}"
+    fi
+}
+
+install_python_packages() {
+    if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
+        echo "Installing the Python packages of tests/requirements.txt into .venv"
+        python3 -m venv .venv
+        .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+        cp tests/requirements.txt .venv/requirements.txt
+    fi
+}
+
+install_test_tools() {
+    install_packages "${BUILD_PACKAGES[@]}" "${DEMO_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+    install_python_packages
+}
+
+# Takes Meson's options. It configures every time, so that new files and packages are noticed.
+configure() {
+    local log again=()
+    [[ ! -f build/build.ninja ]] || again=(--reconfigure)
+    log=$(meson setup "${again[@]}" "$@" build 2>&1) || {
+        echo "$log" >&2
+        return 1
+    }
+}
+
+# Takes Ninja's targets.
+build() {
+    echo "Building"
+    configure
+    ninja -C build --quiet "$@"
+}

@@ -1,0 +1,47 @@
+#include "planner/bind/bind.h"
+
+#include "planner/bind/coerce.h"
+#include "planner/bind/once.h"
+#include "planner/bind/relation.h"
+
+static Binder binder_create(const BindRequest *request, Arena *arena) {
+    Query *query = NEW(arena, Query);
+    query->arena = arena;
+    for (size_t at = 0; at < request->parameter_count; at++) {
+        ARRAY_PUSH(arena, &query->parameters, type_plain(request->parameter_types[at]));
+    }
+    Naming naming = {.catalog = request->catalog, .search_path = request->search_path, .user = request->user};
+    return (Binder){.arena = arena, .query = query, .request = request, .naming = naming};
+}
+
+Query *bind_statement(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena, Error *error) {
+    Binder binder = binder_create(request, arena);
+    Relation relation;
+    TRY(bind_query(&(Scope){.binder = &binder}, syntax, &relation, error));
+    TRY(relation_check_readable(&relation, error) && coerce_check_parameters(&binder, error));
+    Query *query = binder.query;
+    query->root = relation.plan;
+    FOR_EACH (column, relation.columns) {
+        ARRAY_PUSH(
+            arena, &query->results,
+            (ResultColumn){.column = column.value->column, .name = column.name, .type = column.value->type});
+    }
+    once_place_deferred(&binder);
+    return query;
+}
+
+const Table *bind_description(QualifiedName name, const BindRequest *request, Arena *arena, Error *error) {
+    Binder binder = binder_create(request, arena);
+    Relation relation;
+    TRY(bind_table(&binder, &(SyntaxFrom){.table = name}, &relation, &(Range){0}, error));
+    TableColumn *columns = NEW_ARRAY(arena, TableColumn, relation.columns.count);
+    for (size_t at = 0; at < relation.columns.count; at++) {
+        const NamedColumn *column = &relation.columns.items[at];
+        columns[at] = (TableColumn){.name = column->name,
+                                    .type = column->value ? column->value->type : type_plain(TYPE_UNKNOWN),
+                                    .unreadable_type = column->unreadable_type};
+    }
+    Table *table = NEW(arena, Table);
+    *table = (Table){.columns = columns, .column_count = relation.columns.count};
+    return table;
+}

@@ -1,0 +1,69 @@
+#include "planner/bind/binder.h"
+
+#include "engine/execution/evaluate.h"
+#include "planner/parse/parse.h"
+
+enum {
+    NODE_LIMIT = 2000000,
+    DEPTH_LIMIT = 2 * PARSE_DEPTH_LIMIT,
+};
+
+bool binder_count_nodes(Binder *binder, size_t count, Error *error) {
+    binder->node_count += count;
+    if (binder->node_count > NODE_LIMIT) {
+        error_set(error, SQLSTATE_STATEMENT_TOO_COMPLEX, "statement is too complex");
+        error_set_detail(error, "With its views and repeated operands written out, it has over %d parts.",
+                         NODE_LIMIT);
+        return false;
+    }
+    return true;
+}
+
+bool binder_enter(Binder *binder, Error *error) {
+    if (++binder->depth > DEPTH_LIMIT) {
+        error_set(error, SQLSTATE_STATEMENT_TOO_COMPLEX, "stack depth limit exceeded");
+        error_set_detail(error, "With its views written out, the statement nests over %d levels deep.",
+                         DEPTH_LIMIT);
+        return false;
+    }
+    return binder_count_nodes(binder, 1, error);
+}
+
+void binder_leave(Binder *binder) {
+    binder->depth--;
+}
+
+const Expression *binder_assign(Binder *binder, AssignmentList *assignments, const char *name,
+                                const Expression *expression) {
+    ColumnInfo info = {.name = name};
+    if (expression->kind == EXPRESSION_COLUMN) {
+        /* A copy reads best in EXPLAIN under the name of its original. */
+        info = binder->query->columns.items[expression->column];
+    }
+    ColumnId column = query_add_column(binder->query, info.qualifier, info.name, expression->type);
+    ARRAY_PUSH(binder->arena, assignments, (Assignment){.column = column, .expression = expression});
+    return query_column(binder->query, column);
+}
+
+ExpressionList binder_split_condition(Binder *binder, const Expression *condition) {
+    ExpressionList terms = {0};
+    if (condition != NULL) {
+        expression_split_and(binder->arena, condition, &terms);
+    }
+    return terms;
+}
+
+bool binder_can_evaluate(const Expression *expression) {
+    return !expression_contains(expression, EXPRESSION_COLUMN) &&
+           !expression_contains(expression, EXPRESSION_PARAMETER) &&
+           !expression_contains(expression, EXPRESSION_SUBQUERY) && !expression_is_volatile(expression);
+}
+
+const Expression *binder_evaluate(Binder *binder, const Expression *expression, Error *error) {
+    if (expression->kind == EXPRESSION_CONSTANT) {
+        return expression;
+    }
+    Value value;
+    TRY(expression_evaluate(expression, binder->request->context, binder->arena, &value, error));
+    return expression_constant(binder->arena, expression->type, value);
+}

@@ -1,0 +1,71 @@
+/* binder.h: the state of one run of the binder, which turns a syntax tree into a plan by PostgreSQL's
+ * rules for names and types. It walks the tree once. Expressions (scalar.h) become typed Expressions,
+ * and whatever gives rows (relation.h) becomes a plan with a list of named columns. Subqueries stay
+ * inside their expressions and refer to outer columns by identity; the optimizer unnests them. */
+#pragma once
+
+#include "planner/planner.h"
+
+/* FAIL, pointing at a place in the statement. */
+#define FAIL_AT(error, at, ...)        \
+    do {                               \
+        error_set(error, __VA_ARGS__); \
+        (error)->position = (at);      \
+        return 0;                      \
+    } while (0)
+
+/* An expression, and the position that an error about it points to. */
+typedef struct Located {
+    const Expression *expression;
+    int position;
+} Located;
+typedef ARRAY(Located) LocatedList;
+
+/* How the names of tables are looked up, and with whose rights. A view has its own. */
+typedef struct Naming {
+    const char *catalog;
+    StringList search_path;
+    ObjectId user;
+    const Object *view; /* NULL in the statement's own text */
+} Naming;
+
+typedef struct SubqueryName {
+    const Syntax *subquery;
+    const char *name; /* of its one column */
+} SubqueryName;
+
+typedef struct Binder {
+    Arena *arena;
+    Query *query;
+    const BindRequest *request;
+    Naming naming;
+
+    size_t node_count;
+    size_t depth;
+    /* Advances at each use of a column or an aggregate, so that two readings of it tell which
+     * queries a piece of text referred to. */
+    size_t clock;
+    size_t volatile_call_count;
+
+    LocatedList untyped_parameters; /* each use of a parameter whose type was not known by then */
+    AssignmentList deferred;        /* see once.h */
+    ARRAY(SubqueryName) subquery_names;
+} Binder;
+
+/* Counts nodes against the limit on a statement's size, which views and repeated operands could
+ * otherwise raise exponentially. */
+MUST_USE bool binder_count_nodes(Binder *binder, size_t count, Error *error);
+/* These bracket each step of the recursion, whose depth adds up over nested views. */
+MUST_USE bool binder_enter(Binder *binder, Error *error);
+void binder_leave(Binder *binder);
+
+/* Appends an assignment to a new column, and returns a reference to that column. */
+const Expression *binder_assign(Binder *binder, AssignmentList *assignments, const char *name,
+                                const Expression *expression);
+/* The terms of a condition's ANDs; none for NULL. */
+ExpressionList binder_split_condition(Binder *binder, const Expression *condition);
+
+/* Whether it reads no column, parameter or subquery, and so can be computed while binding. */
+bool binder_can_evaluate(const Expression *expression);
+/* The constant that such an expression comes to. */
+MUST_USE const Expression *binder_evaluate(Binder *binder, const Expression *expression, Error *error);

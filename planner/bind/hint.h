@@ -1,0 +1,13 @@
+/* hint.h: the errors for names that mean nothing, each with a guess at what was meant. */
+#pragma once
+
+#include "planner/bind/scope.h"
+
+/* `qualifier` is the range that the reference named, or NULL. */
+void hint_report_missing_column(const Scope *scope, const Range *qualifier, const char *name, Error *error);
+void hint_report_missing_range(const Scope *scope, const char *name, Error *error);
+
+/* For a name that Headgate has nothing for: whether PostgreSQL does, which makes the error 0A000. */
+bool hint_is_postgres_function(const char *name);
+bool hint_is_postgres_operator(const char *symbol);
+bool hint_is_postgres_type(const char *name);

@@ -1,0 +1,14 @@
+/* once.h: operands that are written once but used several times, such as x in "x BETWEEN a AND b",
+ * which becomes "x >= a AND x <= b". Copies of most expressions are harmless, and keep them as lazy as
+ * they were. A subquery or a volatile call must not be copied, so it is deferred: a new column stands
+ * for it, and when the plan is complete a projection computes that column just below its one user. */
+#pragma once
+
+#include "planner/bind/scope.h"
+
+/* Makes the operand fit to appear `uses` times within one expression. */
+MUST_USE bool once_prepare(const Scope *scope, Located *operand, size_t uses, Error *error);
+/* The place of the expression that a deferred column stands for; NULL for any other column. */
+const Expression **once_find_deferred(const Binder *binder, ColumnId column);
+/* Adds the projections to the finished query. */
+void once_place_deferred(Binder *binder);

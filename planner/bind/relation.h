@@ -1,0 +1,82 @@
+/* relation.h: binding whatever gives rows: queries, tables, views and the items of a FROM clause. */
+#pragma once
+
+#include "planner/bind/scope.h"
+
+/* Each readable column's value is a different column that the plan gives. */
+typedef struct Relation {
+    Plan *plan;
+    NamedColumnList columns;
+} Relation;
+
+/* query.c */
+
+MUST_USE bool bind_query(const Scope *outer, const SyntaxQuery *syntax, Relation *relation, Error *error);
+/* For a branch of a set operation, where the other branches have a say in its types: a value may
+ * also be an untyped literal or parameter, which the plan does not give. */
+MUST_USE bool bind_query_untyped(const Scope *outer, const SyntaxQuery *syntax, Relation *relation,
+                                 Error *error);
+
+/* relation.c */
+
+/* One row of no columns. */
+Plan *relation_single_row(Arena *arena);
+MUST_USE bool relation_check_readable(const Relation *relation, Error *error);
+/* Makes the values fit the rule for a Relation, by projecting those that do not. It leaves untyped
+ * ones as they are. */
+void relation_compute_values(Binder *binder, Relation *relation);
+/* Removes duplicate rows. All columns are readable. */
+void relation_make_distinct(Binder *binder, Relation *relation);
+
+/* select.c */
+
+MUST_USE bool bind_select(const Scope *outer, const SyntaxQuery *syntax, Relation *relation, Error *error);
+/* Applies the ORDER BY, LIMIT and OFFSET of a VALUES list or set operation to its rows. */
+MUST_USE bool bind_trailing_clauses(const Scope *outer, const SyntaxQuery *syntax, Relation *relation,
+                                    Error *error);
+
+/* values.c */
+
+MUST_USE bool bind_values(const Scope *outer, const SyntaxQuery *syntax, Relation *relation, Error *error);
+
+/* set_operation.c */
+
+MUST_USE bool bind_set_operation(const Scope *outer, const SyntaxQuery *syntax, Relation *relation,
+                                 Error *error);
+
+/* with.c */
+
+/* Gives the scope in which the query's WITH clause is known; `outer` itself if it has none. */
+MUST_USE const Scope *bind_with(const Scope *outer, const SyntaxQuery *syntax, Error *error);
+/* NULL if no WITH clause in scope defines the name. */
+CommonTable *common_table_find(const Scope *scope, const char *name);
+MUST_USE bool common_table_read(CommonTable *table, const char *alias, Relation *relation, Error *error);
+
+/* table.c */
+
+/* A table or view. The range receives the full name under which it was found. */
+MUST_USE bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming,
+                         Error *error);
+/* A function in FROM, whose arguments `scope` serves. */
+MUST_USE bool bind_table_function(const Scope *scope, const SyntaxFrom *syntax, Relation *relation,
+                                  Error *error);
+
+/* from.c */
+
+typedef struct FromItem {
+    Plan *plan;
+    Range *range;           /* its columns */
+    RangeList visible;      /* all the ranges that it brings into scope, which that one ends */
+    ColumnId first_column;  /* those that it defines have this id and higher ones */
+    size_t first_reference; /* where the level's references stood when it began */
+} FromItem;
+
+/* Gives the rows of the whole clause, and adds its ranges to `scope`. */
+MUST_USE Plan *bind_from(Scope *scope, const SyntaxSelect *select, Error *error);
+MUST_USE bool bind_from_item(const Scope *scope, const SyntaxFrom *syntax, FromItem *item, Error *error);
+/* A use of the columns of `left` in `right`, which was bound straight after it; NULL if there is none. */
+const Reference *from_find_lateral_reference(const Level *level, const FromItem *left, const FromItem *right);
+
+/* join.c */
+
+MUST_USE bool bind_join(const Scope *scope, const SyntaxFrom *syntax, FromItem *item, Error *error);

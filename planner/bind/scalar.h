@@ -1,0 +1,94 @@
+/* scalar.h: binding expressions. SQL's many forms are lowered to the few of expression.h. */
+#pragma once
+
+#include "planner/bind/scope.h"
+
+/* Binds one form of expression. A literal or a parameter may come back untyped (see coerce.h). */
+typedef const Expression *FormBinder(const Scope *scope, const Syntax *syntax, Error *error);
+
+/* scalar.c */
+
+MUST_USE FormBinder bind_expression;
+MUST_USE bool bind_located(const Scope *scope, const Syntax *syntax, Located *value, Error *error);
+/* Appends to `values`. */
+MUST_USE bool bind_each(const Scope *scope, SyntaxList list, LocatedList *values, Error *error);
+/* Binds a boolean; `construct` names what needs it. */
+MUST_USE const Expression *bind_condition(const Scope *scope, const Syntax *syntax, const char *construct,
+                                          Error *error);
+ExpressionList located_expressions(Arena *arena, LocatedList values);
+
+/* literal.c */
+
+MUST_USE FormBinder bind_literal, bind_parameter, bind_cast, bind_collate;
+MUST_USE bool bind_type(const SyntaxType *syntax, Type *type, Error *error);
+
+/* call.c */
+
+MUST_USE FormBinder bind_operator, bind_call, bind_value_function;
+/* Any operator but a comparison, on one or two operands. */
+MUST_USE const Expression *apply_operator(Binder *binder, const char *symbol, LocatedList operands,
+                                          int position, Error *error);
+/* `left` is NULL for a prefix operator. */
+void report_missing_operator(const char *left, const char *symbol, const char *right, int position,
+                             Error *error);
+
+/* aggregate.c */
+
+/* Adds the call to the query that it belongs to, and gives the column that will hold its result.
+ * `since` is the binder's clock from before the arguments were bound. */
+MUST_USE const Expression *bind_aggregate(const Scope *scope, const Syntax *call, const Function *signature,
+                                          ExpressionList arguments, size_t since, Error *error);
+
+/* compare.c */
+
+MUST_USE FormBinder bind_is_distinct, bind_is_null, bind_between;
+MUST_USE const Expression *bind_comparison(const Scope *scope, const Syntax *syntax, Comparison comparison,
+                                           Error *error);
+
+/* One side of a comparison: a single value, or the fields of a row such as (a, b). */
+typedef struct Comparand {
+    LocatedList fields;
+    bool is_row;
+} Comparand;
+
+MUST_USE bool bind_comparand(const Scope *scope, const Syntax *syntax, Comparand *comparand, Error *error);
+/* once_prepare, for each field. */
+MUST_USE bool comparand_prepare(const Scope *scope, Comparand comparand, size_t uses, Error *error);
+bool comparison_from_symbol(const char *symbol, Comparison *comparison);
+
+/* The types that the comparison operator which PostgreSQL would choose takes. */
+typedef struct OperandTypes {
+    TypeId left;
+    TypeId right;
+} OperandTypes;
+
+MUST_USE bool compare_choose_types(Comparison comparison, TypeId left, TypeId right, int position,
+                                   OperandTypes *types, Error *error);
+/* Converts an operand to the type that was chosen for it, and on to one that the engine can compare
+ * with the `other` operand's. */
+MUST_USE const Expression *compare_convert(Binder *binder, Located operand, TypeId type, TypeId other,
+                                           Error *error);
+MUST_USE const Expression *compare_values(Binder *binder, Comparison comparison, Located left, Located right,
+                                          int position, Error *error);
+MUST_USE const Expression *compare_comparands(const Scope *scope, Comparison comparison, Comparand left,
+                                              Comparand right, int position, Error *error);
+
+/* in_list.c */
+
+MUST_USE FormBinder bind_in_list;
+
+/* conditional.c */
+
+MUST_USE FormBinder bind_case, bind_coalesce, bind_nullif, bind_extreme;
+
+/* subquery.c */
+
+MUST_USE FormBinder bind_exists, bind_scalar_subquery, bind_quantified_subquery;
+/* (a, b) = (SELECT ...) */
+MUST_USE const Expression *bind_row_subquery(const Scope *scope, const Syntax *syntax, Comparison comparison,
+                                             Error *error);
+
+/* column_name.c */
+
+/* The name of a result column that has no alias. The expression has been bound. */
+const char *column_name_for(const Binder *binder, const Syntax *expression);

@@ -1,0 +1,109 @@
+/* scope.h: what names mean at one place in a query. Scopes form a chain from that place outward, and
+ * a name takes its meaning from the first that knows it. One SELECT has many scopes, since its WHERE,
+ * each ON and each LATERAL item see different parts of its FROM clause; they share one Level. */
+#pragma once
+
+#include "planner/bind/binder.h"
+#include "planner/bind/lookup.h"
+
+/* An item of a FROM clause, as names see it. */
+typedef struct Range {
+    const char *name;       /* NULL for a join that has no alias */
+    const char *table_name; /* of a table that goes by an alias */
+    const char *catalog;    /* these two only for a table that goes by its own name */
+    const char *schema;
+    bool folds_case;
+    /* A join has taken over its columns, which now only a qualified name can reach here. */
+    bool needs_qualifier;
+    ColumnIndex index;
+} Range;
+typedef ARRAY(Range *) RangeList;
+
+/* One use of a column in the query's text. */
+typedef struct Reference {
+    const Expression *expression; /* made for this use alone */
+    const Range *range;
+    const char *name;
+    int position;
+} Reference;
+
+/* What is gathered about one SELECT while it is bound, also from the subqueries in it. */
+typedef struct Level {
+    RangeList ranges;    /* all so far, visible or not */
+    RangeList preceding; /* those that a LATERAL item would see now */
+    ARRAY(Reference) references;
+    AssignmentList aggregates;
+    ExpressionIndex aggregate_index;
+    /* The binder's clock at the latest use of one of its columns, and of one of its aggregates. */
+    size_t last_reference;
+    size_t last_aggregate;
+    int last_aggregate_position;
+} Level;
+
+typedef enum Clause {
+    CLAUSE_TARGETS,
+    CLAUSE_FROM,
+    CLAUSE_FROM_FUNCTION,
+    CLAUSE_JOIN,
+    CLAUSE_OUTER_JOIN,
+    CLAUSE_WHERE,
+    CLAUSE_GROUP_BY,
+    CLAUSE_HAVING,
+    CLAUSE_ORDER_BY,
+    CLAUSE_DISTINCT_ON,
+    CLAUSE_LIMIT,
+    CLAUSE_OFFSET,
+    CLAUSE_VALUES,
+    CLAUSE_FILTER,
+} Clause;
+
+typedef struct ClauseInfo {
+    const char *name; /* as messages have it */
+    bool allows_aggregates;
+    bool has_one_input; /* so that values can be computed for it beforehand */
+} ClauseInfo;
+
+const ClauseInfo *clause_info(Clause clause);
+
+typedef struct CommonTable CommonTable;
+
+typedef struct Scope Scope;
+struct Scope {
+    Binder *binder;
+    const Scope *parent;
+    Level *level; /* NULL in the outermost scope, and in those that only add a `common_table` */
+    Clause clause;
+    RangeList ranges;
+    CommonTable *common_table;
+};
+
+/* The first scope of a new SELECT, with no ranges yet. */
+Scope scope_open(const Scope *parent);
+
+static inline Scope scope_for_clause(const Scope *scope, Clause clause) {
+    Scope copy = *scope;
+    copy.clause = clause;
+    return copy;
+}
+
+/* Renames the leading columns, in place. `noun` is what to call their owner if it has too few: "table". */
+MUST_USE bool columns_apply_alias(NamedColumnList columns, SyntaxAlias alias, const char *noun, Error *error);
+/* Does that, and adds a range to the level's. It is in no scope yet. */
+MUST_USE Range *scope_create_range(const Scope *scope, SyntaxAlias alias, NamedColumnList columns,
+                                   const char *noun, Error *error);
+/* Fails if a range of one list goes by the name of a range of the other. */
+MUST_USE bool ranges_check_names(RangeList first, RangeList second, Error *error);
+
+/* These find what a column or a star refers to, and note its use. The columns may be unreadable. */
+MUST_USE bool scope_resolve_column(const Scope *scope, const Syntax *reference, NamedColumn *column,
+                                   Error *error);
+MUST_USE bool scope_expand_star(const Scope *scope, const Syntax *star, NamedColumnList *columns,
+                                Error *error);
+/* Whether a range of this very scope has a column of that name. Fails if several do. */
+MUST_USE bool scope_has_own_column(const Scope *scope, const Syntax *reference, bool *has_column,
+                                   Error *error);
+
+/* The innermost scope whose columns or aggregates were used since the clock read `since`, or NULL. */
+const Scope *scope_used_since(const Scope *scope, size_t since);
+
+MUST_USE bool column_check_readable(const NamedColumn *column, Error *error);

@@ -1,0 +1,59 @@
+/* select.h: one SELECT while it is bound. Its clauses are first bound against the columns of FROM, in
+ * the order in which PostgreSQL does it, since that decides which error is reported and what type a
+ * parameter gets. Then the plan is stacked up:
+ *
+ *   FROM → WHERE → GROUP BY → HAVING → select list → DISTINCT → ORDER BY → DISTINCT ON → LIMIT
+ */
+#pragma once
+
+#include "planner/bind/relation.h"
+
+typedef ARRAY(size_t) TargetNumbers;
+
+typedef struct Ordering {
+    size_t target;
+    bool is_descending;
+    bool nulls_first;
+    int position;
+} Ordering;
+
+typedef struct Select {
+    Scope scope;
+    /* The select list, followed by hidden targets for what only other clauses sort or group by. */
+    NamedColumnList targets;
+    ColumnIndex visible;      /* the select list alone */
+    ExpressionIndex by_value; /* the targets' values, filled on demand */
+    Bitset aggregated;        /* the targets that hold an aggregate of this query */
+
+    const Expression *where; /* each is NULL or empty if the clause is missing */
+    TargetNumbers group_by;
+    const Expression *having;
+    ARRAY(Ordering) order_by;
+    TargetNumbers distinct_on;
+    LimitPlan limit;
+} Select;
+
+/* targets.c */
+
+MUST_USE bool bind_targets(Select *select, const SyntaxSelect *syntax, Error *error);
+/* The target that an item of ORDER BY, GROUP BY or DISTINCT ON stands for, by name, by position or as
+ * an expression, for which one may be added. It is readable and has a type. */
+MUST_USE bool select_find_target(Select *select, const Syntax *item, Clause clause, size_t *number,
+                                 Error *error);
+/* Makes sure of those two things. */
+MUST_USE bool select_require_value(Select *select, size_t number, Error *error);
+
+/* grouping.c */
+
+MUST_USE bool bind_group_by(Select *select, SyntaxList items, Error *error);
+/* Adds the aggregation, if the query has one, and rewrites the targets and HAVING to use its results. */
+MUST_USE Plan *select_apply_grouping(Select *select, Plan *input, Error *error);
+
+/* ordering.c */
+
+MUST_USE bool bind_order_by(Select *select, const SyntaxQuery *syntax, Error *error);
+MUST_USE bool bind_distinct(Select *select, Error *error);
+MUST_USE bool bind_distinct_on(Select *select, SyntaxList items, Error *error);
+MUST_USE bool bind_limit(Select *select, const SyntaxQuery *syntax, Error *error);
+/* Adds ORDER BY, DISTINCT ON and LIMIT, once the targets that they use are columns of `input`. */
+Plan *select_apply_ordering(const Select *select, Plan *input);

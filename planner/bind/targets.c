@@ -1,0 +1,137 @@
+/* The select list, and how other clauses refer to it. */
+#include "planner/bind/coerce.h"
+#include "planner/bind/scalar.h"
+#include "planner/bind/select.h"
+
+enum {
+    TARGET_LIMIT = INT16_MAX /* the most that the protocol can describe */
+};
+
+/* A bare column may be unreadable, as a star's may: that is an error only if its values are used. */
+static bool bind_target(const Scope *scope, const Syntax *syntax, NamedColumn *target, Error *error) {
+    if (syntax->kind == SYNTAX_COLUMN) {
+        return scope_resolve_column(scope, syntax, target, error);
+    }
+    *target = (NamedColumn){.position = syntax_start(syntax)};
+    TRY(target->value = bind_expression(scope, syntax, error));
+    target->name = column_name_for(scope->binder, syntax);
+    return true;
+}
+
+/* `since` is the binder's clock from before the target was bound. */
+static void add_target(Select *select, NamedColumn target, size_t since) {
+    Arena *arena = select->scope.binder->arena;
+    if (select->scope.level->last_aggregate > since) {
+        bitset_add(arena, &select->aggregated, select->targets.count);
+    }
+    ARRAY_PUSH(arena, &select->targets, target);
+}
+
+bool bind_targets(Select *select, const SyntaxSelect *syntax, Error *error) {
+    Scope scope = scope_for_clause(&select->scope, CLAUSE_TARGETS);
+    FOR_EACH (written, syntax->targets) {
+        if (written.expression->kind == SYNTAX_STAR) {
+            TRY(scope_expand_star(&scope, written.expression, &select->targets, error));
+            continue;
+        }
+        size_t since = scope.binder->clock;
+        NamedColumn target;
+        TRY(bind_target(&scope, written.expression, &target, error));
+        if (written.alias != NULL) {
+            target.name = written.alias;
+            target.folds_case = false;
+        }
+        add_target(select, target, since);
+    }
+    if (select->targets.count > TARGET_LIMIT) {
+        FAIL(error, SQLSTATE_TOO_MANY_COLUMNS, "target lists can have at most %d entries", TARGET_LIMIT);
+    }
+    select->visible.columns = select->targets;
+    return true;
+}
+
+bool select_require_value(Select *select, size_t number, Error *error) {
+    NamedColumn *target = &select->targets.items[number];
+    TRY(column_check_readable(target, error));
+    TRY(target->value =
+            coerce_to_known(select->scope.binder, (Located){target->value, target->position}, error));
+    return true;
+}
+
+static bool have_one_value(const NamedColumn *first, const NamedColumn *second) {
+    return first->value != NULL && second->value != NULL && expression_equal(first->value, second->value);
+}
+
+/* Leaves `number` as LOOKUP_NONE if the name is not a target's. */
+static bool find_by_name(Select *select, const Scope *scope, const Syntax *item, size_t *number,
+                         Error *error) {
+    /* GROUP BY prefers a column of FROM, and the others a column of the result. */
+    bool is_input = false;
+    TRY(scope->clause != CLAUSE_GROUP_BY || scope_has_own_column(scope, item, &is_input, error));
+    if (is_input) {
+        return true;
+    }
+    Arena *arena = scope->binder->arena;
+    Name name = item->names.items[0];
+    NameMatch match = column_index_best_match(arena, &select->visible, name);
+    size_t at = LOOKUP_NONE;
+    while ((at = column_index_next(arena, &select->visible, name, match, at)) != LOOKUP_NONE) {
+        const NamedColumn *targets = select->targets.items;
+        if (*number != LOOKUP_NONE && !have_one_value(&targets[*number], &targets[at])) {
+            FAIL_AT(error, item->position, SQLSTATE_AMBIGUOUS_COLUMN, "%s \"%s\" is ambiguous",
+                    clause_info(scope->clause)->name, name.text);
+        }
+        *number = at;
+    }
+    return true;
+}
+
+static bool find_by_position(const Select *select, Clause clause, const Syntax *item, size_t *number,
+                             Error *error) {
+    if (item->kind != SYNTAX_INTEGER) {
+        FAIL_AT(error, item->position, SQLSTATE_SYNTAX_ERROR, "non-integer constant in %s",
+                clause_info(clause)->name);
+    }
+    if (item->integer < 1 || (size_t)item->integer > select->visible.columns.count) {
+        FAIL_AT(error, item->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                "%s position %d is not in select list", clause_info(clause)->name, item->integer);
+    }
+    *number = (size_t)item->integer - 1;
+    return true;
+}
+
+static bool find_by_value(Select *select, const Scope *scope, const Syntax *item, size_t *number,
+                          Error *error) {
+    size_t since = scope->binder->clock;
+    NamedColumn target;
+    TRY(bind_target(scope, item, &target, error) && column_check_readable(&target, error));
+    for (size_t at = select->by_value.expressions.count; at < select->targets.count; at++) {
+        expression_index_add(scope->binder->arena, &select->by_value, select->targets.items[at].value);
+    }
+    *number = expression_index_find(&select->by_value, target.value);
+    if (*number == LOOKUP_NONE) {
+        *number = select->targets.count;
+        add_target(select, target, since);
+    } else if (target.value->type.id == TYPE_UNKNOWN) {
+        /* This use of a parameter is dropped, but it too must get a type. */
+        TRY(coerce_to_known(scope->binder, (Located){target.value, target.position}, error));
+    }
+    return true;
+}
+
+static bool is_literal(const Syntax *syntax) {
+    return syntax->kind == SYNTAX_NULL || syntax->kind == SYNTAX_BOOLEAN || syntax->kind == SYNTAX_INTEGER ||
+           syntax->kind == SYNTAX_NUMBER || syntax->kind == SYNTAX_STRING;
+}
+
+bool select_find_target(Select *select, const Syntax *item, Clause clause, size_t *number, Error *error) {
+    Scope scope = scope_for_clause(&select->scope, clause);
+    *number = LOOKUP_NONE;
+    if (item->kind == SYNTAX_COLUMN && item->names.count == 1) {
+        TRY(find_by_name(select, &scope, item, number, error));
+    } else if (is_literal(item)) {
+        TRY(find_by_position(select, clause, item, number, error));
+    }
+    TRY(*number != LOOKUP_NONE || find_by_value(select, &scope, item, number, error));
+    return select_require_value(select, *number, error);
+}

@@ -1,0 +1,33 @@
+#include "planner/planner.h"
+
+#include "planner/bind/bind.h"
+#include "planner/lower/lower.h"
+#include "planner/optimize/optimize.h"
+#include "planner/split/split.h"
+
+Query *planner_bind(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena, Error *error) {
+    Query *query = bind_statement(syntax, request, arena, error);
+    /* The column may have been added at its source since the table's definition was remembered. */
+    if (query == NULL && error_has_code(error, SQLSTATE_UNDEFINED_COLUMN) &&
+        connector_refresh_definitions(request->connectors)) {
+        query = bind_statement(syntax, request, arena, error);
+    }
+    return query;
+}
+
+const Table *planner_describe(QualifiedName name, const BindRequest *request, Arena *arena, Error *error) {
+    return bind_description(name, request, arena, error);
+}
+
+bool planner_plan(Query *query, const StatementContext *context, PrepareOptions options, Error *error) {
+    OptimizeOptions optimize = {.parameters = options.parameters, .required_only = !options.optimizer};
+    TRY(optimize_query(query, context, optimize, error));
+    return split_query(query, context, options.pushdown, error);
+}
+
+Execution *planner_prepare(Query *query, const StatementContext *context, PrepareOptions options,
+                           Error *error) {
+    TRY(planner_plan(query, context, options, error));
+    LowerOptions lower = {.scheduler = options.scheduler, .with_timing = options.with_timing};
+    return lower_query(query, context, lower, error);
+}

@@ -249,7 +249,7 @@ static int64_t local_now(const Reader *reader) {
 
 static MUST_USE DatetimeFault set_moment(Reader *reader, int64_t moment, int64_t local) {
     reader->clock.microseconds = timestamp_time(local);
-    PASS_FAULT(claim(reader, PART_CLOCK));
+    PASS_FAULT(claim(reader, PART_CLOCK | PART_MERIDIEM | PART_ERA));
     PASS_FAULT(set_days(reader, timestamp_date(local)));
     return set_offset(reader, (int)((local - moment) / MICROSECONDS_PER_SECOND));
 }

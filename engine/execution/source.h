@@ -15,7 +15,7 @@ typedef enum Poll {
 /* There is no `close`: cleanups in the arenas do that, once no reader runs. A reader's arena is
  * destroyed before the source's, and wakers may be called until the source's is gone. */
 typedef struct SourceMethods {
-    /* One task's private state. Called for every reader before any of them runs. */
+    /* One task's private state. Called for every reader before any of them runs. May be NULL. */
     void *(*create_reader)(Source *source, Arena *arena, Waker waker);
     /* Sets `batch->live` and each column. Readers run at once, each on one thread at a time, and
      * share the rows out among themselves. May read a local file, but never waits on the network. */

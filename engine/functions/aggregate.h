@@ -5,12 +5,10 @@
 
 #include "engine/functions/function.h"
 
-/* The state that each row of a batch belongs to. */
+/* The group that each live row of a batch belongs to, as the address of that group's row. */
 typedef struct Groups {
-    char *const *rows;       /* per row of the batch: the group's row */
-    const uint32_t *numbers; /* per row of the batch: the group's number */
-    char *const *by_number;  /* each group's row if there are few groups, else NULL */
-    size_t count;            /* of groups; when it is 1, only `by_number` is filled */
+    char *only;        /* if they all belong to one, which lets an update keep its state in registers */
+    char *const *rows; /* otherwise one for each row of the batch */
 } Groups;
 
 typedef struct AggregateCall {

@@ -10,6 +10,14 @@ Type query_column_type(const Query *query, ColumnId column) {
     return query->columns.items[column].type;
 }
 
+Type *query_column_types(const Query *query, ColumnList columns) {
+    Type *types = NEW_ARRAY(query->arena, Type, columns.count);
+    for (size_t index = 0; index < columns.count; index++) {
+        types[index] = query_column_type(query, columns.items[index]);
+    }
+    return types;
+}
+
 const Expression *query_column(const Query *query, ColumnId column) {
     return expression_column(query->arena, column, query_column_type(query, column));
 }

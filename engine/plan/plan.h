@@ -160,6 +160,7 @@ typedef struct Query {
 
 ColumnId query_add_column(Query *query, const char *qualifier, const char *name, Type type);
 Type query_column_type(const Query *query, ColumnId column);
+Type *query_column_types(const Query *query, ColumnList columns);
 /* An expression that refers to the column. */
 const Expression *query_column(const Query *query, ColumnId column);
 

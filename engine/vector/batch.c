@@ -43,3 +43,12 @@ const Vector *batch_get(Batch *batch, size_t index, Error *error) {
     }
     return &column->vector;
 }
+
+bool batch_get_all(Batch *batch, const uint32_t *indexes, size_t count, Vector *vectors, Error *error) {
+    for (size_t at = 0; at < count; at++) {
+        const Vector *vector = batch_get(batch, indexes[at], error);
+        TRY(vector);
+        vectors[at] = *vector;
+    }
+    return true;
+}

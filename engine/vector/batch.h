@@ -30,3 +30,5 @@ void batch_set_lazy(Batch *batch, size_t index, ColumnLoader *load, void *contex
 /* Makes a column stand for another, of this or an earlier batch over the same rows. */
 void batch_share(Batch *batch, size_t index, const Batch *from, size_t from_index);
 MUST_USE const Vector *batch_get(Batch *batch, size_t index, Error *error);
+MUST_USE bool batch_get_all(Batch *batch, const uint32_t *indexes, size_t count, Vector *vectors,
+                            Error *error);

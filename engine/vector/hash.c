@@ -7,7 +7,7 @@
 
 #define NULL_WORD UINT64_C(0x6A09E667F3BCC908)
 
-static inline uint64_t hash_string(uint64_t hash, const StringView *string) {
+inline uint64_t hash_string(uint64_t hash, const StringView *string) {
     if (string->length <= STRING_INLINE_BYTES) {
         return hash_mix(hash_mix(hash, string->words[0]), string->words[1]);
     }
@@ -44,9 +44,17 @@ static void mix_vector(const Vector *vector, Type type, Selection live, Arena *a
 uint64_t *vectors_hash(const Vector *keys, const Type *types, size_t key_count, Selection live,
                        Arena *arena) {
     uint64_t *hashes = NEW_RAW_ARRAY(arena, uint64_t, live.extent);
-    FOR_EACH_LIVE_ROW(live, row, hashes[row] = 0);
+    integer_kernels(LAYOUT_INT64)->fill(&(uint64_t){0}, selection_or_all(live), hashes);
     for (size_t index = 0; index < key_count; index++) {
         mix_vector(&keys[index], types[index], live, arena, hashes);
     }
+    return hashes;
+}
+
+uint64_t *words_hash(const uint64_t *words, Selection live, Arena *arena) {
+    uint64_t *hashes = NEW_RAW_ARRAY(arena, uint64_t, live.extent);
+    const IntegerKernels *kernels = integer_kernels(LAYOUT_INT64);
+    kernels->fill(&(uint64_t){0}, selection_or_all(live), hashes);
+    kernels->hash(words, selection_or_all(live), hashes);
     return hashes;
 }

@@ -16,6 +16,10 @@ static inline uint64_t hash_fold_integer(Int128 number) {
     return (uint64_t)number + beyond_sign * UINT64_C(0xC2B2AE3D27D4EB4F);
 }
 
+uint64_t hash_string(uint64_t hash, const StringView *string);
+
 /* A hash for each live row, from one vector per key. `types` are those of the keys, not of the
  * vectors: whoever must agree on hashes must agree on the scales of numerics. */
 uint64_t *vectors_hash(const Vector *keys, const Type *types, size_t key_count, Selection live, Arena *arena);
+/* The hash_mix of 0 and each live row's word. */
+uint64_t *words_hash(const uint64_t *words, Selection live, Arena *arena);

@@ -64,6 +64,10 @@ Vector vector_constant(Type type, const Value *value, Arena *arena) {
     return vector;
 }
 
+Vector vector_null(Type type, Arena *arena) {
+    return vector_constant(type, &(Value){.is_null = true}, arena);
+}
+
 Vector vector_dictionary(const Dictionary *dictionary, uint32_t *codes, uint64_t *validity) {
     Vector vector = dictionary->values;
     vector.form = FORM_DICTIONARY;
@@ -121,6 +125,20 @@ Selection vector_rows_where(const Vector *vector, bool wanted, Selection live, A
         return vector_integer(&bytes, 0) == wanted ? valid : selection_none(live);
     }
     return selection_where_byte(valid, bytes.data, wanted, arena);
+}
+
+Selection vector_rows_within(const Vector *vector, Bounds range, Selection live, Arena *arena) {
+    if (live.count == 0 || bounds_contain(range, vector->bounds)) {
+        return live;
+    }
+    range = bounds_intersection(range, vector->bounds);
+    if (range.minimum > range.maximum) {
+        return selection_none(live);
+    }
+    Vector flat = vector_flatten(vector, live, arena);
+    uint8_t *inside = arena_alloc_raw(arena, live.extent);
+    integer_kernels(flat.layout)->test_range(flat.data, range, true, selection_or_all(live), inside);
+    return selection_where_byte(live, inside, true, arena);
 }
 
 Bounds vector_measure(const Vector *vector, Selection live, Arena *arena) {

@@ -57,6 +57,11 @@ static inline Bounds bounds_union(Bounds left, Bounds right) {
     return (Bounds){LESSER(left.minimum, right.minimum), GREATER(left.maximum, right.maximum)};
 }
 
+/* Empty if its minimum is above its maximum. */
+static inline Bounds bounds_intersection(Bounds left, Bounds right) {
+    return (Bounds){GREATER(left.minimum, right.minimum), LESSER(left.maximum, right.maximum)};
+}
+
 static inline bool bounds_contain(Bounds outer, Bounds inner) {
     return outer.minimum <= inner.minimum && inner.maximum <= outer.maximum;
 }
@@ -68,6 +73,7 @@ Vector vector_allocate(Type type, Layout layout, size_t row_count, Arena *arena)
 Vector vector_allocate_booleans(size_t row_count, Arena *arena);
 /* Shares the value's string, if it has one. Integers and numerics take their narrowest layout. */
 Vector vector_constant(Type type, const Value *value, Arena *arena);
+Vector vector_null(Type type, Arena *arena);
 Vector vector_dictionary(const Dictionary *dictionary, uint32_t *codes, uint64_t *validity);
 /* For a vector under construction, of at most BATCH_ROWS rows. To take Values it must be in its
  * type's full layout. A string's bytes are shared, not copied. */
@@ -109,6 +115,14 @@ static inline bool vector_is_scaled(const Vector *vector) {
     return vector->type.id == TYPE_NUMERIC && layout_is_integer(vector->layout);
 }
 
+/* Gives it a type with the same values, such as varchar for text. A scaled numeric keeps its scale. */
+static inline void vector_set_type(Vector *vector, Type type) {
+    if (type.id == TYPE_NUMERIC && layout_is_integer(vector->layout)) {
+        type.scale = vector->type.id == TYPE_NUMERIC ? vector->type.scale : 0;
+    }
+    vector->type = type;
+}
+
 /* Where a flat or constant vector keeps a row. */
 static inline size_t vector_slot(const Vector *vector, size_t row) {
     return vector->form == FORM_CONSTANT ? 0 : row;
@@ -121,10 +135,17 @@ static inline bool vector_is_null(const Vector *vector, size_t row) {
 /* The live rows that are not null. */
 Selection vector_valid_rows(const Vector *vector, Selection live, Arena *arena);
 
+static inline Selection vector_null_rows(const Vector *vector, Selection live, Arena *arena) {
+    return selection_without(live, vector_valid_rows(vector, live, arena), arena);
+}
+
 /* Where their values are kept: the same rows, or a constant's one slot. */
 Selection vector_valid_slots(const Vector *vector, Selection live, Arena *arena);
 /* The live rows in which a boolean is `wanted`, which null never is. */
 Selection vector_rows_where(const Vector *vector, bool wanted, Selection live, Arena *arena);
+
+/* The live rows, none of them null, in which an integer lies within `range`. */
+Selection vector_rows_within(const Vector *vector, Bounds range, Selection live, Arena *arena);
 
 /* Copies a value of `size` bytes. With a size that is not constant, memcpy would be a call. */
 static inline void value_move(void *to, const void *from, size_t size) {

@@ -1,0 +1,196 @@
+#include "base/clock.h"
+#include "engine/execution/stage.h"
+
+Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementContext *context,
+                            size_t column_count, bool with_timing) {
+    Execution *execution = NEW(arena, Execution);
+    execution->arena = arena;
+    execution->context = context;
+    execution->column_count = column_count;
+    execution->worker_count = scheduler_worker_count(scheduler);
+    execution->with_timing = with_timing;
+    execution->meters = map_create(arena);
+    execution->unfinished = 1;
+    task_queue_init(&execution->queue, scheduler);
+    return execution;
+}
+
+void execution_run_on_caller(Execution *execution) {
+    execution->queue.is_held = true;
+}
+
+Meter *execution_meter(Execution *execution, const Plan *node) {
+    Meter *meter = map_get(execution->meters, &node, sizeof(Plan *));
+    if (meter == NULL) {
+        meter = NEW(execution->arena, Meter);
+        map_put(execution->meters, &node, sizeof(Plan *), meter);
+    }
+    return meter;
+}
+
+NodeProfile execution_profile(const Execution *execution, const Plan *node) {
+    const Meter *meter = map_get(execution->meters, &node, sizeof(Plan *));
+    if (meter == NULL) {
+        return (NodeProfile){0};
+    }
+    return (NodeProfile){.has_run = meter->has_run,
+                         .rows = meter->rows,
+                         .nanoseconds = meter->nanoseconds,
+                         .rows_read = meter->rows_read,
+                         .runtime_filter_count = meter->runtime_filter_count};
+}
+
+int64_t execution_start_timing(const Execution *execution) {
+    return execution->with_timing ? clock_nanoseconds() : 0;
+}
+
+void execution_stop_timing(const Execution *execution, Meter *meter, int64_t started) {
+    if (execution->with_timing && meter != NULL) {
+        meter->nanoseconds += clock_nanoseconds() - started;
+    }
+}
+
+void stage_wake(Stage *stage) {
+    for (size_t index = 0; index < stage->execution->worker_count; index++) {
+        task_wake(&stage->tasks[index].task);
+    }
+}
+
+static void wake_all(void *context) {
+    Execution *execution = context;
+    FOR_EACH (stage, execution->stages) {
+        stage_wake(stage);
+    }
+}
+
+void execution_resume(Execution *execution) {
+    execution->resume_count++;
+    FOR_EACH (feeder, execution->output_stage->dependencies) {
+        stage_wake(feeder);
+    }
+}
+
+void execution_fail(Execution *execution, const Error *error) {
+    if (!atomic_exchange(&execution->has_failed, true)) {
+        execution->error = *error;
+        wake_all(execution);
+    }
+}
+
+bool execution_should_stop(Execution *execution) {
+    if (UNLIKELY(cancel_is_requested(execution->context->cancel))) {
+        Error reason;
+        if (!cancel_check(execution->context->cancel, &reason)) {
+            execution_fail(execution, &reason);
+        }
+    }
+    return atomic_load_explicit(&execution->has_failed, memory_order_relaxed);
+}
+
+/* The execution may be gone when this returns. */
+static void count_finished(Execution *execution) {
+    if (atomic_fetch_sub(&execution->unfinished, 1) == 1) {
+        cancel_unlisten(execution->context->cancel, &execution->listener);
+        execution->output->finish(execution->output, execution->has_failed ? &execution->error : NULL);
+    }
+}
+
+static void stop_using(Stage *stage) {
+    if (atomic_fetch_sub(&stage->users, 1) == 1) {
+        arena_reset(stage->arena);
+    }
+}
+
+static void end_stage(Stage *stage) {
+    if (stage->methods->close != NULL) {
+        stage->methods->close(stage);
+    }
+    stop_using(stage);
+    FOR_EACH (dependency, stage->dependencies) {
+        stop_using(dependency);
+    }
+    FOR_EACH (dependent, stage->dependents) {
+        if (atomic_fetch_sub(&dependent->unmet_dependencies, 1) == 1) {
+            task_submit(&dependent->starter);
+        }
+    }
+    count_finished(stage->execution);
+}
+
+static void advance_stage(Stage *stage) {
+    size_t task_count = 0;
+    Error error;
+    if (!execution_should_stop(stage->execution) && !stage->methods->prepare(stage, &task_count, &error)) {
+        execution_fail(stage->execution, &error);
+        task_count = 0;
+    }
+    if (task_count == 0) {
+        end_stage(stage);
+        return;
+    }
+    stage->running_tasks = task_count;
+    StageTask *tasks = stage->tasks;
+    for (size_t index = 0; index < task_count; index++) {
+        task_submit(&tasks[index].task);
+    }
+}
+
+static Turn run_starter(Task *task, size_t worker) {
+    return TURN_ENDED;
+}
+
+static void end_starter(Task *task) {
+    advance_stage(CONTAINER_OF(task, Stage, starter));
+}
+
+static Turn run_stage_task(Task *task, size_t worker) {
+    StageTask *own = CONTAINER_OF(task, StageTask, task);
+    return own->stage->methods->run(own, worker);
+}
+
+static void end_stage_task(Task *task) {
+    Stage *stage = CONTAINER_OF(task, StageTask, task)->stage;
+    if (atomic_fetch_sub(&stage->running_tasks, 1) == 1) {
+        advance_stage(stage);
+    }
+}
+
+void stage_add(Execution *execution, Stage *stage, const StageMethods *methods) {
+    stage->methods = methods;
+    stage->execution = execution;
+    stage->starter = (Task){.run = run_starter, .end = end_starter, .queue = &execution->queue};
+    stage->tasks = NEW_ARRAY(execution->arena, StageTask, execution->worker_count);
+    for (size_t index = 0; index < execution->worker_count; index++) {
+        stage->tasks[index] =
+            (StageTask){.task = {.run = run_stage_task, .end = end_stage_task, .queue = &execution->queue},
+                        .stage = stage};
+    }
+    stage->arena = arena_create_child(execution->arena);
+    stage->users = 1;
+    ARRAY_PUSH(execution->arena, &execution->stages, stage);
+    execution->unfinished++;
+}
+
+void stage_depend(Stage *stage, Stage *dependency) {
+    Arena *arena = stage->execution->arena;
+    ARRAY_PUSH(arena, &stage->dependencies, dependency);
+    ARRAY_PUSH(arena, &dependency->dependents, stage);
+    stage->unmet_dependencies++;
+    dependency->users++;
+}
+
+void execution_start(Execution *execution, Output *output) {
+    execution->output = output;
+    bool runs_on_caller = execution->queue.is_held;
+    execution->listener = (CancelListener){.notify = wake_all, .context = execution};
+    cancel_listen(execution->context->cancel, &execution->listener);
+    FOR_EACH (stage, execution->stages) {
+        if (stage->dependencies.count == 0) {
+            task_submit(&stage->starter);
+        }
+    }
+    for (Task *task = NULL; runs_on_caller && (task = task_queue_take_held(&execution->queue)) != NULL;) {
+        task_run(task, 0);
+    }
+    count_finished(execution);
+}

@@ -1,0 +1,110 @@
+/* pipeline.h: the parts that an execution is assembled from, and how they are wired.
+ *
+ *     source -> operator -> operator -> sink
+ *
+ * A pipeline pushes batches from a source through operators into a sink, in as many tasks as there
+ * are workers. A sink is complete when all its pipelines have ended and its own finishing jobs have
+ * run; only then do the pipelines that wait for it start, and when those have ended its memory goes.
+ * Past the source, a batch's columns are indexed by ColumnId. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "engine/execution/execution.h"
+#include "engine/execution/source.h"
+
+/* The running counts behind a NodeProfile. */
+typedef struct Meter {
+    atomic_bool has_run;
+    _Atomic uint64_t rows;
+    _Atomic uint64_t rows_read;
+    _Atomic int64_t nanoseconds;
+    size_t runtime_filter_count;
+} Meter;
+
+/* Makes a pipeline's source, when the pipeline is about to run. */
+typedef struct Inlet Inlet;
+struct Inlet {
+    MUST_USE Source *(*open)(Inlet *inlet, Arena *arena, Error *error);
+    ColumnList columns; /* what each of the source's columns stands for */
+    Meter *meter;
+    bool feeds_own_filter; /* the next operator is the same plan node's, and counts its rows */
+};
+
+typedef enum Step {
+    STEP_FAILED,
+    STEP_DONE,  /* the output is the last for this input */
+    STEP_AGAIN, /* there is more: call again with the same input */
+} Step;
+
+typedef struct Operator Operator;
+
+typedef struct OperatorMethods {
+    /* One task's private state. The sinks that the pipeline waits for are complete by now. May be NULL. */
+    void *(*create_state)(Operator *self, Arena *arena);
+    /* Turns a batch with live rows into another, or changes it in place. The output may be empty. */
+    MUST_USE Step (*run)(Operator *self, void *state, Batch *input, Batch **output, Error *error);
+} OperatorMethods;
+
+struct Operator {
+    const OperatorMethods *methods;
+    Meter *meter;
+    /* Set by the operator when no input can give output any more, which ends its pipelines. */
+    atomic_bool is_exhausted;
+};
+
+typedef struct Sink Sink;
+
+typedef struct SinkMethods {
+    /* Called once its arena is there. May be NULL. */
+    void (*open)(Sink *self);
+    /* One worker's private state. */
+    void *(*create_local)(Sink *self, Arena *arena);
+    MUST_USE Flow (*consume)(Sink *self, void *local, Batch *batch, Error *error);
+    /* The work left after the last batch runs in phases. This is called alone before each, from phase
+     * 0 on, and says how many jobs the phase has; none ends it. May be NULL. */
+    MUST_USE bool (*plan_phase)(Sink *self, size_t phase, size_t *job_count, Error *error);
+    /* Jobs run side by side, and should each take no more than some milliseconds. */
+    MUST_USE bool (*run_job)(Sink *self, size_t phase, size_t job, Arena *scratch, Error *error);
+} SinkMethods;
+
+typedef struct Stage Stage;
+
+struct Sink {
+    const SinkMethods *methods;
+    Meter *meter;
+    /* Set by execution_add_sink. */
+    Arena *arena;  /* for what the sink keeps; only plan_phase may use it */
+    void **locals; /* per worker; NULL for one that never got a batch */
+    size_t local_count;
+    Stage *stage;
+};
+
+typedef ARRAY(Sink *) SinkList;
+
+typedef struct Pipeline Pipeline;
+typedef ARRAY(Pipeline *) PipelineList;
+
+struct Pipeline {
+    Inlet *inlet;
+    ARRAY(Operator *) operators;
+    Sink *sink;
+    SinkList awaited;
+    bool is_serial;       /* runs in one task, so that rows keep their order */
+    PipelineList follows; /* those that must end before this one starts */
+    Stage *stage;         /* set by execution_add_pipeline */
+};
+
+/* Assembling an execution. It and its parts live in `arena`. */
+Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementContext *context,
+                            size_t column_count, bool with_timing);
+/* The same one for every call with that node. */
+Meter *execution_meter(Execution *execution, const Plan *node);
+void execution_add_sink(Execution *execution, Sink *sink);
+/* Its sink, and what it awaits and follows, have been added. */
+void execution_add_pipeline(Execution *execution, Pipeline *pipeline);
+/* A sink, already added, that hands these columns to the execution's Output. */
+Sink *execution_add_output(Execution *execution, ColumnList columns);
+/* For an execution that has next to nothing to do: execution_start runs it on the calling thread,
+ * as far as it gets without waiting, which saves the trip to a worker and back. */
+void execution_run_on_caller(Execution *execution);

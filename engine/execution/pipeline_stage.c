@@ -1,0 +1,242 @@
+/* The stage that runs a pipeline. A task moves one batch at a time, and between any two can yield,
+ * wait or stop, since its place is kept in the Driver and not on the stack. */
+#include "base/clock.h"
+#include "engine/execution/stage.h"
+
+#define TURN_NANOSECONDS NANOSECONDS_PER_MILLISECOND
+
+typedef struct PipelineStage {
+    Stage stage;
+    Pipeline *pipeline;
+    Source *source;
+} PipelineStage;
+
+/* One task's state. */
+typedef struct Driver {
+    PipelineStage *owner;
+    void *reader;
+    Batch *read;  /* columns by position, as the source fills them */
+    Batch *frame; /* the same columns by identity */
+    void **states;
+    /* The operators that have more output for their last input, innermost last. */
+    struct Unfinished {
+        size_t level;
+        Batch *input;
+    } * unfinished;
+    size_t unfinished_count;
+    /* A source may wake a task that the output has paused, so the pause is remembered: it lasts while
+     * the execution's count of resumes is still this. */
+    bool is_paused;
+    uint64_t resumes_before_pause;
+    int64_t loading_nanoseconds; /* within the step that is being timed */
+} Driver;
+
+/* Stands in for a lazy column's loader while timing, so that the load counts as the source's work and
+ * not as that of whichever operator happened to ask first. */
+typedef struct TimedLoad {
+    Column original;
+    Driver *driver;
+} TimedLoad;
+
+static bool load_timed(void *context, Selection live, Arena *scratch, Vector *vector, Error *error) {
+    TimedLoad *timed = context;
+    int64_t started = clock_nanoseconds();
+    TRY(timed->original.load(timed->original.context, live, scratch, vector, error));
+    int64_t elapsed = clock_nanoseconds() - started;
+    timed->driver->owner->pipeline->inlet->meter->nanoseconds += elapsed;
+    timed->driver->loading_nanoseconds += elapsed;
+    return true;
+}
+
+static void time_loads(Driver *driver) {
+    for (size_t index = 0; index < driver->read->column_count; index++) {
+        Column *column = driver->read->columns[index];
+        if (column != NULL && column->load != NULL) {
+            TimedLoad *timed = NEW(driver->read->scratch, TimedLoad);
+            *timed = (TimedLoad){.original = *column, .driver = driver};
+            batch_set_lazy(driver->read, index, load_timed, timed);
+        }
+    }
+}
+
+static void stop_timing(Driver *driver, Meter *meter, int64_t started) {
+    execution_stop_timing(driver->owner->stage.execution, meter, started + driver->loading_nanoseconds);
+    driver->loading_nanoseconds = 0;
+}
+
+static void wake_task(void *task) {
+    task_wake(task);
+}
+
+static Driver *create_driver(PipelineStage *own, Task *task) {
+    const Pipeline *pipeline = own->pipeline;
+    Arena *arena = arena_create_child(own->stage.arena);
+    Driver *driver = NEW(arena, Driver);
+    driver->owner = own;
+    if (own->source->methods->create_reader != NULL) {
+        driver->reader = own->source->methods->create_reader(own->source, arena, (Waker){wake_task, task});
+    }
+    driver->read = batch_create(arena, pipeline->inlet->columns.count);
+    driver->frame = batch_create(arena, own->stage.execution->column_count);
+    driver->frame->scratch = driver->read->scratch;
+    driver->unfinished = NEW_ARRAY(arena, struct Unfinished, pipeline->operators.count);
+    driver->states = NEW_ARRAY(arena, void *, pipeline->operators.count);
+    for (size_t level = 0; level < pipeline->operators.count; level++) {
+        Operator *operation = pipeline->operators.items[level];
+        if (operation->methods->create_state != NULL) {
+            driver->states[level] = operation->methods->create_state(operation, arena);
+        }
+        operation->meter->has_run = true;
+    }
+    return driver;
+}
+
+static bool is_exhausted(const Pipeline *pipeline, size_t from_level) {
+    for (size_t level = from_level; level < pipeline->operators.count; level++) {
+        if (atomic_load_explicit(&pipeline->operators.items[level]->is_exhausted, memory_order_relaxed)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool prepare_pipeline(Stage *stage, size_t *task_count, Error *error) {
+    PipelineStage *own = CONTAINER_OF(stage, PipelineStage, stage);
+    Pipeline *pipeline = own->pipeline;
+    if (own->source != NULL || is_exhausted(pipeline, 0)) {
+        return true;
+    }
+    /* The source gets an arena of its own, which outlives those that its readers get after it. */
+    TRY(own->source = pipeline->inlet->open(pipeline->inlet, arena_create_child(stage->arena), error));
+    pipeline->inlet->meter->has_run = true;
+    size_t wanted = pipeline->is_serial ? 1 : GREATER(own->source->reader_limit, 1);
+    *task_count = LESSER(wanted, stage->execution->worker_count);
+    for (size_t index = 0; index < *task_count; index++) {
+        stage->tasks[index].state = create_driver(own, &stage->tasks[index].task);
+    }
+    return true;
+}
+
+static MUST_USE Poll read_batch(Driver *driver, Error *error) {
+    const Execution *execution = driver->owner->stage.execution;
+    const Inlet *inlet = driver->owner->pipeline->inlet;
+    Source *source = driver->owner->source;
+    arena_reset(driver->read->scratch);
+    int64_t started = execution_start_timing(execution);
+    Poll poll = source->methods->next(source, driver->reader, driver->read, error);
+    execution_stop_timing(execution, inlet->meter, started);
+    if (poll != POLL_ROWS) {
+        return poll;
+    }
+    if (execution->with_timing) {
+        time_loads(driver);
+    }
+    driver->frame->live = driver->read->live;
+    for (size_t index = 0; index < inlet->columns.count; index++) {
+        batch_share(driver->frame, inlet->columns.items[index], driver->read, index);
+    }
+    inlet->meter->rows_read += driver->frame->live.count;
+    if (!inlet->feeds_own_filter) {
+        inlet->meter->rows += driver->frame->live.count;
+    }
+    return POLL_ROWS;
+}
+
+/* Takes a batch from the operator at `level` as far as it goes. */
+static MUST_USE Flow push_batch(Driver *driver, size_t level, Batch *batch, size_t worker, Error *error) {
+    const Execution *execution = driver->owner->stage.execution;
+    const Pipeline *pipeline = driver->owner->pipeline;
+    for (; level < pipeline->operators.count && batch->live.count > 0; level++) {
+        Operator *operation = pipeline->operators.items[level];
+        Batch *input = batch;
+        int64_t started = execution_start_timing(execution);
+        Step step = operation->methods->run(operation, driver->states[level], input, &batch, error);
+        TRY(step);
+        stop_timing(driver, operation->meter, started);
+        operation->meter->rows += batch->live.count;
+        if (step == STEP_AGAIN) {
+            driver->unfinished[driver->unfinished_count++] = (struct Unfinished){level, input};
+        }
+    }
+    if (batch->live.count == 0) {
+        return FLOW_MORE;
+    }
+    Sink *sink = pipeline->sink;
+    int64_t started = execution_start_timing(execution);
+    Flow flow = sink->methods->consume(sink, sink_local(sink, worker), batch, error);
+    stop_timing(driver, sink->meter, started);
+    return flow;
+}
+
+static MUST_USE Poll move_batch(Driver *driver, size_t worker, Error *error) {
+    uint64_t resumes = driver->owner->stage.execution->resume_count;
+    if (driver->is_paused && resumes == driver->resumes_before_pause) {
+        return POLL_PENDING;
+    }
+    struct Unfinished next = {.level = 0, .input = driver->frame};
+    bool is_resuming = driver->unfinished_count > 0;
+    if (is_resuming) {
+        next = driver->unfinished[--driver->unfinished_count];
+    }
+    if (is_exhausted(driver->owner->pipeline, next.level)) {
+        /* The other tasks may be waiting for rows that nobody wants. */
+        stage_wake(&driver->owner->stage);
+        return POLL_END;
+    }
+    Poll poll = is_resuming ? POLL_ROWS : read_batch(driver, error);
+    if (poll != POLL_ROWS) {
+        return poll;
+    }
+    Flow flow = push_batch(driver, next.level, next.input, worker, error);
+    driver->is_paused = flow == FLOW_PAUSE;
+    driver->resumes_before_pause = resumes;
+    return flow == FLOW_FAILED ? POLL_FAILED : POLL_ROWS;
+}
+
+static Turn run_pipeline(StageTask *task, size_t worker) {
+    Execution *execution = task->stage->execution;
+    int64_t turn_end = clock_nanoseconds() + TURN_NANOSECONDS;
+    while (!execution_should_stop(execution)) {
+        Error error;
+        Poll poll = move_batch(task->state, worker, &error);
+        if (poll == POLL_FAILED) {
+            execution_fail(execution, &error);
+        }
+        if (poll != POLL_ROWS) {
+            return poll == POLL_PENDING ? TURN_WAITING : TURN_ENDED;
+        }
+        if (clock_nanoseconds() >= turn_end) {
+            if (task_queue_has_rivals(&execution->queue)) {
+                return TURN_YIELDED;
+            }
+            turn_end = clock_nanoseconds() + TURN_NANOSECONDS;
+        }
+    }
+    return TURN_ENDED;
+}
+
+static void close_pipeline(Stage *stage) {
+    Source *source = CONTAINER_OF(stage, PipelineStage, stage)->source;
+    if (source != NULL && source->methods->stop != NULL) {
+        source->methods->stop(source);
+    }
+    /* Nothing that comes later reads a pipeline's memory. */
+    arena_reset(stage->arena);
+}
+
+static const StageMethods pipeline_methods = {
+    .prepare = prepare_pipeline, .run = run_pipeline, .close = close_pipeline};
+
+void execution_add_pipeline(Execution *execution, Pipeline *pipeline) {
+    PipelineStage *own = NEW(execution->arena, PipelineStage);
+    own->pipeline = pipeline;
+    pipeline->stage = &own->stage;
+    stage_add(execution, &own->stage, &pipeline_methods);
+    FOR_EACH (sink, pipeline->awaited) {
+        stage_depend(&own->stage, sink->stage);
+    }
+    FOR_EACH (earlier, pipeline->follows) {
+        stage_depend(&own->stage, earlier->stage);
+    }
+    stage_depend(pipeline->sink->stage, &own->stage);
+}

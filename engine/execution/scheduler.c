@@ -1,0 +1,184 @@
+#include "engine/execution/scheduler.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+
+/* Enough for the network loops to get a core at once, not so much that other programs starve us. */
+enum {
+    WORKER_NICENESS = 5
+};
+
+typedef struct Worker {
+    Scheduler *scheduler;
+    size_t index;
+    pthread_t thread;
+} Worker;
+
+struct Scheduler {
+    pthread_mutex_t mutex; /* guards every queue and every task's state */
+    pthread_cond_t has_work;
+    TAILQ_HEAD(, TaskQueue) queues; /* those with a ready task, in turn */
+    atomic_size_t queue_count;
+    bool is_closing;
+    size_t worker_count;
+    Worker workers[];
+};
+
+static void list_queue(TaskQueue *queue) {
+    TAILQ_INSERT_TAIL(&queue->scheduler->queues, queue, link);
+    queue->scheduler->queue_count++;
+}
+
+/* A task that has already begun goes first, so that an execution finishes one pipeline before it
+ * takes up the memory for the next. */
+static void make_ready(Task *task) {
+    TaskQueue *queue = task->queue;
+    if (TAILQ_EMPTY(&queue->ready) && !queue->is_held) {
+        list_queue(queue);
+    }
+    if (task->state == TASK_NEW) {
+        TAILQ_INSERT_TAIL(&queue->ready, task, link);
+    } else {
+        TAILQ_INSERT_HEAD(&queue->ready, task, link);
+    }
+    task->state = TASK_READY;
+    if (!queue->is_held) {
+        pthread_cond_signal(&queue->scheduler->has_work);
+    }
+}
+
+static Task *take_ready(TaskQueue *queue) {
+    Task *task = TAILQ_FIRST(&queue->ready);
+    if (task != NULL) {
+        TAILQ_REMOVE(&queue->ready, task, link);
+        task->state = TASK_RUNNING;
+    }
+    return task;
+}
+
+/* NULL when the scheduler closes. */
+static Task *wait_for_task(Scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->mutex);
+    while (TAILQ_EMPTY(&scheduler->queues) && !scheduler->is_closing) {
+        pthread_cond_wait(&scheduler->has_work, &scheduler->mutex);
+    }
+    TaskQueue *queue = TAILQ_FIRST(&scheduler->queues);
+    Task *task = NULL;
+    if (queue != NULL) {
+        task = take_ready(queue);
+        TAILQ_REMOVE(&scheduler->queues, queue, link);
+        scheduler->queue_count--;
+        if (!TAILQ_EMPTY(&queue->ready)) {
+            list_queue(queue);
+        }
+    }
+    pthread_mutex_unlock(&scheduler->mutex);
+    return task;
+}
+
+void task_run(Task *task, size_t worker) {
+    Scheduler *scheduler = task->queue->scheduler;
+    Turn turn = task->run(task, worker);
+    pthread_mutex_lock(&scheduler->mutex);
+    if (turn == TURN_ENDED) {
+        task->state = TASK_ENDED;
+    } else if (turn == TURN_WAITING && task->state == TASK_RUNNING) {
+        task->state = TASK_WAITING;
+    } else {
+        make_ready(task);
+    }
+    pthread_mutex_unlock(&scheduler->mutex);
+    if (turn == TURN_ENDED) {
+        task->end(task);
+    }
+}
+
+static void work(void *argument) {
+    Worker *worker = argument;
+    /* On Linux a priority belongs to a thread. */
+    id_t thread = (id_t)gettid();
+    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + WORKER_NICENESS);
+    for (Task *task = NULL; (task = wait_for_task(worker->scheduler)) != NULL;) {
+        task_run(task, worker->index);
+    }
+}
+
+Scheduler *scheduler_create(size_t worker_count, Error *error) {
+    Scheduler *scheduler = memory_alloc(sizeof *scheduler + worker_count * sizeof(Worker));
+    pthread_mutex_init(&scheduler->mutex, NULL);
+    pthread_cond_init(&scheduler->has_work, NULL);
+    TAILQ_INIT(&scheduler->queues);
+    for (; scheduler->worker_count < worker_count; scheduler->worker_count++) {
+        Worker *worker = &scheduler->workers[scheduler->worker_count];
+        *worker = (Worker){.scheduler = scheduler, .index = scheduler->worker_count};
+        if (!thread_start(&worker->thread, "worker", work, worker, error)) {
+            scheduler_destroy(scheduler);
+            return NULL;
+        }
+    }
+    return scheduler;
+}
+
+void scheduler_destroy(Scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->mutex);
+    scheduler->is_closing = true;
+    pthread_cond_broadcast(&scheduler->has_work);
+    pthread_mutex_unlock(&scheduler->mutex);
+    for (size_t index = 0; index < scheduler->worker_count; index++) {
+        pthread_join(scheduler->workers[index].thread, NULL);
+    }
+    pthread_cond_destroy(&scheduler->has_work);
+    pthread_mutex_destroy(&scheduler->mutex);
+    free(scheduler);
+}
+
+size_t scheduler_worker_count(const Scheduler *scheduler) {
+    return scheduler->worker_count;
+}
+
+void task_queue_init(TaskQueue *queue, Scheduler *scheduler) {
+    *queue = (TaskQueue){.scheduler = scheduler};
+    TAILQ_INIT(&queue->ready);
+}
+
+bool task_queue_has_rivals(const TaskQueue *queue) {
+    Scheduler *scheduler = queue->scheduler;
+    if (atomic_load_explicit(&scheduler->queue_count, memory_order_relaxed) == 0) {
+        return false;
+    }
+    pthread_mutex_lock(&scheduler->mutex);
+    bool has_rivals = scheduler->queue_count > !TAILQ_EMPTY(&queue->ready);
+    pthread_mutex_unlock(&scheduler->mutex);
+    return has_rivals;
+}
+
+Task *task_queue_take_held(TaskQueue *queue) {
+    Scheduler *scheduler = queue->scheduler;
+    pthread_mutex_lock(&scheduler->mutex);
+    Task *task = take_ready(queue);
+    queue->is_held = task != NULL;
+    pthread_mutex_unlock(&scheduler->mutex);
+    return task;
+}
+
+void task_submit(Task *task) {
+    Scheduler *scheduler = task->queue->scheduler;
+    pthread_mutex_lock(&scheduler->mutex);
+    make_ready(task);
+    pthread_mutex_unlock(&scheduler->mutex);
+}
+
+void task_wake(Task *task) {
+    Scheduler *scheduler = task->queue->scheduler;
+    pthread_mutex_lock(&scheduler->mutex);
+    if (task->state == TASK_WAITING) {
+        make_ready(task);
+    } else if (task->state == TASK_RUNNING) {
+        task->state = TASK_RUNNING_WOKEN;
+    }
+    pthread_mutex_unlock(&scheduler->mutex);
+}

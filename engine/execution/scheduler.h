@@ -1,0 +1,55 @@
+/* scheduler.h: runs tasks on the workers. Each execution has a queue of its own, and the queues take
+ * turns, so a query with many tasks gets no more of the workers than a query with few. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "engine/execution/execution.h"
+
+typedef enum Turn {
+    TURN_ENDED,
+    TURN_YIELDED, /* run it again when its queue's turn comes */
+    TURN_WAITING, /* run it again after task_wake */
+} Turn;
+
+typedef struct Task Task;
+
+typedef struct TaskQueue {
+    Scheduler *scheduler;
+    TAILQ_HEAD(, Task) ready;
+    TAILQ_ENTRY(TaskQueue) link;
+    bool is_held; /* its tasks are kept from the workers */
+} TaskQueue;
+
+typedef enum TaskState {
+    TASK_NEW,
+    TASK_READY,
+    TASK_RUNNING,
+    TASK_RUNNING_WOKEN, /* a wake-up came during the turn, so the task must not wait for it */
+    TASK_WAITING,
+    TASK_ENDED,
+} TaskState;
+
+struct Task {
+    /* `worker` is below scheduler_worker_count, and no other task of the queue runs under it now. */
+    Turn (*run)(Task *task, size_t worker);
+    /* Called after the last turn, once the scheduler has let go of the task, which it may free. */
+    void (*end)(Task *task);
+    TaskQueue *queue;
+    TaskState state;
+    TAILQ_ENTRY(Task) link;
+};
+
+size_t scheduler_worker_count(const Scheduler *scheduler);
+void task_queue_init(TaskQueue *queue, Scheduler *scheduler);
+/* Whether other queues have tasks that wait for a worker, so that a running task should yield. */
+bool task_queue_has_rivals(const TaskQueue *queue);
+/* Takes the next ready task of a held queue for the caller to run. If there is none, the queue passes
+ * to the workers, and the caller must not touch it again. */
+Task *task_queue_take_held(TaskQueue *queue);
+
+void task_submit(Task *task);
+/* Gives a task that was taken its turn. */
+void task_run(Task *task, size_t worker);
+/* Harmless for a task that is not waiting, also before its start and after its end. */
+void task_wake(Task *task);

@@ -1,0 +1,81 @@
+/* stage.h: the inside of an execution. It is a graph of stages, each either a pipeline or the
+ * finishing of a sink, and each started when those that it depends on have ended. execution.c
+ * walks the graph; pipeline_stage.c and sink_stage.c run the two kinds.
+ *
+ * A failure or a cancel does not leave the graph: running tasks end at their next batch, and the
+ * stages after them start and end without doing anything. So there is one way to finish. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "engine/execution/pipeline.h"
+#include "engine/execution/scheduler.h"
+
+typedef struct StageTask {
+    Task task;
+    Stage *stage;
+    void *state;
+} StageTask;
+
+typedef struct StageMethods {
+    /* Runs alone, first, and again each time that all of its tasks have ended. Says how many tasks
+     * to run next, at most one per worker; none ends the stage. */
+    MUST_USE bool (*prepare)(Stage *stage, size_t *task_count, Error *error);
+    /* Reports a failure with execution_fail. */
+    Turn (*run)(StageTask *task, size_t worker);
+    /* Runs once as the stage ends, however it does. May be NULL. */
+    void (*close)(Stage *stage);
+} StageMethods;
+
+struct Stage {
+    const StageMethods *methods;
+    Execution *execution;
+    Task starter;
+    StageTask *tasks; /* one per worker */
+    atomic_size_t running_tasks;
+
+    ARRAY(Stage *) dependencies;
+    ARRAY(Stage *) dependents;
+    atomic_size_t unmet_dependencies;
+    /* Its memory, which is released when the stage and its dependents have all ended. */
+    Arena *arena;
+    atomic_size_t users;
+};
+
+struct Execution {
+    Arena *arena; /* not used once the execution has started */
+    const StatementContext *context;
+    size_t column_count;
+    size_t worker_count;
+    bool with_timing;
+    Map *meters;
+
+    TaskQueue queue;
+    ARRAY(Stage *) stages;
+    atomic_size_t unfinished; /* stages, and one for execution_start */
+    Output *output;
+    Stage *output_stage;
+    _Atomic uint64_t resume_count;
+    CancelListener listener;
+
+    atomic_bool has_failed;
+    Error error; /* written by whoever sets has_failed */
+};
+
+/* Makes `stage`, which is zeroed, part of the execution. */
+void stage_add(Execution *execution, Stage *stage, const StageMethods *methods);
+void stage_depend(Stage *stage, Stage *dependency);
+void stage_wake(Stage *stage);
+
+/* The first failure is the one reported. */
+void execution_fail(Execution *execution, const Error *error);
+/* Whether it has failed or been cancelled. */
+bool execution_should_stop(Execution *execution);
+
+/* Bracket work to be charged to a meter, which may be NULL. They do nothing without timing. */
+int64_t execution_start_timing(const Execution *execution);
+void execution_stop_timing(const Execution *execution, Meter *meter, int64_t started);
+
+/* The worker's state for the sink, made on first use. */
+void *sink_local(Sink *sink, size_t worker);

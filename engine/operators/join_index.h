@@ -1,0 +1,60 @@
+/* join_index.h: finds the rows of a join's table by their 64-bit words. It is built once, from all the
+ * words, so it needs no chains: the rows' numbers are sorted into one array, in which the rows of a
+ * slot lie together. How a word finds its slot depends on the words:
+ *
+ *   dense    a bitmap has a bit for every possible word, and a word's slot is the count of set bits
+ *            before its own. Two bits per possible word stay in the cache where an array would not.
+ *   hashed   the top bits of the word's hash. Other words share the slot, so words are compared. */
+#pragma once
+
+#include "base/budget.h"
+#include "base/cancel.h"
+#include "engine/vector/instruction_set.h"
+#include "engine/vector/selection.h"
+
+typedef struct RankedBits {
+    uint32_t bits;
+    uint32_t rank; /* set bits in all the earlier ones */
+} RankedBits;
+
+typedef struct JoinIndex {
+    size_t row_count;
+    size_t slot_count;
+    RankedBits *bitmap; /* dense only */
+    size_t bitmap_length;
+    unsigned hash_shift;   /* hashed only */
+    uint64_t *entry_words; /* hashed only: beside `entries` */
+    uint32_t *starts;      /* where each slot's entries begin; unused if each has exactly one */
+    uint32_t *entries;     /* row numbers */
+} JoinIndex;
+
+/* The probing rows that have a slot, and the entries that each has yet to be paired with. */
+typedef struct Candidates {
+    uint16_t *rows;
+    uint32_t *next;
+    uint32_t *end;
+    size_t count;
+    size_t done; /* rows that have no entries left */
+    const uint64_t *words;
+} Candidates;
+
+/* Up to BATCH_ROWS pairs whose words are equal, in the order of the probing rows. */
+typedef struct Pairs {
+    uint32_t *probe_rows;
+    uint32_t *build_rows;
+    size_t count;
+} Pairs;
+
+/* Takes the memory, in `owner`. No word is above `last_word`. */
+MUST_USE bool join_index_plan(JoinIndex *index, size_t row_count, uint64_t last_word, Budget *budget,
+                              Arena *owner, Error *error);
+
+typedef struct JoinKernels {
+    /* Fills a planned index, from a word per row. */
+    MUST_USE bool (*build)(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error);
+    Candidates (*locate)(const JoinIndex *index, const uint64_t *words, Selection live, Arena *scratch);
+    /* The next pairs. With `first_only`, at most one for each probing row. */
+    Pairs (*pair)(const JoinIndex *index, Candidates *candidates, bool first_only, Arena *scratch);
+} JoinKernels;
+
+DECLARE_KERNEL_TABLE(JoinKernels, join_kernels);

@@ -1,0 +1,156 @@
+#include <string.h>
+
+#include "engine/operators/join_index.h"
+#include "engine/vector/hash.h"
+
+enum {
+    ROWS_BETWEEN_CANCEL_CHECKS = 1 << 16,
+};
+
+static ALWAYS_INLINE bool is_dense(const JoinIndex *index) {
+    return index->bitmap != NULL;
+}
+
+static ALWAYS_INLINE bool has_one_entry_per_slot(const JoinIndex *index) {
+    return is_dense(index) && index->slot_count == index->row_count;
+}
+
+static ALWAYS_INLINE uint32_t dense_slot(const RankedBits *bitmap, uint64_t word) {
+    RankedBits ranked = bitmap[word / 32];
+    return ranked.rank + (uint32_t)__builtin_popcount(ranked.bits & ((1U << word % 32) - 1));
+}
+
+static ALWAYS_INLINE size_t slot_of(const JoinIndex *index, uint64_t word) {
+    return is_dense(index) ? dense_slot(index->bitmap, word) : hash_mix(0, word) >> index->hash_shift;
+}
+
+static ALWAYS_INLINE bool keeps_going(size_t row, const Cancel *cancel, Error *error) {
+    return row % ROWS_BETWEEN_CANCEL_CHECKS != 0 || cancel_check(cancel, error);
+}
+
+static MUST_USE bool rank_words(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error) {
+    RankedBits *bitmap = memset(index->bitmap, 0, index->bitmap_length * sizeof *bitmap);
+    for (size_t row = 0, count = index->row_count; row < count; row++) {
+        TRY(keeps_going(row, cancel, error));
+        bitmap[words[row] / 32].bits |= 1U << words[row] % 32;
+    }
+    uint32_t rank = 0;
+    for (size_t at = 0, length = index->bitmap_length; at < length; at++) {
+        bitmap[at].rank = rank;
+        rank += (uint32_t)__builtin_popcount(bitmap[at].bits);
+    }
+    index->slot_count = rank;
+    return true;
+}
+
+/* A counting sort. It fills each slot from its end, which leaves `starts` at the beginnings. */
+static MUST_USE bool sort_into_slots(const JoinIndex index, const uint64_t *words, const Cancel *cancel,
+                                     Error *error) {
+    uint32_t *starts = memset(index.starts, 0, (index.slot_count + 1) * sizeof *starts);
+    for (size_t row = 0; row < index.row_count; row++) {
+        TRY(keeps_going(row, cancel, error));
+        starts[slot_of(&index, words[row])]++;
+    }
+    uint32_t total = 0;
+    for (size_t slot = 0; slot <= index.slot_count; slot++) {
+        starts[slot] = total += starts[slot];
+    }
+    for (size_t row = index.row_count; row-- > 0;) {
+        TRY(keeps_going(row, cancel, error));
+        uint32_t place = --starts[slot_of(&index, words[row])];
+        index.entries[place] = (uint32_t)row;
+        if (!is_dense(&index)) {
+            index.entry_words[place] = words[row];
+        }
+    }
+    return true;
+}
+
+static bool build(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error) {
+    TRY(!is_dense(index) || rank_words(index, words, cancel, error));
+    if (!has_one_entry_per_slot(index)) {
+        return sort_into_slots(*index, words, cancel, error);
+    }
+    const JoinIndex own = *index;
+    for (size_t row = 0; row < own.row_count; row++) {
+        TRY(keeps_going(row, cancel, error));
+        own.entries[dense_slot(own.bitmap, words[row])] = (uint32_t)row;
+    }
+    return true;
+}
+
+/* No branch depends on a load, so the cache misses of many rows overlap. */
+static Candidates locate(const JoinIndex *shared, const uint64_t *words, Selection live, Arena *scratch) {
+    const JoinIndex index = *shared;
+    uint16_t *rows = selection_allocate(scratch, live.count);
+    uint32_t *next = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1);
+    uint32_t *end = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1);
+    size_t count = 0;
+    if (is_dense(&index)) {
+        FOR_EACH_LIVE_ROW(live, row, {
+            rows[count] = (uint16_t)row;
+            next[count] = dense_slot(index.bitmap, words[row]);
+            count += index.bitmap[words[row] / 32].bits >> words[row] % 32 & 1;
+        });
+        for (size_t at = 0; at < count; at++) {
+            end[at] = has_one_entry_per_slot(&index) ? next[at] + 1 : index.starts[next[at] + 1];
+            next[at] = has_one_entry_per_slot(&index) ? next[at] : index.starts[next[at]];
+        }
+    } else {
+        FOR_EACH_LIVE_ROW(live, row, {
+            const uint32_t *start = &index.starts[slot_of(&index, words[row])];
+            rows[count] = (uint16_t)row;
+            next[count] = start[0];
+            end[count] = start[1];
+            __builtin_prefetch(&index.entry_words[start[0]]);
+            __builtin_prefetch(&index.entries[start[0]]);
+            count += start[0] != start[1];
+        });
+    }
+    return (Candidates){.rows = rows, .next = next, .end = end, .count = count, .words = words};
+}
+
+static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candidates, bool compares_words,
+                                       bool first_only, Pairs *result) {
+    const Candidates own = *candidates;
+    const Pairs pairs = *result;
+    size_t count = 0;
+    size_t at = own.done;
+    for (; at < own.count && count < BATCH_ROWS; at++) {
+        const uint32_t row = own.rows[at];
+        const size_t room = first_only ? count + 1 : BATCH_ROWS;
+        uint32_t entry = own.next[at];
+        for (; entry < own.end[at] && count < room; entry++) {
+            pairs.probe_rows[count] = row;
+            pairs.build_rows[count] = index.entries[entry];
+            count += !compares_words || index.entry_words[entry] == own.words[row];
+        }
+        if (!first_only && entry < own.end[at]) {
+            own.next[at] = entry;
+            break;
+        }
+    }
+    candidates->done = at;
+    result->count = count;
+}
+
+static Pairs pair(const JoinIndex *index, Candidates *candidates, bool first_only, Arena *scratch) {
+    Pairs pairs = {.probe_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS),
+                   .build_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS)};
+    if (has_one_entry_per_slot(index)) {
+        const Candidates own = *candidates;
+        const uint32_t *entries = index->entries;
+        for (size_t at = own.done; at < own.count; at++, pairs.count++) {
+            pairs.probe_rows[pairs.count] = own.rows[at];
+            pairs.build_rows[pairs.count] = entries[own.next[at]];
+        }
+        candidates->done = own.count;
+    } else if (is_dense(index)) {
+        pair_entries(*index, candidates, false, first_only, &pairs);
+    } else {
+        pair_entries(*index, candidates, true, first_only, &pairs);
+    }
+    return pairs;
+}
+
+const JoinKernels KERNEL_SYMBOL(join_kernels) = {.build = build, .locate = locate, .pair = pair};

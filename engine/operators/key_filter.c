@@ -1,0 +1,124 @@
+#include "engine/operators/key_filter.h"
+
+#include "engine/operators/key_packer.h"
+#include "engine/vector/hash.h"
+#include "engine/vector/kernels.h"
+
+enum {
+    /* A bitmap is used if it is no larger than this, or than the Bloom filter would be. */
+    SMALL_BITMAP_BITS = 1 << 23,
+    BLOOM_BITS_PER_KEY = 16,
+};
+
+bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type) {
+    const RowField *stored = &store->layout->fields[field];
+    return layout_is_integer(stored->layout) && !store->summaries[field].has_escapes &&
+           (key_type.id != TYPE_NUMERIC || key_type.scale == stored->type.scale);
+}
+
+bool key_filter_plan(KeyFilter *filter, const RowStore *store, size_t field, Budget *budget, Arena *owner,
+                     Error *error) {
+    if (store->count == 0) {
+        filter->kind = KEY_FILTER_EMPTY;
+        return true;
+    }
+    if ((double)store->count >= filter->largest_target_rows) {
+        return true;
+    }
+    filter->has_bounds = field_holds_integer_keys(store, field, filter->type);
+    filter->bounds = store->summaries[field].bounds;
+    UInt128 span = (UInt128)filter->bounds.maximum - (UInt128)filter->bounds.minimum;
+    size_t bloom_bits = (size_t)1 << bit_width(store->count * BLOOM_BITS_PER_KEY);
+    bool is_bitmap = filter->has_bounds && bounds_contain(layout_bounds(LAYOUT_INT64), filter->bounds) &&
+                     span < GREATER(SMALL_BITMAP_BITS, 4 * bloom_bits) && span < UINT32_MAX;
+    filter->kind = is_bitmap ? KEY_FILTER_BITMAP : KEY_FILTER_BLOOM;
+    filter->word_count = bitmap_words(is_bitmap ? (size_t)span + 1 : bloom_bits);
+    return (filter->words = budget_alloc(budget, owner, filter->word_count * sizeof(uint64_t), error)) !=
+           NULL;
+}
+
+static inline uint64_t bloom_bits_of(uint64_t hash) {
+    return (uint64_t)1 << (hash >> 58) | (uint64_t)1 << (hash >> 52 & 63) | (uint64_t)1 << (hash >> 46 & 63);
+}
+
+static void add_keys(KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch) {
+    uint64_t *words = filter->words;
+    if (filter->kind == KEY_FILTER_BITMAP) {
+        const int64_t *numbers = vector_resize(keys, LAYOUT_INT64, live, scratch).data;
+        const int64_t base = (int64_t)filter->bounds.minimum;
+        FOR_EACH_LIVE_ROW(live, row, bitmap_set(words, (size_t)(numbers[row] - base)));
+    } else {
+        const uint64_t *hashes = vectors_hash(keys, &filter->type, 1, live, scratch);
+        const size_t mask = filter->word_count - 1;
+        FOR_EACH_LIVE_ROW(live, row, words[hashes[row] & mask] |= bloom_bits_of(hashes[row]));
+    }
+}
+
+static Bitset as_bitset(const KeyFilter *filter) {
+    return (Bitset){.words = filter->words, .word_count = filter->word_count};
+}
+
+bool key_filter_fill(KeyFilter *filter, const RowStore *store, size_t field, const Cancel *cancel,
+                     Arena *scratch, Error *error) {
+    if (filter->words == NULL) {
+        return true;
+    }
+    memset(filter->words, 0, filter->word_count * sizeof(uint64_t));
+    for (size_t page = 0; page < row_store_page_count(store); page++) {
+        TRY(cancel_check(cancel, error));
+        RowRefs refs = row_store_page(store, page, scratch);
+        Vector keys = rows_read(refs, field, scratch);
+        add_keys(filter, &keys, refs.live, scratch);
+        arena_reset(scratch);
+    }
+    if (filter->kind == KEY_FILTER_BITMAP) {
+        size_t size = (size_t)(filter->bounds.maximum - filter->bounds.minimum) + 1;
+        if (size <= store->count && bitset_count(as_bitset(filter)) == size) {
+            filter->kind = KEY_FILTER_RANGE;
+        }
+    }
+    return true;
+}
+
+static Selection select_by_bloom(const KeyFilter *filter, const Vector *keys, Selection live,
+                                 Arena *scratch) {
+    Selection valid = vector_valid_rows(keys, live, scratch);
+    const uint64_t *hashes = vectors_hash(keys, &filter->type, 1, valid, scratch);
+    const uint64_t *words = filter->words;
+    const size_t mask = filter->word_count - 1;
+    uint16_t *rows = selection_allocate(scratch, valid.count);
+    size_t count = 0;
+    FOR_EACH_LIVE_ROW(valid, row, {
+        rows[count] = (uint16_t)row;
+        count += (bloom_bits_of(hashes[row]) & ~words[hashes[row] & mask]) == 0;
+    });
+    return selection_of(live, rows, count);
+}
+
+Selection key_filter_select(const KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch) {
+    if (filter->kind == KEY_FILTER_EMPTY) {
+        return selection_none(live);
+    }
+    if (filter->kind == KEY_FILTER_BLOOM) {
+        return select_by_bloom(filter, keys, live, scratch);
+    }
+    Vector integers;
+    Selection present = key_to_integers(keys, filter->type, live, scratch, &integers);
+    if (filter->kind == KEY_FILTER_RANGE) {
+        return vector_rows_within(&integers, filter->bounds, present, scratch);
+    }
+    uint8_t *found = arena_alloc_raw(scratch, live.extent);
+    integer_kernels(integers.layout)
+        ->test_bitmap(integers.data, filter->bounds, filter->words, present, found);
+    return selection_where_byte(present, found, true, scratch);
+}
+
+bool key_filter_overlaps(const KeyFilter *filter, Bounds range) {
+    range = bounds_intersection(range, filter->bounds);
+    if (range.minimum > range.maximum) {
+        return false;
+    }
+    return filter->kind != KEY_FILTER_BITMAP ||
+           bitset_next(as_bitset(filter), (size_t)(range.minimum - filter->bounds.minimum)) <=
+               (size_t)(range.maximum - filter->bounds.minimum);
+}

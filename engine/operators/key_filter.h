@@ -1,0 +1,45 @@
+/* key_filter.h: a summary of one key of a join's table, for scans on the other side to drop rows that
+ * cannot match before their other columns are read. It may pass a row that has no match, and never
+ * drops one that has. Nulls never pass. */
+#pragma once
+
+#include "engine/execution/source.h"
+#include "engine/operators/rows.h"
+
+typedef enum KeyFilterKind {
+    KEY_FILTER_NONE, /* not built: every row passes */
+    KEY_FILTER_EMPTY,
+    KEY_FILTER_RANGE,  /* integers: every one within the bounds is a key */
+    KEY_FILTER_BITMAP, /* integers: a bit for each within the bounds */
+    KEY_FILTER_BLOOM,  /* anything: a few bits of one word for each key */
+} KeyFilterKind;
+
+typedef struct KeyFilter {
+    Type type;
+    double largest_target_rows; /* 0 if no scan uses it */
+    KeyFilterKind kind;
+    bool has_bounds;
+    Bounds bounds;
+    uint64_t *words;
+    size_t word_count;
+} KeyFilter;
+
+/* A key filter as one scan sees it. */
+struct RuntimeFilter {
+    ColumnId column;
+    KeyFilter *keys;
+};
+
+/* Whether a field's summary bounds are those of its keys, when it is compared as `key_type`. */
+bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type);
+
+/* Picks the kind and takes its memory, in `owner`. */
+MUST_USE bool key_filter_plan(KeyFilter *filter, const RowStore *store, size_t field, Budget *budget,
+                              Arena *owner, Error *error);
+/* Then adds the keys, which may be done on another thread. */
+MUST_USE bool key_filter_fill(KeyFilter *filter, const RowStore *store, size_t field, const Cancel *cancel,
+                              Arena *scratch, Error *error);
+
+Selection key_filter_select(const KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch);
+/* Whether any key of a filter that has bounds may lie within `range`. */
+bool key_filter_overlaps(const KeyFilter *filter, Bounds range);

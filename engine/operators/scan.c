@@ -1,0 +1,165 @@
+/* Where rows enter a plan: tables, VALUES lists and shared plans. */
+#include "engine/execution/evaluate.h"
+#include "engine/execution/spool.h"
+#include "engine/operators/operators.h"
+#include "engine/vector/serialize.h"
+
+static ColumnList scanned_columns(Arena *arena, ScanColumnList columns) {
+    ColumnList identities = {0};
+    FOR_EACH (scanned, columns) {
+        ARRAY_PUSH(arena, &identities, scanned.column);
+    }
+    return identities;
+}
+
+typedef struct ScanInlet {
+    Inlet inlet;
+    ScanRequest request;
+} ScanInlet;
+
+static Source *open_table(Inlet *inlet, Arena *arena, Error *error) {
+    ScanRequest *request = &CONTAINER_OF(inlet, ScanInlet, inlet)->request;
+    request->arena = arena;
+    return request->plan->table->open(request->plan->table, request, error);
+}
+
+Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters) {
+    ScanInlet *scan = NEW(workshop.query->arena, ScanInlet);
+    scan->inlet =
+        (Inlet){.open = open_table, .columns = scanned_columns(workshop.query->arena, plan->columns)};
+    scan->request =
+        (ScanRequest){.context = workshop.context, .plan = plan, .runtime_filters = runtime_filters};
+    return &scan->inlet;
+}
+
+typedef struct Values {
+    Inlet inlet;
+    Source source;
+    Workshop workshop;
+    const ValuesPlan *plan;
+    size_t next_row;
+} Values;
+
+static Poll next_values(Source *source, void *reader, Batch *batch, Error *error) {
+    Values *values = CONTAINER_OF(source, Values, source);
+    const ValuesPlan *plan = values->plan;
+    size_t count = LESSER(plan->rows.count - values->next_row, BATCH_ROWS);
+    if (count == 0) {
+        return POLL_END;
+    }
+    batch->live = selection_all(count);
+    for (size_t column = 0; column < plan->columns.count; column++) {
+        Type type = query_column_type(values->workshop.query, plan->columns.items[column]);
+        Vector vector = vector_allocate(type, type_info(type.id)->layout, count, batch->scratch);
+        for (size_t row = 0; row < count; row++) {
+            const Expression *cell = plan->rows.items[values->next_row + row].items[column];
+            Value value;
+            TRY(expression_evaluate(cell, values->workshop.context, batch->scratch, &value, error));
+            vector_set(&vector, row, &value, batch->scratch);
+        }
+        batch_set(batch, column, vector_narrow(&vector, batch->live, batch->scratch));
+    }
+    values->next_row += count;
+    return POLL_ROWS;
+}
+
+static Source *open_values(Inlet *inlet, Arena *arena, Error *error) {
+    return &CONTAINER_OF(inlet, Values, inlet)->source;
+}
+
+Inlet *values_inlet(Workshop workshop, const ValuesPlan *plan) {
+    static const SourceMethods methods = {.next = next_values};
+    Values *values = NEW(workshop.query->arena, Values);
+    *values = (Values){.inlet = {.open = open_values, .columns = plan->columns},
+                       .source = {.methods = &methods, .reader_limit = 1},
+                       .workshop = workshop,
+                       .plan = plan};
+    return &values->inlet;
+}
+
+typedef struct SharedRows {
+    Sink sink;
+    const StatementContext *context;
+    ColumnList columns;
+    Spool *spool;
+} SharedRows;
+
+static void *create_staging(Sink *sink, Arena *arena) {
+    return buffer_create(arena);
+}
+
+static Flow keep_batch(Sink *sink, void *local, Batch *batch, Error *error) {
+    SharedRows *shared = CONTAINER_OF(sink, SharedRows, sink);
+    Vector *vectors = NEW_RAW_ARRAY(batch->scratch, Vector, shared->columns.count);
+    TRY(batch_get_all(batch, shared->columns.items, shared->columns.count, vectors, error));
+    Buffer *staging = local;
+    staging->length = 0;
+    batch_serialize(vectors, shared->columns.count, batch->live, batch->scratch, staging);
+    TRY(spool_append(shared->spool, staging->data, staging->length, error));
+    return FLOW_MORE;
+}
+
+static void open_spool(Sink *sink) {
+    SharedRows *shared = CONTAINER_OF(sink, SharedRows, sink);
+    shared->spool = spool_create(sink->arena, SPOOL_READ_OFTEN, shared->context->budget, SIZE_MAX,
+                                 shared->context->spill_directory);
+}
+
+Sink *shared_sink(Workshop workshop, const SharedPlan *plan) {
+    static const SinkMethods methods = {
+        .open = open_spool, .create_local = create_staging, .consume = keep_batch};
+    SharedRows *shared = NEW(workshop.query->arena, SharedRows);
+    *shared = (SharedRows){.sink.methods = &methods, .context = workshop.context, .columns = plan->columns};
+    return &shared->sink;
+}
+
+typedef struct SharedRead {
+    Inlet inlet;
+    Source source;
+    const SharedRows *shared;
+    const SharedReadPlan *plan;
+    atomic_size_t next_batch;
+} SharedRead;
+
+static void *create_whole_batch(Source *source, Arena *arena, Waker waker) {
+    return batch_create(arena, CONTAINER_OF(source, SharedRead, source)->shared->columns.count);
+}
+
+static Poll next_shared(Source *source, void *reader, Batch *batch, Error *error) {
+    SharedRead *read = CONTAINER_OF(source, SharedRead, source);
+    size_t number = atomic_fetch_add(&read->next_batch, 1);
+    if (number >= spool_count(read->shared->spool)) {
+        return POLL_END;
+    }
+    Batch *whole = reader;
+    arena_reset(whole->scratch);
+    TRY(spool_read(read->shared->spool, number, whole, error));
+    batch->live = whole->live;
+    for (size_t index = 0; index < read->plan->columns.count; index++) {
+        batch_share(batch, index, whole, read->plan->columns.items[index].position);
+    }
+    return POLL_ROWS;
+}
+
+static Source *open_shared(Inlet *inlet, Arena *arena, Error *error) {
+    static const SourceMethods methods = {.create_reader = create_whole_batch, .next = next_shared};
+    SharedRead *read = CONTAINER_OF(inlet, SharedRead, inlet);
+    read->source = (Source){.methods = &methods, .reader_limit = spool_count(read->shared->spool)};
+    return &read->source;
+}
+
+Inlet *shared_inlet(Workshop workshop, Sink *shared, const SharedReadPlan *plan) {
+    SharedRead *read = NEW(workshop.query->arena, SharedRead);
+    read->inlet =
+        (Inlet){.open = open_shared, .columns = scanned_columns(workshop.query->arena, plan->columns)};
+    read->shared = CONTAINER_OF(shared, SharedRows, sink);
+    read->plan = plan;
+    return &read->inlet;
+}
+
+Sink *empty_sink(Workshop workshop) {
+    static const SinkMethods methods = {0};
+    Sink *sink = NEW(workshop.query->arena, Sink);
+    sink->methods = &methods;
+    return sink;
+}

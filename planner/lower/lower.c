@@ -1,0 +1,322 @@
+/* Lowering a node gives the pipelines that carry its rows, still open at the end. There are several
+ * after a union, or a join that gives right rows of its own; whatever comes next is added to each. */
+#include "planner/lower/lower.h"
+
+#include "base/map.h"
+#include "engine/execution/evaluate.h"
+#include "planner/lower/offers.h"
+
+typedef struct Lowering {
+    Arena *arena;
+    Workshop workshop;
+    Execution *execution;
+    Map *shared_sinks; /* by SharedPlan */
+    Error *error;
+} Lowering;
+
+/* What the nodes above ask of a node. */
+typedef struct Demand {
+    Bitset columns;
+    OfferList offers;
+    uint64_t row_limit; /* no more than the first this many rows matter; 0 if all do */
+} Demand;
+
+static MUST_USE bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open);
+
+static Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open) {
+    Pipeline *pipeline = NEW(lowering->arena, Pipeline);
+    pipeline->inlet = inlet;
+    if (inlet != NULL) {
+        inlet->meter = execution_meter(lowering->execution, plan);
+    }
+    ARRAY_PUSH(lowering->arena, open, pipeline);
+    return pipeline;
+}
+
+static void append_operator(Lowering *lowering, const Plan *plan, PipelineList pipelines, Operator *added) {
+    added->meter = execution_meter(lowering->execution, plan);
+    FOR_EACH (pipeline, pipelines) {
+        ARRAY_PUSH(lowering->arena, &pipeline->operators, added);
+    }
+}
+
+static void add_sink(Lowering *lowering, const Plan *plan, Sink *sink) {
+    sink->meter = plan == NULL ? NULL : execution_meter(lowering->execution, plan);
+    execution_add_sink(lowering->execution, sink);
+}
+
+static void close_pipelines(Lowering *lowering, PipelineList pipelines, Sink *sink) {
+    FOR_EACH (pipeline, pipelines) {
+        pipeline->sink = sink;
+        execution_add_pipeline(lowering->execution, pipeline);
+    }
+}
+
+static Bitset set_of(Arena *arena, ColumnList columns) {
+    Bitset set = {0};
+    FOR_EACH (column, columns) {
+        bitset_add(arena, &set, column);
+    }
+    return set;
+}
+
+/* The demand on the input of a node that passes its input's columns on. */
+static Demand through(Lowering *lowering, const Plan *plan, Demand demand) {
+    return (Demand){
+        .columns = bitset_union(lowering->arena, demand.columns, plan_used_columns(lowering->arena, plan)),
+        .offers = demand.offers};
+}
+
+static void filter_leaf(Lowering *lowering, const Plan *plan, Pipeline *pipeline, ExpressionList conditions,
+                        RuntimeFilterList runtime_filters) {
+    Inlet *inlet = pipeline->inlet;
+    inlet->meter = execution_meter(lowering->execution, plan);
+    inlet->meter->runtime_filter_count = runtime_filters.count;
+    inlet->feeds_own_filter = conditions.count + runtime_filters.count > 0;
+    if (inlet->feeds_own_filter) {
+        Operator *filter = filter_operator(lowering->workshop, conditions, runtime_filters);
+        append_operator(lowering, plan, (PipelineList){.items = &pipeline, .count = 1}, filter);
+    }
+}
+
+static void lower_scan(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    const ScanPlan *scan = &plan->scan;
+    Pipeline *pipeline = start_pipeline(lowering, plan, NULL, open);
+    RuntimeFilterList filters =
+        offers_accept(lowering->arena, demand.offers, scan->columns, scan->table->row_estimate, pipeline);
+    pipeline->inlet = scan_inlet(lowering->workshop, scan, filters);
+    filter_leaf(lowering, plan, pipeline, scan->filters, filters);
+}
+
+static MUST_USE Sink *lower_shared_once(Lowering *lowering, const SharedPlan *shared) {
+    Sink *sink = map_get(lowering->shared_sinks, &shared, sizeof(SharedPlan *));
+    if (sink == NULL) {
+        PipelineList pipelines = {0};
+        TRY(lower(lowering, shared->plan, (Demand){.columns = set_of(lowering->arena, shared->columns)},
+                  &pipelines));
+        sink = shared_sink(lowering->workshop, shared);
+        add_sink(lowering, NULL, sink);
+        close_pipelines(lowering, pipelines, sink);
+        map_put(lowering->shared_sinks, &shared, sizeof(SharedPlan *), sink);
+    }
+    return sink;
+}
+
+static MUST_USE bool lower_shared(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Sink *sink = lower_shared_once(lowering, plan->shared.source);
+    TRY(sink);
+    Pipeline *pipeline =
+        start_pipeline(lowering, plan, shared_inlet(lowering->workshop, sink, &plan->shared), open);
+    ARRAY_PUSH(lowering->arena, &pipeline->awaited, sink);
+    RuntimeFilterList filters =
+        offers_accept(lowering->arena, demand.offers, plan->shared.columns, plan->row_estimate, pipeline);
+    filter_leaf(lowering, plan, pipeline, (ExpressionList){0}, filters);
+    return true;
+}
+
+static MUST_USE bool lower_breaker(Lowering *lowering, const Plan *plan, Breaker breaker, Demand on_input,
+                                   PipelineList *open) {
+    PipelineList input = {0};
+    TRY(lower(lowering, plan->inputs.items[0], on_input, &input));
+    add_sink(lowering, plan, breaker.sink);
+    close_pipelines(lowering, input, breaker.sink);
+    Pipeline *pipeline = start_pipeline(lowering, plan, breaker.inlet, open);
+    ARRAY_PUSH(lowering->arena, &pipeline->awaited, breaker.sink);
+    return true;
+}
+
+static MUST_USE bool lower_aggregate(Lowering *lowering, const Plan *plan, Demand demand,
+                                     PipelineList *open) {
+    Demand on_input = {.columns = plan_used_columns(lowering->arena, plan),
+                       .offers =
+                           offers_through_assignments(lowering->arena, demand.offers, plan->aggregate.keys)};
+    return lower_breaker(lowering, plan, aggregate_breaker(lowering->workshop, &plan->aggregate), on_input,
+                         open);
+}
+
+static MUST_USE bool lower_sort(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Bitset wanted =
+        bitset_intersection(lowering->arena, demand.columns, plan_output_columns(lowering->arena, plan));
+    Breaker sort = sort_breaker(lowering->workshop, plan->sort_keys, wanted,
+                                demand.row_limit == 0 ? UINT64_MAX : demand.row_limit);
+    return lower_breaker(lowering, plan, sort, through(lowering, plan, demand), open);
+}
+
+/* Leaves `count` as it is if there is none. */
+static MUST_USE bool evaluate_count(Lowering *lowering, const Expression *expression, const char *clause,
+                                    const char *sqlstate, uint64_t *count) {
+    if (expression == NULL) {
+        return true;
+    }
+    if (!bitset_is_empty(expression_columns(lowering->arena, expression))) {
+        FAIL(lowering->error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s that depends on a query is not supported",
+             clause);
+    }
+    Value value;
+    TRY(expression_evaluate(expression, lowering->workshop.context, lowering->arena, &value,
+                            lowering->error));
+    if (!value.is_null && value.integer < 0) {
+        FAIL(lowering->error, sqlstate, "%s must not be negative", clause);
+    }
+    *count = value.is_null ? *count : (uint64_t)value.integer;
+    return true;
+}
+
+/* Makes the pipelines give their rows in the order that a reader of the query would expect, where that
+ * costs little: one after another, and in one task if all that a pipeline does is pass rows on. */
+static void keep_natural_order(Lowering *lowering, PipelineList pipelines) {
+    for (size_t index = 0; index < pipelines.count; index++) {
+        Pipeline *pipeline = pipelines.items[index];
+        pipeline->is_serial |= pipeline->awaited.count == 0 && !pipeline->inlet->feeds_own_filter;
+        if (index > 0) {
+            ARRAY_PUSH(lowering->arena, &pipeline->follows, pipelines.items[index - 1]);
+        }
+    }
+}
+
+static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    const LimitPlan *limit = &plan->limit;
+    uint64_t offset = 0;
+    uint64_t count = UINT64_MAX;
+    TRY(evaluate_count(lowering, limit->offset, "OFFSET", SQLSTATE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE,
+                       &offset) &&
+        evaluate_count(lowering, limit->count, "LIMIT", SQLSTATE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, &count));
+    RowWindow window = {.first = offset, .end = count == UINT64_MAX ? count : offset + count};
+
+    Demand on_input = {.columns = through(lowering, plan, demand).columns};
+    on_input.row_limit = limit->partition.count == 0 ? window.end : 0;
+    TRY(lower(lowering, plan->inputs.items[0], on_input, open));
+    keep_natural_order(lowering, *open);
+    append_operator(lowering, plan, *open, limit_operator(lowering->workshop, window, limit->partition));
+    return true;
+}
+
+static MUST_USE bool lower_project(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Demand on_input = through(lowering, plan, demand);
+    on_input.offers = offers_through_assignments(lowering->arena, demand.offers, plan->assignments);
+    on_input.row_limit = demand.row_limit;
+    TRY(lower(lowering, plan->inputs.items[0], on_input, open));
+    append_operator(lowering, plan, *open, project_operator(lowering->workshop, plan->assignments));
+    return true;
+}
+
+static MUST_USE bool lower_union(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Arena *arena = lowering->arena;
+    const UnionPlan *all = &plan->union_all;
+    for (size_t input = 0; input < plan->inputs.count; input++) {
+        ColumnList columns = all->input_columns.items[input];
+        Demand on_input = {.columns = set_of(arena, columns),
+                           .offers = offers_through_union(arena, demand.offers, all, input)};
+        PipelineList pipelines = {0};
+        TRY(lower(lowering, plan->inputs.items[input], on_input, &pipelines));
+        AssignmentList renames = {0};
+        for (size_t index = 0; index < columns.count; index++) {
+            ARRAY_PUSH(arena, &renames,
+                       (Assignment){all->columns.items[index],
+                                    query_column(lowering->workshop.query, columns.items[index])});
+        }
+        append_operator(lowering, plan, pipelines, project_operator(lowering->workshop, renames));
+        ARRAY_EXTEND(arena, open, pipelines);
+    }
+    return true;
+}
+
+static void add_join_remainder(Lowering *lowering, const Plan *plan, Join *join, PipelineList *open) {
+    PipelineList probing = *open;
+    if (!join_gives_left_columns(plan->join.kind)) {
+        Sink *done = empty_sink(lowering->workshop);
+        add_sink(lowering, NULL, done);
+        close_pipelines(lowering, probing, done);
+        *open = (PipelineList){0};
+    }
+    Pipeline *remainder = start_pipeline(lowering, plan, join_remainder_inlet(join), open);
+    ARRAY_PUSH(lowering->arena, &remainder->awaited, join_build_sink(join));
+    ARRAY_EXTEND(lowering->arena, &remainder->follows, probing);
+}
+
+static MUST_USE bool lower_join(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Arena *arena = lowering->arena;
+    Join *join = join_create(lowering->workshop, plan, demand.columns);
+    Sink *builder = join_build_sink(join);
+    add_sink(lowering, plan, builder);
+
+    PipelineList building = {0};
+    Demand on_right = {.columns = join_input_columns(join),
+                       .offers = offers_for_join_right(arena, demand.offers, plan, join)};
+    TRY(lower(lowering, plan->inputs.items[1], on_right, &building));
+    close_pipelines(lowering, building, builder);
+
+    Demand on_left = {.columns = join_input_columns(join),
+                      .offers = offers_for_join_left(arena, demand.offers, plan, join)};
+    TRY(lower(lowering, plan->inputs.items[0], on_left, open));
+    append_operator(lowering, plan, *open, join_probe_operator(join));
+    FOR_EACH (pipeline, *open) {
+        ARRAY_PUSH(arena, &pipeline->awaited, builder);
+    }
+    if (join_remainder_inlet(join) != NULL) {
+        add_join_remainder(lowering, plan, join, open);
+    }
+    return true;
+}
+
+/* `open` is empty at first. */
+static bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        lower_scan(lowering, plan, demand, open);
+        return true;
+    case PLAN_VALUES:
+        start_pipeline(lowering, plan, values_inlet(lowering->workshop, &plan->values), open);
+        return true;
+    case PLAN_SHARED:
+        return lower_shared(lowering, plan, demand, open);
+    case PLAN_FILTER:
+        TRY(lower(lowering, plan->inputs.items[0], through(lowering, plan, demand), open));
+        append_operator(lowering, plan, *open,
+                        filter_operator(lowering->workshop, plan->conditions, (RuntimeFilterList){0}));
+        return true;
+    case PLAN_PROJECT:
+        return lower_project(lowering, plan, demand, open);
+    case PLAN_JOIN:
+        return lower_join(lowering, plan, demand, open);
+    case PLAN_AGGREGATE:
+        return lower_aggregate(lowering, plan, demand, open);
+    case PLAN_SORT:
+        return lower_sort(lowering, plan, demand, open);
+    case PLAN_LIMIT:
+        return lower_limit(lowering, plan, demand, open);
+    case PLAN_UNION:
+        return lower_union(lowering, plan, demand, open);
+    }
+    UNREACHABLE();
+}
+
+/* Whether it only computes one row, as in SELECT 1. */
+static bool is_trivial(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER) {
+        plan = plan->inputs.items[0];
+    }
+    return plan->kind == PLAN_VALUES && plan->values.rows.count <= 1;
+}
+
+Execution *lower_query(Query *query, const StatementContext *context, LowerOptions options, Error *error) {
+    Arena *arena = query->arena;
+    Lowering lowering = {.arena = arena,
+                         .workshop = {.query = query, .context = context},
+                         .execution = execution_create(arena, options.scheduler, context,
+                                                       query->columns.count, options.with_timing),
+                         .shared_sinks = map_create(arena),
+                         .error = error};
+    ColumnList results = {0};
+    FOR_EACH (result, query->results) {
+        ARRAY_PUSH(arena, &results, result.column);
+    }
+    PipelineList pipelines = {0};
+    TRY(lower(&lowering, query->root, (Demand){.columns = set_of(arena, results)}, &pipelines));
+    keep_natural_order(&lowering, pipelines);
+    close_pipelines(&lowering, pipelines, execution_add_output(lowering.execution, results));
+    if (is_trivial(query->root)) {
+        execution_run_on_caller(lowering.execution);
+    }
+    return lowering.execution;
+}

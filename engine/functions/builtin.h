@@ -16,8 +16,8 @@ extern const FunctionTable integer_functions, float_functions, numeric_functions
     string_building_functions, like_functions, session_functions, datetime_functions, datetime_operators,
     datetime_extract_functions, datetime_truncate_functions;
 
-/* A row for a function that is strict and immutable; the last arguments are its argument types. A
- * function that can only run out of room (memory, or a gibibyte for one string) counts as never failing. */
+/* A row for a function that is strict and immutable; the last arguments are its argument types. One that
+ * can only run out of room (memory, or a gibibyte for one string) counts as infallible. */
 #define FUNCTION(function_name, result_type, function_kernel, ...)                    \
     {                                                                                 \
         .name = (function_name), .arguments = {__VA_ARGS__}, .result = (result_type), \

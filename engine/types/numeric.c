@@ -11,6 +11,7 @@ enum {
     MODIFIER_SCALE_BITS = 11,
     MAXIMUM_WRITTEN_EXPONENT = INT32_MAX / 2 - 1,
     GROUP_BASE = 10000,
+    GROUPS_PER_WORD = 4,
     BINARY_HEADER_BYTES = 8, /* the number of groups, the weight of the first, the sign and the scale */
     BINARY_POSITIVE = 0,
     BINARY_NEGATIVE = 0x4000,
@@ -166,13 +167,18 @@ static MUST_USE bool reject_binary(const char *part, Error *error) {
 }
 
 static MUST_USE bool read_groups(const char *groups, size_t count, BigInteger *number, Error *error) {
-    for (size_t at = 0; at < count; at++) {
-        uint16_t group = load_big16(groups + 2 * at);
-        if (group >= GROUP_BASE) {
-            return reject_binary("digit", error);
+    for (size_t first = 0; first < count; first += GROUPS_PER_WORD) {
+        size_t end = LESSER(count, first + GROUPS_PER_WORD);
+        int64_t word = 0;
+        for (size_t at = first; at < end; at++) {
+            uint16_t group = load_big16(groups + 2 * at);
+            if (group >= GROUP_BASE) {
+                return reject_binary("digit", error);
+            }
+            word = word * GROUP_BASE + group;
         }
-        big_integer_shift(number, GROUP_DIGITS, ROUND_NEAREST);
-        big_integer_add(number, &(BigInteger){.small = group});
+        big_integer_shift(number, (int)(end - first) * GROUP_DIGITS, ROUND_NEAREST);
+        big_integer_add(number, &(BigInteger){.small = word});
     }
     return true;
 }

@@ -41,20 +41,20 @@ bool exact_negate(const Call *call, const Vector *vector, Vector *result) {
 }
 
 /* The divisor is even, being a power of ten. */
-#define DEFINE_DIVISION(name, Integer)                                                                \
-    static Integer name##_one(Integer number, Integer divisor, Rounding rounding) {                   \
-        Integer left_over = number % divisor;                                                         \
-        bool is_half_or_more = left_over >= divisor / 2 || left_over <= -divisor / 2;                 \
-        bool steps_out = left_over != 0 && rounding_steps_out(rounding, number < 0, is_half_or_more); \
-        return number / divisor + (steps_out ? (number < 0 ? -1 : 1) : 0);                            \
-    }                                                                                                 \
-    static void name(const Call *call, const Vector *vector, Integer divisor, Rounding rounding,      \
-                     Vector *result) {                                                                \
-        const Operand numbers = kernel_operand_of(call, vector, LAYOUT_OF(Integer));                  \
-        Integer *quotients = kernel_allocate_result(call, LAYOUT_OF(Integer), result);                \
-        FOR_EACH_LIVE_ROW(call->live, row,                                                            \
-                          quotients[row] =                                                            \
-                              name##_one(OPERAND_AT(Integer, numbers, row), divisor, rounding));      \
+#define DEFINE_DIVISION(name, Integer)                                                                    \
+    static Integer name(Integer number, Integer divisor, Rounding rounding) {                             \
+        Integer left_over = number % divisor;                                                             \
+        bool is_half_or_more = left_over >= divisor / 2 || left_over <= -divisor / 2;                     \
+        bool steps_out = left_over != 0 && rounding_steps_out(rounding, number < 0, is_half_or_more);     \
+        return number / divisor + (steps_out ? (number < 0 ? -1 : 1) : 0);                                \
+    }                                                                                                     \
+    static void name##_vector(const Call *call, const Vector *vector, Integer divisor, Rounding rounding, \
+                              Vector *result) {                                                           \
+        const Operand numbers = kernel_operand_of(call, vector, LAYOUT_OF(Integer));                      \
+        void *quotients = kernel_allocate_result(call, LAYOUT_OF(Integer), result);                       \
+        FOR_EACH_LIVE_ROW(call->live, row,                                                                \
+                          ((Integer *)quotients)[row] =                                                   \
+                              name(OPERAND_AT(Integer, numbers, row), divisor, rounding));                \
     }
 
 DEFINE_DIVISION(divide_narrow, int64_t)
@@ -69,13 +69,13 @@ bool exact_round(const Call *call, const Vector *vector, int scale, Rounding rou
     }
     Int128 divisor = power_of_ten(dropped);
     if (vector->layout <= LAYOUT_INT64 && divisor <= INT64_MAX) {
-        divide_narrow(call, vector, (int64_t)divisor, rounding, result);
+        divide_narrow_vector(call, vector, (int64_t)divisor, rounding, result);
     } else {
-        divide_wide(call, vector, divisor, rounding, result);
+        divide_wide_vector(call, vector, divisor, rounding, result);
     }
     result->type = type_plain(TYPE_NUMERIC);
     result->type.scale = scale;
-    result->bounds.minimum = divide_wide_one(vector->bounds.minimum, divisor, rounding);
-    result->bounds.maximum = divide_wide_one(vector->bounds.maximum, divisor, rounding);
+    result->bounds.minimum = divide_wide(vector->bounds.minimum, divisor, rounding);
+    result->bounds.maximum = divide_wide(vector->bounds.maximum, divisor, rounding);
     return true;
 }

@@ -42,9 +42,8 @@ static void write_segments(const char *source, size_t length, SegmentWriter *wri
             writer->after_percent = true;
         } else if (source[at] == '_') {
             add_byte(writer, LIKE_ANY_CHARACTER);
-        } else if (source[at] != '\\') {
-            add_byte(writer, source[at]);
-        } else if (++at < length) {
+        } else if (source[at] != '\\' || at + 1 < length) {
+            at += source[at] == '\\';
             add_byte(writer, source[at]);
         } else {
             add_byte(writer, LIKE_ANY_CHARACTER);

@@ -128,9 +128,9 @@ void big_integer_write_digits(const BigInteger *number, size_t count, char *text
     }
     char *signed_digits = memory_alloc(mpz_sizeinbase(number->large, 10) + 2);
     const char *digits = mpz_get_str(signed_digits, 10, number->large) + (mpz_sgn(number->large) < 0);
-    size_t length = strlen(digits);
-    memset(text, '0', count - length);
-    memcpy(text + count - length, digits, length);
+    size_t zeros = count - strlen(digits);
+    memset(text, '0', zeros);
+    memcpy(text + zeros, digits, count - zeros);
     free(signed_digits);
 }
 

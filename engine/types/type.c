@@ -109,7 +109,7 @@ const char *type_format(Type type, Arena *arena) {
 }
 
 static MUST_USE bool apply_modifier(Type type, Value *value, Arena *arena, Error *error) {
-    const TypeInfo *info = type_info(type.id);
+    const TypeInfo *info = types[type.id];
     return type.modifier == NO_MODIFIER || info->apply_modifier == NULL ||
            info->apply_modifier(value, type.modifier, false, arena, error);
 }
@@ -118,7 +118,7 @@ bool value_read_text(Type type, const char *text, size_t length, const Environme
                      Value *value, Error *error) {
     *value = (Value){0};
     TRY(utf8_check_text(text, length, error));
-    const TypeInfo *info = type_info(type.id);
+    const TypeInfo *info = types[type.id];
     TRY(info->read_text_for_modifier != NULL
             ? info->read_text_for_modifier(text, length, type.modifier, value, error)
             : info->read_text(text, length, environment, arena, value, error));
@@ -128,13 +128,13 @@ bool value_read_text(Type type, const char *text, size_t length, const Environme
 bool value_read_binary(Type type, const char *bytes, size_t length, const Environment *environment,
                        Arena *arena, Value *value, Error *error) {
     *value = (Value){0};
-    TRY(type_info(type.id)->read_binary(bytes, length, environment, arena, value, error));
+    TRY(types[type.id]->read_binary(bytes, length, environment, arena, value, error));
     return apply_modifier(type, value, arena, error);
 }
 
 const char *value_format(TypeId id, const Value *value, const Environment *environment, Arena *arena) {
     Buffer buffer = {0};
-    type_info(id)->write_text(value, environment, &buffer);
+    types[id]->write_text(value, environment, &buffer);
     const char *text = arena_copy_string(arena, buffer_string(&buffer));
     buffer_free(&buffer);
     return text;
@@ -148,7 +148,7 @@ static int compare_keys(Layout layout, const Value *left, const Value *right) {
 }
 
 int value_compare(TypeId id, const Value *left, const Value *right, Arena *scratch) {
-    const TypeInfo *info = type_info(id);
+    const TypeInfo *info = types[id];
     if (info->key == NULL) {
         return compare_keys(info->layout, left, right);
     }
@@ -158,7 +158,7 @@ int value_compare(TypeId id, const Value *left, const Value *right, Arena *scrat
 }
 
 Value value_copy(TypeId id, const Value *value, Arena *arena) {
-    if (value->is_null || type_info(id)->layout != LAYOUT_STRING) {
+    if (value->is_null || types[id]->layout != LAYOUT_STRING) {
         return *value;
     }
     return value_string(string_view_copy(arena, string_data(&value->string), value->string.length));

@@ -67,6 +67,7 @@ static const Aggregate aggregates[] = {
     SCALED_AGGREGATE("sum", TYPE_NUMERIC, exact_sum_methods),
     AGGREGATE("sum", TYPE_REAL, TYPE_REAL, float_sum_methods),
     AGGREGATE("sum", TYPE_DOUBLE, TYPE_DOUBLE, float_sum_methods),
+    AGGREGATE("sum", TYPE_INTERVAL, TYPE_INTERVAL, interval_sum_methods),
 
     AGGREGATE("avg", TYPE_SMALLINT, TYPE_NUMERIC, exact_average_methods),
     AGGREGATE("avg", TYPE_INTEGER, TYPE_NUMERIC, exact_average_methods),
@@ -74,6 +75,7 @@ static const Aggregate aggregates[] = {
     AGGREGATE("avg", TYPE_NUMERIC, TYPE_NUMERIC, exact_average_methods),
     AGGREGATE("avg", TYPE_REAL, TYPE_DOUBLE, float_average_methods),
     AGGREGATE("avg", TYPE_DOUBLE, TYPE_DOUBLE, float_average_methods),
+    AGGREGATE("avg", TYPE_INTERVAL, TYPE_INTERVAL, interval_average_methods),
 
     EXTREMES(TYPE_SMALLINT, integer),
     EXTREMES(TYPE_INTEGER, integer),

@@ -6,6 +6,7 @@
 extern const AggregateMethods count_methods;
 extern const AggregateMethods exact_sum_methods, exact_average_methods; /* integers and numerics */
 extern const AggregateMethods float_sum_methods, float_average_methods;
+extern const AggregateMethods interval_sum_methods, interval_average_methods;
 extern const AggregateMethods integer_minimum_methods, integer_maximum_methods; /* up to 64 bits */
 extern const AggregateMethods value_minimum_methods, value_maximum_methods;     /* any type */
 

@@ -78,11 +78,6 @@ static bool bind_row_count(Select *select, const Syntax *syntax, Clause clause, 
         FAIL_AT(error, value.position, SQLSTATE_INVALID_COLUMN_REFERENCE,
                 "argument of %s must not contain variables", name);
     }
-    if (expression_contains(*count, EXPRESSION_COLUMN) || expression_contains(*count, EXPRESSION_SUBQUERY) ||
-        expression_is_volatile(*count)) {
-        FAIL_AT(error, value.position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                "%s with a subquery, an outer column or a volatile function is not supported", name);
-    }
     return true;
 }
 

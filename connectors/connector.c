@@ -1,0 +1,267 @@
+#include "connectors/connector.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "connectors/lake/lake.h"
+#include "connectors/sql/discovery.h"
+
+static const Driver *const drivers[] = {&postgres_driver, &mysql_driver, &odbc_driver};
+
+typedef struct PoolEntry {
+    ObjectId connection;
+    Pool *pool;
+} PoolEntry;
+
+struct Connectors {
+    Arena *arena;
+    Budget *budget;
+    Lake *lake;
+    IoThreads *threads;
+    pthread_mutex_t mutex;
+    Map *pools; /* of PoolEntry, by the connection's id and every option that a link depends on */
+};
+
+struct ConnectorAccess {
+    Connectors *connectors;
+    const StatementContext *context;
+    Arena *arena;
+    LeaseSet *leases; /* NULL until a source is named */
+    ARRAY(Remote *) remotes;
+    ARRAY(DefinitionCache *) consulted; /* those that gave it a definition */
+};
+
+/* libpq and the MySQL client fill in what a connection leaves out from these variables, and no argument
+ * stops them. They would lend the server's own credentials to whoever creates a connection. */
+static void clear_ambient_settings(Arena *arena) {
+    static const char *const prefixes[] = {"PG", "MYSQL_", "MARIADB_", "LIBMYSQL_ENABLE_"};
+    StringList names = {0};
+    for (char **entry = environ; *entry != NULL; entry++) {
+        for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
+            if (strncmp(*entry, prefixes[index], strlen(prefixes[index])) == 0) {
+                ARRAY_PUSH(arena, &names, arena_copy_text(arena, *entry, strcspn(*entry, "=")));
+            }
+        }
+    }
+    FOR_EACH (name, names) {
+        unsetenv(name);
+    }
+}
+
+static MUST_USE bool initialize_drivers(Error *error) {
+    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
+        TRY(drivers[index]->initialize == NULL || drivers[index]->initialize(error));
+    }
+    return true;
+}
+
+Connectors *connectors_create(Budget *budget, Error *error) {
+    Arena *arena = arena_create();
+    clear_ambient_settings(arena);
+    IoThreads *threads = initialize_drivers(error) ? io_threads_create(error) : NULL;
+    if (threads == NULL) {
+        arena_destroy(arena);
+        return NULL;
+    }
+    Connectors *connectors = NEW(arena, Connectors);
+    *connectors = (Connectors){.arena = arena,
+                               .budget = budget,
+                               .lake = lake_create(arena),
+                               .threads = threads,
+                               .pools = map_create(arena)};
+    pthread_mutex_init(&connectors->mutex, NULL);
+    return connectors;
+}
+
+typedef struct Retirement {
+    IoThreads *threads;
+    ObjectId connection; /* NO_OBJECT for all of them */
+} Retirement;
+
+static void retire_pool(void *pool) {
+    pool_retire(pool);
+}
+
+static bool keep_unless_retired(void *value, void *context) {
+    const PoolEntry *entry = value;
+    const Retirement *retirement = context;
+    if (retirement->connection != NO_OBJECT && retirement->connection != entry->connection) {
+        return true;
+    }
+    io_threads_submit(retirement->threads, retire_pool, entry->pool);
+    return false;
+}
+
+void connectors_forget_connection(Connectors *connectors, ObjectId connection) {
+    Retirement retirement = {.threads = connectors->threads, .connection = connection};
+    pthread_mutex_lock(&connectors->mutex);
+    map_retain(connectors->pools, keep_unless_retired, &retirement);
+    pthread_mutex_unlock(&connectors->mutex);
+}
+
+void connectors_destroy(Connectors *connectors) {
+    connectors_forget_connection(connectors, NO_OBJECT);
+    io_threads_destroy(connectors->threads);
+    pthread_mutex_destroy(&connectors->mutex);
+    arena_destroy(connectors->arena);
+}
+
+static MUST_USE const Driver *find_driver(const char *type, Error *error) {
+    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
+        if (strcmp(drivers[index]->type, type) == 0) {
+            return drivers[index];
+        }
+    }
+    error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "connection type \"%s\" is not supported", type);
+    error_set_hint(error, "The types are postgresql, mysql and odbc.");
+    return NULL;
+}
+
+bool connector_check_connection(const char *type, OptionList options, Error *error) {
+    const Driver *driver = find_driver(type, error);
+    return driver != NULL && options_check(driver->connection_options, options, error);
+}
+
+bool connector_check_foreign_catalog(const char *type, OptionList options, Error *error) {
+    const Driver *driver = find_driver(type, error);
+    TRY(driver);
+    if (driver == &postgres_driver && option_find(options, "passthrough") != NULL) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "pass-through is not supported");
+    }
+    return options_check(driver->catalog_options, options, error);
+}
+
+bool connector_option_is_secret(const char *type, const char *key) {
+    Error ignored;
+    const Driver *driver = find_driver(type, &ignored);
+    const OptionRule *rule = driver == NULL ? NULL : options_find_rule(driver->connection_options, key);
+    return rule == NULL || rule->is_secret;
+}
+
+ConnectorAccess *connector_access_create(Connectors *connectors, const StatementContext *context,
+                                         Arena *arena) {
+    ConnectorAccess *access = NEW(arena, ConnectorAccess);
+    *access = (ConnectorAccess){.connectors = connectors, .context = context, .arena = arena};
+    return access;
+}
+
+static void append_options(Buffer *key, OptionList options) {
+    FOR_EACH (option, options) {
+        buffer_append(key, option.key, strlen(option.key) + 1);
+        buffer_append(key, option.value, strlen(option.value) + 1);
+    }
+}
+
+static PoolEntry *create_pool_entry(const Driver *driver, const Object *connection, const Object *catalog) {
+    Arena *arena = arena_create();
+    OptionList options = {0};
+    options_complete(driver->connection_options, connection->options, arena, &options);
+    options_complete(driver->catalog_options, catalog->options, arena, &options);
+    PoolEntry *entry = NEW(arena, PoolEntry);
+    *entry = (PoolEntry){.connection = connection->id, .pool = pool_create(driver, options, arena)};
+    return entry;
+}
+
+static Pool *hold_pool(ConnectorAccess *access, const Driver *driver, const Object *connection,
+                       const Object *catalog) {
+    Connectors *connectors = access->connectors;
+    Buffer key = {0};
+    buffer_append(&key, &connection->id, sizeof connection->id);
+    append_options(&key, connection->options);
+    append_options(&key, catalog->options);
+
+    pthread_mutex_lock(&connectors->mutex);
+    PoolEntry *entry = map_get(connectors->pools, key.data, key.length);
+    if (entry == NULL) {
+        entry = create_pool_entry(driver, connection, catalog);
+        map_put(connectors->pools, key.data, key.length, entry);
+    }
+    Pool *pool = pool_hold(entry->pool, access->arena);
+    pthread_mutex_unlock(&connectors->mutex);
+    buffer_free(&key);
+    return pool;
+}
+
+static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                                    Error *error) {
+    const Object *connection = catalog_get(snapshot, catalog->catalog.connection);
+    const Driver *driver = find_driver(connection->connection.type, error);
+    TRY(driver);
+    Pool *pool = hold_pool(access, driver, connection, catalog);
+    FOR_EACH (remote, access->remotes) {
+        if (remote->pool == pool) {
+            return remote;
+        }
+    }
+    Arena *arena = access->arena;
+    if (access->leases == NULL) {
+        access->leases = lease_set_create(access->connectors->threads, arena);
+    }
+    Remote *remote = NEW(arena, Remote);
+    *remote = (Remote){
+        .name = arena_copy_string(arena, catalog->name),
+        .label = arena_format(arena, "catalog \"%s\" (connection \"%s\")", catalog->name, connection->name),
+        .pool = pool,
+        .leases = access->leases,
+        .threads = access->connectors->threads,
+        .process_budget = access->connectors->budget,
+    };
+    ARRAY_PUSH(arena, &access->remotes, remote);
+    return remote;
+}
+
+const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapshot *snapshot,
+                                          const Object *catalog, Name schema, Name table, Error *error) {
+    Arena *arena = access->arena;
+    Remote *remote = find_remote(access, snapshot, catalog, error);
+    TRY(remote);
+    DefinitionCache *cache = pool_definitions(remote->pool);
+    Definition *definition = definition_cache_find(cache, schema, table, arena);
+    if (definition != NULL) {
+        ARRAY_PUSH(arena, &access->consulted, cache);
+    } else {
+        TRY(definition = discovery_describe(remote, schema, table, access->context->cancel, arena, error));
+        definition_cache_add(cache, schema, table, definition);
+    }
+    ForeignTable *foreign = NEW(arena, ForeignTable);
+    foreign->definition = definition;
+    foreign->table = (Table){
+        .name = arena_format(arena, "%s.%s.%s", catalog->name, definition->schema, definition->name),
+        .columns = definition->columns.items,
+        .column_count = definition->columns.count,
+        .row_estimate = definition->row_estimate,
+        .remote = remote,
+        .remote_name = remote->name,
+    };
+    return &foreign->table;
+}
+
+bool connector_list_schemas(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                            StringList *schemas, Error *error) {
+    const Remote *remote = find_remote(access, snapshot, catalog, error);
+    return remote != NULL &&
+           discovery_list_schemas(remote, access->context->cancel, access->arena, schemas, error);
+}
+
+bool connector_list_tables(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                           Name schema, StringList *tables, Error *error) {
+    const Remote *remote = find_remote(access, snapshot, catalog, error);
+    return remote != NULL &&
+           discovery_list_tables(remote, schema, access->context->cancel, access->arena, tables, error);
+}
+
+const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
+                                  Error *error) {
+    return lake_open_table(access->connectors->lake, location, options, access->context, access->arena,
+                           error);
+}
+
+bool connector_refresh_definitions(ConnectorAccess *access) {
+    bool had_any = access->consulted.count > 0;
+    FOR_EACH (cache, access->consulted) {
+        definition_cache_clear(cache);
+    }
+    access->consulted.count = 0;
+    return had_any;
+}

@@ -1,0 +1,247 @@
+/* The driver for MySQL and MariaDB, on the calls that both of their client libraries have. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "connectors/mysql/result.h"
+#include "connectors/mysql/schema.h"
+
+enum {
+    FIRST_MYSQL_WITH_BYTE_ORDER = 80017
+};
+
+typedef struct MysqlLink {
+    Link link;
+    MYSQL *connection;
+    OptionList options;
+    Flavor flavor;
+    bool is_in_transaction;
+    MYSQL_STMT *statement; /* or NULL */
+    Arena *statement_arena;
+    MysqlResult *result;
+} MysqlLink;
+
+static const OptionRule connection_options[] = {
+    {.key = "host", .is_required = true},
+    {.key = "port", .fallback = "3306", .maximum = 65535},
+    {.key = "user", .is_required = true},
+    {.key = "password", .fallback = "", .is_secret = true},
+    {.key = "sslmode", .fallback = "prefer", .choices = "disable, prefer, require, verify-full"},
+    {.key = "sslrootcert"},
+    POOL_OPTION_RULES,
+    {0},
+};
+
+static const OptionRule catalog_options[] = {{0}};
+
+/* Whatever the server's defaults, our SQL must mean the same, and a slow reader must not be dropped. */
+static const char *const session_setup[] = {
+    "SET NAMES utf8mb4, SESSION time_zone = '+00:00', sql_mode = '', sql_auto_is_null = 0, autocommit = 1,"
+    " sql_select_limit = 18446744073709551615, net_write_timeout = 3600",
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+};
+/* It remembers a subquery's result under the collation of the outer value. */
+static const char mariadb_setup[] = "SET SESSION optimizer_switch = 'subquery_cache=off'";
+
+static MysqlLink *mysql_link(Link *link) {
+    return CONTAINER_OF(link, MysqlLink, link);
+}
+
+static bool initialize_library(Error *error) {
+    if (mysql_library_init(0, NULL, NULL) != 0) {
+        FAIL(error, SQLSTATE_SYSTEM_ERROR, "could not initialize the MySQL client library");
+    }
+    return true;
+}
+
+/* The two libraries have no option in common for this. */
+static void choose_tls(MYSQL *connection, const char *mode) {
+    bool is_wanted = strcmp(mode, "disable") != 0;
+    bool is_verified = strcmp(mode, "verify-full") == 0;
+#ifdef MARIADB_BASE_VERSION
+    mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &(my_bool){is_wanted});
+    mysql_options(connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){is_verified});
+#else
+    unsigned choice = is_verified ? SSL_MODE_VERIFY_IDENTITY
+                      : is_wanted ? SSL_MODE_PREFERRED
+                                  : SSL_MODE_DISABLED;
+    mysql_options(connection, MYSQL_OPT_SSL_MODE, &choice);
+    mysql_options(connection, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
+#endif
+}
+
+static MUST_USE MYSQL *open_connection(OptionList options, Error *error) {
+    MYSQL *connection = mysql_init(NULL);
+    if (connection == NULL) {
+        FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
+    }
+    const char *mode = option_find(options, "sslmode");
+    mysql_options(connection, MYSQL_OPT_CONNECT_TIMEOUT, &(int){options_number(options, "connect_timeout")});
+    /* Otherwise "localhost" would mean a Unix socket, and the server could ask for our files. */
+    mysql_options(connection, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});
+    mysql_options(connection, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0});
+    mysql_options(connection, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    if (option_find(options, "sslrootcert") != NULL) {
+        mysql_options(connection, MYSQL_OPT_SSL_CA, option_find(options, "sslrootcert"));
+    }
+    choose_tls(connection, mode);
+
+    if (mysql_real_connect(connection, option_find(options, "host"), option_find(options, "user"),
+                           option_find(options, "password"), NULL, (unsigned)options_number(options, "port"),
+                           NULL, 0) == NULL) {
+        link_report_unreachable(mysql_error(connection), error);
+    } else if (strcmp(mode, "require") == 0 && mysql_get_ssl_cipher(connection) == NULL) {
+        link_report_unreachable("the server does not offer TLS, which sslmode requires", error);
+    } else {
+        return connection;
+    }
+    mysql_close(connection);
+    return NULL;
+}
+
+static MUST_USE bool run_command(MYSQL *connection, const char *sql, Error *error) {
+    return mysql_query(connection, sql) == 0 ||
+           mysql_report_error(mysql_errno(connection), mysql_sqlstate(connection), mysql_error(connection),
+                              error);
+}
+
+static Flavor find_flavor(MYSQL *connection) {
+    if (strstr(mysql_get_server_info(connection), "MariaDB") != NULL) {
+        return FLAVOR_MARIADB;
+    }
+    return mysql_get_server_version(connection) >= FIRST_MYSQL_WITH_BYTE_ORDER ? FLAVOR_MYSQL
+                                                                               : FLAVOR_OLD_MYSQL;
+}
+
+static MUST_USE bool set_up_session(MYSQL *connection, Error *error) {
+    for (size_t index = 0; index < COUNT_OF(session_setup); index++) {
+        TRY(run_command(connection, session_setup[index], error));
+    }
+    return find_flavor(connection) != FLAVOR_MARIADB || run_command(connection, mariadb_setup, error);
+}
+
+static Link *connect_link(OptionList options, Error *error) {
+    MYSQL *connection = open_connection(options, error);
+    TRY(connection);
+    if (!set_up_session(connection, error)) {
+        mysql_close(connection);
+        return NULL;
+    }
+    MysqlLink *mysql = memory_alloc(sizeof *mysql);
+    mysql->link.driver = &mysql_driver;
+    /* The library closes its own on an error, and an interrupt must not hit whatever gets the number next. */
+    mysql->link.socket = fcntl(connection->net.fd, F_DUPFD_CLOEXEC, 0);
+    mysql->connection = connection;
+    mysql->options = options;
+    mysql->flavor = find_flavor(connection);
+    mysql->statement_arena = arena_create();
+    return &mysql->link;
+}
+
+/* Reads and discards whatever rows are left. */
+static void close_statement(MysqlLink *mysql) {
+    arena_reset(mysql->statement_arena);
+    if (mysql->statement != NULL) {
+        mysql_stmt_close(mysql->statement);
+        mysql->statement = NULL;
+    }
+}
+
+static MUST_USE bool prepare_statement(MysqlLink *mysql, Error *error) {
+    const Fetch *fetch = mysql->link.fetch;
+    /* A lone statement is a transaction of its own. */
+    if (!mysql->is_in_transaction && !fetch->is_last) {
+        TRY(run_command(mysql->connection, "START TRANSACTION", error));
+        mysql->is_in_transaction = true;
+        mysql->link.has_answered = true;
+    }
+    mysql->statement = mysql_stmt_init(mysql->connection);
+    if (mysql->statement == NULL) {
+        FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
+    }
+    return mysql_stmt_prepare(mysql->statement, fetch->sql, strlen(fetch->sql)) == 0 ||
+           mysql_report_statement_error(mysql->statement, error);
+}
+
+static bool start_fetch(Link *link, Error *error) {
+    MysqlLink *mysql = mysql_link(link);
+    bool is_prepared = prepare_statement(mysql, error);
+    link->has_answered |= is_prepared || !error_has_code(error, SQLSTATE_CONNECTION_FAILURE);
+    TRY(is_prepared);
+    TRY(mysql_stmt_execute(mysql->statement) == 0 || mysql_report_statement_error(mysql->statement, error));
+    mysql->result = mysql_result_open(mysql->statement, link->fetch, mysql->statement_arena, error);
+    return mysql->result != NULL;
+}
+
+static bool read_rows(Link *link, Rows *rows, Error *error) {
+    MysqlLink *mysql = mysql_link(link);
+    TRY(mysql_result_read(mysql->result, rows, error));
+    if (rows->is_last) {
+        close_statement(mysql);
+    }
+    return true;
+}
+
+/* Only another connection can tell the server to stop. `what` is QUERY or CONNECTION. */
+static void kill_at_source(MysqlLink *mysql, const char *what) {
+    char sql[64];
+    snprintf(sql, sizeof sql, "KILL %s %lu", what, mysql_thread_id(mysql->connection));
+    Error error;
+    MYSQL *messenger = open_connection(mysql->options, &error);
+    if (messenger == NULL) {
+        log_warning("could not cancel a query at a source: %s", error.message);
+        return;
+    }
+    mysql_query(messenger, sql); /* fails if there is nothing left to stop */
+    mysql_close(messenger);
+}
+
+static bool abandon_fetch(Link *link, Error *error) {
+    MysqlLink *mysql = mysql_link(link);
+    kill_at_source(mysql, "QUERY");
+    close_statement(mysql);
+    return true;
+}
+
+static bool end_transaction(Link *link, Error *error) {
+    MysqlLink *mysql = mysql_link(link);
+    TRY(!mysql->is_in_transaction ||
+        run_command(mysql->connection, "ROLLBACK AND NO CHAIN NO RELEASE", error));
+    mysql->is_in_transaction = false;
+    return true;
+}
+
+static void close_link(Link *link) {
+    MysqlLink *mysql = mysql_link(link);
+    if (link->is_interrupted && link->fetch != NULL) {
+        kill_at_source(mysql, "CONNECTION");
+    }
+    /* In this order the statement has no connection left to read the rest of its rows from. */
+    mysql_close(mysql->connection);
+    close(link->socket);
+    close_statement(mysql);
+    arena_destroy(mysql->statement_arena);
+    free(mysql);
+}
+
+static bool describe_table(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    return mysql_schema_describe(link, mysql_link(link)->flavor, definition, scratch, error);
+}
+
+const Driver mysql_driver = {
+    .type = "mysql",
+    .connection_options = connection_options,
+    .catalog_options = catalog_options,
+    .initialize = initialize_library,
+    .connect = connect_link,
+    .start = start_fetch,
+    .read = read_rows,
+    .abandon = abandon_fetch,
+    .end_transaction = end_transaction,
+    .close = close_link,
+    .list_schemas = mysql_schema_list,
+    .list_tables = mysql_schema_list_tables,
+    .describe = describe_table,
+};

@@ -1,0 +1,285 @@
+#include "connectors/mysql/result.h"
+
+#include <errmsg.h>
+#include <mysqld_error.h>
+
+#include "base/utf8.h"
+#include "engine/types/calendar.h"
+
+enum {
+    BINARY_CHARACTER_SET = 63,
+    FIRST_BUFFER_BYTES = 256,
+    MARIADB_CONNECTION_KILLED = 1927,
+    MYSQL_IDLE_TOO_LONG = 4031,
+};
+
+/* A char in one client library and a bool in the other. */
+typedef __typeof__(*((MYSQL_BIND *)NULL)->is_null) Flag;
+
+/* How values arrive, which is all that reading them depends on. */
+typedef enum Shape {
+    SHAPE_INTEGER,
+    SHAPE_BITS,
+    SHAPE_FLOAT,
+    SHAPE_DOUBLE,
+    SHAPE_DECIMAL,
+    SHAPE_DATE,
+    SHAPE_DATETIME,
+    SHAPE_TIMESTAMP,
+    SHAPE_TIME,
+    SHAPE_TEXT,
+    SHAPE_BYTES,
+    SHAPE_NULL,
+} Shape;
+
+#define TYPE_BIT(id) (1U << (id))
+#define INTEGER_TYPES (TYPE_BIT(TYPE_SMALLINT) | TYPE_BIT(TYPE_INTEGER) | TYPE_BIT(TYPE_BIGINT))
+
+/* A view's column may arrive wider than it is declared, so it is each value's range that is checked. */
+static const struct {
+    enum enum_field_types buffer_type;
+    unsigned types; /* those that it can be read as */
+} shapes[] = {
+    [SHAPE_INTEGER] = {MYSQL_TYPE_LONGLONG, INTEGER_TYPES | TYPE_BIT(TYPE_NUMERIC)},
+    [SHAPE_BITS] = {MYSQL_TYPE_BLOB, TYPE_BIT(TYPE_BOOLEAN) | TYPE_BIT(TYPE_BIGINT) | TYPE_BIT(TYPE_NUMERIC)},
+    [SHAPE_FLOAT] = {MYSQL_TYPE_FLOAT, TYPE_BIT(TYPE_REAL) | TYPE_BIT(TYPE_DOUBLE)},
+    [SHAPE_DOUBLE] = {MYSQL_TYPE_DOUBLE, TYPE_BIT(TYPE_DOUBLE)},
+    [SHAPE_DECIMAL] = {MYSQL_TYPE_STRING, INTEGER_TYPES | TYPE_BIT(TYPE_NUMERIC)},
+    [SHAPE_DATE] = {MYSQL_TYPE_DATE, TYPE_BIT(TYPE_DATE)},
+    [SHAPE_DATETIME] = {MYSQL_TYPE_DATETIME, TYPE_BIT(TYPE_TIMESTAMP)},
+    [SHAPE_TIMESTAMP] = {MYSQL_TYPE_TIMESTAMP, TYPE_BIT(TYPE_TIMESTAMPTZ)},
+    [SHAPE_TIME] = {MYSQL_TYPE_TIME, TYPE_BIT(TYPE_INTERVAL)},
+    [SHAPE_TEXT] = {MYSQL_TYPE_STRING,
+                    TYPE_BIT(TYPE_TEXT) | TYPE_BIT(TYPE_VARCHAR) | TYPE_BIT(TYPE_CHARACTER)},
+    [SHAPE_BYTES] = {MYSQL_TYPE_BLOB, TYPE_BIT(TYPE_BYTEA)},
+    [SHAPE_NULL] = {MYSQL_TYPE_STRING, ~0U},
+};
+
+/* Where the library puts one column of the current row. */
+typedef struct Cell {
+    Shape shape;
+    union {
+        int64_t integer;
+        float real;
+        double double_precision;
+        MYSQL_TIME time;
+    };
+    Buffer *bytes; /* instead, for the shapes that vary in length */
+    unsigned long length;
+    Flag is_null;
+    Flag is_truncated;
+} Cell;
+
+struct MysqlResult {
+    MYSQL_STMT *statement;
+    const Fetch *fetch;
+    MYSQL_BIND *bindings;
+    Cell *cells;
+};
+
+bool mysql_report_error(unsigned number, const char *sqlstate, const char *message, Error *error) {
+    const char *code = SQLSTATE_FDW_ERROR;
+    if ((number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) || strncmp(sqlstate, "08", 2) == 0 ||
+        number == MARIADB_CONNECTION_KILLED || number == MYSQL_IDLE_TOO_LONG) {
+        code = SQLSTATE_CONNECTION_FAILURE;
+    } else if (number == ER_NO_SUCH_TABLE) {
+        code = SQLSTATE_UNDEFINED_TABLE;
+    } else if (number == ER_BAD_FIELD_ERROR) {
+        code = SQLSTATE_UNDEFINED_COLUMN;
+    } else if (number == ER_TABLEACCESS_DENIED_ERROR || number == ER_COLUMNACCESS_DENIED_ERROR) {
+        code = SQLSTATE_INSUFFICIENT_PRIVILEGE;
+    }
+    FAIL(error, code, "%s (error %u)", utf8_is_text(message, strlen(message)) ? message : "failed", number);
+}
+
+bool mysql_report_statement_error(MYSQL_STMT *statement, Error *error) {
+    return mysql_report_error(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
+                              mysql_stmt_error(statement), error);
+}
+
+static Shape find_shape(const MYSQL_FIELD *field) {
+    switch (field->type) {
+    case MYSQL_TYPE_TINY:
+    case MYSQL_TYPE_SHORT:
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG:
+    case MYSQL_TYPE_LONGLONG:
+    case MYSQL_TYPE_YEAR:
+        return SHAPE_INTEGER;
+    case MYSQL_TYPE_BIT:
+        return SHAPE_BITS;
+    case MYSQL_TYPE_FLOAT:
+        return SHAPE_FLOAT;
+    case MYSQL_TYPE_DOUBLE:
+        return SHAPE_DOUBLE;
+    case MYSQL_TYPE_DECIMAL:
+    case MYSQL_TYPE_NEWDECIMAL:
+        return SHAPE_DECIMAL;
+    case MYSQL_TYPE_DATE:
+        return SHAPE_DATE;
+    case MYSQL_TYPE_DATETIME:
+        return SHAPE_DATETIME;
+    case MYSQL_TYPE_TIMESTAMP:
+        return SHAPE_TIMESTAMP;
+    case MYSQL_TYPE_TIME:
+        return SHAPE_TIME;
+    case MYSQL_TYPE_NULL:
+        return SHAPE_NULL;
+    default:
+        /* The BINARY flag would not do: text with a binary collation has it too. */
+        return field->charsetnr == BINARY_CHARACTER_SET ? SHAPE_BYTES : SHAPE_TEXT;
+    }
+}
+
+static void make_room(Cell *cell, MYSQL_BIND *binding, size_t size) {
+    binding->buffer = buffer_reserve(cell->bytes, size);
+    binding->buffer_length = cell->bytes->capacity;
+}
+
+static void bind_cell(Cell *cell, MYSQL_BIND *binding, const MYSQL_FIELD *field, Arena *arena) {
+    cell->shape = find_shape(field);
+    *binding = (MYSQL_BIND){.buffer_type = shapes[cell->shape].buffer_type,
+                            .buffer = &cell->time,
+                            .length = &cell->length,
+                            .is_null = &cell->is_null,
+                            .error = &cell->is_truncated,
+                            .is_unsigned = (field->flags & UNSIGNED_FLAG) != 0};
+    if (binding->buffer_type == MYSQL_TYPE_STRING || binding->buffer_type == MYSQL_TYPE_BLOB) {
+        cell->bytes = buffer_create(arena);
+        make_room(cell, binding, FIRST_BUFFER_BYTES);
+    }
+}
+
+static void free_metadata(void *metadata) {
+    mysql_free_result(metadata);
+}
+
+MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Fetch *fetch, Arena *arena, Error *error) {
+    MYSQL_RES *metadata = mysql_stmt_result_metadata(statement);
+    TRY(metadata != NULL || mysql_report_statement_error(statement, error));
+    arena_add_cleanup(arena, free_metadata, metadata);
+    size_t count = mysql_num_fields(metadata);
+    if (count < fetch->column_count) {
+        FAIL(error, SQLSTATE_PROTOCOL_VIOLATION, "the source sent too few columns");
+    }
+    MysqlResult *result = NEW(arena, MysqlResult);
+    *result = (MysqlResult){.statement = statement,
+                            .fetch = fetch,
+                            .bindings = NEW_ARRAY(arena, MYSQL_BIND, count),
+                            .cells = NEW_ARRAY(arena, Cell, count)};
+    for (size_t index = 0; index < count; index++) {
+        bind_cell(&result->cells[index], &result->bindings[index], &mysql_fetch_fields(metadata)[index],
+                  arena);
+    }
+    for (size_t index = 0; index < fetch->column_count; index++) {
+        const FetchColumn *column = &fetch->columns[index];
+        TRY((shapes[result->cells[index].shape].types & TYPE_BIT(column->type.id)) != 0 ||
+            fetch_report_changed_type(column, error));
+    }
+    TRY(mysql_stmt_bind_result(statement, result->bindings) == 0 ||
+        mysql_report_statement_error(statement, error));
+    return result;
+}
+
+/* Reads again, into larger buffers, the values of the current row that did not fit. */
+static MUST_USE bool complete_long_values(MysqlResult *result, Error *error) {
+    MYSQL_STMT *statement = result->statement;
+    for (unsigned index = 0; index < result->fetch->column_count; index++) {
+        Cell *cell = &result->cells[index];
+        MYSQL_BIND *binding = &result->bindings[index];
+        if (cell->is_null || !cell->is_truncated) {
+            continue;
+        }
+        if (cell->bytes == NULL) {
+            return fetch_report_changed_type(&result->fetch->columns[index], error);
+        }
+        make_room(cell, binding, cell->length + 1);
+        TRY(mysql_stmt_fetch_column(statement, binding, index, 0) == 0 ||
+            mysql_report_statement_error(statement, error));
+    }
+    return mysql_stmt_bind_result(statement, result->bindings) == 0 ||
+           mysql_report_statement_error(statement, error);
+}
+
+static int64_t time_of_day(const MYSQL_TIME *time) {
+    return time->hour * MICROSECONDS_PER_HOUR + time->minute * MICROSECONDS_PER_MINUTE +
+           time->second * MICROSECONDS_PER_SECOND + (int64_t)time->second_part;
+}
+
+static Value read_moment(const MYSQL_TIME *time, TypeId type) {
+    CalendarDate date = {
+        .year = (int32_t)time->year, .month = (int32_t)time->month, .day = (int32_t)time->day};
+    if (date.year == 0 || !calendar_is_valid(date)) {
+        return value_null();
+    }
+    int64_t days = calendar_to_days(date);
+    return value_integer(type == TYPE_DATE ? days : days * MICROSECONDS_PER_DAY + time_of_day(time));
+}
+
+static uint64_t read_bits(const Cell *cell) {
+    uint64_t bits = 0;
+    for (size_t at = 0; at < cell->length; at++) {
+        bits = bits << 8 | (unsigned char)cell->bytes->data[at];
+    }
+    return bits;
+}
+
+static MUST_USE bool read_cell(const Cell *cell, bool is_unsigned, Type type, Arena *arena, Value *value,
+                               Error *error) {
+    switch (cell->shape) {
+    case SHAPE_INTEGER:
+        return fetch_read_integer(type, is_unsigned ? (Int128)(uint64_t)cell->integer : cell->integer, arena,
+                                  value, error);
+    case SHAPE_BITS:
+        return fetch_read_integer(type, read_bits(cell), arena, value, error);
+    case SHAPE_FLOAT:
+        *value = value_real(cell->real);
+        return true;
+    case SHAPE_DOUBLE:
+        *value = value_real(cell->double_precision);
+        return true;
+    case SHAPE_DATE:
+    case SHAPE_DATETIME:
+    case SHAPE_TIMESTAMP:
+        *value = read_moment(&cell->time, type.id);
+        return true;
+    case SHAPE_TIME: {
+        int64_t span = cell->time.day * MICROSECONDS_PER_DAY + time_of_day(&cell->time);
+        *value = (Value){.interval = {.microseconds = cell->time.neg ? -span : span}};
+        return true;
+    }
+    case SHAPE_BYTES:
+        *value = value_string(string_view_copy(arena, cell->bytes->data, cell->length));
+        return true;
+    default:
+        return fetch_read_text(type, cell->bytes->data, cell->length, arena, value, error);
+    }
+}
+
+bool mysql_result_read(MysqlResult *result, Rows *rows, Error *error) {
+    const Fetch *fetch = result->fetch;
+    rows_allocate(rows, fetch);
+    for (size_t bytes = 0; rows->count < BATCH_ROWS && bytes < ROWS_TARGET_BYTES; rows->count++) {
+        int status = mysql_stmt_fetch(result->statement);
+        if (status == MYSQL_NO_DATA) {
+            rows->is_last = true;
+            break;
+        }
+        TRY(status == 0 ||
+            (status == MYSQL_DATA_TRUNCATED ? complete_long_values(result, error)
+                                            : mysql_report_statement_error(result->statement, error)));
+        for (size_t index = 0; index < fetch->column_count; index++) {
+            const Cell *cell = &result->cells[index];
+            const FetchColumn *column = &fetch->columns[index];
+            Value value = value_null();
+            if (!cell->is_null) {
+                TRY(read_cell(cell, result->bindings[index].is_unsigned, column->type, rows->arena, &value,
+                              error) ||
+                    fetch_blame_column(column, error));
+                bytes += cell->bytes != NULL ? cell->length : 0;
+            }
+            vector_set(&rows->columns[index], rows->count, &value, rows->arena);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,312 @@
+#include "connectors/odbc/cursor.h"
+
+#include <ctype.h>
+#include <unicode/ustring.h>
+
+#include "base/utf8.h"
+#include "connectors/odbc/mapping.h"
+#include "connectors/odbc/sqlite.h"
+#include "engine/types/calendar.h"
+
+enum {
+    BLOCK_ROWS = 256,
+    SHORT_TEXT_BYTES = 128, /* holds any number, time or UUID */
+    FIRST_PIECE_BYTES = 4096,
+    NANOSECONDS_PER_MICROSECOND = 1000,
+};
+
+/* How one column is asked for, and where it arrives. */
+typedef struct Slot {
+    SQLSMALLINT c_type;
+    size_t width;  /* 0 if its values have no bound */
+    char *block;   /* a value for each row of a block */
+    SQLLEN *sizes; /* likewise, or SQL_NULL_DATA */
+} Slot;
+
+struct Cursor {
+    SQLHSTMT statement;
+    const Fetch *fetch;
+    Slot *slots;
+    bool is_bound;
+    SQLULEN fetched_rows;
+    SQLUSMALLINT statuses[BLOCK_ROWS];
+    Buffer *piecewise;
+};
+
+bool odbc_check(SQLRETURN status, SQLSMALLINT handle_type, SQLHANDLE handle, Error *error) {
+    if (SQL_SUCCEEDED(status)) {
+        return true;
+    }
+    char state[SQL_SQLSTATE_SIZE + 1] = "HY000";
+    char text[ODBC_NAME_BYTES] = "the driver gave no reason";
+    SQLINTEGER number;
+    SQLSMALLINT length;
+    SQLGetDiagRec(handle_type, handle, 1, (SQLCHAR *)state, &number, (SQLCHAR *)text, sizeof text, &length);
+    for (char *at = text; (at = strchr(at, '\n')) != NULL;) {
+        *at = ' ';
+    }
+    /* The second is how PostgreSQL ends a session. */
+    bool is_lost = strncmp(state, "08", 2) == 0 || strncmp(state, "57P", 3) == 0;
+    FAIL(error, is_lost ? SQLSTATE_CONNECTION_FAILURE : SQLSTATE_FDW_ERROR, "%s (ODBC state %s)",
+         utf8_is_text(text, strlen(text)) ? text : "the driver's message is not in UTF-8", state);
+}
+
+static MUST_USE bool check(SQLHSTMT statement, SQLRETURN status, Error *error) {
+    return odbc_check(status, SQL_HANDLE_STMT, statement, error);
+}
+
+bool odbc_describe_column(SQLHSTMT statement, size_t index, OdbcColumn *column, Error *error) {
+    SQLUSMALLINT number = (SQLUSMALLINT)(index + 1);
+    SQLSMALLINT length, sql_type, scale, nullable;
+    SQLULEN size;
+    SQLLEN is_unsigned = 0;
+    *column = (OdbcColumn){0};
+    TRY(check(statement,
+              SQLDescribeCol(statement, number, (SQLCHAR *)column->name, sizeof column->name, &length,
+                             &sql_type, &size, &scale, &nullable),
+              error));
+    TRY(check(statement,
+              SQLColAttribute(statement, number, SQL_DESC_TYPE_NAME, column->type_name,
+                              sizeof column->type_name, &length, NULL),
+              error));
+    TRY(check(statement, SQLColAttribute(statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &is_unsigned),
+              error));
+    for (char *letter = column->type_name; *letter != '\0'; letter++) {
+        *letter = (char)tolower((unsigned char)*letter);
+    }
+    column->sql_type = sql_type;
+    column->size = size;
+    column->scale = scale;
+    column->is_unsigned = is_unsigned == SQL_TRUE;
+    return utf8_check_text(column->name, strlen(column->name), error);
+}
+
+static Slot choose_slot(const FetchColumn *column, const OdbcColumn *described) {
+    Type type = column->type;
+    if (type_info(type.id)->layout == LAYOUT_STRING &&
+        (type.id != TYPE_NUMERIC || type.modifier == NO_MODIFIER)) {
+        bool is_wide = described->sql_type == SQL_WCHAR || described->sql_type == SQL_WVARCHAR ||
+                       described->sql_type == SQL_WLONGVARCHAR;
+        bool is_binary = type.id == TYPE_BYTEA && column->encoding == ENCODING_NATIVE;
+        return (Slot){.c_type = is_binary ? SQL_C_BINARY : is_wide ? SQL_C_WCHAR : SQL_C_CHAR};
+    }
+    switch (column->encoding == ENCODING_NATIVE ? type.id : TYPE_NONE) {
+    case TYPE_BOOLEAN:
+        return (Slot){.c_type = SQL_C_BIT, .width = sizeof(SQLCHAR)};
+    case TYPE_SMALLINT:
+    case TYPE_INTEGER:
+    case TYPE_BIGINT:
+        return (Slot){.c_type = SQL_C_SBIGINT, .width = sizeof(SQLBIGINT)};
+    case TYPE_REAL:
+    case TYPE_DOUBLE:
+        return (Slot){.c_type = SQL_C_DOUBLE, .width = sizeof(SQLDOUBLE)};
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        return (Slot){.c_type = SQL_C_TYPE_TIMESTAMP, .width = sizeof(SQL_TIMESTAMP_STRUCT)};
+    case TYPE_INTERVAL: {
+        bool is_in_months = described->sql_type == SQL_INTERVAL_YEAR ||
+                            described->sql_type == SQL_INTERVAL_MONTH ||
+                            described->sql_type == SQL_INTERVAL_YEAR_TO_MONTH;
+        return (Slot){.c_type = is_in_months ? SQL_C_INTERVAL_YEAR_TO_MONTH : SQL_C_INTERVAL_DAY_TO_SECOND,
+                      .width = sizeof(SQL_INTERVAL_STRUCT)};
+    }
+    default:
+        return (Slot){.c_type = SQL_C_CHAR, .width = SHORT_TEXT_BYTES};
+    }
+}
+
+static MUST_USE bool bind_block(Cursor *cursor, Arena *arena, Error *error) {
+    SQLHSTMT statement = cursor->statement;
+    /* A driver may refuse blocks or choose smaller ones, so it is the count it reports that matters. */
+    SQLSetStmtAttr(statement, SQL_ATTR_ROW_ARRAY_SIZE, (SQLPOINTER)BLOCK_ROWS, 0);
+    TRY(check(statement, SQLSetStmtAttr(statement, SQL_ATTR_ROWS_FETCHED_PTR, &cursor->fetched_rows, 0),
+              error));
+    TRY(check(statement, SQLSetStmtAttr(statement, SQL_ATTR_ROW_STATUS_PTR, cursor->statuses, 0), error));
+    for (size_t index = 0; index < cursor->fetch->column_count; index++) {
+        Slot *slot = &cursor->slots[index];
+        slot->block = arena_alloc(arena, BLOCK_ROWS * slot->width);
+        slot->sizes = NEW_ARRAY(arena, SQLLEN, BLOCK_ROWS);
+        TRY(check(statement,
+                  SQLBindCol(statement, (SQLUSMALLINT)(index + 1), slot->c_type, slot->block,
+                             (SQLLEN)slot->width, slot->sizes),
+                  error));
+    }
+    return true;
+}
+
+Cursor *cursor_open(SQLHSTMT statement, Product product, const Fetch *fetch, Arena *arena, Error *error) {
+    Cursor *cursor = NEW(arena, Cursor);
+    *cursor = (Cursor){.statement = statement,
+                       .fetch = fetch,
+                       .slots = NEW_ARRAY(arena, Slot, fetch->column_count),
+                       .is_bound = fetch->column_count > 0,
+                       .fetched_rows = 1,
+                       .piecewise = buffer_create(arena)};
+    for (size_t index = 0; index < fetch->column_count; index++) {
+        const FetchColumn *column = &fetch->columns[index];
+        OdbcColumn described;
+        TRY(odbc_describe_column(statement, index, &described, error));
+        TRY(column->encoding != ENCODING_NATIVE ||
+            odbc_map_column(product, &described).type.id == column->type.id ||
+            fetch_report_changed_type(column, error));
+        cursor->slots[index] = choose_slot(column, &described);
+        cursor->is_bound &= cursor->slots[index].width > 0;
+    }
+    TRY(!cursor->is_bound || bind_block(cursor, arena, error));
+    return cursor;
+}
+
+static MUST_USE bool read_moment(const SQL_TIMESTAMP_STRUCT *moment, TypeId type, Value *value,
+                                 Error *error) {
+    CalendarDate date = {.year = moment->year, .month = moment->month, .day = moment->day};
+    /* MySQL's dates that are none. */
+    if (date.year == 0 || date.month == 0 || date.day == 0) {
+        *value = value_null();
+        return true;
+    }
+    if (!calendar_is_valid(date)) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "date out of range: %d-%02d-%02d", date.year,
+             date.month, date.day);
+    }
+    int64_t days = calendar_to_days(date);
+    int64_t time = moment->hour * MICROSECONDS_PER_HOUR + moment->minute * MICROSECONDS_PER_MINUTE +
+                   moment->second * MICROSECONDS_PER_SECOND +
+                   (moment->fraction + NANOSECONDS_PER_MICROSECOND / 2) / NANOSECONDS_PER_MICROSECOND;
+    *value = value_integer(type == TYPE_DATE ? days : days * MICROSECONDS_PER_DAY + time);
+    return true;
+}
+
+/* An interval's fraction has six digits unless the application asks for others. */
+static Value read_interval(const SQL_INTERVAL_STRUCT *interval, SQLSMALLINT c_type) {
+    int sign = interval->interval_sign == SQL_TRUE ? -1 : 1;
+    if (c_type == SQL_C_INTERVAL_YEAR_TO_MONTH) {
+        const SQL_YEAR_MONTH_STRUCT *span = &interval->intval.year_month;
+        return (Value){.interval = {.months = sign * (int32_t)(span->year * MONTHS_PER_YEAR + span->month)}};
+    }
+    const SQL_DAY_SECOND_STRUCT *span = &interval->intval.day_second;
+    int64_t time = span->hour * MICROSECONDS_PER_HOUR + span->minute * MICROSECONDS_PER_MINUTE +
+                   span->second * MICROSECONDS_PER_SECOND + span->fraction;
+    return (Value){.interval = {.days = sign * (int32_t)span->day, .microseconds = sign * time}};
+}
+
+static MUST_USE bool read_text(const FetchColumn *column, const char *text, size_t length, Arena *arena,
+                               Value *value, Error *error) {
+    if (column->encoding == ENCODING_SQLITE_LITERAL || column->encoding == ENCODING_SQLITE_ANY_LITERAL) {
+        return sqlite_read_literal(column, text, length, arena, value, error);
+    }
+    return fetch_read_text(column->type, text, length, arena, value, error);
+}
+
+static MUST_USE bool read_wide_text(const FetchColumn *column, const UChar *units, size_t count, Arena *arena,
+                                    Value *value, Error *error) {
+    size_t capacity = LESSER(3 * count, STRING_MAXIMUM_BYTES);
+    char *text = arena_alloc_raw(arena, capacity);
+    int32_t length;
+    UErrorCode status = U_ZERO_ERROR;
+    u_strToUTF8(text, (int32_t)capacity, &length, units, (int32_t)count, &status);
+    if (U_FAILURE(status)) {
+        FAIL(error, SQLSTATE_CHARACTER_NOT_IN_REPERTOIRE, "the value is not valid UTF-16, or is too long");
+    }
+    return read_text(column, text, (size_t)length, arena, value, error);
+}
+
+static MUST_USE bool read_value(const FetchColumn *column, SQLSMALLINT c_type, const void *data, size_t size,
+                                Arena *arena, Value *value, Error *error) {
+    switch (c_type) {
+    case SQL_C_BIT:
+        return fetch_read_integer(column->type, *(const SQLCHAR *)data, arena, value, error);
+    case SQL_C_SBIGINT:
+        return fetch_read_integer(column->type, *(const SQLBIGINT *)data, arena, value, error);
+    case SQL_C_DOUBLE:
+        *value =
+            value_real(column->type.id == TYPE_REAL ? (float)*(const double *)data : *(const double *)data);
+        return true;
+    case SQL_C_TYPE_TIMESTAMP:
+        return read_moment(data, column->type.id, value, error);
+    case SQL_C_BINARY:
+        *value = value_string(string_view_copy(arena, data, size));
+        return true;
+    case SQL_C_CHAR:
+        return read_text(column, data, size, arena, value, error);
+    case SQL_C_WCHAR:
+        return read_wide_text(column, data, size / sizeof(UChar), arena, value, error);
+    default:
+        *value = read_interval(data, c_type);
+        return true;
+    }
+}
+
+/* Gathers one value of the current row. Each piece of text ends in a terminator, which is dropped. */
+static MUST_USE bool get_whole_value(Cursor *cursor, size_t index, SQLLEN *size, Error *error) {
+    const Slot *slot = &cursor->slots[index];
+    bool is_text = slot->c_type == SQL_C_CHAR || slot->c_type == SQL_C_WCHAR;
+    size_t terminator = slot->c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : is_text;
+    Buffer *whole = cursor->piecewise;
+    whole->length = 0;
+    for (size_t room = FIRST_PIECE_BYTES; whole->length < STRING_MAXIMUM_BYTES; room *= 2) {
+        SQLRETURN status =
+            SQLGetData(cursor->statement, (SQLUSMALLINT)(index + 1), slot->c_type,
+                       buffer_reserve(whole, room + terminator), (SQLLEN)(room + terminator), size);
+        if (status == SQL_NO_DATA) {
+            *size = 0;
+        } else {
+            TRY(check(cursor->statement, status, error));
+        }
+        if (*size == SQL_NULL_DATA) {
+            return true;
+        }
+        if (*size != SQL_NO_TOTAL && (size_t)*size <= room) {
+            *size += (SQLLEN)whole->length;
+            return true;
+        }
+        whole->length += room;
+    }
+    FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "the value is longer than 1 GB");
+}
+
+/* Adds the value's size to `*bytes`. */
+static MUST_USE bool read_cell(Cursor *cursor, size_t index, size_t row, Arena *arena, Value *value,
+                               size_t *bytes, Error *error) {
+    const Slot *slot = &cursor->slots[index];
+    SQLLEN size;
+    const char *data;
+    if (cursor->is_bound) {
+        size = slot->sizes[row];
+        data = slot->block + row * slot->width;
+        if (slot->c_type == SQL_C_CHAR && size != SQL_NULL_DATA && (size_t)size >= slot->width) {
+            FAIL(error, SQLSTATE_STRING_DATA_RIGHT_TRUNCATION, "the value is too long for its type");
+        }
+    } else {
+        TRY(get_whole_value(cursor, index, &size, error));
+        data = cursor->piecewise->data;
+    }
+    *value = value_null();
+    *bytes += (size_t)GREATER(size, 0);
+    return size == SQL_NULL_DATA ||
+           read_value(&cursor->fetch->columns[index], slot->c_type, data, (size_t)size, arena, value, error);
+}
+
+bool cursor_read(Cursor *cursor, Rows *rows, Error *error) {
+    const Fetch *fetch = cursor->fetch;
+    rows_allocate(rows, fetch);
+    size_t step = cursor->is_bound ? BLOCK_ROWS : 1;
+    for (size_t bytes = 0; rows->count + step <= BATCH_ROWS && bytes < ROWS_TARGET_BYTES;) {
+        SQLRETURN status = SQLFetch(cursor->statement);
+        if (status == SQL_NO_DATA) {
+            rows->is_last = true;
+            break;
+        }
+        TRY(check(cursor->statement, status, error));
+        for (size_t row = 0; row < cursor->fetched_rows; row++, rows->count++) {
+            TRY(cursor->statuses[row] != SQL_ROW_ERROR || check(cursor->statement, SQL_ERROR, error));
+            for (size_t index = 0; index < fetch->column_count; index++) {
+                Value value;
+                TRY(read_cell(cursor, index, row, rows->arena, &value, &bytes, error) ||
+                    fetch_blame_column(&fetch->columns[index], error));
+                vector_set(&rows->columns[index], rows->count, &value, rows->arena);
+            }
+        }
+    }
+    return true;
+}

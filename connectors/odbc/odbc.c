@@ -1,0 +1,289 @@
+/* The driver for ODBC, as the server sees it. ODBC drivers are other people's code, so each link is a
+ * child process that loads one, and a crash there fails one query. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/utf8.h"
+#include "connectors/odbc/mapping.h"
+#include "connectors/odbc/sqlite.h"
+#include "engine/vector/serialize.h"
+
+/* What we call the one schema of a source that has none. */
+#define ONLY_SCHEMA "main"
+#define EXIT_GRACE_NANOSECONDS NANOSECONDS_PER_SECOND
+#define EXIT_POLL_MICROSECONDS 2000
+
+typedef struct OdbcLink {
+    Link link;
+    pid_t process;
+    const char *connection_string;
+    OdbcSystem system;
+    Arena *scratch;
+} OdbcLink;
+
+static const OptionRule connection_options[] = {
+    {.key = "connection_string", .is_required = true, .is_secret = true},
+    POOL_OPTION_RULES,
+    {0},
+};
+
+static const OptionRule catalog_options[] = {{0}};
+
+static OdbcLink *odbc_link(Link *link) {
+    return CONTAINER_OF(link, OdbcLink, link);
+}
+
+static void blank_out(char *message, const char *secret, size_t length) {
+    for (char *at = message; length > 0 && (at = memmem(at, strlen(at), secret, length)) != NULL;
+         at += length) {
+        memset(at, '*', length);
+    }
+}
+
+/* A driver may repeat any part of the connection string in a message. */
+static void hide_secrets(const char *connection_string, char *message) {
+    static const char *const secret_words[] = {"pwd", "password", "secret", "token", "key"};
+    blank_out(message, connection_string, strlen(connection_string));
+    for (const char *key = connection_string, *value; (value = strchr(key, '=')) != NULL;) {
+        const char *key_end = value++;
+        bool is_braced = *value == '{';
+        value += is_braced;
+        size_t length = strcspn(value, is_braced ? "}" : ";");
+        for (size_t index = 0; index < COUNT_OF(secret_words); index++) {
+            const char *word = strcasestr(key, secret_words[index]);
+            if (word != NULL && word < key_end) {
+                blank_out(message, value, length);
+            }
+        }
+        key = value + length;
+    }
+}
+
+static bool report_lost_child(Error *error) {
+    FAIL(error, SQLSTATE_CONNECTION_FAILURE, "the ODBC driver's process ended unexpectedly");
+}
+
+static bool report_silent_child(Error *error) {
+    FAIL(error, SQLSTATE_CONNECTION_FAILURE, "the ODBC driver did not answer within connect_timeout");
+}
+
+static bool report_child_error(const OdbcLink *odbc, Message reply, Error *error) {
+    TRY(reply.length == sizeof *error || report_lost_child(error));
+    Error *reported = (Error *)reply.body;
+    reported->sqlstate[sizeof reported->sqlstate - 1] = '\0';
+    reported->message[sizeof reported->message - 1] = '\0';
+    hide_secrets(odbc->connection_string, reported->message);
+    error_set(error, reported->sqlstate, "%s", reported->message);
+    error_set_hint(error, "%.*s", (int)sizeof reported->hint, reported->hint);
+    return false;
+}
+
+static MUST_USE bool exchange(OdbcLink *odbc, MessageKind kind, const char *body, size_t length, Arena *arena,
+                              Message *reply, Error *error) {
+    Link *link = &odbc->link;
+    TRY(message_send(link->socket, kind, body, length) || report_lost_child(error));
+    if (!message_receive(link->socket, arena, reply)) {
+        /* It took the request, so this is no link that died while idle, and is not to be tried again. */
+        link->has_answered = true;
+        return errno == EAGAIN ? report_silent_child(error) : report_lost_child(error);
+    }
+    bool succeeded = reply->kind != REPLY_ERROR || report_child_error(odbc, *reply, error);
+    link->has_answered |= succeeded || !error_has_code(error, SQLSTATE_CONNECTION_FAILURE);
+    return succeeded;
+}
+
+/* For a request whose reply has no body. */
+static MUST_USE bool command(Link *link, MessageKind kind, const char *body, size_t length, Error *error) {
+    OdbcLink *odbc = odbc_link(link);
+    Message reply;
+    arena_reset(odbc->scratch);
+    return exchange(odbc, kind, body, length, odbc->scratch, &reply, error);
+}
+
+/* The child gets its socket and standard error, and neither our blocked signals nor the terminal's. */
+static int spawn_child(int socket, pid_t *process) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, socket, CHILD_SOCKET);
+    posix_spawn_file_actions_addclosefrom_np(&actions, CHILD_SOCKET + 1);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+
+    sigset_t no_signals;
+    sigemptyset(&no_signals);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &no_signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+
+    char *arguments[] = {"headgate", CONNECTOR_CHILD_COMMAND, NULL};
+    int status = posix_spawn(process, "/proc/self/exe", &actions, &attributes, arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return status;
+}
+
+static MUST_USE OdbcLink *start_child(Error *error) {
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
+        error_set_from_errno(error, "could not start a process for the ODBC driver");
+        return NULL;
+    }
+    pid_t process;
+    int status = spawn_child(sockets[1], &process);
+    close(sockets[1]);
+    if (status != 0) {
+        close(sockets[0]);
+        errno = status;
+        error_set_from_errno(error, "could not start a process for the ODBC driver");
+        return NULL;
+    }
+    OdbcLink *odbc = memory_alloc(sizeof *odbc);
+    odbc->link.driver = &odbc_driver;
+    odbc->link.socket = sockets[0];
+    odbc->process = process;
+    odbc->scratch = arena_create();
+    return odbc;
+}
+
+/* Hanging up is what tells the child to cancel its query and leave. */
+static void odbc_close(Link *link) {
+    OdbcLink *odbc = odbc_link(link);
+    close(link->socket);
+    int64_t deadline = clock_nanoseconds() + EXIT_GRACE_NANOSECONDS;
+    while (waitpid(odbc->process, NULL, WNOHANG) == 0) {
+        if (clock_nanoseconds() > deadline) {
+            kill(odbc->process, SIGKILL);
+        }
+        usleep(EXIT_POLL_MICROSECONDS);
+    }
+    arena_destroy(odbc->scratch);
+    free(odbc);
+}
+
+/* Zero seconds is no limit. */
+static void limit_waiting(const Link *link, int seconds) {
+    setsockopt(link->socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = seconds},
+               sizeof(struct timeval));
+}
+
+static Link *odbc_connect(OptionList options, Error *error) {
+    OdbcLink *odbc = start_child(error);
+    TRY(odbc);
+    const char *string = odbc->connection_string = option_find(options, "connection_string");
+    limit_waiting(&odbc->link, options_number(options, "connect_timeout"));
+    Message reply;
+    Error cause;
+    if (!exchange(odbc, REQUEST_CONNECT, string, strlen(string), odbc->scratch, &reply, &cause)) {
+        link_report_unreachable(cause.message, error);
+        odbc_close(&odbc->link);
+        return NULL;
+    }
+    limit_waiting(&odbc->link, 0);
+    memcpy(&odbc->system, reply.body, LESSER(reply.length, sizeof odbc->system));
+    return &odbc->link;
+}
+
+static bool odbc_start(Link *link, Error *error) {
+    Buffer request = {0};
+    fetch_serialize(link->fetch, &request);
+    bool succeeded = command(link, REQUEST_START, request.data, request.length, error);
+    buffer_free(&request);
+    return succeeded;
+}
+
+static bool odbc_read(Link *link, Rows *rows, Error *error) {
+    Message reply;
+    TRY(exchange(odbc_link(link), REQUEST_READ, NULL, 0, rows->arena, &reply, error));
+    Batch *batch = batch_create(rows->arena, link->fetch->column_count);
+    TRY(batch_deserialize(reply.body, reply.length, batch, error));
+    rows->count = batch->live.count;
+    rows->is_last = reply.kind == REPLY_LAST_ROWS;
+    rows->columns = NEW_ARRAY(rows->arena, Vector, batch->column_count);
+    for (size_t index = 0; index < batch->column_count; index++) {
+        rows->columns[index] = batch->columns[index]->vector;
+    }
+    return true;
+}
+
+static bool odbc_abandon(Link *link, Error *error) {
+    return command(link, REQUEST_ABANDON, NULL, 0, error);
+}
+
+static bool odbc_end_transaction(Link *link, Error *error) {
+    return command(link, REQUEST_END_TRANSACTION, NULL, 0, error);
+}
+
+static MUST_USE bool request_names(Link *link, MessageKind kind, const char *schema, Arena *arena,
+                                   StringList *names, Error *error) {
+    Message reply;
+    TRY(exchange(odbc_link(link), kind, schema, strlen(schema), arena, &reply, error));
+    for (const char *name = reply.body; name < reply.body + reply.length; name += strlen(name) + 1) {
+        if (utf8_is_text(name, strlen(name))) {
+            ARRAY_PUSH(arena, names, name);
+        }
+    }
+    return true;
+}
+
+static bool odbc_list_schemas(Link *link, Arena *arena, StringList *schemas, Error *error) {
+    if (odbc_link(link)->system.naming == NAMING_NONE) {
+        ARRAY_PUSH(arena, schemas, ONLY_SCHEMA);
+        return true;
+    }
+    return request_names(link, REQUEST_SCHEMAS, "", arena, schemas, error);
+}
+
+static bool odbc_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables, Error *error) {
+    if (odbc_link(link)->system.product == PRODUCT_SQLITE) {
+        return sqlite_list_tables(link, schema, arena, tables, error);
+    }
+    return request_names(link, REQUEST_TABLES, schema, arena, tables, error);
+}
+
+/* From the description of an empty result rather than SQLColumns, with which it does not always agree:
+ * it is a result's description that each fetch is checked against. */
+static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    OdbcLink *odbc = odbc_link(link);
+    definition->is_unqualified = odbc->system.naming == NAMING_NONE;
+    if (odbc->system.product == PRODUCT_SQLITE) {
+        return sqlite_describe(link, definition, scratch, error);
+    }
+    Dialect *dialect = arena_copy(definition->arena, &unknown_dialect, sizeof unknown_dialect);
+    dialect->identifier_quote = odbc->system.identifier_quote;
+    definition->dialect = dialect;
+
+    const char *sql =
+        arena_format(scratch, "SELECT * FROM %s WHERE 1 = 0", definition_quote_name(definition, scratch));
+    Message reply;
+    TRY(exchange(odbc, REQUEST_DESCRIBE, sql, strlen(sql), scratch, &reply, error));
+    OdbcColumn *columns = (OdbcColumn *)reply.body;
+    for (OdbcColumn *column = columns; column < columns + reply.length / sizeof *column; column++) {
+        column->name[ODBC_NAME_BYTES - 1] = column->type_name[ODBC_NAME_BYTES - 1] = '\0';
+        MappedColumn mapped = odbc_map_column(odbc->system.product, column);
+        definition_add_column(definition, column->name, mapped.type, mapped.form);
+    }
+    return true;
+}
+
+const Driver odbc_driver = {
+    .type = "odbc",
+    .connection_options = connection_options,
+    .catalog_options = catalog_options,
+    .connect = odbc_connect,
+    .start = odbc_start,
+    .read = odbc_read,
+    .abandon = odbc_abandon,
+    .end_transaction = odbc_end_transaction,
+    .close = odbc_close,
+    .list_schemas = odbc_list_schemas,
+    .list_tables = odbc_list_tables,
+    .describe = odbc_describe,
+};

@@ -1,0 +1,166 @@
+#include "connectors/odbc/sqlite.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* quote() would stop at a NUL without a word, so such text is made to look like a blob, and is refused. */
+#define TEXT_LITERAL "CASE WHEN instr($, char(0)) THEN 'X''00''' ELSE quote($) END"
+
+enum {
+    NUMERIC_MAXIMUM_PRECISION = 1000
+};
+
+/* Text and blobs in an integer column sort above every number. The recheck is what reports them. */
+static const ColumnForm integer_form = {.fetched = "quote($)",
+                                        .nullness = "$",
+                                        .equality = FIDELITY_EXACT,
+                                        .order = FIDELITY_SUPERSET,
+                                        .encoding = ENCODING_SQLITE_LITERAL};
+static const ColumnForm text_form = {.fetched = TEXT_LITERAL,
+                                     .exact = "$ COLLATE BINARY",
+                                     .nullness = "$",
+                                     .encoding = ENCODING_SQLITE_LITERAL};
+/* In a database that is not in UTF-8, BINARY is another order than ours. */
+static const ColumnForm recoded_text_form = {.fetched = TEXT_LITERAL,
+                                             .nullness = "$",
+                                             .equality = FIDELITY_SUPERSET,
+                                             .encoding = ENCODING_SQLITE_LITERAL};
+static const ColumnForm untyped_form = {
+    .fetched = TEXT_LITERAL, .nullness = "$", .encoding = ENCODING_SQLITE_ANY_LITERAL};
+static const ColumnForm other_form = {
+    .fetched = "quote($)", .nullness = "$", .encoding = ENCODING_SQLITE_LITERAL};
+
+/* The first whose word is part of the declared name applies. */
+static const struct {
+    const char *word;
+    TypeId type;
+    const ColumnForm *form;
+} mappings[] = {
+    {"INT", TYPE_BIGINT, &integer_form},
+    {"CHAR", TYPE_TEXT, &text_form},
+    {"CLOB", TYPE_TEXT, &text_form},
+    {"TEXT", TYPE_TEXT, &text_form},
+    {"REAL", TYPE_DOUBLE, &other_form},
+    {"FLOA", TYPE_DOUBLE, &other_form},
+    {"DOUB", TYPE_DOUBLE, &other_form},
+    {"DECIMAL", TYPE_NUMERIC, &other_form},
+    {"NUMERIC", TYPE_NUMERIC, &other_form},
+    {"BOOL", TYPE_BOOLEAN, &other_form},
+    {"BLOB", TYPE_BYTEA, &other_form},
+    {"DATETIME", TYPE_TIMESTAMP, &other_form},
+    {"TIMESTAMP", TYPE_TIMESTAMP, &other_form},
+    {"DATE", TYPE_DATE, &other_form},
+    {"", TYPE_TEXT, &untyped_form},
+};
+
+bool sqlite_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables, Error *error) {
+    return link_query_names(
+        link, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'",
+        arena, tables, error);
+}
+
+static Type parse_numeric_type(const char *declared) {
+    const char *arguments = strchr(declared, '(');
+    if (arguments == NULL) {
+        return type_plain(TYPE_NUMERIC);
+    }
+    const char *comma = strchr(arguments, ',');
+    long precision = strtol(arguments + 1, NULL, 10);
+    long scale = comma == NULL ? 0 : strtol(comma + 1, NULL, 10);
+    bool is_valid =
+        precision >= 1 && precision <= NUMERIC_MAXIMUM_PRECISION && scale >= 0 && scale <= precision;
+    return is_valid ? type_numeric((int)precision, (int)scale) : type_plain(TYPE_NUMERIC);
+}
+
+static void add_column(Definition *definition, const char *name, const char *declared, bool is_utf8) {
+    size_t index = 0;
+    while (strcasestr(declared, mappings[index].word) == NULL) {
+        index++;
+    }
+    TypeId id = mappings[index].type;
+    const ColumnForm *form = mappings[index].form;
+    definition_add_column(definition, name,
+                          id == TYPE_NUMERIC ? parse_numeric_type(declared) : type_plain(id),
+                          form == &text_form && !is_utf8 ? &recoded_text_form : form);
+}
+
+bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    const char *name = dialect_quote_string(&sqlite_dialect, definition->name, scratch);
+    definition->dialect = &sqlite_dialect;
+
+    TextRows rows;
+    const char *sql = arena_format(scratch,
+                                   "SELECT c.name, c.type, e.encoding FROM pragma_table_xinfo(%s) c,"
+                                   " pragma_encoding e WHERE c.hidden <> 1 ORDER BY c.cid",
+                                   name);
+    TRY(link_query_text(link, sql, 3, scratch, &rows, error));
+    FOR_EACH (column, rows) {
+        add_column(definition, column[0], column[1], strcmp(column[2], "UTF-8") == 0);
+    }
+
+    /* SQLite keeps no count. This one stops early, and never runs a view. */
+    sql = arena_format(scratch,
+                       "SELECT (SELECT count(*) FROM (SELECT 1 FROM %s LIMIT 100000)) FROM sqlite_master"
+                       " WHERE name = %s AND type = 'table'",
+                       definition_quote_name(definition, scratch), name);
+    TRY(link_query_text(link, sql, 1, scratch, &rows, error));
+    FOR_EACH (count, rows) {
+        definition_set_row_estimate(definition, count[0]);
+    }
+    return true;
+}
+
+static bool report_wrong_class(const char *what, Type type, Error *error) {
+    FAIL(error, SQLSTATE_INVALID_TEXT_REPRESENTATION, "%s cannot be read as type %s", what,
+         type_info(type.id)->sql_name);
+}
+
+static MUST_USE bool read_string(Type type, const char *literal, size_t length, Arena *arena, Value *value,
+                                 Error *error) {
+    char *text = arena_alloc_raw(arena, length);
+    size_t text_length = 0;
+    for (size_t at = 1; at + 1 < length; at += literal[at] == '\'' ? 2 : 1) {
+        text[text_length++] = literal[at];
+    }
+    /* PostgreSQL's other spellings, such as "now", are not what anyone stored. */
+    bool is_iso = text_length > 4 && isdigit((unsigned char)text[0]) && text[4] == '-';
+    bool suits = type.id == TYPE_DATE || type.id == TYPE_TIMESTAMP
+                     ? is_iso
+                     : type.id == TYPE_TEXT || type.id == TYPE_BOOLEAN;
+    return suits ? fetch_read_text(type, text, text_length, arena, value, error)
+                 : report_wrong_class("a stored string", type, error);
+}
+
+/* A double that needs more than 15 digits comes with 21, of which most are noise to a decimal. */
+static MUST_USE bool read_number(Type type, const char *literal, size_t length, Arena *arena, Value *value,
+                                 Error *error) {
+    static const Environment shortest = {.extra_float_digits = 1};
+    if (type.id != TYPE_BIGINT && memchr(literal, 'e', length) != NULL) {
+        TRY(fetch_read_text(type_plain(TYPE_DOUBLE), literal, length, arena, value, error));
+        literal = value_format(TYPE_DOUBLE, value, &shortest, arena);
+        length = strlen(literal);
+    }
+    return value_read_text(type, literal, length, &shortest, arena, value, error);
+}
+
+bool sqlite_read_literal(const FetchColumn *column, const char *literal, size_t length, Arena *arena,
+                         Value *value, Error *error) {
+    Type type = column->type;
+    if (length == 0 || literal[0] == 'N') {
+        *value = value_null();
+        return true;
+    }
+    if (literal[0] == '\'') {
+        return read_string(type, literal, length, arena, value, error);
+    }
+    if (literal[0] == 'X') {
+        TRY(type.id == TYPE_BYTEA || report_wrong_class("a stored blob, or text with a NUL,", type, error));
+        const char *text =
+            arena_format(arena, "\\x%.*s", (int)(length - strlen("X''")), literal + strlen("X'"));
+        return fetch_read_text(type, text, strlen(text), arena, value, error);
+    }
+    bool suits = type_info(type.id)->category == 'N' || type.id == TYPE_BOOLEAN ||
+                 column->encoding == ENCODING_SQLITE_ANY_LITERAL;
+    return suits ? read_number(type, literal, length, arena, value, error)
+                 : report_wrong_class("a stored number", type, error);
+}

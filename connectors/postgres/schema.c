@@ -1,0 +1,190 @@
+#include "connectors/postgres/schema.h"
+
+#include <stdlib.h>
+
+enum {
+    INET_OID = 869
+};
+
+/* Any deterministic collation agrees with byte order on equality, but only "C" on order. */
+static const ColumnForm collated_text = {
+    .exact = "$ COLLATE \"C\"", .nullness = "$", .equality = FIDELITY_EXACT};
+static const ColumnForm case_blind_text = {.exact = "$ COLLATE \"C\"", .nullness = "$"};
+/* A constant that met a bare name would be cut to 63 bytes. */
+static const ColumnForm name_form = {.exact = "$::text COLLATE \"C\"", .nullness = "$"};
+/* Its bytes sort unlike ours, and a constant that the encoding lacks would be an error. */
+static const ColumnForm recoded_text = {.nullness = "$"};
+/* A composite value IS NULL also when its fields all are. */
+static const ColumnForm other_as_text = {
+    .fetched = "$::text", .exact = "$::text COLLATE \"C\"", .nullness = "$::text"};
+static const ColumnForm other_as_recoded_text = {.fetched = "$::text", .nullness = "$::text"};
+/* Its cast to text adds a mask that PostgreSQL does not otherwise show. */
+static const ColumnForm inet_as_text = {.fetched = "pg_catalog.abbrev($)", .nullness = "$"};
+
+/* The row count takes no lock on the table, and is right also before the first ANALYZE. */
+static const char table_query[] =
+    "SELECT c.oid::text, (pg_catalog.getdatabaseencoding() = 'UTF8')::text,"
+    " (SELECT d.datcollate IN ('C', 'POSIX') AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c'"
+    "  FROM pg_catalog.pg_database d WHERE d.datname = current_database())::text,"
+    " (SELECT sum(greatest(p.reltuples, pg_catalog.pg_stat_get_live_tuples(p.oid)))"
+    "  FROM pg_catalog.pg_class p WHERE p.relkind IN ('r', 'm') AND p.oid = ANY (c.oid ||"
+    "   ARRAY(SELECT i.inhrelid FROM pg_catalog.pg_inherits i WHERE i.inhparent = c.oid)))::text"
+    " FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE n.nspname = %s AND c.relname = %s";
+
+enum {
+    TABLE_OID,
+    TABLE_IS_UTF8,
+    TABLE_DEFAULTS_TO_BYTE_ORDER,
+    TABLE_ROWS,
+    TABLE_FIELD_COUNT,
+};
+
+/* The recursion follows domains down to their base types. */
+static const char columns_query[] =
+    "WITH RECURSIVE c AS ("
+    "  SELECT attnum, attname, attcollation, atttypid AS type, atttypmod AS modifier"
+    "  FROM pg_catalog.pg_attribute WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped"
+    " UNION ALL"
+    "  SELECT attnum, attname, attcollation, t.typbasetype, t.typtypmod"
+    "  FROM c, LATERAL (SELECT * FROM pg_catalog.pg_type WHERE oid = c.type OFFSET 0) t WHERE t.typtype = "
+    "'d')"
+    " SELECT attname::text, type::text, modifier::text,"
+    "  (SELECT CASE WHEN NOT collisdeterministic THEN 'blind' WHEN collprovider = 'd' THEN 'default'"
+    "   WHEN collprovider = 'c' AND collcollate IN ('C', 'POSIX') THEN 'bytes' ELSE 'other' END"
+    "   FROM pg_catalog.pg_collation WHERE oid = attcollation)"
+    " FROM c WHERE (SELECT typtype FROM pg_catalog.pg_type WHERE oid = c.type) <> 'd' ORDER BY attnum";
+
+enum {
+    COLUMN_NAME,
+    COLUMN_TYPE,
+    COLUMN_MODIFIER,
+    COLUMN_COLLATION,
+    COLUMN_FIELD_COUNT,
+};
+
+/* Where a table has both, the figures that include its children come last, and so win. */
+static const char statistics_query[] =
+    "SELECT attname::text, null_frac::text, n_distinct::text, concat(histogram_bounds, most_common_vals)"
+    " FROM pg_catalog.pg_stats WHERE schemaname = %s AND tablename = %s ORDER BY inherited";
+
+enum {
+    STATISTICS_COLUMN,
+    STATISTICS_NULL_FRACTION,
+    STATISTICS_DISTINCT,
+    STATISTICS_SAMPLES,
+    STATISTICS_FIELD_COUNT,
+};
+
+bool postgres_list_schemas(Link *link, Arena *arena, StringList *schemas, Error *error) {
+    return link_query_names(
+        link, "SELECT nspname::text FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_(toast|temp_)'", arena,
+        schemas, error);
+}
+
+bool postgres_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables, Error *error) {
+    const char *sql = arena_format(arena,
+                                   "SELECT relname::text FROM pg_catalog.pg_class"
+                                   " WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace ="
+                                   " (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = %s)",
+                                   dialect_quote_string(&postgres_dialect, schema, arena));
+    return link_query_names(link, sql, arena, tables, error);
+}
+
+static bool is_true(const char *text) {
+    return text != NULL && strcmp(text, "true") == 0;
+}
+
+static const ColumnForm *choose_text_form(TypeId type, const char *collation, const char *const *table) {
+    if (!is_true(table[TABLE_IS_UTF8])) {
+        return &recoded_text;
+    }
+    if (type == TYPE_NAME) {
+        return &name_form;
+    }
+    if (collation == NULL || strcmp(collation, "blind") == 0) {
+        return &case_blind_text;
+    }
+    bool is_byte_order = strcmp(collation, "bytes") == 0 ||
+                         (strcmp(collation, "default") == 0 && is_true(table[TABLE_DEFAULTS_TO_BYTE_ORDER]));
+    return is_byte_order ? &plain_column_form : &collated_text;
+}
+
+static void add_column(Definition *definition, const char *const *column, const char *const *table) {
+    uint32_t oid = (uint32_t)strtoul(column[COLUMN_TYPE], NULL, 10);
+    TypeId id = type_find_by_oid(oid);
+    Type type = type_plain(TYPE_TEXT);
+    const ColumnForm *form = is_true(table[TABLE_IS_UTF8]) ? &other_as_text : &other_as_recoded_text;
+    if (id != TYPE_NONE) {
+        type = type_with_modifier(id, (int32_t)strtol(column[COLUMN_MODIFIER], NULL, 10));
+        bool is_text = type_info(id)->category == 'S';
+        form = is_text ? choose_text_form(id, column[COLUMN_COLLATION], table) : &plain_column_form;
+    } else if (oid == INET_OID) {
+        form = &inet_as_text;
+    }
+    definition_add_column(definition, column[COLUMN_NAME], type, form);
+}
+
+/* `samples` is the text of arrays. No number, date or time has any of their punctuation in it. */
+static void read_range(TableColumn *column, const char *samples, Arena *arena, Arena *scratch) {
+    static const char punctuation[] = "{},\"";
+    TypeId id = column->type.id;
+    ColumnStatistics *statistics = &column->statistics;
+    if (type_info(id)->category != 'N' && type_info(id)->category != 'D') {
+        return;
+    }
+    for (size_t length; *(samples += strspn(samples, punctuation)) != '\0'; samples += length) {
+        length = strcspn(samples, punctuation);
+        Value value;
+        Error ignored;
+        if (!fetch_read_text(type_plain(id), samples, length, scratch, &value, &ignored)) {
+            continue;
+        }
+        if (!statistics->has_range || value_compare(id, &value, &statistics->minimum, scratch) < 0) {
+            statistics->minimum = value_copy(id, &value, arena);
+        }
+        if (!statistics->has_range || value_compare(id, &value, &statistics->maximum, scratch) > 0) {
+            statistics->maximum = value_copy(id, &value, arena);
+        }
+        statistics->has_range = true;
+    }
+}
+
+static void add_statistics(Definition *definition, const char *const *figures, Arena *scratch) {
+    TableColumn *column = definition_find_column(definition, figures[STATISTICS_COLUMN]);
+    if (column == NULL) {
+        return;
+    }
+    /* A negative count is a share of the rows. */
+    double distinct = strtod(figures[STATISTICS_DISTINCT], NULL);
+    column->statistics.distinct_count = distinct < 0 ? -distinct * definition->row_estimate : distinct;
+    column->statistics.null_fraction = strtod(figures[STATISTICS_NULL_FRACTION], NULL);
+    read_range(column, figures[STATISTICS_SAMPLES], definition->arena, scratch);
+}
+
+bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    const char *schema = dialect_quote_string(&postgres_dialect, definition->schema, scratch);
+    const char *name = dialect_quote_string(&postgres_dialect, definition->name, scratch);
+    definition->dialect = &postgres_dialect;
+
+    TextRows rows;
+    TRY(link_query_text(link, arena_format(scratch, table_query, schema, name), TABLE_FIELD_COUNT, scratch,
+                        &rows, error));
+    if (rows.count != 1) {
+        FAIL(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", definition->name);
+    }
+    const char *const *table = rows.items[0];
+    definition_set_row_estimate(definition, table[TABLE_ROWS]);
+
+    TRY(link_query_text(link, arena_format(scratch, columns_query, table[TABLE_OID]), COLUMN_FIELD_COUNT,
+                        scratch, &rows, error));
+    FOR_EACH (column, rows) {
+        add_column(definition, column, table);
+    }
+    TRY(link_query_text(link, arena_format(scratch, statistics_query, schema, name), STATISTICS_FIELD_COUNT,
+                        scratch, &rows, error));
+    FOR_EACH (figures, rows) {
+        add_statistics(definition, figures, scratch);
+    }
+    return true;
+}

@@ -1,0 +1,9 @@
+/* schema.h: what a PostgreSQL database holds, from its system catalogs. These are methods of Driver. */
+#pragma once
+
+#include "connectors/sql/driver.h"
+
+MUST_USE bool postgres_list_schemas(Link *link, Arena *arena, StringList *schemas, Error *error);
+MUST_USE bool postgres_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
+                                   Error *error);
+MUST_USE bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error *error);

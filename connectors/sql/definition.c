@@ -1,0 +1,136 @@
+#include "connectors/sql/definition.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+
+#define DEFINITION_LIFE_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
+/* For a table of which the source knows no more, such as a view. */
+#define DEFAULT_ROW_ESTIMATE 10000
+
+static void definition_release(void *resource) {
+    Definition *definition = resource;
+    if (atomic_fetch_sub(&definition->references, 1) == 1) {
+        arena_destroy(definition->arena);
+    }
+}
+
+Definition *definition_hold(Definition *definition, Arena *holder) {
+    atomic_fetch_add(&definition->references, 1);
+    arena_add_cleanup(holder, definition_release, definition);
+    return definition;
+}
+
+Definition *definition_create(const char *schema, const char *name, Arena *holder) {
+    Arena *arena = arena_create();
+    Definition *definition = NEW(arena, Definition);
+    definition->arena = arena;
+    definition->expires_at = clock_nanoseconds() + DEFINITION_LIFE_NANOSECONDS;
+    definition->schema = arena_copy_string(arena, schema);
+    definition->name = arena_copy_string(arena, name);
+    definition->row_estimate = DEFAULT_ROW_ESTIMATE;
+    return definition_hold(definition, holder);
+}
+
+TableColumn *definition_add_column(Definition *definition, const char *name, Type type,
+                                   const ColumnForm *form) {
+    Arena *arena = definition->arena;
+    ARRAY_PUSH(arena, &definition->columns,
+               (TableColumn){.name = arena_copy_string(arena, name), .type = type});
+    ARRAY_PUSH(arena, &definition->forms, form);
+    return &definition->columns.items[definition->columns.count - 1];
+}
+
+const char *definition_quote_name(const Definition *definition, Arena *arena) {
+    const char *name = dialect_quote_name(definition->dialect, definition->name, arena);
+    if (definition->is_unqualified) {
+        return name;
+    }
+    return arena_format(arena, "%s.%s", dialect_quote_name(definition->dialect, definition->schema, arena),
+                        name);
+}
+
+TableColumn *definition_find_column(Definition *definition, const char *name) {
+    for (size_t index = 0; index < definition->columns.count; index++) {
+        if (strcmp(definition->columns.items[index].name, name) == 0) {
+            return &definition->columns.items[index];
+        }
+    }
+    return NULL;
+}
+
+void definition_set_row_estimate(Definition *definition, const char *rows) {
+    double estimate = rows == NULL ? 0 : strtod(rows, NULL);
+    /* Zero more often means that nobody has counted yet. */
+    if (estimate > 0) {
+        definition->row_estimate = estimate;
+    }
+}
+
+struct DefinitionCache {
+    pthread_mutex_t mutex;
+    Map *definitions;
+};
+
+static void definition_cache_destroy(void *resource) {
+    DefinitionCache *cache = resource;
+    definition_cache_clear(cache);
+    pthread_mutex_destroy(&cache->mutex);
+}
+
+DefinitionCache *definition_cache_create(Arena *owner) {
+    DefinitionCache *cache = NEW(owner, DefinitionCache);
+    pthread_mutex_init(&cache->mutex, NULL);
+    cache->definitions = map_create(owner);
+    arena_add_cleanup(owner, definition_cache_destroy, cache);
+    return cache;
+}
+
+static Buffer make_key(Name schema, Name table) {
+    Buffer key = {0};
+    buffer_append_format(&key, "%d%d%s", schema.is_quoted, table.is_quoted, table.text);
+    if (schema.text != NULL) {
+        buffer_append_byte(&key, '\0');
+        buffer_append_string(&key, schema.text);
+    }
+    return key;
+}
+
+Definition *definition_cache_find(DefinitionCache *cache, Name schema, Name table, Arena *holder) {
+    Buffer key = make_key(schema, table);
+    pthread_mutex_lock(&cache->mutex);
+    Definition *found = map_get(cache->definitions, key.data, key.length);
+    found = found != NULL && found->expires_at > clock_nanoseconds() ? definition_hold(found, holder) : NULL;
+    pthread_mutex_unlock(&cache->mutex);
+    buffer_free(&key);
+    return found;
+}
+
+static bool keep_if_alive_at(void *value, void *context) {
+    Definition *definition = value;
+    bool is_alive = definition->expires_at > *(const int64_t *)context;
+    if (!is_alive) {
+        definition_release(definition);
+    }
+    return is_alive;
+}
+
+void definition_cache_add(DefinitionCache *cache, Name schema, Name table, Definition *definition) {
+    Buffer key = make_key(schema, table);
+    atomic_fetch_add(&definition->references, 1);
+    pthread_mutex_lock(&cache->mutex);
+    map_retain(cache->definitions, keep_if_alive_at, &(int64_t){clock_nanoseconds()});
+    Definition *replaced = map_put(cache->definitions, key.data, key.length, definition);
+    pthread_mutex_unlock(&cache->mutex);
+    if (replaced != NULL) {
+        definition_release(replaced);
+    }
+    buffer_free(&key);
+}
+
+void definition_cache_clear(DefinitionCache *cache) {
+    pthread_mutex_lock(&cache->mutex);
+    map_retain(cache->definitions, keep_if_alive_at, &(int64_t){INT64_MAX});
+    pthread_mutex_unlock(&cache->mutex);
+}

@@ -1,0 +1,45 @@
+/* definition.h: what is known about a table at a source, and the brief memory of it. A definition
+ * never changes once its driver has filled it in, so any thread may read one that it holds. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "connectors/sql/dialect.h"
+
+typedef struct Definition {
+    Arena *arena;
+    atomic_size_t references;
+    int64_t expires_at;
+
+    const char *schema; /* both as the source spells them */
+    const char *name;
+    bool is_unqualified; /* the source has no schemas, and the one here is our own name */
+    const Dialect *dialect;
+    ARRAY(TableColumn) columns;
+    ARRAY(const ColumnForm *) forms; /* one for each column */
+    double row_estimate;
+} Definition;
+
+/* An empty definition, held until `holder` is destroyed. */
+Definition *definition_create(const char *schema, const char *name, Arena *holder);
+/* Returns the new column, which is valid until the next is added. */
+TableColumn *definition_add_column(Definition *definition, const char *name, Type type,
+                                   const ColumnForm *form);
+/* The table's name in its dialect's SQL. */
+const char *definition_quote_name(const Definition *definition, Arena *arena);
+/* NULL if it has no column of exactly that name. */
+TableColumn *definition_find_column(Definition *definition, const char *name);
+/* `rows` is a number as text, or NULL if the source does not know. */
+void definition_set_row_estimate(Definition *definition, const char *rows);
+/* Keeps the definition until `holder` is destroyed, and returns it. */
+Definition *definition_hold(Definition *definition, Arena *holder);
+
+/* The definitions of one source, by the names that statements gave. Each is kept for two seconds: long
+ * enough that a busy client hardly ever waits for one, and too short for a person to notice. Thread-safe. */
+typedef struct DefinitionCache DefinitionCache;
+
+DefinitionCache *definition_cache_create(Arena *owner);
+/* NULL, or a definition that is held until `holder` is destroyed. */
+Definition *definition_cache_find(DefinitionCache *cache, Name schema, Name table, Arena *holder);
+void definition_cache_add(DefinitionCache *cache, Name schema, Name table, Definition *definition);
+void definition_cache_clear(DefinitionCache *cache);

@@ -1,0 +1,95 @@
+#include "connectors/sql/dialect.h"
+
+/* PostgreSQL gives a bare string the type of the column that it is compared with. */
+const Dialect postgres_dialect = {
+    .identifier_quote = '"',
+    .backslash = BACKSLASH_ESCAPE_STRING,
+    .pattern_syntax = PATTERN_LIKE,
+    .not_distinct = "IS NOT DISTINCT FROM",
+    .has_limit = true,
+    .has_postgres_values = true,
+    .list_limit = 100000,
+    .literals =
+        {
+            [TYPE_BOOLEAN] = {.form = "$"},
+            [TYPE_SMALLINT] = {.form = "$"},
+            [TYPE_INTEGER] = {.form = "$"},
+            [TYPE_BIGINT] = {.form = "$"},
+            [TYPE_REAL] = {.form = "$::real", .is_quoted = true},
+            [TYPE_DOUBLE] = {.form = "$::double precision", .is_quoted = true},
+            [TYPE_NUMERIC] = {.form = "$::numeric", .is_quoted = true},
+            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
+            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
+            [TYPE_CHARACTER] = {.form = "$", .is_quoted = true},
+            [TYPE_NAME] = {.form = "$", .is_quoted = true},
+            [TYPE_BYTEA] = {.form = "$::bytea", .is_quoted = true},
+            [TYPE_DATE] = {.form = "$::date", .is_quoted = true},
+            [TYPE_TIME] = {.form = "$::time", .is_quoted = true},
+            [TYPE_TIMESTAMP] = {.form = "$::timestamp", .is_quoted = true},
+            [TYPE_TIMESTAMPTZ] = {.form = "$::timestamptz", .is_quoted = true},
+            [TYPE_INTERVAL] = {.form = "$::interval", .is_quoted = true},
+            [TYPE_UUID] = {.form = "$::uuid", .is_quoted = true},
+        },
+};
+
+const Dialect mysql_dialect = {
+    .identifier_quote = '`',
+    .backslash = BACKSLASH_HEXADECIMAL,
+    .pattern_syntax = PATTERN_LIKE,
+    .not_distinct = "<=>",
+    .has_limit = true,
+    .list_limit = 10000,
+    .literals =
+        {
+            [TYPE_BOOLEAN] = {.form = "$"},
+            [TYPE_SMALLINT] = {.form = "$"},
+            [TYPE_INTEGER] = {.form = "$"},
+            [TYPE_BIGINT] = {.form = "$"},
+            [TYPE_REAL] = {.form = "$"},
+            [TYPE_DOUBLE] = {.form = "$"},
+            [TYPE_NUMERIC] = {.form = "$"},
+            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
+            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
+            [TYPE_CHARACTER] = {.form = "$", .is_quoted = true},
+            [TYPE_NAME] = {.form = "$", .is_quoted = true},
+            [TYPE_BYTEA] = {.form = "x$", .is_quoted = true},
+            [TYPE_DATE] = {.form = "DATE $", .is_quoted = true},
+            [TYPE_TIMESTAMP] = {.form = "TIMESTAMP $", .is_quoted = true},
+            [TYPE_TIMESTAMPTZ] = {.form = "TIMESTAMP $", .is_quoted = true},
+        },
+};
+
+/* SQLite keeps decimals as doubles and times as text, and does not always read a double exactly. */
+const Dialect sqlite_dialect = {
+    .identifier_quote = '"',
+    .pattern_syntax = PATTERN_GLOB,
+    .not_distinct = "IS",
+    .has_limit = true,
+    .list_limit = 10000,
+    .literals =
+        {
+            [TYPE_SMALLINT] = {.form = "$"},
+            [TYPE_INTEGER] = {.form = "$"},
+            [TYPE_BIGINT] = {.form = "$"},
+            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
+            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
+            [TYPE_NAME] = {.form = "$", .is_quoted = true},
+        },
+};
+
+const Dialect unknown_dialect = {
+    .identifier_quote = '"',
+    .needs_plain_strings = true,
+    .list_limit = 1000,
+    .literals =
+        {
+            [TYPE_SMALLINT] = {.form = "$"},
+            [TYPE_INTEGER] = {.form = "$"},
+            [TYPE_BIGINT] = {.form = "$"},
+            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
+            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
+        },
+};
+
+const ColumnForm plain_column_form = {
+    .exact = "$", .nullness = "$", .equality = FIDELITY_EXACT, .order = FIDELITY_EXACT};

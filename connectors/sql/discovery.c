@@ -1,0 +1,198 @@
+#include "connectors/sql/discovery.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+typedef enum Topic {
+    TOPIC_SCHEMAS,
+    TOPIC_TABLES,
+    TOPIC_DEFINITION,
+} Topic;
+
+typedef struct Question {
+    LeaseJob job;
+    Arena *arena; /* the I/O thread's, until the job ends */
+    Topic topic;
+    Name schema;
+    Name table;
+    int64_t patience_nanoseconds;
+
+    bool has_schema;
+    StringList names;
+    Definition *definition; /* NULL if there is no such table */
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    int64_t deadline;
+    bool is_cancelled;
+    bool has_ended;
+    const Error *error; /* the lease's */
+} Question;
+
+static size_t find_schema(Name schema, StringList schemas) {
+    if (schema.text != NULL) {
+        return name_find_folded(schema, schemas);
+    }
+    return schemas.count == 1 ? 0 : name_find_folded((Name){.text = DEFAULT_SCHEMA}, schemas);
+}
+
+static bool answer_question(LeaseJob *job, Link *link, Error *error) {
+    Question *question = CONTAINER_OF(job, Question, job);
+    pthread_mutex_lock(&question->mutex);
+    question->deadline = clock_nanoseconds() + question->patience_nanoseconds;
+    pthread_cond_signal(&question->changed);
+    pthread_mutex_unlock(&question->mutex);
+
+    StringList schemas = {0};
+    TRY(link->driver->list_schemas(link, question->arena, &schemas, error));
+    if (question->topic == TOPIC_SCHEMAS) {
+        question->names = schemas;
+        return true;
+    }
+    size_t schema = find_schema(question->schema, schemas);
+    question->has_schema = schema != NAME_NOT_FOUND;
+    if (!question->has_schema) {
+        return true;
+    }
+    TRY(link->driver->list_tables(link, schemas.items[schema], question->arena, &question->names, error));
+    size_t table =
+        question->topic == TOPIC_TABLES ? NAME_NOT_FOUND : name_find_folded(question->table, question->names);
+    if (table == NAME_NOT_FOUND) {
+        return true;
+    }
+    question->definition =
+        definition_create(schemas.items[schema], question->names.items[table], question->arena);
+    return link->driver->describe(link, question->definition, question->arena, error);
+}
+
+static void end_question(LeaseJob *job, const Error *error) {
+    Question *question = CONTAINER_OF(job, Question, job);
+    pthread_mutex_lock(&question->mutex);
+    question->has_ended = true;
+    question->error = error;
+    pthread_cond_signal(&question->changed);
+    pthread_mutex_unlock(&question->mutex);
+}
+
+static void cancel_question(void *context) {
+    Question *question = context;
+    pthread_mutex_lock(&question->mutex);
+    question->is_cancelled = true;
+    pthread_cond_signal(&question->changed);
+    pthread_mutex_unlock(&question->mutex);
+}
+
+static void destroy_question(void *resource) {
+    Question *question = resource;
+    pthread_cond_destroy(&question->changed);
+    pthread_mutex_destroy(&question->mutex);
+}
+
+static Name copy_name(Name name, Arena *arena) {
+    name.text = name.text == NULL ? NULL : arena_copy_string(arena, name.text);
+    return name;
+}
+
+static bool wait_for_end(Question *question, Cancel *cancel) {
+    CancelListener listener = {.notify = cancel_question, .context = question};
+    cancel_listen(cancel, &listener);
+    pthread_mutex_lock(&question->mutex);
+    while (!question->has_ended && !question->is_cancelled && clock_nanoseconds() < question->deadline) {
+        clock_wait_until(&question->changed, &question->mutex, question->deadline);
+    }
+    bool has_ended = question->has_ended;
+    pthread_mutex_unlock(&question->mutex);
+    cancel_unlisten(cancel, &listener);
+    return has_ended;
+}
+
+/* Returns an answered copy of `wording`, which lasts as long as `scratch`. Destroying that also calls
+ * off a question that was not answered. */
+static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *cancel, Arena *scratch,
+                              Error *error) {
+    OptionList options = pool_options(remote->pool);
+    int seconds = options_number(options, "connect_timeout");
+    Lease *lease = lease_expect_job(lease_set_create(remote->threads, scratch), remote->pool, remote->label);
+    Arena *arena = lease_create_arena(lease);
+    Question *question = NEW(arena, Question);
+    *question = (Question){.job = {.run = answer_question, .end = end_question},
+                           .arena = arena,
+                           .topic = wording.topic,
+                           .schema = copy_name(wording.schema, arena),
+                           .table = copy_name(wording.table, arena),
+                           .patience_nanoseconds = seconds * NANOSECONDS_PER_SECOND};
+    /* Waiting for a slot and connecting have limits of their own, but looking up a host's name has none. */
+    question->deadline = clock_nanoseconds() + 2 * question->patience_nanoseconds +
+                         options_number(options, "pool_timeout") * NANOSECONDS_PER_SECOND;
+    pthread_mutex_init(&question->mutex, NULL);
+    pthread_cond_init(&question->changed, NULL);
+    arena_add_cleanup(arena, destroy_question, question);
+    lease_submit(lease, &question->job);
+
+    if (!wait_for_end(question, cancel)) {
+        TRY(cancel_check(cancel, error));
+        error_set(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source did not answer within %d s",
+                  remote->label, seconds);
+        error_set_hint(error, "See the connection's option connect_timeout.");
+        return NULL;
+    }
+    if (question->error != NULL) {
+        *error = *question->error;
+        return NULL;
+    }
+    return question;
+}
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static MUST_USE bool list_names(const Remote *remote, Question wording, Cancel *cancel, Arena *arena,
+                                StringList *names, Error *error) {
+    Arena *scratch = arena_create();
+    const Question *answer = ask(remote, wording, cancel, scratch, error);
+    if (answer != NULL && wording.topic == TOPIC_TABLES && !answer->has_schema) {
+        error_set(error, SQLSTATE_INVALID_SCHEMA_NAME, "schema \"%s\" does not exist",
+                  wording.schema.text != NULL ? wording.schema.text : DEFAULT_SCHEMA);
+        answer = NULL;
+    }
+    *names = (StringList){0};
+    if (answer != NULL && answer->names.count > 0) {
+        FOR_EACH (name, answer->names) {
+            ARRAY_PUSH(arena, names, arena_copy_string(arena, name));
+        }
+        qsort(names->items, names->count, sizeof *names->items, compare_names);
+    }
+    arena_destroy(scratch);
+    return answer != NULL;
+}
+
+bool discovery_list_schemas(const Remote *remote, Cancel *cancel, Arena *arena, StringList *schemas,
+                            Error *error) {
+    return list_names(remote, (Question){.topic = TOPIC_SCHEMAS}, cancel, arena, schemas, error);
+}
+
+bool discovery_list_tables(const Remote *remote, Name schema, Cancel *cancel, Arena *arena,
+                           StringList *tables, Error *error) {
+    return list_names(remote, (Question){.topic = TOPIC_TABLES, .schema = schema}, cancel, arena, tables,
+                      error);
+}
+
+Definition *discovery_describe(const Remote *remote, Name schema, Name table, Cancel *cancel, Arena *arena,
+                               Error *error) {
+    Arena *scratch = arena_create();
+    Question wording = {.topic = TOPIC_DEFINITION, .schema = schema, .table = table};
+    const Question *answer = ask(remote, wording, cancel, scratch, error);
+    Definition *definition = NULL;
+    if (answer != NULL && answer->definition != NULL) {
+        definition = definition_hold(answer->definition, arena);
+    } else if (answer != NULL && schema.text == NULL) {
+        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", table.text);
+    } else if (answer != NULL) {
+        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s.%s.%s\" does not exist", remote->name,
+                  schema.text, table.text);
+    }
+    arena_destroy(scratch);
+    return definition;
+}

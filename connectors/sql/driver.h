@@ -1,0 +1,106 @@
+/* driver.h: what a kind of source must do, and the few steps that all kinds share. A link is one open
+ * connection to a source. Its methods block, so only an I/O thread calls them, one at a time. After
+ * any of them fails the link is only closed. */
+#pragma once
+
+#include "connectors/sql/definition.h"
+#include "connectors/sql/options.h"
+#include "engine/vector/vector.h"
+
+/* A batch ends early once its values take this much, so that wide rows need no more memory than others. */
+#define ROWS_TARGET_BYTES MEBIBYTE
+
+typedef struct FetchColumn {
+    const char *name; /* for messages */
+    Type type;
+    int encoding; /* from its ColumnForm */
+} FetchColumn;
+
+/* A query and what it is expected to give. With no columns, only its rows are counted. */
+typedef struct Fetch {
+    const char *sql;
+    const FetchColumn *columns;
+    size_t column_count;
+    bool is_last; /* nothing more will be asked in this transaction */
+} Fetch;
+
+/* Up to BATCH_ROWS rows of a result. */
+typedef struct Rows {
+    Arena *arena;
+    Vector *columns;
+    size_t count;
+    bool is_last;
+} Rows;
+
+typedef struct Driver Driver;
+
+/* Drivers embed this in a struct of their own. */
+typedef struct Link {
+    const Driver *driver;
+    int socket;
+    /* The driver sets this once the source has shown that it is still there. Until then a failure
+     * may only mean that the link died while it was idle. */
+    bool has_answered;
+    atomic_bool is_interrupted;
+    const Fetch *fetch; /* the one whose rows are not all read yet, or NULL */
+} Link;
+
+struct Driver {
+    const char *type; /* as in CREATE CONNECTION */
+    const OptionRule *connection_options;
+    const OptionRule *catalog_options;
+    /* Readies the client library, once, before any other thread runs. May be NULL. */
+    MUST_USE bool (*initialize)(Error *error);
+
+    /* The options are those of the connection and the catalog, with their fallbacks, and outlive the link. */
+    MUST_USE Link *(*connect)(OptionList options, Error *error);
+    /* Sends `link->fetch`, within a read-only transaction that it begins if there is none, and checks
+     * that the result has the expected types. */
+    MUST_USE bool (*start)(Link *link, Error *error);
+    /* Fills in all but the arena of `rows`. A result that breaks off is an error, never an end. */
+    MUST_USE bool (*read)(Link *link, Rows *rows, Error *error);
+    /* Stops the query and discards the rest of its rows. The transaction and its snapshot go on. */
+    MUST_USE bool (*abandon)(Link *link, Error *error);
+    MUST_USE bool (*end_transaction)(Link *link, Error *error);
+    /* If the link was interrupted, this also stops its query at the source. */
+    void (*close)(Link *link);
+
+    MUST_USE bool (*list_schemas)(Link *link, Arena *arena, StringList *schemas, Error *error);
+    MUST_USE bool (*list_tables)(Link *link, const char *schema, Arena *arena, StringList *tables,
+                                 Error *error);
+    /* Fills in a definition that has only its names. */
+    MUST_USE bool (*describe)(Link *link, Definition *definition, Arena *scratch, Error *error);
+};
+
+extern const Driver postgres_driver;
+extern const Driver mysql_driver;
+extern const Driver odbc_driver;
+
+/* `fetch` must last until its final rows are read. */
+MUST_USE bool link_start(Link *link, const Fetch *fetch, Error *error);
+MUST_USE bool link_read(Link *link, Rows *rows, Error *error);
+/* Makes the method that is waiting on the link fail soon. Callable from any thread; never blocks. */
+void link_interrupt(Link *link);
+
+/* Words a failure to connect, given what the client library said. */
+void link_report_unreachable(const char *reason, Error *error);
+
+/* A small result whose columns are all text. A null is NULL. */
+typedef ARRAY(const char **) TextRows;
+
+/* Runs a query in a transaction of its own. */
+MUST_USE bool link_query_text(Link *link, const char *sql, size_t column_count, Arena *arena, TextRows *rows,
+                              Error *error);
+/* The same for a query of one column with no nulls. */
+MUST_USE bool link_query_names(Link *link, const char *sql, Arena *arena, StringList *names, Error *error);
+
+/* For drivers that read a row at a time: gives `rows` a full-sized vector of each type, for vector_set. */
+void rows_allocate(Rows *rows, const Fetch *fetch);
+/* Reads a value that a source gave as text. Unlike an assignment, it refuses to round a numeric. */
+MUST_USE bool fetch_read_text(Type type, const char *text, size_t length, Arena *arena, Value *value,
+                              Error *error);
+/* Reads an integer as a boolean, integer or numeric type, whose range it must fit. */
+MUST_USE bool fetch_read_integer(Type type, Int128 integer, Arena *arena, Value *value, Error *error);
+/* These word the two ways in which a column can disappoint, and return false. */
+bool fetch_blame_column(const FetchColumn *column, Error *error);
+bool fetch_report_changed_type(const FetchColumn *column, Error *error);

@@ -1,0 +1,45 @@
+/* lease.h: a statement's use of its sources. A lease is one link to one source, in one transaction,
+ * on which the statement's jobs there take turns on an I/O thread.
+ *
+ * 1. The first job to be submitted reserves a slot for every lease of the set, in the one order that
+ *    all statements use. So no two statements can each hold a slot that the other waits for.
+ * 2. A lease gives its link back as soon as the last job that it expects has ended.
+ * 3. Once a job fails, so do the lease's later ones: they could not see the same snapshot.
+ * 4. The statement never waits for an I/O thread to let go. The set, and every job's memory with it,
+ *    lasts until the last of them has. So a job must refer to nothing that is the statement's.
+ *
+ * Nothing here blocks, and any thread may call it. */
+#pragma once
+
+#include "connectors/sql/io_threads.h"
+#include "connectors/sql/pool.h"
+
+typedef struct LeaseSet LeaseSet;
+typedef struct Lease Lease;
+
+typedef struct LeaseJob LeaseJob;
+struct LeaseJob {
+    /* Called again, on another link, if the first turns out to have died while idle. It may return with
+     * a fetch unfinished. */
+    MUST_USE bool (*run)(LeaseJob *job, Link *link, Error *error);
+    /* Called once and last, also if it never ran. `error` names the source, and is NULL on success. */
+    void (*end)(LeaseJob *job, const Error *error);
+
+    /* The lease's own. */
+    bool is_withdrawn;
+    LeaseJob *next;
+};
+
+/* Destroying `owner` withdraws every job and gives back every link. */
+LeaseSet *lease_set_create(IoThreads *threads, Arena *owner);
+/* Announces one more job for a source, before any job is submitted. `label` names it in errors. */
+Lease *lease_expect_job(LeaseSet *set, Pool *pool, const char *label);
+
+/* Memory for one job, which lasts as long as the set. */
+Arena *lease_create_arena(Lease *lease);
+void lease_submit(Lease *lease, LeaseJob *job);
+/* The job's result is not wanted. If no other job needs the link, this interrupts it. */
+void lease_withdraw(Lease *lease, LeaseJob *job);
+/* For the running job: whether it is the lease's last, and whether anyone waits for it to end. */
+bool lease_is_on_last_job(Lease *lease);
+bool lease_is_awaited(Lease *lease);

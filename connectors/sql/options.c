@@ -1,0 +1,87 @@
+#include "connectors/sql/options.h"
+
+#include <stdlib.h>
+
+#include "base/buffer.h"
+
+const OptionRule *options_find_rule(const OptionRule *rules, const char *key) {
+    for (; rules->key != NULL; rules++) {
+        if (strcmp(rules->key, key) == 0) {
+            return rules;
+        }
+    }
+    return NULL;
+}
+
+static void report_unknown_option(const OptionRule *rules, const char *key, Error *error) {
+    error_set(error, SQLSTATE_FDW_INVALID_OPTION_NAME, "invalid option \"%s\"", key);
+    if (rules->key == NULL) {
+        error_set_hint(error, "There are no valid options in this context.");
+        return;
+    }
+    Buffer keys = {0};
+    for (; rules->key != NULL; rules++) {
+        buffer_append_format(&keys, "%s%s", keys.length > 0 ? ", " : "", rules->key);
+    }
+    error_set_hint(error, "Valid options in this context are: %s", buffer_string(&keys));
+    buffer_free(&keys);
+}
+
+static bool is_choice(const char *choices, const char *value) {
+    while (*choices != '\0') {
+        size_t length = strcspn(choices, ",");
+        if (length == strlen(value) && memcmp(choices, value, length) == 0) {
+            return true;
+        }
+        choices += length + strspn(choices + length, ", ");
+    }
+    return false;
+}
+
+static MUST_USE bool check_value(const OptionRule *rule, const char *value, Error *error) {
+    if (rule->maximum != 0) {
+        char *end;
+        long number = strtol(value, &end, 10);
+        if (*end != '\0' || number < 1 || number > rule->maximum) {
+            FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "option \"%s\" must be an integer from 1 to %d",
+                 rule->key, rule->maximum);
+        }
+    }
+    if (rule->choices != NULL && !is_choice(rule->choices, value)) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "option \"%s\" must be one of: %s", rule->key,
+             rule->choices);
+    }
+    return true;
+}
+
+bool options_check(const OptionRule *rules, OptionList options, Error *error) {
+    FOR_EACH (option, options) {
+        const OptionRule *rule = options_find_rule(rules, option.key);
+        if (rule == NULL) {
+            report_unknown_option(rules, option.key, error);
+            return false;
+        }
+        TRY(check_value(rule, option.value, error));
+    }
+    for (; rules->key != NULL; rules++) {
+        const char *value = option_find(options, rules->key);
+        if (rules->is_required && (value == NULL || *value == '\0')) {
+            FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "option \"%s\" is required", rules->key);
+        }
+    }
+    return true;
+}
+
+void options_complete(const OptionRule *rules, OptionList given, Arena *arena, OptionList *complete) {
+    for (; rules->key != NULL; rules++) {
+        const char *value = option_find(given, rules->key);
+        value = value != NULL ? arena_copy_string(arena, value) : rules->fallback;
+        if (value != NULL) {
+            ARRAY_PUSH(arena, complete, (Option){.key = rules->key, .value = value});
+        }
+    }
+}
+
+int options_number(OptionList options, const char *key) {
+    return (int)strtol(option_find(options, key), NULL, 10);
+}

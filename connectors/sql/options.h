@@ -1,0 +1,31 @@
+/* options.h: the options that a driver takes, as a table. An option that is in no table is refused,
+ * which is what keeps users from the client libraries' settings that read files or load code. */
+#pragma once
+
+#include "base/error.h"
+#include "catalog/option.h"
+
+/* Lists of these end with one whose key is NULL. */
+typedef struct OptionRule {
+    const char *key;
+    const char *fallback; /* the value when it is not given, or NULL */
+    bool is_required;
+    bool is_secret;
+    int maximum;         /* if not 0, the value is a whole number from 1 to this */
+    const char *choices; /* if not NULL, the value is one of these words, which ", " separates */
+} OptionRule;
+
+/* The rules that every kind of connection has, to start its list with. */
+#define POOL_OPTION_RULES                                                 \
+    {.key = "max_connections", .fallback = "8", .maximum = 1000},         \
+        {.key = "connect_timeout", .fallback = "10", .maximum = 86400}, { \
+        .key = "pool_timeout", .fallback = "30", .maximum = 86400         \
+    }
+
+/* No error shows a value. */
+MUST_USE bool options_check(const OptionRule *rules, OptionList options, Error *error);
+const OptionRule *options_find_rule(const OptionRule *rules, const char *key);
+/* Appends a copy of each rule's option, or else of its fallback. */
+void options_complete(const OptionRule *rules, OptionList given, Arena *arena, OptionList *complete);
+/* Of a checked option that is there. */
+int options_number(OptionList options, const char *key);

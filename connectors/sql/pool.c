@@ -1,0 +1,149 @@
+#include "connectors/sql/pool.h"
+
+#include <sys/queue.h>
+
+#include "base/clock.h"
+
+/* Firewalls forget quiet connections without a word, and using one then hangs instead of failing. */
+#define IDLE_LIMIT_NANOSECONDS (240 * NANOSECONDS_PER_SECOND)
+
+typedef struct IdleLink {
+    Link *link;
+    int64_t since;
+} IdleLink;
+
+typedef struct Waiter {
+    TAILQ_ENTRY(Waiter) entry;
+} Waiter;
+
+struct Pool {
+    Arena *arena;
+    atomic_size_t references;
+    const Driver *driver;
+    OptionList options;
+    DefinitionCache *definitions;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    size_t free_slots;
+    TAILQ_HEAD(, Waiter) waiters;
+    IdleLink *idle; /* a stack, so that the links in use are few and warm */
+    size_t idle_count;
+    bool is_retired;
+};
+
+Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
+    Pool *pool = NEW(arena, Pool);
+    pool->arena = arena;
+    pool->references = 1;
+    pool->driver = driver;
+    pool->options = options;
+    pool->definitions = definition_cache_create(arena);
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->changed, NULL);
+    pool->free_slots = (size_t)options_number(options, "max_connections");
+    TAILQ_INIT(&pool->waiters);
+    pool->idle = NEW_ARRAY(arena, IdleLink, pool->free_slots);
+    return pool;
+}
+
+static void drop_reference(void *resource) {
+    Pool *pool = resource;
+    if (atomic_fetch_sub(&pool->references, 1) == 1) {
+        pthread_cond_destroy(&pool->changed);
+        pthread_mutex_destroy(&pool->mutex);
+        arena_destroy(pool->arena);
+    }
+}
+
+Pool *pool_hold(Pool *pool, Arena *holder) {
+    atomic_fetch_add(&pool->references, 1);
+    arena_add_cleanup(holder, drop_reference, pool);
+    return pool;
+}
+
+void pool_retire(Pool *pool) {
+    pthread_mutex_lock(&pool->mutex);
+    pool->is_retired = true;
+    pthread_mutex_unlock(&pool->mutex);
+    for (Link *link; (link = pool_take_idle(pool)) != NULL;) {
+        pool->driver->close(link);
+    }
+    drop_reference(pool);
+}
+
+DefinitionCache *pool_definitions(const Pool *pool) {
+    return pool->definitions;
+}
+
+OptionList pool_options(const Pool *pool) {
+    return pool->options;
+}
+
+bool pool_reserve(Pool *pool, const atomic_bool *give_up, Error *error) {
+    int seconds = options_number(pool->options, "pool_timeout");
+    int64_t deadline = clock_nanoseconds() + seconds * NANOSECONDS_PER_SECOND;
+    Waiter waiter;
+    bool has_slot;
+    pthread_mutex_lock(&pool->mutex);
+    TAILQ_INSERT_TAIL(&pool->waiters, &waiter, entry);
+    do {
+        has_slot = pool->free_slots > 0 && TAILQ_FIRST(&pool->waiters) == &waiter;
+    } while (!has_slot && !*give_up && clock_wait_until(&pool->changed, &pool->mutex, deadline));
+    pool->free_slots -= has_slot;
+    TAILQ_REMOVE(&pool->waiters, &waiter, entry);
+    if (pool->free_slots > 0) {
+        pthread_cond_broadcast(&pool->changed);
+    }
+    pthread_mutex_unlock(&pool->mutex);
+
+    if (!has_slot) {
+        error_set(error, SQLSTATE_TOO_MANY_CONNECTIONS, "no connection became free within %d s", seconds);
+        error_set_hint(error, "See the connection's options max_connections and pool_timeout.");
+    }
+    return has_slot;
+}
+
+void pool_wake(Pool *pool) {
+    pthread_mutex_lock(&pool->mutex);
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+bool pool_has_waiters(Pool *pool) {
+    pthread_mutex_lock(&pool->mutex);
+    bool has_waiters = !TAILQ_EMPTY(&pool->waiters);
+    pthread_mutex_unlock(&pool->mutex);
+    return has_waiters;
+}
+
+Link *pool_take_idle(Pool *pool) {
+    for (;;) {
+        pthread_mutex_lock(&pool->mutex);
+        IdleLink idle = pool->idle_count > 0 ? pool->idle[--pool->idle_count] : (IdleLink){0};
+        pthread_mutex_unlock(&pool->mutex);
+        if (idle.link == NULL || clock_nanoseconds() - idle.since < IDLE_LIMIT_NANOSECONDS) {
+            return idle.link;
+        }
+        pool->driver->close(idle.link);
+    }
+}
+
+Link *pool_connect(Pool *pool, Error *error) {
+    return pool->driver->connect(pool->options, error);
+}
+
+void pool_release(Pool *pool, Link *link) {
+    pthread_mutex_lock(&pool->mutex);
+    if (link != NULL && !pool->is_retired) {
+        link->has_answered = false;
+        pool->idle[pool->idle_count++] = (IdleLink){.link = link, .since = clock_nanoseconds()};
+        link = NULL;
+    }
+    pool->free_slots++;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->mutex);
+    if (link != NULL) {
+        pool->driver->close(link);
+    }
+}

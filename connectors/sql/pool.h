@@ -1,0 +1,30 @@
+/* pool.h: the links to one source, which is one database behind one connection. A slot is the right
+ * to have one link, and there are `max_connections` of them. Reserving a slot is apart from connecting,
+ * so that a statement can wait for its slots in order and then connect to all its sources at once.
+ * Thread-safe. */
+#pragma once
+
+#include "connectors/sql/driver.h"
+
+typedef struct Pool Pool;
+
+/* Takes over `arena`, which holds the complete options. The caller has the one reference. */
+Pool *pool_create(const Driver *driver, OptionList options, Arena *arena);
+/* Keeps the pool until `holder` is destroyed, and returns it. */
+Pool *pool_hold(Pool *pool, Arena *holder);
+/* Closes the idle links and keeps no more, then drops the creator's reference. Blocks. */
+void pool_retire(Pool *pool);
+
+DefinitionCache *pool_definitions(const Pool *pool);
+OptionList pool_options(const Pool *pool);
+
+/* Waits its turn for a slot, for `pool_timeout` at most. Whoever sets `*give_up` then calls pool_wake. */
+MUST_USE bool pool_reserve(Pool *pool, const atomic_bool *give_up, Error *error);
+void pool_wake(Pool *pool);
+bool pool_has_waiters(Pool *pool);
+
+/* These are for the holder of a slot. The first gives an idle link, which may have died, or NULL. */
+Link *pool_take_idle(Pool *pool);
+MUST_USE Link *pool_connect(Pool *pool, Error *error);
+/* Gives back the slot, and with it a link that is in no transaction, or NULL. Blocks only with a link. */
+void pool_release(Pool *pool, Link *link);

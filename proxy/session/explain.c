@@ -91,7 +91,8 @@ static const char *explain_time(const char *what, int64_t nanoseconds, Arena *ar
 
 TextRows explain_rows(const Explain *explain, const Query *query, const Execution *execution,
                       const Environment *environment, Arena *arena) {
-    StringList lines = explain_query(query, execution, environment, arena);
+    ExplainStyle style = {.has_estimates = explain->has_costs, .has_times = explain->has_timing};
+    StringList lines = explain_query(query, execution, style, environment, arena);
     if (explain->has_summary) {
         ARRAY_PUSH(arena, &lines, explain_time("Planning", explain->planning_nanoseconds, arena));
     }

@@ -1,0 +1,305 @@
+#include "planner/explain/explain.h"
+
+#include <inttypes.h>
+
+#include "planner/explain/expression_text.h"
+
+enum {
+    DETAIL_INDENT = 2,
+    ARROW_WIDTH = 4,
+    /* Lines grow no further than this, or a deep plan's text would be quadratic in its size. */
+    INDENT_LIMIT = 600,
+};
+
+typedef struct Explainer {
+    Arena *arena;
+    const Execution *execution;
+    ExplainStyle style;
+    Labels labels;
+    ExpressionPrinter printer;
+    Buffer *line;
+    int indent; /* of the current node's details */
+    StringList lines;
+} Explainer;
+
+static void begin_line(Explainer *explainer, const char *text) {
+    buffer_append_format(explainer->line, "%*s%s", LESSER(explainer->indent, (int)INDENT_LIMIT), "", text);
+}
+
+static void end_line(Explainer *explainer) {
+    Buffer *line = explainer->line;
+    ARRAY_PUSH(explainer->arena, &explainer->lines,
+               arena_copy_text(explainer->arena, line->data, line->length));
+    line->length = 0;
+}
+
+static void describe_text(Explainer *explainer, const char *heading, const char *text) {
+    if (text != NULL) {
+        begin_line(explainer, heading);
+        buffer_append_string(explainer->line, text);
+        end_line(explainer);
+    }
+}
+
+static void describe_expression(Explainer *explainer, const char *heading, const Expression *expression) {
+    if (expression != NULL) {
+        begin_line(explainer, heading);
+        expression_print(&explainer->printer, expression);
+        end_line(explainer);
+    }
+}
+
+static void describe_conditions(Explainer *explainer, const char *heading, ExpressionList conditions) {
+    if (conditions.count > 0) {
+        describe_expression(explainer, heading, expression_and(explainer->arena, conditions));
+    }
+}
+
+/* The items of a list share a line, which the first begins and the last ends. */
+static void begin_item(Explainer *explainer, const char *heading, size_t index) {
+    if (index == 0) {
+        begin_line(explainer, heading);
+    } else {
+        buffer_append_string(explainer->line, ", ");
+    }
+}
+
+static void end_list(Explainer *explainer) {
+    if (explainer->line->length > 0) {
+        end_line(explainer);
+    }
+}
+
+static void describe_columns(Explainer *explainer, const char *heading, ColumnList columns) {
+    for (size_t index = 0; index < columns.count; index++) {
+        begin_item(explainer, heading, index);
+        buffer_append_string(explainer->line, explainer->labels.columns[columns.items[index]]);
+    }
+    end_list(explainer);
+}
+
+static void describe_assignments(Explainer *explainer, const char *heading, AssignmentList assignments) {
+    for (size_t index = 0; index < assignments.count; index++) {
+        Assignment assignment = assignments.items[index];
+        begin_item(explainer, heading, index);
+        expression_print(&explainer->printer, assignment.expression);
+        if (assignment.expression->kind != EXPRESSION_COLUMN) {
+            buffer_append_format(explainer->line, " AS %s", explainer->labels.columns[assignment.column]);
+        }
+    }
+    end_list(explainer);
+}
+
+static void describe_sort(Explainer *explainer, SortKeyList keys) {
+    for (size_t index = 0; index < keys.count; index++) {
+        SortKey key = keys.items[index];
+        const char *nulls = key.nulls_first ? " NULLS FIRST" : " NULLS LAST";
+        begin_item(explainer, "Sort Key: ", index);
+        buffer_append_format(explainer->line, "%s%s%s", explainer->labels.columns[key.column],
+                             key.is_descending ? " DESC" : "",
+                             key.nulls_first == key.is_descending ? "" : nulls);
+    }
+    end_list(explainer);
+}
+
+static void describe_scan(Explainer *explainer, const Plan *plan) {
+    const ScanPlan *scan = &plan->scan;
+    if (scan->table->remote_sql == NULL) {
+        for (size_t index = 0; index < scan->columns.count; index++) {
+            begin_item(explainer, "Columns: ", index);
+            buffer_append_string(explainer->line,
+                                 scan->table->columns[scan->columns.items[index].position].name);
+        }
+        end_list(explainer);
+    }
+    describe_text(explainer, "Source: ", scan->table->remote_name);
+    describe_text(explainer, "Remote SQL: ", scan->table->remote_sql);
+    describe_conditions(explainer, "Filter: ", scan->filters);
+    NodeProfile profile =
+        explainer->execution == NULL ? (NodeProfile){0} : execution_profile(explainer->execution, plan);
+    if (profile.has_run) {
+        describe_text(explainer,
+                      "Rows Read: ", arena_format(explainer->arena, "%" PRIu64, profile.rows_read));
+    }
+    if (profile.runtime_filter_count > 0) {
+        describe_text(explainer, "Runtime Filters: ",
+                      arena_format(explainer->arena, "%zu", profile.runtime_filter_count));
+    }
+}
+
+typedef struct JoinConditions {
+    ExpressionList keys;
+    ExpressionList others;
+    bool hashes_mark_condition;
+} JoinConditions;
+
+static JoinConditions sort_join_conditions(Arena *arena, const Plan *plan) {
+    Bitset left = plan_output_columns(arena, plan->inputs.items[0]);
+    Bitset right = plan_output_columns(arena, plan->inputs.items[1]);
+    JoinConditions sorted = {0};
+    JoinKey key;
+    FOR_EACH (condition, plan->join.conditions) {
+        bool is_key = join_key_from_condition(arena, condition, left, right, &key);
+        ARRAY_PUSH(arena, is_key ? &sorted.keys : &sorted.others, condition);
+    }
+    sorted.hashes_mark_condition =
+        plan->join.conditions.count == 0 && plan->join.mark_condition != NULL &&
+        join_key_from_condition(arena, plan->join.mark_condition, left, right, &key);
+    return sorted;
+}
+
+static void describe_join(Explainer *explainer, const Plan *plan) {
+    JoinConditions conditions = sort_join_conditions(explainer->arena, plan);
+    describe_conditions(explainer, "Hash Cond: ", conditions.keys);
+    describe_conditions(explainer, "Join Filter: ", conditions.others);
+    describe_expression(explainer, "Mark Cond: ", plan->join.mark_condition);
+    if (plan->join.kind == JOIN_MARK) {
+        describe_text(explainer, "Mark: ", explainer->labels.columns[plan->join.mark]);
+    }
+}
+
+static void describe_details(Explainer *explainer, const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        describe_scan(explainer, plan);
+        return;
+    case PLAN_VALUES:
+        describe_columns(explainer, "Columns: ", plan->values.columns);
+        return;
+    case PLAN_SHARED:
+        return;
+    case PLAN_FILTER:
+        describe_conditions(explainer, "Filter: ", plan->conditions);
+        return;
+    case PLAN_PROJECT:
+        describe_assignments(explainer, "Computes: ", plan->assignments);
+        return;
+    case PLAN_JOIN:
+        describe_join(explainer, plan);
+        return;
+    case PLAN_AGGREGATE:
+        describe_assignments(explainer, "Group Key: ", plan->aggregate.keys);
+        describe_assignments(explainer, "Aggregates: ", plan->aggregate.aggregates);
+        return;
+    case PLAN_SORT:
+        describe_sort(explainer, plan->sort_keys);
+        return;
+    case PLAN_LIMIT:
+        describe_expression(explainer, "Count: ", plan->limit.count);
+        describe_expression(explainer, "Offset: ", plan->limit.offset);
+        describe_columns(explainer, "For Each: ", plan->limit.partition);
+        return;
+    case PLAN_UNION:
+        describe_columns(explainer, "Columns: ", plan->union_all.columns);
+        return;
+    }
+}
+
+static const char *join_title(Arena *arena, const Plan *plan) {
+    static const char *const kinds[] = {
+        [JOIN_INNER] = "",
+        [JOIN_LEFT] = "Left ",
+        [JOIN_RIGHT] = "Right ",
+        [JOIN_FULL] = "Full ",
+        [JOIN_SEMI] = "Semi ",
+        [JOIN_ANTI] = "Anti ",
+        [JOIN_RIGHT_SEMI] = "Right Semi ",
+        [JOIN_RIGHT_ANTI] = "Right Anti ",
+        [JOIN_SINGLE] = "Single ",
+        [JOIN_MARK] = "Mark ",
+    };
+    JoinConditions conditions = sort_join_conditions(arena, plan);
+    bool hashes = conditions.keys.count > 0 || conditions.hashes_mark_condition;
+    return arena_format(arena, "%s %sJoin", hashes ? "Hash" : "Nested Loop", kinds[plan->join.kind]);
+}
+
+static const char *relation_title(Explainer *explainer, const Plan *plan, const char *method,
+                                  const char *name) {
+    const char *label = labels_relation(&explainer->labels, plan);
+    const char *last_part = strrchr(name, '.');
+    bool is_implied = strcmp(label, name) == 0 || (last_part != NULL && strcmp(label, last_part + 1) == 0);
+    return arena_format(explainer->arena, "%s on %s%s%s", method, name, is_implied ? "" : " ",
+                        is_implied ? "" : label);
+}
+
+static const char *title(Explainer *explainer, const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        return relation_title(explainer, plan,
+                              plan->scan.table->remote_name == NULL ? "Scan" : "Foreign Scan",
+                              plan->scan.table->name);
+    case PLAN_VALUES:
+        return plan->values.rows.count == 0 ? "Empty Result" : "Values";
+    case PLAN_SHARED:
+        return relation_title(explainer, plan, "Shared Scan", plan->shared.source->name);
+    case PLAN_FILTER:
+        return "Filter";
+    case PLAN_PROJECT:
+        return "Project";
+    case PLAN_JOIN:
+        return join_title(explainer->arena, plan);
+    case PLAN_AGGREGATE:
+        return plan->aggregate.keys.count == 0 ? "Aggregate" : "Hash Aggregate";
+    case PLAN_SORT:
+        return "Sort";
+    case PLAN_LIMIT:
+        return "Limit";
+    case PLAN_UNION:
+        return "Append";
+    }
+    UNREACHABLE();
+}
+
+static void append_figures(Explainer *explainer, const Plan *plan) {
+    Buffer *line = explainer->line;
+    if (explainer->style.has_estimates) {
+        buffer_append_format(line, "  (rows=%.0f)", plan->row_estimate);
+    }
+    if (explainer->execution == NULL) {
+        return;
+    }
+    NodeProfile profile = execution_profile(explainer->execution, plan);
+    if (!profile.has_run) {
+        buffer_append_string(line, " (never executed)");
+    } else if (explainer->style.has_times) {
+        buffer_append_format(line, " (actual time=%.3f rows=%" PRIu64 ")", (double)profile.nanoseconds / 1e6,
+                             profile.rows);
+    } else {
+        buffer_append_format(line, " (actual rows=%" PRIu64 ")", profile.rows);
+    }
+}
+
+static void describe_plan(Explainer *explainer, const Plan *plan, bool has_arrow) {
+    int outer_indent = explainer->indent;
+    begin_line(explainer, has_arrow ? "->  " : "");
+    buffer_append_string(explainer->line, title(explainer, plan));
+    append_figures(explainer, plan);
+    end_line(explainer);
+
+    explainer->indent += DETAIL_INDENT + (has_arrow ? ARROW_WIDTH : 0);
+    describe_details(explainer, plan);
+    describe_text(explainer, "Local Because: ", plan->local_reason);
+    FOR_EACH (input, plan->inputs) {
+        describe_plan(explainer, input, true);
+    }
+    explainer->indent = outer_indent;
+}
+
+StringList explain_query(const Query *query, const Execution *execution, ExplainStyle style,
+                         const Environment *environment, Arena *arena) {
+    Explainer explainer = {.arena = arena,
+                           .execution = execution,
+                           .style = style,
+                           .labels = labels_create(query, arena),
+                           .line = buffer_create(arena)};
+    explainer.printer = (ExpressionPrinter){
+        .labels = &explainer.labels, .environment = environment, .arena = arena, .output = explainer.line};
+    describe_plan(&explainer, query->root, false);
+    FOR_EACH (shared, query->shared) {
+        explainer.indent = 0;
+        describe_text(&explainer, "Shared Plan ", shared->name);
+        explainer.indent = DETAIL_INDENT;
+        describe_plan(&explainer, shared->plan, true);
+    }
+    return explainer.lines;
+}

@@ -1,0 +1,14 @@
+/* expression_text.h: an optimized expression as SQL for people to read. Every operation but the
+ * outermost is in parentheses, and long lists are cut short, so it is not meant to be parsed. */
+#pragma once
+
+#include "planner/explain/labels.h"
+
+typedef struct ExpressionPrinter {
+    const Labels *labels;
+    const Environment *environment;
+    Arena *arena;
+    Buffer *output;
+} ExpressionPrinter;
+
+void expression_print(const ExpressionPrinter *printer, const Expression *expression);

@@ -1,0 +1,119 @@
+/* f(DISTINCT x) is f(x) over a grouping by the keys and x. Aggregates that need different groupings
+ * each get a branch over the shared input. All branches have the same groups, so joining them on the
+ * keys, with nulls matching, loses none. */
+#include "planner/optimize/properties.h"
+#include "planner/optimize/rules.h"
+
+typedef struct Branch {
+    const Expression *distinct_value; /* NULL for the aggregates that are not DISTINCT */
+    AssignmentList aggregates;
+} Branch;
+typedef ARRAY(Branch) BranchList;
+
+static const Expression *without_distinct(Arena *arena, const Expression *call) {
+    Expression *copy = arena_copy(arena, call, sizeof *call);
+    copy->aggregate.is_distinct = false;
+    return copy;
+}
+
+/* Aggregates skip nulls, so a FILTER can make nulls of the rows that it would remove. */
+static const Expression *filtered_argument(Arena *arena, const Expression *call) {
+    ExpressionList arguments = call->arguments;
+    return call->aggregate.has_filter ? expression_when(arena, arguments.items[1], arguments.items[0])
+                                      : arguments.items[0];
+}
+
+static Branch *find_branch(Arena *arena, BranchList *branches, const Expression *value) {
+    for (size_t index = 0; index < branches->count; index++) {
+        const Expression *other = branches->items[index].distinct_value;
+        if (value == other || (value != NULL && other != NULL && expression_equal(value, other))) {
+            return &branches->items[index];
+        }
+    }
+    ARRAY_PUSH(arena, branches, (Branch){.distinct_value = value});
+    return &branches->items[branches->count - 1];
+}
+
+static BranchList sort_into_branches(Arena *arena, AssignmentList aggregates) {
+    BranchList branches = {0};
+    FOR_EACH (assignment, aggregates) {
+        const Expression *call = assignment.expression;
+        bool is_distinct = call->aggregate.is_distinct && !aggregate_ignores_repeats(call);
+        Branch *branch = find_branch(arena, &branches, is_distinct ? filtered_argument(arena, call) : NULL);
+        assignment.expression = without_distinct(arena, call);
+        ARRAY_PUSH(arena, &branch->aggregates, assignment);
+    }
+    return branches;
+}
+
+static Plan *plan_branch(Query *query, Plan *input, AssignmentList keys, Branch branch) {
+    Arena *arena = query->arena;
+    if (branch.distinct_value == NULL) {
+        return plan_aggregate(arena, input, keys, branch.aggregates);
+    }
+    AssignmentList lower_keys = {0};
+    AssignmentList upper_keys = {0};
+    FOR_EACH (key, keys) {
+        ColumnId lower = query_copy_column(query, key.column);
+        ARRAY_PUSH(arena, &lower_keys, (Assignment){.column = lower, .expression = key.expression});
+        ARRAY_PUSH(arena, &upper_keys,
+                   (Assignment){.column = key.column, .expression = query_column(query, lower)});
+    }
+    const Expression *value =
+        query_column(query, assign_new_column(query, &lower_keys, "value", branch.distinct_value));
+    for (size_t index = 0; index < branch.aggregates.count; index++) {
+        const Expression **place = &branch.aggregates.items[index].expression;
+        Expression *call = expression_create(arena, EXPRESSION_AGGREGATE, (*place)->type, &value, 1);
+        call->aggregate.function = (*place)->aggregate.function;
+        *place = call;
+    }
+    Plan *distinct = plan_aggregate(arena, input, lower_keys, (AssignmentList){0});
+    return plan_aggregate(arena, distinct, upper_keys, branch.aggregates);
+}
+
+static Plan *join_branch(Query *query, Plan *joined, const Plan *first_read, AssignmentList keys,
+                         Branch branch) {
+    Arena *arena = query->arena;
+    Substitution renames = {.query = query};
+    Plan *input = plan_read_again(query, first_read, &renames);
+    AssignmentList own_keys = {0};
+    ExpressionList conditions = {0};
+    FOR_EACH (key, keys) {
+        ColumnId own =
+            assign_copy(query, &own_keys, substitution_apply_to_column(&renames, key.expression->column));
+        ARRAY_PUSH(arena, &conditions,
+                   expression_compare(arena, COMPARE_NOT_DISTINCT, query_column(query, key.column),
+                                      query_column(query, own)));
+    }
+    Plan *right = plan_branch(query, input, own_keys, branch);
+    substitution_apply_to_tree(&renames, right);
+    return plan_join(arena, JOIN_INNER, joined, right, conditions);
+}
+
+static Plan *expand(Query *query, Plan *plan) {
+    if (plan->kind != PLAN_AGGREGATE || plan->aggregate.aggregates.count == 0) {
+        return plan;
+    }
+    AssignmentList keys = plan->aggregate.keys;
+    BranchList branches = sort_into_branches(query->arena, plan->aggregate.aggregates);
+    if (branches.count == 1) {
+        return plan_branch(query, plan_input(plan), keys, branches.items[0]);
+    }
+    /* The keys are computed before the input is shared, since they may be volatile. */
+    AssignmentList computed = {0};
+    for (size_t index = 0; index < keys.count; index++) {
+        Assignment *key = &keys.items[index];
+        const char *name = query->columns.items[key->column].name;
+        key->expression = query_column(query, assign_new_column(query, &computed, name, key->expression));
+    }
+    Plan *read = plan_share(query, plan_project(query->arena, plan_input(plan), computed), "grouped");
+    Plan *joined = plan_branch(query, read, keys, branches.items[0]);
+    for (size_t index = 1; index < branches.count; index++) {
+        joined = join_branch(query, joined, read, keys, branches.items[index]);
+    }
+    return joined;
+}
+
+Plan *distinct_aggregates_expand(Query *query, Plan *plan) {
+    return plan_rewrite_upward(query, plan, expand);
+}

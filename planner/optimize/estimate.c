@@ -1,0 +1,277 @@
+#include "planner/optimize/estimate.h"
+
+#include <math.h>
+
+#include "engine/types/numeric.h"
+#include "planner/optimize/properties.h"
+#include "planner/optimize/rewrite.h"
+
+/* An anti join is rarely written to give nothing, however well its inputs seem to cover each other. */
+static const double LEAST_FRACTION_UNMATCHED = 0.2;
+/* Keeps the product of a hundred tables finite. */
+static const double MOST_ROWS = 1e30;
+
+static double clamp_rows(double rows) {
+    return fmin(fmax(rows, 1), MOST_ROWS);
+}
+
+ColumnEstimate *estimator_column(Estimator *estimator, ColumnId column) {
+    while (estimator->columns.count <= column) {
+        ARRAY_PUSH(estimator->query->arena, &estimator->columns,
+                   (ColumnEstimate){.domain = 1, .relation_rows = 1});
+    }
+    return &estimator->columns.items[column];
+}
+
+ColumnEstimate estimate_expression(Estimator *estimator, const Expression *expression) {
+    if (expression->kind == EXPRESSION_COLUMN) {
+        return *estimator_column(estimator, expression->column);
+    }
+    ColumnEstimate result = {.domain = 1, .relation_rows = 1};
+    FOR_EACH (argument, expression->arguments) {
+        ColumnEstimate part = estimate_expression(estimator, argument);
+        result.domain = fmax(result.domain, part.domain);
+        result.relation_rows = fmax(result.relation_rows, part.relation_rows);
+        result.is_aggregate |= part.is_aggregate;
+    }
+    result.domain = expression->type.id == TYPE_BOOLEAN ? 2 : result.domain;
+    return result;
+}
+
+ColumnEstimate estimate_common_domain(ColumnEstimate left, ColumnEstimate right) {
+    ColumnEstimate smaller = left.domain < right.domain ? left : right;
+    ColumnEstimate larger = left.domain < right.domain ? right : left;
+    bool larger_is_surer = smaller.evidence == EVIDENCE_NONE || larger.evidence == EVIDENCE_COUNT;
+    return larger_is_surer && (larger.evidence != EVIDENCE_NONE || smaller.evidence == EVIDENCE_NONE)
+               ? larger
+               : smaller;
+}
+
+bool estimate_position(TypeId type, const Value *value, double *position) {
+    Layout layout = type_info(type)->layout;
+    TRY(!value->is_null && (type == TYPE_NUMERIC || layout == LAYOUT_DOUBLE || layout_is_integer(layout)));
+    *position = type == TYPE_NUMERIC      ? numeric_to_double(&value->string)
+                : layout == LAYOUT_DOUBLE ? value->real
+                                          : (double)value->integer;
+    return isfinite(*position);
+}
+
+Matching estimate_matching(Estimator *estimator, ExpressionList conditions, Bitset left_columns,
+                           Bitset right_columns) {
+    Arena *arena = estimator->query->arena;
+    Matching matching = {.key_values = 1};
+    double largest_domain = 1;
+    double smallest_relation = MOST_ROWS;
+    ExpressionList others = {0};
+    FOR_EACH (condition, conditions) {
+        JoinKey key;
+        if (!join_key_from_condition(arena, condition, left_columns, right_columns, &key)) {
+            ARRAY_PUSH(arena, &others, condition);
+            continue;
+        }
+        ColumnEstimate left = estimate_expression(estimator, key.left);
+        ColumnEstimate right = estimate_expression(estimator, key.right);
+        double domain = estimate_common_domain(left, right).domain;
+        matching.has_keys = true;
+        matching.key_values *= domain;
+        largest_domain = fmax(largest_domain, domain);
+        smallest_relation = fmin(smallest_relation, fmin(left.relation_rows, right.relation_rows));
+    }
+    /* The parts of a composite key are not independent: it has no more values than its table has rows. */
+    matching.key_values = fmin(matching.key_values, fmax(largest_domain, smallest_relation));
+    matching.selectivity = estimate_selectivity(estimator, others);
+    return matching;
+}
+
+double estimate_join_rows(JoinKind kind, Matching matching, double left_rows, double right_rows) {
+    double matches_per_row = right_rows * matching.selectivity / matching.key_values;
+    double pairs = left_rows * matches_per_row;
+    switch (kind) {
+    case JOIN_INNER:
+        return clamp_rows(pairs);
+    case JOIN_LEFT:
+        return clamp_rows(fmax(pairs, left_rows));
+    case JOIN_RIGHT:
+        return clamp_rows(fmax(pairs, right_rows));
+    case JOIN_FULL:
+        return clamp_rows(fmax(pairs, fmax(left_rows, right_rows)));
+    case JOIN_SEMI:
+        return clamp_rows(fmin(pairs, left_rows));
+    case JOIN_ANTI:
+        return clamp_rows(left_rows * fmax(1 - matches_per_row, LEAST_FRACTION_UNMATCHED));
+    case JOIN_RIGHT_SEMI:
+    case JOIN_RIGHT_ANTI:
+        return estimate_join_rows(kind == JOIN_RIGHT_SEMI ? JOIN_SEMI : JOIN_ANTI, matching, right_rows,
+                                  left_rows);
+    case JOIN_SINGLE:
+    case JOIN_MARK:
+        return left_rows;
+    }
+    UNREACHABLE();
+}
+
+static ColumnEstimate estimate_table_column(const TableColumn *column, double rows) {
+    const ColumnStatistics *statistics = &column->statistics;
+    TypeId type = column->type.id;
+    ColumnEstimate estimate = {.domain = rows,
+                               .evidence = EVIDENCE_SIZE,
+                               .relation_rows = rows,
+                               .null_fraction = statistics->null_fraction};
+    estimate.has_range = statistics->has_range &&
+                         estimate_position(type, &statistics->minimum, &estimate.minimum) &&
+                         estimate_position(type, &statistics->maximum, &estimate.maximum);
+    if (estimate.has_range && layout_is_integer(type_info(type)->layout)) {
+        estimate.domain = clamp_rows(fmin(rows, estimate.maximum - estimate.minimum + 1));
+        estimate.evidence = EVIDENCE_RANGE;
+    }
+    if (statistics->distinct_count > 0) {
+        estimate.domain = clamp_rows(fmin(estimate.domain, statistics->distinct_count));
+        estimate.evidence = EVIDENCE_COUNT;
+    }
+    return estimate;
+}
+
+static double estimate_scan(Estimator *estimator, const ScanPlan *scan) {
+    Arena *arena = estimator->query->arena;
+    double rows = clamp_rows(scan->table->row_estimate);
+    FOR_EACH (scanned, scan->columns) {
+        *estimator_column(estimator, scanned.column) =
+            estimate_table_column(&scan->table->columns[scanned.position], rows);
+    }
+    double selectivity = estimate_selectivity(estimator, scan->filters);
+
+    /* A bound on a column narrows its domain too. Otherwise one that is implied on both sides of a
+     * join would count twice. */
+    FOR_EACH (scanned, scan->columns) {
+        ExpressionList bounds = {0};
+        FOR_EACH (filter, scan->filters) {
+            if (condition_bounds_column(filter) && filter->arguments.items[0]->column == scanned.column) {
+                ARRAY_PUSH(arena, &bounds, filter);
+            }
+        }
+        double narrowing = estimate_selectivity(estimator, bounds);
+        ColumnEstimate *column = estimator_column(estimator, scanned.column);
+        column->domain = clamp_rows(column->domain * narrowing);
+    }
+    return rows * selectivity;
+}
+
+static void define_unknown(Estimator *estimator, ColumnList columns, double rows) {
+    FOR_EACH (column, columns) {
+        *estimator_column(estimator, column) =
+            (ColumnEstimate){.domain = clamp_rows(rows), .relation_rows = clamp_rows(rows)};
+    }
+}
+
+static void define_assigned(Estimator *estimator, AssignmentList assignments) {
+    FOR_EACH (assignment, assignments) {
+        ColumnEstimate estimate = estimate_expression(estimator, assignment.expression);
+        *estimator_column(estimator, assignment.column) = estimate;
+    }
+}
+
+static double estimate_shared_read(Estimator *estimator, const SharedReadPlan *read) {
+    FOR_EACH (scanned, read->columns) {
+        ColumnEstimate estimate = *estimator_column(estimator, read->source->columns.items[scanned.position]);
+        *estimator_column(estimator, scanned.column) = estimate;
+    }
+    return read->source->plan->row_estimate;
+}
+
+static double estimate_aggregate(Estimator *estimator, const AggregatePlan *aggregate, double input_rows) {
+    define_assigned(estimator, aggregate->keys);
+    double combinations = 1;
+    FOR_EACH (key, aggregate->keys) {
+        combinations = clamp_rows(combinations * estimator_column(estimator, key.column)->domain);
+    }
+    double groups = fmin(combinations, input_rows);
+    FOR_EACH (call, aggregate->aggregates) {
+        *estimator_column(estimator, call.column) =
+            (ColumnEstimate){.domain = groups, .relation_rows = groups, .is_aggregate = true};
+    }
+    return groups;
+}
+
+static double estimate_limit(Estimator *estimator, const LimitPlan *limit, double input_rows) {
+    double partitions = 1;
+    FOR_EACH (column, limit->partition) {
+        partitions = clamp_rows(partitions * estimator_column(estimator, column)->domain);
+    }
+    return fmin(input_rows, partitions * (double)limit_number(limit->count, INT64_MAX));
+}
+
+static double estimate_union(Estimator *estimator, const Plan *plan) {
+    double rows = 0;
+    FOR_EACH (input, plan->inputs) {
+        rows += input->row_estimate;
+    }
+    const UnionPlan *all = &plan->union_all;
+    for (size_t index = 0; index < all->columns.count; index++) {
+        ColumnEstimate widest = {0};
+        FOR_EACH (columns, all->input_columns) {
+            ColumnEstimate part = *estimator_column(estimator, columns.items[index]);
+            widest = part.domain > widest.domain ? part : widest;
+        }
+        widest.domain = widest.evidence == EVIDENCE_NONE ? clamp_rows(rows) : widest.domain;
+        widest.relation_rows = fmax(widest.relation_rows, rows);
+        widest.has_range = false;
+        *estimator_column(estimator, all->columns.items[index]) = widest;
+    }
+    return rows;
+}
+
+static double estimate_join(Estimator *estimator, const Plan *plan) {
+    Arena *arena = estimator->query->arena;
+    if (plan->row_estimate > 0) {
+        return plan->row_estimate;
+    }
+    Matching matching =
+        estimate_matching(estimator, plan->join.conditions, plan_output_columns(arena, plan_left(plan)),
+                          plan_output_columns(arena, plan_right(plan)));
+    return estimate_join_rows(plan->join.kind, matching, plan_left(plan)->row_estimate,
+                              plan_right(plan)->row_estimate);
+}
+
+static double estimate_rows(Estimator *estimator, const Plan *plan) {
+    double input_rows = plan->inputs.count > 0 ? plan_input(plan)->row_estimate : 0;
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        return estimate_scan(estimator, &plan->scan);
+    case PLAN_VALUES:
+        define_unknown(estimator, plan->values.columns, (double)plan->values.rows.count);
+        return (double)plan->values.rows.count;
+    case PLAN_SHARED:
+        return estimate_shared_read(estimator, &plan->shared);
+    case PLAN_FILTER:
+        return input_rows * estimate_selectivity(estimator, plan->conditions);
+    case PLAN_PROJECT:
+        define_assigned(estimator, plan->assignments);
+        return input_rows;
+    case PLAN_JOIN:
+        return estimate_join(estimator, plan);
+    case PLAN_AGGREGATE:
+        return estimate_aggregate(estimator, &plan->aggregate, input_rows);
+    case PLAN_SORT:
+        return input_rows;
+    case PLAN_LIMIT:
+        return estimate_limit(estimator, &plan->limit, input_rows);
+    case PLAN_UNION:
+        return estimate_union(estimator, plan);
+    }
+    UNREACHABLE();
+}
+
+void estimate_node(Estimator *estimator, Plan *plan) {
+    plan->row_estimate = clamp_rows(estimate_rows(estimator, plan));
+}
+
+static void visit_node(Plan *plan, void *context) {
+    estimate_node(context, plan);
+}
+
+void estimate_query(Estimator *estimator) {
+    FOR_EACH (shared, estimator->query->shared) {
+        plan_walk(shared->plan, visit_node, estimator);
+    }
+    plan_walk(estimator->query->root, visit_node, estimator);
+}

@@ -1,0 +1,59 @@
+/* estimate.h: guesses at how many rows a plan gives. They steer costs; no result may depend on them.
+ *
+ * Sources rarely know how many distinct values a column has, but its table's size and an integer's
+ * range bound that from above. Joins are taken to follow foreign keys, so among columns that are
+ * equated, the smallest bound is the number of values that they all draw from: their domain. */
+#pragma once
+
+#include "engine/plan/plan.h"
+
+/* How far a column's `domain` can be trusted. */
+typedef enum Evidence {
+    EVIDENCE_NONE,  /* it was computed, and may hold any part of a larger domain */
+    EVIDENCE_SIZE,  /* its table has that many rows */
+    EVIDENCE_RANGE, /* its range holds that many integers */
+    EVIDENCE_COUNT, /* the source counted */
+} Evidence;
+
+typedef struct ColumnEstimate {
+    double domain;
+    Evidence evidence;
+    double relation_rows; /* of the table or grouping that defines it, before any filter */
+    double null_fraction;
+    bool has_range;
+    double minimum;
+    double maximum;
+    bool is_aggregate;
+} ColumnEstimate;
+
+/* Make one as (Estimator){.query = query}. */
+typedef struct Estimator {
+    Query *query;
+    ARRAY(ColumnEstimate) columns;
+} Estimator;
+
+/* Filled once the node that defines the column has been estimated. Valid until the next call. */
+ColumnEstimate *estimator_column(Estimator *estimator, ColumnId column);
+ColumnEstimate estimate_expression(Estimator *estimator, const Expression *expression);
+/* The estimate for two columns that a join equates. */
+ColumnEstimate estimate_common_domain(ColumnEstimate left, ColumnEstimate right);
+/* Where a value lies on the line of its type's values; false for types that have none. */
+bool estimate_position(TypeId type, const Value *value, double *position);
+
+/* The fraction of rows for which all the conditions hold. */
+double estimate_selectivity(Estimator *estimator, ExpressionList conditions);
+
+/* What a join's conditions do to the pairs of its rows. */
+typedef struct Matching {
+    bool has_keys;
+    double key_values;  /* how many different values the keys draw from; 1 without keys */
+    double selectivity; /* of the other conditions */
+} Matching;
+
+Matching estimate_matching(Estimator *estimator, ExpressionList conditions, Bitset left_columns,
+                           Bitset right_columns);
+double estimate_join_rows(JoinKind kind, Matching matching, double left_rows, double right_rows);
+
+/* Sets the node's row_estimate from those of its inputs. A join keeps one that it already has. */
+void estimate_node(Estimator *estimator, Plan *plan);
+void estimate_query(Estimator *estimator);

@@ -1,0 +1,63 @@
+#include "planner/optimize/optimize.h"
+
+#include "planner/optimize/rules.h"
+
+/* A rule may add shared plans. They are made of nodes that it has already rewritten. */
+static void apply(Query *query, Rule *rule) {
+    size_t shared_count = query->shared.count;
+    for (size_t index = 0; index < shared_count; index++) {
+        SharedPlan *shared = query->shared.items[index];
+        shared->plan = rule(query, shared->plan);
+    }
+    query->root = rule(query, query->root);
+}
+
+static MUST_USE bool unnest(Query *query, const StatementContext *context, Error *error) {
+    FOR_EACH (shared, query->shared) {
+        TRY(shared->plan = subqueries_to_joins(query, context, shared->plan, error));
+    }
+    TRY(query->root = subqueries_to_joins(query, context, query->root, error));
+    shared_plans_arrange(query);
+    prune_columns(query);
+    apply(query, decorrelate_joins);
+    shared_plans_arrange(query);
+    return true;
+}
+
+static void place_conditions(Query *query, const StatementContext *context) {
+    projections_remove_copies(query);
+    apply(query, outer_joins_reduce);
+    apply(query, push_down_conditions);
+    /* A condition that passed a projection or a union may have met constants there. */
+    simplify_query(query, context);
+    apply(query, implied_filters_add);
+    apply(query, empty_relations_propagate);
+    shared_plans_arrange(query);
+}
+
+static void arrange_joins(Query *query, Estimator *estimator) {
+    projections_remove_copies(query);
+    prune_columns(query);
+    apply(query, projections_lift);
+    join_order_choose(estimator);
+    early_aggregates_add(estimator);
+}
+
+bool optimize_query(Query *query, const StatementContext *context, OptimizeOptions options, Error *error) {
+    Estimator estimator = {.query = query};
+    parameters_replace(query, options.parameters);
+    simplify_query(query, context);
+    TRY(unnest(query, context, error));
+    if (!options.required_only) {
+        place_conditions(query, context);
+        arrange_joins(query, &estimator);
+        apply(query, aggregates_share_work);
+        apply(query, limits_push_down);
+    }
+    apply(query, distinct_aggregates_expand);
+    shared_plans_arrange(query);
+    projections_remove_copies(query);
+    prune_columns(query);
+    estimate_query(&estimator);
+    return true;
+}

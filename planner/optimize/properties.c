@@ -1,0 +1,295 @@
+#include "planner/optimize/properties.h"
+
+#include "planner/optimize/rewrite.h"
+
+/* Whether the node is null whenever its first argument is, and, but for IN, whenever another is. */
+static bool passes_nulls_on(const Expression *expression) {
+    switch (expression->kind) {
+    case EXPRESSION_CALL:
+        return !expression->function->accepts_nulls;
+    case EXPRESSION_COMPARE:
+        return expression->comparison != COMPARE_NOT_DISTINCT && expression->comparison != COMPARE_DISTINCT;
+    case EXPRESSION_IN:
+    case EXPRESSION_NOT:
+        return true;
+    default:
+        return false;
+    }
+}
+
+void expression_add_strict_columns(Arena *arena, const Expression *expression, Bitset *columns) {
+    if (expression->kind == EXPRESSION_COLUMN) {
+        bitset_add(arena, columns, expression->column);
+    } else if (passes_nulls_on(expression)) {
+        FOR_EACH (argument, expression->arguments) {
+            expression_add_strict_columns(arena, argument, columns);
+        }
+    }
+}
+
+static Bitset columns_rejected_by_all(Arena *arena, ExpressionList conditions) {
+    Bitset common = {0};
+    condition_add_rejected_columns(arena, conditions.items[0], &common);
+    for (size_t index = 1; index < conditions.count && !bitset_is_empty(common); index++) {
+        Bitset rejected = {0};
+        condition_add_rejected_columns(arena, conditions.items[index], &rejected);
+        common = bitset_intersection(arena, common, rejected);
+    }
+    return common;
+}
+
+void condition_add_rejected_columns(Arena *arena, const Expression *condition, Bitset *columns) {
+    ExpressionList arguments = condition->arguments;
+    if (condition->kind == EXPRESSION_AND) {
+        FOR_EACH (term, arguments) {
+            condition_add_rejected_columns(arena, term, columns);
+        }
+    } else if (condition->kind == EXPRESSION_OR) {
+        bitset_add_all(arena, columns, columns_rejected_by_all(arena, arguments));
+    } else if (condition->kind == EXPRESSION_NOT && arguments.items[0]->kind == EXPRESSION_IS_NULL) {
+        expression_add_strict_columns(arena, arguments.items[0]->arguments.items[0], columns);
+    } else {
+        expression_add_strict_columns(arena, condition, columns);
+    }
+}
+
+bool expression_is_harmless(const Expression *expression) {
+    return !expression_can_fail(expression) && !expression_is_volatile(expression);
+}
+
+/* Whether it refers to a column that is, or that is not, one of these. */
+static bool has_column(const Expression *expression, Bitset columns, bool is_member) {
+    if (expression->kind == EXPRESSION_COLUMN) {
+        return bitset_contains(columns, expression->column) == is_member;
+    }
+    FOR_EACH (argument, expression->arguments) {
+        if (has_column(argument, columns, is_member)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool expression_refers_to(const Expression *expression, Bitset columns) {
+    return has_column(expression, columns, true);
+}
+
+bool expression_refers_only_to(const Expression *expression, Bitset columns) {
+    return !has_column(expression, columns, false);
+}
+
+bool condition_equates_columns(const Expression *condition) {
+    return condition->kind == EXPRESSION_COMPARE && condition->comparison == COMPARE_EQUAL &&
+           condition->arguments.items[0]->kind == EXPRESSION_COLUMN &&
+           condition->arguments.items[1]->kind == EXPRESSION_COLUMN;
+}
+
+bool condition_bounds_column(const Expression *condition) {
+    return (condition->kind == EXPRESSION_COMPARE || condition->kind == EXPRESSION_IN) &&
+           passes_nulls_on(condition) && condition->arguments.items[0]->kind == EXPRESSION_COLUMN &&
+           condition->arguments.items[1]->kind == EXPRESSION_CONSTANT;
+}
+
+bool type_has_many_spellings(Type type) {
+    switch (type.id) {
+    case TYPE_NUMERIC:
+        return type.scale == UNKNOWN_SCALE;
+    case TYPE_CHARACTER:
+        return type.modifier == NO_MODIFIER;
+    default:
+        return type_info(type.id)->key != NULL;
+    }
+}
+
+typedef struct Search {
+    bool (*test)(const Expression *expression);
+    bool has_found;
+} Search;
+
+static void search_place(const Expression **place, void *context) {
+    Search *search = context;
+    search->has_found = search->has_found || search->test(*place);
+}
+
+static bool any_expression(const Plan *plan, bool (*test)(const Expression *)) {
+    Search search = {.test = test};
+    plan_visit_expressions((Plan *)plan, search_place, &search);
+    return search.has_found;
+}
+
+static bool any_node(const Plan *plan, bool (*test)(const Plan *)) {
+    FOR_EACH (input, plan->inputs) {
+        if (any_node(input, test)) {
+            return true;
+        }
+    }
+    return test(plan);
+}
+
+bool node_can_fail(const Plan *plan) {
+    return plan_is_join(plan, JOIN_SINGLE) || any_expression(plan, expression_can_fail);
+}
+
+bool node_is_volatile(const Plan *plan) {
+    return any_expression(plan, expression_is_volatile);
+}
+
+bool plan_can_fail(const Plan *plan) {
+    return any_node(plan, node_can_fail);
+}
+
+bool plan_is_volatile(const Plan *plan) {
+    return any_node(plan, node_is_volatile);
+}
+
+typedef struct Collection {
+    Arena *arena;
+    Bitset columns;
+} Collection;
+
+static void collect_used(Plan *plan, void *context) {
+    Collection *used = context;
+    bitset_add_all(used->arena, &used->columns, plan_used_columns(used->arena, plan));
+}
+
+Bitset plan_referenced_columns(Arena *arena, const Plan *plan) {
+    Collection used = {.arena = arena};
+    plan_walk((Plan *)plan, collect_used, &used);
+    return used.columns;
+}
+
+/* A column that a plan defines is among the outputs of the whole, or else of an input to a node
+ * that hides it. */
+static void collect_hidden(Plan *plan, void *context) {
+    Collection *hidden = context;
+    if (plan->kind == PLAN_JOIN && !join_gives_right_columns(plan->join.kind)) {
+        bitset_add_all(hidden->arena, &hidden->columns, plan_output_columns(hidden->arena, plan_right(plan)));
+    } else if (plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_UNION) {
+        FOR_EACH (input, plan->inputs) {
+            bitset_add_all(hidden->arena, &hidden->columns, plan_output_columns(hidden->arena, input));
+        }
+    }
+}
+
+bool plan_is_correlated(Arena *arena, const Plan *plan) {
+    Collection defined = {.arena = arena, .columns = plan_output_columns(arena, plan)};
+    plan_walk((Plan *)plan, collect_hidden, &defined);
+    return !bitset_is_subset(plan_referenced_columns(arena, plan), defined.columns);
+}
+
+bool plan_is_empty(const Plan *plan) {
+    return plan->kind == PLAN_VALUES && plan->values.rows.count == 0;
+}
+
+static bool join_keeps_each_left_row_once(const Plan *join) {
+    switch (join->join.kind) {
+    case JOIN_MARK:
+    case JOIN_SINGLE:
+        return true;
+    case JOIN_LEFT:
+        return plan_has_at_most_one_row(plan_right(join));
+    case JOIN_INNER:
+        return join->join.conditions.count == 0 && plan_has_exactly_one_row(plan_right(join));
+    default:
+        return false;
+    }
+}
+
+bool plan_has_exactly_one_row(const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_VALUES:
+        return plan->values.rows.count == 1;
+    case PLAN_AGGREGATE:
+        return plan->aggregate.keys.count == 0;
+    case PLAN_PROJECT:
+    case PLAN_SORT:
+        return plan_has_exactly_one_row(plan_input(plan));
+    case PLAN_JOIN:
+        return join_keeps_each_left_row_once(plan) && plan_has_exactly_one_row(plan_left(plan));
+    default:
+        return false;
+    }
+}
+
+static bool all_assigned_in(AssignmentList assignments, Bitset columns) {
+    FOR_EACH (assignment, assignments) {
+        TRY(bitset_contains(columns, assignment.column));
+    }
+    return true;
+}
+
+static bool all_listed_in(ColumnList list, Bitset columns) {
+    FOR_EACH (column, list) {
+        TRY(bitset_contains(columns, column));
+    }
+    return true;
+}
+
+/* Whether no two rows are equal in all of the columns. */
+static bool is_unique_on(const Plan *plan, Bitset columns) {
+    switch (plan->kind) {
+    case PLAN_VALUES:
+        return plan->values.rows.count <= 1;
+    case PLAN_AGGREGATE:
+        return all_assigned_in(plan->aggregate.keys, columns);
+    case PLAN_LIMIT:
+        return (limit_number(plan->limit.count, INT64_MAX) <= 1 &&
+                all_listed_in(plan->limit.partition, columns)) ||
+               is_unique_on(plan_input(plan), columns);
+    case PLAN_FILTER:
+    case PLAN_PROJECT:
+    case PLAN_SORT:
+        return is_unique_on(plan_input(plan), columns);
+    case PLAN_JOIN:
+        return (plan_is_join(plan, JOIN_SEMI) || plan_is_join(plan, JOIN_ANTI) ||
+                join_keeps_each_left_row_once(plan)) &&
+               is_unique_on(plan_left(plan), columns);
+    default:
+        return false;
+    }
+}
+
+bool plan_has_at_most_one_row(const Plan *plan) {
+    return is_unique_on(plan, (Bitset){0});
+}
+
+bool join_matches_at_most_once(Arena *arena, const Plan *join) {
+    Bitset left_columns = plan_output_columns(arena, plan_left(join));
+    Bitset right_columns = plan_output_columns(arena, plan_right(join));
+    Bitset looked_up = {0};
+    FOR_EACH (condition, join->join.conditions) {
+        JoinKey key;
+        if (join_key_from_condition(arena, condition, left_columns, right_columns, &key) &&
+            key.right->kind == EXPRESSION_COLUMN) {
+            bitset_add(arena, &looked_up, key.right->column);
+        }
+    }
+    return is_unique_on(plan_right(join), looked_up);
+}
+
+SortKeyList plan_ordering(const Plan *plan) {
+    while (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT) {
+        plan = plan_input(plan);
+    }
+    return plan->kind == PLAN_SORT ? plan->sort_keys : (SortKeyList){0};
+}
+
+int64_t limit_number(const Expression *bound, int64_t otherwise) {
+    assert(bound == NULL || bound->kind == EXPRESSION_CONSTANT);
+    return bound == NULL || bound->value.is_null ? otherwise : (int64_t)bound->value.integer;
+}
+
+bool aggregate_is_named(const Expression *call, const char *name) {
+    return strcmp(call->aggregate.function->signature.name, name) == 0;
+}
+
+bool aggregate_ignores_repeats(const Expression *call) {
+    return aggregate_is_named(call, "min") || aggregate_is_named(call, "max") ||
+           aggregate_is_named(call, "bool_and") || aggregate_is_named(call, "bool_or");
+}
+
+bool aggregate_adds_exactly(const Expression *call) {
+    TRY(aggregate_is_named(call, "sum") || aggregate_is_named(call, "avg"));
+    TypeId type = call->arguments.items[0]->type.id;
+    return type_is_integer(type) || type == TYPE_NUMERIC;
+}

@@ -1,0 +1,48 @@
+/* properties.h: what is certain about a plan or an expression. A rule may rest on these, as it may
+ * not on estimates. Where they cannot tell, they give the answer that forbids the rewrite. */
+#pragma once
+
+#include "engine/plan/plan.h"
+
+/* Adds columns of which any one being null makes the expression null. */
+void expression_add_strict_columns(Arena *arena, const Expression *expression, Bitset *columns);
+/* Adds columns of which any one being null keeps the condition from being true. */
+void condition_add_rejected_columns(Arena *arena, const Expression *condition, Bitset *columns);
+/* Whether it can be computed for any rows, any number of times, without anyone noticing. */
+bool expression_is_harmless(const Expression *expression);
+bool expression_refers_to(const Expression *expression, Bitset columns);
+bool expression_refers_only_to(const Expression *expression, Bitset columns);
+/* Whether it is `column = column`. */
+bool condition_equates_columns(const Expression *condition);
+/* Whether it is a comparison of a column with a constant, or a column's IN. */
+bool condition_bounds_column(const Expression *condition);
+
+/* Whether two equal values of the type can still be told apart, like 1.0 and 1.00, or 0 and -0. */
+bool type_has_many_spellings(Type type);
+
+/* These two are about the node alone, without its inputs. */
+bool node_can_fail(const Plan *plan);
+bool node_is_volatile(const Plan *plan);
+
+bool plan_can_fail(const Plan *plan);
+bool plan_is_volatile(const Plan *plan);
+/* The columns that any of its nodes refers to. */
+Bitset plan_referenced_columns(Arena *arena, const Plan *plan);
+/* Whether it refers to a column that it does not define. */
+bool plan_is_correlated(Arena *arena, const Plan *plan);
+
+bool plan_is_empty(const Plan *plan);
+bool plan_has_exactly_one_row(const Plan *plan);
+bool plan_has_at_most_one_row(const Plan *plan);
+/* Whether no left row can match two right rows. */
+bool join_matches_at_most_once(Arena *arena, const Plan *join);
+/* The keys that its rows are sorted by, if any. */
+SortKeyList plan_ordering(const Plan *plan);
+/* The number in a limit's count or offset; `otherwise` if there is none. */
+int64_t limit_number(const Expression *bound, int64_t otherwise);
+
+bool aggregate_is_named(const Expression *call, const char *name);
+/* Whether it is like min: repeating a value changes nothing, and the result has the argument's type. */
+bool aggregate_ignores_repeats(const Expression *call);
+/* Whether it is a sum or an average whose additions give the same in any order. */
+bool aggregate_adds_exactly(const Expression *call);

@@ -1,0 +1,186 @@
+/* One set of used columns serves the whole query: a column has one definition, and the walk from the
+ * top meets every use before it. A lateral join's right input counts as above its left. */
+#include "planner/optimize/properties.h"
+#include "planner/optimize/rules.h"
+
+typedef struct Pruner {
+    Arena *arena;
+    Bitset used;
+    PlanList shared_reads;
+} Pruner;
+
+static bool is_used(const Pruner *pruner, ColumnId column) {
+    return bitset_contains(pruner->used, column);
+}
+
+static void note_uses(Pruner *pruner, const Plan *plan) {
+    bitset_add_all(pruner->arena, &pruner->used, plan_used_columns(pruner->arena, plan));
+}
+
+static ScanColumnList used_scan_columns(const Pruner *pruner, ScanColumnList columns) {
+    ScanColumnList kept = {0};
+    FOR_EACH (scanned, columns) {
+        if (is_used(pruner, scanned.column)) {
+            ARRAY_PUSH(pruner->arena, &kept, scanned);
+        }
+    }
+    return kept;
+}
+
+/* Those of `columns` that stand at the same places as the used ones of `outputs`. */
+static ColumnList for_used_outputs(const Pruner *pruner, ColumnList outputs, ColumnList columns) {
+    ColumnList kept = {0};
+    for (size_t index = 0; index < outputs.count; index++) {
+        if (is_used(pruner, outputs.items[index])) {
+            ARRAY_PUSH(pruner->arena, &kept, columns.items[index]);
+        }
+    }
+    return kept;
+}
+
+/* From the last to the first, since each may use those before it. */
+static void prune_assignments(Pruner *pruner, AssignmentList *assignments) {
+    for (size_t index = assignments->count; index-- > 0;) {
+        Assignment assignment = assignments->items[index];
+        if (is_used(pruner, assignment.column) || expression_is_volatile(assignment.expression)) {
+            bitset_add(pruner->arena, &pruner->used, assignment.column);
+            expression_add_columns(pruner->arena, assignment.expression, &pruner->used);
+        }
+    }
+    size_t kept = 0;
+    FOR_EACH (assignment, *assignments) {
+        if (is_used(pruner, assignment.column)) {
+            assignments->items[kept++] = assignment;
+        }
+    }
+    assignments->count = kept;
+}
+
+static void prune_values(const Pruner *pruner, ValuesPlan *values) {
+    ColumnList kept = for_used_outputs(pruner, values->columns, values->columns);
+    for (size_t row = 0; row < values->rows.count && kept.count < values->columns.count; row++) {
+        ExpressionList cells = {0};
+        for (size_t index = 0; index < values->columns.count; index++) {
+            if (is_used(pruner, values->columns.items[index])) {
+                ARRAY_PUSH(pruner->arena, &cells, values->rows.items[row].items[index]);
+            }
+        }
+        values->rows.items[row] = cells;
+    }
+    values->columns = kept;
+}
+
+static void prune_union(const Pruner *pruner, UnionPlan *all) {
+    for (size_t index = 0; index < all->input_columns.count; index++) {
+        all->input_columns.items[index] =
+            for_used_outputs(pruner, all->columns, all->input_columns.items[index]);
+    }
+    all->columns = for_used_outputs(pruner, all->columns, all->columns);
+}
+
+static void prune_shared_read(Pruner *pruner, Plan *plan) {
+    plan->shared.columns = used_scan_columns(pruner, plan->shared.columns);
+    FOR_EACH (scanned, plan->shared.columns) {
+        bitset_add(pruner->arena, &pruner->used, plan->shared.source->columns.items[scanned.position]);
+    }
+    ARRAY_PUSH(pruner->arena, &pruner->shared_reads, plan);
+}
+
+/* Whether the join gives each left row once, with nothing added that is used. Like PostgreSQL, this
+ * spares a scalar subquery whose value nobody asks for its check for a second row. */
+static bool is_needless(const Pruner *pruner, const Plan *join) {
+    JoinKind kind = join->join.kind;
+    if (kind == JOIN_MARK) {
+        return !is_used(pruner, join->join.mark);
+    }
+    bool is_product_with_one_row =
+        kind == JOIN_INNER && join->join.conditions.count == 0 && plan_has_exactly_one_row(plan_right(join));
+    TRY(kind == JOIN_LEFT || kind == JOIN_SINGLE || is_product_with_one_row);
+    TRY(!bitset_overlaps(pruner->used, plan_output_columns(pruner->arena, plan_right(join))));
+    return kind != JOIN_LEFT || join_matches_at_most_once(pruner->arena, join);
+}
+
+static Plan *prune(Pruner *pruner, Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        note_uses(pruner, plan);
+        plan->scan.columns = used_scan_columns(pruner, plan->scan.columns);
+        return plan;
+    case PLAN_SHARED:
+        prune_shared_read(pruner, plan);
+        return plan;
+    case PLAN_VALUES:
+        prune_values(pruner, &plan->values);
+        return plan;
+    case PLAN_PROJECT:
+        prune_assignments(pruner, &plan->assignments);
+        if (plan->assignments.count == 0) {
+            return prune(pruner, plan_input(plan));
+        }
+        break;
+    case PLAN_AGGREGATE:
+        prune_assignments(pruner, &plan->aggregate.aggregates);
+        if (plan->aggregate.keys.count + plan->aggregate.aggregates.count == 0) {
+            return plan_single_row(pruner->arena);
+        }
+        break;
+    case PLAN_UNION:
+        prune_union(pruner, &plan->union_all);
+        break;
+    case PLAN_JOIN:
+        if (is_needless(pruner, plan)) {
+            return prune(pruner, plan_left(plan));
+        }
+        break;
+    default:
+        break;
+    }
+    note_uses(pruner, plan);
+    for (size_t index = plan->inputs.count; index-- > 0;) {
+        plan->inputs.items[index] = prune(pruner, plan->inputs.items[index]);
+    }
+    return plan;
+}
+
+static bool is_read(const Pruner *pruner, const SharedPlan *shared) {
+    FOR_EACH (read, pruner->shared_reads) {
+        if (read->shared.source == shared) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void close_gaps_in_read(const Pruner *pruner, SharedReadPlan *read) {
+    for (size_t index = 0; index < read->columns.count; index++) {
+        size_t *position = &read->columns.items[index].position;
+        ColumnList before = {.items = read->source->columns.items, .count = *position};
+        *position = 0;
+        FOR_EACH (column, before) {
+            *position += is_used(pruner, column);
+        }
+    }
+}
+
+void prune_columns(Query *query) {
+    Pruner pruner = {.arena = query->arena};
+    FOR_EACH (result, query->results) {
+        bitset_add(query->arena, &pruner.used, result.column);
+    }
+    query->root = prune(&pruner, query->root);
+    for (size_t index = query->shared.count; index-- > 0;) {
+        SharedPlan *shared = query->shared.items[index];
+        shared->plan = is_read(&pruner, shared) ? prune(&pruner, shared->plan) : NULL;
+    }
+    FOR_EACH (read, pruner.shared_reads) {
+        close_gaps_in_read(&pruner, &read->shared);
+    }
+    size_t kept = 0;
+    FOR_EACH (shared, query->shared) {
+        if (shared->plan != NULL) {
+            shared->columns = for_used_outputs(&pruner, shared->columns, shared->columns);
+            query->shared.items[kept++] = shared;
+        }
+    }
+    query->shared.count = kept;
+}

@@ -1,0 +1,48 @@
+/* rules.h: the optimizer's rules, in the order that they run; each is the file of its name. Those that
+ * take a plan rewrite the whole of one tree and return its new root. README.md argues them. */
+#pragma once
+
+#include "engine/execution/context.h"
+#include "planner/optimize/estimate.h"
+#include "planner/optimize/rewrite.h"
+
+/* Puts each parameter's value in its place. */
+void parameters_replace(Query *query, const Value *values);
+/* Folds constants and puts expressions into the forms that the other rules look for. */
+void simplify_query(Query *query, const StatementContext *context);
+
+/* Turns every subquery into a join, which is lateral if it is correlated, and every limit's bounds
+ * into constants. Leaves no JOIN_RIGHT, and no AND at the top of a condition. */
+MUST_USE Plan *subqueries_to_joins(Query *query, const StatementContext *context, Plan *plan, Error *error);
+/* Turns lateral joins into ordinary ones. */
+Rule decorrelate_joins;
+
+/* Inlines shared plans that are read once, drops unread ones, and lists each after those it reads. */
+void shared_plans_arrange(Query *query);
+/* Drops the columns that nothing uses, and the joins and shared plans that give nothing else. The
+ * shared plans must be in order. */
+void prune_columns(Query *query);
+/* Replaces columns that only copy another with that one. */
+void projections_remove_copies(Query *query);
+
+/* Weakens outer joins whose null-extended rows a condition higher up would reject. */
+Rule outer_joins_reduce;
+/* Moves each condition as far down as it can go. */
+Rule push_down_conditions;
+/* Copies bounds on a column to the scans of the columns that joins equate with it. */
+Rule implied_filters_add;
+/* Removes what an empty or trivial relation makes needless. */
+Rule empty_relations_propagate;
+/* Moves projections above joins, where they hinder no reordering, and merges neighbours. */
+Rule projections_lift;
+
+/* Chooses the order of joins and the side that each builds, and then which aggregates start below them. */
+void join_order_choose(Estimator *estimator);
+void early_aggregates_add(Estimator *estimator);
+
+/* Turns DISTINCT aggregates into groupings of their own. */
+Rule distinct_aggregates_expand;
+/* Computes once what the aggregates of one node have in common. */
+Rule aggregates_share_work;
+/* Moves limits below projections, and drops sorts whose order is lost. */
+Rule limits_push_down;

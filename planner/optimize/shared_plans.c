@@ -1,0 +1,65 @@
+/* A shared plan is computed whole and stored, so no condition or runtime filter from its readers
+ * reaches into it. With a single reader that price buys nothing. */
+#include "base/map.h"
+#include "planner/optimize/rules.h"
+
+typedef struct Readers {
+    size_t count;
+    Plan *first;
+} Readers;
+
+typedef struct Census {
+    Query *query;
+    Map *readers; /* by the shared plan's address */
+} Census;
+
+static Readers *find_readers(const Census *census, const SharedPlan *shared) {
+    return map_get(census->readers, &shared, sizeof(SharedPlan *));
+}
+
+static void count_read(Plan *plan, void *context) {
+    Census *census = context;
+    if (plan->kind != PLAN_SHARED) {
+        return;
+    }
+    SharedPlan *shared = plan->shared.source;
+    Readers *readers = find_readers(census, shared);
+    if (readers == NULL) {
+        readers = NEW(census->query->arena, Readers);
+        readers->first = plan;
+        map_put(census->readers, &shared, sizeof(SharedPlan *), readers);
+        plan_walk(shared->plan, count_read, census);
+        ARRAY_PUSH(census->query->arena, &census->query->shared, shared);
+    }
+    readers->count++;
+}
+
+static void inline_into(Query *query, Plan *read) {
+    const SharedPlan *shared = read->shared.source;
+    AssignmentList copies = {0};
+    FOR_EACH (scanned, read->shared.columns) {
+        const Expression *source = query_column(query, shared->columns.items[scanned.position]);
+        ARRAY_PUSH(query->arena, &copies, (Assignment){.column = scanned.column, .expression = source});
+    }
+    *read = *plan_project(query->arena, shared->plan, copies);
+}
+
+void shared_plans_arrange(Query *query) {
+    if (query->shared.count == 0) {
+        return;
+    }
+    Census census = {.query = query, .readers = map_create(query->arena)};
+    query->shared.count = 0;
+    plan_walk(query->root, count_read, &census);
+
+    size_t kept = 0;
+    FOR_EACH (shared, query->shared) {
+        const Readers *readers = find_readers(&census, shared);
+        if (readers->count == 1 && !shared->must_materialize) {
+            inline_into(query, readers->first);
+        } else {
+            query->shared.items[kept++] = shared;
+        }
+    }
+    query->shared.count = kept;
+}

@@ -1,0 +1,121 @@
+/* Constant folding. Stable functions fold too, since a plan serves one execution. An expression whose
+ * folding fails stays as it is, so that the error is raised only if a row reaches it. */
+#include "planner/optimize/simplify.h"
+
+#include "engine/execution/evaluate.h"
+#include "planner/optimize/rules.h"
+
+typedef struct Simplifier {
+    Arena *arena;
+    const StatementContext *context;
+} Simplifier;
+
+static bool is_constant(const Expression *expression) {
+    return expression->kind == EXPRESSION_CONSTANT;
+}
+
+static bool is_null(const Expression *expression) {
+    return is_constant(expression) && expression->value.is_null;
+}
+
+static bool can_fold(const Expression *expression) {
+    FOR_EACH (argument, expression->arguments) {
+        TRY(is_constant(argument));
+    }
+    return !expression_is_volatile(expression);
+}
+
+static const Expression *fold(Simplifier *simplifier, const Expression *expression) {
+    Value value;
+    Error ignored;
+    if (!expression_evaluate(expression, simplifier->context, simplifier->arena, &value, &ignored)) {
+        return expression;
+    }
+    return expression_constant(simplifier->arena, expression->type, value);
+}
+
+static const Expression *simplify_call(Arena *arena, const Expression *call) {
+    FOR_EACH (argument, call->arguments) {
+        if (is_null(argument) && !call->function->accepts_nulls) {
+            return expression_null(arena, call->type);
+        }
+    }
+    return call;
+}
+
+/* A CASE or COALESCE over those of its arguments that a row can reach. */
+static const Expression *with_arguments(Arena *arena, const Expression *expression,
+                                        ExpressionList reachable) {
+    if (reachable.count == expression->arguments.count) {
+        return expression;
+    }
+    if (reachable.count == 1) {
+        return reachable.items[0];
+    }
+    return expression_create(arena, expression->kind, expression->type, reachable.items, reachable.count);
+}
+
+static const Expression *simplify_case(Arena *arena, const Expression *expression) {
+    ExpressionList arguments = expression->arguments;
+    ExpressionList reachable = {0};
+    const Expression *otherwise = arguments.items[arguments.count - 1];
+    for (size_t index = 0; index + 1 < arguments.count; index += 2) {
+        const Expression *condition = arguments.items[index];
+        if (expression_is_boolean(condition, true)) {
+            otherwise = arguments.items[index + 1];
+            break;
+        }
+        if (!is_constant(condition)) {
+            ARRAY_PUSH(arena, &reachable, condition);
+            ARRAY_PUSH(arena, &reachable, arguments.items[index + 1]);
+        }
+    }
+    ARRAY_PUSH(arena, &reachable, otherwise);
+    return with_arguments(arena, expression, reachable);
+}
+
+static const Expression *simplify_coalesce(Arena *arena, const Expression *expression) {
+    ExpressionList reachable = {0};
+    FOR_EACH (argument, expression->arguments) {
+        if (is_null(argument)) {
+            continue;
+        }
+        ARRAY_PUSH(arena, &reachable, argument);
+        if (is_constant(argument)) {
+            break;
+        }
+    }
+    return reachable.count == 0 ? expression_null(arena, expression->type)
+                                : with_arguments(arena, expression, reachable);
+}
+
+static const Expression *simplify(const Expression *original, void *context) {
+    Simplifier *simplifier = context;
+    Arena *arena = simplifier->arena;
+    const Expression *expression = expression_map_arguments(arena, original, simplify, context);
+    switch (expression->kind) {
+    case EXPRESSION_CALL:
+        return can_fold(expression) ? fold(simplifier, expression) : simplify_call(arena, expression);
+    case EXPRESSION_COMPARE:
+    case EXPRESSION_IN:
+        return can_fold(expression) ? fold(simplifier, expression) : simplify_comparison(arena, expression);
+    case EXPRESSION_NOT:
+        return simplify_negation(arena, expression);
+    case EXPRESSION_IS_NULL:
+        return can_fold(expression) ? expression_boolean(arena, is_null(expression->arguments.items[0]))
+                                    : expression;
+    case EXPRESSION_AND:
+    case EXPRESSION_OR:
+        return simplify_connective(arena, expression);
+    case EXPRESSION_CASE:
+        return simplify_case(arena, expression);
+    case EXPRESSION_COALESCE:
+        return simplify_coalesce(arena, expression);
+    default:
+        return expression;
+    }
+}
+
+void simplify_query(Query *query, const StatementContext *context) {
+    query_rewrite_expressions(query, simplify, &(Simplifier){.arena = query->arena, .context = context});
+}

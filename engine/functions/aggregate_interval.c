@@ -12,20 +12,25 @@ static MUST_USE bool add(IntervalSum *sum, IntervalSum added, Error *error) {
     return interval_add(sum->total, added.total, &sum->total, error);
 }
 
-static bool update(const AggregateCall *call, const Vector *argument, const Groups *groups, Selection live, Error *error) {
+static bool update(const AggregateCall *call, const Vector *argument, const Groups *groups, Selection live,
+                   Error *error) {
     const Interval *intervals = argument->data;
-    FOR_EACH_LIVE_ROW(live, row, TRY(add(group_state(call, groups, row), (IntervalSum){intervals[row], 1}, error)));
+    FOR_EACH_LIVE_ROW(live, row,
+                      TRY(add(group_state(call, groups, row), (IntervalSum){intervals[row], 1}, error)));
     return true;
 }
 
-static bool combine(const AggregateCall *call, char *const *into, char *const *from, size_t count, Error *error) {
+static bool combine(const AggregateCall *call, char *const *into, char *const *from, size_t count,
+                    Error *error) {
     for (size_t at = 0; at < count; at++) {
-        TRY(add((IntervalSum *)(into[at] + call->offset), *(const IntervalSum *)(from[at] + call->offset), error));
+        TRY(add((IntervalSum *)(into[at] + call->offset), *(const IntervalSum *)(from[at] + call->offset),
+                error));
     }
     return true;
 }
 
-static bool finish_sum(const AggregateCall *call, char *const *rows, size_t count, Vector *result, Error *error) {
+static bool finish_sum(const AggregateCall *call, char *const *rows, size_t count, Vector *result,
+                       Error *error) {
     *result = vector_allocate(call->result_type, LAYOUT_INTERVAL, count, call->scratch);
     for (size_t at = 0; at < count; at++) {
         const IntervalSum *sum = (const IntervalSum *)(rows[at] + call->offset);
@@ -34,11 +39,13 @@ static bool finish_sum(const AggregateCall *call, char *const *rows, size_t coun
     return true;
 }
 
-static bool finish_average(const AggregateCall *call, char *const *rows, size_t count, Vector *result, Error *error) {
+static bool finish_average(const AggregateCall *call, char *const *rows, size_t count, Vector *result,
+                           Error *error) {
     TRY(finish_sum(call, rows, count, result, error));
     for (size_t at = 0; at < count; at++) {
         const IntervalSum *sum = (const IntervalSum *)(rows[at] + call->offset);
-        TRY(sum->count == 0 || interval_divide(sum->total, (double)sum->count, (Interval *)result->data + at, error));
+        TRY(sum->count == 0 ||
+            interval_divide(sum->total, (double)sum->count, (Interval *)result->data + at, error));
     }
     return true;
 }

@@ -1,0 +1,52 @@
+"""What happens when a statement wants more memory than the server may use."""
+
+import psycopg
+import pyarrow as pa
+import pyarrow.compute
+import pyarrow.parquet
+import pytest
+
+ROWS = 3_000_000
+
+
+@pytest.fixture
+def small_server(start_headgate, tmp_path):
+    numbers = pa.array(range(ROWS), pa.int64())
+    text = pa.compute.binary_join_element_wise(
+        "a text long enough not to be inlined", numbers.cast(pa.string()), " "
+    )
+    pyarrow.parquet.write_table(
+        pa.table({"n": numbers, "s": text}), tmp_path / "t.parquet", row_group_size=100_000
+    )
+    server = start_headgate("--memory", "64MB")
+    server.add_parquet_table("t", tmp_path / "t.parquet")
+    return server
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT s FROM t ORDER BY s",
+        "SELECT count(*) FROM (SELECT DISTINCT s FROM t) d",
+        "SELECT count(*) FROM t a JOIN t b USING (s)",
+    ],
+)
+def test_only_the_statement_fails_and_its_memory_comes_back(small_server, sql):
+    for _ in range(3):
+        with pytest.raises(psycopg.errors.OutOfMemory, match="out of memory"):
+            small_server.query(sql)
+        assert small_server.query("SELECT count(DISTINCT n % 200000) FROM t") == [(200_000,)]
+
+
+def test_top_n_needs_no_more_memory_than_its_rows(small_server):
+    assert small_server.query("SELECT n FROM t ORDER BY n DESC, s LIMIT 2") == [(ROWS - 1,), (ROWS - 2,)]
+
+
+def test_a_shared_plan_spills_and_leaves_no_file(small_server):
+    before = sorted(path for path in small_server.data.rglob("*") if path.is_file())
+    rows = small_server.query(
+        """WITH kept AS MATERIALIZED (SELECT n, s FROM t)
+           SELECT (SELECT sum(n) FROM kept), (SELECT max(s) FROM kept)"""
+    )
+    assert rows == [(ROWS * (ROWS - 1) // 2, "a text long enough not to be inlined 999999")]
+    assert sorted(path for path in small_server.data.rglob("*") if path.is_file()) == before

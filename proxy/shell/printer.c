@@ -174,6 +174,10 @@ static void table_print_line(Printer *printer, size_t column, bool is_header) {
 }
 
 static void table_print_cells(Printer *printer, bool is_header) {
+    /* A null shows as the empty string: one line, with nothing in it. */
+    for (Text *cell = printer->cells; cell < printer->cells + printer->shape->fields.count; cell++) {
+        cell->bytes = cell->bytes == NULL ? "" : cell->bytes;
+    }
     for (bool has_more = printer->shape->fields.count > 0; has_more;) {
         has_more = false;
         for (size_t column = 0; column < printer->shape->fields.count; column++) {

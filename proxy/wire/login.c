@@ -130,11 +130,12 @@ static char *take_word(const char **rest, Arena *arena) {
 static bool read_options(const char *options, Arena *arena, OptionList *settings, Error *error) {
     for (char *word; (word = take_word(&options, arena)) != NULL;) {
         bool is_setting = word[0] == '-' && (word[1] == 'c' || word[1] == '-');
-        char *value = !is_setting ? NULL : word[2] == '\0' ? take_word(&options, arena) : word + 2;
-        char *name = strsep(&value, "=");
+        char *name = !is_setting ? NULL : word[2] == '\0' ? take_word(&options, arena) : word + 2;
+        char *value = name == NULL ? NULL : strchr(name, '=');
         if (value == NULL) {
             FAIL(error, SQLSTATE_SYNTAX_ERROR, "invalid command-line argument for server process: %s", word);
         }
+        *value++ = '\0';
         for (char *hyphen; (hyphen = strchr(name, '-')) != NULL;) {
             *hyphen = '_';
         }

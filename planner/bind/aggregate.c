@@ -15,17 +15,13 @@ static bool check_placement(const Scope *owner, const Syntax *call, size_t since
     return true;
 }
 
-/* Calls that are written alike share a column. */
 static const Expression *add_to_level(Binder *binder, Level *level, const Expression *aggregate,
                                       const Syntax *call) {
     level->last_aggregate = ++binder->clock;
     level->last_aggregate_position = call->position;
-    size_t known = expression_index_find(&level->aggregate_index, aggregate);
-    if (known != LOOKUP_NONE) {
-        return query_column(binder->query, level->aggregates.items[known].column);
-    }
-    expression_index_add(binder->arena, &level->aggregate_index, aggregate);
-    return binder_assign(binder, &level->aggregates, call->text, aggregate);
+    const Expression *known =
+        expression_is_volatile(aggregate) ? NULL : definitions_find(binder, &level->aggregates, aggregate);
+    return known != NULL ? known : definitions_add(binder, &level->aggregates, call->text, aggregate);
 }
 
 const Expression *bind_aggregate(const Scope *scope, const Syntax *call, const Function *signature,

@@ -20,9 +20,7 @@ typedef struct Grouping {
     Binder *binder;
     const Level *level;
     Bitset input_columns;
-    AssignmentList keys;
-    ExpressionIndex key_index;
-    Bitset rewritten_deferred;
+    Definitions keys;
     size_t subquery_depth;
     Error *error;
     bool has_failed; /* for the walk over a subquery's plan, whose visitor returns nothing */
@@ -69,8 +67,7 @@ static bool check_column(Grouping *grouping, const Expression *column) {
         return false;
     }
     const Expression **deferred = once_find_deferred(grouping->binder, column->column);
-    if (deferred != NULL && !bitset_contains(grouping->rewritten_deferred, column->column)) {
-        bitset_add(grouping->binder->arena, &grouping->rewritten_deferred, column->column);
+    if (deferred != NULL) {
         use_keys_in_place(deferred, grouping);
     }
     return !grouping->has_failed;
@@ -83,9 +80,9 @@ static const Expression *use_keys(const Expression *expression, void *context) {
     }
     /* As in PostgreSQL, a subquery can use only those keys that are plain columns. */
     if (expression->kind == EXPRESSION_COLUMN || grouping->subquery_depth == 0) {
-        size_t key = expression_index_find(&grouping->key_index, expression);
-        if (key != LOOKUP_NONE) {
-            return query_column(grouping->binder->query, grouping->keys.items[key].column);
+        const Expression *key = definitions_find(grouping->binder, &grouping->keys, expression);
+        if (key != NULL) {
+            return key;
         }
     }
     if (expression->kind == EXPRESSION_COLUMN) {
@@ -102,9 +99,8 @@ static const Expression *use_keys(const Expression *expression, void *context) {
 static void define_keys(Grouping *grouping, const Select *select) {
     FOR_EACH (number, select->group_by) {
         const NamedColumn *target = &select->targets.items[number];
-        if (expression_index_find(&grouping->key_index, target->value) == LOOKUP_NONE) {
-            expression_index_add(grouping->binder->arena, &grouping->key_index, target->value);
-            binder_assign(grouping->binder, &grouping->keys, target->name, target->value);
+        if (definitions_find(grouping->binder, &grouping->keys, target->value) == NULL) {
+            definitions_add(grouping->binder, &grouping->keys, target->name, target->value);
         }
     }
 }
@@ -112,7 +108,7 @@ static void define_keys(Grouping *grouping, const Select *select) {
 Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
     Binder *binder = select->scope.binder;
     const Level *level = select->scope.level;
-    if (select->group_by.count == 0 && select->having == NULL && level->aggregates.count == 0) {
+    if (select->group_by.count == 0 && select->having == NULL && level->aggregates.assignments.count == 0) {
         return input;
     }
     Grouping grouping = {binder, level, plan_output_columns(binder->arena, input), .error = error};
@@ -126,6 +122,7 @@ Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
         TRY(select->having = use_keys(select->having, &grouping));
     }
     Plan *plan = plan_create(binder->arena, PLAN_AGGREGATE, input, NULL);
-    plan->aggregate = (AggregatePlan){.keys = grouping.keys, .aggregates = level->aggregates};
+    plan->aggregate =
+        (AggregatePlan){.keys = grouping.keys.assignments, .aggregates = level->aggregates.assignments};
     return plan;
 }

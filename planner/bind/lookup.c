@@ -132,3 +132,15 @@ size_t expression_index_find(const ExpressionIndex *index, const Expression *exp
     }
     return first;
 }
+
+const Expression *definitions_find(Binder *binder, const Definitions *definitions,
+                                   const Expression *expression) {
+    size_t at = expression_index_find(&definitions->index, expression);
+    return at == LOOKUP_NONE ? NULL : query_column(binder->query, definitions->assignments.items[at].column);
+}
+
+const Expression *definitions_add(Binder *binder, Definitions *definitions, const char *name,
+                                  const Expression *expression) {
+    expression_index_add(binder->arena, &definitions->index, expression);
+    return binder_assign(binder, &definitions->assignments, name, expression);
+}

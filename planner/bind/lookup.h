@@ -2,8 +2,7 @@
  * time, so that binding stays linear however wide a table or a select list is. */
 #pragma once
 
-#include "catalog/name.h"
-#include "engine/plan/expression.h"
+#include "planner/bind/binder.h"
 
 #define LOOKUP_NONE SIZE_MAX
 
@@ -57,3 +56,15 @@ typedef struct ExpressionIndex {
 void expression_index_add(Arena *arena, ExpressionIndex *index, const Expression *expression);
 /* The number of the first one that is equal to `expression`, or LOOKUP_NONE. */
 size_t expression_index_find(const ExpressionIndex *index, const Expression *expression);
+
+/* The keys or the aggregates of one aggregation. Those that are written alike share a column. */
+typedef struct Definitions {
+    AssignmentList assignments;
+    ExpressionIndex index;
+} Definitions;
+
+/* Each gives a reference to the expression's column; the first gives NULL if it has none. */
+const Expression *definitions_find(Binder *binder, const Definitions *definitions,
+                                   const Expression *expression);
+const Expression *definitions_add(Binder *binder, Definitions *definitions, const char *name,
+                                  const Expression *expression);

@@ -1,7 +1,8 @@
 /* once.h: operands that are written once but used several times, such as x in "x BETWEEN a AND b",
- * which becomes "x >= a AND x <= b". Copies of most expressions are harmless, and keep them as lazy as
- * they were. A subquery or a volatile call must not be copied, so it is deferred: a new column stands
- * for it, and when the plan is complete a projection computes that column just below its one user. */
+ * which becomes "x >= a AND x <= b". Repeating an expression is mostly harmless, and keeps it as lazy as
+ * it was; the optimizer computes a repeated subquery once. A volatile call must not be repeated, so it is
+ * deferred: a new column stands for it, and when the plan is complete a projection computes that column
+ * just below its one user. */
 #pragma once
 
 #include "planner/bind/scope.h"

@@ -32,8 +32,7 @@ typedef struct Level {
     RangeList ranges;    /* all so far, visible or not */
     RangeList preceding; /* those that a LATERAL item would see now */
     ARRAY(Reference) references;
-    AssignmentList aggregates;
-    ExpressionIndex aggregate_index;
+    Definitions aggregates;
     /* The binder's clock at the latest use of one of its columns, and of one of its aggregates. */
     size_t last_reference;
     size_t last_aggregate;

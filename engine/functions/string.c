@@ -106,7 +106,7 @@ static bool trim_start(const Call *call, StringView string, StringView set, Stri
     const char *start = string_data(&string);
     const char *end = start + string.length;
     while (start < end) {
-        size_t length = utf8_skip_characters(start, (size_t)(end - start), 1);
+        size_t length = skip_positions(call, start, (size_t)(end - start), 1);
         if (!set_contains(&set, start, length)) {
             break;
         }
@@ -120,7 +120,7 @@ static bool trim_end(const Call *call, StringView string, StringView set, String
     const char *text = string_data(&string);
     size_t length = string.length;
     while (length > 0) {
-        size_t last = utf8_clip(text, length, length - 1);
+        size_t last = counts_bytes(call) ? length - 1 : utf8_clip(text, length, length - 1);
         if (!set_contains(&set, text + last, length - last)) {
             break;
         }
@@ -172,6 +172,9 @@ DEFINE_TERNARY_KERNEL(split_part_kernel, split_part, StringView, StringView, int
     INFALLIBLE_FUNCTION("position", TYPE_INTEGER, position_kernel, type, type),      \
     INFALLIBLE_FUNCTION("substring", type, suffix_kernel, type, TYPE_INTEGER),       \
     INFALLIBLE_FUNCTION("substr", type, suffix_kernel, type, TYPE_INTEGER),          \
+    INFALLIBLE_FUNCTION("ltrim", type, trim_start_kernel, type, type),               \
+    INFALLIBLE_FUNCTION("rtrim", type, trim_end_kernel, type, type),                 \
+    INFALLIBLE_FUNCTION("btrim", type, trim_both_kernel, type, type),                \
     FUNCTION("substring", type, substring_kernel, type, TYPE_INTEGER, TYPE_INTEGER), \
     FUNCTION("substr", type, substring_kernel, type, TYPE_INTEGER, TYPE_INTEGER)
 
@@ -194,11 +197,8 @@ static const Function functions[] = {
     INFALLIBLE_FUNCTION("left", TYPE_TEXT, left_kernel, TYPE_TEXT, TYPE_INTEGER),
     INFALLIBLE_FUNCTION("right", TYPE_TEXT, right_kernel, TYPE_TEXT, TYPE_INTEGER),
     INFALLIBLE_FUNCTION("ltrim", TYPE_TEXT, trim_start_kernel, TYPE_TEXT),
-    INFALLIBLE_FUNCTION("ltrim", TYPE_TEXT, trim_start_kernel, TYPE_TEXT, TYPE_TEXT),
     INFALLIBLE_FUNCTION("rtrim", TYPE_TEXT, trim_end_kernel, TYPE_TEXT),
-    INFALLIBLE_FUNCTION("rtrim", TYPE_TEXT, trim_end_kernel, TYPE_TEXT, TYPE_TEXT),
     INFALLIBLE_FUNCTION("btrim", TYPE_TEXT, trim_both_kernel, TYPE_TEXT),
-    INFALLIBLE_FUNCTION("btrim", TYPE_TEXT, trim_both_kernel, TYPE_TEXT, TYPE_TEXT),
     FUNCTION("split_part", TYPE_TEXT, split_part_kernel, TYPE_TEXT, TYPE_TEXT, TYPE_INTEGER),
     /* These take a regular expression. */
     FUNCTION("substring", TYPE_TEXT, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),

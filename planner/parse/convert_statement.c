@@ -1,7 +1,24 @@
 #include <ctype.h>
 
 #include "base/buffer.h"
+#include "engine/types/interval.h"
 #include "planner/parse/convert.h"
+
+/* The offset in SET TIME ZONE INTERVAL '+05:45' HOUR TO MINUTE, as text that needs no fields to be read
+ * rightly; NULL where the fields would cut or reinterpret it. */
+static const char *convert_zone_offset(Converter *converter, const PgQuery__TypeCast *cast) {
+    TRY(cast->arg->node_case == PG_QUERY__NODE__NODE_A_CONST);
+    const char *text = cast->arg->a_const->sval->sval;
+    const PgQuery__TypeName *type = cast->type_name;
+    int fields = type->n_typmods > 0 ? type->typmods[0]->a_const->ival->ival : 0;
+    const char *after_hours = text + strspn(text, "+-0123456789");
+    if (fields == INTERVAL_FIELD_HOUR && *after_hours == '\0') {
+        return arena_format(converter->arena, "INTERVAL '%s hours'", text);
+    }
+    bool is_hours_and_minutes = *after_hours == ':' && strpbrk(after_hours + 1, ":.") == NULL;
+    TRY(fields == 0 || (fields == (INTERVAL_FIELD_HOUR | INTERVAL_FIELD_MINUTE) && is_hours_and_minutes));
+    return arena_format(converter->arena, "INTERVAL '%s'", text);
+}
 
 /* The word, string or number that an option or setting is given, as text; NULL for anything else. */
 static const char *convert_plain_value(Converter *converter, const PgQuery__Node *node) {
@@ -13,6 +30,8 @@ static const char *convert_plain_value(Converter *converter, const PgQuery__Node
         return arena_format(arena, "%d", node->integer->ival);
     case PG_QUERY__NODE__NODE_FLOAT:
         return arena_copy_string(arena, node->float_->fval);
+    case PG_QUERY__NODE__NODE_TYPE_CAST:
+        return convert_zone_offset(converter, node->type_cast);
     case PG_QUERY__NODE__NODE_A_CONST:
         break;
     default:
@@ -92,7 +111,7 @@ static MUST_USE bool convert_set(Converter *converter, const PgQuery__VariableSe
     FOR_EACH (argument, NODES(node, args)) {
         const char *value = convert_plain_value(converter, argument);
         if (value == NULL) {
-            REFUSE(converter, "SET to anything but a word, a string or a number", 0, error);
+            REFUSE(converter, "this form of value in SET", 0, error);
         }
         ARRAY_PUSH(converter->arena, &statement->setting.values, value);
     }

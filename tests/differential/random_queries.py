@@ -8,7 +8,15 @@ import itertools
 TABLE_SIZES = {"empty": 0, "one": 1, "few": 4, "several": 7, "many": 12}
 COLUMNS = "x integer, y bigint"
 COMPARISONS = ["=", "=", "=", "<>", "<", ">=", "IS NOT DISTINCT FROM", "IS DISTINCT FROM"]
-AGGREGATES = ["count(*)", "count({})", "min({})", "max({})", "sum({})", "count(DISTINCT {})", "sum(DISTINCT {})"]
+AGGREGATES = [
+    "count(*)",
+    "count({})",
+    "min({})",
+    "max({})",
+    "sum({})",
+    "count(DISTINCT {})",
+    "sum(DISTINCT {})",
+]
 
 
 def random_rows(random, count):

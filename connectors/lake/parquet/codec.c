@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
+#include <snappy-c.h>
 #include <zstd.h>
 
 #include "base/endian.h"
@@ -41,8 +42,10 @@ static void advance(Transfer *transfer, size_t read, size_t written) {
 }
 
 static bool decompress_snappy(Decompressor *decompressor, Transfer transfer) {
-    return KERNEL_TABLE(snappy_kernels)
-        ->decompress(transfer.input, transfer.input_length, transfer.output, transfer.output_length);
+    size_t length = transfer.output_length;
+    return snappy_uncompress((const char *)transfer.input, transfer.input_length, (char *)transfer.output,
+                             &length) == SNAPPY_OK &&
+           length == transfer.output_length;
 }
 
 /* A page may hold several gzip members. */

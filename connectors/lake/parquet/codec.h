@@ -3,12 +3,6 @@
 
 #include "base/arena.h"
 #include "connectors/lake/parquet/format.h"
-#include "connectors/lake/parquet/snappy.h"
-
-enum {
-    /* How many bytes beyond the end of its output `decompress` may overwrite. */
-    DECOMPRESS_SLACK_BYTES = SNAPPY_SLACK_BYTES
-};
 
 /* The state that some codecs keep between pages. One thread uses it at a time. */
 typedef struct Decompressor Decompressor;

@@ -78,7 +78,7 @@ static MUST_USE bool read_body(PageReader *reader, const ParquetPage *page, Page
 }
 
 static MUST_USE bool expand(PageReader *reader, PageBytes *bytes, size_t length, Block *room, Error *error) {
-    TRY(block_reserve(room, reader->budget, length + DECOMPRESS_SLACK_BYTES, 0, error));
+    TRY(block_reserve(room, reader->budget, length, 0, error));
     TRY(decompress(reader->decompressor, reader->chunk->codec, bytes->data, bytes->length, room->data, length,
                    error));
     *bytes = (PageBytes){room->data, length};

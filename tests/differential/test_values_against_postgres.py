@@ -179,6 +179,13 @@ def test_like(servers):
     servers.compare(*(f"a LIKE '{pattern}'" for _, pattern in rows[:60]))
 
 
+def test_like_at_every_offset(servers):
+    """The search goes in blocks of 64 bytes, and reads on into whatever follows a text."""
+    ends = ["needle", "needle.", "needl", "e"]
+    servers.load("a text", [("." * offset + end,) for offset in range(200) for end in ends])
+    servers.compare("a LIKE '%needle%'", "a LIKE '%n%'", "a LIKE '%ne_dle_%'", "a LIKE '%.n%dl%e%'")
+
+
 def test_string_functions(servers):
     generator = random.Random(5)
     rows = [

@@ -274,9 +274,9 @@ bool command_parse(Reader *reader, const CommandForm *form, Command *command, Er
     if (form->read(reader, command, error) && reader_expect_end(reader, error)) {
         return true;
     }
-    /* PostgreSQL has statements that begin as some of these do. One of those is no syntax error. */
+    /* PostgreSQL has more ways to create a schema, a table or a view, and those are no syntax errors. */
     Error ignored;
-    if (error_has_code(error, SQLSTATE_SYNTAX_ERROR) &&
+    if (form->kind == COMMAND_CREATE && error_has_code(error, SQLSTATE_SYNTAX_ERROR) &&
         grammar_parse(reader->tokens, 0, reader->scratch, &ignored) != NULL) {
         return reader_refuse(reader, arena_format(reader->scratch, "this form of %s", form->phrase), error);
     }

@@ -22,8 +22,12 @@ static ALWAYS_INLINE uint64_t mask_equal_bytes(const uint8_t *bytes, uint8_t wan
     return mask;
 #else
     uint64_t mask = 0;
-    for (size_t index = 0; index < 64; index++) {
-        mask |= (uint64_t)(bytes[index] == wanted) << index;
+    typedef uint8_t Lanes __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t Halves __attribute__((vector_size(16)));
+    for (size_t first = 0; first < 64; first += sizeof(Lanes)) {
+        /* Each byte keeps the bit for its place, and the product sums them in the top byte. */
+        Halves bits = (Halves)(*(const Lanes *)(bytes + first) == wanted) & 0x8040201008040201;
+        mask |= (bits[0] * 0x0101010101010101 >> 56 | bits[1] * 0x0101010101010101 >> 56 << 8) << first;
     }
     return mask;
 #endif

@@ -254,6 +254,8 @@ static const CommandForm forms[] = {
     {.phrase = "ALTER CONNECTION"},
     {.phrase = "CREATE OR REPLACE TABLE"},
     {.phrase = "REFRESH FOREIGN"},
+    {.phrase = "SHOW FUNCTIONS"},
+    {.phrase = "SHOW GRANTS"},
 };
 
 const CommandForm *command_recognize(Reader *reader) {

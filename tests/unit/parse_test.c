@@ -130,10 +130,12 @@ static void errors_never_quote_a_password(void **state) {
         "CREATE USER u PASSWORD hunter2",
     };
     for (size_t at = 0; at < COUNT_OF(texts); at++) {
+        assert_true(parse_may_hold_secret(arena_format(*state, "SELECT 1; %s", texts[at])));
         Error error = parse_failure(*state, texts[at], "42601");
         assert_null(
             strstr(arena_format(*state, "%s%s%s", error.message, error.detail, error.hint), "hunter2"));
     }
+    assert_false(parse_may_hold_secret("SELECT password FROM users; CREATE SCHEMA s"));
 }
 
 static void a_refusal_waits_for_its_turn(void **state) {

@@ -26,12 +26,18 @@ static PageBytes window_from(const PageReader *reader, uint64_t offset) {
     return (PageBytes){(uint8_t *)reader->window->data + skipped, reader->window_length - skipped};
 }
 
-/* Reads `length` bytes, or as many as the chunk has. */
+/* Makes it start at `offset` and hold `length` bytes, or as many as the chunk has. What it already
+ * holds from there on, which is no more than that, is not read again. */
 static MUST_USE bool move_window(PageReader *reader, uint64_t offset, size_t length, Error *error) {
     length = LESSER(length, reader->chunk->end - offset);
+    PageBytes kept = window_from(reader, offset);
+    if (kept.length > 0) {
+        memmove(reader->window->data, kept.data, kept.length);
+    }
     reader->window_length = 0;
-    TRY(block_reserve(reader->window, reader->budget, length, 0, error));
-    TRY(store_read(reader->file, offset, length, reader->window->data, error));
+    TRY(block_reserve(reader->window, reader->budget, length, kept.length, error));
+    TRY(store_read(reader->file, offset + kept.length, length - kept.length,
+                   (char *)reader->window->data + kept.length, error));
     reader->window_start = offset;
     reader->window_length = length;
     return true;

@@ -34,6 +34,11 @@ typedef struct SubqueryName {
     const char *name; /* of its one column */
 } SubqueryName;
 
+typedef struct ParsedView {
+    const Object *view;
+    const SyntaxQuery *query;
+} ParsedView;
+
 typedef struct Binder {
     Arena *arena;
     Query *query;
@@ -50,6 +55,7 @@ typedef struct Binder {
     LocatedList untyped_parameters; /* each use of a parameter whose type was not known by then */
     AssignmentList deferred;        /* see once.h */
     ARRAY(SubqueryName) subquery_names;
+    ARRAY(ParsedView) parsed_views;
 } Binder;
 
 /* Counts nodes against the limit on a statement's size, which views and repeated operands could

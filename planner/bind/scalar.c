@@ -96,7 +96,9 @@ const Expression *bind_expression(const Scope *scope, const Syntax *syntax, Erro
 
 bool bind_located(const Scope *scope, const Syntax *syntax, Located *value, Error *error) {
     TRY(value->expression = bind_expression(scope, syntax, error));
-    value->position = syntax_start(syntax);
+    /* DATE '2020-01-01' is one constant, and PostgreSQL points at its string. */
+    bool is_typed_literal = syntax->kind == SYNTAX_CAST && value->expression->kind == EXPRESSION_CONSTANT;
+    value->position = syntax_start(is_typed_literal ? syntax->arguments.items[0] : syntax);
     return true;
 }
 

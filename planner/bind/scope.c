@@ -149,9 +149,6 @@ static bool search_for_range(const Scope *scope, NameList qualifiers, int positi
 
 static bool find_range(const Scope *scope, NameList qualifiers, int position, Finding *finding,
                        Error *error) {
-    if (qualifiers.count > 3) {
-        FAIL_AT(error, position, SQLSTATE_SYNTAX_ERROR, "improper qualified name (too many dotted names)");
-    }
     for (const Scope *outer = scope; outer != NULL && finding->range == NULL; outer = outer->parent) {
         TRY(search_for_range(outer, qualifiers, position, finding, error));
     }
@@ -162,9 +159,24 @@ static bool find_range(const Scope *scope, NameList qualifiers, int position, Fi
     return finding->range != NULL;
 }
 
+static bool check_name_length(Arena *arena, const Syntax *reference, Error *error) {
+    bool is_star = reference->kind == SYNTAX_STAR;
+    if (reference->names.count + is_star <= 4) {
+        return true;
+    }
+    Buffer *written = buffer_create(arena);
+    FOR_EACH (name, reference->names) {
+        buffer_append_format(written, "%s%s", written->length > 0 ? "." : "", name.text);
+    }
+    FAIL_AT(error, reference->position, SQLSTATE_SYNTAX_ERROR,
+            "improper qualified name (too many dotted names): %s%s", buffer_string(written),
+            is_star ? ".*" : "");
+}
+
 static bool find_qualified_column(const Scope *scope, const Syntax *reference, Finding *finding,
                                   Error *error) {
     NameList qualifiers = {.items = reference->names.items, .count = reference->names.count - 1};
+    TRY(check_name_length(scope->binder->arena, reference, error));
     TRY(find_range(scope, qualifiers, reference->position, finding, error));
     Name name = last_name(reference);
     NameMatch match = column_index_best_match(scope->binder->arena, &finding->range->index, name);
@@ -231,6 +243,7 @@ static bool use_every_column(Finding finding, int position, NamedColumnList *col
 bool scope_expand_star(const Scope *scope, const Syntax *star, NamedColumnList *columns, Error *error) {
     if (star->names.count > 0) {
         Finding finding = {0};
+        TRY(check_name_length(scope->binder->arena, star, error));
         TRY(find_range(scope, star->names, star->position, &finding, error));
         return use_every_column(finding, star->position, columns, error);
     }

@@ -62,11 +62,13 @@ static bool pick_view_columns(Binder *binder, const Object *view, Relation *rela
         ARRAY_PUSH(binder->arena, &outputs, column.name);
     }
     NamedColumnList picked = {0};
+    const char **names = view->view.query_column_names.items;
+    bool is_unmoved = true; /* nearly always, which spares a search for each column */
     for (size_t at = 0; at < view->view.column_names.count; at++) {
-        size_t output = object_find_view_column(view, at, outputs);
+        is_unmoved = is_unmoved && at < outputs.count && strcmp(outputs.items[at], names[at]) == 0;
+        size_t output = is_unmoved ? at : object_find_view_column(view, at, outputs);
         if (output == NAME_NOT_FOUND) {
-            FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" does not exist",
-                 view->view.query_column_names.items[at]);
+            FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" does not exist", names[at]);
         }
         NamedColumn column = relation->columns.items[output];
         column.folds_case &= strcmp(column.name, view->view.column_names.items[at]) == 0;
@@ -77,8 +79,21 @@ static bool pick_view_columns(Binder *binder, const Object *view, Relation *rela
     return true;
 }
 
-static bool expand_view(Binder *binder, const Object *view, Relation *relation, Error *error) {
+/* Parsing takes several times as long as binding, so a view that is read again is not parsed again. */
+static const SyntaxQuery *parse_view(Binder *binder, const Object *view, Error *error) {
+    FOR_EACH (parsed, binder->parsed_views) {
+        if (parsed.view == view) {
+            return parsed.query;
+        }
+    }
     const SyntaxQuery *query = parse_query(view->view.query, binder->arena, error);
+    TRY(query);
+    ARRAY_PUSH(binder->arena, &binder->parsed_views, (ParsedView){.view = view, .query = query});
+    return query;
+}
+
+static bool expand_view(Binder *binder, const Object *view, Relation *relation, Error *error) {
+    const SyntaxQuery *query = parse_view(binder, view, error);
     TRY(query && cancel_check(binder->request->context->cancel, error));
     Naming outer = binder->naming;
     binder->naming = (Naming){view->view.catalog, view->view.search_path, .user = view->owner, .view = view};

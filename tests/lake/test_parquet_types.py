@@ -88,6 +88,16 @@ def test_types_that_only_duckdb_writes(module_headgate, tmp_path):
     ]
 
 
+def test_small_decimals_of_every_stored_width(module_headgate, tmp_path):
+    """Values that fit in 64 bits take a path of their own, so try both sides of that limit."""
+    for precision in range(1, 39):
+        largest = 10**precision - 1
+        for limit in (min(largest, 2**63 - 1), min(largest, 2**63), largest):
+            values = [Decimal(number) for number in (-limit, -1, 0, limit)]
+            source = write(tmp_path / "t.parquet", {"n": pa.array(values, pa.decimal128(precision, 0))})
+            assert_rows(module_headgate, f"SELECT n FROM {source}", [(value,) for value in values])
+
+
 @pytest.mark.parametrize(
     ("value", "kind"),
     [

@@ -120,36 +120,41 @@ static MUST_USE bool read_big_endian(const uint8_t *bytes, size_t length, Int128
     return true;
 }
 
-/* The value's eight-byte loads overlap its neighbours, so the last values are left out. Returns how
- * many it did. */
-static size_t read_short_decimals(const Conversion *conversion, int64_t *values) {
-    size_t width = conversion->column->width;
-    size_t count = conversion->count - LESSER(conversion->count, sizeof(uint64_t));
-    for (size_t at = 0; at < count; at++) {
-        values[at] = (int64_t)load_big64(conversion->raw + at * width) >> (64 - 8 * width);
+/* The usual case: decimals of a fixed width whose values all fit in 64 bits. False if they are not. */
+static bool read_small_decimals(const Conversion *conversion, int64_t *values) {
+    const size_t width = conversion->column->width;
+    const size_t count = conversion->count;
+    const uint8_t *bytes = conversion->raw;
+    TRY(width > 0 && width <= sizeof(Int128));
+    if (width <= sizeof(int64_t)) {
+        for (size_t at = 0; at < count; at++, bytes += width) {
+            values[at] = (int64_t)load_big64(bytes) >> (64 - 8 * width);
+        }
+        return true;
     }
-    return count;
+    int64_t excess = 0;
+    for (size_t at = 0; at < count; at++, bytes += width) {
+        values[at] = (int64_t)load_big64(bytes + width - sizeof(int64_t));
+        excess |= ((int64_t)load_big64(bytes) >> (128 - 8 * width)) ^ (values[at] >> 63);
+    }
+    return excess == 0;
 }
 
 static MUST_USE bool convert_big_endian(const Conversion *conversion, Error *error) {
+    if (read_small_decimals(conversion, conversion->staging)) {
+        return convert_integers(conversion, conversion->staging, LAYOUT_INT64, error);
+    }
     size_t width = conversion->column->width;
-    bool is_short = width > 0 && width <= sizeof(int64_t);
-    size_t first = is_short ? read_short_decimals(conversion, conversion->staging) : 0;
-    for (size_t at = first; at < conversion->count; at++) {
+    Int128 *wide = conversion->staging;
+    for (size_t at = 0; at < conversion->count; at++) {
         const StringView *view = width == 0 ? (const StringView *)conversion->raw + at : NULL;
         const uint8_t *bytes =
             view != NULL ? (const uint8_t *)string_data(view) : conversion->raw + at * width;
-        Int128 value = 0;
-        if (!read_big_endian(bytes, view != NULL ? view->length : width, &value)) {
+        if (!read_big_endian(bytes, view != NULL ? view->length : width, &wide[at])) {
             return report_out_of_range(conversion, error);
         }
-        if (is_short) {
-            ((int64_t *)conversion->staging)[at] = (int64_t)value;
-        } else {
-            ((Int128 *)conversion->staging)[at] = value;
-        }
     }
-    return convert_integers(conversion, conversion->staging, is_short ? LAYOUT_INT64 : LAYOUT_INT128, error);
+    return convert_integers(conversion, wide, LAYOUT_INT128, error);
 }
 
 static double half_to_double(uint16_t half) {
@@ -201,7 +206,8 @@ static MUST_USE bool convert_times(const Conversion *conversion, Error *error) {
     if (column->meaning == MEANING_DATE ||
         (column->ticks_per_second == MICROSECONDS_PER_SECOND && column->width == sizeof(int64_t))) {
         Bounds bounds = measure(conversion, conversion->raw, stored_layout(column), scale->epoch);
-        if (bounds_within(bounds, scale->finite) && bounds.maximum - scale->epoch != INT64_MAX) {
+        /* A stored infinity would be a finite timestamp once it is moved to our epoch. */
+        if (bounds_within(bounds, scale->finite) && bounds.maximum - scale->epoch != TIMESTAMP_INFINITY) {
             narrow(conversion, conversion->raw, stored_layout(column), scale->epoch, bounds);
             return true;
         }

@@ -12,7 +12,7 @@ enum {
 
 /* The bytes of room that converting `count` values takes. */
 size_t parquet_convert_room(const ParquetColumn *column, size_t count);
-/* `raw` holds `count` values, at least one, of parquet_column_raw_bytes each. The vector lies in
- * `room`, which is aligned to 16, except that strings stay in `raw`. */
+/* `raw` holds `count` values, at least one, of parquet_column_raw_bytes each, and then
+ * TAIL_PADDING_BYTES. The vector lies in `room`, which is aligned to 16, but strings stay in `raw`. */
 MUST_USE bool parquet_convert(const ParquetColumn *column, const void *raw, size_t count, void *room,
                               Vector *vector, Error *error);

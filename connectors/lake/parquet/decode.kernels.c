@@ -244,8 +244,21 @@ static void scatter(const void *values, size_t width, const uint16_t *rows, size
 }
 
 static ALWAYS_INLINE StringView view_string(StringIndex strings, size_t index) {
-    uint32_t start = strings.starts[index];
-    return string_view_padded(strings.bytes + start, strings.starts[index + 1] - start - strings.gap);
+    const char *bytes = strings.bytes + strings.starts[index];
+    uint32_t length = strings.starts[index + 1] - strings.starts[index] - strings.gap;
+#ifdef __AVX512VBMI__
+    /* Without a branch, which lengths on both sides of the inline limit would keep mispredicting. */
+    uint64_t if_long = -(uint64_t)(length > STRING_INLINE_BYTES);
+    __m128i copied = _mm_maskz_loadu_epi8(
+        (__mmask16)_bzhi_u32(UINT32_MAX, (length & ~if_long) | (STRING_PREFIX_BYTES & if_long)), bytes);
+    __m128i view = _mm_or_si128(_mm_bslli_si128(copied, sizeof length),
+                                _mm_set_epi64x((int64_t)((uintptr_t)bytes & if_long), length));
+    StringView result;
+    memcpy(&result, &view, sizeof result);
+    return result;
+#else
+    return string_view_padded(bytes, length);
+#endif
 }
 
 static void view_strings(StringIndex strings, const uint32_t *indexes, size_t first, size_t count,

@@ -84,6 +84,12 @@ static MUST_USE bool add_row_group(FooterReader *reader, const ParquetGroupMetad
     if (stated->row_count > ROW_LIMIT - (int64_t)footer->row_count) {
         FAIL_CORRUPT(error, "a row group claims to have %jd rows", (intmax_t)stated->row_count);
     }
+    FOR_EACH (chunk, stated->chunks) {
+        if (chunk.value_count < stated->row_count) {
+            FAIL_CORRUPT(error, "a row group of %jd rows has a column with fewer",
+                         (intmax_t)stated->row_count);
+        }
+    }
     ParquetRowGroup group = {
         .row_count = (uint64_t)stated->row_count,
         .chunks = NEW_ARRAY(reader->arena, ParquetChunk, footer->schema.columns.count),

@@ -179,6 +179,7 @@ static MUST_USE bool open_encoding(PageValues *values, ParquetEncoding encoding,
 
 static MUST_USE bool check_strings(const PageValues *values, Error *error) {
     StringIndex strings = values->contents;
+    assert(strings.starts != NULL);
     size_t length = strings.starts[values->count] - strings.gap;
     if (length > STRING_MAXIMUM_BYTES) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a page holds more than 1 GB of values");

@@ -77,7 +77,7 @@ static MUST_USE MYSQL *open_connection(OptionList options, Error *error) {
     if (connection == NULL) {
         FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
     }
-    const char *mode = option_find(options, "sslmode");
+    const char *mode = options_text(options, "sslmode");
     mysql_options(connection, MYSQL_OPT_CONNECT_TIMEOUT, &(int){options_number(options, "connect_timeout")});
     /* Otherwise "localhost" would mean a Unix socket, and the server could ask for our files. */
     mysql_options(connection, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});

@@ -24,21 +24,34 @@ static const ColumnForm mysql_float_form = {.fetched = "CAST($ + 0e0 AS CHAR)"};
 /* Types that a driver describes wrongly, or whose values do not all fit ODBC's C types. */
 static const struct {
     Product product;
-    const char *type_name;
     TypeId type;
+    const char *type_name;
     const ColumnForm *form;
 } exceptions[] = {
-    {PRODUCT_POSTGRES, "bool", TYPE_BOOLEAN, &postgres_text_form},
-    {PRODUCT_POSTGRES, "numeric", TYPE_NUMERIC, &postgres_text_form},
-    {PRODUCT_POSTGRES, "date", TYPE_DATE, &postgres_text_form},
-    {PRODUCT_POSTGRES, "time", TYPE_TIME, &postgres_text_form},
-    {PRODUCT_POSTGRES, "timestamp", TYPE_TIMESTAMP, &postgres_text_form},
-    {PRODUCT_POSTGRES, "timestamptz", TYPE_TIMESTAMPTZ, &postgres_text_form},
-    {PRODUCT_POSTGRES, "interval", TYPE_INTERVAL, &postgres_text_form},
-    {PRODUCT_POSTGRES, "money", TYPE_TEXT, &postgres_text_form},
-    {PRODUCT_MYSQL, "float", TYPE_REAL, &mysql_float_form},
-    {PRODUCT_MYSQL, "time", TYPE_INTERVAL, &mysql_text_form},
-    {PRODUCT_MYSQL, "timestamp", TYPE_TIMESTAMPTZ, &native_form},
+    {.product = PRODUCT_POSTGRES, .type_name = "bool", .type = TYPE_BOOLEAN, .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES, .type_name = "numeric", .type = TYPE_NUMERIC, .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES, .type_name = "date", .type = TYPE_DATE, .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES, .type_name = "time", .type = TYPE_TIME, .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES,
+     .type_name = "timestamp",
+     .type = TYPE_TIMESTAMP,
+     .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES,
+     .type_name = "timestamp without time zone",
+     .type = TYPE_TIMESTAMP,
+     .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES,
+     .type_name = "timestamptz",
+     .type = TYPE_TIMESTAMPTZ,
+     .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES,
+     .type_name = "interval",
+     .type = TYPE_INTERVAL,
+     .form = &postgres_text_form},
+    {.product = PRODUCT_POSTGRES, .type_name = "money", .type = TYPE_TEXT, .form = &postgres_text_form},
+    {.product = PRODUCT_MYSQL, .type_name = "float", .type = TYPE_REAL, .form = &mysql_float_form},
+    {.product = PRODUCT_MYSQL, .type_name = "time", .type = TYPE_INTERVAL, .form = &mysql_text_form},
+    {.product = PRODUCT_MYSQL, .type_name = "timestamp", .type = TYPE_TIMESTAMPTZ, .form = &native_form},
 };
 
 static Type map_numeric(const OdbcColumn *column) {

@@ -177,7 +177,7 @@ static void limit_waiting(const Link *link, int seconds) {
 static Link *odbc_connect(OptionList options, Error *error) {
     OdbcLink *odbc = start_child(error);
     TRY(odbc);
-    const char *string = odbc->connection_string = option_find(options, "connection_string");
+    const char *string = odbc->connection_string = options_text(options, "connection_string");
     limit_waiting(&odbc->link, options_number(options, "connect_timeout"));
     Message reply;
     Error cause;

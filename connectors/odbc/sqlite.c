@@ -36,21 +36,21 @@ static const struct {
     TypeId type;
     const ColumnForm *form;
 } mappings[] = {
-    {"INT", TYPE_BIGINT, &integer_form},
-    {"CHAR", TYPE_TEXT, &text_form},
-    {"CLOB", TYPE_TEXT, &text_form},
-    {"TEXT", TYPE_TEXT, &text_form},
-    {"REAL", TYPE_DOUBLE, &other_form},
-    {"FLOA", TYPE_DOUBLE, &other_form},
-    {"DOUB", TYPE_DOUBLE, &other_form},
-    {"DECIMAL", TYPE_NUMERIC, &other_form},
-    {"NUMERIC", TYPE_NUMERIC, &other_form},
-    {"BOOL", TYPE_BOOLEAN, &other_form},
-    {"BLOB", TYPE_BYTEA, &other_form},
-    {"DATETIME", TYPE_TIMESTAMP, &other_form},
-    {"TIMESTAMP", TYPE_TIMESTAMP, &other_form},
-    {"DATE", TYPE_DATE, &other_form},
-    {"", TYPE_TEXT, &untyped_form},
+    {.word = "INT", .type = TYPE_BIGINT, .form = &integer_form},
+    {.word = "CHAR", .type = TYPE_TEXT, .form = &text_form},
+    {.word = "CLOB", .type = TYPE_TEXT, .form = &text_form},
+    {.word = "TEXT", .type = TYPE_TEXT, .form = &text_form},
+    {.word = "REAL", .type = TYPE_DOUBLE, .form = &other_form},
+    {.word = "FLOA", .type = TYPE_DOUBLE, .form = &other_form},
+    {.word = "DOUB", .type = TYPE_DOUBLE, .form = &other_form},
+    {.word = "DECIMAL", .type = TYPE_NUMERIC, .form = &other_form},
+    {.word = "NUMERIC", .type = TYPE_NUMERIC, .form = &other_form},
+    {.word = "BOOL", .type = TYPE_BOOLEAN, .form = &other_form},
+    {.word = "BLOB", .type = TYPE_BYTEA, .form = &other_form},
+    {.word = "DATETIME", .type = TYPE_TIMESTAMP, .form = &other_form},
+    {.word = "TIMESTAMP", .type = TYPE_TIMESTAMP, .form = &other_form},
+    {.word = "DATE", .type = TYPE_DATE, .form = &other_form},
+    {.word = "", .type = TYPE_TEXT, .form = &untyped_form},
 };
 
 bool sqlite_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables, Error *error) {

@@ -81,6 +81,7 @@ static Verdict simplify_operands(const Judge *judge, const Expression *test, Rem
         ARRAY_PUSH(judge->arena, &simple->arguments, operand);
     }
     const Expression **operands = simple->arguments.items;
+    assert(operands != NULL);
     if (simple->kind == EXPRESSION_COMPARE && operands[0]->kind == EXPRESSION_CONSTANT) {
         const Expression *constant = operands[0];
         operands[0] = operands[1];

@@ -82,6 +82,12 @@ void options_complete(const OptionRule *rules, OptionList given, Arena *arena, O
     }
 }
 
+const char *options_text(OptionList options, const char *key) {
+    const char *value = option_find(options, key);
+    assert(value != NULL);
+    return value;
+}
+
 int options_number(OptionList options, const char *key) {
-    return (int)strtol(option_find(options, key), NULL, 10);
+    return (int)strtol(options_text(options, key), NULL, 10);
 }

@@ -27,5 +27,6 @@ MUST_USE bool options_check(const OptionRule *rules, OptionList options, Error *
 const OptionRule *options_find_rule(const OptionRule *rules, const char *key);
 /* Appends a copy of each rule's option, or else of its fallback. */
 void options_complete(const OptionRule *rules, OptionList given, Arena *arena, OptionList *complete);
-/* Of a checked option that is there. */
+/* Both are for a checked option that is required or has a fallback. */
+const char *options_text(OptionList options, const char *key);
 int options_number(OptionList options, const char *key);

@@ -1,0 +1,370 @@
+"""Connections to sources: sharing them, stopping their queries, and living through their faults."""
+
+import contextlib
+import os
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from harness.headgate import options_clause
+from harness.odbc import OverOdbc
+from harness.postgres import PostgresServer
+from harness.process import HOST, free_port, run_checked, unprivileged, wait_until
+
+ROWS = 200_000  # more than a stream's queue and a socket's buffers hold
+PADDING = "x" * 100
+
+
+@dataclass
+class Source:
+    """A database with the table `numbers`, the view `slow`, which takes a minute, and the view `endless`."""
+
+    database: object
+    attached: object
+    schema: str
+
+    def table(self, name):
+        return f"src.{self.schema}.{name}"
+
+    def sessions(self, busy_only=False):
+        """The ids of Headgate's sessions there; or of those that run a query or are in a transaction."""
+        if self.database.connection_type == "postgresql":
+            sql = """SELECT pid, state <> 'idle' FROM pg_stat_activity WHERE datname = current_database()
+                     AND pid <> pg_backend_pid() AND backend_type = 'client backend'"""
+        else:
+            sql = """SELECT id, command <> 'Sleep' FROM information_schema.processlist
+                     WHERE id <> connection_id() AND user = 'tester'"""
+        return [number for number, is_busy in self.database.query(sql) if is_busy or not busy_only]
+
+    def end_sessions(self):
+        is_postgres = self.database.connection_type == "postgresql"
+        for number in self.sessions():
+            self.database.execute(
+                f"SELECT pg_terminate_backend({number})" if is_postgres else f"KILL {number}"
+            )
+        wait_until(lambda: not self.sessions(), "the sessions to end")
+
+    def wait_until_busy(self):
+        wait_until(lambda: self.sessions(busy_only=True), "the source to start")
+
+    def wait_until_idle(self):
+        wait_until(lambda: not self.sessions(busy_only=True), "the source to stop", seconds=10)
+
+
+def fill_postgres(database):
+    database.execute(
+        f"CREATE TABLE numbers AS SELECT n, '{PADDING}'::text AS padding FROM generate_series(1, {ROWS}) n",
+        "CREATE VIEW slow AS SELECT 1 AS n WHERE pg_sleep(60) IS NOT NULL",
+        "CREATE VIEW endless AS SELECT a.n FROM numbers a, numbers b",
+    )
+    return "public"
+
+
+def fill_mariadb(database):
+    database.execute(
+        f"CREATE TABLE numbers AS SELECT CAST(seq AS INT) AS n, '{PADDING}' AS padding FROM seq_1_to_{ROWS}",
+        "CREATE VIEW slow AS SELECT n FROM numbers WHERE SLEEP(60) = 0",
+        "CREATE VIEW endless AS SELECT a.n FROM numbers a, numbers b",
+    )
+    return database.dbname
+
+
+def fill_sqlite(database):
+    database.execute(
+        f"""CREATE TABLE numbers (n INTEGER, padding TEXT);
+            WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {ROWS})
+            INSERT INTO numbers SELECT n, '{PADDING}' FROM s;
+            CREATE VIEW slow AS SELECT a.n FROM numbers a, numbers b WHERE a.n + b.n < 0;
+            CREATE VIEW endless AS SELECT a.n FROM numbers a, numbers b;"""
+    )
+    return "main"
+
+
+FILLERS = {"postgres": fill_postgres, "mariadb": fill_mariadb, "sqlite": fill_sqlite}
+NATIVE = ["postgres", "mariadb"]
+SERVERS = [*NATIVE, "postgres_odbc", "mariadb_odbc"]
+ALL = [*SERVERS, "sqlite"]
+
+
+def on(kinds):
+    return pytest.mark.parametrize("source", kinds, indirect=True)
+
+
+@pytest.fixture
+def source(request):
+    kind, _, is_over_odbc = request.param.partition("_")
+    database = request.getfixturevalue(f"{kind}_database")
+    return Source(database, OverOdbc(database) if is_over_odbc else database, FILLERS[kind](database))
+
+
+@pytest.fixture
+def server(headgate, source):
+    headgate.attach("src", source.attached, max_connections=1)
+    return headgate
+
+
+@contextlib.contextmanager
+def in_background(server, sql):
+    """Gives the session that runs the query, and the future of its rows."""
+    with ThreadPoolExecutor() as threads, server.connect() as connection:
+        yield connection, threads.submit(lambda: connection.execute(sql).fetchall())
+
+
+@contextlib.contextmanager
+def unread_result(server, sql):
+    """Runs a query, and reads no more than its first row until the iterator that it gives is used."""
+    with server.connect() as connection, contextlib.closing(connection.cursor().stream(sql)) as rows:
+        next(rows)
+        yield rows
+
+
+def count(server, source):
+    return server.query(f"SELECT count(*) FROM {source.table('numbers')}")[0][0]
+
+
+def children(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]
+
+
+@on(ALL)
+def test_self_joins_share_one_connection(server, source):
+    numbers = source.table("numbers")
+    sql = f"""SELECT count(*), sum(c.n) FROM {numbers} a JOIN {numbers} b ON b.n = a.n + 1
+              JOIN {numbers} c ON c.n = b.n + 1"""
+    assert server.query(sql) == [(ROWS - 2, sum(range(3, ROWS + 1)))]
+
+
+@on(ALL)
+def test_a_changed_row_is_seen_at_once(server, source):
+    sql = f"SELECT padding FROM {source.table('numbers')} WHERE n = 7"
+    assert server.query(sql) == [(PADDING,)]
+    source.database.execute("UPDATE numbers SET padding = 'new' WHERE n = 7")
+    assert server.query(sql) == [("new",)]
+
+
+@on(SERVERS)
+def test_the_fragments_of_a_statement_see_one_snapshot(server, source):
+    one = f"SELECT n, padding FROM {source.table('numbers')}"
+    with unread_result(server, f"{one} UNION ALL {one}") as rows:
+        source.database.execute("DELETE FROM numbers WHERE n > 10")
+        assert 1 + sum(1 for _ in rows) == 2 * ROWS
+
+
+@on(ALL)
+def test_a_stalled_client_gives_up_the_connection(server, source):
+    with unread_result(server, f"SELECT n, padding FROM {source.table('numbers')}") as rows:
+        assert count(server, source) == ROWS
+        assert len({n for n, padding in rows if padding == PADDING}) == ROWS - 1
+
+
+@on(["postgres"])
+def test_a_stalled_client_leaves_no_transaction_open(server, source):
+    with unread_result(server, f"SELECT n, padding FROM {source.table('numbers')}") as rows:
+        source.wait_until_idle()
+        assert sum(1 for _ in rows) == ROWS - 1
+
+
+def test_two_sources_named_in_either_order_do_not_deadlock(headgate, postgres_database, sqlite_database):
+    for catalog, database in {"a": postgres_database, "b": sqlite_database}.items():
+        database.execute("CREATE TABLE t (n int); INSERT INTO t VALUES (1), (2)")
+        headgate.attach(catalog, database, max_connections=1)
+    queries = [
+        "SELECT count(*) FROM a.public.t x, b.main.t y",
+        "SELECT count(*) FROM b.main.t x, a.public.t y",
+    ]
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(headgate.query, queries * 40)) == [[(4,)]] * 80
+
+
+@on(["postgres"])
+def test_waiting_for_a_connection_ends(headgate, source):
+    headgate.attach("src", source.attached, max_connections=1, pool_timeout=1)
+    with in_background(headgate, f"SELECT * FROM {source.table('slow')}") as (connection, _):
+        wait_until(
+            lambda: source.database.query("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"),
+            "a sleep",
+        )
+        with pytest.raises(psycopg.errors.TooManyConnections, match='catalog "src"'):
+            count(headgate, source)
+        connection.cancel()
+
+
+@on(ALL)
+def test_cancel_reaches_the_source(server, source):
+    with in_background(server, f"SELECT * FROM {source.table('slow')}") as (connection, result):
+        time.sleep(0.5)  # past planning, in most runs; a cancel must work there too
+        connection.cancel()
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            result.result(timeout=5)
+    if source.schema != "main":
+        source.wait_until_idle()
+    assert count(server, source) == ROWS
+
+
+@on([*NATIVE, "sqlite"])
+def test_an_early_limit_stops_the_source(server, source):
+    early = f"SELECT n FROM {source.table('endless')} WHERE n % 2 = 0 LIMIT 3"
+    assert len(server.query(early)) == 3
+    # Here other fragments need the same transaction afterwards.
+    sql = f"SELECT count(*) FROM ({early}) a, ({early}) b, {source.table('numbers')} c"
+    assert server.query(sql) == [(9 * ROWS,)]
+    if source.schema != "main":
+        source.wait_until_idle()
+
+
+@on(SERVERS)
+def test_a_dead_idle_connection_is_replaced(server, source):
+    assert count(server, source) == ROWS
+    source.wait_until_idle()
+    source.end_sessions()
+    assert count(server, source) == ROWS
+
+
+@on(NATIVE)
+def test_a_source_that_dies_in_mid_scan_is_an_error(server, source):
+    with unread_result(server, f"SELECT n FROM {source.table('endless')}") as rows:
+        source.end_sessions()
+        with pytest.raises(psycopg.errors.ConnectionFailure, match='catalog "src"'):
+            list(rows)
+    assert count(server, source) == ROWS
+
+
+@on(["sqlite"])
+def test_a_driver_that_crashes_fails_one_query(server, source):
+    with unread_result(server, f"SELECT n FROM {source.table('endless')}") as rows:
+        (child,) = children(server.pid)
+        os.kill(child, signal.SIGKILL)
+        with pytest.raises(psycopg.errors.ConnectionFailure, match='catalog "src".*ended unexpectedly'):
+            list(rows)
+    assert count(server, source) == ROWS
+
+
+@on(["postgres"])
+def test_a_frozen_source_holds_nobody(headgate, source):
+    headgate.attach("src", source.attached, connect_timeout=1, max_connections=1)
+    assert count(headgate, source) == ROWS
+    (backend,) = source.sessions()
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        with pytest.raises(psycopg.errors.ConnectionFailure, match="did not answer within 1 s"):
+            headgate.query(f"SELECT * FROM {source.table('slow')}")
+    finally:
+        os.kill(backend, signal.SIGCONT)
+    assert count(headgate, source) == ROWS
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mysql"])
+def test_cancel_does_not_wait_for_a_silent_source(headgate, kind):
+    with socket.create_server((HOST, 0)) as silent:
+        options = options_clause({"host": HOST, "port": silent.getsockname()[1], "user": "u"})
+        database = options_clause({"database": "d"} if kind == "postgresql" else {})
+        headgate.execute(
+            f"CREATE CONNECTION c TYPE {kind}{options}",
+            f"CREATE FOREIGN CATALOG src USING CONNECTION c{database}",
+        )
+        with in_background(headgate, "SELECT * FROM src.s.t") as (connection, result), silent.accept()[0]:
+            connection.cancel()
+            with pytest.raises(psycopg.errors.QueryCanceled):
+                result.result(timeout=2)
+
+
+@on(SERVERS)
+@pytest.mark.parametrize("fault", ["port", "password"])
+def test_a_failure_to_connect_names_the_source_and_no_secret(headgate, source, fault):
+    wrong = {"port": {"port": free_port()}, "password": {"password": "not-the-password"}}[fault]
+    database = type(source.database)(**vars(source.database) | wrong)
+    headgate.attach("src", OverOdbc(database) if source.attached is not source.database else database)
+    with pytest.raises(psycopg.OperationalError, match='catalog "src".*could not connect') as failure:
+        count(headgate, source)
+    assert failure.value.sqlstate == "08001"
+    assert database.password not in str(failure.value) + headgate.log()
+
+
+def test_the_servers_own_credentials_are_not_lent(start_headgate, postgres_database, tmp_path):
+    passwords = tmp_path / ".pgpass"
+    passwords.write_text(f"*:*:*:*:{postgres_database.password}\n")
+    passwords.chmod(0o600)
+    headgate = start_headgate(environment={"PGPASSWORD": postgres_database.password, "HOME": str(tmp_path)})
+    headgate.attach("pg", postgres_database, password="")
+    with pytest.raises(psycopg.OperationalError, match="no password supplied"):
+        headgate.query("SELECT * FROM pg.public.t")
+
+
+@pytest.mark.parametrize(
+    ("clause", "sqlstate"),
+    [
+        ("postgresql OPTIONS (host '127.0.0.1', user 'u', passfile 'x')", "HV00D"),
+        ("postgresql OPTIONS (host '127.0.0.1', user 'u', port 'x')", "22023"),
+        ("postgresql OPTIONS (host '127.0.0.1', user 'u', sslmode 'verify')", "22023"),
+        ("mysql OPTIONS (host '127.0.0.1', user 'u', max_connections '0')", "22023"),
+        ("mysql OPTIONS (user 'u')", "22023"),
+        ("odbc OPTIONS (connection_string '')", "22023"),
+        ("gopher OPTIONS (host '127.0.0.1')", "0A000"),
+    ],
+)
+def test_bad_options_are_refused(module_headgate, clause, sqlstate):
+    with pytest.raises(psycopg.Error) as failure:
+        module_headgate.execute(f"CREATE CONNECTION c TYPE {clause}")
+    assert failure.value.sqlstate == sqlstate
+
+
+def test_postgres_over_tls(headgate):
+    with PostgresServer() as postgres:
+        certificate = postgres.directory / "data" / "server.crt"
+        command = ["openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", f"/CN={HOST}"]
+        run_checked(
+            [*command, "-keyout", certificate.with_suffix(".key"), "-out", certificate], **unprivileged()
+        )
+        postgres.stop()
+        postgres.settings["ssl"] = "on"
+        postgres.start()
+        database = postgres.create_database()
+        fill_postgres(database)
+        headgate.attach("pg", database, sslmode="verify-full", sslrootcert=certificate)
+        assert headgate.query("SELECT sum(length(padding)) FROM pg.public.numbers") == [
+            (ROWS * len(PADDING),)
+        ]
+        assert len(headgate.query("SELECT n FROM pg.public.endless WHERE n % 2 = 0 LIMIT 3")) == 3
+
+
+@on(NATIVE)
+def test_required_tls_is_not_skipped(headgate, source):
+    headgate.attach("src", source.attached, sslmode="require")
+    with pytest.raises(psycopg.OperationalError, match="SSL|TLS"):
+        count(headgate, source)
+
+
+@on(ALL)
+def test_new_tables_and_columns_are_seen_at_once(server, source):
+    with pytest.raises(psycopg.errors.UndefinedTable):
+        server.query(f"SELECT a FROM {source.table('fresh')}")
+    source.database.execute("CREATE TABLE fresh (a int)", "INSERT INTO fresh VALUES (1)")
+    assert server.query(f"SELECT a FROM {source.table('fresh')}") == [(1,)]
+    source.database.execute("ALTER TABLE fresh ADD COLUMN b int DEFAULT 2")
+    assert server.query(f"SELECT b FROM {source.table('fresh')}") == [(2,)]
+
+
+@on(SERVERS)
+def test_a_changed_type_is_not_misread(server, source):
+    source.database.execute("CREATE TABLE t (a int)", "INSERT INTO t VALUES (1)")
+    sql = f"SELECT a FROM {source.table('t')}"
+    assert server.query(sql) == [(1,)]
+    source.database.execute("DROP TABLE t", "CREATE TABLE t (a float4)", "INSERT INTO t VALUES (1.5)")
+    # Unless the old definition has just expired, one query fails.
+    with contextlib.suppress(psycopg.errors.FdwInconsistentDescriptorInformation):
+        assert server.query(sql) == [(1.5,)]
+    assert server.query(sql) == [(1.5,)]
+
+
+@on(["postgres"])
+def test_dropping_a_connection_closes_it(server, source):
+    assert count(server, source) == ROWS
+    server.execute("DROP CATALOG src", "DROP CONNECTION src_connection")
+    wait_until(lambda: not source.sessions(), "the connection to close", seconds=10)

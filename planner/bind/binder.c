@@ -19,14 +19,20 @@ bool binder_count_nodes(Binder *binder, size_t count, Error *error) {
     return true;
 }
 
-bool binder_enter(Binder *binder, Error *error) {
-    if (++binder->depth > DEPTH_LIMIT) {
+bool binder_reach(Binder *binder, size_t height, Error *error) {
+    binder->deepest = GREATER(binder->deepest, binder->depth + height);
+    if (binder->deepest > DEPTH_LIMIT) {
         error_set(error, SQLSTATE_STATEMENT_TOO_COMPLEX, "stack depth limit exceeded");
-        error_set_detail(error, "With its views written out, the statement nests over %d levels deep.",
+        error_set_detail(error, "With its views and WITH queries written out, it nests over %d levels deep.",
                          DEPTH_LIMIT);
         return false;
     }
-    return binder_count_nodes(binder, 1, error);
+    return true;
+}
+
+bool binder_enter(Binder *binder, Error *error) {
+    binder->depth++;
+    return binder_reach(binder, 0, error) && binder_count_nodes(binder, 1, error);
 }
 
 void binder_leave(Binder *binder) {

@@ -47,6 +47,7 @@ typedef struct Binder {
 
     size_t node_count;
     size_t depth;
+    size_t deepest; /* the greatest depth so far */
     /* Advances at each use of a column or an aggregate, so that two readings of it tell which
      * queries a piece of text referred to. */
     size_t clock;
@@ -61,9 +62,13 @@ typedef struct Binder {
 /* Counts nodes against the limit on a statement's size, which views and repeated operands could
  * otherwise raise exponentially. */
 MUST_USE bool binder_count_nodes(Binder *binder, size_t count, Error *error);
-/* These bracket each step of the recursion, whose depth adds up over nested views. */
+/* Goes deeper, and back. The limit on depth protects the stack of every stage that walks the plan, so
+ * what counts is how deep the plan gets: nested views and common tables add up, and so do the items of a
+ * FROM list. Binding a query undoes all that was entered inside it. */
 MUST_USE bool binder_enter(Binder *binder, Error *error);
 void binder_leave(Binder *binder);
+/* For a part that was bound earlier, and went that many levels deep. */
+MUST_USE bool binder_reach(Binder *binder, size_t height, Error *error);
 
 /* Appends an assignment to a new column, and returns a reference to that column. */
 const Expression *binder_assign(Binder *binder, AssignmentList *assignments, const char *name,

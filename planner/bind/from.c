@@ -98,7 +98,6 @@ Plan *bind_from(Scope *scope, const SyntaxSelect *select, Error *error) {
         whole.plan = plan_join(binder->arena, JOIN_INNER, whole.plan, item.plan, (ExpressionList){0});
         whole.plan->join.is_lateral = from_find_lateral_reference(level, &whole, &item) != NULL;
     }
-    binder->depth -= select->from.count;
     scope->ranges = level->preceding;
     return whole.plan != NULL ? whole.plan : relation_single_row(binder->arena);
 }

@@ -116,7 +116,12 @@ Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
     for (size_t at = 0; at < select->targets.count; at++) {
         NamedColumn *target = &select->targets.items[at];
         TRY(column_check_readable(target, error));
-        TRY(target->value = use_keys(target->value, &grouping));
+        const Expression *value = use_keys(target->value, &grouping);
+        if (value == NULL) {
+            select_blame_subqueries(select, error);
+            return NULL;
+        }
+        target->value = value;
     }
     if (select->having != NULL) {
         TRY(select->having = use_keys(select->having, &grouping));

@@ -133,6 +133,9 @@ static const char postgres_types[] =
     " bit box char cidr circle daterange inet int4range int8range json jsonb jsonpath line lseg macaddr"
     " money numrange oid path pg_lsn point polygon record regclass regnamespace regoper regproc"
     " regprocedure regrole regtype timetz tsquery tsrange tstzrange tsvector varbit xid xml ";
+static const char postgres_relations[] =
+    " pg_attribute pg_class pg_constraint pg_database pg_description pg_index pg_indexes pg_namespace"
+    " pg_proc pg_roles pg_settings pg_stat_activity pg_tables pg_type pg_user pg_views ";
 
 static bool has_word(const char *list, const char *word) {
     size_t length = strlen(word);
@@ -159,4 +162,9 @@ bool hint_is_postgres_operator(const char *symbol) {
 
 bool hint_is_postgres_type(const char *name) {
     return has_word(postgres_types, name);
+}
+
+bool hint_is_postgres_relation(QualifiedName name) {
+    return name.schema.text == NULL ? has_word(postgres_relations, name.name.text)
+                                    : has_word(" information_schema pg_catalog ", name.schema.text);
 }

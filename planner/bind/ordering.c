@@ -23,8 +23,11 @@ bool bind_distinct(Select *select, Error *error) {
     size_t count = select->visible.columns.count;
     FOR_EACH (ordering, select->order_by) {
         if (ordering.target >= count) {
-            FAIL_AT(error, ordering.position, SQLSTATE_INVALID_COLUMN_REFERENCE,
-                    "for SELECT DISTINCT, ORDER BY expressions must appear in select list");
+            error_set(error, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                      "for SELECT DISTINCT, ORDER BY expressions must appear in select list");
+            error->position = ordering.position;
+            select_blame_subqueries(select, error);
+            return false;
         }
     }
     for (size_t number = 0; number < count; number++) {
@@ -60,7 +63,11 @@ bool bind_distinct_on(Select *select, SyntaxList items, Error *error) {
         bitset_add(arena, &distinct, number);
         ARRAY_PUSH(arena, &select->distinct_on, number);
     }
-    return check_distinct_on_leads(select, distinct, items, error);
+    if (!check_distinct_on_leads(select, distinct, items, error)) {
+        select_blame_subqueries(select, error);
+        return false;
+    }
+    return true;
 }
 
 static bool bind_row_count(Select *select, const Syntax *syntax, Clause clause, const Expression **count,

@@ -15,10 +15,11 @@ static bool bind_body(const Scope *scope, const SyntaxQuery *syntax, Relation *r
 }
 
 bool bind_query_untyped(const Scope *outer, const SyntaxQuery *syntax, Relation *relation, Error *error) {
+    size_t depth = outer->binder->depth;
     TRY(binder_enter(outer->binder, error));
     const Scope *scope = bind_with(outer, syntax, error);
     TRY(scope && bind_body(scope, syntax, relation, error));
-    binder_leave(outer->binder);
+    outer->binder->depth = depth;
     return true;
 }
 

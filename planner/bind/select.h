@@ -42,6 +42,9 @@ MUST_USE bool select_find_target(Select *select, const Syntax *item, Clause clau
                                  Error *error);
 /* Makes sure of those two things. */
 MUST_USE bool select_require_value(Select *select, size_t number, Error *error);
+/* For when a clause did not match what it had to. PostgreSQL takes two subqueries that are written alike
+ * to be the same, and the binder does not, so if that may be the cause this makes the error a 0A000. */
+void select_blame_subqueries(const Select *select, Error *error);
 
 /* grouping.c */
 

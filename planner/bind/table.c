@@ -1,5 +1,6 @@
 /* Where rows come from: the catalog's tables and views, foreign tables, and functions in FROM. */
 #include "planner/bind/coerce.h"
+#include "planner/bind/hint.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
 #include "planner/parse/parse.h"
@@ -39,9 +40,14 @@ static bool use_object(Binder *binder, const Object *object, Error *error) {
     return true;
 }
 
-static bool report_missing_table(Binder *binder, QualifiedName name, Error *error) {
-    FAIL(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist",
-         qualified_name_format(name, binder->arena));
+static void report_missing_table(Binder *binder, QualifiedName name, Error *error) {
+    const char *written = qualified_name_format(name, binder->arena);
+    if (hint_is_postgres_relation(name)) {
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "system table %s is not supported", written);
+        error_set_hint(error, "Use SHOW TABLES and DESCRIBE to see what a catalog holds.");
+    } else {
+        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", written);
+    }
 }
 
 static bool bind_stored_table(Binder *binder, const Object *object, const char *alias, Relation *relation,
@@ -110,7 +116,10 @@ static bool bind_local_table(Binder *binder, const Object *catalog, const Syntax
                                                   : binder->naming.search_path;
     const Object *object =
         catalog_find_relation(snapshot, catalog, schemas, name.name.text, binder->naming.view);
-    TRY(object != NULL || report_missing_table(binder, name, error));
+    if (object == NULL) {
+        report_missing_table(binder, name, error);
+        return false;
+    }
     TRY(use_object(binder, object, error));
     naming->schema = catalog_get(snapshot, object->parent)->name;
     if (object->kind == OBJECT_TABLE) {

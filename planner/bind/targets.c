@@ -135,3 +135,21 @@ bool select_find_target(Select *select, const Syntax *item, Clause clause, size_
     TRY(*number != LOOKUP_NONE || find_by_value(select, &scope, item, number, error));
     return select_require_value(select, *number, error);
 }
+
+void select_blame_subqueries(const Select *select, Error *error) {
+    size_t count = 0;
+    size_t last = 0;
+    for (size_t at = 0; at < select->targets.count; at++) {
+        const Expression *value = select->targets.items[at].value;
+        if (value != NULL && expression_contains(value, EXPRESSION_SUBQUERY)) {
+            count++;
+            last = at;
+        }
+    }
+    if (count > 1 && last >= select->visible.columns.count) {
+        error_set(
+            error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+            "matching a subquery in GROUP BY, DISTINCT ON or ORDER BY with a copy of it is not supported");
+        error_set_hint(error, "Put it in the select list, and refer to it by its alias or position.");
+    }
+}

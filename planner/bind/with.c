@@ -7,6 +7,7 @@ struct CommonTable {
     const Scope *scope; /* that of its query */
     NamedColumnList columns;
     SharedPlan *shared; /* NULL if it uses outer columns */
+    size_t height;      /* in the levels that binder_enter counts */
     bool is_volatile;
     bool has_been_read;
 };
@@ -40,9 +41,13 @@ static const Scope *define(const Scope *outer, const SyntaxCommonTable *syntax, 
     CommonTable *table = NEW(binder->arena, CommonTable);
     *table = (CommonTable){.syntax = syntax, .scope = outer};
     size_t since = binder->clock;
+    size_t deepest = binder->deepest;
     size_t volatile_calls = binder->volatile_call_count;
+    binder->deepest = binder->depth;
     Relation relation;
     TRY(bind_definition(table, &relation, error));
+    table->height = binder->deepest - binder->depth;
+    binder->deepest = GREATER(binder->deepest, deepest);
     table->columns = relation.columns;
     table->is_volatile = binder->volatile_call_count != volatile_calls;
     if (scope_used_since(outer, since) == NULL) {
@@ -67,7 +72,7 @@ const Scope *bind_with(const Scope *outer, const SyntaxQuery *syntax, Error *err
                         "WITH query name \"%s\" specified more than once", table->alias.name);
             }
         }
-        TRY(scope = define(scope, table, error));
+        TRY(binder_enter(outer->binder, error) && (scope = define(scope, table, error)));
     }
     return scope;
 }
@@ -112,5 +117,5 @@ bool common_table_read(CommonTable *table, const char *alias, Relation *relation
         ARRAY_PUSH(binder->arena, &binder->query->shared, table->shared);
     }
     *relation = read_shared(binder, table, alias);
-    return true;
+    return binder_reach(binder, table->height, error);
 }

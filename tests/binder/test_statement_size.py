@@ -38,3 +38,14 @@ def test_views_that_double_at_each_level(headgate):
         with pytest.raises(psycopg.errors.StatementTooComplex):
             for level in range(40):
                 connection.execute(f"CREATE VIEW v{level + 1} AS SELECT a.* FROM v{level} a, v{level} b")
+
+
+def test_common_tables_whose_depths_add_up(module_headgate):
+    def nested(number):
+        return (
+            f"t{number + 1} AS (" + "SELECT n + 1 AS n FROM (" * 100 + f"TABLE t{number}" + ") s" * 100 + ")"
+        )
+
+    tables = ", ".join(nested(number) for number in range(100))
+    with pytest.raises(psycopg.errors.StatementTooComplex, match="stack depth"):
+        module_headgate.query(f"WITH t0 (n) AS (VALUES (0)), {tables} TABLE t100")

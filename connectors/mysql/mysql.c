@@ -102,9 +102,7 @@ static MUST_USE MYSQL *open_connection(OptionList options, Error *error) {
 }
 
 static MUST_USE bool run_command(MYSQL *connection, const char *sql, Error *error) {
-    return mysql_query(connection, sql) == 0 ||
-           mysql_report_error(mysql_errno(connection), mysql_sqlstate(connection), mysql_error(connection),
-                              error);
+    return mysql_query(connection, sql) == 0 || mysql_report_error(connection, error);
 }
 
 static Flavor find_flavor(MYSQL *connection) {

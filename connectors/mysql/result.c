@@ -77,7 +77,7 @@ struct MysqlResult {
     Cell *cells;
 };
 
-bool mysql_report_error(unsigned number, const char *sqlstate, const char *message, Error *error) {
+static bool report_error(unsigned number, const char *sqlstate, const char *message, Error *error) {
     const char *code = SQLSTATE_FDW_ERROR;
     if ((number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) || strncmp(sqlstate, "08", 2) == 0 ||
         number == MARIADB_CONNECTION_KILLED || number == MYSQL_IDLE_TOO_LONG) {
@@ -92,9 +92,17 @@ bool mysql_report_error(unsigned number, const char *sqlstate, const char *messa
     FAIL(error, code, "%s (error %u)", utf8_is_text(message, strlen(message)) ? message : "failed", number);
 }
 
+bool mysql_report_error(MYSQL *connection, Error *error) {
+    return report_error(mysql_errno(connection), mysql_sqlstate(connection), mysql_error(connection), error);
+}
+
 bool mysql_report_statement_error(MYSQL_STMT *statement, Error *error) {
-    return mysql_report_error(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
-                              mysql_stmt_error(statement), error);
+    /* Connector/C records a failure between two rows only on the connection. */
+    if (mysql_stmt_errno(statement) == 0 && statement->mysql != NULL) {
+        return mysql_report_error(statement->mysql, error);
+    }
+    return report_error(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
+                        mysql_stmt_error(statement), error);
 }
 
 static Shape find_shape(const MYSQL_FIELD *field) {

@@ -12,6 +12,6 @@ MUST_USE MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Fetch *fetc
                                         Error *error);
 MUST_USE bool mysql_result_read(MysqlResult *result, Rows *rows, Error *error);
 
-/* Words the server's or the library's error, and returns false. */
-bool mysql_report_error(unsigned number, const char *sqlstate, const char *message, Error *error);
+/* These word the server's or the library's last error, and return false. */
+bool mysql_report_error(MYSQL *connection, Error *error);
 bool mysql_report_statement_error(MYSQL_STMT *statement, Error *error);

@@ -61,10 +61,7 @@ static MUST_USE bool open_statement(Child *child, Error *error) {
     pthread_mutex_lock(&child->mutex);
     SQLRETURN status = SQLAllocHandle(SQL_HANDLE_STMT, child->connection, &child->statement);
     pthread_mutex_unlock(&child->mutex);
-    TRY(check_connection(child, status, error));
-    /* It is ODBC's default, but SQLite's driver holds the whole result in memory unless asked. */
-    SQLSetStmtAttr(child->statement, SQL_ATTR_CURSOR_TYPE, (SQLPOINTER)SQL_CURSOR_FORWARD_ONLY, 0);
-    return true;
+    return check_connection(child, status, error);
 }
 
 static MUST_USE bool execute(Child *child, const char *sql, Error *error) {
@@ -112,19 +109,39 @@ static MUST_USE bool set_up_session(Child *child, Error *error) {
     return true;
 }
 
-static MUST_USE bool connect_driver(Child *child, char *connection_string, Error *error) {
+static MUST_USE bool open_connection(Child *child, const char *connection_string, Error *error) {
+    SQLRETURN status = SQLDriverConnect(child->connection, NULL, (SQLCHAR *)connection_string, SQL_NTS, NULL,
+                                        0, NULL, SQL_DRIVER_NOPROMPT);
+    return check_connection(child, status, error);
+}
+
+/* Without these, the drivers hold a whole result in memory. They take them only in the connection
+ * string, and which driver a string leads to is known only once it has connected. */
+static MUST_USE bool reconnect_to_stream(Child *child, const char *connection_string, Error *error) {
+    static const char *const settings[PRODUCT_COUNT] = {
+        [PRODUCT_SQLITE] = "StepAPI=1",
+        [PRODUCT_POSTGRES] = "UseDeclareFetch=1;Fetch=4096",
+    };
+    const char *setting = settings[child->system.product];
+    if (setting == NULL) {
+        return true;
+    }
+    SQLDisconnect(child->connection);
+    const char *separator = connection_string[strlen(connection_string) - 1] == ';' ? "" : ";";
+    return open_connection(
+        child, arena_format(child->request_arena, "%s%s%s", connection_string, separator, setting), error);
+}
+
+static MUST_USE bool connect_driver(Child *child, const char *connection_string, Error *error) {
     TRY(odbc_check(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &child->environment), SQL_HANDLE_ENV, NULL,
                    error));
     SQLSetEnvAttr(child->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0);
     TRY(odbc_check(SQLAllocHandle(SQL_HANDLE_DBC, child->environment, &child->connection), SQL_HANDLE_ENV,
                    child->environment, error));
-    TRY(check_connection(child,
-                         SQLDriverConnect(child->connection, NULL, (SQLCHAR *)connection_string, SQL_NTS,
-                                          NULL, 0, NULL, SQL_DRIVER_NOPROMPT),
-                         error));
+    TRY(open_connection(child, connection_string, error));
     child->system = identify_system(child->connection);
     buffer_append(&child->reply, &child->system, sizeof child->system);
-    return set_up_session(child, error);
+    return reconnect_to_stream(child, connection_string, error) && set_up_session(child, error);
 }
 
 /* A null or overlong name is read as "". */

@@ -38,6 +38,7 @@ typedef enum Product {
     PRODUCT_SQLITE,
     PRODUCT_POSTGRES,
     PRODUCT_MYSQL,
+    PRODUCT_COUNT,
 } Product;
 
 /* Which of ODBC's levels of naming serves as our schemas. */

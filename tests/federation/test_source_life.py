@@ -208,7 +208,7 @@ def test_cancel_reaches_the_source(server, source):
     assert count(server, source) == ROWS
 
 
-@on([*NATIVE, "sqlite"])
+@on([*NATIVE, "postgres_odbc", "sqlite"])
 def test_an_early_limit_stops_the_source(server, source):
     early = f"SELECT n FROM {source.table('endless')} WHERE n % 2 = 0 LIMIT 3"
     assert len(server.query(early)) == 3
@@ -227,7 +227,7 @@ def test_a_dead_idle_connection_is_replaced(server, source):
     assert count(server, source) == ROWS
 
 
-@on(NATIVE)
+@on([*NATIVE, "postgres_odbc"])
 def test_a_source_that_dies_in_mid_scan_is_an_error(server, source):
     with unread_result(server, f"SELECT n FROM {source.table('endless')}") as rows:
         source.end_sessions()

@@ -82,7 +82,8 @@ def test_mysql_types(headgate, mariadb_database):
     mariadb_database.execute(
         "SET sql_mode = 'ALLOW_INVALID_DATES'",
         f"CREATE TABLE t ({', '.join(f'c{at} {text}' for at, text in enumerate(declarations))})",
-        f"INSERT INTO t VALUES ({', '.join(literals)}), ()",
+        f"INSERT INTO t VALUES ({', '.join(literals)})",
+        "INSERT INTO t VALUES ()",
         "CREATE VIEW v AS SELECT c0 + 1 AS a, sum(c1) AS b, NULL AS c, avg(c7) AS d FROM t WHERE c0 > 0",
     )
     headgate.attach("my", mariadb_database)

@@ -77,23 +77,20 @@ const TimeZone *datetime_find_zone(const Call *call, const StringView *name, Err
     return last->zone;
 }
 
-bool timestamp_at_zone(int64_t timestamp, const TimeZone *zone, int64_t *moment, Error *error) {
-    *moment = timestamp;
-    return timestamp_is_infinite(timestamp) ||
-           timestamp_store(moment_from_local(timestamp, zone), moment, error);
+bool datetime_change_zone(const Call *call, int64_t value, const TimeZone *zone, int64_t *result,
+                          Error *error) {
+    if (timestamp_is_infinite(value)) {
+        *result = value;
+        return true;
+    }
+    bool gives_local = call->result_type.id == TYPE_TIMESTAMP;
+    return timestamp_store(gives_local ? moment_to_local(value, zone) : moment_from_local(value, zone),
+                           result, error);
 }
 
-bool timestamptz_at_zone(int64_t moment, const TimeZone *zone, int64_t *timestamp, Error *error) {
-    *timestamp = moment;
-    return timestamp_is_infinite(moment) || timestamp_store(moment_to_local(moment, zone), timestamp, error);
-}
-
-/* AT TIME ZONE turns each kind of timestamp into the other. */
 static bool at_named_zone(const Call *call, StringView name, int64_t value, int64_t *result, Error *error) {
     const TimeZone *zone = datetime_find_zone(call, &name, error);
-    TRY(zone);
-    return call->result_type.id == TYPE_TIMESTAMP ? timestamptz_at_zone(value, zone, result, error)
-                                                  : timestamp_at_zone(value, zone, result, error);
+    return zone != NULL && datetime_change_zone(call, value, zone, result, error);
 }
 DEFINE_BINARY_KERNEL(at_named_zone_kernel, at_named_zone, StringView, int64_t, int64_t)
 
@@ -112,6 +109,10 @@ static bool at_offset(const Call *call, Interval offset, int64_t value, int64_t 
                            error);
 }
 DEFINE_BINARY_KERNEL(at_offset_kernel, at_offset, Interval, int64_t, int64_t)
+
+static bool time_at_zone_kernel(const Call *call, Vector *result, Error *error) {
+    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "type time with time zone is not supported");
+}
 
 /* The current time. */
 
@@ -198,6 +199,8 @@ static const Function rows[] = {
     FUNCTION("timezone", TYPE_TIMESTAMP, at_named_zone_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
     FUNCTION("timezone", TYPE_TIMESTAMPTZ, at_offset_kernel, TYPE_INTERVAL, TYPE_TIMESTAMP),
     FUNCTION("timezone", TYPE_TIMESTAMP, at_offset_kernel, TYPE_INTERVAL, TYPE_TIMESTAMPTZ),
+    FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_TEXT, TYPE_TIME),
+    FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_INTERVAL, TYPE_TIME),
 
     FUNCTION("make_date", TYPE_DATE, make_date_kernel, TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER),
     FUNCTION("to_timestamp", TYPE_TIMESTAMPTZ, from_unix_seconds_kernel, TYPE_DOUBLE),

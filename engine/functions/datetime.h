@@ -20,12 +20,18 @@ MUST_USE bool datetime_resolve_unit(const Call *call, uint32_t supported, Call *
 /* A zone by name or abbreviation. The last one is kept in the call's `state`. */
 MUST_USE const TimeZone *datetime_find_zone(const Call *call, const StringView *name, Error *error);
 
-/* These pass the infinities through. */
-MUST_USE bool timestamp_at_zone(int64_t timestamp, const TimeZone *zone, int64_t *moment, Error *error);
-MUST_USE bool timestamptz_at_zone(int64_t moment, const TimeZone *zone, int64_t *timestamp, Error *error);
+/* The session's zone for a timestamptz, and for any other type UTC, which changes nothing. */
+static inline const TimeZone *datetime_zone_of(const Call *call, Type type) {
+    return type.id == TYPE_TIMESTAMPTZ ? call->environment->time_zone : NULL;
+}
 
-/* Casts the call's first argument, a date, to timestamp. */
-MUST_USE bool datetime_widen_date(const Call *call, Vector *timestamps, Error *error);
+/* Turns one kind of timestamp into the other, which is the call's result type. */
+MUST_USE bool datetime_change_zone(const Call *call, int64_t value, const TimeZone *zone, int64_t *result,
+                                   Error *error);
+
+/* Runs a kernel of two arguments, after casting the one at `index` from date to timestamp. */
+MUST_USE bool datetime_run_on_midnights(const Call *call, size_t index, Kernel *kernel, Vector *result,
+                                        Error *error);
 
 /* The same call with other arguments. */
 static inline Call datetime_call_with(const Call *call, const Vector *arguments) {

@@ -2,11 +2,6 @@
 #include "engine/functions/datetime.h"
 #include "engine/vector/arithmetic.h"
 
-/* The session's zone for a timestamptz, and UTC, which changes nothing, for a timestamp. */
-static const TimeZone *zone_of(const Call *call, Type type) {
-    return type.id == TYPE_TIMESTAMPTZ ? call->environment->time_zone : NULL;
-}
-
 static bool is_utc(const TimeZone *zone) {
     return time_zone_is_fixed(zone) && time_zone_offset_at(zone, 0) == 0;
 }
@@ -18,7 +13,8 @@ static bool start_of_day(const Call *call, int32_t date, int64_t *result, Error 
         *result = date < 0 ? TIMESTAMP_MINUS_INFINITY : TIMESTAMP_INFINITY;
         return true;
     }
-    Int128 start = moment_from_local((Int128)date * MICROSECONDS_PER_DAY, zone_of(call, call->result_type));
+    Int128 start =
+        moment_from_local((Int128)date * MICROSECONDS_PER_DAY, datetime_zone_of(call, call->result_type));
     if (!timestamp_in_range(start)) {
         FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "date out of range for timestamp");
     }
@@ -32,7 +28,7 @@ static MUST_USE bool start_of_day_kernel(const Call *call, Vector *result, Error
     Bounds limits = {.minimum = DATE_MINIMUM, .maximum = timestamp_date(TIMESTAMP_MAXIMUM)};
     Value day_length = value_integer(MICROSECONDS_PER_DAY);
     Vector factor = vector_constant(type_plain(TYPE_BIGINT), &day_length, call->scratch);
-    if (is_utc(zone_of(call, call->result_type)) && datetime_is_within(call, &dates, limits) &&
+    if (is_utc(datetime_zone_of(call, call->result_type)) && datetime_is_within(call, &dates, limits) &&
         vector_arithmetic(ARITHMETIC_MULTIPLY, &dates, &factor, call->live, call->scratch, result)) {
         result->type = call->result_type;
         return true;
@@ -40,10 +36,13 @@ static MUST_USE bool start_of_day_kernel(const Call *call, Vector *result, Error
     return start_of_day_checked(call, result, error);
 }
 
-bool datetime_widen_date(const Call *call, Vector *timestamps, Error *error) {
-    Call cast = *call;
+bool datetime_run_on_midnights(const Call *call, size_t index, Kernel *kernel, Vector *result, Error *error) {
+    Vector arguments[] = {call->arguments[0], call->arguments[1]};
+    Call cast = datetime_call_with(call, &call->arguments[index]);
     cast.result_type = type_plain(TYPE_TIMESTAMP);
-    return start_of_day_kernel(&cast, timestamps, error);
+    TRY(start_of_day_kernel(&cast, &arguments[index], error));
+    Call widened = datetime_call_with(call, arguments);
+    return kernel(&widened, result, error);
 }
 
 /* From either timestamp. */
@@ -53,14 +52,14 @@ static bool to_date(const Call *call, int64_t value, int32_t *result, Error *err
         *result = value < 0 ? DATE_MINUS_INFINITY : DATE_INFINITY;
         return true;
     }
-    *result = timestamp_date(moment_to_local(value, zone_of(call, call->arguments[0].type)));
+    *result = timestamp_date(moment_to_local(value, datetime_zone_of(call, call->arguments[0].type)));
     return true;
 }
 DEFINE_UNARY_KERNEL(to_date_kernel, to_date, int64_t, int32_t)
 
 static bool to_time(const Call *call, const Value *arguments, Value *result, Error *error) {
     int64_t value = (int64_t)arguments[0].integer;
-    const TimeZone *zone = zone_of(call, call->arguments[0].type);
+    const TimeZone *zone = datetime_zone_of(call, call->arguments[0].type);
     *result = timestamp_is_infinite(value) ? value_null()
                                            : value_integer(timestamp_time(moment_to_local(value, zone)));
     return true;
@@ -71,9 +70,7 @@ static bool to_time_kernel(const Call *call, Vector *result, Error *error) {
 }
 
 static bool change_zone(const Call *call, int64_t value, int64_t *result, Error *error) {
-    const TimeZone *zone = call->environment->time_zone;
-    return call->result_type.id == TYPE_TIMESTAMP ? timestamptz_at_zone(value, zone, result, error)
-                                                  : timestamp_at_zone(value, zone, result, error);
+    return datetime_change_zone(call, value, call->environment->time_zone, result, error);
 }
 DEFINE_UNARY_KERNEL(change_zone_rows, change_zone, int64_t, int64_t)
 

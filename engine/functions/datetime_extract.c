@@ -285,11 +285,7 @@ static bool extract_kernel(const Call *named, Vector *result, Error *error) {
 
 /* Unlike extract, date_part takes a date as its midnight, so that it has an hour. */
 static bool date_part_of_date_kernel(const Call *call, Vector *result, Error *error) {
-    Vector arguments[] = {call->arguments[0], call->arguments[1]};
-    Call cast = datetime_call_with(call, &call->arguments[1]);
-    TRY(datetime_widen_date(&cast, &arguments[1], error));
-    Call widened = datetime_call_with(call, arguments);
-    return extract_kernel(&widened, result, error);
+    return datetime_run_on_midnights(call, 1, extract_kernel, result, error);
 }
 
 static int whole_scale(const Type *arguments) {

@@ -28,21 +28,15 @@ static bool shift_in_range(const Call *call, const Vector *amount, Bounds limits
 
 /* A day past the end of the new month becomes its last. */
 static Int128 add_months(int64_t local, int64_t months) {
-    CalendarDate date = calendar_from_days(timestamp_date(local));
-    months += (int64_t)date.year * MONTHS_PER_YEAR + date.month - 1;
-    date.year = (int32_t)floor_divide(months, MONTHS_PER_YEAR);
-    date.month = (int32_t)floor_modulo(months, MONTHS_PER_YEAR) + 1;
-    date.day = LESSER(date.day, calendar_month_length(date.year, date.month));
+    CalendarDate start = calendar_from_days(timestamp_date(local));
+    CalendarDate date = calendar_from_months(calendar_to_months(start) + months);
+    date.day = LESSER(start.day, calendar_month_length(date.year, date.month));
     return (Int128)calendar_to_days(date) * MICROSECONDS_PER_DAY + timestamp_time(local);
-}
-
-static const TimeZone *result_zone(const Call *call) {
-    return call->result_type.id == TYPE_TIMESTAMPTZ ? call->environment->time_zone : NULL;
 }
 
 /* Months and then days move the local calendar and leave the clock; microseconds are elapsed time. */
 static bool shift_timestamp(const Call *call, int64_t value, Interval span, int64_t *result, Error *error) {
-    const TimeZone *zone = result_zone(call);
+    const TimeZone *zone = datetime_zone_of(call, call->result_type);
     int64_t sign = is_subtraction(call) ? -1 : 1;
     if (timestamp_is_infinite(value)) {
         *result = value;
@@ -67,7 +61,8 @@ static bool has_fixed_length(const Interval *span, const TimeZone *zone) {
 
 static MUST_USE bool shift_timestamp_kernel(const Call *call, Vector *result, Error *error) {
     const Interval *span = call->arguments[1].data;
-    if (call->arguments[1].form == FORM_CONSTANT && has_fixed_length(span, result_zone(call))) {
+    if (call->arguments[1].form == FORM_CONSTANT &&
+        has_fixed_length(span, datetime_zone_of(call, call->result_type))) {
         Int128 length = (Int128)span->days * MICROSECONDS_PER_DAY + span->microseconds;
         Value value = value_integer((int64_t)length);
         Vector amount = vector_constant(type_plain(TYPE_BIGINT), &value, call->scratch);
@@ -121,10 +116,7 @@ static bool subtract_dates_kernel(const Call *call, Vector *result, Error *error
 }
 
 static MUST_USE bool date_and_interval_kernel(const Call *call, Vector *result, Error *error) {
-    Vector arguments[] = {call->arguments[0], call->arguments[1]};
-    TRY(datetime_widen_date(call, &arguments[0], error));
-    Call widened = datetime_call_with(call, arguments);
-    return shift_timestamp_kernel(&widened, result, error);
+    return datetime_run_on_midnights(call, 0, shift_timestamp_kernel, result, error);
 }
 DEFINE_COMMUTED_KERNEL(interval_plus_date_kernel, date_and_interval_kernel)
 
@@ -134,10 +126,7 @@ static bool add_time_of_day(const Call *call, int64_t midnight, int64_t time, in
 DEFINE_BINARY_KERNEL(add_time_of_day_kernel, add_time_of_day, int64_t, int64_t, int64_t)
 
 static MUST_USE bool date_plus_time_kernel(const Call *call, Vector *result, Error *error) {
-    Vector arguments[] = {call->arguments[0], call->arguments[1]};
-    TRY(datetime_widen_date(call, &arguments[0], error));
-    Call widened = datetime_call_with(call, arguments);
-    return add_time_of_day_kernel(&widened, result, error);
+    return datetime_run_on_midnights(call, 0, add_time_of_day_kernel, result, error);
 }
 DEFINE_COMMUTED_KERNEL(time_plus_date_kernel, date_plus_time_kernel)
 

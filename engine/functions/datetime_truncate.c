@@ -13,14 +13,9 @@ static int64_t truncate_date(DatetimeUnit unit, int32_t days) {
         return unit == UNIT_DAY ? days : days - calendar_weekday(days - 1);
     }
     /* Decades begin in a year that ends in 0, but centuries and millennia in one that ends in 1. */
-    CalendarDate date = calendar_from_days(days);
-    int64_t months = (int64_t)date.year * MONTHS_PER_YEAR + date.month - 1;
+    int64_t months = calendar_to_months(calendar_from_days(days));
     months -= floor_modulo(unit >= UNIT_CENTURY ? months - MONTHS_PER_YEAR : months, unit_months(unit));
-    return calendar_to_days((CalendarDate){
-        .year = (int32_t)floor_divide(months, MONTHS_PER_YEAR),
-        .month = (int32_t)floor_modulo(months, MONTHS_PER_YEAR) + 1,
-        .day = 1,
-    });
+    return calendar_to_days(calendar_from_months(months));
 }
 
 static MUST_USE bool truncate_in_zone(DatetimeUnit unit, int64_t moment, const TimeZone *zone,
@@ -39,7 +34,7 @@ static MUST_USE bool truncate_in_zone(DatetimeUnit unit, int64_t moment, const T
 }
 
 static bool truncate_timestamp(const Call *call, int16_t unit, int64_t value, int64_t *result, Error *error) {
-    const TimeZone *zone = call->result_type.id == TYPE_TIMESTAMPTZ ? call->environment->time_zone : NULL;
+    const TimeZone *zone = datetime_zone_of(call, call->result_type);
     return truncate_in_zone((DatetimeUnit)unit, value, zone, result, error);
 }
 DEFINE_BINARY_KERNEL(truncate_timestamp_rows, truncate_timestamp, int16_t, int64_t, int64_t)

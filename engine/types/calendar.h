@@ -128,6 +128,19 @@ static inline CalendarDate calendar_from_days(int32_t days) {
     };
 }
 
+/* Months counted from January of year 0, and the first day of such a month. */
+static inline int64_t calendar_to_months(CalendarDate date) {
+    return (int64_t)date.year * MONTHS_PER_YEAR + date.month - 1;
+}
+
+static inline CalendarDate calendar_from_months(int64_t months) {
+    return (CalendarDate){
+        .year = (int32_t)floor_divide(months, MONTHS_PER_YEAR),
+        .month = (int32_t)floor_modulo(months, MONTHS_PER_YEAR) + 1,
+        .day = 1,
+    };
+}
+
 /* Sunday is 0. */
 static inline int calendar_weekday(int64_t days) {
     return (int)floor_modulo(days + 6, DAYS_PER_WEEK);

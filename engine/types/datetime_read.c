@@ -34,7 +34,7 @@ typedef struct Reader {
     DatetimeReading *reading;
     bool is_time;  /* the type is time, */
     bool is_dated; /* and the text may hold a date, which for any other type it must */
-    unsigned parts;
+    uint32_t parts;
 
     CalendarDate date; /* as written, until finish_date */
     int day_of_year;   /* if it stands for the month and day */
@@ -48,14 +48,8 @@ typedef struct Reader {
     const char *unknown_zone;
 } Reader;
 
-static bool has_all(const Reader *reader, unsigned parts) {
+static bool has_all(const Reader *reader, uint32_t parts) {
     return (reader->parts & parts) == parts;
-}
-
-static MUST_USE DatetimeFault claim(Reader *reader, unsigned parts) {
-    bool was_open = (reader->parts & parts) == 0;
-    reader->parts |= parts;
-    return was_open ? FAULT_NONE : FAULT_SYNTAX;
 }
 
 static size_t count_digits(const char *text) {
@@ -71,7 +65,7 @@ static int two_digits(const char *text) {
 static MUST_USE DatetimeFault set_offset(Reader *reader, int offset) {
     reader->reading->has_offset = true;
     reader->reading->offset = offset;
-    return claim(reader, PART_ZONE);
+    return datetime_claim(&reader->parts, PART_ZONE);
 }
 
 /* "+5", "+0530", "+05:30" or "+05:30:15". */
@@ -100,7 +94,7 @@ static MUST_USE DatetimeFault read_offset(Reader *reader, const char *text) {
 static MUST_USE DatetimeFault read_zone_name(Reader *reader, const char *name, DatetimeFault if_unknown) {
     reader->reading->zone = time_zone_find(name, reader->arena);
     reader->unknown_zone = name;
-    return reader->reading->zone == NULL ? if_unknown : claim(reader, PART_ZONE);
+    return reader->reading->zone == NULL ? if_unknown : datetime_claim(&reader->parts, PART_ZONE);
 }
 
 /* Numbers. */
@@ -108,13 +102,13 @@ static MUST_USE DatetimeFault read_zone_name(Reader *reader, const char *name, D
 static MUST_USE DatetimeFault set_year(Reader *reader, int64_t year, size_t digits) {
     reader->date.year = (int32_t)year;
     reader->has_short_year = digits <= 2;
-    return claim(reader, PART_YEAR);
+    return datetime_claim(&reader->parts, PART_YEAR);
 }
 
 static MUST_USE DatetimeFault set_days(Reader *reader, int64_t days) {
     reader->has_days = true;
     reader->reading->days = days;
-    return claim(reader, PART_DATE);
+    return datetime_claim(&reader->parts, PART_DATE);
 }
 
 /* "19990108" or "990108". */
@@ -125,7 +119,7 @@ static MUST_USE DatetimeFault read_packed_date(Reader *reader, const char *text)
     reader->date.month = (int32_t)(number / 100 % 100);
     reader->date.day = (int32_t)(number % 100);
     PASS_FAULT(set_year(reader, number / 10000, year_digits));
-    return claim(reader, PART_MONTH | PART_DAY);
+    return datetime_claim(&reader->parts, PART_MONTH | PART_DAY);
 }
 
 /* "0405", "040506" or "040506.789". */
@@ -141,7 +135,7 @@ static MUST_USE DatetimeFault read_packed_clock(Reader *reader, const char *text
         .seconds = digits == 6 ? two_digits(text + 4) : 0,
         .microseconds = llrint(datetime_read_fraction(&fraction) * MICROSECONDS_PER_SECOND),
     };
-    return claim(reader, PART_CLOCK);
+    return datetime_claim(&reader->parts, PART_CLOCK);
 }
 
 /* One of the three numbers of a date. */
@@ -149,12 +143,12 @@ static MUST_USE DatetimeFault read_date_number(Reader *reader, const char *text)
     size_t digits = count_digits(text);
     int64_t number;
     PASS_FAULT(datetime_read_digits(&text, INT32_MAX, &number));
-    unsigned known = reader->parts & PART_DATE;
+    uint32_t known = reader->parts & PART_DATE;
     bool looks_like_year = digits >= 3;
 
     if (known == PART_YEAR && digits == 3 && number >= 1 && number <= 366) {
         reader->day_of_year = (int)number;
-        return claim(reader, PART_MONTH | PART_DAY);
+        return datetime_claim(&reader->parts, PART_MONTH | PART_DAY);
     }
     if (known == (PART_MONTH | PART_DAY) ||
         (looks_like_year && (known == 0 || (known == PART_MONTH && reader->has_month_name)))) {
@@ -162,10 +156,10 @@ static MUST_USE DatetimeFault read_date_number(Reader *reader, const char *text)
     }
     if ((known & PART_MONTH) == 0) {
         reader->date.month = (int32_t)number;
-        return claim(reader, PART_MONTH);
+        return datetime_claim(&reader->parts, PART_MONTH);
     }
     reader->date.day = (int32_t)number;
-    return claim(reader, PART_DAY);
+    return datetime_claim(&reader->parts, PART_DAY);
 }
 
 /* "1999-01-08", "8/jan/99" or "1999.008". A month's name is taken first, wherever it stands. */
@@ -179,7 +173,7 @@ static MUST_USE DatetimeFault read_date(Reader *reader, const char *text) {
             }
             reader->date.month = word->value;
             reader->has_month_name = true;
-            PASS_FAULT(claim(reader, PART_MONTH));
+            PASS_FAULT(datetime_claim(&reader->parts, PART_MONTH));
         }
     }
     for (const char *at = text; *(at += strcspn(at, "0123456789")) != '\0'; at += count_digits(at)) {
@@ -194,7 +188,7 @@ static MUST_USE DatetimeFault read_julian_day(Reader *reader, const char *text) 
     PASS_FAULT(datetime_read_digits(&text, INT32_MAX, &day));
     if (*text == '.') {
         reader->clock.microseconds = (int64_t)(datetime_read_fraction(&text) * MICROSECONDS_PER_DAY);
-        PASS_FAULT(claim(reader, PART_CLOCK));
+        PASS_FAULT(datetime_claim(&reader->parts, PART_CLOCK));
     }
     if (*text != '\0') {
         PASS_FAULT(*text == '-' ? read_offset(reader, text) : FAULT_SYNTAX);
@@ -240,7 +234,7 @@ static MUST_USE DatetimeFault read_month_name(Reader *reader, int month) {
     reader->date.day = was_day ? earlier : reader->date.day;
     reader->date.month = month;
     reader->has_month_name = true;
-    return claim(reader, was_day ? PART_DAY : PART_MONTH);
+    return datetime_claim(&reader->parts, was_day ? PART_DAY : PART_MONTH);
 }
 
 static int64_t local_now(const Reader *reader) {
@@ -249,7 +243,7 @@ static int64_t local_now(const Reader *reader) {
 
 static MUST_USE DatetimeFault set_moment(Reader *reader, int64_t moment, int64_t local) {
     reader->clock.microseconds = timestamp_time(local);
-    PASS_FAULT(claim(reader, PART_CLOCK | PART_MERIDIEM | PART_ERA));
+    PASS_FAULT(datetime_claim(&reader->parts, PART_CLOCK | PART_MERIDIEM | PART_ERA));
     PASS_FAULT(set_days(reader, timestamp_date(local)));
     return set_offset(reader, (int)((local - moment) / MICROSECONDS_PER_SECOND));
 }
@@ -259,7 +253,7 @@ static MUST_USE DatetimeFault read_date_word(Reader *reader, const DatetimeWord 
     case WORD_MONTH:
         return read_month_name(reader, word->value);
     case WORD_WEEKDAY:
-        return claim(reader, PART_WEEKDAY);
+        return datetime_claim(&reader->parts, PART_WEEKDAY);
     case WORD_NEARBY_DAY:
         return set_days(reader, timestamp_date(local_now(reader)) + word->value);
     case WORD_EPOCH:
@@ -284,14 +278,14 @@ static MUST_USE DatetimeFault read_word(Reader *reader, const char *text) {
         return FAULT_NONE;
     case WORD_MERIDIEM:
         reader->half_day_start = word->value;
-        return claim(reader, PART_MERIDIEM);
+        return datetime_claim(&reader->parts, PART_MERIDIEM);
     case WORD_ERA:
         reader->is_before_christ = word->value;
-        return claim(reader, PART_ERA);
+        return datetime_claim(&reader->parts, PART_ERA);
     case WORD_NOW:
         return set_moment(reader, reader->environment->transaction_start, local_now(reader));
     case WORD_MIDNIGHT:
-        PASS_FAULT(claim(reader, PART_CLOCK));
+        PASS_FAULT(datetime_claim(&reader->parts, PART_CLOCK));
         return set_offset(reader, 0);
     case WORD_TIME_PREFIX:
         reader->prefix = word;
@@ -322,7 +316,7 @@ static MUST_USE DatetimeFault read_token(Reader *reader, DatetimeToken token) {
         return read_offset(reader, token.text);
     case DATETIME_TOKEN_CLOCK:
         PASS_FAULT(datetime_read_clock(token.text, false, &reader->clock));
-        return claim(reader, PART_CLOCK);
+        return datetime_claim(&reader->parts, PART_CLOCK);
     case DATETIME_TOKEN_COMPOUND:
         return read_compound(reader, token.text, prefix != NULL);
     case DATETIME_TOKEN_WORD:

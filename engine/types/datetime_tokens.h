@@ -22,6 +22,13 @@ typedef enum DatetimeFault {
         }                                   \
     } while (0)
 
+/* Adds to the set of parts that a text has given, none of which it may give twice. */
+static inline MUST_USE DatetimeFault datetime_claim(uint32_t *given, uint32_t parts) {
+    bool were_open = (*given & parts) == 0;
+    *given |= parts;
+    return were_open ? FAULT_NONE : FAULT_SYNTAX;
+}
+
 typedef enum DatetimeTokenKind {
     DATETIME_TOKEN_NUMBER,   /* 19990108, 1.5, .5 */
     DATETIME_TOKEN_SIGNED,   /* +05:30, -1.5, -1-2 */

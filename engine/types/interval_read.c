@@ -51,12 +51,6 @@ static void add(Sum *sum, Amount amount, DatetimeUnit unit) {
 
 /* PostgreSQL's form and the standard's: "1 year 2 mons 3 days 04:05:06 ago", "1-2 3 4:05:06". */
 
-static MUST_USE DatetimeFault claim(Sum *sum, uint32_t units) {
-    bool was_open = (sum->units_seen & units) == 0;
-    sum->units_seen |= units;
-    return was_open ? FAULT_NONE : FAULT_SYNTAX;
-}
-
 static MUST_USE DatetimeFault read_clock(Sum *sum, const char *text, int32_t modifier) {
     bool prefers_seconds =
         interval_modifier_fields(modifier) == (INTERVAL_FIELD_MINUTE | INTERVAL_FIELD_SECOND);
@@ -68,7 +62,7 @@ static MUST_USE DatetimeFault read_clock(Sum *sum, const char *text, int32_t mod
     }
     sum->microseconds +=
         *text == '-' ? -clock_reading_microseconds(&clock) : clock_reading_microseconds(&clock);
-    return claim(sum, UNIT_RANGE(UNIT_MICROSECOND, UNIT_HOUR));
+    return datetime_claim(&sum->units_seen, UNIT_RANGE(UNIT_MICROSECOND, UNIT_HOUR));
 }
 
 /* A number of `*unit`, or years and months as in "1-2", which makes the unit months. */
@@ -92,7 +86,7 @@ static MUST_USE DatetimeFault read_number(Sum *sum, const char *text, DatetimeUn
     }
     add(sum, (Amount){.whole = sign * amount.whole, .fraction = sign * amount.fraction}, *unit);
     bool has_subseconds = *unit == UNIT_SECOND && amount.fraction != 0;
-    return claim(sum, UNIT_RANGE(has_subseconds ? UNIT_MICROSECOND : *unit, *unit));
+    return datetime_claim(&sum->units_seen, UNIT_RANGE(has_subseconds ? UNIT_MICROSECOND : *unit, *unit));
 }
 
 /* From right to left, so that a unit is known before its number. Whatever stands before hours is days. */

@@ -1,13 +1,11 @@
 """A throwaway MariaDB with Debian's defaults for text: utf8mb4, compared without regard to case."""
 
-import itertools
-import shutil
 from dataclasses import dataclass
 
 import pymysql
 from pymysql.constants import CLIENT
 
-from harness.process import HOST, Daemon, free_port, run_checked, unprivileged, unprivileged_directory
+from harness.process import HOST, Daemon, DatabaseServer, run_checked, unprivileged
 
 USER = "tester"
 PASSWORD = "mariadb-secret"
@@ -63,26 +61,14 @@ class MariadbDatabase:
             return list(cursor.fetchall())
 
 
-class MariadbServer:
-    """Runs for the length of a `with` block. Keyword arguments are further server settings."""
+class MariadbServer(DatabaseServer):
+    default_settings = SETTINGS
 
-    def __init__(self, **settings):
-        self.settings = SETTINGS | settings
-        self.numbers = itertools.count(1)
-
-    def __enter__(self):
-        self.directory = unprivileged_directory("headgate-mariadb-")
-        self.port = free_port()
+    def initialize(self):
         self.maintenance = MariadbDatabase(self.port, None)
         (self.directory / "account.sql").write_text(ACCOUNT)
         command = ["mariadb-install-db", *self._common_arguments(), "--skip-test-db"]
         run_checked(command, cwd=self.directory, **unprivileged())
-        self.start()
-        return self
-
-    def __exit__(self, *exception):
-        self.stop()
-        shutil.rmtree(self.directory)
 
     def start(self):
         command = ["/usr/sbin/mariadbd", *self._common_arguments()]
@@ -91,16 +77,12 @@ class MariadbServer:
         self.daemon = Daemon(command, self.directory / "log", cwd=self.directory, **unprivileged())
         self.daemon.wait_until_ready(lambda: "ready for connections" in self.daemon.log())
 
-    def stop(self):
-        """`start` brings the server back on the same port."""
-        self.daemon.stop()
-
     def create_database(self, name=None):
-        name = name or f"test_{next(self.numbers)}"
+        name = name or next(self.database_names)
         self.maintenance.execute(f"CREATE DATABASE `{name}`")
         return MariadbDatabase(self.port, name)
 
     def _common_arguments(self):
         # Servers that share a folder for temporary files delete one another's when they start.
         places = [f"--datadir={self.directory}/data", f"--tmpdir={self.directory}"]
-        return ["--no-defaults", *places, *(f"--{name}={value}" for name, value in self.settings.items())]
+        return ["--no-defaults", *places, *self.flags()]

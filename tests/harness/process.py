@@ -1,7 +1,9 @@
 """Child processes that serve on loopback: starting them, waiting for them and stopping them by id."""
 
+import itertools
 import os
 import pwd
+import shutil
 import signal
 import socket
 import subprocess
@@ -97,3 +99,34 @@ class Daemon:
         except subprocess.TimeoutExpired:
             self.process.kill()
             return self.process.wait()
+
+
+class DatabaseServer:
+    """Runs for the length of a `with` block, in a folder and on a port of its own.
+
+    Keyword arguments are further server settings. After `stop`, `start` brings it back on the same port.
+    """
+
+    default_settings = {}
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, **settings):
+        self.settings = self.default_settings | settings
+        self.database_names = (f"test_{number}" for number in itertools.count(1))
+
+    def __enter__(self):
+        self.directory = unprivileged_directory("headgate-source-")
+        self.port = free_port()
+        self.initialize()
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.directory)
+
+    def flags(self):
+        return [f"--{name}={value}" for name, value in self.settings.items()]
+
+    def stop(self):
+        self.daemon.stop(self.stop_signal)

@@ -5,12 +5,6 @@
 
 #include "proxy/session/registry.h"
 
-/* A planning thread may wait on a source, so there are many more of them than cores, and they are only
- * started when needed. Each takes one of the process's 1,024 thread keys for the parser. */
-enum {
-    PLANNING_THREAD_LIMIT = 256
-};
-
 static void server_close_connectors(void *connectors) {
     connectors_destroy(connectors);
 }

@@ -1,5 +1,5 @@
 /* server.h: the owner of everything that sessions share. There is one per process, whether it serves
- * the network or runs one script, and its fields do not change once it is open. */
+ * the network or runs one script, and only its atomic fields change once it is open. */
 #pragma once
 
 #include "base/alarm.h"
@@ -7,6 +7,12 @@
 #include "catalog/metastore.h"
 #include "connectors/connector.h"
 #include "engine/execution/execution.h"
+
+/* A planning thread may wait on a source, so there are many more of them than cores, and they are only
+ * started when needed. Each takes one of the process's 1,024 thread keys for the parser. */
+enum {
+    PLANNING_THREAD_LIMIT = 256
+};
 
 typedef struct Registry Registry;
 
@@ -27,6 +33,7 @@ typedef struct Server {
     ThreadPool *planners; /* the threads on which sessions run */
     AlarmClock *alarms;
     Registry *registry;
+    _Atomic int conversation_count; /* clients that have a planning thread, or may need one at any moment */
 } Server;
 
 /* Call it before starting any thread. Every session must be closed before `owner` is destroyed. */

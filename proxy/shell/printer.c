@@ -5,6 +5,7 @@
 #include <unicode/utf8.h>
 
 #include "base/utf8.h"
+#include "planner/parse/parse.h"
 #include "proxy/wire/message.h"
 
 enum {
@@ -283,7 +284,7 @@ static void report_position(const char *script, size_t offset) {
 
 void printer_report(const char *severity, const Error *error, const char *script) {
     (void)fprintf(stderr, "%s:  %s\n", severity, error->message);
-    if (error->position > 0) {
+    if (error->position > 0 && !parse_may_hold_secret(script)) {
         report_position(script, strnlen(script, (size_t)error->position - 1));
     }
     if (*error->detail != '\0') {

@@ -1,5 +1,7 @@
 #include "proxy/wire/connection.h"
 
+#include <poll.h>
+
 #include "proxy/session/registry.h"
 #include "proxy/wire/conversation.h"
 #include "proxy/wire/transport.h"
@@ -18,6 +20,12 @@ enum {
     MESSAGE_LIMIT_BYTES = 256 * MEBIBYTE,
     IDLE_INPUT_BYTES = 16 * KIBIBYTE,  /* a larger buffer is not kept between messages */
     WRITE_TURN_BYTES = 256 * KIBIBYTE, /* after that much, the loop's other clients come first */
+};
+
+/* See connection_await_request. */
+enum {
+    AWAIT_MILLISECONDS = 10,
+    AWAIT_CONVERSATION_LIMIT = PLANNING_THREAD_LIMIT / 2,
 };
 
 static const Error client_has_gone = {.sqlstate = SQLSTATE_CONNECTION_FAILURE,
@@ -62,6 +70,12 @@ struct Connection {
 };
 
 /* Everything from here to the loop's callbacks runs under the lock. */
+
+static void connection_set_turn(Connection *connection, Turn turn) {
+    int change = (turn == TURN_CONVERSATION) - (connection->turn == TURN_CONVERSATION);
+    connection->peer.server->conversation_count += change;
+    connection->turn = turn;
+}
 
 static void connection_begin_closing(Connection *connection, const Error *reason) {
     if (connection->closing_reason == NULL) {
@@ -126,7 +140,7 @@ static void connection_drop_consumed(Connection *connection) {
 }
 
 static void connection_say_farewell(Connection *connection, const Error *farewell) {
-    connection->turn = TURN_OVER;
+    connection_set_turn(connection, TURN_OVER);
     if (farewell != NULL && !transport_is_shaking_hands(&connection->transport)) {
         Buffer reply = {0};
         message_report(&reply, "FATAL", farewell, NULL);
@@ -200,8 +214,7 @@ static void connection_pass_turn(Connection *connection) {
     if (is_closing && connection->session == NULL) {
         connection_say_farewell(connection, connection->closing_reason);
     } else if (is_closing || (has_message && !outbox_is_full(connection->outbox))) {
-        connection->turn = TURN_CONVERSATION;
-        thread_pool_submit(connection->peer.server->planners, conversation_run, connection->conversation);
+        connection_set_turn(connection, TURN_CONVERSATION);
     } else {
         connection->is_muted = has_message;
     }
@@ -260,18 +273,23 @@ static void connection_handle_events(Connection *connection, int events) {
         connection_begin_closing(connection, &server_is_stopping);
     }
     connection_write(connection);
-    if (connection->turn == TURN_LOOP) {
-        connection_pass_turn(connection);
-    }
 }
 
 static void connection_serve(Connection *connection, int events) {
     pthread_mutex_lock(&connection->lock);
     connection_handle_events(connection, events);
+    bool had_turn = connection->turn == TURN_LOOP;
+    if (had_turn) {
+        connection_pass_turn(connection);
+    }
+    bool hands_over = had_turn && connection->turn == TURN_CONVERSATION;
     int wanted = connection_wanted_events(connection);
     bool is_over = connection->turn == TURN_OVER;
     pthread_mutex_unlock(&connection->lock);
 
+    if (hands_over) {
+        thread_pool_submit(connection->peer.server->planners, conversation_run, connection->conversation);
+    }
     if (is_over && !(wanted & UV_WRITABLE)) {
         loop_remove(connection->loop, &connection->member);
         uv_timer_stop(&connection->timer);
@@ -329,9 +347,37 @@ void connection_open(Loop *loop, int socket, const Peer *peer) {
     loop_add(loop, &connection->member);
 }
 
+/* A busy client sends its next request within microseconds of a reply, and waking the loop and then a
+ * planning thread would cost more than answering it. So while threads are plentiful, this one waits a
+ * moment for the request, without the lock, and reads it itself. */
+static void connection_await_request(Connection *connection) {
+    connection_write(connection);
+    if (connection->session == NULL || connection->closing_reason != NULL ||
+        connection_has_output(connection) ||
+        connection->peer.server->conversation_count > AWAIT_CONVERSATION_LIMIT) {
+        return;
+    }
+    pthread_mutex_unlock(&connection->lock);
+    int ready =
+        poll(&(struct pollfd){.fd = connection->transport.socket, .events = POLLIN}, 1, AWAIT_MILLISECONDS);
+    pthread_mutex_lock(&connection->lock);
+    if (ready > 0) {
+        connection_drop_consumed(connection);
+        connection_read(connection);
+        if (!connection->is_muted) {
+            connection->is_muted = true;
+            connection_post(connection);
+        }
+    }
+}
+
 Next connection_next(Connection *connection, bool flushes, Message *message) {
     pthread_mutex_lock(&connection->lock);
     size_t length = connection_frame(connection, message);
+    if (length == 0) {
+        connection_await_request(connection);
+        length = connection_frame(connection, message);
+    }
     bool yields = length == 0 || outbox_is_full(connection->outbox);
     bool needs_loop = yields && (length > 0 || connection->is_muted);
     if (flushes || yields) {
@@ -344,7 +390,7 @@ Next connection_next(Connection *connection, bool flushes, Message *message) {
         connection->has_started = true;
     } else if (next == NEXT_NOTHING) {
         connection_drop_consumed(connection);
-        connection->turn = TURN_LOOP;
+        connection_set_turn(connection, TURN_LOOP);
     }
     if (needs_loop) {
         connection_post(connection);

@@ -9,7 +9,8 @@
  * Only the side whose turn it is touches the input, so messages are read where they arrived. The loop
  * writes the outbox out and watches for a hang-up in every turn. It also answers by itself the packets
  * that come before a log-in: the requests for encryption, and CancelRequest. A conversation writes its
- * last reply itself if the socket has room, so a small query costs one hand-off between threads. */
+ * last reply itself if the socket has room, and looks out briefly for the next request, so a small query
+ * costs one hand-off between threads, and a run of them none. */
 #pragma once
 
 #include "proxy/session/session.h"
@@ -40,7 +41,7 @@ typedef enum Next {
     NEXT_CLOSING, /* call connection_end with the closing reason */
 } Next;
 
-/* Writes out what is in the outbox if `flushes`, or if there is no message. */
+/* Writes out what is in the outbox if `flushes`, or if there is no message. May wait a moment for one. */
 Next connection_next(Connection *connection, bool flushes, Message *message);
 /* NULL unless the connection has to close. */
 const Error *connection_closing_reason(Connection *connection);

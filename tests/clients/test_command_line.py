@@ -119,6 +119,12 @@ def test_an_error_is_shown_in_its_place_and_undoes_the_script(headgate_sql, post
     assert "42P01" in headgate_sql("SELECT * FROM undone").stderr
 
 
+def test_an_error_does_not_show_a_script_that_may_hold_a_password(headgate_sql):
+    finished = headgate_sql("SELECT 1; CREATE CONNECTION c TYPE mysql OPTIONS (password hunter2)")
+    assert "42601" in finished.stderr
+    assert "hunter2" not in finished.stderr
+
+
 def test_definitions_last_from_one_run_to_the_next(headgate_sql):
     assert headgate_sql("CREATE VIEW kept AS SELECT 1 AS n").returncode == 0
     assert headgate_sql("--csv", "SELECT * FROM kept").stdout == "n\n1\n"

@@ -21,7 +21,7 @@ struct Portal {
     Session *session;
     const Statement *statement; /* NULL for an empty one */
     const Prepared *prepared;   /* NULL in a script */
-    uint64_t transaction_number;
+    uint64_t number;
     const Settings *settings;
     StatementContext context;
     BindRequest request;
@@ -45,10 +45,11 @@ static bool portal_is(const Portal *portal, StatementKind kind) {
     return portal->statement != NULL && portal->statement->kind == kind;
 }
 
-/* A failed transaction runs nothing but the statements that end it. */
+/* A failed transaction runs nothing but the statements that end it or undo the failure. */
 static bool check_transaction(const Session *session, const Statement *statement, Error *error) {
     if (session->transaction.state == TRANSACTION_FAILED && statement != NULL &&
-        statement->kind != STATEMENT_COMMIT && statement->kind != STATEMENT_ROLLBACK) {
+        statement->kind != STATEMENT_COMMIT && statement->kind != STATEMENT_ROLLBACK &&
+        statement->kind != STATEMENT_ROLLBACK_TO) {
         FAIL(error, SQLSTATE_IN_FAILED_SQL_TRANSACTION,
              "current transaction is aborted, commands ignored until end of transaction block");
     }
@@ -101,7 +102,7 @@ static Portal *portal_create(Session *session, const Statement *statement) {
     portal->arena = arena;
     portal->session = session;
     portal->statement = statement;
-    portal->transaction_number = transaction->number;
+    portal->number = transaction->portal_count++;
     portal->settings = settings_create(arena, transaction->settings);
     portal->context = (StatementContext){
         .environment = environment_from_settings(portal->settings, transaction->start, now),
@@ -436,5 +437,7 @@ const char *portal_tag(Portal *portal) {
 }
 
 bool portal_is_stale(const Portal *portal) {
-    return portal->transaction_number != portal->session->transaction.number;
+    const Transaction *transaction = &portal->session->transaction;
+    return portal->number >= transaction->ended_portals_start &&
+           portal->number < transaction->ended_portals_end;
 }

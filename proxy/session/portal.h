@@ -24,5 +24,5 @@ const ResultShape *portal_shape(const Portal *portal);
 const char *portal_text(const Portal *portal);
 /* The command tag of the run that has just given PROGRESS_DONE; NULL if there was no statement. */
 const char *portal_tag(Portal *portal);
-/* Whether the transaction in which it was opened has ended. */
+/* Whether the transaction in which it was opened has ended, or gone back to before that. */
 bool portal_is_stale(const Portal *portal);

@@ -1,5 +1,17 @@
 #include "proxy/session/transaction.h"
 
+#define SQLSTATE_INVALID_SAVEPOINT_SPECIFICATION "3B001"
+
+struct Savepoint {
+    Arena *arena;
+    Savepoint *older;
+    const char *name;
+    size_t catalog_mark;
+    uint64_t portal_count;
+    Settings *settings;
+    Settings *on_commit;
+};
+
 static const TransactionMode transaction_modes[] = {
     {.setting = SETTING_TRANSACTION_ISOLATION, .default_setting = SETTING_DEFAULT_TRANSACTION_ISOLATION},
     {.setting = SETTING_TRANSACTION_READ_ONLY, .default_setting = SETTING_DEFAULT_TRANSACTION_READ_ONLY},
@@ -39,12 +51,27 @@ void transaction_enter(Transaction *transaction, int64_t now) {
     }
 }
 
+/* Forgets the savepoints that are newer than `kept`; NULL keeps none. */
+static void transaction_forget_savepoints(Transaction *transaction, const Savepoint *kept) {
+    while (transaction->savepoint != kept) {
+        Savepoint *savepoint = transaction->savepoint;
+        transaction->savepoint = savepoint->older;
+        arena_destroy(savepoint->arena);
+    }
+}
+
+static void transaction_end_portals(Transaction *transaction, uint64_t first) {
+    transaction->ended_portals_start = first;
+    transaction->ended_portals_end = transaction->portal_count;
+}
+
 static void transaction_end(Transaction *transaction, const Settings *kept) {
+    transaction_forget_savepoints(transaction, NULL);
+    transaction_end_portals(transaction, 0);
     settings_copy(transaction->settings, kept);
     settings_copy(transaction->on_commit, kept);
     settings_copy(transaction->on_rollback, kept);
     transaction->state = TRANSACTION_NONE;
-    transaction->number++;
 }
 
 bool transaction_commit(Transaction *transaction, Error *error) {
@@ -66,11 +93,57 @@ void transaction_fail(Transaction *transaction) {
     }
 }
 
-/* Once a query has run, the one change of mode that is left is to become read-only. */
+void transaction_save(Transaction *transaction, const char *name) {
+    Arena *arena = arena_create();
+    Savepoint *savepoint = NEW(arena, Savepoint);
+    *savepoint = (Savepoint){
+        .arena = arena,
+        .older = transaction->savepoint,
+        .name = arena_copy_string(arena, name),
+        .catalog_mark = catalog_transaction_mark(transaction->catalog),
+        .portal_count = transaction->portal_count,
+        .settings = settings_create(arena, transaction->settings),
+        .on_commit = settings_create(arena, transaction->on_commit),
+    };
+    transaction->savepoint = savepoint;
+}
+
+static const Savepoint *transaction_find_savepoint(const Transaction *transaction, const char *name,
+                                                   Error *error) {
+    for (const Savepoint *savepoint = transaction->savepoint; savepoint != NULL;
+         savepoint = savepoint->older) {
+        if (strcmp(savepoint->name, name) == 0) {
+            return savepoint;
+        }
+    }
+    FAIL(error, SQLSTATE_INVALID_SAVEPOINT_SPECIFICATION, "savepoint \"%s\" does not exist", name);
+}
+
+bool transaction_release(Transaction *transaction, const char *name, Error *error) {
+    const Savepoint *savepoint = transaction_find_savepoint(transaction, name, error);
+    TRY(savepoint);
+    transaction_forget_savepoints(transaction, savepoint->older);
+    return true;
+}
+
+bool transaction_rollback_to(Transaction *transaction, const char *name, Error *error) {
+    const Savepoint *savepoint = transaction_find_savepoint(transaction, name, error);
+    TRY(savepoint);
+    transaction_forget_savepoints(transaction, savepoint);
+    transaction_end_portals(transaction, savepoint->portal_count);
+    catalog_transaction_rollback(transaction->catalog, savepoint->catalog_mark);
+    settings_copy(transaction->settings, savepoint->settings);
+    settings_copy(transaction->on_commit, savepoint->on_commit);
+    transaction->state = TRANSACTION_BLOCK;
+    return true;
+}
+
+/* Once a query has run or a savepoint has been made, the one change of mode that is left is to become
+ * read-only. */
 static bool transaction_check_mode(const Transaction *transaction, SettingId id, const SettingValue *value,
                                    Error *error) {
     const SettingValue *wanted = value != NULL ? value : &setting_info(id)->initial;
-    if (!transaction->has_queried ||
+    if ((!transaction->has_queried && transaction->savepoint == NULL) ||
         strcmp(wanted->text, settings_get(transaction->settings, id)->text) == 0) {
         return true;
     }

@@ -5,7 +5,9 @@
  *   NONE ─────────────────────▶ IMPLICIT ─────────▶ BLOCK ───────────────▶ FAILED
  *     ▲    end of the request,     │                  │ COMMIT,              │ COMMIT or ROLLBACK,
  *     │    or an error             │                  │ ROLLBACK             │ which both roll back
- *     └────────────────────────────┴──────────────────┴──────────────────────┘ */
+ *     └────────────────────────────┴──────────────────┴──────────────────────┘
+ *
+ * ROLLBACK TO a savepoint leads from FAILED back to BLOCK. */
 #pragma once
 
 #include "catalog/metastore.h"
@@ -18,17 +20,25 @@ typedef enum TransactionState {
     TRANSACTION_FAILED,
 } TransactionState;
 
+typedef struct Savepoint Savepoint;
+
 typedef struct Transaction {
     TransactionState state;
-    uint64_t number; /* changes whenever one ends */
-    int64_t start;   /* a timestamptz */
+    int64_t start; /* a timestamptz */
     bool has_queried;
     CatalogTransaction *catalog;
     Settings *settings;  /* in force */
     Settings *on_commit; /* the same without SET LOCAL */
     Settings *on_rollback;
+    Savepoint *savepoint; /* the newest, or NULL */
+
+    /* Portals are numbered as they open. The latest commit or rollback ended those in this range. */
+    uint64_t portal_count;
+    uint64_t ended_portals_start;
+    uint64_t ended_portals_end;
 } Transaction;
 
+/* Roll back before destroying `owner`. */
 void transaction_init(Transaction *transaction, Metastore *metastore, const Settings *settings, Arena *owner);
 /* Starts an implicit transaction if there is none. `now` is a timestamptz. */
 void transaction_enter(Transaction *transaction, int64_t now);
@@ -37,6 +47,11 @@ MUST_USE bool transaction_commit(Transaction *transaction, Error *error);
 void transaction_rollback(Transaction *transaction);
 /* Records that a statement failed. */
 void transaction_fail(Transaction *transaction);
+
+/* These three are for blocks. A name stands for the newest savepoint that has it. */
+void transaction_save(Transaction *transaction, const char *name);
+MUST_USE bool transaction_release(Transaction *transaction, const char *name, Error *error);
+MUST_USE bool transaction_rollback_to(Transaction *transaction, const char *name, Error *error);
 
 /* Changes a setting, for this transaction only if `is_local`. NULL is its initial value. */
 MUST_USE bool transaction_set(Transaction *transaction, SettingId id, SettingValue *value, bool is_local,

@@ -17,13 +17,17 @@ static bool utility_is_in_block(const Utility *utility) {
     return session->transaction.state != TRANSACTION_IMPLICIT || session->script.statements.count > 1;
 }
 
-static const char *utility_block_needed(const Utility *utility, const char *what) {
-    return arena_format(utility->arena, "%s can only be used in transaction blocks", what);
+static bool utility_require_block(const Utility *utility, const char *what, Error *error) {
+    if (utility->session->transaction.state == TRANSACTION_IMPLICIT) {
+        FAIL(error, SQLSTATE_NO_ACTIVE_SQL_TRANSACTION, "%s can only be used in transaction blocks", what);
+    }
+    return true;
 }
 
 static void utility_warn_outside_block(Utility *utility, const char *what) {
-    if (!utility_is_in_block(utility)) {
-        utility_warn(utility, SQLSTATE_NO_ACTIVE_SQL_TRANSACTION, utility_block_needed(utility, what));
+    Error warning;
+    if (!utility_is_in_block(utility) && !utility_require_block(utility, what, &warning)) {
+        session_notify(utility->session, MESSAGE_LEVEL_WARNING, &warning);
     }
 }
 
@@ -144,10 +148,8 @@ static bool utility_chain(Utility *utility, const Settings *previous, Error *err
 static bool run_commit_or_rollback(Utility *utility, Error *error) {
     Transaction *transaction = &utility->session->transaction;
     bool is_chained = utility->statement->transaction.is_chained;
-    if (transaction->state == TRANSACTION_IMPLICIT && is_chained) {
-        FAIL(error, SQLSTATE_NO_ACTIVE_SQL_TRANSACTION, "%s AND CHAIN can only be used in transaction blocks",
-             utility->tag);
-    }
+    TRY(!is_chained ||
+        utility_require_block(utility, arena_format(utility->arena, "%s AND CHAIN", utility->tag), error));
     if (transaction->state == TRANSACTION_IMPLICIT) {
         utility_warn(utility, SQLSTATE_NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress");
     }
@@ -162,7 +164,21 @@ static bool run_commit_or_rollback(Utility *utility, Error *error) {
 }
 
 static bool run_savepoint(Utility *utility, Error *error) {
-    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "savepoints are not supported");
+    TRY(utility_require_block(utility, "SAVEPOINT", error));
+    transaction_save(&utility->session->transaction, utility->statement->transaction.savepoint);
+    return true;
+}
+
+static bool run_release(Utility *utility, Error *error) {
+    TRY(utility_require_block(utility, "RELEASE SAVEPOINT", error));
+    return transaction_release(&utility->session->transaction, utility->statement->transaction.savepoint,
+                               error);
+}
+
+static bool run_rollback_to(Utility *utility, Error *error) {
+    TRY(utility_require_block(utility, "ROLLBACK TO SAVEPOINT", error));
+    return transaction_rollback_to(&utility->session->transaction, utility->statement->transaction.savepoint,
+                                   error);
 }
 
 /* The session. */
@@ -232,8 +248,8 @@ static const UtilityKind utility_kinds[] = {
     [STATEMENT_COMMIT] = {.tag = "COMMIT", .run = run_commit_or_rollback},
     [STATEMENT_ROLLBACK] = {.tag = "ROLLBACK", .run = run_commit_or_rollback},
     [STATEMENT_SAVEPOINT] = {.tag = "SAVEPOINT", .run = run_savepoint},
-    [STATEMENT_RELEASE] = {.tag = "RELEASE", .run = run_savepoint},
-    [STATEMENT_ROLLBACK_TO] = {.tag = "ROLLBACK", .run = run_savepoint},
+    [STATEMENT_RELEASE] = {.tag = "RELEASE", .run = run_release},
+    [STATEMENT_ROLLBACK_TO] = {.tag = "ROLLBACK", .run = run_rollback_to},
     [STATEMENT_SET_TRANSACTION] = {.tag = "SET", .run = run_set_transaction},
     [STATEMENT_SET_SESSION_CHARACTERISTICS] = {.tag = "SET", .run = run_set_session_characteristics},
     [STATEMENT_DEALLOCATE] = {.tag = "DEALLOCATE", .run = run_deallocate},

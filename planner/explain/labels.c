@@ -55,12 +55,10 @@ static void label_assigned(Labeller *labeller, AssignmentList assignments) {
     }
 }
 
-static const char *scan_name(const ScanPlan *scan) {
-    const char *last_part = strrchr(scan->table->name, '.');
-    bool is_path = strchr(scan->table->name, '/') != NULL;
-    return scan->alias != NULL            ? scan->alias
-           : last_part == NULL || is_path ? scan->table->name
-                                          : last_part + 1;
+static const char *scan_name(const Query *query, const ScanPlan *scan) {
+    const char *qualifier =
+        scan->columns.count > 0 ? query->columns.items[scan->columns.items[0].column].qualifier : NULL;
+    return scan->alias != NULL ? scan->alias : qualifier != NULL ? qualifier : scan->table->name;
 }
 
 static void label_plan(Labeller *labeller, const Plan *plan) {
@@ -68,7 +66,7 @@ static void label_plan(Labeller *labeller, const Plan *plan) {
         label_plan(labeller, input);
     }
     if (plan->kind == PLAN_SCAN) {
-        label_relation(labeller, plan, scan_name(&plan->scan), plan->scan.columns);
+        label_relation(labeller, plan, scan_name(labeller->query, &plan->scan), plan->scan.columns);
     } else if (plan->kind == PLAN_SHARED) {
         label_relation(labeller, plan, plan->shared.source->name, plan->shared.columns);
     } else if (plan->kind == PLAN_VALUES) {

@@ -13,7 +13,6 @@ typedef struct Domain {
     Bitset outer;       /* the left columns that the right input uses */
     Bitset inspected;   /* those of them that it does more with than compare */
     ColumnList columns; /* `outer`, and any that tell its equal values apart */
-    Plan *left_read;    /* once the left input is shared, the join's read of it */
     /* Whether the right input may also be computed for values that the left does not have. */
     bool may_exceed;
 } Domain;
@@ -84,21 +83,49 @@ static Plan *lift(const Domain *domain, Plan *plan, ExpressionList *lifted) {
     return plan->kind == PLAN_FILTER && kept.count == 0 ? plan_input(plan) : plan;
 }
 
-/* The distinct values of the domain, over the left rows that can have a match at all. */
-static Unnested read_domain(Domain *domain) {
+/* The join's conditions on the left alone: a row that fails one can have no match. */
+static ExpressionList left_conditions(const Domain *domain) {
+    Bitset columns = plan_output_columns(domain->arena, plan_left(domain->join));
+    ExpressionList conditions = {0};
+    FOR_EACH (condition, domain->join->join.conditions) {
+        if (expression_refers_only_to(condition, columns) && expression_is_harmless(condition)) {
+            ARRAY_PUSH(domain->arena, &conditions, condition);
+        }
+    }
+    return conditions;
+}
+
+static bool keeps_all_left_rows(const Plan *plan) {
+    return plan->kind == PLAN_PROJECT || plan_is_join(plan, JOIN_LEFT) || plan_is_join(plan, JOIN_SINGLE) ||
+           plan_is_join(plan, JOIN_MARK);
+}
+
+/* Shares the least part of the left input that has all its values of these columns. That lies below
+ * the joins of earlier subqueries, so several of them come to read the same shared plan. */
+static Plan *share_left(const Domain *domain, Bitset columns) {
+    Plan **place = &domain->join->inputs.items[0];
+    while (keeps_all_left_rows(*place) &&
+           bitset_is_subset(columns, plan_output_columns(domain->arena, plan_input(*place)))) {
+        place = &(*place)->inputs.items[0];
+    }
+    if ((*place)->kind != PLAN_SHARED) {
+        *place = plan_share(domain->query, *place, "outer");
+    }
+    return *place;
+}
+
+/* The distinct values of the domain. */
+static Unnested read_domain(const Domain *domain) {
     Query *query = domain->query;
-    if (domain->left_read == NULL) {
-        domain->left_read = plan_share(query, plan_left(domain->join), "outer");
-        domain->join->inputs.items[0] = domain->left_read;
+    ExpressionList filters = left_conditions(domain);
+    Bitset needed = expression_columns(domain->arena, expression_and(domain->arena, filters));
+    FOR_EACH (column, domain->columns) {
+        bitset_add(domain->arena, &needed, column);
     }
     Substitution renames = {.query = query};
-    Plan *rows = plan_read_again(query, domain->left_read, &renames);
-    Bitset left_columns = plan_output_columns(domain->arena, domain->left_read);
-    ExpressionList filters = {0};
-    FOR_EACH (condition, domain->join->join.conditions) {
-        if (expression_refers_only_to(condition, left_columns) && expression_is_harmless(condition)) {
-            ARRAY_PUSH(domain->arena, &filters, substitution_apply(&renames, condition));
-        }
+    Plan *rows = plan_read_again(query, share_left(domain, needed), &renames);
+    for (size_t index = 0; index < filters.count; index++) {
+        filters.items[index] = substitution_apply(&renames, filters.items[index]);
     }
     Unnested values = {0};
     AssignmentList keys = {0};

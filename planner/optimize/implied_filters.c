@@ -67,7 +67,8 @@ static void add_equal_columns(Arena *arena, const Plan *plan, Bitset *columns) {
         Bitset known = bitset_copy(arena, *columns);
         FOR_EACH (condition, plan->join.conditions) {
             JoinKey key;
-            if (expression_refers_to(condition, known) && find_column_key(arena, plan, condition, &key)) {
+            if (condition_equates_columns(condition) && expression_refers_to(condition, known) &&
+                (plan->join.kind == JOIN_INNER || find_column_key(arena, plan, condition, &key))) {
                 expression_add_columns(arena, condition, columns);
             }
         }

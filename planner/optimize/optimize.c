@@ -12,52 +12,60 @@ static void apply(Query *query, Rule *rule) {
     query->root = rule(query, query->root);
 }
 
-static MUST_USE bool unnest(Query *query, const StatementContext *context, Error *error) {
+static void tidy(Query *query) {
+    shared_plans_arrange(query);
+    projections_remove_copies(query);
+    prune_columns(query);
+}
+
+static MUST_USE bool join_subqueries(Query *query, const StatementContext *context, Error *error) {
     FOR_EACH (shared, query->shared) {
         TRY(shared->plan = subqueries_to_joins(query, context, shared->plan, error));
     }
     TRY(query->root = subqueries_to_joins(query, context, query->root, error));
     shared_plans_arrange(query);
     prune_columns(query);
-    apply(query, decorrelate_joins);
-    shared_plans_arrange(query);
     return true;
 }
 
-static void place_conditions(Query *query, const StatementContext *context) {
-    projections_remove_copies(query);
+static void place_conditions(Query *query) {
     apply(query, outer_joins_reduce);
     apply(query, push_down_conditions);
+}
+
+static void improve(Query *query, const StatementContext *context, Estimator *estimator) {
+    shared_plans_arrange(query);
+    projections_remove_copies(query);
+    place_conditions(query);
     /* A condition that passed a projection or a union may have met constants there. */
     simplify_query(query, context);
     apply(query, implied_filters_add);
     apply(query, empty_relations_propagate);
-    shared_plans_arrange(query);
-}
+    tidy(query);
 
-static void arrange_joins(Query *query, Estimator *estimator) {
-    projections_remove_copies(query);
-    prune_columns(query);
     apply(query, projections_lift);
     join_order_choose(estimator);
     early_aggregates_add(estimator);
+    apply(query, aggregates_share_work);
 }
 
 bool optimize_query(Query *query, const StatementContext *context, OptimizeOptions options, Error *error) {
-    Estimator estimator = {.query = query};
     parameters_replace(query, options.parameters);
     simplify_query(query, context);
-    TRY(unnest(query, context, error));
+    TRY(join_subqueries(query, context, error));
     if (!options.required_only) {
-        place_conditions(query, context);
-        arrange_joins(query, &estimator);
-        apply(query, aggregates_share_work);
+        /* Decorrelation may share a subquery's outer rows, so first make them as few as they can be. */
+        place_conditions(query);
         apply(query, limits_push_down);
     }
+    apply(query, decorrelate_joins);
+
+    Estimator estimator = {.query = query};
+    if (!options.required_only) {
+        improve(query, context, &estimator);
+    }
     apply(query, distinct_aggregates_expand);
-    shared_plans_arrange(query);
-    projections_remove_copies(query);
-    prune_columns(query);
+    tidy(query);
     estimate_query(&estimator);
     return true;
 }

@@ -43,6 +43,9 @@ static void reduce_join(Arena *arena, Plan *plan, Bitset rejected) {
     Bitset both = bitset_union(arena, rejected, unmatched);
     bool needs_match = join->kind == JOIN_INNER || join->kind == JOIN_SEMI;
     reduce(arena, plan_left(plan), needs_match ? both : rejected);
+    if (join->is_lateral) {
+        return; /* the right input's turn comes once it is decorrelated */
+    }
     reduce(arena, plan_right(plan), join->kind == JOIN_FULL ? nothing : needs_match ? both : unmatched);
 }
 

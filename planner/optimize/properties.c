@@ -181,7 +181,7 @@ bool plan_is_empty(const Plan *plan) {
     return plan->kind == PLAN_VALUES && plan->values.rows.count == 0;
 }
 
-static bool join_keeps_each_left_row_once(const Plan *join) {
+bool join_keeps_each_left_row_once(const Plan *join) {
     switch (join->join.kind) {
     case JOIN_MARK:
     case JOIN_SINGLE:

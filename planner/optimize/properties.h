@@ -34,6 +34,7 @@ bool plan_is_correlated(Arena *arena, const Plan *plan);
 bool plan_is_empty(const Plan *plan);
 bool plan_has_exactly_one_row(const Plan *plan);
 bool plan_has_at_most_one_row(const Plan *plan);
+bool join_keeps_each_left_row_once(const Plan *join);
 /* Whether no left row can match two right rows. */
 bool join_matches_at_most_once(Arena *arena, const Plan *join);
 /* The keys that its rows are sorted by, if any. */

@@ -152,11 +152,15 @@ static Plan *push_into_join(Query *query, Plan *plan, ExpressionList conditions)
         join->conditions = offer(arena, &left, join->conditions);
     }
     if (join->kind != JOIN_FULL) {
-        join->conditions = offer(arena, &right, join->conditions);
         conditions = offer(arena, &left, conditions);
     }
+    if (join->kind != JOIN_FULL && !join->is_lateral) {
+        join->conditions = offer(arena, &right, join->conditions);
+    }
     plan->inputs.items[0] = push(query, plan_left(plan), left.conditions);
-    plan->inputs.items[1] = push(query, plan_right(plan), right.conditions);
+    if (!join->is_lateral) {
+        plan->inputs.items[1] = push(query, plan_right(plan), right.conditions);
+    }
     return plan_filter(arena, plan, conditions);
 }
 

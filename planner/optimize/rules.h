@@ -1,4 +1,4 @@
-/* rules.h: the optimizer's rules, in the order that they run; each is the file of its name. Those that
+/* rules.h: the optimizer's rules, each in the file of its name. Those that
  * take a plan rewrite the whole of one tree and return its new root. README.md argues them. */
 #pragma once
 
@@ -27,8 +27,10 @@ void projections_remove_copies(Query *query);
 
 /* Weakens outer joins whose null-extended rows a condition higher up would reject. */
 Rule outer_joins_reduce;
-/* Moves each condition as far down as it can go. */
+/* Moves each condition as far down as it can go. It leaves a lateral join's right input alone. */
 Rule push_down_conditions;
+/* Moves limits below projections and outer joins, and drops sorts whose order is lost. */
+Rule limits_push_down;
 /* Copies bounds on a column to the scans of the columns that joins equate with it. */
 Rule implied_filters_add;
 /* Removes what an empty or trivial relation makes needless. */
@@ -44,5 +46,3 @@ void early_aggregates_add(Estimator *estimator);
 Rule distinct_aggregates_expand;
 /* Computes once what the aggregates of one node have in common. */
 Rule aggregates_share_work;
-/* Moves limits below projections, and drops sorts whose order is lost. */
-Rule limits_push_down;

@@ -6,6 +6,8 @@ Every relation has the integer columns x and y, so that any of them can stand an
 import itertools
 
 TABLE_SIZES = {"empty": 0, "one": 1, "few": 4, "several": 7, "many": 12}
+# Marks a scalar subquery that may find two rows. Whether it is asked to depends on the plan.
+MAY_REPEAT = "/* may repeat */"
 COLUMNS = "x integer, y bigint"
 COMPARISONS = ["=", "=", "=", "<>", "<", ">=", "IS NOT DISTINCT FROM", "IS DISTINCT FROM"]
 AGGREGATES = [
@@ -76,6 +78,8 @@ class QueryGenerator:
 
     def scalar_subquery(self, scope, depth):
         source, own = self.source(scope, depth)
+        if self.chance(0.15):
+            return f"(SELECT {MAY_REPEAT} {self.value(scope + own, depth)} {source})"
         if self.chance(0.7):
             return f"(SELECT {self.aggregate(own, scope + own)} {source})"
         return f"(SELECT {self.value(scope + own, depth)} {source} ORDER BY 1 LIMIT 1)"
@@ -148,6 +152,13 @@ class QueryGenerator:
         distinct = "DISTINCT " if self.chance(0.1) else ""
         return f"SELECT {distinct}{self.value(scope + own, depth)}, {self.value(scope + own, depth)} {source}"
 
+    def limited_by_one_column(self, scope, depth, limit):
+        """Rows that tie are alike, since the second column follows from the first."""
+        source, own = self.source(scope, depth)
+        key = self.column(own)
+        follower = f"(SELECT count(*) FROM several WHERE x {self.random.choice(COMPARISONS)} {key})"
+        return f"SELECT {key}, {follower} {source} ORDER BY 1 {limit}"
+
     def query(self, scope, depth):
         if self.chance(0.6):
             return self.plain(scope, depth)
@@ -157,6 +168,8 @@ class QueryGenerator:
             lambda: self.grouped(scope, depth),
             lambda: self.grouped(scope, depth),
             lambda: f"{self.plain(scope, depth)} ORDER BY 1 DESC, 2 {limit}",
+            lambda: f"SELECT DISTINCT ON (1) * FROM ({self.plain(scope, depth)}) AS pair (x, y) ORDER BY 1, 2",
+            lambda: self.limited_by_one_column(scope, depth, limit),
             lambda: f"({self.query(scope, depth)}) {operator} ({self.plain(scope, 0)})",
             lambda: f"VALUES ({self.value(scope, depth)}, 1), (2, {self.column(scope)})",
         )

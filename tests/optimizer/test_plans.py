@@ -1,0 +1,209 @@
+"""The shapes of plans, as EXPLAIN shows them, and the time that planning takes for large statements."""
+
+import re
+import time
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+SALE_COUNT = 100_000
+ITEM_COUNT = 1_000
+SHOP_COUNT = 10
+
+
+@pytest.fixture(scope="module")
+def shop(module_headgate, tmp_path_factory):
+    sales = range(SALE_COUNT)
+    tables = {
+        "sales": {
+            "id": sales,
+            "item": [number % ITEM_COUNT for number in sales],
+            "shop": [number % SHOP_COUNT for number in sales],
+            "quantity": [number % 7 for number in sales],
+            "day": pa.array([number % 365 for number in sales], pa.int32()).cast(pa.date32()),
+        },
+        "items": {"id": range(ITEM_COUNT), "size": [number % 50 for number in range(ITEM_COUNT)]},
+        "shops": {"id": range(SHOP_COUNT), "region": [number % 2 for number in range(SHOP_COUNT)]},
+    }
+    directory = tmp_path_factory.mktemp("tables")
+    for name, columns in tables.items():
+        pq.write_table(pa.table(columns), directory / f"{name}.parquet")
+        module_headgate.add_parquet_table(name, directory / f"{name}.parquet")
+    return module_headgate
+
+
+def explain(server, sql, options="COSTS off"):
+    """The plan's text, with each file called by its stem."""
+    lines = [line for (line,) in server.query(f"EXPLAIN ({options}) {sql}")]
+    return re.sub(r"/\S*/(\w+)\.parquet( \1\b)?", r"\1", "\n".join(lines))
+
+
+def steps(server, sql):
+    """The plan's steps, from the top down and the probe side first."""
+    return re.findall(r"(?:\A|->  )(.*)", explain(server, sql))
+
+
+def test_shows_each_step_with_its_details(shop):
+    sql = """SELECT size, sum(quantity * 2) AS total FROM sales JOIN items AS i ON item = i.id
+             WHERE size IN (1, 2) AND day < date '1970-03-01' + interval '1 day'
+             GROUP BY size ORDER BY total DESC NULLS LAST LIMIT 3"""
+    assert explain(shop, sql).splitlines() == [
+        "Limit",
+        "  Count: 3",
+        "  ->  Sort",
+        "        Sort Key: sum DESC NULLS LAST",
+        "        ->  Hash Aggregate",
+        "              Group Key: i.size",
+        "              Aggregates: sum(sales.quantity * 2) AS sum",
+        "              ->  Hash Join",
+        "                    Hash Cond: sales.item = i.id",
+        "                    ->  Scan on sales",
+        "                          Columns: item, quantity, day",
+        "                          Filter: sales.day < '1970-03-02'::date",
+        "                    ->  Scan on items i",
+        "                          Columns: id, size",
+        "                          Filter: i.size IN (1, 2)",
+    ]
+
+
+def test_analyze_counts_rows_and_runtime_filters(shop):
+    sql = "SELECT count(*) FROM sales JOIN items ON item = items.id WHERE size = 3"
+    plan = explain(shop, sql, "ANALYZE, TIMING off")
+    assert "Hash Join  (rows=2000) (actual rows=2000)" in plan
+    assert re.search(rf"Scan on sales .*\n.*\n *Rows Read: {SALE_COUNT}\n *Runtime Filters: 1\n", plan)
+    assert re.search(r"\(actual time=\d+\.\d{3} rows=1\)", explain(shop, sql, "ANALYZE"))
+
+
+def test_shows_what_a_source_is_sent(headgate, postgres_database):
+    postgres_database.execute("CREATE TABLE notes (id integer, body text)")
+    headgate.attach("pg", postgres_database)
+    plan = explain(headgate, "SELECT body FROM pg.public.notes WHERE id = 7")
+    assert "Foreign Scan on " in plan
+    assert re.search(r"Remote SQL: SELECT .*body.* WHERE .*id.* = .*7", plan)
+
+
+@pytest.mark.parametrize(
+    ("condition", "join"),
+    [
+        ("EXISTS (SELECT FROM sales WHERE item = items.id)", "Hash Right Semi Join"),
+        ("NOT EXISTS (SELECT FROM sales WHERE item = items.id AND shop <> size)", "Hash Right Anti Join"),
+        ("size IN (SELECT id FROM shops)", "Hash Semi Join"),
+        ("size NOT IN (SELECT id FROM shops)", "Hash Mark Join"),
+        ("size > (SELECT region FROM shops WHERE shops.id = items.id)", "Hash Single Join"),
+        ("size > (SELECT avg(quantity) FROM sales WHERE item = items.id)", "Hash Join"),
+    ],
+)
+def test_a_subquery_becomes_one_join(shop, condition, join):
+    plan = steps(shop, f"SELECT id FROM items WHERE {condition}")
+    assert [step for step in plan if "Join" in step or "Shared" in step] == [join]
+
+
+def test_a_few_outer_rows_filter_the_scan_under_a_correlated_aggregate(shop):
+    sql = "SELECT id FROM items WHERE size = 1 AND id < (SELECT max(id) FROM sales WHERE item = items.id)"
+    assert steps(shop, sql) == ["Hash Join", "Hash Aggregate", "Scan on sales", "Scan on items"]
+
+
+def test_joins_avoid_the_cross_product_that_is_written(shop):
+    sql = "SELECT count(*) FROM items, shops, sales WHERE item = items.id AND shop = shops.id AND size = 1"
+    plan = steps(shop, sql)
+    assert plan[:4] == ["Aggregate", "Hash Join", "Hash Join", "Scan on sales"]
+
+
+def test_an_outer_join_builds_its_smaller_input(shop):
+    sql = "SELECT items.id, day FROM items LEFT JOIN sales ON item = items.id"
+    assert steps(shop, sql) == ["Hash Right Join", "Scan on sales", "Scan on items"]
+    assert steps(shop, f"{sql} WHERE quantity > 1")[0] == "Hash Join"
+
+
+def test_a_limit_is_applied_before_a_scalar_subquery(shop):
+    sql = "SELECT (SELECT count(*) FROM sales WHERE item = items.id) FROM items ORDER BY size, id LIMIT 5"
+    assert steps(shop, sql)[-6:] == [
+        "Hash Right Join",
+        "Hash Aggregate",
+        "Scan on sales",
+        "Limit",
+        "Sort",
+        "Scan on items",
+    ]
+
+
+def test_a_bound_crosses_equalities_and_groupings(shop):
+    totals = "SELECT item, count(*) FROM sales GROUP BY item"
+    plan = explain(shop, f"SELECT * FROM items LEFT JOIN ({totals}) AS totals ON item = id WHERE id < 5")
+    assert "Filter: sales.item < 5" in plan
+
+
+def test_an_or_gives_a_join_key_and_a_filter_for_each_table(shop):
+    sql = """SELECT count(*) FROM sales, items
+             WHERE (item = items.id AND size = 1 AND shop = 2) OR (item = items.id AND size = 3 AND shop = 4)"""
+    plan = explain(shop, sql)
+    assert "Hash Cond: sales.item = items.id" in plan
+    assert "Filter: sales.shop IN (2, 4)" in plan
+    assert "Filter: items.size IN (1, 3)" in plan
+
+
+def test_a_with_query_is_shared_only_if_read_twice(shop):
+    busy = "WITH busy AS (SELECT item, count(*) AS sold FROM sales GROUP BY item)"
+    assert steps(shop, f"{busy} SELECT * FROM busy WHERE item = 1") == ["Hash Aggregate", "Scan on sales"]
+    twice = explain(shop, f"{busy} SELECT * FROM busy WHERE sold = (SELECT max(sold) FROM busy)")
+    assert twice.count("Shared Scan on busy") == 2
+    assert twice.count("Scan on sales") == 1
+
+
+def test_a_large_input_is_grouped_below_its_join(shop):
+    sql = "SELECT region, count(*), sum(quantity) FROM shops JOIN sales ON shop = shops.id GROUP BY region"
+    plan = steps(shop, sql)
+    assert plan[plan.index("Scan on sales") - 1] == "Hash Aggregate"
+    expected = [
+        (region, SALE_COUNT // 2, sum(n % 7 for n in range(region, SALE_COUNT, 2))) for region in (0, 1)
+    ]
+    assert sorted(shop.query(sql)) == expected
+
+
+def test_aggregates_share_their_work(shop):
+    plan = explain(shop, "SELECT sum(quantity * id), avg(quantity * id), max(quantity * id + 1) FROM sales")
+    assert plan.count("quantity * id") == 1
+    assert "avg(" not in plan
+
+
+def test_nothing_is_read_for_a_condition_that_cannot_hold(shop):
+    assert steps(shop, "SELECT * FROM sales JOIN items ON item = items.id WHERE 1 > 2") == ["Empty Result"]
+
+
+def joined(count, partner):
+    tables = ", ".join(f"shops AS t{number}" for number in range(count))
+    conditions = " AND ".join(f"t{number}.id = {partner(number)}" for number in range(1, count))
+    return f"SELECT count(*) FROM {tables} WHERE {conditions}"
+
+
+def repeated(separator, template, count):
+    return separator.join(template.format(number) for number in range(count))
+
+
+LARGE_STATEMENTS = {
+    "chain": (joined(100, lambda number: f"t{number - 1}.region"), 10),
+    "clique": (joined(100, lambda number: "t0.id"), 10),
+    "star": (joined(100, lambda number: f"t0.id + {number} - {number}"), 10),
+    "wider than a graph": (joined(150, lambda number: f"t{number - 1}.id"), 10),
+    "list": (f"SELECT count(*) FROM shops WHERE id IN ({repeated(', ', '{}', 50_000)})", 10),
+    "and": (f"SELECT count(*) FROM shops WHERE {repeated(' AND ', 'id <> {} + 5', 5_000)}", 5),
+    "or": (f"SELECT count(*) FROM shops WHERE {repeated(' OR ', '(id = {} AND region = 1)', 5_000)}", 5),
+    "values": (
+        f"SELECT count(*) FROM shops JOIN (VALUES {repeated(', ', '({})', 50_000)}) v (n) ON n = id",
+        10,
+    ),
+    "union": (f"SELECT count(*) FROM ({repeated(' UNION ALL ', 'SELECT {}', 1_000)}) u (n) WHERE n < 9", 9),
+    "subqueries": (
+        f"SELECT count(*) FROM shops s WHERE {repeated(' AND ', 'EXISTS (SELECT FROM shops WHERE id = s.id - 0 * {})', 100)}",
+        10,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_STATEMENTS)
+def test_plans_a_large_statement_promptly(shop, name):
+    sql, count = LARGE_STATEMENTS[name]
+    started = time.monotonic()
+    assert shop.query(sql) == [(count,)]
+    assert time.monotonic() - started < 10

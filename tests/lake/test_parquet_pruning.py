@@ -2,6 +2,8 @@
 
 import datetime
 import math
+import random
+import re
 import struct
 from decimal import Decimal
 
@@ -85,3 +87,18 @@ def test_bounds_the_wrong_way_round_are_ignored(module_headgate, tmp_path):
         contents[:footer] + contents[footer:].replace(struct.pack("<q", 1111), struct.pack("<q", 9999))
     )
     assert module_headgate.query(f"SELECT n FROM {source} WHERE n = 1111") == [(1111,)]
+
+
+@pytest.mark.parametrize("column", ["ascending", "scattered", "few"])
+def test_the_planner_learns_how_many_values_are_distinct(module_headgate, tmp_path, column):
+    """One dictionary holds a small part of the ascending values, and most of the others."""
+    chance = random.Random(1)
+    rows = range(100_000)
+    columns = {
+        "ascending": [row // 4 for row in rows],
+        "scattered": [1000 * chance.randrange(8000) for _ in rows],
+        "few": [chance.choice("abcdefg") for _ in rows],
+    }
+    source = write(tmp_path / "t.parquet", columns, row_group_size=10_000)
+    top_line = module_headgate.query(f"EXPLAIN SELECT {column} FROM {source} GROUP BY 1")[0][0]
+    assert int(re.search(r"rows=(\d+)", top_line)[1]) == pytest.approx(len(set(columns[column])), rel=0.2)

@@ -21,9 +21,11 @@ static const DecodeKernels *const tables[] = {
 #endif
 };
 
-#define FOR_EACH_TABLE(kernels)                                                                      \
-    for (const DecodeKernels *const *kernels = tables; kernels <= tables + instruction_set_active(); \
-         kernels++)
+/* Those that this processor can run. */
+#define FOR_EACH_TABLE(kernels)                                                                   \
+    for (const DecodeKernels *const *kernels = tables;                                            \
+         (kernels) < tables + COUNT_OF(tables) && (kernels) <= tables + instruction_set_active(); \
+         (kernels)++)
 
 typedef struct Encoded {
     uint8_t bytes[8 * ROOM];
@@ -119,7 +121,7 @@ static void levels_lead_from_rows_to_values(void **state) {
         (*kernels)->rank_words(bits, bitmap_words(COUNT), ranks);
         (*kernels)->bits_to_bytes((const uint8_t *)bits, COUNT - 3, bytes);
         uint32_t before = 0;
-        for (uint16_t row = 0; row < COUNT - 3; row++) {
+        for (int row = 0; row < COUNT - 3; row++) {
             uint32_t index = 0;
             size_t found =
                 (*kernels)->find_values((Presence){bits, ranks}, -5, (uint16_t[]){row + 5}, 1, &index);

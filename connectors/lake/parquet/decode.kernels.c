@@ -283,9 +283,12 @@ static void join_streams(const uint8_t *streams, size_t width, size_t count, uin
 
 /* Integers. */
 
-#define FOR_EACH_INTEGER(apply)                                                          \
-    apply(LAYOUT_INT8, int8_t) apply(LAYOUT_INT16, int16_t) apply(LAYOUT_INT32, int32_t) \
-        apply(LAYOUT_INT64, int64_t) apply(LAYOUT_INT128, Int128)
+#define INTEGER_CASES(CASE)      \
+    CASE(LAYOUT_INT8, int8_t);   \
+    CASE(LAYOUT_INT16, int16_t); \
+    CASE(LAYOUT_INT32, int32_t); \
+    CASE(LAYOUT_INT64, int64_t); \
+    CASE(LAYOUT_INT128, Int128)
 
 #define MEASURE(layout, Type)                                          \
     case layout: {                                                     \
@@ -303,7 +306,7 @@ static void join_streams(const uint8_t *streams, size_t width, size_t count, uin
 
 static Bounds measure(const void *values, Layout layout, size_t count) {
     switch (layout) {
-        FOR_EACH_INTEGER(MEASURE)
+        INTEGER_CASES(MEASURE);
     default:
         UNREACHABLE();
     }
@@ -314,7 +317,7 @@ static Bounds measure(const void *values, Layout layout, size_t count) {
         for (size_t at = 0; at < count; at++) {                    \
             ((Target *)output)[at] = (Target)(input[at] + offset); \
         }                                                          \
-        break;
+        break
 
 #define DEFINE_NARROW(name, Type)                                                       \
     static void name(const void *restrict values, size_t count, Type offset, Layout to, \
@@ -322,7 +325,7 @@ static Bounds measure(const void *values, Layout layout, size_t count) {
         typedef Type Unaligned __attribute__((aligned(1), may_alias));                  \
         const Unaligned *input = values;                                                \
         switch (to) {                                                                   \
-            FOR_EACH_INTEGER(NARROW)                                                    \
+            INTEGER_CASES(NARROW);                                                      \
         default:                                                                        \
             UNREACHABLE();                                                              \
         }                                                                               \

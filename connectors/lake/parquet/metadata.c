@@ -13,7 +13,7 @@ static void read_statistics(Thrift *thrift, ThriftType type, ParquetStatistics *
         [4] = &statistics->distinct_count,
         [9] = &statistics->nan_count,
     };
-    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+    THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         if ((size_t)field.id < COUNT_OF(bounds) && bounds[field.id] != NULL) {
             *bounds[field.id] = thrift_bytes(thrift, field.type);
         } else {
@@ -29,7 +29,7 @@ static bool read_has_plain_pages(Thrift *thrift, ThriftType type) {
         int64_t kind = PARQUET_ABSENT;
         int64_t encoding = PARQUET_ABSENT;
         int64_t *const numbers[] = {[1] = &kind, [2] = &encoding};
-        THRIFT_FOR_EACH_FIELD (field, thrift, list.type) {
+        THRIFT_FOR_EACH_FIELD(field, thrift, list.type) {
             thrift_integer_field(thrift, field, numbers, COUNT_OF(numbers));
         }
         has_plain_pages |= kind != PAGE_DICTIONARY && !encoding_uses_dictionary((ParquetEncoding)encoding);
@@ -48,7 +48,7 @@ static void read_chunk_details(Thrift *thrift, ThriftType type, ParquetChunkMeta
         [7] = &chunk->compressed_bytes,   [9] = &chunk->data_offset,
         [11] = &chunk->dictionary_offset,
     };
-    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+    THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         if (field.id == STATISTICS) {
             read_statistics(thrift, field.type, &chunk->statistics);
         } else if (field.id == ENCODING_COUNTS) {
@@ -69,7 +69,7 @@ static ParquetChunkMetadata read_chunk(Thrift *thrift, ThriftType type) {
         .codec = PARQUET_ABSENT,
         .statistics = {.null_count = PARQUET_ABSENT, .nan_count = PARQUET_ABSENT},
     };
-    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+    THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         if (field.id == FILE_PATH) {
             chunk.is_in_other_file = thrift_bytes(thrift, field.type).length > 0;
         } else if (field.id == DETAILS) {
@@ -90,7 +90,7 @@ static ParquetGroupMetadata read_group(Thrift *thrift, ThriftType type, size_t l
     };
     ParquetGroupMetadata group = {.row_count = PARQUET_ABSENT};
     int64_t *const numbers[] = {[3] = &group.row_count};
-    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+    THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         if (field.id != CHUNKS) {
             thrift_integer_field(thrift, field, numbers, COUNT_OF(numbers));
             continue;
@@ -122,7 +122,7 @@ static void read_orders(Thrift *thrift, ThriftType type, Arena *scratch, Parquet
     ThriftList list = thrift_list(thrift, type);
     for (size_t index = 0; index < list.count; index++) {
         bool is_known = false;
-        THRIFT_FOR_EACH_FIELD (field, thrift, list.type) {
+        THRIFT_FOR_EACH_FIELD(field, thrift, list.type) {
             is_known = field.id == TYPE_ORDER || field.id == IEEE_754_TOTAL_ORDER;
             thrift_skip(thrift, field.type);
         }
@@ -143,7 +143,7 @@ bool parquet_parse_metadata(const uint8_t *bytes, size_t length, Arena *arena, A
     int64_t *const numbers[] = {[3] = &metadata->row_count};
     bool has_schema = false;
     bool has_groups = false;
-    THRIFT_FOR_EACH_FIELD (field, &thrift, THRIFT_STRUCT) {
+    THRIFT_FOR_EACH_FIELD(field, &thrift, THRIFT_STRUCT) {
         if (field.id == SCHEMA && !has_schema) {
             TRY(parquet_read_schema(&thrift, field.type, arena, &metadata->schema, error));
             has_schema = true;

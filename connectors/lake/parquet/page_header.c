@@ -30,7 +30,7 @@ static void read_details(Thrift *thrift, ThriftField details, ParquetPageHeader 
         [DICTIONARY_DETAILS] = {[1] = &count, [2] = &encoding},
         [DATA_V2_DETAILS] = {[1] = &count, [4] = &encoding, [5] = &definition_bytes, [6] = &repetition_bytes},
     };
-    THRIFT_FOR_EACH_FIELD (field, thrift, details.type) {
+    THRIFT_FOR_EACH_FIELD(field, thrift, details.type) {
         if (details.id == DATA_V2_DETAILS && field.id == V2_IS_COMPRESSED) {
             header->is_compressed = thrift_boolean(thrift, field.type);
         } else {
@@ -60,7 +60,7 @@ bool parquet_parse_page_header(const uint8_t *bytes, size_t length, ParquetPageH
     int64_t stored_bytes = -1;
     int64_t *const numbers[] = {[1] = &kind, [2] = &uncompressed_bytes, [3] = &stored_bytes};
     int details_read = 0;
-    THRIFT_FOR_EACH_FIELD (field, &thrift, THRIFT_STRUCT) {
+    THRIFT_FOR_EACH_FIELD(field, &thrift, THRIFT_STRUCT) {
         if (field.id == CHECKSUM) {
             header->has_checksum = true;
             header->checksum = (uint32_t)thrift_integer(&thrift, field.type);

@@ -8,6 +8,7 @@ enum {
     REPETITION_OPTIONAL = 1,
     REPETITION_REPEATED = 2,
     UNSIGNED_64_DIGITS = 20,
+    WIDEST_DECIMAL_BYTES = 32, /* twice what the most digits need; batches set this much aside per row */
     MILLISECONDS = 1000,
     MICROSECONDS = 1000000,
     NANOSECONDS = 1000000000,
@@ -91,11 +92,26 @@ static const struct {
     TypeId type;
     ParquetMeaning meaning;
 } simple_types[] = {
-    {LOGICAL_DATE, PARQUET_INT32, .width = 4, .type = TYPE_DATE, .meaning = MEANING_DATE},
-    {LOGICAL_FLOAT16, PARQUET_FIXED_BYTE_ARRAY, .width = 2, .type = TYPE_REAL, .meaning = MEANING_FLOAT},
-    {LOGICAL_INTERVAL, PARQUET_FIXED_BYTE_ARRAY, .width = 12, .type = TYPE_INTERVAL,
+    {.logical = LOGICAL_DATE,
+     .physical = PARQUET_INT32,
+     .width = 4,
+     .type = TYPE_DATE,
+     .meaning = MEANING_DATE},
+    {.logical = LOGICAL_FLOAT16,
+     .physical = PARQUET_FIXED_BYTE_ARRAY,
+     .width = 2,
+     .type = TYPE_REAL,
+     .meaning = MEANING_FLOAT},
+    {.logical = LOGICAL_INTERVAL,
+     .physical = PARQUET_FIXED_BYTE_ARRAY,
+     .width = 12,
+     .type = TYPE_INTERVAL,
      .meaning = MEANING_INTERVAL},
-    {LOGICAL_UUID, PARQUET_FIXED_BYTE_ARRAY, .width = 16, .type = TYPE_UUID, .meaning = MEANING_UUID},
+    {.logical = LOGICAL_UUID,
+     .physical = PARQUET_FIXED_BYTE_ARRAY,
+     .width = 16,
+     .type = TYPE_UUID,
+     .meaning = MEANING_UUID},
 };
 
 /* A node of the schema's tree, which the footer lists depth first. */
@@ -110,7 +126,7 @@ typedef struct Element {
 
 static int64_t read_time_unit(Thrift *thrift, ThriftType type) {
     int64_t ticks = 0;
-    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+    THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         ticks = field.id == 1 ? MILLISECONDS : field.id == 2 ? MICROSECONDS : field.id == 3 ? NANOSECONDS : 0;
         thrift_skip(thrift, field.type);
     }
@@ -138,9 +154,9 @@ static void read_parameter(Thrift *thrift, ThriftField field, Annotation *annota
 
 static Annotation read_logical_type(Thrift *thrift, ThriftType type) {
     Annotation annotation = {0};
-    THRIFT_FOR_EACH_FIELD (member, thrift, type) {
+    THRIFT_FOR_EACH_FIELD(member, thrift, type) {
         annotation.logical = member.id;
-        THRIFT_FOR_EACH_FIELD (field, thrift, member.type) {
+        THRIFT_FOR_EACH_FIELD(field, thrift, member.type) {
             read_parameter(thrift, field, &annotation);
         }
     }
@@ -161,7 +177,7 @@ static Element read_element(Thrift *thrift, ThriftType type) {
     };
     Element element = {0};
     int32_t numbers[PRECISION + 1] = {[PHYSICAL] = ABSENT, [CONVERTED_TYPE] = ABSENT};
-    THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+    THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         if (field.id == NAME) {
             element.name = thrift_bytes(thrift, field.type);
         } else if (field.id == LOGICAL_TYPE) {
@@ -194,7 +210,7 @@ static void read_as(ParquetColumn *column, Type type, ParquetMeaning meaning) {
 }
 
 static void annotate_integer(ParquetColumn *column, Annotation annotation) {
-    int needed_bits = GREATER(annotation.bits, 0) < 64 ? annotation.bits + annotation.is_unsigned : 64;
+    int64_t needed_bits = (int64_t)annotation.bits + annotation.is_unsigned;
     if (column->physical == PARQUET_INT64 && annotation.is_unsigned) {
         read_as(column, type_numeric(UNSIGNED_64_DIGITS, 0), MEANING_UNSIGNED);
     } else if (column->physical == PARQUET_INT32 && needed_bits <= 16) {
@@ -205,7 +221,7 @@ static void annotate_integer(ParquetColumn *column, Annotation annotation) {
 }
 
 static void annotate_decimal(ParquetColumn *column, Annotation annotation, Arena *arena) {
-    bool is_bytes = column->meaning == MEANING_STRING;
+    bool is_bytes = column->meaning == MEANING_STRING && column->width <= WIDEST_DECIMAL_BYTES;
     bool is_integer = type_is_integer(column->type.id);
     if ((is_bytes || is_integer) && annotation.precision >= GREATER(annotation.scale, 1) &&
         annotation.precision <= SCALED_MAXIMUM_DIGITS && annotation.scale >= 0) {

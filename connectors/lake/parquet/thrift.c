@@ -135,7 +135,7 @@ static void skip_value(Thrift *thrift, ThriftType type, int depth) {
         skip_map(thrift, depth);
         break;
     case THRIFT_STRUCT:
-        THRIFT_FOR_EACH_FIELD (field, thrift, type) {
+        THRIFT_FOR_EACH_FIELD(field, thrift, type) {
             skip_value(thrift, field.type, depth + 1);
         }
         break;

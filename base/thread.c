@@ -127,8 +127,9 @@ void thread_pool_submit(ThreadPool *pool, ThreadFunction *function, void *argume
         !add_thread(pool, &error)) {
         log_warning("%s", error.message);
     }
-    pthread_cond_signal(&pool->has_work);
     pthread_mutex_unlock(&pool->mutex);
+    /* After the unlock, or the woken thread would only block again on the mutex. */
+    pthread_cond_signal(&pool->has_work);
 }
 
 void thread_pool_destroy(ThreadPool *pool) {

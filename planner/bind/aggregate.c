@@ -19,9 +19,10 @@ static const Expression *add_to_level(Binder *binder, Level *level, const Expres
                                       const Syntax *call) {
     level->last_aggregate = ++binder->clock;
     level->last_aggregate_position = call->position;
-    const Expression *known =
-        expression_is_volatile(aggregate) ? NULL : definitions_find(binder, &level->aggregates, aggregate);
-    return known != NULL ? known : definitions_add(binder, &level->aggregates, call->text, aggregate);
+    if (expression_is_volatile(aggregate)) {
+        return binder_assign(binder, &level->aggregates.assignments, call->text, aggregate);
+    }
+    return binder_define(binder, &level->aggregates, call->text, aggregate);
 }
 
 const Expression *bind_aggregate(const Scope *scope, const Syntax *call, const Function *signature,

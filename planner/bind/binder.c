@@ -51,6 +51,15 @@ const Expression *binder_assign(Binder *binder, AssignmentList *assignments, con
     return query_column(binder->query, column);
 }
 
+const Expression *binder_define(Binder *binder, Definitions *definitions, const char *name,
+                                const Expression *expression) {
+    ExpressionEntry *entry = expression_table_find_or_add(binder->arena, &definitions->table, expression);
+    if (entry->value == NULL) {
+        entry->value = binder_assign(binder, &definitions->assignments, name, expression);
+    }
+    return entry->value;
+}
+
 ExpressionList binder_split_condition(Binder *binder, const Expression *condition) {
     ExpressionList terms = {0};
     if (condition != NULL) {

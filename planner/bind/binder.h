@@ -4,6 +4,7 @@
  * inside their expressions and refer to outer columns by identity; the optimizer unnests them. */
 #pragma once
 
+#include "planner/optimize/expression_table.h"
 #include "planner/planner.h"
 
 /* FAIL, pointing at a place in the statement. */
@@ -73,6 +74,17 @@ MUST_USE bool binder_reach(Binder *binder, size_t height, Error *error);
 /* Appends an assignment to a new column, and returns a reference to that column. */
 const Expression *binder_assign(Binder *binder, AssignmentList *assignments, const char *name,
                                 const Expression *expression);
+
+/* The keys or the aggregates of one aggregation. Those that are written alike share a column. */
+typedef struct Definitions {
+    AssignmentList assignments;
+    ExpressionTable table; /* an entry's value refers to its column */
+} Definitions;
+
+/* As binder_assign, unless an equal expression has a column already. */
+const Expression *binder_define(Binder *binder, Definitions *definitions, const char *name,
+                                const Expression *expression);
+
 /* The terms of a condition's ANDs; none for NULL. */
 ExpressionList binder_split_condition(Binder *binder, const Expression *condition);
 

@@ -61,10 +61,13 @@ bool bind_from_item(const Scope *scope, const SyntaxFrom *syntax, FromItem *item
         return true;
     }
     Relation relation;
-    TRY(item->range = syntax->kind == SYNTAX_FROM_TABLE ? bind_named_item(scope, syntax, &relation, error)
-                      : syntax->kind == SYNTAX_FROM_SUBQUERY
-                          ? bind_subquery_item(scope, syntax, &relation, error)
-                          : bind_function_item(scope, syntax, &relation, error));
+    if (syntax->kind == SYNTAX_FROM_TABLE) {
+        TRY(item->range = bind_named_item(scope, syntax, &relation, error));
+    } else if (syntax->kind == SYNTAX_FROM_SUBQUERY) {
+        TRY(item->range = bind_subquery_item(scope, syntax, &relation, error));
+    } else {
+        TRY(item->range = bind_function_item(scope, syntax, &relation, error));
+    }
     item->plan = relation.plan;
     ARRAY_PUSH(binder->arena, &item->visible, item->range);
     return true;

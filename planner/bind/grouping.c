@@ -80,9 +80,9 @@ static const Expression *use_keys(const Expression *expression, void *context) {
     }
     /* As in PostgreSQL, a subquery can use only those keys that are plain columns. */
     if (expression->kind == EXPRESSION_COLUMN || grouping->subquery_depth == 0) {
-        const Expression *key = definitions_find(grouping->binder, &grouping->keys, expression);
+        const ExpressionEntry *key = expression_table_find(&grouping->keys.table, expression);
         if (key != NULL) {
-            return key;
+            return key->value;
         }
     }
     if (expression->kind == EXPRESSION_COLUMN) {
@@ -96,15 +96,6 @@ static const Expression *use_keys(const Expression *expression, void *context) {
     return expression_map_arguments(grouping->binder->arena, expression, use_keys, grouping);
 }
 
-static void define_keys(Grouping *grouping, const Select *select) {
-    FOR_EACH (number, select->group_by) {
-        const NamedColumn *target = &select->targets.items[number];
-        if (definitions_find(grouping->binder, &grouping->keys, target->value) == NULL) {
-            definitions_add(grouping->binder, &grouping->keys, target->name, target->value);
-        }
-    }
-}
-
 Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
     Binder *binder = select->scope.binder;
     const Level *level = select->scope.level;
@@ -112,7 +103,10 @@ Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
         return input;
     }
     Grouping grouping = {binder, level, plan_output_columns(binder->arena, input), .error = error};
-    define_keys(&grouping, select);
+    FOR_EACH (number, select->group_by) {
+        const NamedColumn *key = &select->targets.items[number];
+        binder_define(binder, &grouping.keys, key->name, key->value);
+    }
     for (size_t at = 0; at < select->targets.count; at++) {
         NamedColumn *target = &select->targets.items[at];
         TRY(column_check_readable(target, error));

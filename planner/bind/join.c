@@ -41,12 +41,12 @@ static bool find_using_column(Join *join, size_t side, Name name, NamedColumn *c
     const char *side_name = side == 0 ? "left" : "right";
     ColumnIndex *index = &join->sides[side].range->index;
     NameMatch match = column_index_best_match(arena, index, name);
-    size_t at = column_index_next(arena, index, name, match, LOOKUP_NONE);
-    if (at == LOOKUP_NONE) {
+    size_t at = column_index_next(arena, index, name, match, NAME_NOT_FOUND);
+    if (at == NAME_NOT_FOUND) {
         FAIL(error, SQLSTATE_UNDEFINED_COLUMN,
              "column \"%s\" specified in USING clause does not exist in %s table", name.text, side_name);
     }
-    if (column_index_next(arena, index, name, match, at) != LOOKUP_NONE) {
+    if (column_index_next(arena, index, name, match, at) != NAME_NOT_FOUND) {
         FAIL(error, SQLSTATE_AMBIGUOUS_COLUMN, "common column name \"%s\" appears more than once in %s table",
              name.text, side_name);
     }
@@ -97,8 +97,8 @@ static NameList common_names(Join *join) {
     NameList names = {0};
     FOR_EACH (column, join->sides[0].range->index.columns) {
         Name name = {.text = column.name, .is_quoted = true};
-        if (column_index_next(arena, &join->sides[1].range->index, name, NAME_MATCH_EXACT, LOOKUP_NONE) !=
-            LOOKUP_NONE) {
+        if (column_index_next(arena, &join->sides[1].range->index, name, NAME_MATCH_EXACT, NAME_NOT_FOUND) !=
+            NAME_NOT_FOUND) {
             ARRAY_PUSH(arena, &names, name);
         }
     }

@@ -9,7 +9,7 @@
 
 /* Makes the operand fit to appear `uses` times within one expression. */
 MUST_USE bool once_prepare(const Scope *scope, Located *operand, size_t uses, Error *error);
-/* The place of the expression that a deferred column stands for; NULL for any other column. */
+/* The place of the call that a deferred column stands for; NULL for any other column. */
 const Expression **once_find_deferred(const Binder *binder, ColumnId column);
 /* Adds the projections to the finished query. */
 void once_place_deferred(Binder *binder);

@@ -54,7 +54,7 @@ MUST_USE bool common_table_read(CommonTable *table, const char *alias, Relation 
 
 /* table.c */
 
-/* A table or view. The range receives the full name under which it was found. */
+/* A table or view. `naming` receives the catalog and schema in which it was found, and `folds_case`. */
 MUST_USE bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming,
                          Error *error);
 /* A function in FROM, whose arguments `scope` serves. */

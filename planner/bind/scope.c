@@ -27,19 +27,6 @@ Scope scope_open(const Scope *parent) {
     return (Scope){.binder = parent->binder, .parent = parent, .level = NEW(parent->binder->arena, Level)};
 }
 
-bool columns_apply_alias(NamedColumnList columns, SyntaxAlias alias, const char *noun, Error *error) {
-    if (alias.columns.count > columns.count) {
-        FAIL(error, SQLSTATE_INVALID_COLUMN_REFERENCE,
-             "%s \"%s\" has %zu columns available but %zu columns specified", noun, alias.name, columns.count,
-             alias.columns.count);
-    }
-    for (size_t at = 0; at < alias.columns.count; at++) {
-        columns.items[at].name = alias.columns.items[at];
-        columns.items[at].folds_case = false;
-    }
-    return true;
-}
-
 Range *scope_create_range(const Scope *scope, SyntaxAlias alias, NamedColumnList columns, const char *noun,
                           Error *error) {
     Arena *arena = scope->binder->arena;
@@ -88,8 +75,8 @@ static bool search_range(const Scope *scope, Range *range, const Syntax *referen
                          Finding *finding, Error *error) {
     Arena *arena = scope->binder->arena;
     Name name = last_name(reference);
-    size_t at = LOOKUP_NONE;
-    while ((at = column_index_next(arena, &range->index, name, match, at)) != LOOKUP_NONE) {
+    size_t at = NAME_NOT_FOUND;
+    while ((at = column_index_next(arena, &range->index, name, match, at)) != NAME_NOT_FOUND) {
         if (finding->column != NULL) {
             FAIL_AT(error, reference->position, SQLSTATE_AMBIGUOUS_COLUMN,
                     "column reference \"%s\" is ambiguous", name.text);
@@ -120,6 +107,7 @@ bool scope_has_own_column(const Scope *scope, const Syntax *reference, bool *has
 /* The qualifiers are the table, with its schema and then its catalog before it if they were given. */
 static bool range_has_name(const Range *range, NameList qualifiers, NameMatch match) {
     const char *parts[] = {range->name, range->schema, range->catalog};
+    assert(qualifiers.count <= COUNT_OF(parts));
     for (size_t at = 0; at < qualifiers.count; at++) {
         Name qualifier = qualifiers.items[qualifiers.count - 1 - at];
         bool folds_case = match == NAME_MATCH_FOLDED && range->folds_case;
@@ -266,14 +254,4 @@ const Scope *scope_used_since(const Scope *scope, size_t since) {
         }
     }
     return NULL;
-}
-
-bool column_check_readable(const NamedColumn *column, Error *error) {
-    if (column->value == NULL) {
-        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "column \"%s\" has type %s, which is not supported",
-                  column->name, column->unreadable_type);
-        error_set_hint(error, "The other columns can be read if the query names them.");
-        error->position = column->position;
-    }
-    return column->value != NULL;
 }

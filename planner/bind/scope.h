@@ -3,8 +3,7 @@
  * each ON and each LATERAL item see different parts of its FROM clause; they share one Level. */
 #pragma once
 
-#include "planner/bind/binder.h"
-#include "planner/bind/lookup.h"
+#include "planner/bind/columns.h"
 
 /* An item of a FROM clause, as names see it. */
 typedef struct Range {
@@ -85,9 +84,7 @@ static inline Scope scope_for_clause(const Scope *scope, Clause clause) {
     return copy;
 }
 
-/* Renames the leading columns, in place. `noun` is what to call their owner if it has too few: "table". */
-MUST_USE bool columns_apply_alias(NamedColumnList columns, SyntaxAlias alias, const char *noun, Error *error);
-/* Does that, and adds a range to the level's. It is in no scope yet. */
+/* Adds a range to the level's, with columns_apply_alias. It is in no scope yet. */
 MUST_USE Range *scope_create_range(const Scope *scope, SyntaxAlias alias, NamedColumnList columns,
                                    const char *noun, Error *error);
 /* Fails if a range of one list goes by the name of a range of the other. */
@@ -104,5 +101,3 @@ MUST_USE bool scope_has_own_column(const Scope *scope, const Syntax *reference, 
 
 /* The innermost scope whose columns or aggregates were used since the clock read `since`, or NULL. */
 const Scope *scope_used_since(const Scope *scope, size_t since);
-
-MUST_USE bool column_check_readable(const NamedColumn *column, Error *error);

@@ -21,9 +21,11 @@ typedef struct Select {
     Scope scope;
     /* The select list, followed by hidden targets for what only other clauses sort or group by. */
     NamedColumnList targets;
-    ColumnIndex visible;      /* the select list alone */
-    ExpressionIndex by_value; /* the targets' values, filled on demand */
-    Bitset aggregated;        /* the targets that hold an aggregate of this query */
+    ColumnIndex visible; /* the select list alone */
+    /* Filled on demand. An entry's count is the number of the first target with that value, plus one. */
+    ExpressionTable by_value;
+    size_t indexed_count;
+    Bitset aggregated; /* the targets that hold an aggregate of this query */
 
     const Expression *where; /* each is NULL or empty if the clause is missing */
     TargetNumbers group_by;

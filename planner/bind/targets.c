@@ -62,7 +62,7 @@ static bool have_one_value(const NamedColumn *first, const NamedColumn *second) 
     return first->value != NULL && second->value != NULL && expression_equal(first->value, second->value);
 }
 
-/* Leaves `number` as LOOKUP_NONE if the name is not a target's. */
+/* Leaves `number` as NAME_NOT_FOUND if the name is not a target's. */
 static bool find_by_name(Select *select, const Scope *scope, const Syntax *item, size_t *number,
                          Error *error) {
     /* GROUP BY prefers a column of FROM, and the others a column of the result. */
@@ -74,10 +74,10 @@ static bool find_by_name(Select *select, const Scope *scope, const Syntax *item,
     Arena *arena = scope->binder->arena;
     Name name = item->names.items[0];
     NameMatch match = column_index_best_match(arena, &select->visible, name);
-    size_t at = LOOKUP_NONE;
-    while ((at = column_index_next(arena, &select->visible, name, match, at)) != LOOKUP_NONE) {
+    size_t at = NAME_NOT_FOUND;
+    while ((at = column_index_next(arena, &select->visible, name, match, at)) != NAME_NOT_FOUND) {
         const NamedColumn *targets = select->targets.items;
-        if (*number != LOOKUP_NONE && !have_one_value(&targets[*number], &targets[at])) {
+        if (*number != NAME_NOT_FOUND && !have_one_value(&targets[*number], &targets[at])) {
             FAIL_AT(error, item->position, SQLSTATE_AMBIGUOUS_COLUMN, "%s \"%s\" is ambiguous",
                     clause_info(scope->clause)->name, name.text);
         }
@@ -100,16 +100,26 @@ static bool find_by_position(const Select *select, Clause clause, const Syntax *
     return true;
 }
 
+static size_t first_with_value(Select *select, const Expression *value) {
+    while (select->indexed_count < select->targets.count) {
+        const Expression *known = select->targets.items[select->indexed_count++].value;
+        if (known != NULL) {
+            ExpressionEntry *entry =
+                expression_table_find_or_add(select->scope.binder->arena, &select->by_value, known);
+            entry->count = entry->count > 0 ? entry->count : select->indexed_count;
+        }
+    }
+    const ExpressionEntry *entry = expression_table_find(&select->by_value, value);
+    return entry != NULL ? entry->count - 1 : NAME_NOT_FOUND;
+}
+
 static bool find_by_value(Select *select, const Scope *scope, const Syntax *item, size_t *number,
                           Error *error) {
     size_t since = scope->binder->clock;
     NamedColumn target;
     TRY(bind_target(scope, item, &target, error) && column_check_readable(&target, error));
-    for (size_t at = select->by_value.expressions.count; at < select->targets.count; at++) {
-        expression_index_add(scope->binder->arena, &select->by_value, select->targets.items[at].value);
-    }
-    *number = expression_index_find(&select->by_value, target.value);
-    if (*number == LOOKUP_NONE) {
+    *number = first_with_value(select, target.value);
+    if (*number == NAME_NOT_FOUND) {
         *number = select->targets.count;
         add_target(select, target, since);
     } else if (target.value->type.id == TYPE_UNKNOWN) {
@@ -126,13 +136,13 @@ static bool is_literal(const Syntax *syntax) {
 
 bool select_find_target(Select *select, const Syntax *item, Clause clause, size_t *number, Error *error) {
     Scope scope = scope_for_clause(&select->scope, clause);
-    *number = LOOKUP_NONE;
+    *number = NAME_NOT_FOUND;
     if (item->kind == SYNTAX_COLUMN && item->names.count == 1) {
         TRY(find_by_name(select, &scope, item, number, error));
     } else if (is_literal(item)) {
         TRY(find_by_position(select, clause, item, number, error));
     }
-    TRY(*number != LOOKUP_NONE || find_by_value(select, &scope, item, number, error));
+    TRY(*number != NAME_NOT_FOUND || find_by_value(select, &scope, item, number, error));
     return select_require_value(select, *number, error);
 }
 

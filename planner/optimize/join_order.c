@@ -101,6 +101,7 @@ static bool search_exhaustively(Search *search) {
 static JoinTreeList collect_parts(const Search *search, bool is_complete) {
     const JoinGraph *graph = search->graph;
     JoinTreeList parts = {0};
+    assert(graph->relations.count > 0);
     RelationSet remaining = up_to(graph->relations.count - 1);
     while (remaining != 0) {
         RelationSet part = 0;

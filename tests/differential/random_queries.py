@@ -168,7 +168,7 @@ class QueryGenerator:
             lambda: self.grouped(scope, depth),
             lambda: self.grouped(scope, depth),
             lambda: f"{self.plain(scope, depth)} ORDER BY 1 DESC, 2 {limit}",
-            lambda: f"SELECT DISTINCT ON (1) * FROM ({self.plain(scope, depth)}) AS pair (x, y) ORDER BY 1, 2",
+            lambda: f"SELECT DISTINCT ON (1) * FROM ({self.plain(scope, depth)}) AS p (x, y) ORDER BY 1, 2",
             lambda: self.limited_by_one_column(scope, depth, limit),
             lambda: f"({self.query(scope, depth)}) {operator} ({self.plain(scope, 0)})",
             lambda: f"VALUES ({self.value(scope, depth)}, 1), (2, {self.column(scope)})",

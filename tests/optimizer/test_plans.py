@@ -136,7 +136,8 @@ def test_a_bound_crosses_equalities_and_groupings(shop):
 
 def test_an_or_gives_a_join_key_and_a_filter_for_each_table(shop):
     sql = """SELECT count(*) FROM sales, items
-             WHERE (item = items.id AND size = 1 AND shop = 2) OR (item = items.id AND size = 3 AND shop = 4)"""
+             WHERE (item = items.id AND size = 1 AND shop = 2)
+                OR (item = items.id AND size = 3 AND shop = 4)"""
     plan = explain(shop, sql)
     assert "Hash Cond: sales.item = items.id" in plan
     assert "Filter: sales.shop IN (2, 4)" in plan
@@ -181,6 +182,7 @@ def repeated(separator, template, count):
     return separator.join(template.format(number) for number in range(count))
 
 
+HAS_TWIN = "EXISTS (SELECT FROM shops WHERE id = s.id AND region <= {} + 1)"
 LARGE_STATEMENTS = {
     "chain": (joined(100, lambda number: f"t{number - 1}.region"), 10),
     "clique": (joined(100, lambda number: "t0.id"), 10),
@@ -194,10 +196,7 @@ LARGE_STATEMENTS = {
         10,
     ),
     "union": (f"SELECT count(*) FROM ({repeated(' UNION ALL ', 'SELECT {}', 1_000)}) u (n) WHERE n < 9", 9),
-    "subqueries": (
-        f"SELECT count(*) FROM shops s WHERE {repeated(' AND ', 'EXISTS (SELECT FROM shops WHERE id = s.id - 0 * {})', 100)}",
-        10,
-    ),
+    "subqueries": (f"SELECT count(*) FROM shops AS s WHERE {repeated(' AND ', HAS_TWIN, 100)}", 10),
 }
 
 

@@ -56,6 +56,9 @@ typedef struct Binder {
 
     LocatedList untyped_parameters; /* each use of a parameter whose type was not known by then */
     AssignmentList deferred;        /* see once.h */
+    /* The result columns of subqueries such as (a, b) = (SELECT ...). The top of such a plan holds the
+     * comparison, which belongs to the query around it. */
+    Bitset row_comparisons;
     ARRAY(SubqueryName) subquery_names;
     ARRAY(ParsedView) parsed_views;
 } Binder;

@@ -61,6 +61,18 @@ static void use_keys_in_plan(Grouping *grouping, Plan *plan) {
     }
 }
 
+static bool use_keys_in_subquery(Grouping *grouping, const Expression *expression) {
+    Plan *plan = expression->subquery.plan;
+    if (expression->subquery.kind == SUBQUERY_SCALAR &&
+        bitset_contains(grouping->binder->row_comparisons, expression->subquery.column)) {
+        plan_visit_expressions(plan, use_keys_in_place, grouping);
+    }
+    grouping->subquery_depth++;
+    use_keys_in_plan(grouping, plan);
+    grouping->subquery_depth--;
+    return !grouping->has_failed;
+}
+
 static bool check_column(Grouping *grouping, const Expression *column) {
     if (bitset_contains(grouping->input_columns, column->column)) {
         report_ungrouped(grouping, column);
@@ -88,10 +100,7 @@ static const Expression *use_keys(const Expression *expression, void *context) {
     if (expression->kind == EXPRESSION_COLUMN) {
         TRY(check_column(grouping, expression));
     } else if (expression->kind == EXPRESSION_SUBQUERY) {
-        grouping->subquery_depth++;
-        use_keys_in_plan(grouping, expression->subquery.plan);
-        grouping->subquery_depth--;
-        TRY(!grouping->has_failed);
+        TRY(use_keys_in_subquery(grouping, expression));
     }
     return expression_map_arguments(grouping->binder->arena, expression, use_keys, grouping);
 }

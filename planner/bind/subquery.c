@@ -74,6 +74,7 @@ const Expression *bind_row_subquery(const Scope *scope, const Syntax *syntax, Co
     TRY(condition);
     AssignmentList assignments = {0};
     const Expression *result = binder_assign(binder, &assignments, "comparison", condition);
+    bitset_add(binder->arena, &binder->row_comparisons, result->column);
     return create_scalar(binder->arena, plan_project(binder->arena, sides.plan, assignments), result);
 }
 

@@ -12,6 +12,8 @@ enum {
     PARTITION_BITS = 6,
     PARTITION_COUNT = 1 << PARTITION_BITS,
     LOCAL_GROUP_LIMIT = 1 << 17,
+    /* The limit for a table whose older groups get no more rows. */
+    PASSING_GROUP_LIMIT = 1 << 14,
     /* Fewer groups than this in all are merged by one reader, without partitions. */
     GROUPS_WORTH_PARTITIONING = 1 << 14,
     /* Up to this many groups, a batch is split by group and each part added up in registers. */
@@ -81,8 +83,9 @@ static void *create_local(Sink *sink, Arena *arena) {
 /* Which group each live row of a batch is in, in one of two ways. */
 typedef struct Membership {
     RowStore *store;
-    char **rows;      /* with many groups: each row's group */
-    uint8_t *numbers; /* with few: each row's group, unless there is only one, and each group's rows */
+    const uint32_t *found; /* each row's group number, if there are keys */
+    char **rows;           /* with many groups: each row's group */
+    uint8_t *numbers;      /* with few: each row's group, unless there is only one, and each group's rows */
     Selection members[FEW_GROUPS];
 } Membership;
 
@@ -102,7 +105,7 @@ static MUST_USE bool find_groups(const Grouping *grouping, Local *local, Batch *
     const Vector *keys = evaluators_compute(local->keys, grouping->keys.count, batch, error);
     TRY(keys);
     const uint32_t *numbers = key_table_insert(local->table, keys, batch->live, batch->scratch, error);
-    TRY(numbers);
+    TRY(membership->found = numbers);
     if (store->count > FEW_GROUPS || batch->live.count < ROWS_WORTH_SPLITTING) {
         membership->rows = row_store_find(store, numbers, batch->live, batch->scratch).rows;
         return true;
@@ -193,6 +196,17 @@ static MUST_USE bool deal_out(const Grouping *grouping, Local *local, Error *err
     return succeeded;
 }
 
+/* Keys that come in runs, or are nearly all different, never return to an old group, so keeping those
+ * would only push the table out of the cache. */
+static bool should_deal_out(const Local *local, const Membership *membership, Selection live) {
+    size_t count = membership->store->count;
+    if (count < PASSING_GROUP_LIMIT) {
+        return false;
+    }
+    Int128 oldest_used = integer_kernels(LAYOUT_INT32)->measure(membership->found, live).minimum;
+    return oldest_used > count / 2 || (count >= LOCAL_GROUP_LIMIT && !key_table_is_direct(local->table));
+}
+
 static Flow consume(Sink *sink, void *own, Batch *batch, Error *error) {
     const Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
     Local *local = own;
@@ -202,9 +216,7 @@ static Flow consume(Sink *sink, void *own, Batch *batch, Error *error) {
         TRY(accumulate(&grouping->computed.items[index], local->arguments[index], local->filters[index],
                        &membership, batch, error));
     }
-    if (membership.store->count >= LOCAL_GROUP_LIMIT && !key_table_is_direct(local->table)) {
-        TRY(deal_out(grouping, local, error));
-    }
+    TRY(!should_deal_out(local, &membership, batch->live) || deal_out(grouping, local, error));
     return FLOW_MORE;
 }
 

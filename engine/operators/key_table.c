@@ -182,11 +182,25 @@ static Bounds with_room(Bounds seen, Bounds planned) {
         seen.maximum > planned.maximum ? LESSER(seen.maximum + span, usable.maximum) : planned.maximum};
 }
 
+/* A table that was cleared will likely cover as much of its first key again, further on. */
+static Bounds as_wide_as_before(Bounds seen, Bounds before) {
+    Bounds usable = layout_bounds(LAYOUT_INT64);
+    if (!bounds_contain(usable, bounds_union(seen, before)) || seen.minimum < before.minimum) {
+        return seen;
+    }
+    Int128 span = LESSER(before.maximum - before.minimum, DIRECT_SLOTS_ALWAYS / 2);
+    return bounds_union(seen, (Bounds){seen.minimum, LESSER(seen.minimum + span, usable.maximum)});
+}
+
 static bool plan_packer(KeyTable *table) {
     for (size_t key = 0; key < table->key_count; key++) {
         PackedKey *planned = &table->packer.keys[key];
         const PackedKey *seen = &table->seen[key];
-        planned->range = table->is_indexed ? with_room(seen->range, planned->range) : seen->range;
+        if (table->is_indexed) {
+            planned->range = with_room(seen->range, planned->range);
+        } else {
+            planned->range = key == 0 ? as_wide_as_before(seen->range, planned->range) : seen->range;
+        }
         planned->has_null = seen->has_null;
     }
     return key_packer_plan(&table->packer);

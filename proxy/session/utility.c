@@ -65,6 +65,10 @@ static bool run_set(Utility *utility, Error *error) {
     if (set->name == NULL) {
         return utility_reset_all(utility, error);
     }
+    if (strchr(set->name, '.') != NULL) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "custom settings such as \"%s\" are not supported",
+             set->name);
+    }
     if (set->is_local) {
         utility_warn_outside_block(utility, "SET LOCAL");
     }

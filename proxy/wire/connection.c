@@ -64,7 +64,7 @@ struct Connection {
     Buffer input;
     size_t consumed_bytes;
     bool has_started; /* the startup packet has been taken, so messages have a type */
-    bool is_muted;    /* input is waiting that nobody can use yet, so it is not polled for */
+    bool is_muted;    /* the loop could do nothing with input, so it does not poll for any */
     Session *session;
     const Error *closing_reason;
 };
@@ -220,6 +220,32 @@ static void connection_pass_turn(Connection *connection) {
     }
 }
 
+/* Input is polled for even in the conversation's turn, until some comes, which saves most queries the
+ * system calls that change what is polled. */
+static int connection_wanted_events(Connection *connection) {
+    if (connection->transport.is_broken) {
+        return 0;
+    }
+    bool reads = !connection->is_muted && connection->turn != TURN_OVER;
+    bool writes = connection_has_output(connection) || (reads && connection->transport.read_needs_room);
+    return UV_DISCONNECT | (reads ? UV_READABLE : 0) | (writes ? UV_WRITABLE : 0);
+}
+
+static void connection_handle_events(Connection *connection, int events) {
+    bool has_input =
+        (events & UV_READABLE) || ((events & UV_WRITABLE) && connection->transport.read_needs_room);
+    if (has_input && connection->turn == TURN_LOOP && !connection->is_muted) {
+        connection_read(connection);
+    } else {
+        connection->is_muted |= has_input;
+        connection->transport.is_broken |= (events & UV_DISCONNECT) != 0;
+    }
+    if (loop_is_stopping(connection->loop)) {
+        connection_begin_closing(connection, &server_is_stopping);
+    }
+    connection_write(connection);
+}
+
 /* The loop's callbacks. */
 
 static void connection_free(uv_handle_t *timer) {
@@ -247,32 +273,6 @@ static void connection_on_time(uv_timer_t *timer) {
     bool is_late = connection->session == NULL;
     pthread_mutex_unlock(&connection->lock);
     connection_serve(connection, is_late ? UV_DISCONNECT : 0);
-}
-
-/* Input is polled for even in the conversation's turn, until some comes, which saves most queries the
- * system calls that change what is polled. */
-static int connection_wanted_events(Connection *connection) {
-    if (connection->transport.is_broken) {
-        return 0;
-    }
-    bool reads = !connection->is_muted && connection->turn != TURN_OVER;
-    bool writes = connection_has_output(connection) || (reads && connection->transport.read_needs_room);
-    return UV_DISCONNECT | (reads ? UV_READABLE : 0) | (writes ? UV_WRITABLE : 0);
-}
-
-static void connection_handle_events(Connection *connection, int events) {
-    bool has_input =
-        (events & UV_READABLE) || ((events & UV_WRITABLE) && connection->transport.read_needs_room);
-    if (has_input && connection->turn == TURN_LOOP && !connection->is_muted) {
-        connection_read(connection);
-    } else {
-        connection->is_muted |= has_input;
-        connection->transport.is_broken |= (events & UV_DISCONNECT) != 0;
-    }
-    if (loop_is_stopping(connection->loop)) {
-        connection_begin_closing(connection, &server_is_stopping);
-    }
-    connection_write(connection);
 }
 
 static void connection_serve(Connection *connection, int events) {
@@ -364,6 +364,7 @@ static void connection_await_request(Connection *connection) {
     if (ready > 0) {
         connection_drop_consumed(connection);
         connection_read(connection);
+        /* Or the loop would go on being woken by requests that it never gets to see. */
         if (!connection->is_muted) {
             connection->is_muted = true;
             connection_post(connection);

@@ -130,7 +130,7 @@ def test_definitions_last_from_one_run_to_the_next(headgate_sql):
     assert headgate_sql("--csv", "SELECT * FROM kept").stdout == "n\n1\n"
 
 
-def test_a_table_too_large_for_memory_suggests_csv(headgate_sql):
+def test_a_table_too_large_for_memory_is_an_error(headgate_sql):
     finished = headgate_sql("--memory", "32MB", ENDLESS_ROWS)
     assert finished.returncode == 1
     assert "53200" in finished.stderr

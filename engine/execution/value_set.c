@@ -48,7 +48,7 @@ static bool build_bitmap(KeySet *set, ValueList keys, Arena *arena) {
     TRY(bounds_contain(layout_bounds(LAYOUT_INT64), set->range) &&
         set->range.maximum - set->range.minimum < BITMAP_MAXIMUM_SPAN);
     set->bitmap =
-        NEW_ARRAY(arena, uint64_t, bitmap_words((size_t)(set->range.maximum - set->range.minimum) + 1));
+        NEW_ARRAY(arena, uint64_t, bitmap_words((size_t)(set->range.maximum - set->range.minimum) + 2));
     FOR_EACH (key, keys) {
         bitmap_set(set->bitmap, (size_t)(key.integer - set->range.minimum));
     }

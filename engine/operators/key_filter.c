@@ -32,7 +32,7 @@ bool key_filter_plan(KeyFilter *filter, const RowStore *store, size_t field, Bud
     bool is_bitmap = filter->has_bounds && bounds_contain(layout_bounds(LAYOUT_INT64), filter->bounds) &&
                      span < GREATER(SMALL_BITMAP_BITS, 4 * bloom_bits) && span < UINT32_MAX;
     filter->kind = is_bitmap ? KEY_FILTER_BITMAP : KEY_FILTER_BLOOM;
-    filter->word_count = bitmap_words(is_bitmap ? (size_t)span + 1 : bloom_bits);
+    filter->word_count = bitmap_words(is_bitmap ? (size_t)span + 2 : bloom_bits);
     return (filter->words = budget_alloc(budget, owner, filter->word_count * sizeof(uint64_t), error)) !=
            NULL;
 }

@@ -88,13 +88,37 @@ static size_t insert_packed(KeyIndex *index, const uint64_t *words, Selection li
     return added;
 }
 
-Selection key_index_insert_words(KeyIndex *index, const uint64_t *words, Selection live, uint32_t *numbers,
-                                 Arena *scratch) {
+static Selection insert_words(KeyIndex *index, const uint64_t *words, Selection live, uint32_t *numbers,
+                              Arena *scratch) {
     uint16_t *fresh = selection_allocate(scratch, live.count);
     size_t added = index->kind == INDEX_DIRECT ? insert_direct(index, words, live, numbers, fresh)
                                                : insert_packed(index, words, live, numbers, fresh, scratch);
     index->key_count += added;
     return selection_of(live, fresh, added);
+}
+
+/* Where equal keys come in runs, only the first row of each is looked up. */
+Selection key_index_insert_words(KeyIndex *index, const uint64_t *words, Selection live, uint32_t *numbers,
+                                 Arena *scratch) {
+    if (live.rows != NULL || index->key_count <= FEW_KEYS) {
+        return insert_words(index, words, live, numbers, scratch);
+    }
+    uint8_t *starts_run = arena_alloc_raw(scratch, live.count);
+    starts_run[0] = true;
+    integer_kernels(LAYOUT_INT64)
+        ->compare(COMPARE_NOT_EQUAL, words + 1, words, selection_all(live.count - 1), starts_run + 1);
+    Selection firsts = selection_where_byte(live, starts_run, true, scratch);
+    if (firsts.count > live.count / 2) {
+        return insert_words(index, words, live, numbers, scratch);
+    }
+    Selection fresh = insert_words(index, words, firsts, numbers, scratch);
+    uint32_t *by_run = NEW_RAW_ARRAY(scratch, uint32_t, firsts.count);
+    integer_kernels(LAYOUT_INT32)->compact(numbers, firsts, by_run);
+    for (size_t row = 0, runs_begun = 0; row < live.count; row++) {
+        runs_begun += starts_run[row];
+        numbers[row] = by_run[runs_begun - 1];
+    }
+    return fresh;
 }
 
 static void add_distinct(KeyIndex *index, HashedSlot slot) {

@@ -102,11 +102,10 @@ static void LOOP(test_bitmap)(const void *values, Bounds range, const uint64_t *
     typedef __typeof__((Unsigned)0 + (uint64_t)0) Offset;
     const Signed *numbers = values;
     const Offset base = (Offset)range.minimum;
-    const Offset span = (Offset)range.maximum - base;
+    const Offset outside = (Offset)range.maximum - base + 1;
     FOR_EACH_LIVE_ROW(live, row, {
         Offset offset = (Offset)numbers[row] - base;
-        bool inside = offset <= span;
-        result[row] = inside & bitmap_get(bitmap, (size_t)offset & -(size_t)inside);
+        result[row] = bitmap_get(bitmap, (size_t)LESSER(offset, outside));
     });
 }
 

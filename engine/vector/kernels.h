@@ -30,7 +30,8 @@ typedef struct IntegerKernels {
                     uint8_t *result);
     /* The range must lie within the width's. */
     void (*test_range)(const void *values, Bounds range, bool inside, Selection live, uint8_t *result);
-    /* Whether bit `value - range.minimum` is set. The range must span less than 2^32. */
+    /* Whether bit `value - range.minimum` is set. The bitmap has one more bit, which is clear and
+     * answers for every value outside the range. */
     void (*test_bitmap)(const void *values, Bounds range, const uint64_t *bitmap, Selection live,
                         uint8_t *result);
     /* The sum must fit in 64 bits. */

@@ -206,6 +206,7 @@ static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *sna
         .leases = access->leases,
         .threads = access->connectors->threads,
         .process_budget = access->connectors->budget,
+        .spill_directory = access->context->spill_directory,
     };
     ARRAY_PUSH(arena, &access->remotes, remote);
     return remote;

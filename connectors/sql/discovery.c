@@ -113,7 +113,7 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
                               Error *error) {
     OptionList options = pool_options(remote->pool);
     int seconds = options_number(options, "connect_timeout");
-    Lease *lease = lease_expect_job(lease_set_create(remote->threads, scratch), remote->pool, remote->label);
+    Lease *lease = lease_set_find(lease_set_create(remote->threads, scratch), remote->pool, remote->label);
     Arena *arena = lease_create_arena(lease);
     Question *question = NEW(arena, Question);
     *question = (Question){.job = {.run = answer_question, .end = end_question},
@@ -128,6 +128,7 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
     pthread_mutex_init(&question->mutex, NULL);
     pthread_cond_init(&question->changed, NULL);
     arena_add_cleanup(arena, destroy_question, question);
+    lease_announce(lease, &question->job);
     lease_submit(lease, &question->job);
 
     if (!wait_for_end(question, cancel)) {

@@ -4,7 +4,7 @@
 
 typedef struct FragmentTable {
     Table table;
-    StreamPlan stream;
+    Stream *stream;
 } FragmentTable;
 
 const ForeignTable *fragment_first_table(const Plan *fragment) {
@@ -53,7 +53,7 @@ Fidelity remote_column_fidelity(RemoteColumn column, const Expression *test, boo
 }
 
 static Source *open_fragment(const Table *table, const ScanRequest *request, Error *error) {
-    return stream_open(&CONTAINER_OF(table, const FragmentTable, table)->stream, request);
+    return stream_open(CONTAINER_OF(table, const FragmentTable, table)->stream);
 }
 
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs) {
@@ -82,10 +82,7 @@ const Table *fragment_create_table(const Query *query, const Plan *fragment, Col
                             .remote_name = first->remote_name,
                             .remote_sql = sql,
                             .open = open_fragment};
-    result->stream = (StreamPlan){.lease = lease_expect_job(remote->leases, remote->pool, remote->label),
-                                  .fetch = {.sql = sql, .columns = fetched, .column_count = outputs.count},
-                                  .row_estimate = fragment->row_estimate,
-                                  .definitions = pool_definitions(remote->pool),
-                                  .spool_budget = remote->process_budget};
+    Fetch fetch = {.sql = sql, .columns = fetched, .column_count = outputs.count};
+    result->stream = stream_create(remote, fetch, fragment->row_estimate);
     return &result->table;
 }

@@ -1,20 +1,15 @@
 #include "connectors/sql/lease.h"
 
-typedef enum Reservation {
-    RESERVATION_NOT_BEGUN,
-    RESERVATION_UNDER_WAY,
-    RESERVATION_OVER,
-} Reservation;
-
 /* The set's mutex guards the set and its leases. It is never held while waiting on a source. */
 struct LeaseSet {
     Arena *arena;
     IoThreads *threads;
     pthread_mutex_t mutex;
-    pthread_cond_t reservation_ended;
-    size_t references;     /* the statement, and each lease that has a thread */
+    pthread_cond_t changed;
+    size_t references;     /* the statement, and the thread of each lease */
     ARRAY(Lease *) leases; /* in order of their pools' addresses */
-    Reservation reservation;
+    bool has_started;
+    bool has_reserved; /* or has failed to */
     atomic_bool is_closed;
 };
 
@@ -22,10 +17,8 @@ struct Lease {
     LeaseSet *set;
     Pool *pool;
     const char *label;
-    size_t expected_jobs; /* that have not ended */
-    LeaseJob *waiting;    /* oldest first */
+    LeaseJob *pending; /* those that have not run */
     LeaseJob *running;
-    bool has_thread;
     bool has_slot;
     Link *link;
     bool has_failed;
@@ -36,7 +29,7 @@ static void unlock_and_let_go(LeaseSet *set) {
     bool is_last = --set->references == 0;
     pthread_mutex_unlock(&set->mutex);
     if (is_last) {
-        pthread_cond_destroy(&set->reservation_ended);
+        pthread_cond_destroy(&set->changed);
         pthread_mutex_destroy(&set->mutex);
         arena_destroy(set->arena);
     }
@@ -50,7 +43,6 @@ static void fail_lease(Lease *lease, const Lease *cause, const Error *error) {
 
 /* Takes every slot or none. Like the functions after it, it is entered and left with the mutex held. */
 static void reserve_slots(LeaseSet *set) {
-    set->reservation = RESERVATION_UNDER_WAY;
     pthread_mutex_unlock(&set->mutex);
     Error error;
     size_t reserved = 0;
@@ -63,16 +55,16 @@ static void reserve_slots(LeaseSet *set) {
     bool has_all = reserved == set->leases.count;
     for (size_t index = 0; index < set->leases.count; index++) {
         Lease *lease = set->leases.items[index];
-        lease->has_slot = has_all && !set->is_closed;
-        if (index < reserved && !lease->has_slot) {
+        lease->has_slot = has_all;
+        if (!has_all && index < reserved) {
             pool_release(lease->pool, NULL);
         }
         if (!has_all) {
             fail_lease(lease, set->leases.items[reserved], &error);
         }
     }
-    set->reservation = RESERVATION_OVER;
-    pthread_cond_broadcast(&set->reservation_ended);
+    set->has_reserved = true;
+    pthread_cond_broadcast(&set->changed);
 }
 
 static bool is_wanted(const Lease *lease, const LeaseJob *job) {
@@ -128,15 +120,48 @@ static MUST_USE bool run_job(Lease *lease, LeaseJob *job, Error *error) {
     }
 }
 
+static LeaseJob **find_submitted_job(Lease *lease) {
+    LeaseJob **place = &lease->pending;
+    while (*place != NULL && !(*place)->is_submitted) {
+        place = &(*place)->next;
+    }
+    return *place != NULL ? place : NULL;
+}
+
+static LeaseJob *take_next_job(Lease *lease) {
+    LeaseSet *set = lease->set;
+    int64_t idle_at = clock_nanoseconds() + LEASE_IDLE_NANOSECONDS;
+    LeaseJob **place;
+    while ((place = find_submitted_job(lease)) == NULL && !lease->has_failed && !set->is_closed) {
+        int64_t now = clock_nanoseconds();
+        if (!clock_wait_until(&set->changed, &set->mutex, now + LEASE_PATIENCE_NANOSECONDS) &&
+            (now >= idle_at || pool_has_waiters(lease->pool))) {
+            break;
+        }
+    }
+    place = place != NULL ? place : &lease->pending;
+    LeaseJob *job = *place;
+    *place = job->next;
+    return job;
+}
+
+static void serve_next_job(Lease *lease) {
+    LeaseJob *job = take_next_job(lease);
+    Error error;
+    if (!lease->has_failed && is_wanted(lease, job) && !run_job(lease, job, &error)) {
+        fail_lease(lease, lease, &error);
+    }
+    pthread_mutex_unlock(&lease->set->mutex);
+    job->end(job, lease->has_failed ? &lease->error : NULL);
+    pthread_mutex_lock(&lease->set->mutex);
+}
+
 static void give_back(Lease *lease) {
     Link *link = lease->link;
-    bool is_sound = !lease->has_failed;
-    lease->link = NULL;
-    lease->has_slot = false;
     pthread_mutex_unlock(&lease->set->mutex);
     Error ignored; /* closing the link ends its transaction just as well */
     if (link != NULL &&
-        (!is_sound || link->is_interrupted || !link->driver->end_transaction(link, &ignored))) {
+        (lease->has_failed || link->is_interrupted || !link->driver->end_transaction(link, &ignored))) {
         link->driver->close(link);
         link = NULL;
     }
@@ -144,62 +169,36 @@ static void give_back(Lease *lease) {
     pthread_mutex_lock(&lease->set->mutex);
 }
 
-static void serve_next_job(Lease *lease) {
-    LeaseJob *job = lease->waiting;
-    lease->waiting = job->next;
-    Error error;
-    if (!lease->has_failed && is_wanted(lease, job) && !run_job(lease, job, &error)) {
-        fail_lease(lease, lease, &error);
-    }
-    lease->expected_jobs--;
-    pthread_mutex_unlock(&lease->set->mutex);
-    job->end(job, lease->has_failed ? &lease->error : NULL);
-    pthread_mutex_lock(&lease->set->mutex);
-}
-
+/* The whole life of a lease, on a thread of its own. */
 static void serve_lease(void *argument) {
     Lease *lease = argument;
     LeaseSet *set = lease->set;
     pthread_mutex_lock(&set->mutex);
-    if (set->reservation == RESERVATION_NOT_BEGUN) {
+    if (lease == set->leases.items[0]) {
         reserve_slots(set);
     }
-    while (set->reservation != RESERVATION_OVER) {
-        pthread_cond_wait(&set->reservation_ended, &set->mutex);
+    while (!set->has_reserved) {
+        pthread_cond_wait(&set->changed, &set->mutex);
     }
-    for (;;) {
-        if (lease->waiting != NULL) {
-            serve_next_job(lease);
-        } else if (lease->has_slot && (lease->expected_jobs == 0 || lease->has_failed || set->is_closed)) {
-            give_back(lease);
-        } else {
-            break;
-        }
+    while (lease->pending != NULL) {
+        serve_next_job(lease);
     }
-    lease->has_thread = false;
+    if (lease->has_slot) {
+        give_back(lease);
+    }
     unlock_and_let_go(set);
-}
-
-static void ensure_thread(Lease *lease) {
-    if (!lease->has_thread) {
-        lease->has_thread = true;
-        lease->set->references++;
-        io_threads_submit(lease->set->threads, serve_lease, lease);
-    }
 }
 
 static void close_set(void *resource) {
     LeaseSet *set = resource;
     pthread_mutex_lock(&set->mutex);
     set->is_closed = true;
+    pthread_cond_broadcast(&set->changed);
     FOR_EACH (lease, set->leases) {
         if (lease->running != NULL) {
             link_interrupt(lease->link);
         }
-        if (lease->has_slot) {
-            ensure_thread(lease);
-        }
-        if (set->reservation == RESERVATION_UNDER_WAY) {
+        if (set->has_started && !set->has_reserved) {
             pool_wake(lease->pool);
         }
     }
@@ -212,17 +211,16 @@ LeaseSet *lease_set_create(IoThreads *threads, Arena *owner) {
     set->arena = arena;
     set->threads = threads;
     pthread_mutex_init(&set->mutex, NULL);
-    pthread_cond_init(&set->reservation_ended, NULL);
+    pthread_cond_init(&set->changed, NULL);
     set->references = 1;
     arena_add_cleanup(owner, close_set, set);
     return set;
 }
 
-Lease *lease_expect_job(LeaseSet *set, Pool *pool, const char *label) {
-    assert(set->reservation == RESERVATION_NOT_BEGUN);
+Lease *lease_set_find(LeaseSet *set, Pool *pool, const char *label) {
+    assert(!set->has_started);
     FOR_EACH (lease, set->leases) {
         if (lease->pool == pool) {
-            lease->expected_jobs++;
             return lease;
         }
     }
@@ -230,7 +228,6 @@ Lease *lease_expect_job(LeaseSet *set, Pool *pool, const char *label) {
     lease->set = set;
     lease->pool = pool_hold(pool, set->arena);
     lease->label = arena_copy_string(set->arena, label);
-    lease->expected_jobs = 1;
 
     ARRAY_PUSH(set->arena, &set->leases, lease);
     Lease **place = &set->leases.items[set->leases.count - 1];
@@ -242,43 +239,45 @@ Lease *lease_expect_job(LeaseSet *set, Pool *pool, const char *label) {
 }
 
 Arena *lease_create_arena(Lease *lease) {
-    pthread_mutex_lock(&lease->set->mutex);
-    Arena *arena = arena_create_child(lease->set->arena);
-    pthread_mutex_unlock(&lease->set->mutex);
-    return arena;
+    return arena_create_child(lease->set->arena);
+}
+
+void lease_announce(Lease *lease, LeaseJob *job) {
+    job->next = lease->pending;
+    lease->pending = job;
 }
 
 void lease_submit(Lease *lease, LeaseJob *job) {
-    pthread_mutex_lock(&lease->set->mutex);
-    assert(lease->expected_jobs > 0);
-    LeaseJob **end = &lease->waiting;
-    while (*end != NULL) {
-        end = &(*end)->next;
+    LeaseSet *set = lease->set;
+    pthread_mutex_lock(&set->mutex);
+    job->is_submitted = true;
+    pthread_cond_broadcast(&set->changed);
+    if (!set->has_started) {
+        set->has_started = true;
+        set->references += set->leases.count;
+        FOR_EACH (each, set->leases) {
+            io_threads_submit(set->threads, serve_lease, each);
+        }
     }
-    *end = job;
-    ensure_thread(lease);
-    pthread_mutex_unlock(&lease->set->mutex);
+    pthread_mutex_unlock(&set->mutex);
 }
 
 void lease_withdraw(Lease *lease, LeaseJob *job) {
     pthread_mutex_lock(&lease->set->mutex);
     job->is_withdrawn = true;
-    if (lease->running == job && lease->expected_jobs == 1) {
+    if (lease->running == job && lease->pending == NULL) {
         link_interrupt(lease->link);
     }
     pthread_mutex_unlock(&lease->set->mutex);
 }
 
-bool lease_is_on_last_job(Lease *lease) {
-    pthread_mutex_lock(&lease->set->mutex);
-    bool is_last = lease->expected_jobs == 1;
-    pthread_mutex_unlock(&lease->set->mutex);
-    return is_last;
+bool lease_is_on_last_job(const Lease *lease) {
+    return lease->pending == NULL;
 }
 
 bool lease_is_awaited(Lease *lease) {
     pthread_mutex_lock(&lease->set->mutex);
-    bool has_waiting_job = lease->waiting != NULL;
+    bool is_awaited = find_submitted_job(lease) != NULL || lease->set->is_closed;
     pthread_mutex_unlock(&lease->set->mutex);
-    return has_waiting_job || pool_has_waiters(lease->pool);
+    return is_awaited || pool_has_waiters(lease->pool);
 }

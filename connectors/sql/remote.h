@@ -9,7 +9,8 @@ struct Remote {
     Pool *pool;
     LeaseSet *leases;
     IoThreads *threads;
-    Budget *process_budget;
+    Budget *process_budget; /* for I/O threads, which the statement's own may not outlive */
+    const char *spill_directory;
 };
 
 /* Every Table that has a `remote` and no `remote_sql` is one of these. */

@@ -2,7 +2,6 @@
 
 #include <sys/queue.h>
 
-#include "base/clock.h"
 #include "engine/execution/spool.h"
 #include "engine/vector/serialize.h"
 
@@ -12,9 +11,6 @@ enum {
     ROWS_PER_READER = 100000,
 };
 #define SPOOL_MEMORY_BYTES (8 * MEBIBYTE)
-#define IDLE_READER_NANOSECONDS (5 * NANOSECONDS_PER_SECOND)
-/* How often a blocked stream looks whether its link is awaited. */
-#define PATIENCE_NANOSECONDS (10 * NANOSECONDS_PER_MILLISECOND)
 
 /* Rows with the memory that they lie in. Parcels go round: spare, filled, ready, read, spare. */
 typedef struct Parcel {
@@ -29,12 +25,14 @@ typedef struct Reader {
     Parcel *parcel; /* behind the batch that it was last given */
 } Reader;
 
-typedef struct Stream {
+struct Stream {
     Source source;
     LeaseJob job;
-    StreamPlan plan;
+    Lease *lease;
+    Fetch fetch;
+    DefinitionCache *definitions;
 
-    /* Only the I/O thread uses these, once the job is submitted. */
+    /* Only the I/O thread uses these, once the stream is made. */
     Arena *arena;
     Buffer *serialized;
     bool is_spooling;
@@ -52,7 +50,7 @@ typedef struct Stream {
     bool is_stopped;
     bool has_ended;
     const Error *error; /* the lease's */
-} Stream;
+};
 
 static Parcel *pop_parcel(ParcelQueue *queue) {
     Parcel *parcel = STAILQ_FIRST(queue);
@@ -76,12 +74,12 @@ static void wake_readers(Stream *stream, size_t wanted) {
 }
 
 static void wait_for_room(Stream *stream) {
-    int64_t idle_at = clock_nanoseconds() + IDLE_READER_NANOSECONDS;
+    int64_t idle_at = clock_nanoseconds() + LEASE_IDLE_NANOSECONDS;
     while (stream->ready_count == QUEUE_BATCHES && !stream->is_stopped && !stream->is_spooling) {
         int64_t now = clock_nanoseconds();
-        stream->is_spooling = now >= idle_at || lease_is_awaited(stream->plan.lease);
+        stream->is_spooling = now >= idle_at || lease_is_awaited(stream->lease);
         if (!stream->is_spooling) {
-            clock_wait_until(&stream->has_room, &stream->mutex, now + PATIENCE_NANOSECONDS);
+            clock_wait_until(&stream->has_room, &stream->mutex, now + LEASE_PATIENCE_NANOSECONDS);
         }
     }
 }
@@ -106,7 +104,7 @@ static Parcel *take_empty_parcel(Stream *stream) {
 
 static MUST_USE bool deliver(Stream *stream, Parcel *parcel, Error *error) {
     Rows *rows = &parcel->rows;
-    size_t column_count = stream->plan.fetch.column_count;
+    size_t column_count = stream->fetch.column_count;
     Selection live = selection_all(rows->count);
     for (size_t index = 0; index < column_count; index++) {
         rows->columns[index] = vector_narrow(&rows->columns[index], live, rows->arena);
@@ -134,9 +132,13 @@ static MUST_USE bool deliver(Stream *stream, Parcel *parcel, Error *error) {
 
 static bool run_stream(LeaseJob *job, Link *link, Error *error) {
     Stream *stream = CONTAINER_OF(job, Stream, job);
-    stream->plan.fetch.is_last = lease_is_on_last_job(stream->plan.lease);
-    TRY(link_start(link, &stream->plan.fetch, error));
-    for (Parcel *parcel; link->fetch != NULL && (parcel = take_empty_parcel(stream)) != NULL;) {
+    stream->fetch.is_last = lease_is_on_last_job(stream->lease);
+    TRY(link_start(link, &stream->fetch, error));
+    while (link->fetch != NULL && !link->is_interrupted) {
+        Parcel *parcel = take_empty_parcel(stream);
+        if (parcel == NULL) {
+            break;
+        }
         TRY(link_read(link, &parcel->rows, error));
         TRY(parcel->rows.count == 0 || deliver(stream, parcel, error));
     }
@@ -146,8 +148,9 @@ static bool run_stream(LeaseJob *job, Link *link, Error *error) {
 static void end_stream(LeaseJob *job, const Error *error) {
     Stream *stream = CONTAINER_OF(job, Stream, job);
     pthread_mutex_lock(&stream->mutex);
+    /* The cause may be that a table has changed. */
     if (error != NULL && !stream->is_stopped) {
-        definition_cache_clear(stream->plan.definitions);
+        definition_cache_clear(stream->definitions);
     }
     stream->has_ended = true;
     stream->error = error;
@@ -205,7 +208,7 @@ static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) 
         return spool_read(stream->spool, spooled, batch, error) ? POLL_ROWS : POLL_FAILED;
     }
     batch->live = selection_all(reader->parcel->rows.count);
-    for (size_t index = 0; index < stream->plan.fetch.column_count; index++) {
+    for (size_t index = 0; index < stream->fetch.column_count; index++) {
         batch_set(batch, index, reader->parcel->rows.columns[index]);
     }
     return POLL_ROWS;
@@ -213,7 +216,7 @@ static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) 
 
 static void stop_stream(Source *source) {
     Stream *stream = CONTAINER_OF(source, Stream, source);
-    lease_withdraw(stream->plan.lease, &stream->job);
+    lease_withdraw(stream->lease, &stream->job);
     pthread_mutex_lock(&stream->mutex);
     stream->is_stopped = true;
     pthread_cond_signal(&stream->has_room);
@@ -239,14 +242,16 @@ static Fetch copy_fetch(Fetch fetch, Arena *arena) {
     return fetch;
 }
 
-Source *stream_open(const StreamPlan *plan, const ScanRequest *request) {
-    Arena *arena = lease_create_arena(plan->lease);
+Stream *stream_create(const Remote *remote, Fetch fetch, double row_estimate) {
+    Lease *lease = lease_set_find(remote->leases, remote->pool, remote->label);
+    Arena *arena = lease_create_arena(lease);
     Stream *stream = NEW(arena, Stream);
     stream->source.methods = &stream_methods;
-    stream->source.reader_limit = (size_t)LESSER(1 + plan->row_estimate / ROWS_PER_READER, READER_LIMIT);
+    stream->source.reader_limit = (size_t)LESSER(1 + row_estimate / ROWS_PER_READER, READER_LIMIT);
     stream->job = (LeaseJob){.run = run_stream, .end = end_stream};
-    stream->plan = *plan;
-    stream->plan.fetch = copy_fetch(plan->fetch, arena);
+    stream->lease = lease;
+    stream->fetch = copy_fetch(fetch, arena);
+    stream->definitions = pool_definitions(remote->pool);
     stream->arena = arena;
     stream->serialized = buffer_create(arena);
     pthread_mutex_init(&stream->mutex, NULL);
@@ -254,8 +259,13 @@ Source *stream_open(const StreamPlan *plan, const ScanRequest *request) {
     arena_add_cleanup(arena, destroy_stream, stream);
     STAILQ_INIT(&stream->ready);
     STAILQ_INIT(&stream->spare);
-    stream->spool = spool_create(arena, SPOOL_READ_ONCE, plan->spool_budget, SPOOL_MEMORY_BYTES,
-                                 arena_copy_string(arena, request->context->spill_directory));
-    lease_submit(plan->lease, &stream->job);
+    stream->spool = spool_create(arena, SPOOL_READ_ONCE, remote->process_budget, SPOOL_MEMORY_BYTES,
+                                 arena_copy_string(arena, remote->spill_directory));
+    lease_announce(lease, &stream->job);
+    return stream;
+}
+
+Source *stream_open(Stream *stream) {
+    lease_submit(stream->lease, &stream->job);
     return &stream->source;
 }

@@ -8,16 +8,12 @@
  * nothing for a few seconds, all the remaining rows go to a spool, which is read after the queue. */
 #pragma once
 
-#include "connectors/sql/lease.h"
+#include "connectors/sql/remote.h"
 #include "engine/execution/source.h"
 
-typedef struct StreamPlan {
-    Lease *lease; /* which expects this job */
-    Fetch fetch;
-    double row_estimate;
-    DefinitionCache *definitions; /* cleared if the fetch fails, in case a table has changed */
-    Budget *spool_budget;         /* must outlive the I/O threads, so it is not the statement's */
-} StreamPlan;
+typedef struct Stream Stream;
 
-/* Starts the fetch, and does not wait for it. */
-Source *stream_open(const StreamPlan *plan, const ScanRequest *request);
+/* Announces the fetch to the statement's lease on the source. The stream lasts as long as that. */
+Stream *stream_create(const Remote *remote, Fetch fetch, double row_estimate);
+/* Starts the fetch, unless the lease already has, and does not wait for it. Called at most once. */
+Source *stream_open(Stream *stream);

@@ -164,6 +164,14 @@ def test_a_stalled_client_gives_up_the_connection(server, source):
         assert len({n for n, padding in rows if padding == PADDING}) == ROWS - 1
 
 
+@on(ALL)
+def test_a_stalled_client_gives_up_the_connection_with_scans_still_to_come(server, source):
+    one = f"SELECT n, padding FROM {source.table('numbers')}"
+    with unread_result(server, f"{one} UNION ALL {one} WHERE n <= 5") as rows:
+        assert count(server, source) == ROWS
+        assert 1 + sum(1 for _ in rows) == ROWS + 5
+
+
 @on(["postgres"])
 def test_a_stalled_client_leaves_no_transaction_open(server, source):
     with unread_result(server, f"SELECT n, padding FROM {source.table('numbers')}") as rows:

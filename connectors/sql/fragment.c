@@ -4,7 +4,7 @@
 
 typedef struct FragmentTable {
     Table table;
-    Stream *stream;
+    FetchStream *stream;
 } FragmentTable;
 
 const ForeignTable *fragment_first_table(const Plan *fragment) {
@@ -53,7 +53,7 @@ Fidelity remote_column_fidelity(RemoteColumn column, const Expression *test, boo
 }
 
 static Source *open_fragment(const Table *table, const ScanRequest *request, Error *error) {
-    return stream_open(CONTAINER_OF(table, const FragmentTable, table)->stream);
+    return fetch_stream_open(CONTAINER_OF(table, const FragmentTable, table)->stream);
 }
 
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs) {
@@ -83,6 +83,6 @@ const Table *fragment_create_table(const Query *query, const Plan *fragment, Col
                             .remote_sql = sql,
                             .open = open_fragment};
     Fetch fetch = {.sql = sql, .columns = fetched, .column_count = outputs.count};
-    result->stream = stream_create(remote, fetch, fragment->row_estimate);
+    result->stream = fetch_stream_create(remote, fetch, fragment->row_estimate);
     return &result->table;
 }

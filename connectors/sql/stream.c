@@ -25,7 +25,7 @@ typedef struct Reader {
     Parcel *parcel; /* behind the batch that it was last given */
 } Reader;
 
-struct Stream {
+struct FetchStream {
     Source source;
     LeaseJob job;
     Lease *lease;
@@ -62,7 +62,7 @@ static Parcel *pop_parcel(ParcelQueue *queue) {
 
 /* The I/O thread's side. */
 
-static void wake_readers(Stream *stream, size_t wanted) {
+static void wake_readers(FetchStream *stream, size_t wanted) {
     for (size_t index = 0; index < stream->reader_count && wanted > 0 && !stream->is_stopped; index++) {
         Reader *reader = &stream->readers[index];
         if (reader->is_waiting) {
@@ -73,7 +73,7 @@ static void wake_readers(Stream *stream, size_t wanted) {
     }
 }
 
-static void wait_for_room(Stream *stream) {
+static void wait_for_room(FetchStream *stream) {
     int64_t idle_at = clock_nanoseconds() + LEASE_IDLE_NANOSECONDS;
     while (stream->ready_count == QUEUE_BATCHES && !stream->is_stopped && !stream->is_spooling) {
         int64_t now = clock_nanoseconds();
@@ -85,7 +85,7 @@ static void wait_for_room(Stream *stream) {
 }
 
 /* An empty parcel, as soon as there is somewhere to put it; NULL once no more rows are wanted. */
-static Parcel *take_empty_parcel(Stream *stream) {
+static Parcel *take_empty_parcel(FetchStream *stream) {
     pthread_mutex_lock(&stream->mutex);
     wait_for_room(stream);
     bool is_stopped = stream->is_stopped;
@@ -102,7 +102,7 @@ static Parcel *take_empty_parcel(Stream *stream) {
     return parcel;
 }
 
-static MUST_USE bool deliver(Stream *stream, Parcel *parcel, Error *error) {
+static MUST_USE bool deliver(FetchStream *stream, Parcel *parcel, Error *error) {
     Rows *rows = &parcel->rows;
     size_t column_count = stream->fetch.column_count;
     Selection live = selection_all(rows->count);
@@ -131,7 +131,7 @@ static MUST_USE bool deliver(Stream *stream, Parcel *parcel, Error *error) {
 }
 
 static bool run_stream(LeaseJob *job, Link *link, Error *error) {
-    Stream *stream = CONTAINER_OF(job, Stream, job);
+    FetchStream *stream = CONTAINER_OF(job, FetchStream, job);
     stream->fetch.is_last = lease_is_on_last_job(stream->lease);
     TRY(link_start(link, &stream->fetch, error));
     while (link->fetch != NULL && !link->is_interrupted) {
@@ -146,7 +146,7 @@ static bool run_stream(LeaseJob *job, Link *link, Error *error) {
 }
 
 static void end_stream(LeaseJob *job, const Error *error) {
-    Stream *stream = CONTAINER_OF(job, Stream, job);
+    FetchStream *stream = CONTAINER_OF(job, FetchStream, job);
     pthread_mutex_lock(&stream->mutex);
     /* The cause may be that a table has changed. */
     if (error != NULL && !stream->is_stopped) {
@@ -161,7 +161,7 @@ static void end_stream(LeaseJob *job, const Error *error) {
 /* The workers' side. */
 
 static void *create_reader(Source *source, Arena *arena, Waker waker) {
-    Stream *stream = CONTAINER_OF(source, Stream, source);
+    FetchStream *stream = CONTAINER_OF(source, FetchStream, source);
     pthread_mutex_lock(&stream->mutex);
     assert(stream->reader_count < READER_LIMIT);
     Reader *reader = &stream->readers[stream->reader_count++];
@@ -171,7 +171,7 @@ static void *create_reader(Source *source, Arena *arena, Waker waker) {
 }
 
 /* With POLL_ROWS, the reader has a parcel, or else `*spooled` is the number of its batch in the spool. */
-static Poll claim_rows(Stream *stream, Reader *reader, size_t *spooled, Error *error) {
+static Poll claim_rows(FetchStream *stream, Reader *reader, size_t *spooled, Error *error) {
     if (reader->parcel != NULL) {
         STAILQ_INSERT_HEAD(&stream->spare, reader->parcel, entry);
         reader->parcel = NULL;
@@ -195,7 +195,7 @@ static Poll claim_rows(Stream *stream, Reader *reader, size_t *spooled, Error *e
 }
 
 static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) {
-    Stream *stream = CONTAINER_OF(source, Stream, source);
+    FetchStream *stream = CONTAINER_OF(source, FetchStream, source);
     Reader *reader = state;
     size_t spooled = 0;
     pthread_mutex_lock(&stream->mutex);
@@ -215,7 +215,7 @@ static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) 
 }
 
 static void stop_stream(Source *source) {
-    Stream *stream = CONTAINER_OF(source, Stream, source);
+    FetchStream *stream = CONTAINER_OF(source, FetchStream, source);
     lease_withdraw(stream->lease, &stream->job);
     pthread_mutex_lock(&stream->mutex);
     stream->is_stopped = true;
@@ -227,7 +227,7 @@ static const SourceMethods stream_methods = {
     .create_reader = create_reader, .next = next_batch, .stop = stop_stream};
 
 static void destroy_stream(void *resource) {
-    Stream *stream = resource;
+    FetchStream *stream = resource;
     pthread_cond_destroy(&stream->has_room);
     pthread_mutex_destroy(&stream->mutex);
 }
@@ -242,10 +242,10 @@ static Fetch copy_fetch(Fetch fetch, Arena *arena) {
     return fetch;
 }
 
-Stream *stream_create(const Remote *remote, Fetch fetch, double row_estimate) {
+FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_estimate) {
     Lease *lease = lease_set_find(remote->leases, remote->pool, remote->label);
     Arena *arena = lease_create_arena(lease);
-    Stream *stream = NEW(arena, Stream);
+    FetchStream *stream = NEW(arena, FetchStream);
     stream->source.methods = &stream_methods;
     stream->source.reader_limit = (size_t)LESSER(1 + row_estimate / ROWS_PER_READER, READER_LIMIT);
     stream->job = (LeaseJob){.run = run_stream, .end = end_stream};
@@ -265,7 +265,7 @@ Stream *stream_create(const Remote *remote, Fetch fetch, double row_estimate) {
     return stream;
 }
 
-Source *stream_open(Stream *stream) {
+Source *fetch_stream_open(FetchStream *stream) {
     lease_submit(stream->lease, &stream->job);
     return &stream->source;
 }

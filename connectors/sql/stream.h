@@ -11,9 +11,9 @@
 #include "connectors/sql/remote.h"
 #include "engine/execution/source.h"
 
-typedef struct Stream Stream;
+typedef struct FetchStream FetchStream;
 
 /* Announces the fetch to the statement's lease on the source. The stream lasts as long as that. */
-Stream *stream_create(const Remote *remote, Fetch fetch, double row_estimate);
+FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_estimate);
 /* Starts the fetch, unless the lease already has, and does not wait for it. Called at most once. */
-Source *stream_open(Stream *stream);
+Source *fetch_stream_open(FetchStream *stream);

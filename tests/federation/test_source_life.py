@@ -4,7 +4,6 @@ import contextlib
 import os
 import signal
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,8 +49,13 @@ class Source:
             )
         wait_until(lambda: not self.sessions(), "the sessions to end")
 
-    def wait_until_busy(self):
-        wait_until(lambda: self.sessions(busy_only=True), "the source to start")
+    def wait_until_asleep(self):
+        """Gives the id of the session that is reading `slow`."""
+        if self.database.connection_type == "postgresql":
+            sql = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        else:
+            sql = "SELECT id FROM information_schema.processlist WHERE state = 'User sleep'"
+        return wait_until(lambda: self.database.query(sql), "the source to start")[0][0]
 
     def wait_until_idle(self):
         wait_until(lambda: not self.sessions(busy_only=True), "the source to stop", seconds=10)
@@ -133,6 +137,10 @@ def children(pid):
     return [int(child) for path in lists for child in path.read_text().split()]
 
 
+def processor_ticks(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().split()[13])
+
+
 @on(ALL)
 def test_self_joins_share_one_connection(server, source):
     numbers = source.table("numbers")
@@ -195,24 +203,32 @@ def test_two_sources_named_in_either_order_do_not_deadlock(headgate, postgres_da
 def test_waiting_for_a_connection_ends(headgate, source):
     headgate.attach("src", source.attached, max_connections=1, pool_timeout=1)
     with in_background(headgate, f"SELECT * FROM {source.table('slow')}") as (connection, _):
-        wait_until(
-            lambda: source.database.query("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"),
-            "a sleep",
-        )
+        source.wait_until_asleep()
         with pytest.raises(psycopg.errors.TooManyConnections, match='catalog "src"'):
             count(headgate, source)
         connection.cancel()
 
 
-@on(ALL)
-def test_cancel_reaches_the_source(server, source):
+@on(["sqlite"])
+def test_cancel_ends_a_busy_driver(server, source):
     with in_background(server, f"SELECT * FROM {source.table('slow')}") as (connection, result):
-        time.sleep(0.5)  # past planning, in most runs; a cancel must work there too
+        (child,) = wait_until(lambda: children(server.pid), "the driver to start")
+        wait_until(lambda: processor_ticks(child) > 20, "the driver to be busy")
         connection.cancel()
         with pytest.raises(psycopg.errors.QueryCanceled):
             result.result(timeout=5)
-    if source.schema != "main":
-        source.wait_until_idle()
+    wait_until(lambda: not children(server.pid), "the driver to end", seconds=10)
+    assert count(server, source) == ROWS
+
+
+@on(SERVERS)
+def test_cancel_reaches_the_source(server, source):
+    with in_background(server, f"SELECT * FROM {source.table('slow')}") as (connection, result):
+        source.wait_until_asleep()
+        connection.cancel()
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            result.result(timeout=5)
+    source.wait_until_idle()
     assert count(server, source) == ROWS
 
 
@@ -266,6 +282,22 @@ def test_a_frozen_source_holds_nobody(headgate, source):
     finally:
         os.kill(backend, signal.SIGCONT)
     assert count(headgate, source) == ROWS
+
+
+@on(["postgres"])
+def test_cancel_and_shutdown_do_not_wait_for_a_frozen_scan(server, source, postgres):
+    with in_background(server, f"SELECT * FROM {source.table('slow')}") as (connection, result):
+        frozen = [source.wait_until_asleep(), postgres.daemon.process.pid]
+        try:
+            for process in frozen:
+                os.kill(process, signal.SIGSTOP)
+            connection.cancel()
+            with pytest.raises(psycopg.errors.QueryCanceled):
+                result.result(timeout=2)
+            server.stop()
+        finally:
+            for process in frozen:
+                os.kill(process, signal.SIGCONT)
 
 
 @pytest.mark.parametrize("kind", ["postgresql", "mysql"])

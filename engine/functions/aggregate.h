@@ -24,7 +24,7 @@ typedef struct AggregateMethods {
     /* `argument` is flat and not null in any live row, or NULL if the function takes none. */
     MUST_USE bool (*update)(const AggregateCall *call, const Vector *argument, const Groups *groups,
                             Selection live, Error *error);
-    /* Adds the state in each of `from` to that in `into`. What `from` points to stays readable. */
+    /* Adds the state in each of `from` to that in `into`. It keeps nothing that `from` points to. */
     MUST_USE bool (*combine)(const AggregateCall *call, char *const *into, char *const *from, size_t count,
                              Error *error);
     MUST_USE bool (*finish)(const AggregateCall *call, char *const *rows, size_t count, Vector *result,

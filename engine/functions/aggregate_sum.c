@@ -127,7 +127,7 @@ static bool combine_exact(const AggregateCall *call, char *const *into, char *co
     for (size_t at = 0; at < count; at++) {
         ExactSum *sum = (ExactSum *)(into[at] + call->offset);
         const ExactSum *other = (const ExactSum *)(from[at] + call->offset);
-        if (sum->count == 0) {
+        if (sum->count == 0 && other->surplus == NULL) {
             *sum = *other;
             continue;
         }

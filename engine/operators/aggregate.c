@@ -3,14 +3,11 @@
  * partition at a time, merges what the workers put there, and hands on the result; a partition is
  * small enough to stay in the cache from merging to output. */
 #include "engine/execution/evaluate.h"
-#include "engine/operators/key_table.h"
+#include "engine/operators/group_table.h"
 #include "engine/operators/operators.h"
-#include "engine/vector/hash.h"
 #include "engine/vector/kernels.h"
 
 enum {
-    PARTITION_BITS = 6,
-    PARTITION_COUNT = 1 << PARTITION_BITS,
     LOCAL_GROUP_LIMIT = 1 << 17,
     /* The limit for a table whose older groups get no more rows. */
     PASSING_GROUP_LIMIT = 1 << 14,
@@ -21,60 +18,40 @@ enum {
     ROWS_WORTH_SPLITTING = 256,
 };
 
-typedef struct Computed {
-    const AggregateMethods *methods;
-    const Expression *argument; /* either may be NULL */
-    const Expression *filter;
-    AggregateCall call; /* without its heap and scratch */
-} Computed;
-
 typedef struct Grouping {
     Sink sink;
     Inlet inlet;
     Source source;
-    const StatementContext *context;
     ExpressionList keys;
-    Type *key_types;
-    ARRAY(Computed) computed;
-    const RowLayout *layout;
+    GroupShape shape;
 
     bool is_partitioned;
     atomic_size_t next_partition;
 } Grouping;
 
 typedef struct Local {
-    Arena *arena;
-    KeyTable *table;
+    GroupTable *groups;
     Evaluator **keys;
     Evaluator **arguments;
     Evaluator **filters;
-    RowStore **partitions; /* NULL until groups are dealt out */
 } Local;
-
-static AggregateCall call_for(const Computed *computed, RowStore *store, Arena *scratch) {
-    AggregateCall call = computed->call;
-    call.heap = &store->heap;
-    call.scratch = scratch;
-    return call;
-}
 
 /* Consuming rows. */
 
 static void *create_local(Sink *sink, Arena *arena) {
     const Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
     Local *local = NEW(arena, Local);
-    local->arena = arena;
-    local->table = key_table_create(arena, grouping->layout, grouping->context->budget);
-    local->keys = evaluators_create(arena, grouping->keys, grouping->context);
-    local->arguments = NEW_ARRAY(arena, Evaluator *, grouping->computed.count);
-    local->filters = NEW_ARRAY(arena, Evaluator *, grouping->computed.count);
-    for (size_t index = 0; index < grouping->computed.count; index++) {
-        const Computed *computed = &grouping->computed.items[index];
+    local->groups = group_table_create(arena, &grouping->shape);
+    local->keys = evaluators_create(arena, grouping->keys, grouping->shape.context);
+    local->arguments = NEW_ARRAY(arena, Evaluator *, grouping->shape.computed.count);
+    local->filters = NEW_ARRAY(arena, Evaluator *, grouping->shape.computed.count);
+    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
+        const Computed *computed = &grouping->shape.computed.items[index];
         if (computed->argument != NULL) {
-            local->arguments[index] = evaluator_create(arena, computed->argument, grouping->context);
+            local->arguments[index] = evaluator_create(arena, computed->argument, grouping->shape.context);
         }
         if (computed->filter != NULL) {
-            local->filters[index] = evaluator_create(arena, computed->filter, grouping->context);
+            local->filters[index] = evaluator_create(arena, computed->filter, grouping->shape.context);
         }
     }
     return local;
@@ -97,14 +74,15 @@ static Selection members_of(const Membership *membership, size_t group, Selectio
 
 static MUST_USE bool find_groups(const Grouping *grouping, Local *local, Batch *batch, Membership *membership,
                                  Error *error) {
-    RowStore *store = key_table_rows(local->table);
+    RowStore *store = key_table_rows(local->groups->table);
     *membership = (Membership){.store = store, .members = {batch->live}};
     if (grouping->keys.count == 0) {
         return store->count == 1 || row_store_append(store, NULL, selection_all(1), batch->scratch, error);
     }
     const Vector *keys = evaluators_compute(local->keys, grouping->keys.count, batch, error);
     TRY(keys);
-    const uint32_t *numbers = key_table_insert(local->table, keys, batch->live, batch->scratch, error);
+    const uint32_t *numbers =
+        key_table_insert(local->groups->table, keys, batch->live, batch->scratch, error);
     TRY(membership->found = numbers);
     if (store->count > FEW_GROUPS || batch->live.count < ROWS_WORTH_SPLITTING) {
         membership->rows = row_store_find(store, numbers, batch->live, batch->scratch).rows;
@@ -122,7 +100,7 @@ static MUST_USE bool find_groups(const Grouping *grouping, Local *local, Batch *
 
 static MUST_USE bool update_states(const Computed *computed, const Membership *membership,
                                    const Vector *argument, Selection rows, Batch *batch, Error *error) {
-    AggregateCall call = call_for(computed, membership->store, batch->scratch);
+    AggregateCall call = computed_call(computed, membership->store, batch->scratch);
     if (membership->rows != NULL) {
         return computed->methods->update(&call, argument, &(Groups){.rows = membership->rows}, rows, error);
     }
@@ -150,52 +128,6 @@ static MUST_USE bool accumulate(const Computed *computed, Evaluator *argument, E
            update_states(computed, membership, argument == NULL ? NULL : &values, rows, batch, error);
 }
 
-static MUST_USE bool deal_out_page(const Grouping *grouping, Local *local, size_t page, Arena *scratch,
-                                   Error *error) {
-    const RowStore *store = key_table_rows(local->table);
-    RowRefs refs = row_store_page(store, page, scratch);
-    const Vector *keys = rows_read_fields(refs, grouping->keys.count, scratch);
-    const uint64_t *hashes =
-        vectors_hash(keys, grouping->key_types, grouping->keys.count, refs.live, scratch);
-
-    uint32_t starts[PARTITION_COUNT + 1] = {0};
-    for (size_t row = 0; row < refs.live.count; row++) {
-        starts[hashes[row] >> (64 - PARTITION_BITS)]++;
-    }
-    for (size_t partition = 1; partition <= PARTITION_COUNT; partition++) {
-        starts[partition] += starts[partition - 1];
-    }
-    uint32_t numbers[BATCH_ROWS];
-    for (size_t row = refs.live.count; row-- > 0;) {
-        numbers[--starts[hashes[row] >> (64 - PARTITION_BITS)]] = (uint32_t)(page * BATCH_ROWS + row);
-    }
-    for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
-        TRY(row_store_copy(local->partitions[partition], store, numbers + starts[partition],
-                           starts[partition + 1] - starts[partition], error));
-    }
-    return true;
-}
-
-static MUST_USE bool deal_out(const Grouping *grouping, Local *local, Error *error) {
-    if (local->partitions == NULL) {
-        local->partitions = NEW_ARRAY(local->arena, RowStore *, PARTITION_COUNT);
-        for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
-            local->partitions[partition] =
-                row_store_create(local->arena, grouping->layout, grouping->context->budget);
-        }
-    }
-    Arena *scratch = arena_create();
-    bool succeeded = true;
-    for (size_t page = 0; succeeded && page < row_store_page_count(key_table_rows(local->table)); page++) {
-        succeeded = cancel_check(grouping->context->cancel, error) &&
-                    deal_out_page(grouping, local, page, scratch, error);
-        arena_reset(scratch);
-    }
-    arena_destroy(scratch);
-    key_table_clear(local->table);
-    return succeeded;
-}
-
 /* Keys that come in runs, or are nearly all different, never return to an old group, so keeping those
  * would only push the table out of the cache. */
 static bool should_deal_out(const Local *local, const Membership *membership, Selection live) {
@@ -204,7 +136,8 @@ static bool should_deal_out(const Local *local, const Membership *membership, Se
         return false;
     }
     Int128 oldest_used = integer_kernels(LAYOUT_INT32)->measure(membership->found, live).minimum;
-    return oldest_used > count / 2 || (count >= LOCAL_GROUP_LIMIT && !key_table_is_direct(local->table));
+    return oldest_used > count / 2 ||
+           (count >= LOCAL_GROUP_LIMIT && !key_table_is_direct(local->groups->table));
 }
 
 static Flow consume(Sink *sink, void *own, Batch *batch, Error *error) {
@@ -212,11 +145,11 @@ static Flow consume(Sink *sink, void *own, Batch *batch, Error *error) {
     Local *local = own;
     Membership membership;
     TRY(find_groups(grouping, local, batch, &membership, error));
-    for (size_t index = 0; index < grouping->computed.count; index++) {
-        TRY(accumulate(&grouping->computed.items[index], local->arguments[index], local->filters[index],
+    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
+        TRY(accumulate(&grouping->shape.computed.items[index], local->arguments[index], local->filters[index],
                        &membership, batch, error));
     }
-    TRY(!should_deal_out(local, &membership, batch->live) || deal_out(grouping, local, error));
+    TRY(!should_deal_out(local, &membership, batch->live) || group_table_deal_out(local->groups, error));
     return FLOW_MORE;
 }
 
@@ -232,8 +165,8 @@ static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error
     for (size_t worker = 0; worker < sink->local_count; worker++) {
         Local *local = sink->locals[worker];
         if (local != NULL) {
-            grouping->is_partitioned |= local->partitions != NULL;
-            group_count += key_table_rows(local->table)->count;
+            grouping->is_partitioned |= local->groups->partitions != NULL;
+            group_count += key_table_rows(local->groups->table)->count;
             table_count++;
         }
     }
@@ -243,8 +176,8 @@ static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error
 }
 
 static bool run_job(Sink *sink, size_t phase, size_t job, Arena *scratch, Error *error) {
-    return sink->locals[job] == NULL ||
-           deal_out(CONTAINER_OF(sink, Grouping, sink), sink->locals[job], error);
+    const Local *local = sink->locals[job];
+    return local == NULL || group_table_deal_out(local->groups, error);
 }
 
 /* Merging and reading. */
@@ -261,49 +194,26 @@ static void *create_reader(Source *source, Arena *arena, Waker waker) {
     return reader;
 }
 
-static MUST_USE bool merge_page(const Grouping *grouping, KeyTable *table, RowRefs from, Arena *scratch,
-                                Error *error) {
-    const Vector *keys = rows_read_fields(from, grouping->keys.count, scratch);
-    const uint32_t *numbers = key_table_insert(table, keys, from.live, scratch, error);
-    TRY(numbers);
-    RowStore *store = key_table_rows(table);
-    RowRefs into = row_store_find(store, numbers, from.live, scratch);
-    FOR_EACH (computed, grouping->computed) {
-        AggregateCall call = call_for(&computed, store, scratch);
-        TRY(computed.methods->combine(&call, into.rows, from.rows, from.live.count, error));
-    }
-    return true;
-}
-
 static MUST_USE RowStore *merge_partition(const Grouping *grouping, size_t partition, Arena *arena,
-                                          Arena *scratch, Error *error) {
-    ARRAY(RowStore *) parts = {0};
-    size_t row_count = 0;
+                                          Error *error) {
+    RowStore **parts = NEW_ARRAY(arena, RowStore *, grouping->sink.local_count);
+    size_t count = 0;
     for (size_t worker = 0; worker < grouping->sink.local_count; worker++) {
-        Local *local = grouping->sink.locals[worker];
+        const Local *local = grouping->sink.locals[worker];
         if (local != NULL) {
-            ARRAY_PUSH(arena, &parts,
-                       grouping->is_partitioned ? local->partitions[partition]
-                                                : key_table_rows(local->table));
-            row_count += parts.items[parts.count - 1]->count;
+            const GroupTable *groups = local->groups;
+            parts[count++] =
+                grouping->is_partitioned ? groups->partitions[partition].rows : key_table_rows(groups->table);
         }
     }
-    if (parts.count == 1 && !grouping->is_partitioned) {
-        return parts.items[0];
+    if (count == 1 && !grouping->is_partitioned) {
+        return parts[0];
     }
-    KeyTable *table = key_table_create(arena, grouping->layout, grouping->context->budget);
-    key_table_expect(table, row_count);
-    FOR_EACH (part, parts) {
-        for (size_t page = 0; page < row_store_page_count(part); page++) {
-            TRY(cancel_check(grouping->context->cancel, error) &&
-                merge_page(grouping, table, row_store_page(part, page, scratch), scratch, error));
-            arena_reset(scratch);
-        }
-    }
-    RowStore *groups = key_table_rows(table);
-    bool needs_row_for_no_input = grouping->keys.count == 0 && groups->count == 0;
-    TRY(!needs_row_for_no_input || row_store_append(groups, NULL, selection_all(1), scratch, error));
-    return groups;
+    RowStore *merged = groups_merge(&grouping->shape, parts, count, arena, error);
+    TRY(merged);
+    bool needs_row_for_no_input = grouping->keys.count == 0 && merged->count == 0;
+    TRY(!needs_row_for_no_input || row_store_append(merged, NULL, selection_all(1), arena, error));
+    return merged;
 }
 
 typedef struct OfferedResult {
@@ -314,7 +224,7 @@ typedef struct OfferedResult {
 /* Lazy, since a HAVING or a LIMIT often leaves few of the groups. */
 static bool load_result(void *context, Selection live, Arena *scratch, Vector *vector, Error *error) {
     const OfferedResult *offered = context;
-    AggregateCall call = call_for(offered->computed, (RowStore *)offered->groups->store, scratch);
+    AggregateCall call = computed_call(offered->computed, (RowStore *)offered->groups->store, scratch);
     return offered->computed->methods->finish(&call, offered->groups->rows, live.extent, vector, error);
 }
 
@@ -328,7 +238,7 @@ static Poll next_groups(Source *source, void *own, Batch *batch, Error *error) {
         }
         arena_reset(reader->arena);
         reader->next_page = 0;
-        TRY(reader->groups = merge_partition(grouping, partition, reader->arena, batch->scratch, error));
+        TRY(reader->groups = merge_partition(grouping, partition, reader->arena, error));
     }
     RowRefs *groups = NEW(batch->scratch, RowRefs);
     *groups = row_store_page(reader->groups, reader->next_page++, batch->scratch);
@@ -336,9 +246,9 @@ static Poll next_groups(Source *source, void *own, Batch *batch, Error *error) {
     for (size_t key = 0; key < grouping->keys.count; key++) {
         rows_offer(groups, key, batch, key);
     }
-    for (size_t index = 0; index < grouping->computed.count; index++) {
+    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
         OfferedResult *offered = NEW(batch->scratch, OfferedResult);
-        *offered = (OfferedResult){.computed = &grouping->computed.items[index], .groups = groups};
+        *offered = (OfferedResult){.computed = &grouping->shape.computed.items[index], .groups = groups};
         batch_set_lazy(batch, grouping->keys.count + index, load_result, offered);
     }
     return POLL_ROWS;
@@ -374,22 +284,23 @@ Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan) {
     Grouping *grouping = NEW(arena, Grouping);
     grouping->sink.methods = &methods;
     grouping->inlet.open = open_groups;
-    grouping->context = workshop.context;
+    grouping->shape.context = workshop.context;
     FOR_EACH (key, plan->keys) {
         ARRAY_PUSH(arena, &grouping->keys, key.expression);
         ARRAY_PUSH(arena, &grouping->inlet.columns, key.column);
     }
-    grouping->key_types = query_column_types(workshop.query, grouping->inlet.columns);
+    grouping->shape.key_types = query_column_types(workshop.query, grouping->inlet.columns);
 
     size_t state_bytes = 0;
     FOR_EACH (aggregate, plan->aggregates) {
-        ARRAY_PUSH(arena, &grouping->computed, describe(aggregate.expression, state_bytes));
+        ARRAY_PUSH(arena, &grouping->shape.computed, describe(aggregate.expression, state_bytes));
         ARRAY_PUSH(arena, &grouping->inlet.columns, aggregate.column);
         state_bytes += round_up(aggregate.expression->aggregate.function->methods->state_bytes, 8);
     }
-    grouping->layout = row_layout_create(arena, grouping->key_types, grouping->keys.count, state_bytes);
-    for (size_t index = 0; index < grouping->computed.count; index++) {
-        grouping->computed.items[index].call.offset += grouping->layout->extra_offset;
+    grouping->shape.layout =
+        row_layout_create(arena, grouping->shape.key_types, grouping->keys.count, state_bytes);
+    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
+        grouping->shape.computed.items[index].call.offset += grouping->shape.layout->extra_offset;
     }
     return (Breaker){.sink = &grouping->sink, .inlet = &grouping->inlet};
 }

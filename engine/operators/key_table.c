@@ -78,6 +78,11 @@ void key_table_clear(KeyTable *table) {
     table->is_indexed = false;
 }
 
+void key_table_drop_index(KeyTable *table) {
+    block_release(table->index.slots);
+    table->is_indexed = false;
+}
+
 bool key_table_is_direct(const KeyTable *table) {
     return table->is_indexed && table->index.kind == INDEX_DIRECT;
 }

@@ -22,6 +22,8 @@ MUST_USE uint32_t *key_table_insert(KeyTable *table, const Vector *keys, Selecti
                                     Error *error);
 /* Forgets every key, as row_store_clear does. */
 void key_table_clear(KeyTable *table);
+/* Frees the index of a table that will get no more keys. Its rows stay. */
+void key_table_drop_index(KeyTable *table);
 /* Whether it finds keys without hashing, and so stays fast however many it holds. */
 bool key_table_is_direct(const KeyTable *table);
 /* Makes room for that many keys in all, to save growing in steps. */

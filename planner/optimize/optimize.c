@@ -46,6 +46,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     apply(query, projections_lift);
     join_order_choose(estimator);
     early_aggregates_add(estimator);
+    apply(query, build_reductions_add);
     apply(query, aggregates_share_work);
 }
 

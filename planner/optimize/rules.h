@@ -41,6 +41,8 @@ Rule projections_lift;
 /* Chooses the order of joins and the side that each builds, and then which aggregates start below them. */
 void join_order_choose(Estimator *estimator);
 void early_aggregates_add(Estimator *estimator);
+/* Filters the large build side of a single or mark join by the few keys that will be looked up. */
+Rule build_reductions_add;
 
 /* Turns DISTINCT aggregates into groupings of their own. */
 Rule distinct_aggregates_expand;

@@ -95,6 +95,7 @@ class QueryGenerator:
             lambda: f"({self.column(scope)} {self.random.choice(COMPARISONS)} {self.constant()})",
             lambda: f"({self.condition(scope, depth)} AND {self.condition(scope, 0)})",
             lambda: f"({self.condition(scope, 0)} OR {self.condition(scope, depth)})",
+            lambda: f"({self.value(scope, depth)} BETWEEN SYMMETRIC 1 AND {self.value(scope, depth)})",
             lambda: f"(NOT {self.condition(scope, depth)})",
         )
 

@@ -128,6 +128,21 @@ def test_a_limit_is_applied_before_a_scalar_subquery(shop):
     ]
 
 
+@pytest.mark.parametrize(
+    ("subquery", "expected"),
+    [
+        ("(SELECT quantity FROM sales WHERE id = items.id * 11)", lambda item: item * 11 % 7),
+        ("EXISTS (SELECT FROM sales WHERE id = items.id AND quantity > size)", lambda item: item % 7 > 2),
+    ],
+)
+def test_a_few_lookups_do_not_build_a_whole_table(shop, subquery, expected):
+    sql = f"SELECT id, {subquery} FROM items WHERE size = 2"
+    assert re.search(
+        r"Scan on sales \(actual rows=20\)", explain(shop, sql, "ANALYZE, COSTS off, TIMING off")
+    )
+    assert sorted(shop.query(sql)) == [(item, expected(item)) for item in range(2, ITEM_COUNT, 50)]
+
+
 def test_a_bound_crosses_equalities_and_groupings(shop):
     totals = "SELECT item, count(*) FROM sales GROUP BY item"
     plan = explain(shop, f"SELECT * FROM items LEFT JOIN ({totals}) AS totals ON item = id WHERE id < 5")
@@ -170,6 +185,15 @@ def test_aggregates_share_their_work(shop):
 
 def test_nothing_is_read_for_a_condition_that_cannot_hold(shop):
     assert steps(shop, "SELECT * FROM sales JOIN items ON item = items.id WHERE 1 > 2") == ["Empty Result"]
+
+
+def test_each_execution_is_planned_for_its_own_parameters(shop):
+    sql = """SELECT id FROM shops
+             WHERE %s OR EXISTS (SELECT FROM items WHERE items.id = shops.id AND size > %s::integer)
+             ORDER BY id LIMIT %s::bigint"""
+    with shop.connect() as connection:
+        for parameters, ids in [((False, 6, 2), [7, 8]), ((True, 6, 1), [0]), ((False, None, None), [])]:
+            assert [row[0] for row in connection.execute(sql, parameters, prepare=True)] == ids
 
 
 def joined(count, partner):

@@ -117,15 +117,6 @@ static bool any_expression(const Plan *plan, bool (*test)(const Expression *)) {
     return search.has_found;
 }
 
-static bool any_node(const Plan *plan, bool (*test)(const Plan *)) {
-    FOR_EACH (input, plan->inputs) {
-        if (any_node(input, test)) {
-            return true;
-        }
-    }
-    return test(plan);
-}
-
 bool node_can_fail(const Plan *plan) {
     return plan_is_join(plan, JOIN_SINGLE) || any_expression(plan, expression_can_fail);
 }
@@ -135,11 +126,12 @@ bool node_is_volatile(const Plan *plan) {
 }
 
 bool plan_can_fail(const Plan *plan) {
-    return any_node(plan, node_can_fail);
-}
-
-bool plan_is_volatile(const Plan *plan) {
-    return any_node(plan, node_is_volatile);
+    FOR_EACH (input, plan->inputs) {
+        if (plan_can_fail(input)) {
+            return true;
+        }
+    }
+    return node_can_fail(plan);
 }
 
 typedef struct Collection {

@@ -25,7 +25,6 @@ bool node_can_fail(const Plan *plan);
 bool node_is_volatile(const Plan *plan);
 
 bool plan_can_fail(const Plan *plan);
-bool plan_is_volatile(const Plan *plan);
 /* The columns that any of its nodes refers to. */
 Bitset plan_referenced_columns(Arena *arena, const Plan *plan);
 /* Whether it refers to a column that it does not define. */

@@ -33,10 +33,11 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     }
     TRY(server->connectors = connectors_create(server->budget, error));
     arena_add_cleanup(owner, server_close_connectors, server->connectors);
-    TRY(server->scheduler = scheduler_create(options->thread_count, error));
-    arena_add_cleanup(owner, server_close_scheduler, server->scheduler);
     TRY(server->alarms = alarm_clock_create(owner, error));
     TRY(server->planners = thread_pool_create("planner", PLANNING_THREAD_LIMIT, error));
     arena_add_cleanup(owner, server_close_planners, server->planners);
+    /* A worker that woke the last session may still be on its way out of the planners' pool. */
+    TRY(server->scheduler = scheduler_create(options->thread_count, error));
+    arena_add_cleanup(owner, server_close_scheduler, server->scheduler);
     return server;
 }

@@ -1,5 +1,6 @@
 #include "connectors/lake/table.h"
 
+#include "base/ascii.h"
 #include "base/map.h"
 #include "connectors/lake/partition.h"
 #include "engine/types/numeric.h"
@@ -11,7 +12,7 @@ typedef struct Draft {
     TypeId partition_type;        /* what its folders' values suggest */
     const ParquetColumn **stored; /* these two have an entry per file */
     const char **partition_texts;
-    struct Draft *namesake; /* the next column of the same name: a file may repeat one */
+    struct Draft *namesake; /* the next column of that name in any case: a file may repeat one */
 } Draft;
 
 typedef struct Builder {
@@ -19,8 +20,12 @@ typedef struct Builder {
     const Environment *environment;
     Arena *arena;
     ARRAY(Draft *) drafts;
-    Map *by_name;
+    Map *by_name; /* in lower case, to the first of the namesakes */
 } Builder;
+
+static Draft *first_namesake(const Builder *builder, const char *name) {
+    return map_get(builder->by_name, ascii_lower_copy(name, builder->arena), strlen(name));
+}
 
 static Draft *add_draft(Builder *builder, const char *name) {
     Draft *draft = NEW(builder->arena, Draft);
@@ -28,16 +33,38 @@ static Draft *add_draft(Builder *builder, const char *name) {
     draft->stored = NEW_ARRAY(builder->arena, const ParquetColumn *, builder->table->file_count);
     draft->partition_texts = NEW_ARRAY(builder->arena, const char *, builder->table->file_count);
     ARRAY_PUSH(builder->arena, &builder->drafts, draft);
+
+    Draft *last = first_namesake(builder, name);
+    if (last == NULL) {
+        map_put(builder->by_name, ascii_lower_copy(name, builder->arena), strlen(name), draft);
+        return draft;
+    }
+    while (last->namesake != NULL) {
+        last = last->namesake;
+    }
+    last->namesake = draft;
     return draft;
 }
 
 static Draft *draft_named(Builder *builder, const char *name) {
-    Draft *draft = map_get(builder->by_name, name, strlen(name));
-    if (draft == NULL) {
-        draft = add_draft(builder, name);
-        map_put(builder->by_name, name, strlen(name), draft);
+    Draft *draft = first_namesake(builder, name);
+    while (draft != NULL && strcmp(draft->column.name, name) != 0) {
+        draft = draft->namesake;
     }
-    return draft;
+    return draft != NULL ? draft : add_draft(builder, name);
+}
+
+/* Gives a stored column to the first of its namesakes that the file has not yet filled, if any. */
+static Draft *claim_draft(const Builder *builder, const ParquetColumn *stored, size_t file_index,
+                          bool is_exact) {
+    for (Draft *draft = first_namesake(builder, stored->name); draft != NULL; draft = draft->namesake) {
+        if (draft->stored[file_index] == NULL &&
+            (!is_exact || strcmp(draft->column.name, stored->name) == 0)) {
+            draft->stored[file_index] = stored;
+            return draft;
+        }
+    }
+    return NULL;
 }
 
 /* The digits before the point that an exact number may have; negative for other types. */
@@ -100,18 +127,21 @@ static MUST_USE bool merge_type(Builder *builder, Draft *draft, const ParquetCol
     return true;
 }
 
+/* Exact names choose first, so that a file with both "a" and "A" does not swap them. */
 static MUST_USE bool add_stored_columns(Builder *builder, size_t file_index, Error *error) {
     const LakeFile *file = &builder->table->files[file_index];
     const ParquetSchema *schema = &file->footer->schema;
+    Draft **exact = NEW_ARRAY(builder->arena, Draft *, schema->columns.count);
+    for (size_t index = 0; index < schema->columns.count; index++) {
+        exact[index] = claim_draft(builder, &schema->columns.items[index], file_index, true);
+    }
     for (size_t index = 0; index < schema->columns.count; index++) {
         const ParquetColumn *stored = &schema->columns.items[index];
-        Draft *draft = draft_named(builder, stored->name);
-        for (; draft->stored[file_index] != NULL; draft = draft->namesake) {
-            if (draft->namesake == NULL) {
-                draft->namesake = add_draft(builder, stored->name);
-            }
+        Draft *draft = exact[index] != NULL ? exact[index] : claim_draft(builder, stored, file_index, false);
+        if (draft == NULL) {
+            draft = add_draft(builder, stored->name);
+            draft->stored[file_index] = stored;
         }
-        draft->stored[file_index] = stored;
         TRY(merge_type(builder, draft, stored, file->location->path, error));
     }
     return true;

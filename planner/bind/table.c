@@ -45,8 +45,13 @@ static void report_missing_table(Binder *binder, QualifiedName name, Error *erro
     if (hint_is_postgres_relation(name)) {
         error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "system table %s is not supported", written);
         error_set_hint(error, "Use SHOW TABLES and DESCRIBE to see what a catalog holds.");
-    } else {
-        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", written);
+        return;
+    }
+    error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", written);
+    if (name.catalog.text == NULL && name.schema.text != NULL &&
+        catalog_find(binder->request->snapshot, OBJECT_CATALOG, NO_OBJECT, name.schema.text) != NULL) {
+        error_set_hint(error, "\"%s\" is a catalog. Write its schema too: catalog.schema.table.",
+                       name.schema.text);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "planner/parse/command.h"
 
-#include <ctype.h>
-
+#include "base/ascii.h"
 #include "planner/parse/convert.h"
 
 typedef bool CommandReader(Reader *reader, Command *command, Error *error);
@@ -12,6 +11,8 @@ struct CommandForm {
     ObjectKind object_kind;
     MUST_USE CommandReader *read; /* NULL for a statement that is not built */
 };
+
+static const char *const query_openings[] = {"SELECT", "WITH", "VALUES", "TABLE", "(", NULL};
 
 /* Reads the name of an object of `kind`, with as many of its qualifiers as are written. */
 static MUST_USE bool read_qualified_name(Reader *reader, ObjectKind kind, QualifiedName *name, Error *error) {
@@ -47,11 +48,7 @@ static MUST_USE const char *read_type(Reader *reader, Error *error) {
     } else {
         TRY(reader_name(reader, &name, error));
     }
-    char *type = arena_copy_string(reader->arena, name.text);
-    for (char *at = type; *at != '\0'; at++) {
-        *at = (char)tolower((unsigned char)*at);
-    }
-    return type;
+    return ascii_lower_copy(name.text, reader->arena);
 }
 
 typedef enum Clause {
@@ -116,6 +113,9 @@ static MUST_USE bool read_create_table(Reader *reader, Command *command, Error *
     CommandDefinition *definition = &command->definition;
     TRY(read_new_subject(reader, command, error));
     TRY(check_table_is_external(reader, error));
+    if (tokens_match(reader->tokens, reader->next, "LOCATION")) {
+        TRY(reader_refuse(reader, "CREATE TABLE without USING parquet", error));
+    }
     TRY(reader_expect(reader, "USING", error));
     TRY(definition->type = read_type(reader, error));
     TRY(read_clauses(reader, CLAUSE_LOCATION | CLAUSE_OPTIONS | CLAUSE_COMMENT, definition, error));
@@ -134,9 +134,8 @@ static MUST_USE bool read_column_names(Reader *reader, StringList *names, Error 
 
 /* The rest of the statement, which PostgreSQL's grammar reads. */
 static MUST_USE bool read_view_query(Reader *reader, CommandDefinition *definition, Error *error) {
-    static const char *const openings[] = {"SELECT", "WITH", "VALUES", "TABLE", "(", NULL};
     const Tokens *tokens = reader->tokens;
-    TRY(tokens_match_any(tokens, reader->next, openings) || reader_fail(reader, "a query", error));
+    TRY(tokens_match_any(tokens, reader->next, query_openings) || reader_fail(reader, "a query", error));
     const PgQuery__Node *node = grammar_parse(tokens, reader->next, reader->scratch, error);
     TRY(node);
     Converter converter = {.tokens = tokens, .first_token = reader->next, .arena = reader->arena};
@@ -207,8 +206,10 @@ static MUST_USE bool read_describe(Reader *reader, Command *command, Error *erro
     reader_accept(reader, "TABLE");
     /* One of those words is the table's name unless another name follows it. */
     TokenKind following = tokens_get(reader->tokens, reader->next + 1).kind;
-    if (tokens_match_any(reader->tokens, reader->next, other_forms) &&
-        (following == TOKEN_WORD || following == TOKEN_QUOTED_NAME)) {
+    bool is_other_form = tokens_match_any(reader->tokens, reader->next, other_forms) &&
+                         (following == TOKEN_WORD || following == TOKEN_QUOTED_NAME);
+    bool is_call = tokens_match(reader->tokens, reader->next + 1, "(");
+    if (is_other_form || is_call || tokens_match_any(reader->tokens, reader->next, query_openings)) {
         return reader_refuse(reader, "DESCRIBE of anything but a table's columns", error);
     }
     return read_subject(reader, command, error);
@@ -254,6 +255,8 @@ static const CommandForm forms[] = {
     {.phrase = "ALTER CONNECTION"},
     {.phrase = "CREATE OR REPLACE TABLE"},
     {.phrase = "REFRESH FOREIGN"},
+    {.phrase = "SHOW COLUMNS"},
+    {.phrase = "SHOW CREATE TABLE"},
     {.phrase = "SHOW FUNCTIONS"},
     {.phrase = "SHOW GRANTS"},
 };

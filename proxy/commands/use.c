@@ -6,7 +6,13 @@ bool run_use(const Run *run, Error *error) {
     const Object *catalog = run_open_catalog(run, names_catalog ? name.name : name.catalog, error);
     TRY(catalog);
     const char *schema = names_catalog ? DEFAULT_SCHEMA : run_name_schema(run, catalog, name.name, error);
-    TRY(schema);
+    if (schema == NULL) {
+        if (name.catalog.text == NULL &&
+            catalog_find(run->snapshot, OBJECT_CATALOG, NO_OBJECT, name.name.text) != NULL) {
+            error_set_hint(error, "\"%s\" is a catalog. Choose it with USE CATALOG.", name.name.text);
+        }
+        return false;
+    }
     run->result->catalog = arena_copy_string(run->arena, catalog->name);
     run->result->schema = arena_copy_string(run->arena, schema);
     return true;

@@ -96,3 +96,25 @@ def test_dropping_a_connection_reaches_the_views_over_it(headgate, sqlite_databa
     headgate.execute("DROP CONNECTION lite_connection CASCADE")
     assert headgate.query("SHOW CATALOGS") == [("main",)]
     assert headgate.query("SHOW VIEWS") == []
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SHOW CREATE TABLE t",
+        "SHOW COLUMNS FROM t",
+        "DESCRIBE SELECT 1",
+        "DESCRIBE read_files('t.parquet')",
+        "CREATE TABLE t LOCATION 't'",
+    ],
+)
+def test_forms_that_are_not_built_are_no_syntax_errors(module_headgate, statement):
+    with pytest.raises(errors.FeatureNotSupported):
+        module_headgate.execute(statement)
+
+
+@pytest.mark.parametrize("statement", ["SELECT * FROM main.orders", "USE main"])
+def test_a_catalog_in_place_of_a_schema_gets_a_hint(module_headgate, statement):
+    with pytest.raises(errors.ProgrammingError) as raised:
+        module_headgate.execute(statement)
+    assert raised.value.diag.message_hint.startswith('"main" is a catalog.')

@@ -5,6 +5,7 @@ import os
 import time
 from decimal import Decimal
 
+import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -163,3 +164,30 @@ def test_many_files_leave_no_descriptors_open(headgate, tmp_path):
         write(tmp_path / "t" / f"{number}.parquet", {"n": [number]})
     assert headgate.query(f"SELECT sum(n) FROM {files(tmp_path / 't')}") == [(sum(range(300)),)]
     assert len(os.listdir(f"/proc/{headgate.pid}/fd")) < 100
+
+
+def test_a_glob_below_a_folder_with_brackets_in_its_name(module_headgate, tmp_path):
+    write(tmp_path / "[old] data" / "a.parquet", {"n": [1]})
+    assert module_headgate.query(f"SELECT n FROM {files(tmp_path / '[old] data' / '*.parquet')}") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "hint"),
+    [
+        ("SELECT * FROM read_files('~/absent.parquet')", "home folder"),
+        ("CREATE TABLE t USING parquet LOCATION '~/absent/*.parquet'", "home folder"),
+        ("SELECT * FROM read_files('absent.parquet')", "working directory"),
+        ("SELECT * FROM read_files('absent/*.parquet')", "working directory"),
+    ],
+)
+def test_a_missing_path_says_how_it_was_read(module_headgate, statement, hint):
+    with pytest.raises(psycopg.errors.UndefinedFile) as raised:
+        module_headgate.execute(statement)
+    assert hint in raised.value.diag.message_hint
+
+
+def test_files_that_spell_a_column_in_different_cases(module_headgate, tmp_path):
+    write(tmp_path / "1.parquet", {"id": [1], "a": ["lower"]})
+    write(tmp_path / "2.parquet", {"ID": [2], "A": ["upper"], "a": ["lower"]})
+    rows = module_headgate.query(f'SELECT id, a, "A" FROM {files(tmp_path)} ORDER BY id')
+    assert rows == [(1, "lower", None), (2, "lower", "upper")]

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -134,20 +135,54 @@ static size_t folder_length(const char *path, size_t length) {
     return slash == NULL ? 0 : (size_t)(slash - path) + 1;
 }
 
+static bool local_has_folder(const Store *store, const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* The length of the folders before a glob's pattern. One that exists as it is spelled, such as
+ * "[old] data", is no pattern. */
+static size_t glob_root_length(const Store *store, const char *location, Arena *arena) {
+    size_t length = folder_length(location, strcspn(location, WILDCARDS));
+    for (const char *slash; (slash = strchr(location + length, '/')) != NULL;) {
+        size_t longer = (size_t)(slash - location) + 1;
+        if (!local_has_folder(store, arena_copy_text(arena, location, longer))) {
+            break;
+        }
+        length = longer;
+    }
+    return length;
+}
+
+/* People expect a path to mean what it does in their shell. */
+static void explain_missing_path(const char *location, Error *error) {
+    char directory[PATH_MAX];
+    if (location[0] == '~' || strstr(location, "/~/") != NULL) {
+        error_set_hint(error, "\"~\" does not stand for a home folder here. Write the whole path.");
+    } else if (location[0] != '/' && getcwd(directory, sizeof directory) != NULL) {
+        error_set_hint(error, "A relative path starts at Headgate's working directory, \"%s\".", directory);
+    }
+}
+
 static MUST_USE bool local_list(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
                                 StoreFileList *files, Error *error) {
     Walk walk = {.cancel = cancel, .arena = arena, .files = files};
     size_t length = strlen(location);
-    size_t literal_length = strcspn(location, WILDCARDS);
     struct stat status;
     if (stat(location, &status) != 0) {
-        if (literal_length == length) {
+        if (strpbrk(location, WILDCARDS) == NULL) {
             error_set_from_errno(error, "could not open file \"%s\"", location);
-            return false;
+        } else {
+            walk.root_length = glob_root_length(store, location, arena);
+            if (walk_folder(&walk, arena_copy_text(arena, location, walk.root_length),
+                            location + walk.root_length, error)) {
+                return true;
+            }
         }
-        walk.root_length = folder_length(location, literal_length);
-        return walk_folder(&walk, arena_copy_text(arena, location, walk.root_length),
-                           location + walk.root_length, error);
+        if (error_has_code(error, SQLSTATE_UNDEFINED_FILE)) {
+            explain_missing_path(location, error);
+        }
+        return false;
     }
     if (S_ISDIR(status.st_mode)) {
         const char *folder = arena_format(arena, "%s%s", location, location[length - 1] == '/' ? "" : "/");
@@ -160,11 +195,6 @@ static MUST_USE bool local_list(const Store *store, const char *location, const 
     walk.root_length = folder_length(location, length);
     add_file(&walk, arena_copy_string(arena, location), &status);
     return true;
-}
-
-static bool local_has_folder(const Store *store, const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 /* Reading. */

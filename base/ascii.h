@@ -1,0 +1,14 @@
+/* ascii.h: the case of keywords and names, in which only the letters A to Z have one. */
+#pragma once
+
+#include <ctype.h>
+
+#include "base/arena.h"
+
+static inline const char *ascii_lower_copy(const char *text, Arena *arena) {
+    char *lower = arena_copy_string(arena, text);
+    for (char *at = lower; *at != '\0'; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return lower;
+}

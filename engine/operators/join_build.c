@@ -102,6 +102,21 @@ static MUST_USE bool plan_dictionaries(Join *join, Error *error) {
     return true;
 }
 
+static MUST_USE void *allocate_zeros(Join *join, size_t size, Error *error) {
+    void *memory = budget_alloc(join->context->budget, join->sink.arena, size, error);
+    return memory == NULL ? NULL : memset(memory, 0, size);
+}
+
+static MUST_USE bool plan_matches(Join *join, Error *error) {
+    Matches *matches = &join->table.matches;
+    size_t count = join->table.rows->count;
+    TRY(matches->rows = allocate_zeros(join, count, error));
+    if (!join->traits.gives_pairs) {
+        TRY(matches->skips = allocate_zeros(join, count * sizeof(uint32_t), error));
+    }
+    return true;
+}
+
 static MUST_USE bool plan_table(Join *join, Error *error) {
     JoinTable *table = &join->table;
     Arena *arena = join->sink.arena;
@@ -115,10 +130,7 @@ static MUST_USE bool plan_table(Join *join, Error *error) {
     for (size_t index = 0; index < join->keys.count; index++) {
         TRY(key_filter_plan(&join->key_filters[index], table->rows, index, budget, arena, error));
     }
-    if (join_remainder_inlet(join) != NULL) {
-        TRY(table->matched = budget_alloc(budget, arena, count, error));
-        memset((void *)table->matched, 0, count);
-    }
+    TRY(join_remainder_inlet(join) == NULL || plan_matches(join, error));
     join->probe.is_exhausted = count == 0 && !join->traits.gives_unmatched_left;
     return true;
 }
@@ -176,7 +188,7 @@ static Poll next_remainder(Source *source, void *reader, Batch *batch, Error *er
     size_t matchable_pages = row_store_page_count(table->rows);
     if (page < matchable_pages) {
         *refs = row_store_page(table->rows, page, batch->scratch);
-        const uint8_t *matched = (const uint8_t *)table->matched + page * BATCH_ROWS;
+        const uint8_t *matched = (const uint8_t *)table->matches.rows + page * BATCH_ROWS;
         refs->live =
             selection_where_byte(refs->live, matched, join->traits.gives_matched_right, batch->scratch);
     } else {

@@ -7,6 +7,8 @@
  *   hashed   the top bits of the word's hash. Other words share the slot, so words are compared. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/budget.h"
 #include "base/cancel.h"
 #include "engine/vector/instruction_set.h"
@@ -34,7 +36,7 @@ typedef struct Candidates {
     uint32_t *next;
     uint32_t *end;
     size_t count;
-    size_t done; /* rows that have no entries left */
+    size_t done; /* rows that pairing has passed */
     const uint64_t *words;
 } Candidates;
 
@@ -45,6 +47,14 @@ typedef struct Pairs {
     size_t count;
 } Pairs;
 
+/* Which rows of the table have a match. All workers add to it at once, and it never forgets. */
+typedef struct Matches {
+    _Atomic uint8_t *rows;
+    /* Per entry of the index: how many of the next ones in its slot are known to have a match. Only for
+     * joins that need no more pairs for such a row. */
+    _Atomic uint32_t *skips;
+} Matches;
+
 /* Takes the memory, in `owner`. No word is above `last_word`. */
 MUST_USE bool join_index_plan(JoinIndex *index, size_t row_count, uint64_t last_word, Budget *budget,
                               Arena *owner, Error *error);
@@ -53,8 +63,12 @@ typedef struct JoinKernels {
     /* Fills a planned index, from a word per row. */
     MUST_USE bool (*build)(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error);
     Candidates (*locate)(const JoinIndex *index, const uint64_t *words, Selection live, Arena *scratch);
-    /* The next pairs. With `first_only`, at most one for each probing row. */
-    Pairs (*pair)(const JoinIndex *index, Candidates *candidates, bool first_only, Arena *scratch);
+    /* The next pairs, of which no probing row gets more than `share`. With less than BATCH_ROWS, a row may
+     * be passed with entries left. */
+    Pairs (*pair)(const JoinIndex *index, Candidates *candidates, size_t share, Arena *scratch);
+    /* The next pairs, leaving out rows of the table that have a match where that saves work. */
+    Pairs (*pair_unmatched)(const JoinIndex *index, Candidates *candidates, const Matches *matches,
+                            Arena *scratch);
 } JoinKernels;
 
 DECLARE_KERNEL_TABLE(JoinKernels, join_kernels);

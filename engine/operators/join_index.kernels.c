@@ -110,23 +110,46 @@ static Candidates locate(const JoinIndex *shared, const uint64_t *words, Selecti
     return (Candidates){.rows = rows, .next = next, .end = end, .count = count, .words = words};
 }
 
+/* Remembers how far it got, so that a run of matched entries is walked once and afterwards jumped. */
+static ALWAYS_INLINE uint32_t skip_matched(const JoinIndex *index, const Matches *matches, uint32_t first,
+                                           uint32_t end) {
+    uint32_t entry = first;
+    size_t jumps = 0;
+    for (; entry < end && atomic_load_explicit(&matches->rows[index->entries[entry]], memory_order_relaxed);
+         jumps++) {
+        entry += 1 + atomic_load_explicit(&matches->skips[entry], memory_order_relaxed);
+    }
+    if (jumps > 1) {
+        atomic_store_explicit(&matches->skips[first], entry - first - 1, memory_order_relaxed);
+    }
+    return entry;
+}
+
+/* `matches` is NULL if no entry is to be skipped. */
 static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candidates, bool compares_words,
-                                       bool first_only, Pairs *result) {
+                                       size_t share, const Matches *matches, Pairs *result) {
     const Candidates own = *candidates;
     const Pairs pairs = *result;
     size_t count = 0;
     size_t at = own.done;
     for (; at < own.count && count < BATCH_ROWS; at++) {
         const uint32_t row = own.rows[at];
-        const size_t room = first_only ? count + 1 : BATCH_ROWS;
+        const uint32_t end = own.end[at];
+        const size_t room = LESSER(count + share, BATCH_ROWS);
         uint32_t entry = own.next[at];
-        for (; entry < own.end[at] && count < room; entry++) {
+        for (; entry < end && count < room; entry++) {
+            if (matches != NULL) {
+                entry = skip_matched(&index, matches, entry, end);
+                if (entry == end) {
+                    break;
+                }
+            }
             pairs.probe_rows[count] = row;
             pairs.build_rows[count] = index.entries[entry];
             count += !compares_words || index.entry_words[entry] == own.words[row];
         }
-        if (!first_only && entry < own.end[at]) {
-            own.next[at] = entry;
+        own.next[at] = entry;
+        if (count == BATCH_ROWS && entry < end) {
             break;
         }
     }
@@ -134,23 +157,34 @@ static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candid
     result->count = count;
 }
 
-static Pairs pair(const JoinIndex *index, Candidates *candidates, bool first_only, Arena *scratch) {
+static ALWAYS_INLINE Pairs make_pairs(const JoinIndex *index, Candidates *candidates, size_t share,
+                                      const Matches *matches, Arena *scratch) {
     Pairs pairs = {.probe_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS),
                    .build_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS)};
     if (has_one_entry_per_slot(index)) {
         const Candidates own = *candidates;
         const uint32_t *entries = index->entries;
-        for (size_t at = own.done; at < own.count; at++, pairs.count++) {
-            pairs.probe_rows[pairs.count] = own.rows[at];
-            pairs.build_rows[pairs.count] = entries[own.next[at]];
+        for (; pairs.count < own.count; pairs.count++) {
+            pairs.probe_rows[pairs.count] = own.rows[pairs.count];
+            pairs.build_rows[pairs.count] = entries[own.next[pairs.count]];
         }
-        candidates->done = own.count;
+        candidates->count = 0;
     } else if (is_dense(index)) {
-        pair_entries(*index, candidates, false, first_only, &pairs);
+        pair_entries(*index, candidates, false, share, matches, &pairs);
     } else {
-        pair_entries(*index, candidates, true, first_only, &pairs);
+        pair_entries(*index, candidates, true, share, matches, &pairs);
     }
     return pairs;
 }
 
-const JoinKernels KERNEL_SYMBOL(join_kernels) = {.build = build, .locate = locate, .pair = pair};
+static Pairs pair(const JoinIndex *index, Candidates *candidates, size_t share, Arena *scratch) {
+    return make_pairs(index, candidates, share, NULL, scratch);
+}
+
+static Pairs pair_unmatched(const JoinIndex *index, Candidates *candidates, const Matches *matches,
+                            Arena *scratch) {
+    return make_pairs(index, candidates, BATCH_ROWS, matches, scratch);
+}
+
+const JoinKernels KERNEL_SYMBOL(join_kernels) = {
+    .build = build, .locate = locate, .pair = pair, .pair_unmatched = pair_unmatched};

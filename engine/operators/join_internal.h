@@ -21,7 +21,7 @@ typedef struct BuildColumn {
     bool is_wanted; /* above the join, and not only by its conditions */
 } BuildColumn;
 
-/* The table, complete and unchanging once the build sink is, but for `matched`. */
+/* The table, complete and unchanging once the build sink is, but for `matches`. */
 typedef struct JoinTable {
     RowStore *rows;
     RowStore *unmatchable; /* rows with a null key, if the kind gives them */
@@ -31,7 +31,7 @@ typedef struct JoinTable {
     uint64_t *words;
     JoinIndex index;
     Dictionary *dictionaries; /* per field; of size 0 for one that has none */
-    _Atomic uint8_t *matched; /* per row, if the kind needs to know */
+    Matches matches;          /* if the kind gives right rows of their own */
 } JoinTable;
 
 struct Join {

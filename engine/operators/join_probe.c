@@ -141,49 +141,40 @@ static bool words_decide(const Probe *probe) {
     return probe->join->table.has_exact_words && probe->residual == NULL && probe->mark_condition == NULL;
 }
 
-/* Whether a left row has the same keys as a row of the table. */
-static bool has_keys_of(const Probe *probe, size_t row, uint32_t build_row) {
-    const Join *join = probe->join;
-    if (probe->candidates.words[row] != join->table.words[build_row]) {
-        return false;
-    }
-    if (join->table.has_exact_words) {
-        return true;
-    }
-    Arena *scratch = probe->paired->scratch;
-    Selection one = selection_all(1);
-    Vector *keys = NEW_RAW_ARRAY(scratch, Vector, join->keys.count);
-    for (size_t index = 0; index < join->keys.count; index++) {
-        keys[index] = vector_take(&probe->keys[index], &(uint32_t){(uint32_t)row}, one, scratch);
-    }
-    return rows_equal_to(row_store_find(join->table.rows, &build_row, one, scratch), keys, join->keys.count,
-                         scratch)
-               .count > 0;
+/* Whether all that matters of a left row is if it has a match. */
+static bool stops_at_first_match(const Join *join) {
+    return !join->traits.gives_pairs &&
+           (join->traits.gives_matched_left || join->traits.gives_unmatched_left);
 }
 
 /* Where it only matters whether a row has a match, many equal keys must not make the work quadratic.
- * A left row that has one needs no more pairs. And if the keys alone decide, a right row that has been
- * matched shows that all the rows with its key have been, or are about to be. */
-static void skip_settled(Probe *probe) {
-    const Join *join = probe->join;
-    const JoinTable *table = &join->table;
+ * So right rows that have one are skipped, and left rows try a few entries each, in rounds. */
+static Pairs find_pairs(Probe *probe, Arena *scratch) {
+    const JoinKernels *kernels = KERNEL_TABLE(join_kernels);
+    const JoinTable *table = &probe->join->table;
     Candidates *candidates = &probe->candidates;
-    if (join->traits.gives_pairs) {
-        return;
+    if (table->matches.skips != NULL) {
+        return kernels->pair_unmatched(&table->index, candidates, &table->matches, scratch);
     }
-    if (table->matched == NULL) {
-        candidates->done += probe->matched[candidates->rows[candidates->done]];
-        return;
+    size_t share = BATCH_ROWS;
+    if (stops_at_first_match(probe->join)) {
+        share = words_decide(probe) ? 1 : BATCH_ROWS / candidates->count;
     }
-    while (probe->residual == NULL && has_more_pairs(probe)) {
-        size_t row = candidates->rows[candidates->done];
-        uint32_t last = table->index.entries[candidates->end[candidates->done] - 1];
-        if (!atomic_load_explicit(&table->matched[last], memory_order_relaxed) ||
-            !has_keys_of(probe, row, last)) {
-            return;
-        }
-        candidates->done++;
+    return kernels->pair(&table->index, candidates, share, scratch);
+}
+
+/* Keeps for the next round the left rows that have no match yet, and entries still to try. */
+static void start_next_round(Probe *probe) {
+    const Candidates all = probe->candidates;
+    size_t count = 0;
+    for (size_t at = 0; at < all.count; at++) {
+        all.rows[count] = all.rows[at];
+        all.next[count] = all.next[at];
+        all.end[count] = all.end[at];
+        count += !probe->matched[all.rows[at]] & (all.next[at] < all.end[at]);
     }
+    probe->candidates.count = count;
+    probe->candidates.done = 0;
 }
 
 static bool are_row_for_row(Pairs pairs, Selection input) {
@@ -201,9 +192,7 @@ static void make_pairs(Probe *probe) {
     const Join *join = probe->join;
     Batch *paired = probe->paired;
     arena_reset(paired->scratch);
-    bool first_only = !join->traits.gives_pairs && join->table.matched == NULL && words_decide(probe);
-    probe->pairs =
-        KERNEL_TABLE(join_kernels)->pair(&join->table.index, &probe->candidates, first_only, paired->scratch);
+    probe->pairs = find_pairs(probe, paired->scratch);
     probe->is_row_for_row = are_row_for_row(probe->pairs, probe->input->live);
     probe->build_rows = NULL;
     paired->live = selection_all(probe->pairs.count);
@@ -253,7 +242,7 @@ static MUST_USE bool note_matches(Probe *probe, Error *error) {
     const Join *join = probe->join;
     const Pairs pairs = probe->pairs;
     Selection live = probe->paired->live;
-    _Atomic uint8_t *right_matched = join->table.matched;
+    _Atomic uint8_t *right_matched = join->table.matches.rows;
     if (right_matched != NULL) {
         /* Looking first keeps the cache line shared between the workers. */
         FOR_EACH_LIVE_ROW(live, pair, {
@@ -323,9 +312,11 @@ static Step probe_table(Operator *self, void *state, Batch *input, Batch **outpu
     const JoinTraits *traits = &probe->join->traits;
     TRY(probe->is_resuming || start_batch(probe, input, error));
     if (has_more_pairs(probe)) {
-        skip_settled(probe);
         make_pairs(probe);
         TRY(test_pairs(probe, error) && note_matches(probe, error));
+        if (stops_at_first_match(probe->join)) {
+            start_next_round(probe);
+        }
         if (!traits->gives_pairs) {
             probe->paired->live = selection_none(probe->paired->live);
         }

@@ -163,7 +163,8 @@ static MUST_USE bool evaluate_count(Lowering *lowering, const Expression *expres
 }
 
 /* Makes the pipelines give their rows in the order that a reader of the query would expect, where that
- * costs little: one after another, and in one task if all that a pipeline does is pass rows on. */
+ * costs little: one after another, and in one task if a pipeline neither filters its source nor waits for a
+ * sink. */
 static void keep_natural_order(Lowering *lowering, PipelineList pipelines) {
     for (size_t index = 0; index < pipelines.count; index++) {
         Pipeline *pipeline = pipelines.items[index];

@@ -5,6 +5,7 @@ into another one: narrow and wide ranges, ranges that grow, nulls, long strings,
 """
 
 import io
+import time
 
 import pyarrow as pa
 import pyarrow.csv
@@ -216,3 +217,27 @@ def test_functions_of_a_dictionary_fail_only_for_live_rows(databases):
                   count(*) FILTER (WHERE coalesce(label, 'none') IN ('none', 'red'))
            FROM t""",
     )
+
+
+@pytest.mark.parametrize("test", ["EXISTS", "NOT EXISTS"])
+@pytest.mark.parametrize(("outer", "inner"), [("id > 0", "id <= 100000"), ("id <= 100000", "id > 0")])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "a.label = b.label",
+        "a.tiny = b.tiny AND a.id % 7 <> b.id % 5",
+        "a.label = b.label AND a.tiny <> b.tiny",
+    ],
+)
+def test_exists_with_many_equal_keys_does_not_try_every_pair(databases, condition, outer, inner, test):
+    """Each row's answer depends only on a few small values, so PostgreSQL can be asked with one of each."""
+    server, oracle = databases
+    query = (
+        f"SELECT count(*), sum(id) FROM t a WHERE {outer} AND {test} (SELECT FROM {{}} b WHERE {condition})"
+    )
+    samples = f"(SELECT DISTINCT label, tiny, id % 5 AS id FROM t WHERE {inner})"
+    started = time.monotonic()
+    actual = server.query_text(query.format(f"(SELECT * FROM t WHERE {inner})"))
+    elapsed = time.monotonic() - started
+    assert actual == oracle.query_text(query.format(samples))
+    assert elapsed < 3

@@ -44,7 +44,7 @@ RowStore *groups_merge(const GroupShape *shape, RowStore *const *parts, size_t c
     for (size_t index = 0; index < count; index++) {
         row_count += parts[index]->count;
     }
-    key_table_expect(table, row_count);
+    key_table_expect_stored(table, row_count);
 
     Arena *scratch = arena_create();
     bool succeeded = true;

@@ -87,8 +87,12 @@ bool key_table_is_direct(const KeyTable *table) {
     return table->is_indexed && table->index.kind == INDEX_DIRECT;
 }
 
-void key_table_expect(KeyTable *table, size_t key_count) {
+void key_table_expect_stored(KeyTable *table, size_t key_count) {
     table->expected_count = key_count;
+    /* Stored rows bring no dictionaries, so numbering their strings would only keep each twice. */
+    for (size_t key = 0; key < table->key_count; key++) {
+        table->can_pack &= key_is_integer(table->types[key]);
+    }
 }
 
 /* Strings as numbers. */

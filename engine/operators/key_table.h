@@ -26,5 +26,5 @@ void key_table_clear(KeyTable *table);
 void key_table_drop_index(KeyTable *table);
 /* Whether it finds keys without hashing, and so stays fast however many it holds. */
 bool key_table_is_direct(const KeyTable *table);
-/* Makes room for that many keys in all, to save growing in steps. */
-void key_table_expect(KeyTable *table, size_t key_count);
+/* Readies a new table for at most this many keys, all of them read from stored rows. */
+void key_table_expect_stored(KeyTable *table, size_t key_count);

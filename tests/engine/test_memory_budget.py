@@ -38,6 +38,14 @@ def test_only_the_statement_fails_and_its_memory_comes_back(small_server, sql):
         assert small_server.query("SELECT count(DISTINCT n % 200000) FROM t") == [(200_000,)]
 
 
+def test_grouping_by_text_that_repeats_needs_memory_for_its_groups_only(start_headgate, tmp_path):
+    numbers = pa.array((row * 7919 % 200_000 for row in range(ROWS)), pa.int32())
+    pyarrow.parquet.write_table(pa.table({"n": numbers}), tmp_path / "t.parquet")
+    server = start_headgate("--memory", "64MB", "--threads", "1")
+    server.add_parquet_table("t", tmp_path / "t.parquet")
+    assert server.query("SELECT count(DISTINCT 'a long prefix ' || n) FROM t") == [(200_000,)]
+
+
 def test_top_n_needs_no_more_memory_than_its_rows(small_server):
     assert small_server.query("SELECT n FROM t ORDER BY n DESC, s LIMIT 2") == [(ROWS - 1,), (ROWS - 2,)]
 

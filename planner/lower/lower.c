@@ -102,12 +102,21 @@ static MUST_USE Sink *lower_shared_once(Lowering *lowering, const SharedPlan *sh
     return sink;
 }
 
+static bool is_sorted(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT) {
+        plan = plan->inputs.items[0];
+    }
+    return plan->kind == PLAN_SORT;
+}
+
 static MUST_USE bool lower_shared(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     Sink *sink = lower_shared_once(lowering, plan->shared.source);
     TRY(sink);
     Pipeline *pipeline =
         start_pipeline(lowering, plan, shared_inlet(lowering->workshop, sink, &plan->shared), open);
     ARRAY_PUSH(lowering->arena, &pipeline->awaited, sink);
+    /* As in PostgreSQL, a common table with an ORDER BY is read in that order. */
+    pipeline->is_serial = is_sorted(plan->shared.source->plan);
     RuntimeFilterList filters =
         offers_accept(lowering->arena, demand.offers, plan->shared.columns, plan->row_estimate, pipeline);
     filter_leaf(lowering, plan, pipeline, (ExpressionList){0}, filters);

@@ -151,6 +151,12 @@ def test_top_n(databases, order, window):
     assert_same(databases, f"SELECT id, word FROM t ORDER BY {order}, id DESC {window}")
 
 
+def test_a_sorted_common_table_is_read_in_order(databases):
+    assert_same(
+        databases, "WITH kept AS MATERIALIZED (SELECT id FROM t ORDER BY day, id) SELECT id FROM kept"
+    )
+
+
 CONDITIONS = [
     "a.id = b.id",
     "a.clustered = b.falling",

@@ -63,6 +63,11 @@ static void choose_tls(MYSQL *connection, const char *mode) {
 #ifdef MARIADB_BASE_VERSION
     mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &(my_bool){is_wanted});
     mysql_options(connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){is_verified});
+    /* A server that has not proved who it is must not get the password by asking for it in the clear. */
+    if (!is_verified) {
+        mysql_options(connection, MARIADB_OPT_RESTRICTED_AUTH,
+                      "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519");
+    }
 #else
     unsigned choice = is_verified ? SSL_MODE_VERIFY_IDENTITY
                       : is_wanted ? SSL_MODE_PREFERRED

@@ -75,6 +75,7 @@ struct MysqlResult {
     const Fetch *fetch;
     MYSQL_BIND *bindings;
     Cell *cells;
+    bool is_bound; /* the library knows where the buffers are now */
 };
 
 static bool report_error(unsigned number, const char *sqlstate, const char *message, Error *error) {
@@ -184,8 +185,6 @@ MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Fetch *fetch, Arena 
         TRY((shapes[result->cells[index].shape].types & TYPE_BIT(column->type.id)) != 0 ||
             fetch_report_changed_type(column, error));
     }
-    TRY(mysql_stmt_bind_result(statement, result->bindings) == 0 ||
-        mysql_report_statement_error(statement, error));
     return result;
 }
 
@@ -202,11 +201,25 @@ static MUST_USE bool complete_long_values(MysqlResult *result, Error *error) {
             return fetch_report_changed_type(&result->fetch->columns[index], error);
         }
         make_room(cell, binding, cell->length + 1);
+        result->is_bound = false;
         TRY(mysql_stmt_fetch_column(statement, binding, index, 0) == 0 ||
             mysql_report_statement_error(statement, error));
     }
-    return mysql_stmt_bind_result(statement, result->bindings) == 0 ||
-           mysql_report_statement_error(statement, error);
+    return true;
+}
+
+static MUST_USE bool fetch_row(MysqlResult *result, bool *has_ended, Error *error) {
+    MYSQL_STMT *statement = result->statement;
+    /* Only between rows: some versions of Connector/C clear the cells' lengths when they bind. */
+    TRY(result->is_bound || mysql_stmt_bind_result(statement, result->bindings) == 0 ||
+        mysql_report_statement_error(statement, error));
+    result->is_bound = true;
+    int status = mysql_stmt_fetch(statement);
+    *has_ended = status == MYSQL_NO_DATA;
+    if (status == MYSQL_DATA_TRUNCATED) {
+        return complete_long_values(result, error);
+    }
+    return status == 0 || *has_ended || mysql_report_statement_error(statement, error);
 }
 
 static int64_t time_of_day(const MYSQL_TIME *time) {
@@ -268,14 +281,10 @@ bool mysql_result_read(MysqlResult *result, Rows *rows, Error *error) {
     const Fetch *fetch = result->fetch;
     rows_allocate(rows, fetch);
     for (size_t bytes = 0; rows->count < BATCH_ROWS && bytes < ROWS_TARGET_BYTES; rows->count++) {
-        int status = mysql_stmt_fetch(result->statement);
-        if (status == MYSQL_NO_DATA) {
-            rows->is_last = true;
+        TRY(fetch_row(result, &rows->is_last, error));
+        if (rows->is_last) {
             break;
         }
-        TRY(status == 0 ||
-            (status == MYSQL_DATA_TRUNCATED ? complete_long_values(result, error)
-                                            : mysql_report_statement_error(result->statement, error)));
         for (size_t index = 0; index < fetch->column_count; index++) {
             const Cell *cell = &result->cells[index];
             const FetchColumn *column = &fetch->columns[index];

@@ -1,7 +1,8 @@
 """Joins, groupings and sorts over enough rows to reach every table form, compared with PostgreSQL.
 
-The operators choose their data structures from the values that they meet, so each column is built to push them
-into another one: narrow and wide ranges, ranges that grow, nulls, long strings, NaN, numbers beyond 128 bits.
+The operators choose their data structures from the values that they meet, so each column is built to push
+them into another one: narrow and wide ranges, ranges that grow, nulls, long strings, NaN, numbers beyond
+128 bits.
 """
 
 import io
@@ -118,7 +119,8 @@ def test_group_by(databases, keys):
     shown = ", ".join(SHOWN.get(key, key) for key in keys.split(", "))
     assert_same(
         databases,
-        f"""SELECT {shown}, count(*), count(small), sum(price), min(id), max(code), sum(id) FILTER (WHERE flag)
+        f"""SELECT {shown}, count(*), count(small), sum(price), min(id), max(code),
+                   sum(id) FILTER (WHERE flag)
             FROM t GROUP BY {keys} HAVING min(id) % 7 < 3 ORDER BY min(id)""",
     )
 
@@ -127,9 +129,10 @@ def test_group_by(databases, keys):
 def test_aggregates(databases, grouping):
     assert_same(
         databases,
-        f"""SELECT sum(sparse), avg(sparse), sum(huge), avg(huge), sum(huge * huge), min(huge), max(-huge), sum(tiny),
-                   avg(price), sum(loose) FILTER (WHERE loose < 'NaN'), sum(loose), max(odd), min(odd), sum(odd),
-                   max(measure), sum(measure) FILTER (WHERE measure < 1000), min(word), max(label), min(padded),
+        f"""SELECT sum(sparse), avg(sparse), sum(huge), avg(huge), sum(huge * huge), min(huge),
+                   max(-huge), sum(tiny), avg(price), sum(loose) FILTER (WHERE loose < 'NaN'),
+                   sum(loose), max(odd), min(odd), sum(odd), max(measure),
+                   sum(measure) FILTER (WHERE measure < 1000), min(word), max(label), min(padded),
                    min(day), max(day), sum(span), avg(span), bool_and(flag), bool_or(flag),
                    sum(CASE WHEN flag THEN price ELSE 0 END), count(DISTINCT code)
             FROM t {grouping}""",
@@ -203,7 +206,8 @@ def test_exists(databases, outer, inner, test, condition):
 def test_in_with_nulls(databases, column, rows):
     assert_same(
         databases,
-        f"SELECT {column} IN (SELECT {column} FROM t WHERE {rows}) AS found, count(*) FROM t GROUP BY 1 ORDER BY 1",
+        f"""SELECT {column} IN (SELECT {column} FROM t WHERE {rows}) AS found, count(*)
+            FROM t GROUP BY 1 ORDER BY 1""",
     )
 
 

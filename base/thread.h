@@ -23,5 +23,6 @@ typedef struct ThreadPool ThreadPool;
 
 MUST_USE ThreadPool *thread_pool_create(const char *name, size_t thread_limit, Error *error);
 void thread_pool_submit(ThreadPool *pool, ThreadFunction *function, void *argument);
-/* Waits for every job, those that jobs submit included. */
+/* Waits for every job, those that jobs submit included. A job can end before its thread_pool_submit
+ * returns, so join any other threads that submit first. */
 void thread_pool_destroy(ThreadPool *pool);

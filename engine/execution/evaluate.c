@@ -17,10 +17,9 @@ static void add_inputs(Inputs *inputs, Inputs more) {
 }
 
 /* Numerics are left out on both sides: they would be remembered in their slow, general form. */
-static bool suits_memo(const Expression *expression, Inputs inputs) {
+static bool suits_memo(const Expression *expression, const Expression *only_column) {
     return expression->kind != EXPRESSION_COLUMN && expression->type.id != TYPE_NUMERIC &&
-           inputs.column != NULL && !inputs.has_others && inputs.column->type.id != TYPE_NUMERIC &&
-           type_info(inputs.column->type.id)->layout == LAYOUT_STRING;
+           only_column->type.id != TYPE_NUMERIC && type_info(only_column->type.id)->layout == LAYOUT_STRING;
 }
 
 static Evaluator *create_node(Arena *arena, const Expression *expression, const StatementContext *context,
@@ -43,7 +42,7 @@ static Evaluator *create_node(Arena *arena, const Expression *expression, const 
     if (expression->kind == EXPRESSION_CONSTANT) {
         evaluator->constant = vector_constant(expression->type, &expression->value, arena);
     }
-    if (suits_memo(expression, *inputs)) {
+    if (inputs->column != NULL && !inputs->has_others && suits_memo(expression, inputs->column)) {
         evaluator->memo = dictionary_memo_create(arena, inputs->column->column);
         for (size_t index = 0; index < count; index++) {
             evaluator->arguments[index]->memo = NULL;

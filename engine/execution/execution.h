@@ -25,7 +25,7 @@ struct Output {
      * here at once, except when the order of rows matters. */
     MUST_USE Flow (*write)(Output *output, const Vector *columns, Selection live, Arena *scratch,
                            Error *error);
-    /* Called once and last, also after a cancel; `error` is NULL on success. By then the operators'
+    /* Called once and last, also after a cancel; `error` is NULL on success. By then the sinks'
      * memory and the sources are released, and the engine never touches the execution again, so its
      * arena may be destroyed at once, on any thread. */
     void (*finish)(Output *output, const Error *error);

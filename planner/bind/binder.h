@@ -4,7 +4,7 @@
  * inside their expressions and refer to outer columns by identity; the optimizer unnests them. */
 #pragma once
 
-#include "planner/optimize/expression_table.h"
+#include "engine/plan/expression_table.h"
 #include "planner/planner.h"
 
 /* FAIL, pointing at a place in the statement. */

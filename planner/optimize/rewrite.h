@@ -2,8 +2,8 @@
  * spellings for the expressions and nodes that rules build. */
 #pragma once
 
+#include "engine/plan/expression_table.h"
 #include "engine/plan/plan.h"
-#include "planner/optimize/expression_table.h"
 
 #define EXPRESSIONS(arena, ...)                                      \
     expression_list_from(arena, (const Expression *[]){__VA_ARGS__}, \

@@ -1,4 +1,4 @@
-#include "planner/optimize/expression_table.h"
+#include "engine/plan/expression_table.h"
 
 #include <xxhash.h>
 

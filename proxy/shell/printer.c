@@ -267,6 +267,11 @@ static void report_position(const char *script, size_t offset) {
     }
     Text before = {.bytes = start, .length = (size_t)(script + offset - start)};
     size_t characters = utf8_count_characters(before.bytes, before.length);
+    if (parse_may_hold_secret(script)) {
+        (void)fprintf(stderr, "LINE %zu, column %zu (not shown, as it may hold a password)\n", line_number,
+                      characters + 1);
+        return;
+    }
     size_t cut =
         utf8_skip_characters(start, before.length, characters - LESSER(characters, EXCERPT_CHARACTERS));
     before = (Text){.bytes = start + cut, .length = before.length - cut};
@@ -284,7 +289,7 @@ static void report_position(const char *script, size_t offset) {
 
 void printer_report(const char *severity, const Error *error, const char *script) {
     (void)fprintf(stderr, "%s:  %s\n", severity, error->message);
-    if (error->position > 0 && !parse_may_hold_secret(script)) {
+    if (error->position > 0) {
         report_position(script, strnlen(script, (size_t)error->position - 1));
     }
     if (*error->detail != '\0') {

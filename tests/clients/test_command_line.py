@@ -122,6 +122,7 @@ def test_an_error_is_shown_in_its_place_and_undoes_the_script(headgate_sql, post
 def test_an_error_does_not_show_a_script_that_may_hold_a_password(headgate_sql):
     finished = headgate_sql("SELECT 1; CREATE CONNECTION c TYPE mysql OPTIONS (password hunter2)")
     assert "42601" in finished.stderr
+    assert "LINE 1, column 60 " in finished.stderr
     assert "hunter2" not in finished.stderr
 
 

@@ -29,7 +29,6 @@ struct ConnectorAccess {
     Arena *arena;
     LeaseSet *leases; /* NULL until a source is named */
     ARRAY(Remote *) remotes;
-    ARRAY(DefinitionCache *) consulted; /* those that gave it a definition */
 };
 
 /* libpq and the MySQL client fill in what a connection leaves out from these variables, and no argument
@@ -217,14 +216,9 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
     Arena *arena = access->arena;
     Remote *remote = find_remote(access, snapshot, catalog, error);
     TRY(remote);
-    DefinitionCache *cache = pool_definitions(remote->pool);
-    Definition *definition = definition_cache_find(cache, schema, table, arena);
-    if (definition != NULL) {
-        ARRAY_PUSH(arena, &access->consulted, cache);
-    } else {
-        TRY(definition = discovery_describe(remote, schema, table, access->context->cancel, arena, error));
-        definition_cache_add(cache, schema, table, definition);
-    }
+    const Definition *definition =
+        discovery_describe(remote, schema, table, access->context->cancel, arena, error);
+    TRY(definition);
     ForeignTable *foreign = NEW(arena, ForeignTable);
     foreign->definition = definition;
     foreign->table = (Table){
@@ -259,10 +253,5 @@ const Table *connector_open_files(ConnectorAccess *access, const char *location,
 }
 
 bool connector_refresh_definitions(ConnectorAccess *access) {
-    bool had_any = access->consulted.count > 0;
-    FOR_EACH (cache, access->consulted) {
-        definition_cache_clear(cache);
-    }
-    access->consulted.count = 0;
-    return had_any;
+    return false;
 }

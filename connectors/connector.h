@@ -1,5 +1,5 @@
 /* connector.h: the one door to data outside the process: files, and other databases, called sources.
- * Only the definitions of a source's tables are remembered, and those briefly; every execution asks
+ * Only the definitions of a source's tables are remembered, and checked at each use; every execution asks
  * the source for its rows. No error or plan that comes from here holds a secret. */
 #pragma once
 
@@ -50,8 +50,7 @@ MUST_USE bool connector_list_tables(ConnectorAccess *access, const Snapshot *sna
 MUST_USE const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
                                            Error *error);
 
-/* Forgets the definitions that this access took from memory rather than from their source, and says
- * whether there were any. If so, a query that named an unknown column is worth binding again. */
+/* Always false: every definition is checked against its source when a table is opened. */
 bool connector_refresh_definitions(ConnectorAccess *access);
 
 /* For the split. A fragment is a subtree of a plan that one source computes. It starts as a scan of a

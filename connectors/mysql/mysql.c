@@ -1,4 +1,5 @@
 /* The driver for MySQL and MariaDB, on the calls that both of their client libraries have. */
+#include <errmsg.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,6 +78,17 @@ static void choose_tls(MYSQL *connection, const char *mode) {
 #endif
 }
 
+static void report_refusal(MYSQL *connection, OptionList options, Error *error) {
+    /* For these, Connector/C's message shows the errno of a connect that is still in progress. */
+    bool is_unreached =
+        mysql_errno(connection) == CR_CONNECTION_ERROR || mysql_errno(connection) == CR_CONN_HOST_ERROR;
+    char reason[sizeof error->message];
+    snprintf(reason, sizeof reason, "connection to server at \"%s\", port %d failed: %s",
+             options_text(options, "host"), options_number(options, "port"),
+             is_unreached ? "it was refused or timed out" : mysql_error(connection));
+    link_report_unreachable(reason, error);
+}
+
 static MUST_USE MYSQL *open_connection(OptionList options, Error *error) {
     MYSQL *connection = mysql_init(NULL);
     if (connection == NULL) {
@@ -96,7 +108,7 @@ static MUST_USE MYSQL *open_connection(OptionList options, Error *error) {
     if (mysql_real_connect(connection, option_find(options, "host"), option_find(options, "user"),
                            option_find(options, "password"), NULL, (unsigned)options_number(options, "port"),
                            NULL, 0) == NULL) {
-        link_report_unreachable(mysql_error(connection), error);
+        report_refusal(connection, options, error);
     } else if (strcmp(mode, "require") == 0 && mysql_get_ssl_cipher(connection) == NULL) {
         link_report_unreachable("the server does not offer TLS, which sslmode requires", error);
     } else {
@@ -246,5 +258,6 @@ const Driver mysql_driver = {
     .close = close_link,
     .list_schemas = mysql_schema_list,
     .list_tables = mysql_schema_list_tables,
+    .fingerprint = mysql_schema_fingerprint,
     .describe = describe_table,
 };

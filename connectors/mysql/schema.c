@@ -182,10 +182,18 @@ static void add_column(Definition *definition, Flavor flavor, const char *const 
     added->unreadable_type = arena_copy_string(definition->arena, column[COLUMN_TYPE_NAME]);
 }
 
+static const char *match_table(const Definition *definition, Arena *arena) {
+    return arena_format(arena, "%s AND %s", match_name("table_schema", definition->schema, arena),
+                        match_name("table_name", definition->name, arena));
+}
+
+bool mysql_schema_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    const char *sql = arena_format(scratch, columns_query, match_table(definition, scratch));
+    return link_query_bytes(link, sql, COLUMN_FIELD_COUNT, scratch, definition->fingerprint, error);
+}
+
 bool mysql_schema_describe(Link *link, Flavor flavor, Definition *definition, Arena *scratch, Error *error) {
-    const char *table =
-        arena_format(scratch, "%s AND %s", match_name("table_schema", definition->schema, scratch),
-                     match_name("table_name", definition->name, scratch));
+    const char *table = match_table(definition, scratch);
     definition->dialect = &mysql_dialect;
 
     TextRows rows;

@@ -15,5 +15,6 @@ typedef enum Flavor {
 MUST_USE bool mysql_schema_list(Link *link, Arena *arena, StringList *schemas, Error *error);
 MUST_USE bool mysql_schema_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                        Error *error);
+MUST_USE bool mysql_schema_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error);
 MUST_USE bool mysql_schema_describe(Link *link, Flavor flavor, Definition *definition, Arena *scratch,
                                     Error *error);

@@ -115,6 +115,25 @@ static MUST_USE bool open_connection(Child *child, const char *connection_string
     return check_connection(child, status, error);
 }
 
+static const char *add_setting(const char *connection_string, const char *setting, Arena *arena) {
+    const char *separator = connection_string[strlen(connection_string) - 1] == ';' ? "" : ";";
+    return arena_format(arena, "%s%s%s", connection_string, separator, setting);
+}
+
+/* SQLite's driver would create a database for a misspelled path, so it cannot wait to be identified. */
+static MUST_USE bool open_first_connection(Child *child, const char *connection_string, Error *error) {
+    if (strcasestr(connection_string, "sqlite") == NULL) {
+        return open_connection(child, connection_string, error);
+    }
+    if (open_connection(child, add_setting(connection_string, "NoCreat=1", child->request_arena), error)) {
+        return true;
+    }
+    if (strstr(error->message, "[SQLite]connect failed") != NULL) {
+        error_set(error, SQLSTATE_UNABLE_TO_CONNECT, "the SQLite database file is missing or cannot be read");
+    }
+    return false;
+}
+
 /* Without these, the drivers hold a whole result in memory. They take them only in the connection
  * string, and which driver a string leads to is known only once it has connected. */
 static MUST_USE bool reconnect_to_stream(Child *child, const char *connection_string, Error *error) {
@@ -127,9 +146,7 @@ static MUST_USE bool reconnect_to_stream(Child *child, const char *connection_st
         return true;
     }
     SQLDisconnect(child->connection);
-    const char *separator = connection_string[strlen(connection_string) - 1] == ';' ? "" : ";";
-    return open_connection(
-        child, arena_format(child->request_arena, "%s%s%s", connection_string, separator, setting), error);
+    return open_connection(child, add_setting(connection_string, setting, child->request_arena), error);
 }
 
 static MUST_USE bool connect_driver(Child *child, const char *connection_string, Error *error) {
@@ -138,7 +155,7 @@ static MUST_USE bool connect_driver(Child *child, const char *connection_string,
     SQLSetEnvAttr(child->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0);
     TRY(odbc_check(SQLAllocHandle(SQL_HANDLE_DBC, child->environment, &child->connection), SQL_HANDLE_ENV,
                    child->environment, error));
-    TRY(open_connection(child, connection_string, error));
+    TRY(open_first_connection(child, connection_string, error));
     child->system = identify_system(child->connection);
     buffer_append(&child->reply, &child->system, sizeof child->system);
     return reconnect_to_stream(child, connection_string, error) && set_up_session(child, error);
@@ -270,6 +287,10 @@ static void watch_server(void *argument) {
     alarm(EXIT_GRACE_SECONDS);
     pthread_mutex_lock(&child->mutex);
     if (child->statement != NULL) {
+        /* SQLite has no server to tell, and its driver's cancel frees memory that the query is using. */
+        if (child->system.product == PRODUCT_SQLITE) {
+            _exit(EXIT_SUCCESS);
+        }
         SQLCancel(child->statement);
     }
     pthread_mutex_unlock(&child->mutex);

@@ -250,11 +250,11 @@ static bool odbc_list_tables(Link *link, const char *schema, Arena *arena, Strin
 
 /* From the description of an empty result rather than SQLColumns, with which it does not always agree:
  * it is a result's description that each fetch is checked against. */
-static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
+static bool odbc_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
     OdbcLink *odbc = odbc_link(link);
     definition->is_unqualified = odbc->system.naming == NAMING_NONE;
     if (odbc->system.product == PRODUCT_SQLITE) {
-        return sqlite_describe(link, definition, scratch, error);
+        return sqlite_fingerprint(link, definition, scratch, error);
     }
     Dialect *dialect = arena_copy(definition->arena, &unknown_dialect, sizeof unknown_dialect);
     dialect->identifier_quote = odbc->system.identifier_quote;
@@ -264,8 +264,18 @@ static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Er
         arena_format(scratch, "SELECT * FROM %s WHERE 1 = 0", definition_quote_name(definition, scratch));
     Message reply;
     TRY(exchange(odbc, REQUEST_DESCRIBE, sql, strlen(sql), scratch, &reply, error));
-    OdbcColumn *columns = (OdbcColumn *)reply.body;
-    for (OdbcColumn *column = columns; column < columns + reply.length / sizeof *column; column++) {
+    buffer_append(definition->fingerprint, reply.body, reply.length);
+    return true;
+}
+
+static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    OdbcLink *odbc = odbc_link(link);
+    if (odbc->system.product == PRODUCT_SQLITE) {
+        return sqlite_describe(link, definition, scratch, error);
+    }
+    OdbcColumn *columns = (OdbcColumn *)definition->fingerprint->data;
+    for (size_t index = 0; index < definition->fingerprint->length / sizeof *columns; index++) {
+        OdbcColumn *column = &columns[index];
         column->name[ODBC_NAME_BYTES - 1] = column->type_name[ODBC_NAME_BYTES - 1] = '\0';
         MappedColumn mapped = odbc_map_column(odbc->system.product, column);
         definition_add_column(definition, column->name, mapped.type, mapped.form);
@@ -285,5 +295,6 @@ const Driver odbc_driver = {
     .close = odbc_close,
     .list_schemas = odbc_list_schemas,
     .list_tables = odbc_list_tables,
+    .fingerprint = odbc_fingerprint,
     .describe = odbc_describe,
 };

@@ -84,25 +84,34 @@ static void add_column(Definition *definition, const char *name, const char *dec
                           form == &text_form && !is_utf8 ? &recoded_text_form : form);
 }
 
+static const char *columns_query(const Definition *definition, Arena *arena) {
+    return arena_format(arena,
+                        "SELECT c.name, c.type, e.encoding FROM pragma_table_xinfo(%s) c, pragma_encoding e"
+                        " WHERE c.hidden <> 1 ORDER BY c.cid",
+                        dialect_quote_string(&sqlite_dialect, definition->name, arena));
+}
+
+bool sqlite_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    return link_query_bytes(link, columns_query(definition, scratch), 3, scratch, definition->fingerprint,
+                            error);
+}
+
 bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
     const char *name = dialect_quote_string(&sqlite_dialect, definition->name, scratch);
     definition->dialect = &sqlite_dialect;
 
     TextRows rows;
-    const char *sql = arena_format(scratch,
-                                   "SELECT c.name, c.type, e.encoding FROM pragma_table_xinfo(%s) c,"
-                                   " pragma_encoding e WHERE c.hidden <> 1 ORDER BY c.cid",
-                                   name);
-    TRY(link_query_text(link, sql, 3, scratch, &rows, error));
+    TRY(link_query_text(link, columns_query(definition, scratch), 3, scratch, &rows, error));
     FOR_EACH (column, rows) {
         add_column(definition, column[0], column[1], strcmp(column[2], "UTF-8") == 0);
     }
 
     /* SQLite keeps no count. This one stops early, and never runs a view. */
-    sql = arena_format(scratch,
-                       "SELECT (SELECT count(*) FROM (SELECT 1 FROM %s LIMIT 100000)) FROM sqlite_master"
-                       " WHERE name = %s AND type = 'table'",
-                       definition_quote_name(definition, scratch), name);
+    const char *sql =
+        arena_format(scratch,
+                     "SELECT (SELECT count(*) FROM (SELECT 1 FROM %s LIMIT 100000)) FROM sqlite_master"
+                     " WHERE name = %s AND type = 'table'",
+                     definition_quote_name(definition, scratch), name);
     TRY(link_query_text(link, sql, 1, scratch, &rows, error));
     FOR_EACH (count, rows) {
         definition_set_row_estimate(definition, count[0]);

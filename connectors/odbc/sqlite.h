@@ -5,9 +5,10 @@
 
 #include "connectors/odbc/protocol.h"
 
-/* These two are methods of Driver. */
+/* These three are methods of Driver. */
 MUST_USE bool sqlite_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                  Error *error);
+MUST_USE bool sqlite_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error);
 MUST_USE bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *error);
 
 /* A value of a storage class that does not suit the column's type is an error. */

@@ -277,5 +277,6 @@ const Driver postgres_driver = {
     .close = postgres_close,
     .list_schemas = postgres_list_schemas,
     .list_tables = postgres_list_tables,
+    .fingerprint = postgres_fingerprint,
     .describe = postgres_describe,
 };

@@ -91,6 +91,18 @@ bool postgres_list_tables(Link *link, const char *schema, Arena *arena, StringLi
     return link_query_names(link, sql, arena, tables, error);
 }
 
+bool postgres_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    definition->dialect = &postgres_dialect;
+    const char *name =
+        dialect_quote_string(&postgres_dialect, definition_quote_name(definition, scratch), scratch);
+    const char *sql = arena_format(
+        scratch,
+        "SELECT ROW(attrelid, attname, atttypid, atttypmod, attcollation)::text FROM pg_catalog.pg_attribute"
+        " WHERE attrelid = pg_catalog.to_regclass(%s) ORDER BY attnum",
+        name);
+    return link_query_bytes(link, sql, 1, scratch, definition->fingerprint, error);
+}
+
 static bool is_true(const char *text) {
     return text != NULL && strcmp(text, "true") == 0;
 }
@@ -165,7 +177,6 @@ static void add_statistics(Definition *definition, const char *const *figures, A
 bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
     const char *schema = dialect_quote_string(&postgres_dialect, definition->schema, scratch);
     const char *name = dialect_quote_string(&postgres_dialect, definition->name, scratch);
-    definition->dialect = &postgres_dialect;
 
     TextRows rows;
     TRY(link_query_text(link, arena_format(scratch, table_query, schema, name), TABLE_FIELD_COUNT, scratch,

@@ -6,4 +6,5 @@
 MUST_USE bool postgres_list_schemas(Link *link, Arena *arena, StringList *schemas, Error *error);
 MUST_USE bool postgres_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                    Error *error);
+MUST_USE bool postgres_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error);
 MUST_USE bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error *error);

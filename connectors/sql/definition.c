@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 
-#define DEFINITION_LIFE_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
+#define DEFINITION_LIFE_NANOSECONDS (10 * NANOSECONDS_PER_SECOND)
 /* For a table of which the source knows no more, such as a view. */
 #define DEFAULT_ROW_ESTIMATE 10000
 
@@ -27,6 +27,7 @@ Definition *definition_create(const char *schema, const char *name, Arena *holde
     Definition *definition = NEW(arena, Definition);
     definition->arena = arena;
     definition->expires_at = clock_nanoseconds() + DEFINITION_LIFE_NANOSECONDS;
+    definition->fingerprint = buffer_create(arena);
     definition->schema = arena_copy_string(arena, schema);
     definition->name = arena_copy_string(arena, name);
     definition->row_estimate = DEFAULT_ROW_ESTIMATE;
@@ -87,18 +88,16 @@ DefinitionCache *definition_cache_create(Arena *owner) {
     return cache;
 }
 
-static Buffer make_key(Name schema, Name table) {
+static Buffer make_key(const char *schema, const char *name) {
     Buffer key = {0};
-    buffer_append_format(&key, "%d%d%s", schema.is_quoted, table.is_quoted, table.text);
-    if (schema.text != NULL) {
-        buffer_append_byte(&key, '\0');
-        buffer_append_string(&key, schema.text);
-    }
+    buffer_append(&key, schema, strlen(schema) + 1);
+    buffer_append_string(&key, name);
     return key;
 }
 
-Definition *definition_cache_find(DefinitionCache *cache, Name schema, Name table, Arena *holder) {
-    Buffer key = make_key(schema, table);
+Definition *definition_cache_find(DefinitionCache *cache, const char *schema, const char *name,
+                                  Arena *holder) {
+    Buffer key = make_key(schema, name);
     pthread_mutex_lock(&cache->mutex);
     Definition *found = map_get(cache->definitions, key.data, key.length);
     found = found != NULL && found->expires_at > clock_nanoseconds() ? definition_hold(found, holder) : NULL;
@@ -116,8 +115,8 @@ static bool keep_if_alive_at(void *value, void *context) {
     return is_alive;
 }
 
-void definition_cache_add(DefinitionCache *cache, Name schema, Name table, Definition *definition) {
-    Buffer key = make_key(schema, table);
+void definition_cache_add(DefinitionCache *cache, Definition *definition) {
+    Buffer key = make_key(definition->schema, definition->name);
     atomic_fetch_add(&definition->references, 1);
     pthread_mutex_lock(&cache->mutex);
     map_retain(cache->definitions, keep_if_alive_at, &(int64_t){clock_nanoseconds()});

@@ -10,6 +10,7 @@ typedef struct Definition {
     Arena *arena;
     atomic_size_t references;
     int64_t expires_at;
+    Buffer *fingerprint; /* what its driver gave just before it described the table */
 
     const char *schema; /* both as the source spells them */
     const char *name;
@@ -34,12 +35,13 @@ void definition_set_row_estimate(Definition *definition, const char *rows);
 /* Keeps the definition until `holder` is destroyed, and returns it. */
 Definition *definition_hold(Definition *definition, Arena *holder);
 
-/* The definitions of one source, by the names that statements gave. Each is kept for two seconds: long
- * enough that a busy client hardly ever waits for one, and too short for a person to notice. Thread-safe. */
+/* The definitions of one source, by their exact names. One may be used again only if its table still has
+ * the same fingerprint; it expires after a few seconds for the sake of its statistics. Thread-safe. */
 typedef struct DefinitionCache DefinitionCache;
 
 DefinitionCache *definition_cache_create(Arena *owner);
 /* NULL, or a definition that is held until `holder` is destroyed. */
-Definition *definition_cache_find(DefinitionCache *cache, Name schema, Name table, Arena *holder);
-void definition_cache_add(DefinitionCache *cache, Name schema, Name table, Definition *definition);
+Definition *definition_cache_find(DefinitionCache *cache, const char *schema, const char *name,
+                                  Arena *holder);
+void definition_cache_add(DefinitionCache *cache, Definition *definition);
 void definition_cache_clear(DefinitionCache *cache);

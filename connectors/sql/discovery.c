@@ -17,6 +17,7 @@ typedef struct Question {
     Name schema;
     Name table;
     int64_t patience_nanoseconds;
+    DefinitionCache *cache;
 
     bool has_schema;
     StringList names;
@@ -37,6 +38,29 @@ static size_t find_schema(Name schema, StringList schemas) {
     return schemas.count == 1 ? 0 : name_find_folded((Name){.text = DEFAULT_SCHEMA}, schemas);
 }
 
+/* Sets the question's definition to the remembered one if the table has not changed since. Otherwise the
+ * table is described anew if it is known to exist, and else the question stays open. */
+static MUST_USE bool find_definition(Question *question, Link *link, const char *schema, const char *name,
+                                     bool is_listed, Error *error) {
+    Arena *arena = question->arena;
+    Definition *remembered = definition_cache_find(question->cache, schema, name, arena);
+    if (remembered == NULL && !is_listed) {
+        return true;
+    }
+    Definition *fresh = definition_create(schema, name, arena);
+    TRY(link->driver->fingerprint(link, fresh, arena, error));
+    const Buffer *now = fresh->fingerprint;
+    if (remembered != NULL && now->length > 0 && remembered->fingerprint->length == now->length &&
+        memcmp(remembered->fingerprint->data, now->data, now->length) == 0) {
+        question->definition = remembered;
+    } else if (is_listed) {
+        TRY(link->driver->describe(link, fresh, arena, error));
+        definition_cache_add(question->cache, fresh);
+        question->definition = fresh;
+    }
+    return true;
+}
+
 static bool answer_question(LeaseJob *job, Link *link, Error *error) {
     Question *question = CONTAINER_OF(job, Question, job);
     pthread_mutex_lock(&question->mutex);
@@ -44,6 +68,13 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
     pthread_cond_signal(&question->changed);
     pthread_mutex_unlock(&question->mutex);
 
+    /* An exact name needs no list to settle it, so the usual case is one round trip. */
+    if (question->topic == TOPIC_DEFINITION && question->schema.text != NULL) {
+        TRY(find_definition(question, link, question->schema.text, question->table.text, false, error));
+        if (question->definition != NULL) {
+            return true;
+        }
+    }
     StringList schemas = {0};
     TRY(link->driver->list_schemas(link, question->arena, &schemas, error));
     if (question->topic == TOPIC_SCHEMAS) {
@@ -58,16 +89,15 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
     TRY(link->driver->list_tables(link, schemas.items[schema], question->arena, &question->names, error));
     size_t table =
         question->topic == TOPIC_TABLES ? NAME_NOT_FOUND : name_find_folded(question->table, question->names);
-    if (table == NAME_NOT_FOUND) {
-        return true;
-    }
-    question->definition =
-        definition_create(schemas.items[schema], question->names.items[table], question->arena);
-    return link->driver->describe(link, question->definition, question->arena, error);
+    return table == NAME_NOT_FOUND ||
+           find_definition(question, link, schemas.items[schema], question->names.items[table], true, error);
 }
 
 static void end_question(LeaseJob *job, const Error *error) {
     Question *question = CONTAINER_OF(job, Question, job);
+    if (error != NULL) {
+        definition_cache_clear(question->cache);
+    }
     pthread_mutex_lock(&question->mutex);
     question->has_ended = true;
     question->error = error;
@@ -118,6 +148,7 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
     Question *question = NEW(arena, Question);
     *question = (Question){.job = {.run = answer_question, .end = end_question},
                            .arena = arena,
+                           .cache = pool_definitions(remote->pool),
                            .topic = wording.topic,
                            .schema = copy_name(wording.schema, arena),
                            .table = copy_name(wording.table, arena),
@@ -180,19 +211,39 @@ bool discovery_list_tables(const Remote *remote, Name schema, Cancel *cancel, Ar
                       error);
 }
 
+static void report_missing_table(const Remote *remote, const Question *answer, Error *error) {
+    Name table = answer->table;
+    FOR_EACH (name, answer->names) {
+        if (name_find_folded(table, (StringList){.items = &name, .count = 1}) != NAME_NOT_FOUND) {
+            error_set(error, SQLSTATE_AMBIGUOUS_ALIAS, "table reference \"%s\" is ambiguous", table.text);
+            error_set_hint(error, "Several tables have that name in another case. Quote one, such as \"%s\".",
+                           name);
+            return;
+        }
+    }
+    if (answer->schema.text == NULL) {
+        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", table.text);
+    } else {
+        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s.%s.%s\" does not exist", remote->name,
+                  answer->schema.text, table.text);
+    }
+}
+
 Definition *discovery_describe(const Remote *remote, Name schema, Name table, Cancel *cancel, Arena *arena,
                                Error *error) {
     Arena *scratch = arena_create();
     Question wording = {.topic = TOPIC_DEFINITION, .schema = schema, .table = table};
     const Question *answer = ask(remote, wording, cancel, scratch, error);
+    /* Some drivers fail on the fingerprint of a table that is gone. That made the source's cache forget it.
+     */
+    if (answer == NULL && error_has_code(error, SQLSTATE_FDW_ERROR)) {
+        answer = ask(remote, wording, cancel, scratch, error);
+    }
     Definition *definition = NULL;
     if (answer != NULL && answer->definition != NULL) {
         definition = definition_hold(answer->definition, arena);
-    } else if (answer != NULL && schema.text == NULL) {
-        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", table.text);
     } else if (answer != NULL) {
-        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s.%s.%s\" does not exist", remote->name,
-                  schema.text, table.text);
+        report_missing_table(remote, answer, error);
     }
     arena_destroy(scratch);
     return definition;

@@ -75,6 +75,19 @@ bool link_query_names(Link *link, const char *sql, Arena *arena, StringList *nam
     return true;
 }
 
+bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *scratch, Buffer *output,
+                      Error *error) {
+    TextRows rows;
+    TRY(link_query_text(link, sql, column_count, scratch, &rows, error));
+    FOR_EACH (row, rows) {
+        for (size_t index = 0; index < column_count; index++) {
+            buffer_append_string(output, row[index] != NULL ? row[index] : "");
+            buffer_append_byte(output, '\0');
+        }
+    }
+    return true;
+}
+
 void rows_allocate(Rows *rows, const Fetch *fetch) {
     rows->columns = NEW_ARRAY(rows->arena, Vector, fetch->column_count);
     for (size_t index = 0; index < fetch->column_count; index++) {

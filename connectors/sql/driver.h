@@ -68,7 +68,9 @@ struct Driver {
     MUST_USE bool (*list_schemas)(Link *link, Arena *arena, StringList *schemas, Error *error);
     MUST_USE bool (*list_tables)(Link *link, const char *schema, Arena *arena, StringList *tables,
                                  Error *error);
-    /* Fills in a definition that has only its names. */
+    /* These fill in a definition that has only its names. The first gives the fingerprint: bytes that
+     * are cheap to get, and differ once a column's name, type or collation does. The second, the rest. */
+    MUST_USE bool (*fingerprint)(Link *link, Definition *definition, Arena *scratch, Error *error);
     MUST_USE bool (*describe)(Link *link, Definition *definition, Arena *scratch, Error *error);
 };
 
@@ -93,6 +95,10 @@ MUST_USE bool link_query_text(Link *link, const char *sql, size_t column_count, 
                               Error *error);
 /* The same for a query of one column with no nulls. */
 MUST_USE bool link_query_names(Link *link, const char *sql, Arena *arena, StringList *names, Error *error);
+
+/* Appends every value of such a query's result. */
+MUST_USE bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *scratch,
+                               Buffer *output, Error *error);
 
 /* For drivers that read a row at a time: gives `rows` a full-sized vector of each type, for vector_set. */
 void rows_allocate(Rows *rows, const Fetch *fetch);

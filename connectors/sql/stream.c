@@ -30,7 +30,6 @@ struct FetchStream {
     LeaseJob job;
     Lease *lease;
     Fetch fetch;
-    DefinitionCache *definitions;
 
     /* Only the I/O thread uses these, once the stream is made. */
     Arena *arena;
@@ -148,10 +147,6 @@ static bool run_stream(LeaseJob *job, Link *link, Error *error) {
 static void end_stream(LeaseJob *job, const Error *error) {
     FetchStream *stream = CONTAINER_OF(job, FetchStream, job);
     pthread_mutex_lock(&stream->mutex);
-    /* The cause may be that a table has changed. */
-    if (error != NULL && !stream->is_stopped) {
-        definition_cache_clear(stream->definitions);
-    }
     stream->has_ended = true;
     stream->error = error;
     wake_readers(stream, READER_LIMIT);
@@ -251,7 +246,6 @@ FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_e
     stream->job = (LeaseJob){.run = run_stream, .end = end_stream};
     stream->lease = lease;
     stream->fetch = copy_fetch(fetch, arena);
-    stream->definitions = pool_definitions(remote->pool);
     stream->arena = arena;
     stream->serialized = buffer_create(arena);
     pthread_mutex_init(&stream->mutex, NULL);

@@ -324,6 +324,7 @@ def test_a_failure_to_connect_names_the_source_and_no_secret(headgate, source, f
     with pytest.raises(psycopg.OperationalError, match='catalog "src".*could not connect') as failure:
         count(headgate, source)
     assert failure.value.sqlstate == "08001"
+    assert source.attached is not source.database or f"port {database.port}" in str(failure.value)
     assert database.password not in str(failure.value) + headgate.log()
 
 
@@ -391,16 +392,55 @@ def test_new_tables_and_columns_are_seen_at_once(server, source):
     assert server.query(f"SELECT b FROM {source.table('fresh')}") == [(2,)]
 
 
-@on(SERVERS)
-def test_a_changed_type_is_not_misread(server, source):
-    source.database.execute("CREATE TABLE t (a int)", "INSERT INTO t VALUES (1)")
-    sql = f"SELECT a FROM {source.table('t')}"
+@on(ALL)
+def test_a_changed_table_is_seen_at_once(server, source):
+    sql = f"SELECT * FROM {source.table('t')}"
+    versions = [
+        ("a int", "1"),
+        ("a decimal(5,2)", "1.25"),
+        ("a decimal(7,4)", "1.2345"),
+        ("b decimal(7,4)", "1.2345"),
+    ]
+    for column, value in versions:
+        source.database.execute(
+            "DROP TABLE IF EXISTS t", f"CREATE TABLE t ({column})", f"INSERT INTO t VALUES ({value})"
+        )
+        assert server.query_text(sql) == [(value,)]
+    source.database.execute("DROP TABLE t")
+    with pytest.raises(psycopg.errors.UndefinedTable):
+        server.query(sql)
+
+
+@on(["postgres"])
+def test_a_type_that_changes_after_planning_is_not_misread(server, source):
+    source.database.execute("CREATE TABLE t AS SELECT 1 AS a")
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted"
+    with source.database.connect(autocommit=False) as changer:
+        changer.execute("ALTER TABLE t ALTER a TYPE real")
+        with in_background(server, f"SELECT a FROM {source.table('t')}") as (_, result):
+            wait_until(lambda: source.database.query(waiting), "the scan to wait for the table")
+            changer.commit()
+            with pytest.raises(psycopg.errors.FdwInconsistentDescriptorInformation, match='column "a"'):
+                result.result()
+
+
+@on(["postgres"])
+def test_names_in_another_case(server, source):
+    sql = f"SELECT a FROM {source.table('orders')}"
+    source.database.execute('CREATE TABLE "Orders" AS SELECT 1 AS a')
     assert server.query(sql) == [(1,)]
-    source.database.execute("DROP TABLE t", "CREATE TABLE t (a float4)", "INSERT INTO t VALUES (1.5)")
-    # Unless the old definition has just expired, one query fails.
-    with contextlib.suppress(psycopg.errors.FdwInconsistentDescriptorInformation):
-        assert server.query(sql) == [(1.5,)]
-    assert server.query(sql) == [(1.5,)]
+    source.database.execute('CREATE TABLE "ORDERS" AS SELECT 2 AS a')
+    with pytest.raises(psycopg.errors.AmbiguousAlias):
+        server.query(sql)
+    source.database.execute("CREATE TABLE orders AS SELECT 3 AS a")
+    assert server.query(sql) == [(3,)]
+
+
+def test_a_missing_sqlite_file_is_not_created(headgate, sqlite_database):
+    headgate.attach("lite", sqlite_database)
+    with pytest.raises(psycopg.OperationalError, match="file is missing"):
+        headgate.query("SELECT * FROM lite.main.t")
+    assert not sqlite_database.path.exists()
 
 
 @on(["postgres"])

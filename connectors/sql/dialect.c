@@ -1,5 +1,9 @@
 #include "connectors/sql/dialect.h"
 
+#define COMMON_LITERALS                                                                             \
+    [TYPE_SMALLINT] = {.form = "$"}, [TYPE_INTEGER] = {.form = "$"}, [TYPE_BIGINT] = {.form = "$"}, \
+    [TYPE_TEXT] = {.form = "$", .is_quoted = true}, [TYPE_VARCHAR] = {.form = "$", .is_quoted = true}
+
 /* PostgreSQL gives a bare string the type of the column that it is compared with. */
 const Dialect postgres_dialect = {
     .identifier_quote = '"',
@@ -12,14 +16,10 @@ const Dialect postgres_dialect = {
     .literals =
         {
             [TYPE_BOOLEAN] = {.form = "$"},
-            [TYPE_SMALLINT] = {.form = "$"},
-            [TYPE_INTEGER] = {.form = "$"},
-            [TYPE_BIGINT] = {.form = "$"},
+            COMMON_LITERALS,
             [TYPE_REAL] = {.form = "$::real", .is_quoted = true},
             [TYPE_DOUBLE] = {.form = "$::double precision", .is_quoted = true},
             [TYPE_NUMERIC] = {.form = "$::numeric", .is_quoted = true},
-            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
-            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
             [TYPE_CHARACTER] = {.form = "$", .is_quoted = true},
             [TYPE_NAME] = {.form = "$", .is_quoted = true},
             [TYPE_BYTEA] = {.form = "$::bytea", .is_quoted = true},
@@ -42,14 +42,10 @@ const Dialect mysql_dialect = {
     .literals =
         {
             [TYPE_BOOLEAN] = {.form = "$"},
-            [TYPE_SMALLINT] = {.form = "$"},
-            [TYPE_INTEGER] = {.form = "$"},
-            [TYPE_BIGINT] = {.form = "$"},
+            COMMON_LITERALS,
             [TYPE_REAL] = {.form = "$"},
             [TYPE_DOUBLE] = {.form = "$"},
             [TYPE_NUMERIC] = {.form = "$"},
-            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
-            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
             [TYPE_CHARACTER] = {.form = "$", .is_quoted = true},
             [TYPE_NAME] = {.form = "$", .is_quoted = true},
             [TYPE_BYTEA] = {.form = "x$", .is_quoted = true},
@@ -68,11 +64,7 @@ const Dialect sqlite_dialect = {
     .list_limit = 10000,
     .literals =
         {
-            [TYPE_SMALLINT] = {.form = "$"},
-            [TYPE_INTEGER] = {.form = "$"},
-            [TYPE_BIGINT] = {.form = "$"},
-            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
-            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
+            COMMON_LITERALS,
             [TYPE_NAME] = {.form = "$", .is_quoted = true},
         },
 };
@@ -83,11 +75,7 @@ const Dialect unknown_dialect = {
     .list_limit = 1000,
     .literals =
         {
-            [TYPE_SMALLINT] = {.form = "$"},
-            [TYPE_INTEGER] = {.form = "$"},
-            [TYPE_BIGINT] = {.form = "$"},
-            [TYPE_TEXT] = {.form = "$", .is_quoted = true},
-            [TYPE_VARCHAR] = {.form = "$", .is_quoted = true},
+            COMMON_LITERALS,
         },
 };
 

@@ -54,13 +54,11 @@ endforeach
 # Last, so that no other library's symbols resolve to PostgreSQL's.
 libraries += compiler.find_library('pg_query')
 
-found = run_command(
-  'sh', '-c', 'find base engine catalog connectors planner proxy -name "*.c" -o -name "*.cpp" | sort',
-  check: false,
-).stdout().split()
+# Sources are found by their names. The scripts configure on every build, so a new file is noticed.
+find = ['find', 'base', 'engine', 'catalog', 'connectors', 'planner', 'proxy']
 sources = []
 kernel_sources = []
-foreach path : found
+foreach path : run_command(find, '-name', '*.c', '-o', '-name', '*.cpp', check: true).stdout().split()
   if path.endswith('.kernels.c')
     kernel_sources += path
   elif path != 'proxy/main.c'
@@ -92,13 +90,11 @@ core = declare_dependency(
   dependencies: libraries,
 )
 
-if found.contains('proxy/main.c')
-  executable('headgate', 'proxy/main.c', dependencies: core, install: true)
-endif
+executable('headgate', 'proxy/main.c', dependencies: core, install: true)
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
-  foreach path : run_command('sh', '-c', 'ls tests/unit/*_test.c', check: false).stdout().split()
+  foreach path : run_command('find', 'tests/unit', '-name', '*_test.c', check: true).stdout().split()
     name = path.split('/')[-1].split('.')[0]
     test(name, executable(name, path, dependencies: [core, cmocka], build_by_default: false))
   endforeach

@@ -251,7 +251,3 @@ const Table *connector_open_files(ConnectorAccess *access, const char *location,
     return lake_open_table(access->connectors->lake, location, options, access->context, access->arena,
                            error);
 }
-
-bool connector_refresh_definitions(ConnectorAccess *access) {
-    return false;
-}

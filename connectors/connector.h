@@ -50,9 +50,6 @@ MUST_USE bool connector_list_tables(ConnectorAccess *access, const Snapshot *sna
 MUST_USE const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
                                            Error *error);
 
-/* Always false: every definition is checked against its source when a table is opened. */
-bool connector_refresh_definitions(ConnectorAccess *access);
-
 /* For the split. A fragment is a subtree of a plan that one source computes. It starts as a scan of a
  * table that has a `remote`, and grows upward for as long as these calls allow. */
 

@@ -6,13 +6,7 @@
 #include "planner/split/split.h"
 
 Query *planner_bind(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena, Error *error) {
-    Query *query = bind_statement(syntax, request, arena, error);
-    /* The column may have been added at its source since the table's definition was remembered. */
-    if (query == NULL && error_has_code(error, SQLSTATE_UNDEFINED_COLUMN) &&
-        connector_refresh_definitions(request->connectors)) {
-        query = bind_statement(syntax, request, arena, error);
-    }
-    return query;
+    return bind_statement(syntax, request, arena, error);
 }
 
 const Table *planner_describe(QualifiedName name, const BindRequest *request, Arena *arena, Error *error) {

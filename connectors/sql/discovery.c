@@ -4,6 +4,13 @@
 
 #include "base/clock.h"
 
+/* A frozen source must not hold every planning thread. So beyond this many, a thread waits only for as
+ * long as the source keeps answering others. */
+enum {
+    PATIENT_ASKERS = 64
+};
+#define SILENCE_NANOSECONDS NANOSECONDS_PER_SECOND
+
 typedef enum Topic {
     TOPIC_SCHEMAS,
     TOPIC_TABLES,
@@ -124,17 +131,36 @@ static Name copy_name(Name name, Arena *arena) {
     return name;
 }
 
-static bool wait_for_end(Question *question, Cancel *cancel) {
+typedef enum Wait {
+    WAIT_ENDED,
+    WAIT_RAN_OUT, /* or was cancelled */
+    WAIT_CROWDED_OUT,
+} Wait;
+
+static Wait wait_for_end(Question *question, Askers *askers, Cancel *cancel) {
     CancelListener listener = {.notify = cancel_question, .context = question};
     cancel_listen(cancel, &listener);
+    bool is_patient = atomic_fetch_add(&askers->count, 1) < PATIENT_ASKERS;
+    int64_t started = clock_nanoseconds();
+    Wait wait = WAIT_RAN_OUT;
     pthread_mutex_lock(&question->mutex);
     while (!question->has_ended && !question->is_cancelled && clock_nanoseconds() < question->deadline) {
-        clock_wait_until(&question->changed, &question->mutex, question->deadline);
+        int64_t last_answer = askers->last_answer;
+        int64_t silence_ends = is_patient ? INT64_MAX : GREATER(started, last_answer) + SILENCE_NANOSECONDS;
+        if (clock_nanoseconds() >= silence_ends) {
+            wait = WAIT_CROWDED_OUT;
+            break;
+        }
+        clock_wait_until(&question->changed, &question->mutex, LESSER(question->deadline, silence_ends));
     }
-    bool has_ended = question->has_ended;
+    if (question->has_ended) {
+        wait = WAIT_ENDED;
+        askers->last_answer = question->error == NULL ? clock_nanoseconds() : askers->last_answer;
+    }
     pthread_mutex_unlock(&question->mutex);
+    askers->count--;
     cancel_unlisten(cancel, &listener);
-    return has_ended;
+    return wait;
 }
 
 /* Returns an answered copy of `wording`, which lasts as long as `scratch`. Destroying that also calls
@@ -162,7 +188,13 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
     lease_announce(lease, &question->job);
     lease_submit(lease, &question->job);
 
-    if (!wait_for_end(question, cancel)) {
+    Wait wait = wait_for_end(question, pool_askers(remote->pool), cancel);
+    if (wait == WAIT_CROWDED_OUT) {
+        FAIL(error, SQLSTATE_TOO_MANY_CONNECTIONS,
+             "%s: the source is not answering, and %d statements already wait for it", remote->label,
+             PATIENT_ASKERS);
+    }
+    if (wait == WAIT_RAN_OUT) {
         TRY(cancel_check(cancel, error));
         error_set(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source did not answer within %d s",
                   remote->label, seconds);

@@ -22,6 +22,7 @@ struct Pool {
     const Driver *driver;
     OptionList options;
     DefinitionCache *definitions;
+    Askers askers;
 
     pthread_mutex_t mutex;
     pthread_cond_t changed;
@@ -70,6 +71,10 @@ void pool_retire(Pool *pool) {
         pool->driver->close(link);
     }
     drop_reference(pool);
+}
+
+Askers *pool_askers(Pool *pool) {
+    return &pool->askers;
 }
 
 DefinitionCache *pool_definitions(const Pool *pool) {

@@ -15,6 +15,13 @@ Pool *pool_hold(Pool *pool, Arena *holder);
 /* Closes the idle links and keeps no more, then drops the creator's reference. Blocks. */
 void pool_retire(Pool *pool);
 
+/* The planning threads that wait for answers from the source. */
+typedef struct Askers {
+    atomic_size_t count;
+    _Atomic int64_t last_answer; /* by clock_nanoseconds */
+} Askers;
+
+Askers *pool_askers(Pool *pool);
 DefinitionCache *pool_definitions(const Pool *pool);
 OptionList pool_options(const Pool *pool);
 

@@ -315,6 +315,29 @@ def test_cancel_does_not_wait_for_a_silent_source(headgate, kind):
                 result.result(timeout=2)
 
 
+def test_a_silent_source_cannot_hold_every_planning_thread(headgate):
+    with socket.create_server((HOST, 0)) as silent, contextlib.ExitStack() as stack:
+        options = options_clause(
+            {"host": HOST, "port": silent.getsockname()[1], "user": "u", "connect_timeout": 60}
+        )
+        headgate.execute(
+            f"CREATE CONNECTION c TYPE postgresql{options}",
+            "CREATE FOREIGN CATALOG src USING CONNECTION c OPTIONS (database 'd')",
+        )
+        clients = [stack.enter_context(contextlib.closing(headgate.connect())).pgconn for _ in range(300)]
+        for client in clients:
+            client.send_query(b"SELECT * FROM src.s.t")
+
+        def answered():
+            for client in clients:
+                client.consume_input()
+            return [client for client in clients if not client.is_busy()]
+
+        wait_until(lambda: len(answered()) == 300 - 64, "all but the patient statements to fail")
+        assert all(b"is not answering" in client.get_result().error_message for client in answered())
+        assert headgate.query("SELECT 1") == [(1,)]
+
+
 @on(SERVERS)
 @pytest.mark.parametrize("fault", ["port", "password"])
 def test_a_failure_to_connect_names_the_source_and_no_secret(headgate, source, fault):

@@ -11,4 +11,5 @@ typedef struct StatementContext {
     Budget *budget;
     Cancel *cancel;
     const char *spill_directory;
+    size_t batch_rows; /* if not 0, no operator is given more rows at a time; tests make it tiny */
 } StatementContext;

@@ -12,7 +12,8 @@ typedef struct Groups {
 } Groups;
 
 typedef struct AggregateCall {
-    Type argument_type;
+    Type argument_type; /* of the first argument */
+    const Environment *environment;
     Type result_type;
     size_t offset; /* of the state in a group's row; a multiple of 8 */
     Heap *heap;
@@ -21,21 +22,40 @@ typedef struct AggregateCall {
 
 typedef struct AggregateMethods {
     size_t state_bytes;
-    /* `argument` is flat and not null in any live row, or NULL if the function takes none. */
-    MUST_USE bool (*update)(const AggregateCall *call, const Vector *argument, const Groups *groups,
+    /* A flat vector per argument, with no null in a live row unless the signature accepts nulls. */
+    MUST_USE bool (*update)(const AggregateCall *call, const Vector *arguments, const Groups *groups,
                             Selection live, Error *error);
-    /* Adds the state in each of `from` to that in `into`. It keeps nothing that `from` points to. */
+    /* Adds the state in each of `from` to that in `into`, pair after pair, as if its rows came later.
+     * It leaves `from` as it is, and keeps nothing that it points to. */
     MUST_USE bool (*combine)(const AggregateCall *call, char *const *into, char *const *from, size_t count,
                              Error *error);
+    /* Leaves the states as they are, and may be given one several times. Needs no heap. */
     MUST_USE bool (*finish)(const AggregateCall *call, char *const *rows, size_t count, Vector *result,
                             Error *error);
 } AggregateMethods;
+
+/* The functions that only a window can compute. The operator does, so they have no methods. */
+typedef enum WindowFunction {
+    WINDOW_AGGREGATE, /* none of them: an ordinary aggregate */
+    WINDOW_ROW_NUMBER,
+    WINDOW_RANK,
+    WINDOW_DENSE_RANK,
+    WINDOW_PERCENT_RANK,
+    WINDOW_CUME_DIST,
+    WINDOW_NTILE,
+    WINDOW_LAG,
+    WINDOW_LEAD,
+    WINDOW_FIRST_VALUE,
+    WINDOW_LAST_VALUE,
+    WINDOW_NTH_VALUE,
+} WindowFunction;
 
 typedef struct Aggregate {
     /* For overload choice and the result's type; it has no kernel. count(*) takes no argument.
      * Every aggregate skips nulls, and over no rows gives null, except that count gives 0. */
     Function signature;
     const AggregateMethods *methods;
+    WindowFunction window_function;
 } Aggregate;
 
 /* The signatures of every overload of a name. */

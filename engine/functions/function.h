@@ -41,6 +41,35 @@ typedef enum Volatility {
     VOLATILITY_VOLATILE,
 } Volatility;
 
+/* The rows that a set-returning function gives for one row of arguments. */
+typedef struct RowSet {
+    uint64_t count;
+    void *state; /* the function's own, in the call's scratch arena */
+} RowSet;
+
+typedef struct SetColumn {
+    const char *name; /* NULL ends the list */
+    TypeId type;
+} SetColumn;
+
+/* The call that these get has no `arguments` or `live`. A strict function gives no rows for a null. */
+typedef struct SetMethods {
+    /* NULL if it gives one column, of the function's result type and with the function's name. */
+    const SetColumn *columns;
+    /* The arguments last as long as the set. */
+    MUST_USE bool (*open)(const Call *call, const Value *arguments, RowSet *set, Error *error);
+    /* Writes the set's rows from `first` on, always the next ones, to the rows of `columns` from `at` on, as
+     * vector_set would. The columns are flat and in their types' full layouts. */
+    MUST_USE bool (*read)(const Call *call, const RowSet *set, uint64_t first, size_t count, Vector *columns,
+                          size_t at, Error *error);
+} SetMethods;
+
+/* For named arguments and defaults, as in make_interval(days => 1). */
+typedef struct FunctionParameter {
+    const char *name;
+    const char *default_text; /* in the argument type's text form; NULL if the argument must be given */
+} FunctionParameter;
+
 struct Function {
     /* An operator goes by its symbol, and LIKE by PostgreSQL's "~~". Every cast is named "cast". */
     const char *name;
@@ -52,7 +81,9 @@ struct Function {
     Volatility volatility;
     /* The scale of a numeric result, where that follows from the arguments' types; else NULL. */
     int (*result_scale)(const Type *arguments);
+    const FunctionParameter *parameters; /* NULL, or one for each argument */
     MUST_USE Kernel *kernel;
+    const SetMethods *set; /* in place of a kernel, if it returns a set */
 };
 
 typedef ARRAY(const Function *) FunctionList;

@@ -114,6 +114,33 @@ const Expression *expression_map_arguments(Arena *arena, const Expression *expre
     return copy == NULL ? expression : copy;
 }
 
+static ExpressionList slice_of(ExpressionList list, size_t first, size_t count) {
+    return (ExpressionList){
+        .items = count == 0 ? NULL : list.items + first, .count = count, .capacity = count};
+}
+
+ExpressionList aggregate_arguments(const Expression *aggregate) {
+    size_t others = aggregate->aggregate.order_count + aggregate->aggregate.has_filter;
+    return slice_of(aggregate->arguments, 0, aggregate->arguments.count - others);
+}
+
+ExpressionList aggregate_order_keys(const Expression *aggregate) {
+    return slice_of(aggregate->arguments, aggregate_arguments(aggregate).count,
+                    aggregate->aggregate.order_count);
+}
+
+const Expression *aggregate_filter(const Expression *aggregate) {
+    return aggregate->aggregate.has_filter ? aggregate->arguments.items[aggregate->arguments.count - 1]
+                                           : NULL;
+}
+
+static bool orders_equal(const Expression *left, const Expression *right) {
+    size_t count = left->aggregate.order_count;
+    return count == right->aggregate.order_count &&
+           (count == 0 ||
+            memcmp(left->aggregate.order, right->aggregate.order, count * sizeof(AggregateOrder)) == 0);
+}
+
 static bool constants_identical(TypeId type, const Value *left, const Value *right) {
     if (left->is_null || right->is_null) {
         return left->is_null == right->is_null;
@@ -140,7 +167,7 @@ static bool nodes_equal(const Expression *left, const Expression *right) {
     case EXPRESSION_AGGREGATE:
         return left->aggregate.function == right->aggregate.function &&
                left->aggregate.is_distinct == right->aggregate.is_distinct &&
-               left->aggregate.has_filter == right->aggregate.has_filter;
+               left->aggregate.has_filter == right->aggregate.has_filter && orders_equal(left, right);
     default:
         return true;
     }

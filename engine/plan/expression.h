@@ -32,7 +32,8 @@ typedef enum ExpressionKind {
     /* The optimizer removes these two, so the engine never sees them. */
     EXPRESSION_PARAMETER,
     EXPRESSION_SUBQUERY,
-    /* Stands only at the top of an entry of AggregatePlan.aggregates. */
+    /* Stands only at the top of an aggregate of a grouping, or of a window's call. Its arguments are the
+     * function's own, then those of its ORDER BY, then its FILTER condition. */
     EXPRESSION_AGGREGATE,
 } ExpressionKind;
 
@@ -43,6 +44,11 @@ typedef enum SubqueryKind {
      * true if it is for some row, else null if it is for some row, else false. ALL is NOT ANY NOT. */
     SUBQUERY_ANY,
 } SubqueryKind;
+
+typedef struct AggregateOrder {
+    bool is_descending;
+    bool nulls_first;
+} AggregateOrder;
 
 struct Expression {
     ExpressionKind kind;
@@ -61,8 +67,10 @@ struct Expression {
         } subquery;
         struct {
             const Aggregate *function;
-            bool is_distinct; /* the optimizer turns it into a grouping of its own */
-            bool has_filter;  /* the last argument is then the FILTER condition */
+            bool is_distinct; /* the optimizer turns it into a grouping of its own where it can */
+            bool has_filter;
+            size_t order_count;
+            const AggregateOrder *order;
         } aggregate;
     };
 };
@@ -91,6 +99,11 @@ const Expression *expression_is_null(Arena *arena, const Expression *argument);
 typedef const Expression *ExpressionRewriter(const Expression *expression, void *context);
 const Expression *expression_map_arguments(Arena *arena, const Expression *expression,
                                            ExpressionRewriter *rewrite, void *context);
+
+/* The parts of an EXPRESSION_AGGREGATE's arguments. The filter may be NULL. */
+ExpressionList aggregate_arguments(const Expression *aggregate);
+ExpressionList aggregate_order_keys(const Expression *aggregate);
+const Expression *aggregate_filter(const Expression *aggregate);
 
 /* Whether the two are written alike, down to the scale of constants. Subqueries are equal only to
  * themselves. */

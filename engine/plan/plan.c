@@ -84,6 +84,15 @@ static void add_scanned(Arena *arena, Bitset *set, ScanColumnList columns) {
     }
 }
 
+static void add_expanded(Arena *arena, Bitset *set, const ExpandPlan *expand) {
+    FOR_EACH (call, expand->calls) {
+        add_listed(arena, set, call.columns);
+    }
+    if (expand->has_ordinality) {
+        bitset_add(arena, set, expand->ordinality);
+    }
+}
+
 static void add_output_columns(Arena *arena, Bitset *set, const Plan *plan) {
     switch (plan->kind) {
     case PLAN_SCAN:
@@ -101,6 +110,25 @@ static void add_output_columns(Arena *arena, Bitset *set, const Plan *plan) {
     case PLAN_AGGREGATE:
         add_assigned(arena, set, plan->aggregate.keys);
         add_assigned(arena, set, plan->aggregate.aggregates);
+        if (plan->aggregate.sets.count > 0) {
+            bitset_add(arena, set, plan->aggregate.set_number);
+        }
+        return;
+    case PLAN_RECURSION:
+        add_listed(arena, set, plan->recursion.columns);
+        return;
+    case PLAN_WORK_TABLE:
+        add_scanned(arena, set, plan->work_table.columns);
+        return;
+    case PLAN_WINDOW:
+        FOR_EACH (call, plan->window.calls) {
+            bitset_add(arena, set, call.column);
+        }
+        add_output_columns(arena, set, plan->inputs.items[0]);
+        return;
+    case PLAN_EXPAND:
+        add_expanded(arena, set, &plan->expand);
+        add_output_columns(arena, set, plan->inputs.items[0]);
         return;
     case PLAN_JOIN:
         if (plan->join.kind == JOIN_MARK) {
@@ -179,9 +207,24 @@ void plan_visit_expressions(Plan *plan, Visitor *visit, void *context) {
         visit_optional(&plan->limit.count, visit, context);
         visit_optional(&plan->limit.offset, visit, context);
         return;
+    case PLAN_WINDOW:
+        for (size_t index = 0; index < plan->window.calls.count; index++) {
+            WindowCall *call = &plan->window.calls.items[index];
+            visit(&call->call, context);
+            visit_optional(&call->frame.start.offset, visit, context);
+            visit_optional(&call->frame.end.offset, visit, context);
+        }
+        return;
+    case PLAN_EXPAND:
+        for (size_t index = 0; index < plan->expand.calls.count; index++) {
+            visit(&plan->expand.calls.items[index].call, context);
+        }
+        return;
     case PLAN_SHARED:
     case PLAN_SORT:
     case PLAN_UNION:
+    case PLAN_RECURSION:
+    case PLAN_WORK_TABLE:
         return;
     }
 }
@@ -196,13 +239,23 @@ static void note_columns(const Expression **place, void *context) {
     expression_add_columns(used->arena, *place, &used->columns);
 }
 
+static void add_sorted(Arena *arena, Bitset *set, SortKeyList keys) {
+    FOR_EACH (key, keys) {
+        bitset_add(arena, set, key.column);
+    }
+}
+
 Bitset plan_used_columns(Arena *arena, const Plan *plan) {
     UsedColumns used = {.arena = arena};
     plan_visit_expressions((Plan *)plan, note_columns, &used);
     if (plan->kind == PLAN_SORT) {
-        FOR_EACH (key, plan->sort_keys) {
-            bitset_add(arena, &used.columns, key.column);
-        }
+        add_sorted(arena, &used.columns, plan->sort_keys);
+    } else if (plan->kind == PLAN_WINDOW) {
+        add_listed(arena, &used.columns, plan->window.partition);
+        add_sorted(arena, &used.columns, plan->window.order);
+    } else if (plan->kind == PLAN_RECURSION) {
+        add_listed(arena, &used.columns, plan->recursion.seed_columns);
+        add_listed(arena, &used.columns, plan->recursion.step_columns);
     } else if (plan->kind == PLAN_LIMIT) {
         add_listed(arena, &used.columns, plan->limit.partition);
     } else if (plan->kind == PLAN_UNION) {

@@ -23,6 +23,10 @@ typedef enum PlanKind {
     PLAN_SORT,
     PLAN_LIMIT,
     PLAN_UNION,
+    PLAN_WINDOW,
+    PLAN_EXPAND,
+    PLAN_RECURSION,
+    PLAN_WORK_TABLE,
 } PlanKind;
 
 /* Defines a column. */
@@ -94,6 +98,11 @@ typedef struct JoinPlan {
 typedef struct AggregatePlan {
     AssignmentList keys; /* each defines a new column, also when its expression is a column */
     AssignmentList aggregates;
+    /* GROUPING SETS, if there are any: the input is grouped once by each set of the keys' columns, the
+     * other keys being null, and `set_number` is the set's place in this list, as an integer. The
+     * optimizer turns them into plain groupings. */
+    ARRAY(Bitset) sets;
+    ColumnId set_number;
 } AggregatePlan;
 
 typedef struct SortKey {
@@ -116,6 +125,86 @@ typedef struct UnionPlan {
     ARRAY(ColumnList) input_columns; /* per input; they have the types of `columns`, scale aside */
 } UnionPlan;
 
+typedef enum FrameMode {
+    FRAME_ROWS,
+    FRAME_RANGE,
+    FRAME_GROUPS,
+} FrameMode;
+
+typedef enum BoundKind {
+    BOUND_UNBOUNDED_PRECEDING,
+    BOUND_PRECEDING,
+    BOUND_CURRENT_ROW,
+    BOUND_FOLLOWING,
+    BOUND_UNBOUNDED_FOLLOWING,
+} BoundKind;
+
+typedef struct FrameBound {
+    BoundKind kind;
+    /* For BOUND_PRECEDING and BOUND_FOLLOWING: a constant by the time it runs, which the engine checks
+     * for being null or negative. It is a bigint, except under RANGE, where it goes with the one sort
+     * key: an integer for integers, a numeric for a numeric, a double for floats, else an interval. */
+    const Expression *offset;
+} FrameBound;
+
+typedef enum Exclusion {
+    EXCLUDE_NO_OTHERS,
+    EXCLUDE_CURRENT_ROW,
+    EXCLUDE_GROUP,
+    EXCLUDE_TIES,
+} Exclusion;
+
+typedef struct WindowFrame {
+    FrameMode mode;
+    FrameBound start;
+    FrameBound end;
+    Exclusion exclusion;
+} WindowFrame;
+
+typedef struct WindowCall {
+    ColumnId column;
+    const Expression *call; /* an EXPRESSION_AGGREGATE, without DISTINCT or an order of its own */
+    WindowFrame frame;
+} WindowCall;
+
+/* Adds a column for each call to the input's. The rows come out sorted by `partition`, then `order`. */
+typedef struct WindowPlan {
+    ColumnList partition;
+    SortKeyList order;
+    ARRAY(WindowCall) calls;
+} WindowPlan;
+
+typedef struct SetCall {
+    const Expression *call; /* an EXPRESSION_CALL of a function that returns a set */
+    ColumnList columns;     /* one for each that the function gives */
+} SetCall;
+
+/* Repeats each input row once for each row of the longest of the sets, which advance together; a
+ * shorter one is padded with nulls. A function in FROM is this over a VALUES of one empty row. */
+typedef struct ExpandPlan {
+    ARRAY(SetCall) calls;
+    bool has_ordinality;
+    ColumnId ordinality; /* a bigint that counts from 1 for each input row */
+} ExpandPlan;
+
+/* WITH RECURSIVE. The inputs are the seed and the step. The step runs again and again, with its
+ * PLAN_WORK_TABLE holding the rows that the last run added, until one adds none. What in the step does
+ * not depend on the work table is computed only once, and so is the table of a join whose right input
+ * does not, unless the kind gives right rows of its own. */
+typedef struct RecursionPlan {
+    size_t number; /* unique within the query */
+    ColumnList columns;
+    ColumnList seed_columns; /* both have the types of `columns`, scale aside */
+    ColumnList step_columns;
+    bool is_distinct; /* UNION: a row that was given before is not added */
+} RecursionPlan;
+
+/* Stands within the step of its recursion, or in a shared plan that only that step reads. */
+typedef struct WorkTablePlan {
+    size_t recursion;
+    ScanColumnList columns; /* positions are in the recursion's `columns` */
+} WorkTablePlan;
+
 struct Plan {
     PlanKind kind;
     PlanList inputs;
@@ -130,6 +219,10 @@ struct Plan {
         SortKeyList sort_keys;
         LimitPlan limit;
         UnionPlan union_all;
+        WindowPlan window;
+        ExpandPlan expand;
+        RecursionPlan recursion;
+        WorkTablePlan work_table;
     };
     double row_estimate;
     const char *local_reason; /* why the split kept it from a source, or NULL */
@@ -173,7 +266,7 @@ Plan *plan_join(Arena *arena, JoinKind kind, Plan *left, Plan *right, Expression
 
 /* The columns that nodes above it may use. */
 Bitset plan_output_columns(Arena *arena, const Plan *plan);
-/* The columns that this node alone refers to: in its expressions, sort keys, partition or union. */
+/* The columns that this node alone refers to: in its expressions, and its lists of input columns. */
 Bitset plan_used_columns(Arena *arena, const Plan *plan);
 /* Calls `visit` with the place of each of this node's expressions, which it may replace. */
 void plan_visit_expressions(Plan *plan, void (*visit)(const Expression **place, void *context),

@@ -297,6 +297,8 @@ static bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineL
         return lower_limit(lowering, plan, demand, open);
     case PLAN_UNION:
         return lower_union(lowering, plan, demand, open);
+    default:
+        break;
     }
     UNREACHABLE();
 }

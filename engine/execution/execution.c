@@ -15,6 +15,14 @@ Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementC
     return execution;
 }
 
+Execution *execution_create_nested(Arena *arena, const Execution *outer) {
+    Execution *execution = execution_create(arena, outer->queue.scheduler, outer->context,
+                                            outer->column_count, outer->with_timing);
+    execution->worker_count = 1;
+    execution->queue.is_held = true;
+    return execution;
+}
+
 void execution_run_on_caller(Execution *execution) {
     execution->queue.is_held = true;
 }
@@ -179,18 +187,34 @@ void stage_depend(Stage *stage, Stage *dependency) {
     dependency->users++;
 }
 
-void execution_start(Execution *execution, Output *output) {
+static void submit_first_stages(Execution *execution, Output *output) {
     execution->output = output;
-    bool runs_on_caller = execution->queue.is_held;
-    execution->listener = (CancelListener){.notify = wake_all, .context = execution};
-    cancel_listen(execution->context->cancel, &execution->listener);
     FOR_EACH (stage, execution->stages) {
         if (stage->dependencies.count == 0) {
             task_submit(&stage->starter);
         }
     }
+}
+
+void execution_start(Execution *execution, Output *output) {
+    bool runs_on_caller = execution->queue.is_held;
+    execution->listener = (CancelListener){.notify = wake_all, .context = execution};
+    cancel_listen(execution->context->cancel, &execution->listener);
+    submit_first_stages(execution, output);
     for (Task *task = NULL; runs_on_caller && (task = task_queue_take_held(&execution->queue)) != NULL;) {
         task_run(task, 0);
     }
     count_finished(execution);
+}
+
+void execution_start_nested(Execution *execution, Output *output) {
+    submit_first_stages(execution, output);
+    count_finished(execution);
+}
+
+bool execution_run_nested(Execution *execution) {
+    do {
+        task_run(task_queue_take_held(&execution->queue), 0);
+    } while (execution->unfinished > 0 && !task_queue_has_rivals(&execution->queue));
+    return execution->unfinished > 0;
 }

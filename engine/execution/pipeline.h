@@ -28,7 +28,8 @@ struct Inlet {
     MUST_USE Source *(*open)(Inlet *inlet, Arena *arena, Error *error);
     ColumnList columns; /* what each of the source's columns stands for */
     Meter *meter;
-    bool feeds_own_filter; /* the next operator is the same plan node's, and counts its rows */
+    bool has_natural_order; /* one reader gives the rows in an order that users would expect to see */
+    bool feeds_own_filter;  /* the next operator is the same plan node's, and counts its rows */
 };
 
 typedef enum Step {
@@ -98,7 +99,7 @@ struct Pipeline {
 /* Assembling an execution. It and its parts live in `arena`. */
 Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementContext *context,
                             size_t column_count, bool with_timing);
-/* The same one for every call with that node. */
+/* The same one for every call with that node, which may be NULL for work that no node shows. */
 Meter *execution_meter(Execution *execution, const Plan *node);
 void execution_add_sink(Execution *execution, Sink *sink);
 /* Its sink, and what it awaits and follows, have been added. */
@@ -108,3 +109,10 @@ Sink *execution_add_output(Execution *execution, ColumnList columns);
 /* For an execution that has next to nothing to do: execution_start runs it on the calling thread,
  * as far as it gets without waiting, which saves the trip to a worker and back. */
 void execution_run_on_caller(Execution *execution);
+
+/* An execution that a task of `outer` runs by itself, on sources that never make it wait. Its arena may be
+ * destroyed between two turns. */
+Execution *execution_create_nested(Arena *arena, const Execution *outer);
+void execution_start_nested(Execution *execution, Output *output);
+/* Runs it until it has finished, or other queries want the worker. Says whether there is more to do. */
+bool execution_run_nested(Execution *execution);

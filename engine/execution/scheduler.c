@@ -151,7 +151,7 @@ bool task_queue_has_rivals(const TaskQueue *queue) {
         return false;
     }
     pthread_mutex_lock(&scheduler->mutex);
-    bool has_rivals = scheduler->queue_count > !TAILQ_EMPTY(&queue->ready);
+    bool has_rivals = scheduler->queue_count > (!queue->is_held && !TAILQ_EMPTY(&queue->ready));
     pthread_mutex_unlock(&scheduler->mutex);
     return has_rivals;
 }

@@ -15,6 +15,16 @@ static const JoinTraits traits_of[] = {
     [JOIN_RIGHT_ANTI] = {.gives_unmatched_right = true},
 };
 
+static void note_inequality(Join *join, const Expression *condition, Bitset left, Bitset right) {
+    Arena *arena = join->query->arena;
+    Inequality inequality;
+    if (join->inequalities.count < MOST_INEQUALITIES &&
+        inequality_from_condition(arena, condition, left, right, &inequality)) {
+        ARRAY_PUSH(arena, &join->inequalities, inequality);
+        expression_add_columns(arena, inequality.left, &join->inequality_columns);
+    }
+}
+
 static void sort_conditions(Join *join, const JoinPlan *plan, Bitset left, Bitset right) {
     Arena *arena = join->query->arena;
     ExpressionList others = {0};
@@ -24,6 +34,7 @@ static void sort_conditions(Join *join, const JoinPlan *plan, Bitset left, Bitse
             ARRAY_PUSH(arena, &join->keys, key);
         } else {
             ARRAY_PUSH(arena, &others, condition);
+            note_inequality(join, condition, left, right);
         }
     }
     join->residual = others.count == 0 ? NULL : expression_and(arena, others);
@@ -86,11 +97,7 @@ static void choose_columns(Join *join, Bitset left, Bitset right) {
 
 static void lay_out(Join *join) {
     Arena *arena = join->query->arena;
-    Type *types = NEW_ARRAY(arena, Type, join->fields.count);
-    for (size_t index = 0; index < join->fields.count; index++) {
-        types[index] = join->fields.items[index]->type;
-    }
-    join->layout = row_layout_create(arena, types, join->fields.count, 0);
+    join->layout = row_layout_create(arena, expression_types(arena, join->fields), join->fields.count, 0);
     join->key_types = NEW_ARRAY(arena, Type, join->keys.count);
     join->key_filters = NEW_ARRAY(arena, KeyFilter, join->keys.count);
     for (size_t index = 0; index < join->keys.count; index++) {
@@ -150,8 +157,12 @@ Operator *join_probe_operator(Join *join) {
     return &join->probe;
 }
 
+bool join_kind_has_remainder(JoinKind kind) {
+    return traits_of[kind].gives_matched_right || traits_of[kind].gives_unmatched_right;
+}
+
 Inlet *join_remainder_inlet(Join *join) {
-    return join->traits.gives_matched_right || join->traits.gives_unmatched_right ? &join->remainder : NULL;
+    return join_kind_has_remainder(join->kind) ? &join->remainder : NULL;
 }
 
 Selection join_matchable_rows(const Join *join, const Vector *keys, Selection live, Arena *scratch) {

@@ -20,5 +20,6 @@ KeyFilter *join_key_filter(Join *join, size_t index);
 
 Sink *join_build_sink(Join *join);
 Operator *join_probe_operator(Join *join);
-/* The right rows that come out once all probing has ended; NULL if the kind gives none that way. */
+/* Some kinds give right rows once all probing has ended. The inlet for those is NULL for the other kinds. */
+bool join_kind_has_remainder(JoinKind kind);
 Inlet *join_remainder_inlet(Join *join);

@@ -124,6 +124,7 @@ static MUST_USE bool plan_table(Join *join, Error *error) {
     TRY(combine_locals(join, error) && plan_dictionaries(join, error));
     size_t count = table->rows->count;
     table->has_exact_words = plan_packing(join);
+    table->index_arena = arena_create_child(arena);
     TRY(table->words = budget_alloc(budget, arena, count * sizeof(uint64_t), error));
     TRY(join_index_plan(&table->index, count, table->has_exact_words ? table->packer.last_word : UINT64_MAX,
                         budget, arena, error));
@@ -166,7 +167,9 @@ static bool run_job(Sink *sink, size_t phase, size_t job, Arena *scratch, Error 
         return true;
     }
     if (job == 0) {
-        return KERNEL_TABLE(join_kernels)->build(&table->index, table->words, join->context->cancel, error);
+        return KERNEL_TABLE(join_kernels)
+                   ->build(&table->index, table->words, NULL, join->context->cancel, error) &&
+               join_sort_slots(join, table->index_arena, error);
     }
     return key_filter_fill(&join->key_filters[job - 1], table->rows, job - 1, join->context->cancel, scratch,
                            error);

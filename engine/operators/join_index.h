@@ -19,15 +19,27 @@ typedef struct RankedBits {
     uint32_t rank; /* set bits in all the earlier ones */
 } RankedBits;
 
+enum {
+    TREE_FANOUT_BITS = 4,
+    TREE_FANOUT = 1 << TREE_FANOUT_BITS,
+};
+
+/* Level 0 has a rank per entry, and each level above it the least of every TREE_FANOUT below. */
+typedef struct MinimumTree {
+    const int64_t *levels[32 / TREE_FANOUT_BITS];
+    size_t level_count;
+} MinimumTree;
+
 typedef struct JoinIndex {
     size_t row_count;
     size_t slot_count;
     RankedBits *bitmap; /* dense only */
     size_t bitmap_length;
-    unsigned hash_shift;   /* hashed only */
-    uint64_t *entry_words; /* hashed only: beside `entries` */
-    uint32_t *starts;      /* where each slot's entries begin; unused if each has exactly one */
-    uint32_t *entries;     /* row numbers */
+    unsigned hash_shift;      /* hashed only */
+    uint64_t *entry_words;    /* hashed only: beside `entries` */
+    uint32_t *starts;         /* where each slot's entries begin; unused if each has exactly one */
+    uint32_t *entries;        /* row numbers */
+    MinimumTree second_ranks; /* see join_inequality.h */
 } JoinIndex;
 
 /* The probing rows that have a slot, and the entries that each has yet to be paired with. */
@@ -38,6 +50,7 @@ typedef struct Candidates {
     size_t count;
     size_t done; /* rows that pairing has passed */
     const uint64_t *words;
+    const int64_t *second_limits; /* NULL, or per row: entries whose second rank is higher are skipped */
 } Candidates;
 
 /* Up to BATCH_ROWS pairs whose words are equal, in the order of the probing rows. */
@@ -60,8 +73,10 @@ MUST_USE bool join_index_plan(JoinIndex *index, size_t row_count, uint64_t last_
                               Arena *owner, Error *error);
 
 typedef struct JoinKernels {
-    /* Fills a planned index, from a word per row. */
-    MUST_USE bool (*build)(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error);
+    /* Fills a planned index, from a word per row. Within a slot, rows keep their places in `order`, a list of
+     * all their numbers; NULL lists them from 0 up. */
+    MUST_USE bool (*build)(JoinIndex *index, const uint64_t *words, const uint32_t *order,
+                           const Cancel *cancel, Error *error);
     Candidates (*locate)(const JoinIndex *index, const uint64_t *words, Selection live, Arena *scratch);
     /* The next pairs, of which no probing row gets more than `share`. With less than BATCH_ROWS, a row may
      * be passed with entries left. */

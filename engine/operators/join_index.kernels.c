@@ -44,8 +44,8 @@ static MUST_USE bool rank_words(JoinIndex *index, const uint64_t *words, const C
 }
 
 /* A counting sort. It fills each slot from its end, which leaves `starts` at the beginnings. */
-static MUST_USE bool sort_into_slots(const JoinIndex index, const uint64_t *words, const Cancel *cancel,
-                                     Error *error) {
+static MUST_USE bool sort_into_slots(const JoinIndex index, const uint64_t *words, const uint32_t *order,
+                                     const Cancel *cancel, Error *error) {
     uint32_t *starts = memset(index.starts, 0, (index.slot_count + 1) * sizeof *starts);
     for (size_t row = 0; row < index.row_count; row++) {
         TRY(keeps_going(row, cancel, error));
@@ -55,8 +55,9 @@ static MUST_USE bool sort_into_slots(const JoinIndex index, const uint64_t *word
     for (size_t slot = 0; slot <= index.slot_count; slot++) {
         starts[slot] = total += starts[slot];
     }
-    for (size_t row = index.row_count; row-- > 0;) {
-        TRY(keeps_going(row, cancel, error));
+    for (size_t at = index.row_count; at-- > 0;) {
+        TRY(keeps_going(at, cancel, error));
+        size_t row = order == NULL ? at : order[at];
         uint32_t place = --starts[slot_of(&index, words[row])];
         index.entries[place] = (uint32_t)row;
         if (!is_dense(&index)) {
@@ -66,10 +67,11 @@ static MUST_USE bool sort_into_slots(const JoinIndex index, const uint64_t *word
     return true;
 }
 
-static bool build(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error) {
+static bool build(JoinIndex *index, const uint64_t *words, const uint32_t *order, const Cancel *cancel,
+                  Error *error) {
     TRY(!is_dense(index) || rank_words(index, words, cancel, error));
     if (!has_one_entry_per_slot(index)) {
-        return sort_into_slots(*index, words, cancel, error);
+        return sort_into_slots(*index, words, order, cancel, error);
     }
     const JoinIndex own = *index;
     for (size_t row = 0; row < own.row_count; row++) {
@@ -125,6 +127,23 @@ static ALWAYS_INLINE uint32_t skip_matched(const JoinIndex *index, const Matches
     return entry;
 }
 
+/* The first entry from `entry` on whose rank is at most `limit`, or `end`. */
+static uint32_t skip_higher(const MinimumTree *tree, size_t entry, uint32_t end, int64_t limit) {
+    size_t level = 0;
+    while (entry < end) {
+        size_t node = entry >> level * TREE_FANOUT_BITS;
+        if (tree->levels[level][node] > limit) {
+            entry = (node + 1) << level * TREE_FANOUT_BITS;
+            level += (node + 1) % TREE_FANOUT == 0 && level + 1 < tree->level_count;
+        } else if (level > 0) {
+            level--;
+        } else {
+            return (uint32_t)entry;
+        }
+    }
+    return end;
+}
+
 /* `matches` is NULL if no entry is to be skipped. */
 static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candidates, bool compares_words,
                                        size_t share, const Matches *matches, Pairs *result) {
@@ -140,9 +159,12 @@ static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candid
         for (; entry < end && count < room; entry++) {
             if (matches != NULL) {
                 entry = skip_matched(&index, matches, entry, end);
-                if (entry == end) {
-                    break;
-                }
+            }
+            if (UNLIKELY(own.second_limits != NULL)) {
+                entry = skip_higher(&index.second_ranks, entry, end, own.second_limits[row]);
+            }
+            if (entry >= end) {
+                break;
             }
             pairs.probe_rows[count] = row;
             pairs.build_rows[count] = index.entries[entry];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/operators/join.h"
-#include "engine/operators/join_index.h"
+#include "engine/operators/join_inequality.h"
 #include "engine/operators/key_packer.h"
 
 /* What a kind of join gives. */
@@ -30,8 +30,10 @@ typedef struct JoinTable {
     KeyPacker packer;
     uint64_t *words;
     JoinIndex index;
-    Dictionary *dictionaries; /* per field; of size 0 for one that has none */
-    Matches matches;          /* if the kind gives right rows of their own */
+    Arena *index_arena;
+    const int64_t *first_ranks; /* per entry of the index, if its slots are sorted */
+    Dictionary *dictionaries;   /* per field; of size 0 for one that has none */
+    Matches matches;            /* if the kind gives right rows of their own */
 } JoinTable;
 
 struct Join {
@@ -44,6 +46,8 @@ struct Join {
     ARRAY(JoinKey) keys;
     Type *key_types;
     KeyFilter *key_filters;
+    ARRAY(Inequality) inequalities;   /* some of the residual's terms */
+    Bitset inequality_columns;        /* the left ones */
     const Expression *residual;       /* or NULL */
     const Expression *mark_condition; /* or NULL */
     bool key_is_mark_condition;       /* as in NOT IN: a null on either side leaves the mark null */

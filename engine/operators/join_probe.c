@@ -15,6 +15,7 @@ typedef struct PairColumn {
 struct Probe {
     Join *join;
     Evaluator **key_evaluators;
+    Evaluator *inequality_evaluators[MOST_INEQUALITIES];
     Evaluator *residual;
     Evaluator *mark_condition;
     PairColumn *left_columns;
@@ -42,6 +43,10 @@ static void *create_probe(Operator *self, Arena *arena) {
     probe->key_evaluators = NEW_ARRAY(arena, Evaluator *, join->keys.count);
     for (size_t index = 0; index < join->keys.count; index++) {
         probe->key_evaluators[index] = evaluator_create(arena, join->keys.items[index].left, join->context);
+    }
+    for (size_t index = 0; index < join->inequalities.count; index++) {
+        probe->inequality_evaluators[index] =
+            evaluator_create(arena, join->inequalities.items[index].left, join->context);
     }
     if (join->residual != NULL) {
         probe->residual = evaluator_create(arena, join->residual, join->context);
@@ -130,6 +135,7 @@ static MUST_USE bool start_batch(Probe *probe, Batch *input, Error *error) {
     Selection rows = join_matchable_rows(join, probe->keys, input->live, input->scratch);
     const uint64_t *words = join_words(join, probe->keys, &rows, input->scratch);
     probe->candidates = KERNEL_TABLE(join_kernels)->locate(&join->table.index, words, rows, input->scratch);
+    TRY(join_narrow_candidates(join, probe->inequality_evaluators, input, &probe->candidates, error));
     if (join->traits.gives_matched_left || join->traits.gives_unmatched_left) {
         probe->matched = arena_alloc(input->scratch, input->live.extent);
         probe->in_doubt = join->kind == JOIN_MARK ? arena_alloc(input->scratch, input->live.extent) : NULL;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine/execution/pipeline.h"
+#include "engine/execution/spool.h"
 
 typedef struct Workshop {
     const Query *query;
@@ -19,14 +20,19 @@ typedef struct Breaker {
 Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters);
 Inlet *values_inlet(Workshop workshop, const ValuesPlan *plan);
 
-/* Keeps the rows of a shared plan, for any number of inlets. */
-Sink *shared_sink(Workshop workshop, const SharedPlan *plan);
-Inlet *shared_inlet(Workshop workshop, Sink *shared, const SharedReadPlan *plan);
+/* Keeps rows for any number of inlets, which name the columns by their positions here. */
+Sink *keeping_sink(Workshop workshop, ColumnList columns);
+Inlet *kept_inlet(Workshop workshop, Sink *keeper, ScanColumnList columns);
+/* The same for whichever spool is at that place when the inlet opens. */
+Inlet *spool_inlet(Workshop workshop, Spool *const *spool, size_t column_count, ScanColumnList columns);
 /* Ends a pipeline that only runs for what its operators note on the way, and gives no rows. */
 Sink *empty_sink(Workshop workshop);
 
 Operator *filter_operator(Workshop workshop, ExpressionList conditions, RuntimeFilterList runtime_filters);
 Operator *project_operator(Workshop workshop, AssignmentList assignments);
+/* These two give only the `passed` columns of their input. The second cuts batches to the context's size. */
+Operator *expand_operator(Workshop workshop, const ExpandPlan *plan, Bitset passed);
+Operator *chop_operator(Workshop workshop, Bitset passed);
 
 typedef struct RowWindow {
     uint64_t first;
@@ -38,3 +44,5 @@ Operator *limit_operator(Workshop workshop, RowWindow window, ColumnList partiti
 Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan);
 /* Gives the wanted columns, for at least the first `row_limit` rows of the order. */
 Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit);
+MUST_USE bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed, Breaker *breaker,
+                             Error *error);

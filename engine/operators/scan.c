@@ -105,38 +105,39 @@ static void open_spool(Sink *sink) {
                                  shared->context->spill_directory);
 }
 
-Sink *shared_sink(Workshop workshop, const SharedPlan *plan) {
+Sink *keeping_sink(Workshop workshop, ColumnList columns) {
     static const SinkMethods methods = {
         .open = open_spool, .create_local = create_staging, .consume = keep_batch};
     SharedRows *shared = NEW(workshop.query->arena, SharedRows);
-    *shared = (SharedRows){.sink.methods = &methods, .context = workshop.context, .columns = plan->columns};
+    *shared = (SharedRows){.sink.methods = &methods, .context = workshop.context, .columns = columns};
     return &shared->sink;
 }
 
 typedef struct SharedRead {
     Inlet inlet;
     Source source;
-    const SharedRows *shared;
-    const SharedReadPlan *plan;
+    Spool *const *spool;
+    size_t column_count;
+    ScanColumnList columns;
     atomic_size_t next_batch;
 } SharedRead;
 
 static void *create_whole_batch(Source *source, Arena *arena, Waker waker) {
-    return batch_create(arena, CONTAINER_OF(source, SharedRead, source)->shared->columns.count);
+    return batch_create(arena, CONTAINER_OF(source, SharedRead, source)->column_count);
 }
 
 static Poll next_shared(Source *source, void *reader, Batch *batch, Error *error) {
     SharedRead *read = CONTAINER_OF(source, SharedRead, source);
     size_t number = atomic_fetch_add(&read->next_batch, 1);
-    if (number >= spool_count(read->shared->spool)) {
+    if (number >= spool_count(*read->spool)) {
         return POLL_END;
     }
     Batch *whole = reader;
     arena_reset(whole->scratch);
-    TRY(spool_read(read->shared->spool, number, whole, error));
+    TRY(spool_read(*read->spool, number, whole, error));
     batch->live = whole->live;
-    for (size_t index = 0; index < read->plan->columns.count; index++) {
-        batch_share(batch, index, whole, read->plan->columns.items[index].position);
+    for (size_t index = 0; index < read->columns.count; index++) {
+        batch_share(batch, index, whole, read->columns.items[index].position);
     }
     return POLL_ROWS;
 }
@@ -144,17 +145,22 @@ static Poll next_shared(Source *source, void *reader, Batch *batch, Error *error
 static Source *open_shared(Inlet *inlet, Arena *arena, Error *error) {
     static const SourceMethods methods = {.create_reader = create_whole_batch, .next = next_shared};
     SharedRead *read = CONTAINER_OF(inlet, SharedRead, inlet);
-    read->source = (Source){.methods = &methods, .reader_limit = spool_count(read->shared->spool)};
+    read->source = (Source){.methods = &methods, .reader_limit = spool_count(*read->spool)};
     return &read->source;
 }
 
-Inlet *shared_inlet(Workshop workshop, Sink *shared, const SharedReadPlan *plan) {
+Inlet *spool_inlet(Workshop workshop, Spool *const *spool, size_t column_count, ScanColumnList columns) {
     SharedRead *read = NEW(workshop.query->arena, SharedRead);
-    read->inlet =
-        (Inlet){.open = open_shared, .columns = scanned_columns(workshop.query->arena, plan->columns)};
-    read->shared = CONTAINER_OF(shared, SharedRows, sink);
-    read->plan = plan;
+    read->inlet = (Inlet){.open = open_shared, .columns = scanned_columns(workshop.query->arena, columns)};
+    read->spool = spool;
+    read->column_count = column_count;
+    read->columns = columns;
     return &read->inlet;
+}
+
+Inlet *kept_inlet(Workshop workshop, Sink *keeper, ScanColumnList columns) {
+    const SharedRows *shared = CONTAINER_OF(keeper, SharedRows, sink);
+    return spool_inlet(workshop, &shared->spool, shared->columns.count, columns);
 }
 
 Sink *empty_sink(Workshop workshop) {

@@ -162,10 +162,20 @@ bool sorter_run(Sorter *sorter, const Cancel *cancel, Error *error) {
     return true;
 }
 
+char *sorter_row(const Sorter *sorter, size_t position) {
+    return sorter->sorted[position].record->row;
+}
+
+RowRefs sorter_find(const Sorter *sorter, const uint32_t *positions, Selection live, Arena *scratch) {
+    char **rows = NEW_RAW_ARRAY(scratch, char *, live.extent);
+    FOR_EACH_LIVE_ROW(live, row, rows[row] = sorter_row(sorter, positions[row]));
+    return (RowRefs){.store = sorter->store, .rows = rows, .live = live};
+}
+
 RowRefs sorter_rows(const Sorter *sorter, size_t first, size_t count, Arena *scratch) {
     char **rows = NEW_RAW_ARRAY(scratch, char *, count);
     for (size_t at = 0; at < count; at++) {
-        rows[at] = sorter->sorted[first + at].record->row;
+        rows[at] = sorter_row(sorter, first + at);
     }
     return (RowRefs){.store = sorter->store, .rows = rows, .live = selection_all(count)};
 }

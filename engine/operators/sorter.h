@@ -18,3 +18,6 @@ MUST_USE bool sorter_run(Sorter *sorter, const Cancel *cancel, Error *error);
 
 /* Afterwards: `count` rows, at most BATCH_ROWS, from a place in the order. */
 RowRefs sorter_rows(const Sorter *sorter, size_t first, size_t count, Arena *scratch);
+/* The row at a place in the order; and those at several, one for each live row. */
+char *sorter_row(const Sorter *sorter, size_t position);
+RowRefs sorter_find(const Sorter *sorter, const uint32_t *positions, Selection live, Arena *scratch);

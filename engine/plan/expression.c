@@ -114,6 +114,14 @@ const Expression *expression_map_arguments(Arena *arena, const Expression *expre
     return copy == NULL ? expression : copy;
 }
 
+Type *expression_types(Arena *arena, ExpressionList expressions) {
+    Type *types = NEW_ARRAY(arena, Type, expressions.count);
+    for (size_t index = 0; index < expressions.count; index++) {
+        types[index] = expressions.items[index]->type;
+    }
+    return types;
+}
+
 static ExpressionList slice_of(ExpressionList list, size_t first, size_t count) {
     return (ExpressionList){
         .items = count == 0 ? NULL : list.items + first, .count = count, .capacity = count};

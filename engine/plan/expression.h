@@ -105,6 +105,8 @@ ExpressionList aggregate_arguments(const Expression *aggregate);
 ExpressionList aggregate_order_keys(const Expression *aggregate);
 const Expression *aggregate_filter(const Expression *aggregate);
 
+Type *expression_types(Arena *arena, ExpressionList expressions);
+
 /* Whether the two are written alike, down to the scale of constants. Subqueries are equal only to
  * themselves. */
 bool expression_equal(const Expression *left, const Expression *right);

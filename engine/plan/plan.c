@@ -72,6 +72,20 @@ static void add_listed(Arena *arena, Bitset *set, ColumnList columns) {
     }
 }
 
+Bitset column_set(Arena *arena, ColumnList columns) {
+    Bitset set = {0};
+    add_listed(arena, &set, columns);
+    return set;
+}
+
+ColumnList column_list(Arena *arena, Bitset columns) {
+    ColumnList list = {0};
+    FOR_EACH_BIT (column, columns) {
+        ARRAY_PUSH(arena, &list, (ColumnId)column);
+    }
+    return list;
+}
+
 static void add_assigned(Arena *arena, Bitset *set, AssignmentList assignments) {
     FOR_EACH (assignment, assignments) {
         bitset_add(arena, set, assignment.column);

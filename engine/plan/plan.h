@@ -257,6 +257,9 @@ Type *query_column_types(const Query *query, ColumnList columns);
 /* An expression that refers to the column. */
 const Expression *query_column(const Query *query, ColumnId column);
 
+Bitset column_set(Arena *arena, ColumnList columns);
+ColumnList column_list(Arena *arena, Bitset columns);
+
 /* Pass NULL for inputs that the kind does not have. */
 Plan *plan_create(Arena *arena, PlanKind kind, Plan *left, Plan *right);
 /* These two return the input when the list is empty. */

@@ -1,47 +1,27 @@
-/* Lowering a node gives the pipelines that carry its rows, still open at the end. There are several
- * after a union, or a join that gives right rows of its own; whatever comes next is added to each. */
 #include "planner/lower/lower.h"
 
-#include "base/map.h"
 #include "engine/execution/evaluate.h"
-#include "planner/lower/offers.h"
+#include "planner/lower/lowering.h"
 
-typedef struct Lowering {
-    Arena *arena;
-    Workshop workshop;
-    Execution *execution;
-    Map *shared_sinks; /* by SharedPlan */
-    Error *error;
-} Lowering;
-
-/* What the nodes above ask of a node. */
-typedef struct Demand {
-    Bitset columns;
-    OfferList offers;
-    uint64_t row_limit; /* no more than the first this many rows matter; 0 if all do */
-} Demand;
-
-static MUST_USE bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open);
-
-static Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open) {
+Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open) {
     Pipeline *pipeline = NEW(lowering->arena, Pipeline);
     pipeline->inlet = inlet;
     if (inlet != NULL) {
-        inlet->meter = execution_meter(lowering->execution, plan);
+        inlet->meter = execution_meter(lowering->metered, plan);
     }
     ARRAY_PUSH(lowering->arena, open, pipeline);
     return pipeline;
 }
 
 static void append_operator(Lowering *lowering, const Plan *plan, PipelineList pipelines, Operator *added) {
-    added->meter = execution_meter(lowering->execution, plan);
+    added->meter = execution_meter(lowering->metered, plan);
     FOR_EACH (pipeline, pipelines) {
         ARRAY_PUSH(lowering->arena, &pipeline->operators, added);
     }
 }
 
 static void add_sink(Lowering *lowering, const Plan *plan, Sink *sink) {
-    sink->meter = plan == NULL ? NULL : execution_meter(lowering->execution, plan);
+    sink->meter = plan == NULL ? NULL : execution_meter(lowering->metered, plan);
     execution_add_sink(lowering->execution, sink);
 }
 
@@ -52,12 +32,16 @@ static void close_pipelines(Lowering *lowering, PipelineList pipelines, Sink *si
     }
 }
 
-static Bitset set_of(Arena *arena, ColumnList columns) {
-    Bitset set = {0};
-    FOR_EACH (column, columns) {
-        bitset_add(arena, &set, column);
-    }
-    return set;
+bool lower_into(Lowering *lowering, const Plan *plan, Demand demand, Sink *sink, const Plan *owner) {
+    add_sink(lowering, owner, sink);
+    PipelineList pipelines = {0};
+    TRY(lower(lowering, plan, demand, &pipelines));
+    close_pipelines(lowering, pipelines, sink);
+    return true;
+}
+
+static Bitset wanted_of(Lowering *lowering, const Plan *plan, Demand demand) {
+    return bitset_intersection(lowering->arena, demand.columns, plan_output_columns(lowering->arena, plan));
 }
 
 /* The demand on the input of a node that passes its input's columns on. */
@@ -70,7 +54,7 @@ static Demand through(Lowering *lowering, const Plan *plan, Demand demand) {
 static void filter_leaf(Lowering *lowering, const Plan *plan, Pipeline *pipeline, ExpressionList conditions,
                         RuntimeFilterList runtime_filters) {
     Inlet *inlet = pipeline->inlet;
-    inlet->meter = execution_meter(lowering->execution, plan);
+    inlet->meter = execution_meter(lowering->metered, plan);
     inlet->meter->runtime_filter_count = runtime_filters.count;
     inlet->feeds_own_filter = conditions.count + runtime_filters.count > 0;
     if (inlet->feeds_own_filter) {
@@ -91,12 +75,9 @@ static void lower_scan(Lowering *lowering, const Plan *plan, Demand demand, Pipe
 static MUST_USE Sink *lower_shared_once(Lowering *lowering, const SharedPlan *shared) {
     Sink *sink = map_get(lowering->shared_sinks, &shared, sizeof(SharedPlan *));
     if (sink == NULL) {
-        PipelineList pipelines = {0};
-        TRY(lower(lowering, shared->plan, (Demand){.columns = set_of(lowering->arena, shared->columns)},
-                  &pipelines));
-        sink = shared_sink(lowering->workshop, shared);
-        add_sink(lowering, NULL, sink);
-        close_pipelines(lowering, pipelines, sink);
+        sink = keeping_sink(lowering->workshop, shared->columns);
+        TRY(lower_into(lowering, shared->plan,
+                       (Demand){.columns = column_set(lowering->arena, shared->columns)}, sink, NULL));
         map_put(lowering->shared_sinks, &shared, sizeof(SharedPlan *), sink);
     }
     return sink;
@@ -113,7 +94,7 @@ static MUST_USE bool lower_shared(Lowering *lowering, const Plan *plan, Demand d
     Sink *sink = lower_shared_once(lowering, plan->shared.source);
     TRY(sink);
     Pipeline *pipeline =
-        start_pipeline(lowering, plan, shared_inlet(lowering->workshop, sink, &plan->shared), open);
+        start_pipeline(lowering, plan, kept_inlet(lowering->workshop, sink, plan->shared.columns), open);
     ARRAY_PUSH(lowering->arena, &pipeline->awaited, sink);
     /* As in PostgreSQL, a common table with an ORDER BY is read in that order. */
     pipeline->is_serial = is_sorted(plan->shared.source->plan);
@@ -125,10 +106,7 @@ static MUST_USE bool lower_shared(Lowering *lowering, const Plan *plan, Demand d
 
 static MUST_USE bool lower_breaker(Lowering *lowering, const Plan *plan, Breaker breaker, Demand on_input,
                                    PipelineList *open) {
-    PipelineList input = {0};
-    TRY(lower(lowering, plan->inputs.items[0], on_input, &input));
-    add_sink(lowering, plan, breaker.sink);
-    close_pipelines(lowering, input, breaker.sink);
+    TRY(lower_into(lowering, plan->inputs.items[0], on_input, breaker.sink, plan));
     Pipeline *pipeline = start_pipeline(lowering, plan, breaker.inlet, open);
     ARRAY_PUSH(lowering->arena, &pipeline->awaited, breaker.sink);
     return true;
@@ -144,11 +122,27 @@ static MUST_USE bool lower_aggregate(Lowering *lowering, const Plan *plan, Deman
 }
 
 static MUST_USE bool lower_sort(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
-    Bitset wanted =
-        bitset_intersection(lowering->arena, demand.columns, plan_output_columns(lowering->arena, plan));
-    Breaker sort = sort_breaker(lowering->workshop, plan->sort_keys, wanted,
+    Breaker sort = sort_breaker(lowering->workshop, plan->sort_keys, wanted_of(lowering, plan, demand),
                                 demand.row_limit == 0 ? UINT64_MAX : demand.row_limit);
     return lower_breaker(lowering, plan, sort, through(lowering, plan, demand), open);
+}
+
+static MUST_USE bool lower_window(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Breaker window;
+    TRY(window_breaker(lowering->workshop, &plan->window, wanted_of(lowering, plan->inputs.items[0], demand),
+                       &window, lowering->error));
+    Demand on_input = through(lowering, plan, demand);
+    on_input.offers = offers_on_columns(lowering->arena, demand.offers,
+                                        column_set(lowering->arena, plan->window.partition));
+    return lower_breaker(lowering, plan, window, on_input, open);
+}
+
+static MUST_USE bool lower_expand(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    const Plan *input = plan->inputs.items[0];
+    TRY(lower(lowering, input, through(lowering, plan, demand), open));
+    append_operator(lowering, plan, *open,
+                    expand_operator(lowering->workshop, &plan->expand, wanted_of(lowering, input, demand)));
+    return true;
 }
 
 /* Leaves `count` as it is if there is none. */
@@ -177,7 +171,8 @@ static MUST_USE bool evaluate_count(Lowering *lowering, const Expression *expres
 static void keep_natural_order(Lowering *lowering, PipelineList pipelines) {
     for (size_t index = 0; index < pipelines.count; index++) {
         Pipeline *pipeline = pipelines.items[index];
-        pipeline->is_serial |= pipeline->awaited.count == 0 && !pipeline->inlet->feeds_own_filter;
+        pipeline->is_serial |= pipeline->inlet->has_natural_order ||
+                               (pipeline->awaited.count == 0 && !pipeline->inlet->feeds_own_filter);
         if (index > 0) {
             ARRAY_PUSH(lowering->arena, &pipeline->follows, pipelines.items[index - 1]);
         }
@@ -215,7 +210,7 @@ static MUST_USE bool lower_union(Lowering *lowering, const Plan *plan, Demand de
     const UnionPlan *all = &plan->union_all;
     for (size_t input = 0; input < plan->inputs.count; input++) {
         ColumnList columns = all->input_columns.items[input];
-        Demand on_input = {.columns = set_of(arena, columns),
+        Demand on_input = {.columns = column_set(arena, columns),
                            .offers = offers_through_union(arena, demand.offers, all, input)};
         PipelineList pipelines = {0};
         TRY(lower(lowering, plan->inputs.items[input], on_input, &pipelines));
@@ -244,17 +239,26 @@ static void add_join_remainder(Lowering *lowering, const Plan *plan, Join *join,
     ARRAY_EXTEND(lowering->arena, &remainder->follows, probing);
 }
 
+/* For a join in a recursion's step whose table serves every run. */
+static MUST_USE bool lower_probe_alone(Lowering *lowering, const Plan *plan, Demand demand,
+                                       PipelineList *open) {
+    Join *join = lower_invariant_table(lowering, plan, demand);
+    TRY(join != NULL &&
+        lower(lowering, plan->inputs.items[0], (Demand){.columns = join_input_columns(join)}, open));
+    append_operator(lowering, plan, *open, join_probe_operator(join));
+    return true;
+}
+
 static MUST_USE bool lower_join(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    if (!join_kind_has_remainder(plan->join.kind) && lowering_is_invariant(lowering, plan->inputs.items[1])) {
+        return lower_probe_alone(lowering, plan, demand, open);
+    }
     Arena *arena = lowering->arena;
     Join *join = join_create(lowering->workshop, plan, demand.columns);
     Sink *builder = join_build_sink(join);
-    add_sink(lowering, plan, builder);
-
-    PipelineList building = {0};
     Demand on_right = {.columns = join_input_columns(join),
                        .offers = offers_for_join_right(arena, demand.offers, plan, join)};
-    TRY(lower(lowering, plan->inputs.items[1], on_right, &building));
-    close_pipelines(lowering, building, builder);
+    TRY(lower_into(lowering, plan->inputs.items[1], on_right, builder, plan));
 
     Demand on_left = {.columns = join_input_columns(join),
                       .offers = offers_for_join_left(arena, demand.offers, plan, join)};
@@ -263,14 +267,13 @@ static MUST_USE bool lower_join(Lowering *lowering, const Plan *plan, Demand dem
     FOR_EACH (pipeline, *open) {
         ARRAY_PUSH(arena, &pipeline->awaited, builder);
     }
-    if (join_remainder_inlet(join) != NULL) {
+    if (join_kind_has_remainder(plan->join.kind)) {
         add_join_remainder(lowering, plan, join, open);
     }
     return true;
 }
 
-/* `open` is empty at first. */
-static bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+static MUST_USE bool lower_node(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     switch (plan->kind) {
     case PLAN_SCAN:
         lower_scan(lowering, plan, demand, open);
@@ -297,10 +300,35 @@ static bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineL
         return lower_limit(lowering, plan, demand, open);
     case PLAN_UNION:
         return lower_union(lowering, plan, demand, open);
-    default:
-        break;
+    case PLAN_WINDOW:
+        return lower_window(lowering, plan, demand, open);
+    case PLAN_EXPAND:
+        return lower_expand(lowering, plan, demand, open);
+    case PLAN_RECURSION:
+        return lower_recursion(lowering, plan, open);
+    case PLAN_WORK_TABLE:
+        lower_work_table(lowering, plan, open);
+        return true;
     }
     UNREACHABLE();
+}
+
+bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    TRY(lowering_is_invariant(lowering, plan) ? lower_invariant(lowering, plan, demand, open)
+                                              : lower_node(lowering, plan, demand, open));
+    if (lowering->workshop.context->batch_rows > 0) {
+        append_operator(lowering, NULL, *open,
+                        chop_operator(lowering->workshop, wanted_of(lowering, plan, demand)));
+    }
+    return true;
+}
+
+bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns) {
+    PipelineList pipelines = {0};
+    TRY(lower(lowering, plan, (Demand){.columns = column_set(lowering->arena, columns)}, &pipelines));
+    keep_natural_order(lowering, pipelines);
+    close_pipelines(lowering, pipelines, execution_add_output(lowering->execution, columns));
+    return true;
 }
 
 /* Whether it only computes one row, as in SELECT 1. */
@@ -323,10 +351,8 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
     FOR_EACH (result, query->results) {
         ARRAY_PUSH(arena, &results, result.column);
     }
-    PipelineList pipelines = {0};
-    TRY(lower(&lowering, query->root, (Demand){.columns = set_of(arena, results)}, &pipelines));
-    keep_natural_order(&lowering, pipelines);
-    close_pipelines(&lowering, pipelines, execution_add_output(lowering.execution, results));
+    lowering.metered = lowering.execution;
+    TRY(lower_into_output(&lowering, query->root, results));
     if (is_trivial(query->root)) {
         execution_run_on_caller(lowering.execution);
     }

@@ -54,15 +54,18 @@ static void add_across_keys(Arena *arena, OfferList *passed, OfferList offers, c
     }
 }
 
-static OfferList offers_on_input(Arena *arena, OfferList offers, const Plan *input) {
+OfferList offers_on_columns(Arena *arena, OfferList offers, Bitset columns) {
     OfferList passed = {0};
-    Bitset columns = offers.count == 0 ? (Bitset){0} : plan_output_columns(arena, input);
     FOR_EACH (offer, offers) {
         if (bitset_contains(columns, offer.column)) {
             ARRAY_PUSH(arena, &passed, offer);
         }
     }
     return passed;
+}
+
+static OfferList offers_on_input(Arena *arena, OfferList offers, const Plan *input) {
+    return offers.count == 0 ? offers : offers_on_columns(arena, offers, plan_output_columns(arena, input));
 }
 
 OfferList offers_for_join_left(Arena *arena, OfferList offers, const Plan *plan, Join *join) {

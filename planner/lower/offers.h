@@ -13,6 +13,7 @@ typedef struct Offer {
 
 typedef ARRAY(Offer) OfferList;
 
+OfferList offers_on_columns(Arena *arena, OfferList offers, Bitset columns);
 /* Those on columns that the assignments copy, or do not define, under the input's names. */
 OfferList offers_through_assignments(Arena *arena, OfferList offers, AssignmentList assignments);
 OfferList offers_through_union(Arena *arena, OfferList offers, const UnionPlan *plan, size_t input);

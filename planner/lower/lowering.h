@@ -1,0 +1,46 @@
+/* lowering.h: what the files of this folder share. Lowering a node gives the pipelines that carry its rows,
+ * still open at the end. There are several after a union, or a join that gives right rows of its own;
+ * whatever comes next is added to each. */
+#pragma once
+
+#include "base/map.h"
+#include "engine/operators/recursion.h"
+#include "planner/lower/offers.h"
+
+typedef struct Loop Loop;
+
+/* The making of one execution: the statement's, or one run of a recursion's step. */
+typedef struct Lowering {
+    Arena *arena;
+    Workshop workshop;
+    Execution *execution;
+    Execution *metered; /* the statement's, which counts for the steps too */
+    Map *shared_sinks;  /* by SharedPlan */
+    Loop *loop;         /* NULL for the statement's */
+    Error *error;
+} Lowering;
+
+/* What the nodes above ask of a node. */
+typedef struct Demand {
+    Bitset columns;
+    OfferList offers;
+    uint64_t row_limit; /* no more than the first this many rows matter; 0 if all do */
+} Demand;
+
+/* `open` is empty at first. */
+MUST_USE bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open);
+/* Lowers a plan all the way into a sink, which it adds. `owner` is the node that the sink works for, or NULL.
+ */
+MUST_USE bool lower_into(Lowering *lowering, const Plan *plan, Demand demand, Sink *sink, const Plan *owner);
+MUST_USE bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns);
+/* The inlet may be NULL, and set later. */
+Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open);
+
+/* Recursion. What in a step does not depend on the work table belongs to the execution around it. */
+MUST_USE bool lower_recursion(Lowering *lowering, const Plan *plan, PipelineList *open);
+void lower_work_table(Lowering *lowering, const Plan *plan, PipelineList *open);
+/* Whether the plan stands in a step, and is the same in every run of it. */
+bool lowering_is_invariant(const Lowering *lowering, const Plan *plan);
+MUST_USE bool lower_invariant(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open);
+/* A join whose table is built once for all the runs. */
+MUST_USE Join *lower_invariant_table(Lowering *lowering, const Plan *plan, Demand demand);

@@ -35,6 +35,7 @@ libraries = [
 ]
 foreach name : [
   'gmp',
+  'icu-i18n',
   'icu-uc',
   'libbrotlidec',
   'libdeflate',
@@ -47,6 +48,7 @@ foreach name : [
   'libzstd',
   'odbc',
   'openssl',
+  'simdjson',
   'sqlite3',
 ]
   libraries += dependency(name, include_type: 'system')

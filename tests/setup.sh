@@ -4,7 +4,7 @@
 BUILD_PACKAGES=(
     g++ gcc meson ninja-build pkg-config
     libbrotli-dev libcctz-dev libdeflate-dev libgmp-dev libicu-dev liblz4-dev libmariadb-dev libpcre2-dev
-    libpg-query-dev libpq-dev libprotobuf-c-dev libsnappy-dev libsqlite3-dev libssl-dev libuv1-dev
+    libpg-query-dev libpq-dev libprotobuf-c-dev libsimdjson-dev libsnappy-dev libsqlite3-dev libssl-dev libuv1-dev
     libxxhash-dev libzstd-dev unixodbc-dev
     ca-certificates tzdata
 )

@@ -1,5 +1,5 @@
-/* builtin.h: the tables in which the files of this folder list their functions and casts. A new
- * table is declared here and named once more, in function.c or cast.c. */
+/* builtin.h: the tables in which files list their functions and casts. A new table of functions is named
+ * in its folder's tables.c, and one of casts here and in cast.c. */
 #pragma once
 
 #include "engine/functions/function.h"
@@ -12,9 +12,10 @@ typedef struct FunctionTable {
 #define FUNCTION_TABLE(array) \
     { .rows = (array), .count = COUNT_OF(array) }
 
-extern const FunctionTable integer_functions, float_functions, numeric_functions, string_functions,
-    string_building_functions, like_functions, session_functions, datetime_functions, datetime_operators,
-    datetime_extract_functions, datetime_truncate_functions;
+/* Each ends with NULL. */
+extern const FunctionTable *const math_tables[],
+    *const text_tables[], *const time_tables[], *const array_tables[], *const json_tables[];
+extern const FunctionTable session_functions;
 
 /* A row for a function that is strict and immutable; the last arguments are its argument types. One that
  * can only run out of room (memory, or a gibibyte for one string) counts as infallible. */

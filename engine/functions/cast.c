@@ -1,7 +1,7 @@
 /* cast.c: finding a cast, and the casts that every type has: to itself, for the sake of a modifier,
  * and to and from the string types, through its text form. */
 #include "base/utf8.h"
-#include "engine/functions/exact.h"
+#include "engine/functions/math/exact.h"
 #include "engine/types/builtin.h"
 
 static MUST_USE bool fit_value(const Call *call, const Value *arguments, Value *result, Error *error) {

@@ -1,29 +1,28 @@
 #include "engine/functions/builtin.h"
 
-static const FunctionTable *const tables[] = {
-    &integer_functions,           &float_functions,
-    &numeric_functions,           &string_functions,
-    &string_building_functions,   &like_functions,
-    &session_functions,           &datetime_functions,
-    &datetime_operators,          &datetime_extract_functions,
-    &datetime_truncate_functions,
-};
+static const FunctionTable *const general_tables[] = {&session_functions, NULL};
+static const FunctionTable *const *const folders[] = {math_tables,  text_tables, time_tables,
+                                                      array_tables, json_tables, general_tables};
 
 /* A place in the tables, from which a search goes on. Zeroed, it is their start. */
 typedef struct Cursor {
+    size_t folder;
     size_t table;
     size_t row;
 } Cursor;
 
+/* A NULL name matches every function. */
 static const Function *next_overload(Cursor *cursor, const char *name) {
-    for (; cursor->table < COUNT_OF(tables); cursor->table++, cursor->row = 0) {
-        const FunctionTable *table = tables[cursor->table];
-        for (size_t row = cursor->row; row < table->count; row++) {
-            /* The first byte rules out nearly every row without a call. */
-            const Function *function = &table->rows[row];
-            if (function->name[0] == name[0] && strcmp(function->name, name) == 0) {
-                cursor->row = row + 1;
-                return function;
+    for (; cursor->folder < COUNT_OF(folders); cursor->folder++, cursor->table = 0) {
+        for (const FunctionTable *table; (table = folders[cursor->folder][cursor->table]) != NULL;
+             cursor->table++, cursor->row = 0) {
+            for (size_t row = cursor->row; row < table->count; row++) {
+                /* The first byte rules out nearly every row without a call. */
+                const Function *function = &table->rows[row];
+                if (name == NULL || (function->name[0] == name[0] && strcmp(function->name, name) == 0)) {
+                    cursor->row = row + 1;
+                    return function;
+                }
             }
         }
     }

@@ -88,7 +88,8 @@ struct Function {
 
 typedef ARRAY(const Function *) FunctionList;
 
-/* Every overload of a name. Comparisons are not functions: see EXPRESSION_COMPARE. */
+/* Every overload of a name, or for NULL every function. Comparisons are not functions: see
+ * EXPRESSION_COMPARE. */
 FunctionList function_find(const char *name, Arena *arena);
 /* The overload with exactly these argument types, or NULL. */
 const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count);

@@ -3,7 +3,7 @@
  * that fail it can only drop rows that the join would drop anyway. */
 #pragma once
 
-#include "engine/operators/join.h"
+#include "engine/operators/join/join.h"
 
 typedef struct Offer {
     ColumnId column;

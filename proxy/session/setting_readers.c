@@ -9,6 +9,7 @@
 #include "catalog/name.h"
 #include "engine/types/calendar.h"
 #include "engine/types/type.h"
+#include "engine/vector/selection.h"
 
 #define WHITE_SPACE " \t\n\r\f"
 
@@ -90,14 +91,24 @@ static bool round_into_range(const Setting *setting, double number, const char *
     return true;
 }
 
-bool setting_read_float_digits(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
-                               Error *error) {
+static bool read_integer(const Setting *setting, const char *text, int minimum, int maximum, Arena *arena,
+                         SettingValue *value, Error *error) {
     double number = 0;
     const char *rest = read_number(text, &number);
     TRY((rest != NULL && *rest == '\0') || reject_invalid(setting, text, error));
-    TRY(round_into_range(setting, number, "", FLOAT_DIGITS_MINIMUM, FLOAT_DIGITS_MAXIMUM, value, error));
+    TRY(round_into_range(setting, number, "", minimum, maximum, value, error));
     value->text = arena_format(arena, "%d", (int)value->number);
     return true;
+}
+
+bool setting_read_float_digits(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
+                               Error *error) {
+    return read_integer(setting, text, FLOAT_DIGITS_MINIMUM, FLOAT_DIGITS_MAXIMUM, arena, value, error);
+}
+
+bool setting_read_batch_rows(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
+                             Error *error) {
+    return read_integer(setting, text, 0, BATCH_ROWS, arena, value, error);
 }
 
 typedef struct TimeUnit {

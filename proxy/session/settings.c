@@ -75,6 +75,11 @@ static const Setting settings_table[SETTING_COUNT] = {
                               .initial = {.text = "hex"},
                               .read = setting_read_choice,
                               .choices = bytea_outputs},
+    [SETTING_BATCH_ROWS] = {.name = "batch_rows",
+                            .description =
+                                "If not zero, operators pass on no more rows at a time. For tests.",
+                            .initial = {.text = "0"},
+                            .read = setting_read_batch_rows},
     [SETTING_CATALOG] = {.name = "catalog",
                          .description = "The current catalog, which USE CATALOG changes.",
                          .initial = {.text = DEFAULT_CATALOG}},

@@ -25,10 +25,11 @@ def case_on_postgresql(path, should_complete):
     return case
 
 
-def case_on_headgate(path, instruction_set, optimizes=True):
+def case_on_headgate(path, instruction_set, *flags, optimizes=True, batch_rows=0):
     def case(start_headgate, tmp_path):
-        server = start_headgate(environment={"HEADGATE_INSTRUCTION_SET": instruction_set})
+        server = start_headgate(*flags, environment={"HEADGATE_INSTRUCTION_SET": instruction_set})
         with server.connect() as connection:
+            connection.execute(f"SET batch_rows = {batch_rows}")
             labels = {"headgate"}
             if not optimizes:
                 connection.execute("SET optimizer = off")
@@ -48,6 +49,8 @@ class SqlFile(pytest.File):
             *lesser_sets, best_set = instruction_sets()
             cases["default"] = case_on_headgate(self.path, best_set)
             cases["unoptimized"] = case_on_headgate(self.path, best_set, optimizes=False)
+            cases["tiny_batches"] = case_on_headgate(self.path, best_set, batch_rows=3)
+            cases["one_thread"] = case_on_headgate(self.path, best_set, "--threads=1")
             cases |= {name: case_on_headgate(self.path, name) for name in lesser_sets}
         return [SqlCase.from_parent(self, name=name, callobj=case) for name, case in cases.items()]
 

@@ -1,0 +1,3 @@
+#include "engine/functions/builtin.h"
+
+const FunctionTable *const array_tables[] = {NULL};

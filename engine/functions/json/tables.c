@@ -1,0 +1,3 @@
+#include "engine/functions/builtin.h"
+
+const FunctionTable *const json_tables[] = {NULL};

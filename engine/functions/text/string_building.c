@@ -1,0 +1,241 @@
+/* string_building.c: functions that make new strings. Each works out the length first, so that the
+ * budget can refuse a huge result before any of it is written. */
+#include <openssl/evp.h>
+
+#include "base/utf8.h"
+#include "engine/functions/text/text.h"
+#include "engine/types/digits.h"
+
+static char *put(char *place, const StringView *string) {
+    return mempcpy(place, string_data(string), string->length);
+}
+
+static MUST_USE bool join(const Call *call, const StringView *parts, size_t count,
+                          const StringView *separator, StringView *result, Error *error) {
+    size_t length = count == 0 ? 0 : (count - 1) * separator->length;
+    for (size_t at = 0; at < count; at++) {
+        length += parts[at].length;
+    }
+    char *text = kernel_allocate_string(call, length, error);
+    TRY(text);
+    char *end = text;
+    for (size_t at = 0; at < count; at++) {
+        end = put(at == 0 ? end : put(end, separator), &parts[at]);
+    }
+    *result = string_view_padded(text, length);
+    return true;
+}
+
+static MUST_USE bool append(const Call *call, StringView left, StringView right, StringView *result,
+                            Error *error) {
+    return join(call, (StringView[]){left, right}, 2, &(StringView){0}, result, error);
+}
+DEFINE_BINARY_KERNEL(append_kernel, append, StringView, StringView, StringView)
+
+/* Text on one side, and on the other anything, which is cast to text. */
+static MUST_USE bool append_any_kernel(const Call *call, Vector *result, Error *error) {
+    size_t other = call->function->arguments[0] == TYPE_ANY ? 0 : 1;
+    Call cast = *call;
+    cast.function = cast_find(call->arguments[other].type.id, TYPE_TEXT, CAST_EXPLICIT);
+    cast.arguments = &call->arguments[other];
+    cast.argument_count = 1;
+    Vector texts[] = {call->arguments[0], call->arguments[1]};
+    TRY(cast.function->kernel(&cast, &texts[other], error));
+    Call appending = *call;
+    appending.arguments = texts;
+    return append_kernel(&appending, result, error);
+}
+
+/* The text forms of a row's arguments from `first` on, without the nulls. */
+static MUST_USE bool collect_parts(const Call *call, size_t first, size_t row, StringView *parts,
+                                   size_t *count, Error *error) {
+    for (size_t index = first; index < call->argument_count; index++) {
+        const Vector *argument = &call->arguments[index];
+        if (vector_is_null(argument, row)) {
+            continue;
+        }
+        StringView *part = &parts[(*count)++];
+        if (type_is_string(argument->type.id)) {
+            *part = *vector_string(argument, row);
+        } else {
+            Buffer *text = kernel_buffer(call);
+            vector_write_text(argument, row, call->environment, text);
+            TRY(kernel_copy_string(call, text->data, text->length, part, error));
+        }
+    }
+    return true;
+}
+
+/* Both concat and concat_ws, whose first argument is the separator. */
+static MUST_USE bool concatenate_kernel(const Call *call, Vector *result, Error *error) {
+    bool has_separator = call->function->arguments[0] == TYPE_TEXT;
+    const StringView nothing = {0};
+    StringView *parts = NEW_ARRAY(call->scratch, StringView, call->argument_count);
+    StringView *strings = kernel_allocate_result(call, LAYOUT_STRING, result);
+    for (size_t at = 0; at < call->live.count; at++) {
+        size_t row = selection_row(call->live, at);
+        if (has_separator && vector_is_null(&call->arguments[0], row)) {
+            vector_set_null(result, row, call->scratch);
+            continue;
+        }
+        size_t count = 0;
+        TRY(collect_parts(call, has_separator ? 1 : 0, row, parts, &count, error));
+        const StringView *separator = has_separator ? vector_string(&call->arguments[0], row) : &nothing;
+        TRY(join(call, parts, count, separator, &strings[row], error));
+    }
+    return true;
+}
+
+static MUST_USE bool upper_kernel(const Call *call, Vector *result, Error *error) {
+    return text_change_case(call, &call->arguments[0], UPPER_CASE, result, error);
+}
+
+static MUST_USE bool lower_kernel(const Call *call, Vector *result, Error *error) {
+    return text_change_case(call, &call->arguments[0], LOWER_CASE, result, error);
+}
+
+static MUST_USE bool replace(const Call *call, StringView string, StringView from, StringView to,
+                             StringView *result, Error *error) {
+    size_t count = text_count_occurrences(&string, &from);
+    if (count == 0) {
+        *result = string;
+        return true;
+    }
+    size_t length = string.length - count * from.length + count * to.length;
+    char *text = kernel_allocate_string(call, length, error);
+    TRY(text);
+    const char *rest = string_data(&string);
+    const char *end = rest + string.length;
+    char *place = text;
+    for (; count > 0; count--) {
+        const char *found = text_find(rest, end, &from);
+        place = put(mempcpy(place, rest, (size_t)(found - rest)), &to);
+        rest = found + from.length;
+    }
+    memcpy(place, rest, (size_t)(end - rest));
+    *result = string_view_padded(text, length);
+    return true;
+}
+DEFINE_TERNARY_KERNEL(replace_kernel, replace, StringView, StringView, StringView, StringView)
+
+/* Fills `length` bytes with copies of the string, doubling what is there each time. */
+static char *put_repeatedly(char *place, const StringView *string, size_t length) {
+    size_t filled = LESSER(string->length, length);
+    memcpy(place, string_data(string), filled);
+    for (; filled < length; filled *= 2) {
+        memcpy(place + filled, place, LESSER(filled, length - filled));
+    }
+    return place + length;
+}
+
+static MUST_USE bool repeat(const Call *call, StringView string, int32_t times, StringView *result,
+                            Error *error) {
+    size_t length = string.length * (size_t)GREATER(times, 0);
+    char *text = kernel_allocate_string(call, length, error);
+    TRY(text);
+    put_repeatedly(text, &string, length);
+    *result = string_view_padded(text, length);
+    return true;
+}
+DEFINE_BINARY_KERNEL(repeat_kernel, repeat, StringView, int32_t, StringView)
+
+/* The bytes that so many characters take when the filling is repeated to make them. */
+static size_t measure_filling(const StringView *filling, size_t characters) {
+    size_t cycle = utf8_count_characters(string_data(filling), filling->length);
+    if (cycle == 0) {
+        return 0;
+    }
+    return characters / cycle * filling->length +
+           utf8_skip_characters(string_data(filling), filling->length, characters % cycle);
+}
+
+static MUST_USE bool pad(const Call *call, bool at_start, const StringView *string, int32_t wanted,
+                         const StringView *filling, StringView *result, Error *error) {
+    size_t characters = (size_t)GREATER(wanted, 0);
+    const char *original = string_data(string);
+    size_t kept = utf8_skip_characters(original, string->length, characters);
+    size_t added = measure_filling(filling, characters - utf8_count_characters(original, kept));
+    char *text = kernel_allocate_string(call, kept + added, error);
+    TRY(text);
+    memcpy(at_start ? text + added : text, original, kept);
+    put_repeatedly(at_start ? text : text + kept, filling, added);
+    *result = string_view_padded(text, kept + added);
+    return true;
+}
+
+static MUST_USE bool pad_vector(const Call *call, bool at_start, Vector *result, Error *error) {
+    const Operand strings = kernel_operand(call, 0, LAYOUT_STRING);
+    const Operand lengths = kernel_operand(call, 1, LAYOUT_INT32);
+    const Operand fillings = text_operand_or_space(call, 2);
+    KERNEL_LOOP(pad, StringView, at_start, &OPERAND_AT(StringView, strings, row),
+                OPERAND_AT(int32_t, lengths, row), &OPERAND_AT(StringView, fillings, row));
+}
+
+static MUST_USE bool pad_start_kernel(const Call *call, Vector *result, Error *error) {
+    return pad_vector(call, true, result, error);
+}
+
+static MUST_USE bool pad_end_kernel(const Call *call, Vector *result, Error *error) {
+    return pad_vector(call, false, result, error);
+}
+
+static MUST_USE bool reverse(const Call *call, StringView string, StringView *result, Error *error) {
+    const char *original = string_data(&string);
+    char *text = kernel_allocate_string(call, string.length, error);
+    TRY(text);
+    for (size_t at = 0, step = 0; at < string.length; at += step) {
+        step = utf8_skip_characters(original + at, string.length - at, 1);
+        memcpy(text + string.length - at - step, original + at, step);
+    }
+    *result = string_view_padded(text, string.length);
+    return true;
+}
+DEFINE_UNARY_KERNEL(reverse_kernel, reverse, StringView, StringView)
+
+static void free_digest(void *digest) {
+    EVP_MD_free(digest);
+}
+
+static MUST_USE bool md5(const Call *call, StringView string, StringView *result, Error *error) {
+    if (*call->state == NULL) {
+        *call->state = EVP_MD_fetch(NULL, "MD5", NULL);
+        arena_add_cleanup(call->state_arena, free_digest, *call->state);
+    }
+    unsigned char hash[EVP_MAX_MD_SIZE];
+    unsigned length = 0;
+    if (EVP_Digest(string_data(&string), string.length, hash, &length, *call->state, NULL) != 1) {
+        FAIL(error, SQLSTATE_INTERNAL_ERROR, "could not compute MD5 hash");
+    }
+    char text[2 * EVP_MAX_MD_SIZE];
+    digits_write_hex(hash, length, text);
+    return kernel_copy_string(call, text, 2 * (size_t)length, result, error);
+}
+DEFINE_UNARY_KERNEL(md5_kernel, md5, StringView, StringView)
+
+/* Functions that take any type read the Environment, for the sake of its text form. */
+#define WRITES_TEXT_FORMS .result = TYPE_TEXT, .never_fails = true, .volatility = VOLATILITY_STABLE
+#define CONCATENATES \
+    WRITES_TEXT_FORMS, .is_variadic = true, .accepts_nulls = true, .kernel = concatenate_kernel
+
+static const Function functions[] = {
+    INFALLIBLE_FUNCTION("||", TYPE_TEXT, append_kernel, TYPE_TEXT, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("||", TYPE_BYTEA, append_kernel, TYPE_BYTEA, TYPE_BYTEA),
+    {.name = "||", .arguments = {TYPE_TEXT, TYPE_ANY}, WRITES_TEXT_FORMS, .kernel = append_any_kernel},
+    {.name = "||", .arguments = {TYPE_ANY, TYPE_TEXT}, WRITES_TEXT_FORMS, .kernel = append_any_kernel},
+    {.name = "concat", .arguments = {TYPE_ANY}, CONCATENATES},
+    {.name = "concat_ws", .arguments = {TYPE_TEXT, TYPE_ANY}, CONCATENATES},
+    INFALLIBLE_FUNCTION("upper", TYPE_TEXT, upper_kernel, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("lower", TYPE_TEXT, lower_kernel, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("replace", TYPE_TEXT, replace_kernel, TYPE_TEXT, TYPE_TEXT, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("reverse", TYPE_TEXT, reverse_kernel, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("md5", TYPE_TEXT, md5_kernel, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("md5", TYPE_TEXT, md5_kernel, TYPE_BYTEA),
+    /* With these, one ordinary number is enough to ask for too much. */
+    FUNCTION("repeat", TYPE_TEXT, repeat_kernel, TYPE_TEXT, TYPE_INTEGER),
+    FUNCTION("lpad", TYPE_TEXT, pad_start_kernel, TYPE_TEXT, TYPE_INTEGER),
+    FUNCTION("lpad", TYPE_TEXT, pad_start_kernel, TYPE_TEXT, TYPE_INTEGER, TYPE_TEXT),
+    FUNCTION("rpad", TYPE_TEXT, pad_end_kernel, TYPE_TEXT, TYPE_INTEGER),
+    FUNCTION("rpad", TYPE_TEXT, pad_end_kernel, TYPE_TEXT, TYPE_INTEGER, TYPE_TEXT),
+};
+
+const FunctionTable string_building_functions = FUNCTION_TABLE(functions);

@@ -1,0 +1,78 @@
+#include "engine/functions/text/text.h"
+
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include "base/endian.h"
+
+Operand text_operand_or_space(const Call *call, size_t index) {
+    static const StringView space = {.inline_length = 1, .inline_bytes = " "};
+    return index < call->argument_count ? kernel_operand(call, index, LAYOUT_STRING)
+                                        : (Operand){.values = &space};
+}
+
+const char *text_find(const char *start, const char *end, const StringView *wanted) {
+    const char *found = memmem(start, (size_t)(end - start), string_data(wanted), wanted->length);
+    return found == NULL || wanted->length == 0 ? end : found;
+}
+
+size_t text_count_occurrences(const StringView *string, const StringView *wanted) {
+    const char *next = string_data(string);
+    const char *end = next + string->length;
+    size_t count = 0;
+    for (; (next = text_find(next, end, wanted)) != end; next += wanted->length) {
+        count++;
+    }
+    return count;
+}
+
+#define EACH_BYTE(byte) (0x0101010101010101 * (uint64_t)(byte))
+
+/* Eight ASCII characters at once. Each sum sets a byte's top bit if it has reached some letter, and
+ * cannot carry into the next byte. */
+static uint64_t change_ascii_case(uint64_t word, LetterCase wanted) {
+    int first = wanted == UPPER_CASE ? 'a' : 'A';
+    uint64_t from_first = word + EACH_BYTE(0x80 - first);
+    uint64_t past_last = word + EACH_BYTE(0x80 - first - 26);
+    return word ^ ((from_first & ~past_last & EACH_BYTE(0x80)) >> 2);
+}
+
+/* The text is followed by padding, and the output has room for a word more than it needs. */
+static size_t change_case(const char *text, size_t length, LetterCase wanted, char *output) {
+    size_t at = 0;
+    size_t written = 0;
+    while (at < length) {
+        size_t step = LESSER(length - at, sizeof(uint64_t));
+        uint64_t word = load_little64(text + at) & (UINT64_MAX >> (64 - 8 * step));
+        if ((word & EACH_BYTE(0x80)) == 0) {
+            word = change_ascii_case(word, wanted);
+            memcpy(output + written, &word, sizeof word);
+            at += step;
+            written += step;
+        } else {
+            UChar32 character = 0;
+            U8_NEXT_UNSAFE(text, at, character);
+            character = wanted == UPPER_CASE ? u_toupper(character) : u_tolower(character);
+            U8_APPEND_UNSAFE(output, written, character);
+        }
+    }
+    return written;
+}
+
+bool text_change_case(const Call *call, const Vector *strings, LetterCase wanted, Vector *result,
+                      Error *error) {
+    Selection slots = strings->form == FORM_CONSTANT ? selection_all(1) : call->live;
+    *result = vector_allocate(strings->type, LAYOUT_STRING, slots.extent, call->scratch);
+    result->form = strings->form;
+    for (size_t at = 0; at < slots.count; at++) {
+        size_t row = selection_row(slots, at);
+        const StringView *string = vector_string(strings, row);
+        /* At worst, characters of two bytes become ones of three. */
+        char *output =
+            kernel_allocate_string(call, string->length + string->length / 2 + sizeof(uint64_t), error);
+        TRY(output);
+        size_t length = change_case(string_data(string), string->length, wanted, output);
+        ((StringView *)result->data)[row] = string_view_padded(output, length);
+    }
+    return true;
+}

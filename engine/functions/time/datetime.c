@@ -1,0 +1,214 @@
+/* The current time, time zones, and making values from numbers. */
+#include "engine/functions/time/datetime.h"
+
+#include <ctype.h>
+#include <math.h>
+
+bool datetime_is_within(const Call *call, Vector *vector, Bounds limits) {
+    if (!bounds_contain(limits, vector->bounds)) {
+        vector->bounds = vector_measure(vector, call->live, call->scratch);
+    }
+    return bounds_contain(limits, vector->bounds);
+}
+
+static const char *lower_case(const StringView *text, Arena *arena) {
+    char *copy = arena_copy_text(arena, string_data(text), text->length);
+    for (char *letter = copy; *letter != '\0'; letter++) {
+        *letter = (char)tolower((unsigned char)*letter);
+    }
+    return copy;
+}
+
+static MUST_USE bool find_unit(const Call *call, const StringView *name, uint32_t supported, int16_t *unit,
+                               Error *error) {
+    const char *word = lower_case(name, call->scratch);
+    const char *type_name = type_info(call->arguments[1].type.id)->sql_name;
+    *unit = (int16_t)datetime_find_unit(word);
+    if (*unit == UNIT_NONE) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unit \"%s\" not recognized for type %s", word,
+             type_name);
+    }
+    if ((supported & UNIT_BIT(*unit)) == 0) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "unit \"%s\" not supported for type %s", word, type_name);
+    }
+    return true;
+}
+
+bool datetime_resolve_unit(const Call *call, uint32_t supported, Call *resolved, Error *error) {
+    const Vector *names = &call->arguments[0];
+    Selection rows = names->form == FORM_CONSTANT ? selection_all(1) : call->live;
+    Vector *arguments = arena_copy(call->scratch, call->arguments, call->argument_count * sizeof(Vector));
+    arguments[0] = vector_allocate(type_plain(TYPE_SMALLINT), LAYOUT_INT16, rows.extent, call->scratch);
+    arguments[0].form = names->form;
+    int16_t *units = arguments[0].data;
+    FOR_EACH_LIVE_ROW(rows, row,
+                      TRY(find_unit(call, vector_string(names, row), supported, &units[row], error)));
+    *resolved = datetime_call_with(call, arguments);
+    return true;
+}
+
+/* Time zones. */
+
+typedef struct LastZone {
+    Arena *arena;
+    StringView name;
+    const TimeZone *zone;
+} LastZone;
+
+const TimeZone *datetime_find_zone(const Call *call, const StringView *name, Error *error) {
+    if (*call->state == NULL) {
+        LastZone first = {.arena = arena_create_child(call->state_arena)};
+        *call->state = arena_copy(call->state_arena, &first, sizeof first);
+    }
+    LastZone *last = *call->state;
+    if (last->zone != NULL && string_equal(&last->name, name)) {
+        return last->zone;
+    }
+    arena_reset(last->arena);
+    const char *text = arena_copy_text(last->arena, string_data(name), name->length);
+    int offset;
+    last->name = string_view(text, name->length);
+    last->zone = datetime_find_zone_abbreviation(lower_case(name, last->arena), &offset)
+                     ? time_zone_from_offset(offset, last->arena)
+                     : time_zone_find(text, last->arena);
+    if (last->zone == NULL) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "time zone \"%s\" not recognized", text);
+    }
+    return last->zone;
+}
+
+bool datetime_change_zone(const Call *call, int64_t value, const TimeZone *zone, int64_t *result,
+                          Error *error) {
+    if (timestamp_is_infinite(value)) {
+        *result = value;
+        return true;
+    }
+    bool gives_local = call->result_type.id == TYPE_TIMESTAMP;
+    return timestamp_store(gives_local ? moment_to_local(value, zone) : moment_from_local(value, zone),
+                           result, error);
+}
+
+static bool at_named_zone(const Call *call, StringView name, int64_t value, int64_t *result, Error *error) {
+    const TimeZone *zone = datetime_find_zone(call, &name, error);
+    return zone != NULL && datetime_change_zone(call, value, zone, result, error);
+}
+DEFINE_BINARY_KERNEL(at_named_zone_kernel, at_named_zone, StringView, int64_t, int64_t)
+
+static bool at_offset(const Call *call, Interval offset, int64_t value, int64_t *result, Error *error) {
+    *result = value;
+    if (timestamp_is_infinite(value)) {
+        return true;
+    }
+    if (offset.months != 0 || offset.days != 0) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE,
+             "interval time zone \"%s\" must not include months or days",
+             value_format(TYPE_INTERVAL, &(Value){.interval = offset}, call->environment, call->scratch));
+    }
+    Int128 shift = offset.microseconds - offset.microseconds % MICROSECONDS_PER_SECOND;
+    return timestamp_store(call->result_type.id == TYPE_TIMESTAMP ? value + shift : value - shift, result,
+                           error);
+}
+DEFINE_BINARY_KERNEL(at_offset_kernel, at_offset, Interval, int64_t, int64_t)
+
+static bool time_at_zone_kernel(const Call *call, Vector *result, Error *error) {
+    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "type time with time zone is not supported");
+}
+
+/* The current time. */
+
+static bool transaction_start_kernel(const Call *call, Vector *result, Error *error) {
+    int64_t moment = call->environment->transaction_start;
+    int64_t local = moment_to_local(moment, call->environment->time_zone);
+    TypeId id = call->result_type.id;
+    Value value = value_integer(id == TYPE_DATE        ? timestamp_date(local)
+                                : id == TYPE_TIME      ? timestamp_time(local)
+                                : id == TYPE_TIMESTAMP ? local
+                                                       : moment);
+    *result = vector_constant(call->result_type, &value, call->scratch);
+    return true;
+}
+
+static bool statement_start_kernel(const Call *call, Vector *result, Error *error) {
+    Value value = value_integer(call->environment->statement_start);
+    *result = vector_constant(call->result_type, &value, call->scratch);
+    return true;
+}
+
+/* From numbers. */
+
+/* A negative year is BC, and there is no year zero. */
+static bool make_date(const Call *call, int32_t year, int32_t month, int32_t day, int32_t *result,
+                      Error *error) {
+    CalendarDate date = {.year = year < 0 ? year + 1 : year, .month = month, .day = day};
+    bool exists = year != 0 && calendar_is_valid(date);
+    if (!exists || !date_in_range(calendar_to_days(date))) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "date %sout of range: %d-%02d-%02d",
+             exists ? "" : "field value ", date.year, month, day);
+    }
+    *result = (int32_t)calendar_to_days(date);
+    return true;
+}
+DEFINE_TERNARY_KERNEL(make_date_kernel, make_date, int32_t, int32_t, int32_t, int32_t)
+
+static bool from_unix_seconds(const Call *call, double seconds, int64_t *result, Error *error) {
+    if (isnan(seconds)) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "timestamp cannot be NaN");
+    }
+    if (isinf(seconds)) {
+        *result = seconds < 0 ? TIMESTAMP_MINUS_INFINITY : TIMESTAMP_INFINITY;
+        return true;
+    }
+    double microseconds = rint((seconds + UNIX_EPOCH_DATE * SECONDS_PER_DAY) * MICROSECONDS_PER_SECOND);
+    if (fabs(microseconds) >= 0x1p63 || !timestamp_in_range((int64_t)microseconds)) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "timestamp out of range: \"%g\"", seconds);
+    }
+    *result = (int64_t)microseconds;
+    return true;
+}
+DEFINE_UNARY_KERNEL(from_unix_seconds_kernel, from_unix_seconds, double, int64_t)
+
+static bool is_finite(const Call *call, int64_t value, bool *result, Error *error) {
+    *result =
+        call->arguments[0].type.id == TYPE_DATE ? !date_is_infinite(value) : !timestamp_is_infinite(value);
+    return true;
+}
+DEFINE_UNARY_KERNEL(is_finite_kernel, is_finite, int64_t, bool)
+
+static bool interval_is_finite(const Call *call, Interval value, bool *result, Error *error) {
+    *result = true;
+    return true;
+}
+DEFINE_UNARY_KERNEL(interval_is_finite_kernel, interval_is_finite, Interval, bool)
+
+#define CURRENT(function_name, type, function_kernel)                                                    \
+    {                                                                                                    \
+        .name = (function_name), .result = (type), .never_fails = true, .volatility = VOLATILITY_STABLE, \
+        .kernel = (function_kernel)                                                                      \
+    }
+
+static const Function rows[] = {
+    CURRENT("now", TYPE_TIMESTAMPTZ, transaction_start_kernel),
+    CURRENT("current_timestamp", TYPE_TIMESTAMPTZ, transaction_start_kernel),
+    CURRENT("transaction_timestamp", TYPE_TIMESTAMPTZ, transaction_start_kernel),
+    CURRENT("statement_timestamp", TYPE_TIMESTAMPTZ, statement_start_kernel),
+    CURRENT("current_date", TYPE_DATE, transaction_start_kernel),
+    CURRENT("localtime", TYPE_TIME, transaction_start_kernel),
+    CURRENT("localtimestamp", TYPE_TIMESTAMP, transaction_start_kernel),
+
+    FUNCTION("timezone", TYPE_TIMESTAMPTZ, at_named_zone_kernel, TYPE_TEXT, TYPE_TIMESTAMP),
+    FUNCTION("timezone", TYPE_TIMESTAMP, at_named_zone_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
+    FUNCTION("timezone", TYPE_TIMESTAMPTZ, at_offset_kernel, TYPE_INTERVAL, TYPE_TIMESTAMP),
+    FUNCTION("timezone", TYPE_TIMESTAMP, at_offset_kernel, TYPE_INTERVAL, TYPE_TIMESTAMPTZ),
+    FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_TEXT, TYPE_TIME),
+    FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_INTERVAL, TYPE_TIME),
+
+    FUNCTION("make_date", TYPE_DATE, make_date_kernel, TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER),
+    FUNCTION("to_timestamp", TYPE_TIMESTAMPTZ, from_unix_seconds_kernel, TYPE_DOUBLE),
+
+    INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, is_finite_kernel, TYPE_DATE),
+    INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, is_finite_kernel, TYPE_TIMESTAMP),
+    INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, is_finite_kernel, TYPE_TIMESTAMPTZ),
+    INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, interval_is_finite_kernel, TYPE_INTERVAL),
+};
+
+const FunctionTable datetime_functions = FUNCTION_TABLE(rows);

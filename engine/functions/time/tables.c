@@ -1,0 +1,7 @@
+#include "engine/functions/builtin.h"
+
+extern const FunctionTable datetime_functions, datetime_operators, datetime_extract_functions,
+    datetime_truncate_functions;
+
+const FunctionTable *const time_tables[] = {&datetime_functions, &datetime_operators,
+                                            &datetime_extract_functions, &datetime_truncate_functions, NULL};

@@ -1,0 +1,212 @@
+#include <string.h>
+
+#include "engine/operators/join/join_index.h"
+#include "engine/vector/hash.h"
+
+enum {
+    ROWS_BETWEEN_CANCEL_CHECKS = 1 << 16,
+};
+
+static ALWAYS_INLINE bool is_dense(const JoinIndex *index) {
+    return index->bitmap != NULL;
+}
+
+static ALWAYS_INLINE bool has_one_entry_per_slot(const JoinIndex *index) {
+    return is_dense(index) && index->slot_count == index->row_count;
+}
+
+static ALWAYS_INLINE uint32_t dense_slot(const RankedBits *bitmap, uint64_t word) {
+    RankedBits ranked = bitmap[word / 32];
+    return ranked.rank + (uint32_t)__builtin_popcount(ranked.bits & ((1U << word % 32) - 1));
+}
+
+static ALWAYS_INLINE size_t slot_of(const JoinIndex *index, uint64_t word) {
+    return is_dense(index) ? dense_slot(index->bitmap, word) : hash_mix(0, word) >> index->hash_shift;
+}
+
+static ALWAYS_INLINE bool keeps_going(size_t row, const Cancel *cancel, Error *error) {
+    return row % ROWS_BETWEEN_CANCEL_CHECKS != 0 || cancel_check(cancel, error);
+}
+
+static MUST_USE bool rank_words(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error) {
+    RankedBits *bitmap = memset(index->bitmap, 0, index->bitmap_length * sizeof *bitmap);
+    for (size_t row = 0, count = index->row_count; row < count; row++) {
+        TRY(keeps_going(row, cancel, error));
+        bitmap[words[row] / 32].bits |= 1U << words[row] % 32;
+    }
+    uint32_t rank = 0;
+    for (size_t at = 0, length = index->bitmap_length; at < length; at++) {
+        bitmap[at].rank = rank;
+        rank += (uint32_t)__builtin_popcount(bitmap[at].bits);
+    }
+    index->slot_count = rank;
+    return true;
+}
+
+/* A counting sort. It fills each slot from its end, which leaves `starts` at the beginnings. */
+static MUST_USE bool sort_into_slots(const JoinIndex index, const uint64_t *words, const uint32_t *order,
+                                     const Cancel *cancel, Error *error) {
+    uint32_t *starts = memset(index.starts, 0, (index.slot_count + 1) * sizeof *starts);
+    for (size_t row = 0; row < index.row_count; row++) {
+        TRY(keeps_going(row, cancel, error));
+        starts[slot_of(&index, words[row])]++;
+    }
+    uint32_t total = 0;
+    for (size_t slot = 0; slot <= index.slot_count; slot++) {
+        starts[slot] = total += starts[slot];
+    }
+    for (size_t at = index.row_count; at-- > 0;) {
+        TRY(keeps_going(at, cancel, error));
+        size_t row = order == NULL ? at : order[at];
+        uint32_t place = --starts[slot_of(&index, words[row])];
+        index.entries[place] = (uint32_t)row;
+        if (!is_dense(&index)) {
+            index.entry_words[place] = words[row];
+        }
+    }
+    return true;
+}
+
+static bool build(JoinIndex *index, const uint64_t *words, const uint32_t *order, const Cancel *cancel,
+                  Error *error) {
+    TRY(!is_dense(index) || rank_words(index, words, cancel, error));
+    if (!has_one_entry_per_slot(index)) {
+        return sort_into_slots(*index, words, order, cancel, error);
+    }
+    const JoinIndex own = *index;
+    for (size_t row = 0; row < own.row_count; row++) {
+        TRY(keeps_going(row, cancel, error));
+        own.entries[dense_slot(own.bitmap, words[row])] = (uint32_t)row;
+    }
+    return true;
+}
+
+/* No branch depends on a load, so the cache misses of many rows overlap. */
+static Candidates locate(const JoinIndex *shared, const uint64_t *words, Selection live, Arena *scratch) {
+    const JoinIndex index = *shared;
+    uint16_t *rows = selection_allocate(scratch, live.count);
+    uint32_t *next = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1);
+    uint32_t *end = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1);
+    size_t count = 0;
+    if (is_dense(&index)) {
+        FOR_EACH_LIVE_ROW(live, row, {
+            rows[count] = (uint16_t)row;
+            next[count] = dense_slot(index.bitmap, words[row]);
+            count += index.bitmap[words[row] / 32].bits >> words[row] % 32 & 1;
+        });
+        for (size_t at = 0; at < count; at++) {
+            end[at] = has_one_entry_per_slot(&index) ? next[at] + 1 : index.starts[next[at] + 1];
+            next[at] = has_one_entry_per_slot(&index) ? next[at] : index.starts[next[at]];
+        }
+    } else {
+        FOR_EACH_LIVE_ROW(live, row, {
+            const uint32_t *start = &index.starts[slot_of(&index, words[row])];
+            rows[count] = (uint16_t)row;
+            next[count] = start[0];
+            end[count] = start[1];
+            __builtin_prefetch(&index.entry_words[start[0]]);
+            __builtin_prefetch(&index.entries[start[0]]);
+            count += start[0] != start[1];
+        });
+    }
+    return (Candidates){.rows = rows, .next = next, .end = end, .count = count, .words = words};
+}
+
+/* Remembers how far it got, so that a run of matched entries is walked once and afterwards jumped. */
+static ALWAYS_INLINE uint32_t skip_matched(const JoinIndex *index, const Matches *matches, uint32_t first,
+                                           uint32_t end) {
+    uint32_t entry = first;
+    size_t jumps = 0;
+    for (; entry < end && atomic_load_explicit(&matches->rows[index->entries[entry]], memory_order_relaxed);
+         jumps++) {
+        entry += 1 + atomic_load_explicit(&matches->skips[entry], memory_order_relaxed);
+    }
+    if (jumps > 1) {
+        atomic_store_explicit(&matches->skips[first], entry - first - 1, memory_order_relaxed);
+    }
+    return entry;
+}
+
+/* The first entry from `entry` on whose rank is at most `limit`, or `end`. */
+static uint32_t skip_higher(const MinimumTree *tree, size_t entry, uint32_t end, int64_t limit) {
+    size_t level = 0;
+    while (entry < end) {
+        size_t node = entry >> level * TREE_FANOUT_BITS;
+        if (tree->levels[level][node] > limit) {
+            entry = (node + 1) << level * TREE_FANOUT_BITS;
+            level += (node + 1) % TREE_FANOUT == 0 && level + 1 < tree->level_count;
+        } else if (level > 0) {
+            level--;
+        } else {
+            return (uint32_t)entry;
+        }
+    }
+    return end;
+}
+
+/* `matches` is NULL if no entry is to be skipped. */
+static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candidates, bool compares_words,
+                                       size_t share, const Matches *matches, Pairs *result) {
+    const Candidates own = *candidates;
+    const Pairs pairs = *result;
+    size_t count = 0;
+    size_t at = own.done;
+    for (; at < own.count && count < BATCH_ROWS; at++) {
+        const uint32_t row = own.rows[at];
+        const uint32_t end = own.end[at];
+        const size_t room = LESSER(count + share, BATCH_ROWS);
+        uint32_t entry = own.next[at];
+        for (; entry < end && count < room; entry++) {
+            if (matches != NULL) {
+                entry = skip_matched(&index, matches, entry, end);
+            }
+            if (UNLIKELY(own.second_limits != NULL)) {
+                entry = skip_higher(&index.second_ranks, entry, end, own.second_limits[row]);
+            }
+            if (entry >= end) {
+                break;
+            }
+            pairs.probe_rows[count] = row;
+            pairs.build_rows[count] = index.entries[entry];
+            count += !compares_words || index.entry_words[entry] == own.words[row];
+        }
+        own.next[at] = entry;
+        if (count == BATCH_ROWS && entry < end) {
+            break;
+        }
+    }
+    candidates->done = at;
+    result->count = count;
+}
+
+static ALWAYS_INLINE Pairs make_pairs(const JoinIndex *index, Candidates *candidates, size_t share,
+                                      const Matches *matches, Arena *scratch) {
+    Pairs pairs = {.probe_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS),
+                   .build_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS)};
+    if (has_one_entry_per_slot(index)) {
+        const Candidates own = *candidates;
+        const uint32_t *entries = index->entries;
+        for (; pairs.count < own.count; pairs.count++) {
+            pairs.probe_rows[pairs.count] = own.rows[pairs.count];
+            pairs.build_rows[pairs.count] = entries[own.next[pairs.count]];
+        }
+        candidates->count = 0;
+    } else if (is_dense(index)) {
+        pair_entries(*index, candidates, false, share, matches, &pairs);
+    } else {
+        pair_entries(*index, candidates, true, share, matches, &pairs);
+    }
+    return pairs;
+}
+
+static Pairs pair(const JoinIndex *index, Candidates *candidates, size_t share, Arena *scratch) {
+    return make_pairs(index, candidates, share, NULL, scratch);
+}
+
+static Pairs pair_unmatched(const JoinIndex *index, Candidates *candidates, const Matches *matches,
+                            Arena *scratch) {
+    return make_pairs(index, candidates, BATCH_ROWS, matches, scratch);
+}
+
+const JoinKernels KERNEL_SYMBOL(join_kernels) = {
+    .build = build, .locate = locate, .pair = pair, .pair_unmatched = pair_unmatched};

@@ -25,6 +25,10 @@ MUST_USE bool bind_type(const SyntaxType *syntax, Type *type, Error *error);
 /* call.c */
 
 MUST_USE FormBinder bind_operator, bind_call, bind_value_function;
+/* Chooses among the overloads, converts the arguments, and gives an EXPRESSION_CALL of the result's type.
+ * Of `call` it reads the name, the position, and how the arguments were written. */
+MUST_USE const Expression *resolve_call(Binder *binder, const Syntax *call, FunctionList overloads,
+                                        LocatedList given, Error *error);
 /* Any operator but a comparison, on one or two operands. */
 MUST_USE const Expression *apply_operator(Binder *binder, const char *symbol, LocatedList operands,
                                           int position, Error *error);

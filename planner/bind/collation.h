@@ -1,0 +1,18 @@
+/* collation.h: which collation an expression has, by PostgreSQL's rules, and what that changes. The
+ * engine knows only byte order, so text under an ICU collation is ordered by a key computed from it;
+ * equality needs none, since every collation is deterministic. While a statement is bound, COLLATE is
+ * a call that gives its argument back, and a collation is found by looking for such calls. A statement
+ * that has none pays nothing. */
+#pragma once
+
+#include "planner/bind/binder.h"
+
+/* What to sort by in place of the value: the value itself if byte order is its order. Fails if
+ * its collation is indeterminate. */
+MUST_USE const Expression *collation_sort_key(Binder *binder, Located value, Error *error);
+
+/* Notes that the column takes values from `source`. binder_assign does it for its own columns; call it
+ * once for each source of any other column. Different collations make the column's indeterminate. */
+void collation_note_source(Binder *binder, ColumnId column, const Expression *source);
+/* Fails if the column's is indeterminate, as that of a set operation other than UNION ALL must not be. */
+MUST_USE bool collation_check_column(const Binder *binder, ColumnId column, int position, Error *error);

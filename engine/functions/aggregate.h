@@ -11,6 +11,11 @@ typedef struct Groups {
     char *const *rows; /* otherwise one for each row of the batch */
 } Groups;
 
+typedef struct AggregateOrder {
+    bool is_descending;
+    bool nulls_first;
+} AggregateOrder;
+
 typedef struct AggregateCall {
     Type argument_type; /* of the first argument */
     const Environment *environment;
@@ -18,10 +23,16 @@ typedef struct AggregateCall {
     size_t offset; /* of the state in a group's row; a multiple of 8 */
     Heap *heap;
     Arena *scratch;
+    /* Ordered-set aggregates only: their WITHIN GROUP. */
+    size_t key_count;
+    const Type *key_types;
+    const AggregateOrder *order;
 } AggregateCall;
 
 typedef struct AggregateMethods {
     size_t state_bytes;
+    bool depends_on_order; /* as array_agg does; the rounding of floats does not count */
+    bool ignores_repeats;  /* as min does */
     /* A flat vector per argument, with no null in a live row unless the signature accepts nulls. */
     MUST_USE bool (*update)(const AggregateCall *call, const Vector *arguments, const Groups *groups,
                             Selection live, Error *error);
@@ -29,7 +40,8 @@ typedef struct AggregateMethods {
      * It leaves `from` as it is, and keeps nothing that it points to. */
     MUST_USE bool (*combine)(const AggregateCall *call, char *const *into, char *const *from, size_t count,
                              Error *error);
-    /* Leaves the states as they are, and may be given one several times. Needs no heap. */
+    /* Leaves the states as they are, and may be given one several times. Takes nothing from
+     * the heap, but may charge its budget. */
     MUST_USE bool (*finish)(const AggregateCall *call, char *const *rows, size_t count, Vector *result,
                             Error *error);
 } AggregateMethods;
@@ -50,15 +62,26 @@ typedef enum WindowFunction {
     WINDOW_NTH_VALUE,
 } WindowFunction;
 
+/* In "f(direct arguments) WITHIN GROUP (ORDER BY keys)", the direct arguments are the EXPRESSION_AGGREGATE's
+ * own arguments and the keys are its ORDER BY. The signature lists both, in that order, and `update` is
+ * given both, unsorted. Direct arguments must be the same in every row of a group. */
+typedef enum AggregateKind {
+    AGGREGATE_PLAIN,
+    AGGREGATE_ORDERED_SET, /* one key, which is the signature's last argument */
+    /* Any number of keys and a direct argument for each, which the binder brings to one type with it. */
+    AGGREGATE_HYPOTHETICAL,
+} AggregateKind;
+
 typedef struct Aggregate {
     /* For overload choice and the result's type; it has no kernel. count(*) takes no argument.
-     * Every aggregate skips nulls, and over no rows gives null, except that count gives 0. */
+     * A row with a null in any argument is skipped, unless the signature accepts nulls. */
     Function signature;
+    AggregateKind kind;
     const AggregateMethods *methods;
     WindowFunction window_function;
 } Aggregate;
 
-/* The signatures of every overload of a name. */
+/* The signatures of every overload of a name, or for NULL of every aggregate and window function. */
 FunctionList aggregate_find(const char *name, Arena *arena);
 
 static inline const Aggregate *aggregate_of(const Function *signature) {
@@ -68,3 +91,5 @@ static inline const Aggregate *aggregate_of(const Function *signature) {
 /* The overload for exactly this type, TYPE_NONE meaning no argument; NULL if there is none. */
 const Aggregate *aggregate_find_exact(const char *name, TypeId argument);
 bool aggregate_is_count(const Aggregate *aggregate);
+/* Null for most, 0 for count, 1 for a hypothetical rank. The value is of the signature's result type. */
+Value aggregate_over_no_rows(const Aggregate *aggregate, Arena *arena);

@@ -45,11 +45,6 @@ typedef enum SubqueryKind {
     SUBQUERY_ANY,
 } SubqueryKind;
 
-typedef struct AggregateOrder {
-    bool is_descending;
-    bool nulls_first;
-} AggregateOrder;
-
 struct Expression {
     ExpressionKind kind;
     Type type;

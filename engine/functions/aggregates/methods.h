@@ -14,3 +14,7 @@ extern const AggregateMethods value_minimum_methods, value_maximum_methods;     
 static inline void *group_state(const AggregateCall *call, const Groups *groups, size_t row) {
     return (groups->only != NULL ? groups->only : groups->rows[row]) + call->offset;
 }
+
+static inline void *stored_state(const AggregateCall *call, char *row) {
+    return row + call->offset;
+}

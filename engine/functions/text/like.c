@@ -92,8 +92,8 @@ static MUST_USE bool match_rows(const Call *call, const StringView *pattern, con
     return true;
 }
 
-static MUST_USE bool match_vectors(const Call *call, const Vector *texts, const Vector *patterns,
-                                   Vector *result, Error *error) {
+bool like_match_vectors(const Call *call, const Vector *texts, const Vector *patterns, Vector *result,
+                        Error *error) {
     bool *matches = kernel_allocate_result(call, LAYOUT_INT8, result);
     if (patterns->form == FORM_CONSTANT && texts->form == FORM_FLAT) {
         return match_rows(call, patterns->data, texts->data, call->live, matches, error);
@@ -105,7 +105,7 @@ static MUST_USE bool match_vectors(const Call *call, const Vector *texts, const 
 }
 
 static MUST_USE bool like_kernel(const Call *call, Vector *result, Error *error) {
-    return match_vectors(call, &call->arguments[0], &call->arguments[1], result, error);
+    return like_match_vectors(call, &call->arguments[0], &call->arguments[1], result, error);
 }
 
 static MUST_USE bool like_any_case_kernel(const Call *call, Vector *result, Error *error) {
@@ -113,7 +113,7 @@ static MUST_USE bool like_any_case_kernel(const Call *call, Vector *result, Erro
     Vector patterns;
     TRY(text_change_case(call, &call->arguments[0], LOWER_CASE, &texts, error));
     TRY(text_change_case(call, &call->arguments[1], LOWER_CASE, &patterns, error));
-    return match_vectors(call, &texts, &patterns, result, error);
+    return like_match_vectors(call, &texts, &patterns, result, error);
 }
 
 /* Rewrites a pattern that has another escape character, or none, to have the backslash. */

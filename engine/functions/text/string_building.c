@@ -86,12 +86,8 @@ static MUST_USE bool concatenate_kernel(const Call *call, Vector *result, Error 
     return true;
 }
 
-static MUST_USE bool upper_kernel(const Call *call, Vector *result, Error *error) {
-    return text_change_case(call, &call->arguments[0], UPPER_CASE, result, error);
-}
-
-static MUST_USE bool lower_kernel(const Call *call, Vector *result, Error *error) {
-    return text_change_case(call, &call->arguments[0], LOWER_CASE, result, error);
+static MUST_USE bool case_kernel(const Call *call, Vector *result, Error *error) {
+    return text_change_case(call, &call->arguments[0], text_case_named(call->function->name), result, error);
 }
 
 static MUST_USE bool replace(const Call *call, StringView string, StringView from, StringView to,
@@ -224,8 +220,9 @@ static const Function functions[] = {
     {.name = "||", .arguments = {TYPE_ANY, TYPE_TEXT}, WRITES_TEXT_FORMS, .kernel = append_any_kernel},
     {.name = "concat", .arguments = {TYPE_ANY}, CONCATENATES},
     {.name = "concat_ws", .arguments = {TYPE_TEXT, TYPE_ANY}, CONCATENATES},
-    INFALLIBLE_FUNCTION("upper", TYPE_TEXT, upper_kernel, TYPE_TEXT),
-    INFALLIBLE_FUNCTION("lower", TYPE_TEXT, lower_kernel, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("upper", TYPE_TEXT, case_kernel, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("lower", TYPE_TEXT, case_kernel, TYPE_TEXT),
+    INFALLIBLE_FUNCTION("initcap", TYPE_TEXT, case_kernel, TYPE_TEXT),
     INFALLIBLE_FUNCTION("replace", TYPE_TEXT, replace_kernel, TYPE_TEXT, TYPE_TEXT, TYPE_TEXT),
     INFALLIBLE_FUNCTION("reverse", TYPE_TEXT, reverse_kernel, TYPE_TEXT),
     INFALLIBLE_FUNCTION("md5", TYPE_TEXT, md5_kernel, TYPE_TEXT),

@@ -26,6 +26,13 @@ size_t text_count_occurrences(const StringView *string, const StringView *wanted
     return count;
 }
 
+Selection text_allocate_like(const Call *call, const Vector *strings, Vector *result) {
+    Selection slots = strings->form == FORM_CONSTANT ? selection_all(1) : call->live;
+    *result = vector_allocate(strings->type, LAYOUT_STRING, slots.extent, call->scratch);
+    result->form = strings->form;
+    return slots;
+}
+
 #define EACH_BYTE(byte) (0x0101010101010101 * (uint64_t)(byte))
 
 /* Eight ASCII characters at once. Each sum sets a byte's top bit if it has reached some letter, and
@@ -59,11 +66,29 @@ static size_t change_case(const char *text, size_t length, LetterCase wanted, ch
     return written;
 }
 
+/* A word is a run of letters and digits. */
+static size_t capitalize(const char *text, size_t length, char *output) {
+    size_t written = 0;
+    bool is_in_word = false;
+    for (size_t at = 0; at < length;) {
+        UChar32 character = 0;
+        U8_NEXT_UNSAFE(text, at, character);
+        if (character < 0x80) {
+            bool is_letter = (unsigned)((character | 0x20) - 'a') < 26;
+            character = !is_letter ? character : is_in_word ? character | 0x20 : character & ~0x20;
+            is_in_word = is_letter || (unsigned)(character - '0') < 10;
+        } else {
+            character = is_in_word ? u_tolower(character) : u_toupper(character);
+            is_in_word = u_isUAlphabetic(character) || u_isdigit(character);
+        }
+        U8_APPEND_UNSAFE(output, written, character);
+    }
+    return written;
+}
+
 bool text_change_case(const Call *call, const Vector *strings, LetterCase wanted, Vector *result,
                       Error *error) {
-    Selection slots = strings->form == FORM_CONSTANT ? selection_all(1) : call->live;
-    *result = vector_allocate(strings->type, LAYOUT_STRING, slots.extent, call->scratch);
-    result->form = strings->form;
+    Selection slots = text_allocate_like(call, strings, result);
     for (size_t at = 0; at < slots.count; at++) {
         size_t row = selection_row(slots, at);
         const StringView *string = vector_string(strings, row);
@@ -71,7 +96,9 @@ bool text_change_case(const Call *call, const Vector *strings, LetterCase wanted
         char *output =
             kernel_allocate_string(call, string->length + string->length / 2 + sizeof(uint64_t), error);
         TRY(output);
-        size_t length = change_case(string_data(string), string->length, wanted, output);
+        size_t length = wanted == TITLE_CASE
+                            ? capitalize(string_data(string), string->length, output)
+                            : change_case(string_data(string), string->length, wanted, output);
         ((StringView *)result->data)[row] = string_view_padded(output, length);
     }
     return true;

@@ -1,6 +1,7 @@
 /* text.h: steps that several functions of text have in common. */
 #pragma once
 
+#include "base/collation.h"
 #include "engine/functions/kernel.h"
 
 /* An argument that stands for one space when the call leaves it out. */
@@ -11,11 +12,18 @@ const char *text_find(const char *start, const char *end, const StringView *want
 /* Occurrences that do not overlap. */
 size_t text_count_occurrences(const StringView *string, const StringView *wanted);
 
-typedef enum LetterCase {
-    LOWER_CASE,
-    UPPER_CASE,
-} LetterCase;
+/* Makes `result` a vector of strings in the same form as `strings`, and returns the slots to be written. */
+Selection text_allocate_like(const Call *call, const Vector *strings, Vector *result);
+
+/* By the name of the function that gives it: upper, lower or initcap. */
+static inline LetterCase text_case_named(const char *name) {
+    return name[0] == 'u' ? UPPER_CASE : name[0] == 'l' ? LOWER_CASE : TITLE_CASE;
+}
 
 /* Every character on its own, by Unicode's simple mappings: "ß" has no upper case. */
 MUST_USE bool text_change_case(const Call *call, const Vector *strings, LetterCase wanted, Vector *result,
                                Error *error);
+
+/* LIKE, or NOT LIKE if the name of the call's function starts with "!". It uses the call's `state`. */
+MUST_USE bool like_match_vectors(const Call *call, const Vector *texts, const Vector *patterns,
+                                 Vector *result, Error *error);

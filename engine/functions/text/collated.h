@@ -1,0 +1,23 @@
+/* collated.h: the functions that a COLLATE clause turns into. SQL cannot name them. Each has one more
+ * argument than its plain form: last comes the collation's name, as a constant of type text. */
+#pragma once
+
+#include "engine/functions/function.h"
+
+typedef enum CollationKind {
+    COLLATION_UNKNOWN,
+    COLLATION_DEFAULT,  /* "default", "C.utf8": as if there were no clause */
+    COLLATION_ASCII,    /* "C", "POSIX", "ucs_basic": the default order, but only A to Z have a case */
+    COLLATION_LANGUAGE, /* "en-US-x-icu" */
+} CollationKind;
+
+CollationKind collation_kind(const char *name);
+
+/* (text, name) to a bytea whose order is the text's, and which is equal only for equal texts. It is for
+ * COLLATION_LANGUAGE. */
+extern const Function collated_key_function;
+
+/* What takes the place of upper, lower, initcap, ILIKE or NOT ILIKE under COLLATION_ASCII or
+ * COLLATION_LANGUAGE; NULL for any other function. Its arguments are declared as text, and take any string
+ * type as it is. */
+const Function *collated_variant(const Function *plain);

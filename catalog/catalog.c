@@ -30,6 +30,25 @@ const Object *catalog_find_relation(const Snapshot *snapshot, const Object *cata
     return NULL;
 }
 
+ObjectList catalog_find_functions(const Snapshot *snapshot, const Object *catalog, StringList schemas,
+                                  const char *name, const Object *caller, Arena *arena) {
+    ObjectList overloads = {0};
+    FOR_EACH (schema_name, schemas) {
+        const Object *schema = catalog_find(snapshot, OBJECT_SCHEMA, catalog->id, schema_name);
+        if (schema == NULL) {
+            continue;
+        }
+        ObjectList functions = catalog_list(snapshot, OBJECT_FUNCTION, schema->id);
+        FOR_EACH (function, functions) {
+            if (strcmp(function->function.name, name) == 0 &&
+                (caller == NULL || object_depends_on(caller, function->id))) {
+                ARRAY_PUSH(arena, &overloads, function);
+            }
+        }
+    }
+    return overloads;
+}
+
 static bool has_id(const Map *ids, ObjectId id) {
     return map_get(ids, &id, sizeof id) != NULL;
 }

@@ -36,6 +36,11 @@ ObjectList catalog_list(const Snapshot *snapshot, ObjectKind kind, ObjectId pare
 const Object *catalog_find_relation(const Snapshot *snapshot, const Object *catalog, StringList schemas,
                                     const char *name, const Object *view);
 
+/* The overloads of `name` in `schemas`, the earlier schemas' first. For a call in the text of a view or a
+ * function, pass that as `caller`, to the same effect as above. */
+ObjectList catalog_find_functions(const Snapshot *snapshot, const Object *catalog, StringList schemas,
+                                  const char *name, const Object *caller, Arena *arena);
+
 /* All else that must go if `objects` do: what they hold and what depends on them, at any distance. */
 ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects, Arena *arena);
 /* "view main.public.recent", a line for each, for the detail of a message; `prefix` begins every line. */
@@ -46,7 +51,7 @@ const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects,
 const char *catalog_full_name(const Snapshot *snapshot, const Object *object, Arena *arena);
 
 typedef enum Privilege {
-    PRIVILEGE_USE,    /* a catalog, schema or connection */
+    PRIVILEGE_USE,    /* a catalog, schema, connection or function */
     PRIVILEGE_SELECT, /* from a table, a view, or the tables of a foreign catalog */
     PRIVILEGE_CREATE, /* in a catalog or a schema; with no object, at the root */
     PRIVILEGE_MANAGE, /* drop or replace the object */

@@ -43,6 +43,12 @@ static const ObjectKindInfo kinds[OBJECT_KIND_COUNT] = {
                      .duplicate_code = SQLSTATE_DUPLICATE_TABLE,
                      .shares_names_with = OBJECT_TABLE,
                      .name_parts = 3},
+    [OBJECT_FUNCTION] = {.name = "function",
+                         .keyword = "FUNCTION",
+                         .undefined_code = SQLSTATE_UNDEFINED_FUNCTION,
+                         .duplicate_code = SQLSTATE_DUPLICATE_FUNCTION,
+                         .shares_names_with = OBJECT_FUNCTION,
+                         .name_parts = 3},
 };
 
 const ObjectKindInfo *object_kind_info(ObjectKind kind) {

@@ -4,7 +4,8 @@
  *           ├─ warehouse
  *           ├─ connection
  *           └─ catalog ── schema ─┬─ table
- *                                 └─ view
+ *                                 ├─ view
+ *                                 └─ function
  *
  * A foreign catalog has no children here: its source is asked for them. An object in a snapshot
  * never changes, and lives as long as that snapshot. */
@@ -29,6 +30,7 @@ typedef enum ObjectKind {
     OBJECT_SCHEMA,
     OBJECT_TABLE,
     OBJECT_VIEW,
+    OBJECT_FUNCTION,
     OBJECT_KIND_COUNT,
 } ObjectKind;
 
@@ -38,14 +40,14 @@ typedef struct Object {
     ObjectKind kind;
     ObjectId parent;
     ObjectId owner;
-    const char *name;
+    const char *name;    /* a function's tells it from its overloads: "area(integer,integer)" */
     const char *comment; /* or NULL */
     int64_t created_at;  /* microseconds since 1970 */
     /* Of a connection, a foreign catalog or a table. A connection's hold its secrets: they are
      * encrypted on disk, and must never be shown. */
     OptionList options;
-    /* What cannot be dropped while this exists: a foreign catalog's connection, and the tables, views
-     * and foreign catalogs that a view's query names. */
+    /* What cannot be dropped while this exists: a foreign catalog's connection, and the tables, views,
+     * functions and foreign catalogs that a view's query or a function's body names. */
     ObjectIdList dependencies;
 
     struct {
@@ -70,6 +72,12 @@ typedef struct Object {
         const char *catalog;
         StringList search_path;
     } view;
+    struct {
+        const char *name;       /* as calls write it */
+        const char *definition; /* its CREATE FUNCTION statement */
+        const char *catalog;    /* these two as for a view */
+        StringList search_path;
+    } function;
 } Object;
 
 typedef ARRAY(const Object *) ObjectList;

@@ -38,6 +38,10 @@ static const Field fields[] = {
     {"view.query_column", FIELD_TEXT_LIST, offsetof(Object, view.query_column_names)},
     {"view.catalog", FIELD_TEXT, offsetof(Object, view.catalog)},
     {"view.search_path", FIELD_TEXT_LIST, offsetof(Object, view.search_path)},
+    {"function.name", FIELD_TEXT, offsetof(Object, function.name)},
+    {"function.definition", FIELD_TEXT, offsetof(Object, function.definition)},
+    {"function.catalog", FIELD_TEXT, offsetof(Object, function.catalog)},
+    {"function.search_path", FIELD_TEXT_LIST, offsetof(Object, function.search_path)},
 };
 
 static void add_text(OptionList *properties, const char *key, const char *text, Arena *arena) {

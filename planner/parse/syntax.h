@@ -17,11 +17,20 @@
  *   a NOT IN (SELECT ...)                   NOT (a = ANY (SELECT ...))
  *   TABLE t                                 SELECT * FROM t
  *
- * The qualifier pg_catalog is dropped from functions, operators, types and collations; any other is
- * an error. */
+ * And the parser has done the same for some of Databricks':
+ *
+ *   INTERVAL 30 DAYS                        INTERVAL '30 DAYS'
+ *   ARRAY(1, 2), current_date()             ARRAY[1, 2], current_date
+ *   STRING, DOUBLE, ARRAY<LONG>             text, float8, int8[]
+ *   `Name`                                  the unquoted Name, with its case kept
+ *   FROM (SELECT ...)                       the alias unnamed_subquery, numbered if it repeats
+ *   datediff(DAY, a, b)                     datediff('day', a, b)
+ *
+ * The qualifier pg_catalog is dropped from operators, types and collations; any other is an error. */
 #pragma once
 
 #include "catalog/name.h"
+#include "engine/plan/plan.h"
 
 typedef struct Syntax Syntax;
 typedef struct SyntaxFrom SyntaxFrom;
@@ -29,12 +38,58 @@ typedef struct SyntaxQuery SyntaxQuery;
 
 typedef ARRAY(const Syntax *) SyntaxList;
 
+typedef struct SyntaxOrder {
+    const Syntax *expression;
+    bool is_descending; /* USING > too */
+    bool nulls_first;   /* the default is already applied */
+} SyntaxOrder;
+
+typedef ARRAY(SyntaxOrder) SyntaxOrderList;
+
+typedef struct SyntaxBound {
+    BoundKind kind;
+    const Syntax *offset; /* for BOUND_PRECEDING and BOUND_FOLLOWING */
+} SyntaxBound;
+
+/* What follows OVER, or an entry of the WINDOW clause. */
+typedef struct SyntaxWindow {
+    const char *name;  /* that an entry of the WINDOW clause defines; else NULL */
+    const char *base;  /* the w of OVER w and of (w ORDER BY ...), or NULL */
+    bool is_reference; /* OVER w with no parentheses, which takes w's frame too */
+    SyntaxList partition_by;
+    SyntaxOrderList order_by;
+    /* Without a frame clause, the rest holds the default frame. The grammar has checked that the
+     * bounds are in order. */
+    bool has_frame;
+    FrameMode mode;
+    SyntaxBound start;
+    SyntaxBound end;
+    Exclusion exclusion;
+    int position;
+} SyntaxWindow;
+
+/* [upper], or the slice [lower:upper], either of whose bounds may be NULL. */
+typedef struct SyntaxSubscript {
+    bool is_slice;
+    const Syntax *lower;
+    const Syntax *upper;
+} SyntaxSubscript;
+
 typedef struct SyntaxType {
     const char *name; /* as in pg_type: "int4", "bpchar" */
     /* The numbers in "numeric(15, 2)". For an interval: PostgreSQL's mask of fields, then the precision. */
     ARRAY(int32_t) modifiers;
+    bool is_array; /* of that type, in however many dimensions */
     int position;
 } SyntaxType;
+
+typedef struct SyntaxColumn {
+    const char *name;
+    SyntaxType type;
+    int position;
+} SyntaxColumn;
+
+typedef ARRAY(SyntaxColumn) SyntaxColumnList;
 
 typedef enum SyntaxKind {
     SYNTAX_NULL,
@@ -44,7 +99,7 @@ typedef enum SyntaxKind {
     SYNTAX_STRING,    /* `text`, valid UTF-8 */
     SYNTAX_PARAMETER, /* `integer`, as written after the $ */
     SYNTAX_COLUMN,    /* `names`: its qualifiers, if any, then the column */
-    SYNTAX_STAR,      /* `names`: the qualifiers before the *, if any */
+    SYNTAX_STAR,      /* `names`: the qualifiers before the *; the arguments are EXCEPT's columns */
 
     SYNTAX_OPERATOR,       /* `text` on two arguments, or before one; != is given as <> */
     SYNTAX_CALL,           /* `text` on the arguments, with `call` */
@@ -77,6 +132,16 @@ typedef enum SyntaxKind {
     SYNTAX_SCALAR_SUBQUERY,
     SYNTAX_ANY_SUBQUERY, /* one argument, which may be a row, compared by the operator `text` */
     SYNTAX_ALL_SUBQUERY,
+    SYNTAX_ARRAY_SUBQUERY,
+
+    SYNTAX_ARRAY,     /* the elements; the inner brackets of ARRAY[[1], [2]] are arrays too */
+    SYNTAX_ANY_ARRAY, /* a value and an array, compared by the operator `text` */
+    SYNTAX_ALL_ARRAY,
+    SYNTAX_SUBSCRIPT,  /* one argument, with all the `subscripts` that follow it in a row */
+    SYNTAX_FIELD,      /* (x).a: one argument, and the field `text` */
+    SYNTAX_ALL_FIELDS, /* (x).*: one argument */
+    SYNTAX_TRY_CAST,   /* as SYNTAX_CAST, but null for a value that cannot be converted */
+    SYNTAX_GROUPING,   /* GROUPING(...) */
 } SyntaxKind;
 
 /* An expression. */
@@ -91,11 +156,19 @@ struct Syntax {
         NameList names;
         SyntaxType type;
         const SyntaxQuery *query;
+        ARRAY(SyntaxSubscript) subscripts;
         struct {
+            /* Each is NULL unless written. Forms such as EXTRACT have the schema pg_catalog. */
+            const char *catalog;
+            const char *schema;
             StringList argument_names; /* one per argument; NULL unless written as name => value */
             const Syntax *filter;      /* or NULL */
             bool is_star;              /* count(*) */
             bool is_distinct;
+            bool is_variadic;     /* VARIADIC comes before the last argument */
+            bool is_within_group; /* `order_by` is that of WITHIN GROUP */
+            SyntaxOrderList order_by;
+            const SyntaxWindow *window; /* OVER, or NULL */
         } call;
         struct {
             const Syntax *subject;   /* NULL in CASE WHEN ... */
@@ -136,15 +209,31 @@ typedef struct SyntaxJoin {
     bool is_natural;
 } SyntaxJoin;
 
+typedef struct SyntaxFromFunction {
+    const Syntax *call;       /* a call, or a form that reads like one, such as COALESCE */
+    SyntaxColumnList columns; /* its column definition list, wherever that was written */
+} SyntaxFromFunction;
+
+typedef struct SyntaxSample {
+    const char *method; /* "bernoulli", "system", or anything else that was written */
+    SyntaxList arguments;
+    const Syntax *seed; /* REPEATABLE, or NULL */
+    int position;
+} SyntaxSample;
+
 struct SyntaxFrom {
     SyntaxFromKind kind;
     int position;
     SyntaxAlias alias;
-    bool is_lateral; /* as written */
+    bool is_lateral;            /* as written */
+    const SyntaxSample *sample; /* of a table, or NULL */
+    /* Of SYNTAX_FROM_FUNCTION: one, or those of ROWS FROM. unnest(a, b) is given as unnest(a), unnest(b). */
+    ARRAY(SyntaxFromFunction) functions;
+    bool with_ordinality;
     union {
         QualifiedName table;
         const SyntaxQuery *subquery;
-        const Syntax *function; /* a call, or a form that reads like one, such as COALESCE */
+        const Syntax *function; /* the first of `functions` */
         SyntaxJoin join;
     };
 };
@@ -155,21 +244,24 @@ typedef struct SyntaxTarget {
     int position;
 } SyntaxTarget;
 
+/* Indexes into `group_by`. A key may repeat. */
+typedef ARRAY(size_t) SyntaxGroupingSet;
+
 typedef struct SyntaxSelect {
     bool is_distinct; /* over all columns; false with DISTINCT ON */
     SyntaxList distinct_on;
     ARRAY(SyntaxTarget) targets; /* may be empty */
     ARRAY(const SyntaxFrom *) from;
     const Syntax *where; /* or NULL */
-    SyntaxList group_by;
+    SyntaxList group_by; /* every key, in the order written, even inside ROLLUP and its kin */
+    /* ROLLUP, CUBE, GROUPING SETS and (), multiplied out. Empty if GROUP BY has none of them. */
+    ARRAY(SyntaxGroupingSet) grouping_sets;
+    bool groups_distinct; /* GROUP BY DISTINCT: sets with the same keys count once */
+    bool groups_by_all;   /* GROUP BY ALL: the keys are the targets that hold no aggregate */
     const Syntax *having; /* or NULL */
+    ARRAY(const SyntaxWindow *) windows;
+    const Syntax *qualify; /* filters after windows, and may name the targets' aliases; or NULL */
 } SyntaxSelect;
-
-typedef struct SyntaxOrder {
-    const Syntax *expression;
-    bool is_descending;
-    bool nulls_first; /* the default is already applied */
-} SyntaxOrder;
 
 typedef enum SyntaxMaterialization {
     SYNTAX_MATERIALIZE_DEFAULT,
@@ -177,11 +269,29 @@ typedef enum SyntaxMaterialization {
     SYNTAX_MATERIALIZE_NEVER,
 } SyntaxMaterialization;
 
+typedef struct SyntaxSearch {
+    bool is_breadth_first;
+    StringList columns;
+    const char *sequence_column;
+    int position;
+} SyntaxSearch;
+
+typedef struct SyntaxCycle {
+    StringList columns;
+    const char *mark_column;
+    const Syntax *mark_value; /* true and false unless written */
+    const Syntax *mark_default;
+    const char *path_column;
+    int position;
+} SyntaxCycle;
+
 /* One entry of a WITH clause. */
 typedef struct SyntaxCommonTable {
     SyntaxAlias alias;
     const SyntaxQuery *query;
     SyntaxMaterialization materialization;
+    const SyntaxSearch *search; /* either may be NULL */
+    const SyntaxCycle *cycle;
     int position;
 } SyntaxCommonTable;
 
@@ -196,6 +306,7 @@ typedef enum SyntaxQueryKind {
 struct SyntaxQuery {
     SyntaxQueryKind kind;
     ARRAY(SyntaxCommonTable) with;
+    bool is_recursive; /* WITH RECURSIVE */
     union {
         SyntaxSelect select;
         ARRAY(SyntaxList) rows;
@@ -205,7 +316,35 @@ struct SyntaxQuery {
             bool is_all;
         } set;
     };
-    ARRAY(SyntaxOrder) order_by;
+    SyntaxOrderList order_by;
+    /* ORDER BY ALL: `order_by` has one entry, with no expression, that stands for each column in turn. */
+    bool orders_by_all;
+    bool with_ties;
     const Syntax *limit; /* either may be NULL; LIMIT ALL is a null literal */
     const Syntax *offset;
 };
+
+typedef struct SyntaxParameter {
+    const char *name; /* or NULL */
+    SyntaxType type;
+    const Syntax *default_value; /* or NULL; if one has it, so do all later ones */
+    bool is_variadic;            /* only the last, whose type is then an array */
+} SyntaxParameter;
+
+/* A function written in SQL. Its body names a parameter as $n, by its name, or as function.name; a column
+ * of the body's own tables hides a parameter of that name. Declared types have no modifiers, except
+ * in Databricks' form. */
+typedef struct SyntaxFunction {
+    const char *name;
+    ARRAY(SyntaxParameter) parameters; /* those that a call passes */
+    /* What a row of the result holds: `columns` (RETURNS TABLE, or OUT parameters), or else one value of
+     * the type `result`. If there are no columns and `result` has no name, it is whatever the body gives. */
+    SyntaxColumnList columns;
+    SyntaxType result;
+    bool returns_set; /* otherwise the result is the body's first row, or null if it has none */
+    bool is_strict;   /* a null argument gives null, or no rows */
+    Volatility volatility;
+    const SyntaxQuery *body; /* RETURN x is given as SELECT x */
+    const Syntax
+        *expression; /* the x of a body that is only SELECT x, which may hold an aggregate; else NULL */
+} SyntaxFunction;

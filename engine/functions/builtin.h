@@ -54,6 +54,7 @@ typedef const Cast *const CastTable[TYPE_COUNT][TYPE_COUNT];
 
 /* Casts of a type to itself, and those through the text form, exist without being listed here. */
 extern CastTable number_casts, string_casts, datetime_casts;
+extern CastTable json_casts __attribute__((weak));
 
 /* The last step of a cast's kernel: applies the modifier of the call's result type, if it has one,
  * to a flat or constant vector of that type. */

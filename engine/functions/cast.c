@@ -106,11 +106,12 @@ static MUST_USE bool from_string_kernel(const Call *call, Vector *result, Error 
 static CastTable generic_casts = {FOR_EACH_TYPE(CAST_TO_ITSELF) FOR_EACH_NON_STRING_TYPE(CASTS_WITH_STRINGS)};
 
 /* The first that has a cast decides. */
-static CastTable *const tables[] = {&number_casts, &string_casts, &datetime_casts, &generic_casts};
+static CastTable *const tables[] = {&number_casts, &string_casts, &datetime_casts, &json_casts,
+                                    &generic_casts};
 
 const Function *cast_find(TypeId from, TypeId to, CastContext context) {
     for (size_t at = 0; at < COUNT_OF(tables) && from < TYPE_COUNT && to < TYPE_COUNT; at++) {
-        const Cast *cast = (*tables[at])[from][to];
+        const Cast *cast = tables[at] == NULL ? NULL : (*tables[at])[from][to];
         if (cast != NULL) {
             return cast->context <= context ? &cast->function : NULL;
         }

@@ -57,8 +57,26 @@ size_t function_argument_count(const Function *function) {
     return count;
 }
 
+static bool stands_for_array(TypeId id) {
+    return id == TYPE_ANYARRAY || id == TYPE_ANYCOMPATIBLEARRAY;
+}
+
+/* The first polymorphic argument decides. Its modifier does not pass through a function. */
+static Type polymorphic_result_type(const Function *function, const Type *arguments) {
+    size_t at = 0;
+    while (!type_is_polymorphic(function->arguments[at])) {
+        at++;
+    }
+    Type type = arguments[at];
+    type.modifier = NO_MODIFIER;
+    type.scale = UNKNOWN_SCALE;
+    type = stands_for_array(function->arguments[at]) ? type_element_of(type) : type;
+    return stands_for_array(function->result) ? type_array_of(type) : type;
+}
+
 Type function_result_type(const Function *function, const Type *arguments) {
-    Type type = type_plain(function->result);
+    Type type = type_is_polymorphic(function->result) ? polymorphic_result_type(function, arguments)
+                                                      : type_plain(function->result);
     if (function->result_scale != NULL) {
         type.scale = function->result_scale(arguments);
     }

@@ -94,6 +94,7 @@ FunctionList function_find(const char *name, Arena *arena);
 /* The overload with exactly these argument types, or NULL. */
 const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count);
 size_t function_argument_count(const Function *function);
+/* A polymorphic result follows from the arguments, which have their final types. */
 Type function_result_type(const Function *function, const Type *arguments);
 /* If not, a call may be run on rows that a filter would have removed. The result's type matters to
  * a cast, which has to fit the value to its modifier. */

@@ -49,6 +49,22 @@ bool kernel_copy_string(const Call *call, const char *bytes, size_t length, Stri
     return true;
 }
 
+bool kernel_make_array(const Call *call, TypeId element, const ArrayShape *shape, const Value *elements,
+                       StringView *array, Error *error) {
+    char *place = kernel_allocate_string(call, array_measure(element, shape, elements), error);
+    TRY(place);
+    *array = array_store(place, element, shape, elements);
+    return true;
+}
+
+bool kernel_make_record(const Call *call, const RecordShape *shape, const Value *fields, StringView *record,
+                        Error *error) {
+    char *place = kernel_allocate_string(call, record_measure(shape, fields), error);
+    TRY(place);
+    *record = record_store(place, shape, fields);
+    return true;
+}
+
 Buffer *kernel_buffer(const Call *call) {
     if (*call->state == NULL) {
         *call->state = buffer_create(call->state_arena);

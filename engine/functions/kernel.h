@@ -14,6 +14,8 @@
 #pragma once
 
 #include "engine/functions/builtin.h"
+#include "engine/types/array.h"
+#include "engine/types/record.h"
 
 /* An argument in a known layout. */
 typedef struct Operand {
@@ -34,6 +36,11 @@ MUST_USE char *kernel_allocate_string(const Call *call, size_t length, Error *er
 /* A string of the result that holds a copy of the bytes. */
 MUST_USE bool kernel_copy_string(const Call *call, const char *bytes, size_t length, StringView *string,
                                  Error *error);
+/* As array_make and record_make, with the memory of kernel_allocate_string. */
+MUST_USE bool kernel_make_array(const Call *call, TypeId element, const ArrayShape *shape,
+                                const Value *elements, StringView *array, Error *error);
+MUST_USE bool kernel_make_record(const Call *call, const RecordShape *shape, const Value *fields,
+                                 StringView *record, Error *error);
 /* An empty buffer that serves from batch to batch. It is kept in the call's `state`. */
 Buffer *kernel_buffer(const Call *call);
 

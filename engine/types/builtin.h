@@ -1,12 +1,16 @@
 /* builtin.h: the rows of the table of types, and what their readers have in common. A new type is a
- * TypeId, a row declared here and a line in FOR_EACH_TYPE; that gives it its casts to and from text. */
+ * TypeId, a row declared here, a line in FOR_EACH_TYPE, which gives it its casts to and from text, and a
+ * line for its array in array_type.c. */
 #pragma once
 
 #include "engine/types/type.h"
 
 extern const TypeInfo unknown_type, boolean_type, smallint_type, integer_type, bigint_type, real_type,
     double_type, numeric_type, text_type, varchar_type, character_type, name_type, bytea_type, date_type,
-    time_type, timestamp_type, timestamptz_type, interval_type, uuid_type;
+    time_type, timestamp_type, timestamptz_type, interval_type, uuid_type, oid_type, record_type;
+extern const TypeInfo json_type __attribute__((weak)), jsonb_type __attribute__((weak));
+/* From TYPE_FIRST_ARRAY on. */
+extern const TypeInfo array_types[TYPE_COUNT - TYPE_FIRST_ARRAY];
 
 /* X(id, row, whether its text form depends on the Environment) */
 #define FOR_EACH_NON_STRING_TYPE(X)             \
@@ -23,7 +27,11 @@ extern const TypeInfo unknown_type, boolean_type, smallint_type, integer_type, b
     X(TYPE_TIMESTAMP, timestamp_type, true)     \
     X(TYPE_TIMESTAMPTZ, timestamptz_type, true) \
     X(TYPE_INTERVAL, interval_type, true)       \
-    X(TYPE_UUID, uuid_type, false)
+    X(TYPE_UUID, uuid_type, false)              \
+    X(TYPE_OID, oid_type, false)                \
+    X(TYPE_JSON, json_type, false)              \
+    X(TYPE_JSONB, jsonb_type, false)            \
+    X(TYPE_RECORD, record_type, true)
 
 #define FOR_EACH_TYPE(X)                     \
     X(TYPE_UNKNOWN, unknown_type, false)     \

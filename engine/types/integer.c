@@ -1,4 +1,4 @@
-/* integer.c: the types smallint, integer and bigint. */
+/* integer.c: the types smallint, integer, bigint and oid. */
 #include "base/endian.h"
 #include "engine/types/builtin.h"
 #include "engine/types/digits.h"
@@ -59,3 +59,36 @@ static void integer_write_text(const Value *value, const Environment *environmen
 DEFINE_INTEGER_TYPE(smallint_type, TYPE_SMALLINT, 16, "int2", "smallint", 21);
 DEFINE_INTEGER_TYPE(integer_type, TYPE_INTEGER, 32, "int4", "integer", 23);
 DEFINE_INTEGER_TYPE(bigint_type, TYPE_BIGINT, 64, "int8", "bigint", 20);
+
+/* A negative integer is taken for the oid with the same bits. */
+static MUST_USE bool oid_read_text(const char *bytes, size_t length, const Environment *environment,
+                                   Arena *arena, Value *value, Error *error) {
+    const char *text = bytes;
+    size_t text_length = length;
+    reader_trim(&text, &text_length);
+    TRY(integer_read(TYPE_OID, reader_take_sign(&text, &text_length) ? INT32_MAX : UINT32_MAX, bytes, length,
+                     value, error));
+    *value = value_integer((uint32_t)value->integer);
+    return true;
+}
+
+static MUST_USE bool oid_read_binary(const char *bytes, size_t length, const Environment *environment,
+                                     Arena *arena, Value *value, Error *error) {
+    TRY(reader_check_length(length, sizeof(uint32_t), error));
+    *value = value_integer(load_big32(bytes));
+    return true;
+}
+
+const TypeInfo oid_type = {
+    .name = "oid",
+    .sql_name = "oid",
+    .oid = 26,
+    .length = sizeof(uint32_t),
+    .category = 'N',
+    .is_preferred = true,
+    .layout = LAYOUT_INT64,
+    .read_text = oid_read_text,
+    .read_binary = oid_read_binary,
+    .write_text = integer_write_text,
+    .write_binary = write_binary32,
+};

@@ -3,20 +3,36 @@
 #include "engine/types/numeric.h"
 
 #define TYPE_ROW(id, row, depends_on_environment) [id] = &(row),
-static const TypeInfo *const types[TYPE_COUNT] = {FOR_EACH_TYPE(TYPE_ROW)};
+static const TypeInfo *const types[TYPE_FIRST_ARRAY] = {FOR_EACH_TYPE(TYPE_ROW)};
 
-/* Not a type that values have, but signatures and their messages name it. */
-static const TypeInfo any_type = {
-    .name = "any", .sql_name = "\"any\"", .oid = 2276, .length = 4, .category = 'P'};
+#define PSEUDO_TYPE(id, catalog_name, standard_name, type_oid) \
+    [(id)-TYPE_ANY] = {.name = (catalog_name),                 \
+                       .sql_name = (standard_name),            \
+                       .oid = (type_oid),                      \
+                       .length = 4,                            \
+                       .category = 'P'}
+
+/* No value has these types, but signatures and their messages name them. */
+static const TypeInfo pseudo_types[] = {
+    PSEUDO_TYPE(TYPE_ANY, "any", "\"any\"", 2276),
+    PSEUDO_TYPE(TYPE_ANYELEMENT, "anyelement", "anyelement", 2283),
+    PSEUDO_TYPE(TYPE_ANYNONARRAY, "anynonarray", "anynonarray", 2776),
+    PSEUDO_TYPE(TYPE_ANYARRAY, "anyarray", "anyarray", 2277),
+    PSEUDO_TYPE(TYPE_ANYCOMPATIBLE, "anycompatible", "anycompatible", 5077),
+    PSEUDO_TYPE(TYPE_ANYCOMPATIBLEARRAY, "anycompatiblearray", "anycompatiblearray", 5078),
+};
 
 const TypeInfo *type_info(TypeId id) {
     assert(id != TYPE_NONE && id != TYPE_COUNT);
-    return id == TYPE_ANY ? &any_type : types[id];
+    if (id < TYPE_FIRST_ARRAY) {
+        return types[id];
+    }
+    return id < TYPE_COUNT ? &array_types[id - TYPE_FIRST_ARRAY] : &pseudo_types[id - TYPE_ANY];
 }
 
 TypeId type_find_by_name(const char *name) {
     for (TypeId id = TYPE_UNKNOWN; id < TYPE_COUNT; id++) {
-        if (strcmp(types[id]->name, name) == 0) {
+        if (type_info(id) != NULL && strcmp(type_info(id)->name, name) == 0) {
             return id;
         }
     }
@@ -25,7 +41,7 @@ TypeId type_find_by_name(const char *name) {
 
 TypeId type_find_by_oid(uint32_t oid) {
     for (TypeId id = TYPE_UNKNOWN; id < TYPE_COUNT; id++) {
-        if (types[id]->oid == oid) {
+        if (type_info(id) != NULL && type_info(id)->oid == oid) {
             return id;
         }
     }
@@ -59,8 +75,48 @@ int type_declared_size(Type type) {
     return type_is_string(type.id) ? type.modifier - MODIFIER_OFFSET : 0;
 }
 
+Type type_array_of(Type element) {
+    Type array = element;
+    array.scale = UNKNOWN_SCALE;
+    if (!type_is_array(element.id)) {
+        array.id = ARRAY_OF(element.id == TYPE_UNKNOWN ? TYPE_TEXT : element.id);
+    }
+    return array;
+}
+
+Type type_element_of(Type array) {
+    Type element = array;
+    element.id = type_element_id(array.id);
+    element.scale = type_with_modifier(element.id, array.modifier).scale;
+    return element;
+}
+
+bool type_has_order(Type type) {
+    for (size_t at = 0; type.shape != NULL && at < type.shape->count; at++) {
+        TRY(type_has_order(type.shape->fields[at].type));
+    }
+    return !type_info(type_is_array(type.id) ? type_element_id(type.id) : type.id)->lacks_order;
+}
+
+static bool shapes_equal(const RecordShape *left, const RecordShape *right) {
+    TRY(left != NULL && right != NULL && left->count == right->count);
+    for (size_t at = 0; at < left->count; at++) {
+        TRY(strcmp(left->fields[at].name, right->fields[at].name) == 0);
+        TRY(type_equal(left->fields[at].type, right->fields[at].type));
+    }
+    return true;
+}
+
+static bool collations_equal(Type left, Type right) {
+    TRY(left.collation_strength == right.collation_strength);
+    return left.collation == right.collation || (left.collation != NULL && right.collation != NULL &&
+                                                 strcmp(left.collation, right.collation) == 0);
+}
+
 bool type_equal(Type left, Type right) {
-    return left.id == right.id && left.modifier == right.modifier && left.scale == right.scale;
+    return left.id == right.id && left.modifier == right.modifier && left.scale == right.scale &&
+           collations_equal(left, right) &&
+           (left.shape == right.shape || shapes_equal(left.shape, right.shape));
 }
 
 /* An interval's modifier has a bit for each of its fields in the upper half, and its precision in
@@ -91,6 +147,9 @@ const char *type_format(Type type, Arena *arena) {
     if (type.modifier == NO_MODIFIER) {
         return name;
     }
+    if (type_is_array(type.id)) {
+        return arena_format(arena, "%s[]", type_format(type_element_of(type), arena));
+    }
     switch (type.id) {
     case TYPE_NUMERIC:
         return arena_format(arena, "%s(%d,%d)", name, type_declared_size(type),
@@ -109,7 +168,7 @@ const char *type_format(Type type, Arena *arena) {
 }
 
 static MUST_USE bool apply_modifier(Type type, Value *value, Arena *arena, Error *error) {
-    const TypeInfo *info = types[type.id];
+    const TypeInfo *info = type_info(type.id);
     return type.modifier == NO_MODIFIER || info->apply_modifier == NULL ||
            info->apply_modifier(value, type.modifier, false, arena, error);
 }
@@ -118,7 +177,7 @@ bool value_read_text(Type type, const char *text, size_t length, const Environme
                      Value *value, Error *error) {
     *value = (Value){0};
     TRY(utf8_check_text(text, length, error));
-    const TypeInfo *info = types[type.id];
+    const TypeInfo *info = type_info(type.id);
     TRY(info->read_text_for_modifier != NULL
             ? info->read_text_for_modifier(text, length, type.modifier, value, error)
             : info->read_text(text, length, environment, arena, value, error));
@@ -128,13 +187,13 @@ bool value_read_text(Type type, const char *text, size_t length, const Environme
 bool value_read_binary(Type type, const char *bytes, size_t length, const Environment *environment,
                        Arena *arena, Value *value, Error *error) {
     *value = (Value){0};
-    TRY(types[type.id]->read_binary(bytes, length, environment, arena, value, error));
+    TRY(type_info(type.id)->read_binary(bytes, length, environment, arena, value, error));
     return apply_modifier(type, value, arena, error);
 }
 
 const char *value_format(TypeId id, const Value *value, const Environment *environment, Arena *arena) {
     Buffer buffer = {0};
-    types[id]->write_text(value, environment, &buffer);
+    type_info(id)->write_text(value, environment, &buffer);
     const char *text = arena_copy_string(arena, buffer_string(&buffer));
     buffer_free(&buffer);
     return text;
@@ -148,7 +207,7 @@ static int compare_keys(Layout layout, const Value *left, const Value *right) {
 }
 
 int value_compare(TypeId id, const Value *left, const Value *right, Arena *scratch) {
-    const TypeInfo *info = types[id];
+    const TypeInfo *info = type_info(id);
     if (info->key == NULL) {
         return compare_keys(info->layout, left, right);
     }
@@ -158,7 +217,7 @@ int value_compare(TypeId id, const Value *left, const Value *right, Arena *scrat
 }
 
 Value value_copy(TypeId id, const Value *value, Arena *arena) {
-    if (value->is_null || types[id]->layout != LAYOUT_STRING) {
+    if (value->is_null || type_info(id)->layout != LAYOUT_STRING) {
         return *value;
     }
     return value_string(string_view_copy(arena, string_data(&value->string), value->string.length));

@@ -13,6 +13,10 @@
  *   timestamp, timestamptz     integer, microseconds from 2000-01-01; INT64_MIN and INT64_MAX likewise
  *   interval                   interval
  *   uuid                       integer, the bytes big-endian with the top bit flipped, so that order holds
+ *   oid                        integer, from 0 to UINT32_MAX
+ *   json, jsonb                string
+ *   record                     string, in the form of record.h
+ *   arrays                     string, in the form of array.h; the modifier is the elements'
  */
 #pragma once
 
@@ -41,22 +45,58 @@ typedef enum TypeId {
     TYPE_TIMESTAMPTZ,
     TYPE_INTERVAL,
     TYPE_UUID,
-    TYPE_COUNT,
-    TYPE_ANY, /* in signatures only: an argument of any type, passed as it is */
+    TYPE_OID,
+    TYPE_JSON,
+    TYPE_JSONB,
+    TYPE_RECORD,
+    TYPE_FIRST_ARRAY, /* then one for each type from boolean to record: see ARRAY_OF */
+    TYPE_COUNT = 2 * TYPE_FIRST_ARRAY - TYPE_BOOLEAN,
+    /* The pseudo-types, which only signatures have. */
+    TYPE_ANY,        /* an argument of any type, passed as it is */
+    TYPE_ANYELEMENT, /* in one call these three stand for one type, or its array */
+    TYPE_ANYNONARRAY,
+    TYPE_ANYARRAY,
+    TYPE_ANYCOMPATIBLE, /* and these two for the common type to which the arguments are cast */
+    TYPE_ANYCOMPATIBLEARRAY,
 } TypeId;
+
+/* A constant expression. The element is a type from boolean to record. */
+#define ARRAY_OF(element) ((TypeId)((element) + (TYPE_FIRST_ARRAY - TYPE_BOOLEAN)))
 
 enum {
     NO_MODIFIER = -1,
     UNKNOWN_SCALE = -1,
 };
 
+typedef enum CollationStrength {
+    COLLATION_IMPLICIT,   /* that of a column, or the default */
+    COLLATION_EXPLICIT,   /* from a COLLATE clause */
+    COLLATION_CONFLICTED, /* two implicit ones met, which is an error only if one is needed */
+} CollationStrength;
+
+typedef struct RecordShape RecordShape;
+
+/* What it points to lives as long as the plan. Values do not depend on that, and may live longer. */
 typedef struct Type {
     TypeId id;
     int32_t modifier; /* as PostgreSQL encodes it, or NO_MODIFIER */
     /* Numeric only: the display scale that every finite value is known to have, or UNKNOWN_SCALE.
      * It is often known where there is no modifier: a product's scale is the sum of its factors'. */
     int32_t scale;
+    CollationStrength collation_strength;
+    const char *collation;    /* its name, or NULL for the default. Only the binder acts on it */
+    const RecordShape *shape; /* of a record or an array's records; NULL if it is not known */
 } Type;
+
+typedef struct RecordField {
+    const char *name;
+    Type type;
+} RecordField;
+
+struct RecordShape {
+    const RecordField *fields;
+    size_t count;
+};
 
 typedef struct TimeZone TimeZone;
 
@@ -82,8 +122,9 @@ typedef struct TypeInfo {
     const char *sql_name; /* "integer" */
     uint32_t oid;
     int16_t length;    /* as in pg_type: -1 when it varies */
-    char category;     /* as in pg_type: 'B', 'N', 'S', 'D', 'T', 'U' or 'X' */
+    char category;     /* as in pg_type: 'A', 'B', 'N', 'S', 'D', 'T', 'U', 'P' or 'X' */
     bool is_preferred; /* within its category */
+    bool lacks_order;  /* it has no equality either; read it through type_has_order */
     Layout layout;     /* the full width; a vector of integers may be narrower */
 
     /* None of these is given a null. */
@@ -123,6 +164,7 @@ Type type_numeric(int precision, int scale);
 Type type_with_length(TypeId id, int length);
 /* The declared precision of a numeric or length of a string type; 0 if there is none. */
 int type_declared_size(Type type);
+/* In everything, collation and shape included. */
 bool type_equal(Type left, Type right);
 /* As format_type prints it: "character varying(25)". */
 const char *type_format(Type type, Arena *arena);
@@ -134,6 +176,26 @@ static inline bool type_is_integer(TypeId id) {
 static inline bool type_is_string(TypeId id) {
     return id == TYPE_TEXT || id == TYPE_VARCHAR || id == TYPE_CHARACTER || id == TYPE_NAME;
 }
+
+static inline bool type_is_array(TypeId id) {
+    return id >= TYPE_FIRST_ARRAY && id < TYPE_COUNT;
+}
+
+static inline bool type_is_polymorphic(TypeId id) {
+    return id > TYPE_ANY;
+}
+
+/* TYPE_NONE if it is not an array. */
+static inline TypeId type_element_id(TypeId id) {
+    return type_is_array(id) ? (TypeId)(id - (TYPE_FIRST_ARRAY - TYPE_BOOLEAN)) : TYPE_NONE;
+}
+
+/* Both keep the modifier, collation and shape. An array of arrays has their type, and one of unknown
+ * is of text. */
+Type type_array_of(Type element);
+Type type_element_of(Type array);
+/* Whether values can be compared, grouped and sorted: not json, nor what is known to hold json. */
+bool type_has_order(Type type);
 
 /* These check that text is UTF-8, and apply the type's modifier as an assignment would. */
 MUST_USE bool value_read_text(Type type, const char *text, size_t length, const Environment *environment,

@@ -1,0 +1,89 @@
+/* array.h: arrays as values. An array is a byte string that describes itself, so code that only moves
+ * values treats it as any other string. Nothing in it is aligned, and any element is one step away:
+ *
+ *   element type, dimension count, whether any element is null, 0     a byte each
+ *   length, lower bound                                               32 bits each, per dimension
+ *   a set bit per null element                                        only if there is one
+ *   the elements in their type's full layout, the last subscript varying fastest;
+ *     for strings, where each ends (32 bits), and then their bytes
+ *
+ * An array with no elements has no dimensions. */
+#pragma once
+
+#include "base/endian.h"
+#include "engine/types/packed.h"
+
+enum {
+    ARRAY_MAXIMUM_DIMENSIONS = 6,
+    ARRAY_MAXIMUM_ELEMENTS = 134217727,
+    ARRAY_HEADER_BYTES = 4,
+};
+
+typedef struct ArrayShape {
+    int dimension_count;
+    int32_t lengths[ARRAY_MAXIMUM_DIMENSIONS];
+    int32_t lower_bounds[ARRAY_MAXIMUM_DIMENSIONS];
+} ArrayShape;
+
+/* One dimension, numbered from 1. */
+static inline ArrayShape array_shape_list(size_t count) {
+    return (ArrayShape){.dimension_count = count > 0, .lengths = {(int32_t)count}, .lower_bounds = {1}};
+}
+
+static inline size_t array_shape_count(const ArrayShape *shape) {
+    size_t count = shape->dimension_count > 0;
+    for (int dimension = 0; dimension < shape->dimension_count; dimension++) {
+        count *= (size_t)shape->lengths[dimension];
+    }
+    return count;
+}
+
+bool array_shape_equal(const ArrayShape *left, const ArrayShape *right);
+/* Both fail with 54000. A shape that a user chose must pass them before anything else is done with it. */
+MUST_USE bool array_check_dimension_count(int64_t count, Error *error);
+MUST_USE bool array_shape_check(const ArrayShape *shape, Error *error);
+/* Appends "[1:2][0:3]". */
+void array_shape_write(const ArrayShape *shape, Buffer *output);
+
+/* Making one. The elements are copied, and any may be null. In a kernel, use kernel_make_array. */
+
+Value array_make(TypeId element, const ArrayShape *shape, const Value *elements, Arena *arena);
+/* The same in two steps: the bytes that it needs, and then the array, written to that many at `place`. */
+size_t array_measure(TypeId element, const ArrayShape *shape, const Value *elements);
+StringView array_store(char *place, TypeId element, const ArrayShape *shape, const Value *elements);
+
+/* Reading one. */
+
+typedef struct ArrayView {
+    TypeId element;
+    Layout layout; /* of the elements */
+    ArrayShape shape;
+    size_t count;         /* in all dimensions */
+    const uint8_t *nulls; /* NULL if no element is null */
+    const char *slots;
+} ArrayView;
+
+/* It may point into `array` itself, which must stay where it is meanwhile. */
+ArrayView array_view(const StringView *array);
+
+/* Indexes count from 0 through all dimensions. */
+static inline bool array_is_null_at(const ArrayView *array, size_t index) {
+    return array->nulls != NULL && (array->nulls[index / 8] >> (index % 8) & 1);
+}
+
+/* A string shares the array's bytes. */
+static inline Value array_element(const ArrayView *array, size_t index) {
+    if (array_is_null_at(array, index)) {
+        return value_null();
+    }
+    if (array->layout != LAYOUT_STRING) {
+        return packed_load(array->layout, array->slots + index * layout_bytes(array->layout));
+    }
+    const char *ends = array->slots;
+    size_t start = index == 0 ? 0 : load_little32(ends + (index - 1) * sizeof(uint32_t));
+    size_t end = load_little32(ends + index * sizeof(uint32_t));
+    return value_string(string_view(ends + array->count * sizeof(uint32_t) + start, end - start));
+}
+
+/* Writes all the elements to `elements`, and returns the place after them. */
+Value *array_unpack(const ArrayView *array, Value *elements);

@@ -1,0 +1,110 @@
+/* array_type.c: the rows of the array types, and their order. */
+#include "engine/types/array_forms.h"
+#include "engine/types/builtin.h"
+
+static char *write_ordered(int32_t number, char *place) {
+    store_big32(place, (uint32_t)number ^ 1U << 31);
+    return place + sizeof number;
+}
+
+/* Arrays are ordered by their elements, and only then by their shapes. */
+static Value array_key(const Value *value, Arena *arena) {
+    ArrayView array = array_view(&value->string);
+    const TypeInfo *type = type_info(array.element);
+    Value *keys = type->key == NULL ? NULL : NEW_RAW_ARRAY(arena, Value, array.count);
+    size_t size = 2 + 2 * sizeof(int32_t) * (size_t)array.shape.dimension_count;
+    for (size_t index = 0; index < array.count; index++) {
+        Value key = array_element(&array, index);
+        if (keys != NULL) {
+            key = keys[index] = packed_key(type, &key, arena);
+        }
+        size += packed_key_bytes(type, &key);
+    }
+    char *bytes = arena_alloc_raw(arena, size);
+    char *next = bytes;
+    for (size_t index = 0; index < array.count; index++) {
+        Value key = keys != NULL ? keys[index] : array_element(&array, index);
+        next = packed_key_write(type, &key, next);
+    }
+    *next++ = PACKED_KEY_END;
+    *next++ = (char)array.shape.dimension_count;
+    for (int dimension = 0; dimension < array.shape.dimension_count; dimension++) {
+        next = write_ordered(array.shape.lengths[dimension], next);
+    }
+    for (int dimension = 0; dimension < array.shape.dimension_count; dimension++) {
+        next = write_ordered(array.shape.lower_bounds[dimension], next);
+    }
+    return value_string(string_view(bytes, (size_t)(next - bytes)));
+}
+
+static MUST_USE bool array_apply_modifier(Value *value, int32_t modifier, bool is_explicit, Arena *arena,
+                                          Error *error) {
+    ArrayView array = array_view(&value->string);
+    const TypeInfo *type = type_info(array.element);
+    Value *elements = NEW_RAW_ARRAY(arena, Value, array.count);
+    array_unpack(&array, elements);
+    for (size_t index = 0; index < array.count && type->apply_modifier != NULL; index++) {
+        TRY(elements[index].is_null ||
+            type->apply_modifier(&elements[index], modifier, is_explicit, arena, error));
+    }
+    *value = array_make(array.element, &array.shape, elements, arena);
+    return true;
+}
+
+/* X(element, its name, its SQL name, the array's oid) */
+#define FOR_EACH_ARRAY_TYPE(X)                                         \
+    X(TYPE_BOOLEAN, bool, "boolean", 1000)                             \
+    X(TYPE_SMALLINT, int2, "smallint", 1005)                           \
+    X(TYPE_INTEGER, int4, "integer", 1007)                             \
+    X(TYPE_BIGINT, int8, "bigint", 1016)                               \
+    X(TYPE_REAL, float4, "real", 1021)                                 \
+    X(TYPE_DOUBLE, float8, "double precision", 1022)                   \
+    X(TYPE_NUMERIC, numeric, "numeric", 1231)                          \
+    X(TYPE_TEXT, text, "text", 1009)                                   \
+    X(TYPE_VARCHAR, varchar, "character varying", 1015)                \
+    X(TYPE_CHARACTER, bpchar, "character", 1014)                       \
+    X(TYPE_NAME, name, "name", 1003)                                   \
+    X(TYPE_BYTEA, bytea, "bytea", 1001)                                \
+    X(TYPE_DATE, date, "date", 1182)                                   \
+    X(TYPE_TIME, time, "time without time zone", 1183)                 \
+    X(TYPE_TIMESTAMP, timestamp, "timestamp without time zone", 1115)  \
+    X(TYPE_TIMESTAMPTZ, timestamptz, "timestamp with time zone", 1185) \
+    X(TYPE_INTERVAL, interval, "interval", 1187)                       \
+    X(TYPE_UUID, uuid, "uuid", 2951)                                   \
+    X(TYPE_OID, oid, "oid", 1028)                                      \
+    X(TYPE_JSON, json, "json", 199)                                    \
+    X(TYPE_JSONB, jsonb, "jsonb", 3807)                                \
+    X(TYPE_RECORD, record, "record", 2287)
+
+/* A ValueReader is not told its type, so each array has readers of its own. */
+#define DEFINE_READERS(element, element_name, standard_name, array_oid)                                 \
+    static MUST_USE bool read_text_##element_name(const char *bytes, size_t length,                     \
+                                                  const Environment *environment, Arena *arena,         \
+                                                  Value *value, Error *error) {                         \
+        return array_read_text(type_plain(element), bytes, length, environment, arena, value, error);   \
+    }                                                                                                   \
+    static MUST_USE bool read_binary_##element_name(const char *bytes, size_t length,                   \
+                                                    const Environment *environment, Arena *arena,       \
+                                                    Value *value, Error *error) {                       \
+        return array_read_binary(type_plain(element), bytes, length, environment, arena, value, error); \
+    }
+FOR_EACH_ARRAY_TYPE(DEFINE_READERS)
+
+#define ARRAY_ROW(element, element_name, standard_name, array_oid) \
+    [ARRAY_OF(element) - TYPE_FIRST_ARRAY] = {                     \
+        .name = "_" #element_name,                                 \
+        .sql_name = standard_name "[]",                            \
+        .oid = (array_oid),                                        \
+        .length = -1,                                              \
+        .category = (element) == TYPE_RECORD ? 'P' : 'A',          \
+        .layout = LAYOUT_STRING,                                   \
+        .read_text = read_text_##element_name,                     \
+        .read_binary = read_binary_##element_name,                 \
+        .write_text = array_write_text,                            \
+        .write_binary = array_write_binary,                        \
+        .apply_modifier = array_apply_modifier,                    \
+        .key = array_key,                                          \
+        .key_layout = LAYOUT_STRING,                               \
+    },
+
+const TypeInfo array_types[TYPE_COUNT - TYPE_FIRST_ARRAY] = {FOR_EACH_ARRAY_TYPE(ARRAY_ROW)};

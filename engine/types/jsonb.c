@@ -1,0 +1,150 @@
+#include "engine/types/jsonb.h"
+
+#include "engine/types/builtin.h"
+#include "engine/types/numeric.h"
+
+enum {
+    INDENT_BYTES = 4
+};
+
+bool jsonb_find_key(const JsonbItems *object, const StringView *key, size_t *index) {
+    size_t low = 0;
+    size_t high = object->count / 2;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        Jsonb found = jsonb_item(object, 2 * middle);
+        size_t length = found.length - 1;
+        int order = length == key->length  ? memcmp(found.bytes + 1, string_data(key), length)
+                    : length < key->length ? -1
+                                           : 1;
+        if (order == 0) {
+            *index = 2 * middle + 1;
+            return true;
+        }
+        if (order < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return false;
+}
+
+bool jsonb_scalars_equal(Jsonb left, Jsonb right, Arena *scratch) {
+    TRY(left.bytes[0] == right.bytes[0]);
+    if (left.length == right.length && memcmp(left.bytes, right.bytes, left.length) == 0) {
+        return true;
+    }
+    TRY(jsonb_kind(left) == JSON_NUMBER);
+    Value left_number = value_string(jsonb_payload(left));
+    Value right_number = value_string(jsonb_payload(right));
+    return numeric_scale(&left_number.string) != numeric_scale(&right_number.string) &&
+           value_compare(TYPE_NUMERIC, &left_number, &right_number, scratch) == 0;
+}
+
+/* The sort key: a value's kind, then for a container its size and its items. No value's key is the start of
+ * another's, so items compare in turn. */
+
+/* Ends the bytes with two zeros, and follows each zero among them with 255. */
+static void append_terminated(const StringView *string, Buffer *key) {
+    const char *bytes = string_data(string);
+    char *start = buffer_reserve(key, 2 * (size_t)string->length + 2);
+    char *next = start;
+    for (size_t at = 0; at < string->length; at++) {
+        *next++ = bytes[at];
+        if (bytes[at] == 0) {
+            *next++ = (char)UINT8_MAX;
+        }
+    }
+    next[0] = next[1] = 0;
+    key->length += (size_t)(next + 2 - start);
+}
+
+static void append_key(Jsonb value, Arena *scratch, Buffer *key) {
+    JsonKind kind = jsonb_kind(value);
+    buffer_append_byte(key, (char)kind);
+    if (json_is_container(kind)) {
+        JsonbItems items = jsonb_items(value);
+        buffer_append_big32(key, (uint32_t)items.count);
+        for (size_t index = 0; index < items.count; index++) {
+            append_key(jsonb_item(&items, index), scratch, key);
+        }
+        return;
+    }
+    Value payload = value_string(jsonb_payload(value));
+    if (kind == JSON_NUMBER) {
+        payload = numeric_type.key(&payload, scratch);
+    }
+    append_terminated(&payload.string, key);
+}
+
+StringView jsonb_sort_key(Jsonb value, Arena *arena) {
+    /* At the top level only, PostgreSQL puts the empty array before everything else. */
+    if (jsonb_kind(value) == JSON_ARRAY && jsonb_items(value).count == 0) {
+        return string_view("", 0);
+    }
+    Buffer key = {0};
+    append_key(value, arena, &key);
+    StringView copy = string_view_copy(arena, key.data, key.length);
+    buffer_free(&key);
+    return copy;
+}
+
+/* Text. */
+
+static void write_scalar(Jsonb value, Buffer *output) {
+    switch (jsonb_kind(value)) {
+    case JSON_STRING:
+        json_write_string(value.bytes + 1, value.length - 1, output);
+        break;
+    case JSON_NUMBER:
+        numeric_type.write_text(&(Value){.string = jsonb_payload(value)}, NULL, output);
+        break;
+    case JSON_BOOLEAN:
+        buffer_append_string(output, jsonb_is_true(value) ? "true" : "false");
+        break;
+    default:
+        buffer_append_string(output, "null");
+    }
+}
+
+static void start_line(size_t depth, Buffer *output) {
+    buffer_append_byte(output, '\n');
+    memset(buffer_reserve(output, depth * INDENT_BYTES), ' ', depth * INDENT_BYTES);
+    output->length += depth * INDENT_BYTES;
+}
+
+static void write_value(Jsonb value, bool is_pretty, size_t depth, Buffer *output) {
+    if (!json_is_container(jsonb_kind(value))) {
+        write_scalar(value, output);
+        return;
+    }
+    bool is_object = jsonb_kind(value) == JSON_OBJECT;
+    JsonbItems items = jsonb_items(value);
+    buffer_append_byte(output, is_object ? '{' : '[');
+    for (size_t index = 0; index < items.count; index++) {
+        if (is_object && index % 2 == 1) {
+            buffer_append(output, ": ", 2);
+        } else if (!is_pretty) {
+            buffer_append(output, ", ", index > 0 ? 2 : 0);
+        } else if (output->length > STRING_MAXIMUM_BYTES) {
+            return;
+        } else {
+            buffer_append(output, ",", index > 0);
+            start_line(depth + 1, output);
+        }
+        write_value(jsonb_item(&items, index), is_pretty, depth + 1, output);
+    }
+    if (is_pretty) {
+        start_line(depth, output);
+    }
+    buffer_append_byte(output, is_object ? '}' : ']');
+}
+
+void jsonb_write(Jsonb value, Buffer *output) {
+    write_value(value, false, 0, output);
+}
+
+void jsonb_write_pretty(Jsonb value, Buffer *output) {
+    write_value(value, true, 0, output);
+}

@@ -1,7 +1,7 @@
 """The table behind the function benchmark: what each function is called with.
 
-Most calls come from PostgreSQL's own list of overloads, one for each kind of first argument. The tables here give
-the arguments by type, the exceptions, and the calls that the list does not have.
+Most calls come from PostgreSQL's own list of overloads, one for each kind of first argument. The tables
+here give the arguments by type, the exceptions, and the calls that the list does not have.
 """
 
 from dataclasses import dataclass
@@ -53,7 +53,8 @@ BY_TYPE = {
 }
 assert set(TYPES) <= set(BY_TYPE)
 
-# Arguments, by function and place, where those of the type would fail or do next to nothing. A pair names the type.
+# Arguments, by function and place, where those of the type would fail or do next to nothing. A pair of place
+# and type applies to that type only.
 JSON_LIST = "('[' || doc || ', 1]')"
 EXCEPTIONS = {
     "acosh": {0: "(f + 1)"},
@@ -84,7 +85,7 @@ EXCEPTIONS = {
     **{f"{type}_object": {0: "ARRAY[s, 'b']"} for type in ("json", "jsonb")},
 }
 
-# Calls as they are written. A second text is what PostgreSQL, which lacks the function, would be asked instead.
+# Calls as they are written. A second text is for PostgreSQL, which lacks the function.
 WRITTEN = {
     "random": "random()",
     "gen_random_uuid": "gen_random_uuid()",
@@ -117,9 +118,11 @@ WRITTEN = {
     "try_cast": ("try_cast(i::text AS integer)", "i::text::integer"),
 }
 # These are the same for every row.
-SESSION_FUNCTIONS = """current_database() current_schema() current_schemas(true) current_user session_user version()
-    now() statement_timestamp() transaction_timestamp() current_date current_timestamp localtime localtimestamp
-    pg_client_encoding()"""
+SESSION_FUNCTIONS = """
+    current_database() current_schema() current_schemas(true) current_user session_user version() now()
+    statement_timestamp() transaction_timestamp() current_date current_timestamp localtime localtimestamp
+    pg_client_encoding()
+"""
 WRITTEN |= {call.split("(")[0]: call for call in words(SESSION_FUNCTIONS)}
 
 WRITTEN_AGGREGATES = {
@@ -134,24 +137,19 @@ WRITTEN_AGGREGATES = {
     "min_by": ("min_by(i, big)", "(min(ARRAY[big, i]))[2]"),
 }
 WINDOW_CALLS = words(
-    "row_number() rank() dense_rank() percent_rank() cume_dist() ntile(4) lag(n) lead(n) first_value(n) last_value(n)"
-    " nth_value(n,2) sum(n)"
+    "row_number() rank() dense_rank() percent_rank() cume_dist() ntile(4) lag(n) lead(n)"
+    " first_value(n) last_value(n) nth_value(n,2) sum(n)"
 )
-WRITTEN_SETS = {
-    "generate_series": "generate_series(1, j % 3)",
-    **{f"{type}_to_record": f"{type}_to_record(doc::{type}) r (a bigint)" for type in ("json", "jsonb")},
-    **{
-        f"{type}_to_recordset": f"{type}_to_recordset(('[' || doc || ']')::{type}) r (a bigint)"
-        for type in ("json", "jsonb")
-    },
-    **{
-        f"{type}_populate_record": f"{type}_populate_record(NULL::record, doc::{type}) r (a bigint)"
-        for type in ("json", "jsonb")
-    },
-    **{
-        f"{type}_populate_recordset": f"{type}_populate_recordset(NULL::record, ('[' || doc || ']')::{type}) r (a bigint)"
-        for type in ("json", "jsonb")
-    },
+RECORD_ARGUMENTS = {
+    "to_record": "doc::{}",
+    "to_recordset": "('[' || doc || ']')::{}",
+    "populate_record": "NULL::record, doc::{}",
+    "populate_recordset": "NULL::record, ('[' || doc || ']')::{}",
+}
+WRITTEN_SETS = {"generate_series": "generate_series(1, j % 3)"} | {
+    f"{type}_{name}": f"{type}_{name}({arguments.format(type)}) r (a bigint)"
+    for type in ("json", "jsonb")
+    for name, arguments in RECORD_ARGUMENTS.items()
 }
 
 # Types that share their code, of which one is timed.
@@ -204,7 +202,7 @@ def overload_call(signature):
 
 
 def representatives(signatures):
-    """For each name and family of first value, the overload of the family's own type with the fewest arguments."""
+    """The plainest overload for each name and family of first value."""
     chosen = {}
     for signature in sorted(
         signatures,

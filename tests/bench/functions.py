@@ -1,8 +1,8 @@
 """Times every function over ten million rows, on Headgate and on PostgreSQL, with two threads each.
 
-Each call is counted, as in SELECT count(f(x)) FROM t. Arguments of types that Parquet lacks are computed from the
-stored columns, in the same way on both. PostgreSQL is stopped once it has taken longer than Headgate by a margin,
-unless --finish is given.
+Each call is counted, as in SELECT count(f(x)) FROM t. Arguments of types that Parquet lacks are computed
+from the stored columns, in the same way on both. PostgreSQL is stopped once it has taken longer than
+Headgate by a margin, unless --finish is given.
 """
 
 import argparse
@@ -99,9 +99,8 @@ def main():
         chosen = [call for call in all_calls if not options.names or call.name in options.names]
         print(f"{f'{options.rows} rows':<72}{'Headgate ms':>12}{'PostgreSQL ms':>15}")
         losses = [call.label for call in chosen if not race(call, ours, theirs, options.finish)]
-    print(
-        f"{len(chosen)} calls of {len({call.name for call in chosen})} functions: {len(losses)} slower or failed"
-    )
+    names = {call.name for call in chosen}
+    print(f"{len(chosen)} calls of {len(names)} functions: {len(losses)} slower or failed")
     if untimed:
         print(f"Not in the table of calls: {' '.join(untimed)}")
     sys.exit(bool(losses or untimed))

@@ -1,8 +1,9 @@
 """Statements about one expression, over tables with a column of each kind.
 
-Every row's expression is computed in full by both servers, so they must agree on whether there is an error. They
-must also agree on which, when a single call runs on a single row. Constants are kept from forming calls of their
-own inside larger expressions, since PostgreSQL computes those while planning, whether or not a row reaches them.
+Every row's expression is computed in full by both servers, so they must agree on whether there is an error.
+They must also agree on which, when a single call runs on a single row. Constants are kept from forming
+calls of their own inside larger expressions, since PostgreSQL computes those while planning, whether or not
+a row reaches them.
 """
 
 from collections import defaultdict
@@ -194,7 +195,7 @@ class ExpressionGenerator:
             f"{left} IS {self.random.choice(['', 'NOT '])}DISTINCT FROM {self.column(other)}",
             f"{left} IS {self.random.choice(['', 'NOT '])}NULL",
             f"{self.column(type)} {self.random.choice(['', 'NOT '])}IN ({', '.join(leaves)})",
-            f"{self.column(type)} BETWEEN {self.random.choice(['', 'SYMMETRIC '])}{leaves[0]} AND {leaves[1]}",
+            f"{self.column(type)} BETWEEN {'SYMMETRIC ' * self.chance(0.5)}{leaves[0]} AND {leaves[1]}",
             f"({self.column(type)}, c_count) {comparison} ({leaves[0]}, c_flag)",
             f"{truths[0]} {self.random.choice(['AND', 'OR'])} {truths[1]}",
             f"{truths[0]} IS {self.random.choice(['TRUE', 'NOT FALSE', 'UNKNOWN'])}",

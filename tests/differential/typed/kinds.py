@@ -41,9 +41,7 @@ TYPES = {
     "numeric": Kind(
         "numeric",
         words("0 1 -1 0.5 2.50 -3.5 10 0.001 12.345 100 1.10"),
-        words(
-            "NaN Infinity -Infinity 0.000 1e-30 99999999999999999999999999999999999999 -1e40 9223372036854775808"
-        )
+        words("NaN Infinity -Infinity 0.000 1e-30 -1e40 9223372036854775808 " + "9" * 38)
         + words("0.99999999999999999999 123456789012345678901234567890.123456789012345678901"),
     ),
     "text": Kind(
@@ -68,10 +66,12 @@ TYPES = {
     "timestamp without time zone": Kind(
         "timestamp",
         parts(
-            "2024-02-29 12:00:00|2023-01-31 23:59:59.5|2000-01-01 00:00:00|2024-03-10 02:30:00|2024-11-03 01:30:00"
+            "2024-02-29 12:00:00|2023-01-31 23:59:59.5|2000-01-01 00:00:00|2024-03-10 02:30:00"
+            "|2024-11-03 01:30:00"
         ),
         parts(
-            "infinity|-infinity|0001-01-01 00:00:00|0044-03-15 12:00:00 BC|294276-12-31 23:59:59|1969-12-31 23:59:59.999999"
+            "infinity|-infinity|0001-01-01 00:00:00|0044-03-15 12:00:00 BC"
+            "|294276-12-31 23:59:59|1969-12-31 23:59:59.999999"
         ),
     ),
     "timestamp with time zone": Kind(
@@ -97,7 +97,8 @@ TYPES = {
     "json": Kind(
         "json",
         parts(
-            '{"a": 1, "b": [1, 2, {"c": null}]}|[1, "a", true]|{"abc": "x", "a": {"b": 2}}|[]|{}|[{"a": 1}, {"a": 2}]'
+            '{"a": 1, "b": [1, 2, {"c": null}]}|[1, "a", true]|{"abc": "x", "a": {"b": 2}}'
+            '|[]|{}|[{"a": 1}, {"a": 2}]'
         ),
         parts('null|1.50|"text"|{"a": 1, "a": 2}|  [ 1e2 ,-0.0 ]|"\\u00e9\\n"|{"": {"": []}}'),
     ),
@@ -118,7 +119,10 @@ TYPES = {
 }
 TYPES["jsonb"] = Kind("jsonb", TYPES["json"].ordinary, TYPES["json"].extreme)
 
-DATE_FORMATS = "YYYY-MM-DD|HH24:MI:SS|FMMonth FMDD, YYYY|Dy DD Mon YY|IYYY-IW-ID|Q/DDD/WW/W|HH12:MI AM|YYYY-MM-DD HH24:MI:SS.MS"
+DATE_FORMATS = (
+    "YYYY-MM-DD|HH24:MI:SS|FMMonth FMDD, YYYY|Dy DD Mon YY|IYYY-IW-ID|Q/DDD/WW/W"
+    "|HH12:MI AM|YYYY-MM-DD HH24:MI:SS.MS"
+)
 FIELDS = "year month day hour minute second quarter week"
 
 SPECIAL = {
@@ -183,8 +187,8 @@ SPECIAL = {
 }
 KINDS = TYPES | SPECIAL
 
-# The arguments, by function and place from 0, for which any value of the type would mostly be refused, or would
-# take for ever. An entry applies to the overloads that have the kind's type there.
+# The arguments, by function and place from 0, for which any value of the type would mostly be refused, or
+# would take for ever. An entry applies to the overloads that have the kind's type there.
 REGEX_ARGUMENTS = {1: ["regex"]} | {place: ["regex_flags", "count"] for place in range(2, 7)}
 ARGUMENT_KINDS = {
     **dict.fromkeys(words("~~ !~~ ~~* !~~*"), {1: ["pattern"]}),

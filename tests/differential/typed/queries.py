@@ -1,7 +1,7 @@
 """Whole queries over small typed tables. Each has exactly one right answer, and nothing in it can fail.
 
-Equal values always print alike here, so it does not matter which of them stands for a group. Whatever depends on
-the order of rows gets an order over all their columns.
+Equal values always print alike here, so it does not matter which of them stands for a group. Whatever
+depends on the order of rows gets an order over all their columns.
 """
 
 import itertools
@@ -87,7 +87,7 @@ class Column:
 
 
 class QueryGenerator:
-    """`scope` lists the visible columns, those of enclosing queries first. `depth` is the nesting still allowed."""
+    """`scope` lists the visible columns, and `depth` is how much nesting is still allowed."""
 
     def __init__(self, random):
         self.random = random
@@ -104,7 +104,7 @@ class QueryGenerator:
 
     def statement(self):
         self.numbers = itertools.count(1)
-        self.tables = {name: TABLE_COLUMNS for name in TABLE_ROWS}
+        self.tables = dict.fromkeys(TABLE_ROWS, TABLE_COLUMNS)
         self.table_budget = 5
         prefix = self.common_table() if self.chance(0.2) else ""
         types = self.types()
@@ -123,7 +123,8 @@ class QueryGenerator:
             joined = self.pick(["", " JOIN small ON i = c0 % 3", " LEFT JOIN single ON j > c0"])
             carried = self.pick(["c1", "c1", self.constant(types[1])])
             step = f"SELECT c0 + 2, {carried} FROM common{joined} WHERE c0 BETWEEN -2 AND 4"
-            body = f"SELECT * FROM (SELECT * FROM ({body}) seed ORDER BY 1, 2 LIMIT 4) few {self.pick(['UNION', 'UNION ALL'])} {step}"
+            seed = f"SELECT * FROM (SELECT * FROM ({body}) seed ORDER BY 1, 2 LIMIT 4) few"
+            body = f"{seed} {self.pick(['UNION', 'UNION ALL'])} {step}"
         self.tables["common"] = {"c0": types[0], "c1": types[1]}
         return f"WITH {'RECURSIVE ' * is_recursive}common AS {self.pick(['', '', 'MATERIALIZED '])}({body}) "
 
@@ -162,7 +163,8 @@ class QueryGenerator:
         rows = [
             ", ".join(self.scalar(type, scope, 0) for type in types) for _ in range(self.random.randint(1, 3))
         ]
-        return f"SELECT * FROM (VALUES ({'), ('.join(rows)})) v ({', '.join(f'c{at}' for at in range(len(types)))})"
+        names = ", ".join(f"c{at}" for at in range(len(types)))
+        return f"SELECT * FROM (VALUES ({'), ('.join(rows)})) v ({names})"
 
     def set_operation(self, types, scope, depth):
         operation = self.pick(["UNION", "UNION", "INTERSECT", "EXCEPT"]) + self.pick(["", " ALL"])
@@ -173,7 +175,8 @@ class QueryGenerator:
         rows = f"SELECT * FROM ({self.query(types, scope, depth - 1)}) limited"
         if self.chance(0.25):
             return f"{rows} ORDER BY {self.order(names[:1])} FETCH FIRST {self.pick([1, 2])} ROWS WITH TIES"
-        return f"{rows} ORDER BY {self.order(names)} LIMIT {self.pick([0, 1, 2, 3, 5, 'ALL'])} OFFSET {self.pick([0, 0, 1, 2])}"
+        count, offset = self.pick([0, 1, 2, 3, 5, "ALL"]), self.pick([0, 0, 1, 2])
+        return f"{rows} ORDER BY {self.order(names)} LIMIT {count} OFFSET {offset}"
 
     def distinct_on(self, types, scope, depth):
         rest = "".join(f", c{at}{self.pick(['', ' DESC'])}" for at in range(1, len(types)))
@@ -200,12 +203,13 @@ class QueryGenerator:
         )
 
     def aggregate(self, type, columns, over=""):
-        """Always of one of `columns`, since an aggregate of outer columns alone belongs to the outer query."""
+        """Always of one of `columns`: an aggregate of outer columns alone belongs to the outer query."""
         forms = AGGREGATES[type] + [(f"{name}({{}})", "", type) for name in ("min", "max") if type != BOOLEAN]
         call, after, operand_type = self.pick(forms)
         own = self.pick([column for column in columns if column.type == operand_type] or columns)
         if own.type != operand_type:
-            operand = f"CASE WHEN {own.sql} IS NULL THEN {self.constant(operand_type)} ELSE {self.constant(operand_type)} END"
+            first, second = self.constant(operand_type), self.constant(operand_type)
+            operand = f"CASE WHEN {own.sql} IS NULL THEN {first} ELSE {second} END"
         else:
             operand = own.sql
         distinct = "DISTINCT " * (not over and self.chance(0.2))
@@ -238,7 +242,8 @@ class QueryGenerator:
             if type == INTEGER and self.chance(0.3):
                 return f"{self.pick(['rank', 'dense_rank'])}() OVER ({window})"
             return self.aggregate(type, columns, f" OVER ({self.pick([window, window, partition])})")
-        over = f" OVER ({partition}ORDER BY {self.order([column.sql for column in columns])}{self.frame('ROWS', ['0', '1', '3'])})"
+        total_order = self.order([column.sql for column in columns])
+        over = f" OVER ({partition}ORDER BY {total_order}{self.frame('ROWS', ['0', '1', '3'])})"
         value = self.scalar(type, columns, 0)
         calls = [f"{name}({value}){over}" for name in ("first_value", "last_value", "lag", "lead")]
         calls += [

@@ -4,26 +4,40 @@ from dataclasses import dataclass
 
 from differential.typed.kinds import TYPES, words
 
-MATHEMATICS = """abs cbrt ceil ceiling degrees div exp factorial floor gcd lcm ln log log10 min_scale mod pi power
-    radians round scale sign sqrt trim_scale trunc width_bucket acos acosd asin asind atan atand atan2 atan2d cos cosd
-    cot cotd sin sind tan tand sinh cosh tanh asinh acosh atanh"""
-STRINGS = """ascii bit_count bit_length btrim char_length character_length chr concat concat_ws convert convert_from
-    convert_to decode encode format get_bit get_byte initcap is_normalized left length lower lpad ltrim md5 normalize
-    octet_length overlay parse_ident position quote_ident quote_literal quote_nullable regexp_count regexp_instr
-    regexp_like regexp_match regexp_matches regexp_replace regexp_split_to_array regexp_split_to_table regexp_substr
-    repeat replace reverse right rpad rtrim set_bit set_byte sha224 sha256 sha384 sha512 split_part starts_with
-    string_to_array string_to_table strpos substr substring to_hex translate unistr upper"""
-DATES = """age date_bin date_part date_trunc extract isfinite justify_days justify_hours justify_interval make_date
-    make_interval make_time make_timestamp make_timestamptz overlaps timezone to_char to_date to_number to_timestamp"""
-ARRAYS = """array_append array_cat array_dims array_fill array_length array_lower array_ndims array_position
-    array_positions array_prepend array_remove array_replace array_to_string array_upper cardinality trim_array unnest
-    generate_subscripts num_nulls num_nonnulls"""
-JSON = """array_elements array_elements_text array_length build_array build_object each each_text extract_path
-    extract_path_text object object_keys strip_nulls typeof agg object_agg"""
+MATHEMATICS = """
+    abs cbrt ceil ceiling degrees div exp factorial floor gcd lcm ln log log10 min_scale mod pi power
+    radians round scale sign sqrt trim_scale trunc width_bucket acos acosd asin asind atan atand atan2
+    atan2d cos cosd cot cotd sin sind tan tand sinh cosh tanh asinh acosh atanh
+"""
+STRINGS = """
+    ascii bit_count bit_length btrim char_length character_length chr concat concat_ws convert convert_from
+    convert_to decode encode format get_bit get_byte initcap is_normalized left length lower lpad ltrim md5
+    normalize octet_length overlay parse_ident position quote_ident quote_literal quote_nullable
+    regexp_count regexp_instr regexp_like regexp_match regexp_matches regexp_replace regexp_split_to_array
+    regexp_split_to_table regexp_substr repeat replace reverse right rpad rtrim set_bit set_byte sha224
+    sha256 sha384 sha512 split_part starts_with string_to_array string_to_table strpos substr substring
+    to_hex translate unistr upper
+"""
+DATES = """
+    age date_bin date_part date_trunc extract isfinite justify_days justify_hours justify_interval make_date
+    make_interval make_time make_timestamp make_timestamptz overlaps timezone to_char to_date to_number
+    to_timestamp
+"""
+ARRAYS = """
+    array_append array_cat array_dims array_fill array_length array_lower array_ndims array_position
+    array_positions array_prepend array_remove array_replace array_to_string array_upper cardinality
+    trim_array unnest generate_subscripts num_nulls num_nonnulls
+"""
+JSON = """
+    array_elements array_elements_text array_length build_array build_object each each_text extract_path
+    extract_path_text object object_keys strip_nulls typeof agg object_agg
+"""
 OTHER_JSON = "to_json to_jsonb array_to_json jsonb_set jsonb_set_lax jsonb_insert jsonb_pretty"
-AGGREGATES = """array_agg avg bit_and bit_or bit_xor bool_and bool_or count every max min string_agg sum corr covar_pop
-    covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy stddev
-    stddev_pop stddev_samp variance var_pop var_samp"""
+AGGREGATES = """
+    array_agg avg bit_and bit_or bit_xor bool_and bool_or count every max min string_agg sum corr covar_pop
+    covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy
+    stddev stddev_pop stddev_samp variance var_pop var_samp
+"""
 FUNCTIONS = words(" ".join([MATHEMATICS, STRINGS, DATES, ARRAYS, OTHER_JSON, AGGREGATES])) + [
     f"{prefix}_{name}" for prefix in ("json", "jsonb") for name in words(JSON)
 ]

@@ -18,8 +18,23 @@ int convert_locate_word(const Converter *converter, const char *word) {
     return NO_LOCATION;
 }
 
+Syntax *convert_new_syntax(Converter *converter, SyntaxKind kind, int location) {
+    Syntax *syntax = NEW(converter->arena, Syntax);
+    syntax->kind = kind;
+    syntax->position = convert_position(converter, location);
+    return syntax;
+}
+
 const char *convert_text(Converter *converter, const char *text) {
     return text[0] == '\0' ? NULL : arena_copy_string(converter->arena, text);
+}
+
+StringList convert_texts(Converter *converter, NodeList nodes) {
+    StringList texts = {0};
+    FOR_EACH (node, nodes) {
+        ARRAY_PUSH(converter->arena, &texts, convert_text(converter, node->string->sval));
+    }
+    return texts;
 }
 
 static bool is_quoted_anywhere(const Tokens *tokens, const char *name) {
@@ -44,6 +59,29 @@ Name convert_name(Converter *converter, const char *text, int location, size_t p
     return name;
 }
 
+const char *convert_builtin_name(Converter *converter, BuiltinKind kind, NodeList parts, int location,
+                                 Error *error) {
+    static const char *const nouns[] = {
+        [BUILTIN_OPERATOR] = "operator",
+        [BUILTIN_TYPE] = "type",
+        [BUILTIN_COLLATION] = "collation",
+        [BUILTIN_SAMPLE_METHOD] = "tablesample method",
+    };
+    const char *name = parts.items[parts.count - 1]->string->sval;
+    const char *schema = parts.count > 1 ? parts.items[parts.count - 2]->string->sval : NULL;
+    if (parts.count > 2) {
+        REFUSE(converter, arena_format(converter->arena, "naming the catalog of a %s", nouns[kind]), location,
+               error);
+    }
+    if (schema != NULL && strcmp(schema, BUILTIN_SCHEMA) != 0) {
+        const char *code = kind == BUILTIN_OPERATOR ? SQLSTATE_UNDEFINED_FUNCTION : SQLSTATE_UNDEFINED_OBJECT;
+        error_set(error, code, "%s \"%s.%s\" does not exist", nouns[kind], schema, name);
+        error->position = convert_position(converter, location);
+        return NULL;
+    }
+    return arena_copy_string(converter->arena, name);
+}
+
 void convert_refuse(const Converter *converter, const char *feature, int location, Error *error) {
     error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", feature);
     error->position = convert_position(converter, location);
@@ -56,12 +94,7 @@ typedef struct RefusedNode {
 } RefusedNode;
 
 static const RefusedNode refused_nodes[] = {
-    {PG_QUERY__NODE__NODE_A_ARRAY_EXPR, "ARRAY", NULL},
-    {PG_QUERY__NODE__NODE_A_INDIRECTION, "subscripting or field selection", "["},
-    {PG_QUERY__NODE__NODE_GROUPING_FUNC, "GROUPING", NULL},
-    {PG_QUERY__NODE__NODE_GROUPING_SET, "GROUP BY with ROLLUP, CUBE or GROUPING SETS", NULL},
     {PG_QUERY__NODE__NODE_RANGE_TABLE_FUNC, "XMLTABLE", NULL},
-    {PG_QUERY__NODE__NODE_RANGE_TABLE_SAMPLE, "TABLESAMPLE", NULL},
     {PG_QUERY__NODE__NODE_SET_TO_DEFAULT, "DEFAULT", NULL},
     {PG_QUERY__NODE__NODE_XML_EXPR, "XML", NULL},
     {PG_QUERY__NODE__NODE_XML_SERIALIZE, "XML", NULL},

@@ -11,11 +11,14 @@ enum {
     NO_LOCATION = -1
 };
 
+#define BUILTIN_SCHEMA "pg_catalog"
+
 typedef struct Converter {
     const Tokens *tokens;
     size_t first_token; /* the one that the tree's locations count from */
     Arena *arena;
     int parameter_count;
+    size_t grouping_entries; /* how much multiplying out grouping sets has built */
 } Converter;
 
 /* A repeated field of a node. */
@@ -36,14 +39,35 @@ MUST_USE bool convert_optional(Converter *converter, const PgQuery__Node *node, 
                                Error *error);
 /* Appends to `list`. */
 MUST_USE bool convert_expressions(Converter *converter, NodeList nodes, SyntaxList *list, Error *error);
+MUST_USE bool convert_orders(Converter *converter, NodeList nodes, SyntaxOrderList *list, Error *error);
+MUST_USE Syntax *convert_call(Converter *converter, const PgQuery__FuncCall *node, Error *error);
+MUST_USE SyntaxWindow *convert_window(Converter *converter, const PgQuery__WindowDef *node, Error *error);
+MUST_USE const SyntaxFrom *convert_from(Converter *converter, const PgQuery__Node *node, Error *error);
+MUST_USE bool convert_group_by(Converter *converter, NodeList items, SyntaxSelect *select, Error *error);
+MUST_USE bool convert_type(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type,
+                           Error *error);
 
+Syntax *convert_new_syntax(Converter *converter, SyntaxKind kind, int location);
 int convert_position(const Converter *converter, int location);
 /* The location of the first place where `word` is written, for clauses that have none of their own. */
 int convert_locate_word(const Converter *converter, const char *word);
 /* A copy; NULL for the empty string, which is how the tree says that there is none. */
 const char *convert_text(Converter *converter, const char *text);
+StringList convert_texts(Converter *converter, NodeList nodes);
 /* Part number `part`, from 0, of the dotted name at `location`. */
 Name convert_name(Converter *converter, const char *text, int location, size_t part);
+
+/* The kinds of thing that exist only in pg_catalog. */
+typedef enum BuiltinKind {
+    BUILTIN_OPERATOR,
+    BUILTIN_TYPE,
+    BUILTIN_COLLATION,
+    BUILTIN_SAMPLE_METHOD,
+} BuiltinKind;
+
+/* The last of `parts`. */
+MUST_USE const char *convert_builtin_name(Converter *converter, BuiltinKind kind, NodeList parts,
+                                          int location, Error *error);
 
 /* Sets the error "<feature> is not supported". */
 void convert_refuse(const Converter *converter, const char *feature, int location, Error *error);

@@ -5,13 +5,6 @@ enum {
     PARAMETER_LIMIT = UINT16_MAX
 };
 
-static Syntax *new_syntax(Converter *converter, SyntaxKind kind, int location) {
-    Syntax *syntax = NEW(converter->arena, Syntax);
-    syntax->kind = kind;
-    syntax->position = convert_position(converter, location);
-    return syntax;
-}
-
 static MUST_USE bool append_expression(Converter *converter, const PgQuery__Node *node, SyntaxList *list,
                                        Error *error) {
     if (node->node_case == PG_QUERY__NODE__NODE_LIST) {
@@ -40,47 +33,20 @@ bool convert_optional(Converter *converter, const PgQuery__Node *node, const Syn
 
 static MUST_USE Syntax *convert_with_argument(Converter *converter, SyntaxKind kind, int location,
                                               const PgQuery__Node *argument, Error *error) {
-    Syntax *syntax = new_syntax(converter, kind, location);
+    Syntax *syntax = convert_new_syntax(converter, kind, location);
     TRY(append_expression(converter, argument, &syntax->arguments, error));
     return syntax;
 }
 
 static MUST_USE Syntax *convert_with_arguments(Converter *converter, SyntaxKind kind, int location,
                                                NodeList arguments, Error *error) {
-    Syntax *syntax = new_syntax(converter, kind, location);
+    Syntax *syntax = convert_new_syntax(converter, kind, location);
     TRY(convert_expressions(converter, arguments, &syntax->arguments, error));
     return syntax;
 }
 
-/* A kind of thing that exists only in pg_catalog. */
-typedef struct BuiltinKind {
-    const char *noun;
-    const char *undefined_code;
-} BuiltinKind;
-
-static const BuiltinKind builtin_function = {"function", SQLSTATE_UNDEFINED_FUNCTION};
-static const BuiltinKind builtin_operator = {"operator", SQLSTATE_UNDEFINED_FUNCTION};
-static const BuiltinKind builtin_type = {"type", SQLSTATE_UNDEFINED_OBJECT};
-static const BuiltinKind builtin_collation = {"collation", SQLSTATE_UNDEFINED_OBJECT};
-
-static MUST_USE const char *convert_builtin_name(Converter *converter, BuiltinKind kind, NodeList parts,
-                                                 int location, Error *error) {
-    const char *name = parts.items[parts.count - 1]->string->sval;
-    const char *schema = parts.count > 1 ? parts.items[parts.count - 2]->string->sval : NULL;
-    if (parts.count > 2) {
-        REFUSE(converter, arena_format(converter->arena, "naming the catalog of a %s", kind.noun), location,
-               error);
-    }
-    if (schema != NULL && strcmp(schema, "pg_catalog") != 0) {
-        error_set(error, kind.undefined_code, "%s \"%s.%s\" does not exist", kind.noun, schema, name);
-        error->position = convert_position(converter, location);
-        return NULL;
-    }
-    return arena_copy_string(converter->arena, name);
-}
-
 static MUST_USE Syntax *convert_literal(Converter *converter, const PgQuery__AConst *node, Error *error) {
-    Syntax *literal = new_syntax(converter, SYNTAX_NULL, node->location);
+    Syntax *literal = convert_new_syntax(converter, SYNTAX_NULL, node->location);
     switch (node->val_case) {
     case PG_QUERY__A__CONST__VAL_BOOLVAL:
         literal->kind = SYNTAX_BOOLEAN;
@@ -106,7 +72,7 @@ static MUST_USE Syntax *convert_literal(Converter *converter, const PgQuery__ACo
 }
 
 static MUST_USE Syntax *convert_parameter(Converter *converter, const PgQuery__ParamRef *node, Error *error) {
-    Syntax *parameter = new_syntax(converter, SYNTAX_PARAMETER, node->location);
+    Syntax *parameter = convert_new_syntax(converter, SYNTAX_PARAMETER, node->location);
     if (node->number < 1 || node->number > PARAMETER_LIMIT) {
         error_set(error, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%d", node->number);
         error->position = parameter->position;
@@ -118,7 +84,7 @@ static MUST_USE Syntax *convert_parameter(Converter *converter, const PgQuery__P
 }
 
 static Syntax *convert_column(Converter *converter, const PgQuery__ColumnRef *node) {
-    Syntax *column = new_syntax(converter, SYNTAX_COLUMN, node->location);
+    Syntax *column = convert_new_syntax(converter, SYNTAX_COLUMN, node->location);
     for (size_t part = 0; part < node->n_fields; part++) {
         const PgQuery__Node *field = node->fields[part];
         if (field->node_case == PG_QUERY__NODE__NODE_A_STAR) {
@@ -138,6 +104,8 @@ typedef struct Form {
 
 static const Form operation_forms[] = {
     [PG_QUERY__A__EXPR__KIND__AEXPR_OP] = {SYNTAX_OPERATOR, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_OP_ANY] = {SYNTAX_ANY_ARRAY, false},
+    [PG_QUERY__A__EXPR__KIND__AEXPR_OP_ALL] = {SYNTAX_ALL_ARRAY, false},
     [PG_QUERY__A__EXPR__KIND__AEXPR_LIKE] = {SYNTAX_OPERATOR, false},
     [PG_QUERY__A__EXPR__KIND__AEXPR_ILIKE] = {SYNTAX_OPERATOR, false},
     [PG_QUERY__A__EXPR__KIND__AEXPR_SIMILAR] = {SYNTAX_OPERATOR, false},
@@ -152,17 +120,15 @@ static const Form operation_forms[] = {
 };
 
 static MUST_USE Syntax *convert_operation(Converter *converter, const PgQuery__AExpr *node, Error *error) {
-    if (node->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ANY ||
-        node->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ALL) {
-        REFUSE(converter, "ANY or ALL over an array", node->location, error);
-    }
     const char *name =
-        convert_builtin_name(converter, builtin_operator, NODES(node, name), node->location, error);
+        convert_builtin_name(converter, BUILTIN_OPERATOR, NODES(node, name), node->location, error);
     TRY(name);
 
     Form form = operation_forms[node->kind];
-    Syntax *operation = new_syntax(converter, form.kind, node->location);
-    operation->text = form.kind == SYNTAX_OPERATOR ? name : NULL;
+    Syntax *operation = convert_new_syntax(converter, form.kind, node->location);
+    bool names_operator =
+        form.kind == SYNTAX_OPERATOR || form.kind == SYNTAX_ANY_ARRAY || form.kind == SYNTAX_ALL_ARRAY;
+    operation->text = names_operator ? name : NULL;
     operation->is_negated = form.kind == SYNTAX_IN_LIST ? strcmp(name, "<>") == 0 : form.is_negated;
     if (node->lexpr != NULL) {
         TRY(append_expression(converter, node->lexpr, &operation->arguments, error));
@@ -204,42 +170,6 @@ static MUST_USE Syntax *convert_truth_test(Converter *converter, const PgQuery__
     return test;
 }
 
-/* What the call uses that the tree has no place for, or NULL. */
-static const char *missing_call_feature(const PgQuery__FuncCall *node) {
-    if (node->over != NULL) {
-        return "a window function";
-    }
-    if (node->agg_within_group) {
-        return "WITHIN GROUP";
-    }
-    if (node->n_agg_order > 0) {
-        return "ORDER BY in an aggregate";
-    }
-    return node->func_variadic ? "VARIADIC" : NULL;
-}
-
-static MUST_USE Syntax *convert_call(Converter *converter, const PgQuery__FuncCall *node, Error *error) {
-    const char *missing = missing_call_feature(node);
-    if (missing != NULL) {
-        REFUSE(converter, missing, node->location, error);
-    }
-    Syntax *call = new_syntax(converter, SYNTAX_CALL, node->location);
-    call->text =
-        convert_builtin_name(converter, builtin_function, NODES(node, funcname), node->location, error);
-    TRY(call->text);
-    call->call.is_star = node->agg_star;
-    call->call.is_distinct = node->agg_distinct;
-    FOR_EACH (argument, NODES(node, args)) {
-        bool is_named = argument->node_case == PG_QUERY__NODE__NODE_NAMED_ARG_EXPR;
-        const PgQuery__Node *value = is_named ? argument->named_arg_expr->arg : argument;
-        TRY(append_expression(converter, value, &call->arguments, error));
-        ARRAY_PUSH(converter->arena, &call->call.argument_names,
-                   is_named ? convert_text(converter, argument->named_arg_expr->name) : NULL);
-    }
-    TRY(convert_optional(converter, node->agg_filter, &call->call.filter, error));
-    return call;
-}
-
 static Syntax *convert_value_function(Converter *converter, const PgQuery__SQLValueFunction *node) {
     static const char *const names[] = {
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_DATE] = "current_date",
@@ -258,33 +188,10 @@ static Syntax *convert_value_function(Converter *converter, const PgQuery__SQLVa
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_CATALOG] = "current_catalog",
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_SCHEMA] = "current_schema",
     };
-    Syntax *function = new_syntax(converter, SYNTAX_VALUE_FUNCTION, node->location);
+    Syntax *function = convert_new_syntax(converter, SYNTAX_VALUE_FUNCTION, node->location);
     function->text = names[node->op];
     function->integer = node->typmod;
     return function;
-}
-
-static MUST_USE bool convert_type(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type,
-                                  Error *error) {
-    if (node->n_array_bounds > 0) {
-        REFUSE(converter, "an array type", node->location, error);
-    }
-    if (node->setof) {
-        REFUSE(converter, "SETOF", node->location, error);
-    }
-    type->position = convert_position(converter, node->location);
-    TRY(type->name =
-            convert_builtin_name(converter, builtin_type, NODES(node, names), node->location, error));
-    FOR_EACH (modifier, NODES(node, typmods)) {
-        if (modifier->node_case != PG_QUERY__NODE__NODE_A_CONST ||
-            modifier->a_const->val_case != PG_QUERY__A__CONST__VAL_IVAL) {
-            error_set(error, SQLSTATE_SYNTAX_ERROR, "type modifiers must be simple integer constants");
-            error->position = type->position;
-            return false;
-        }
-        ARRAY_PUSH(converter->arena, &type->modifiers, modifier->a_const->ival->ival);
-    }
-    return true;
 }
 
 static MUST_USE Syntax *convert_cast(Converter *converter, const PgQuery__TypeCast *node, Error *error) {
@@ -299,13 +206,13 @@ static MUST_USE Syntax *convert_collate(Converter *converter, const PgQuery__Col
     Syntax *collate = convert_with_argument(converter, SYNTAX_COLLATE, node->location, node->arg, error);
     TRY(collate);
     collate->text =
-        convert_builtin_name(converter, builtin_collation, NODES(node, collname), node->location, error);
+        convert_builtin_name(converter, BUILTIN_COLLATION, NODES(node, collname), node->location, error);
     TRY(collate->text);
     return collate;
 }
 
 static MUST_USE Syntax *convert_case(Converter *converter, const PgQuery__CaseExpr *node, Error *error) {
-    Syntax *choice = new_syntax(converter, SYNTAX_CASE, node->location);
+    Syntax *choice = convert_new_syntax(converter, SYNTAX_CASE, node->location);
     TRY(convert_optional(converter, node->arg, &choice->choice.subject, error));
     FOR_EACH (branch, NODES(node, args)) {
         TRY(append_expression(converter, branch->case_when->expr, &choice->arguments, error));
@@ -326,22 +233,57 @@ static MUST_USE Syntax *convert_subquery(Converter *converter, const PgQuery__Su
         [PG_QUERY__SUB_LINK_TYPE__ALL_SUBLINK] = SYNTAX_ALL_SUBQUERY,
         [PG_QUERY__SUB_LINK_TYPE__ANY_SUBLINK] = SYNTAX_ANY_SUBQUERY,
         [PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK] = SYNTAX_SCALAR_SUBQUERY,
+        [PG_QUERY__SUB_LINK_TYPE__ARRAY_SUBLINK] = SYNTAX_ARRAY_SUBQUERY,
     };
-    if (node->sub_link_type == PG_QUERY__SUB_LINK_TYPE__ARRAY_SUBLINK) {
-        REFUSE(converter, "ARRAY", node->location, error);
-    }
-    Syntax *subquery = new_syntax(converter, kinds[node->sub_link_type], node->location);
+    Syntax *subquery = convert_new_syntax(converter, kinds[node->sub_link_type], node->location);
     if (node->testexpr != NULL) {
         TRY(append_expression(converter, node->testexpr, &subquery->arguments, error));
         subquery->text = "="; /* IN names no operator */
     }
     if (node->n_oper_name > 0) {
         subquery->text =
-            convert_builtin_name(converter, builtin_operator, NODES(node, oper_name), node->location, error);
+            convert_builtin_name(converter, BUILTIN_OPERATOR, NODES(node, oper_name), node->location, error);
         TRY(subquery->text);
     }
     TRY(subquery->query = convert_query(converter, node->subselect, error));
     return subquery;
+}
+
+static Syntax *select_from(Converter *converter, SyntaxKind kind, const Syntax *whole) {
+    Syntax *part = convert_new_syntax(converter, kind, NO_LOCATION);
+    part->position = syntax_start(whole);
+    ARRAY_PUSH(converter->arena, &part->arguments, whole);
+    return part;
+}
+
+static MUST_USE bool add_subscript(Converter *converter, const PgQuery__AIndices *node, Syntax *element,
+                                   Error *error) {
+    SyntaxSubscript subscript = {.is_slice = node->is_slice};
+    TRY(convert_optional(converter, node->lidx, &subscript.lower, error));
+    TRY(convert_optional(converter, node->uidx, &subscript.upper, error));
+    ARRAY_PUSH(converter->arena, &element->subscripts, subscript);
+    return true;
+}
+
+static MUST_USE Syntax *convert_indirection(Converter *converter, const PgQuery__AIndirection *node,
+                                            Error *error) {
+    Syntax *value = convert_expression(converter, node->arg, error);
+    TRY(value);
+    bool follows_subscript = false; /* a[1][2] is one step, and (a[1])[2] two */
+    FOR_EACH (step, NODES(node, indirection)) {
+        bool is_subscript = step->node_case == PG_QUERY__NODE__NODE_A_INDICES;
+        if (is_subscript) {
+            value = follows_subscript ? value : select_from(converter, SYNTAX_SUBSCRIPT, value);
+            TRY(add_subscript(converter, step->a_indices, value, error));
+        } else if (step->node_case == PG_QUERY__NODE__NODE_A_STAR) {
+            value = select_from(converter, SYNTAX_ALL_FIELDS, value);
+        } else {
+            value = select_from(converter, SYNTAX_FIELD, value);
+            value->text = convert_text(converter, step->string->sval);
+        }
+        follows_subscript = is_subscript;
+    }
+    return value;
 }
 
 Syntax *convert_expression(Converter *converter, const PgQuery__Node *node, Error *error) {
@@ -380,6 +322,14 @@ Syntax *convert_expression(Converter *converter, const PgQuery__Node *node, Erro
     case PG_QUERY__NODE__NODE_ROW_EXPR:
         return convert_with_arguments(converter, SYNTAX_ROW, node->row_expr->location,
                                       NODES(node->row_expr, args), error);
+    case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
+        return convert_with_arguments(converter, SYNTAX_ARRAY, node->a_array_expr->location,
+                                      NODES(node->a_array_expr, elements), error);
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        return convert_with_arguments(converter, SYNTAX_GROUPING, node->grouping_func->location,
+                                      NODES(node->grouping_func, args), error);
+    case PG_QUERY__NODE__NODE_A_INDIRECTION:
+        return convert_indirection(converter, node->a_indirection, error);
     default:
         convert_refuse_node(converter, node, error);
         return NULL;

@@ -91,6 +91,8 @@ static void count_punctuation(LevelStack *levels, char symbol, Arena *scratch) {
     } else if (symbol == ')' || symbol == ']') {
         close_cases(levels);
         close_level(levels);
+    } else if (symbol == '.') {
+        innermost(levels)->operators++; /* each field of (x).a.b is a level */
     } else if (symbol == ',') {
         end_item(innermost(levels));
     }

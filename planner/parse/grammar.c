@@ -21,6 +21,8 @@ typedef struct KnownError {
 static const KnownError known_errors[] = {
     {"invalid byte sequence", SQLSTATE_CHARACTER_NOT_IN_REPERTOIRE, NULL},
     {"precision for type float", SQLSTATE_INVALID_PARAMETER_VALUE, NULL},
+    {"frame start", SQLSTATE_WINDOWING_ERROR, NULL},
+    {"frame end cannot", SQLSTATE_WINDOWING_ERROR, NULL},
     {"implemented", SQLSTATE_FEATURE_NOT_SUPPORTED, NULL},
     {"current database cannot be changed", SQLSTATE_FEATURE_NOT_SUPPORTED, "Try USE CATALOG."},
     {"LIMIT #,#", SQLSTATE_SYNTAX_ERROR, "Use separate LIMIT and OFFSET clauses."},

@@ -332,8 +332,7 @@ typedef struct SyntaxParameter {
 } SyntaxParameter;
 
 /* A function written in SQL. Its body names a parameter as $n, by its name, or as function.name; a column
- * of the body's own tables hides a parameter of that name. Declared types have no modifiers, except
- * in Databricks' form. */
+ * of the body's own tables hides a parameter of that name. Declared types have no modifiers. */
 typedef struct SyntaxFunction {
     const char *name;
     ARRAY(SyntaxParameter) parameters; /* those that a call passes */

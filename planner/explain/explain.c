@@ -93,13 +93,69 @@ static void describe_assignments(Explainer *explainer, const char *heading, Assi
 static void describe_sort(Explainer *explainer, SortKeyList keys) {
     for (size_t index = 0; index < keys.count; index++) {
         SortKey key = keys.items[index];
-        const char *nulls = key.nulls_first ? " NULLS FIRST" : " NULLS LAST";
         begin_item(explainer, "Sort Key: ", index);
-        buffer_append_format(explainer->line, "%s%s%s", explainer->labels.columns[key.column],
-                             key.is_descending ? " DESC" : "",
-                             key.nulls_first == key.is_descending ? "" : nulls);
+        buffer_append_format(explainer->line, "%s%s", explainer->labels.columns[key.column],
+                             direction_text(key.is_descending, key.nulls_first));
     }
     end_list(explainer);
+}
+
+static void print_bound(Explainer *explainer, FrameBound bound) {
+    static const char *const words[] = {
+        [BOUND_UNBOUNDED_PRECEDING] = "UNBOUNDED PRECEDING",
+        [BOUND_PRECEDING] = " PRECEDING",
+        [BOUND_CURRENT_ROW] = "CURRENT ROW",
+        [BOUND_FOLLOWING] = " FOLLOWING",
+        [BOUND_UNBOUNDED_FOLLOWING] = "UNBOUNDED FOLLOWING",
+    };
+    if (bound.offset != NULL) {
+        expression_print(&explainer->printer, bound.offset);
+    }
+    buffer_append_string(explainer->line, words[bound.kind]);
+}
+
+/* Prints nothing for the default frame. */
+static void print_frame(Explainer *explainer, const WindowFrame *frame) {
+    static const char *const modes[] = {
+        [FRAME_ROWS] = "ROWS", [FRAME_RANGE] = "RANGE", [FRAME_GROUPS] = "GROUPS"};
+    static const char *const exclusions[] = {
+        [EXCLUDE_NO_OTHERS] = "",
+        [EXCLUDE_CURRENT_ROW] = " EXCLUDE CURRENT ROW",
+        [EXCLUDE_GROUP] = " EXCLUDE GROUP",
+        [EXCLUDE_TIES] = " EXCLUDE TIES",
+    };
+    if (frame->mode == FRAME_RANGE && frame->start.kind == BOUND_UNBOUNDED_PRECEDING &&
+        frame->end.kind == BOUND_CURRENT_ROW && frame->exclusion == EXCLUDE_NO_OTHERS) {
+        return;
+    }
+    buffer_append_format(explainer->line, " OVER (%s BETWEEN ", modes[frame->mode]);
+    print_bound(explainer, frame->start);
+    buffer_append_string(explainer->line, " AND ");
+    print_bound(explainer, frame->end);
+    buffer_append_format(explainer->line, "%s)", exclusions[frame->exclusion]);
+}
+
+static void describe_window(Explainer *explainer, const WindowPlan *window) {
+    describe_columns(explainer, "Partition Key: ", window->partition);
+    describe_sort(explainer, window->order);
+    for (size_t index = 0; index < window->calls.count; index++) {
+        const WindowCall *call = &window->calls.items[index];
+        begin_item(explainer, "Computes: ", index);
+        expression_print(&explainer->printer, call->call);
+        print_frame(explainer, &call->frame);
+        buffer_append_format(explainer->line, " AS %s", explainer->labels.columns[call->column]);
+    }
+    end_list(explainer);
+}
+
+static void describe_expand(Explainer *explainer, const ExpandPlan *expand) {
+    FOR_EACH (call, expand->calls) {
+        describe_expression(explainer, "Function Call: ", call.call);
+        describe_columns(explainer, "Columns: ", call.columns);
+    }
+    if (expand->has_ordinality) {
+        describe_text(explainer, "Ordinality: ", explainer->labels.columns[expand->ordinality]);
+    }
 }
 
 static void describe_scan(Explainer *explainer, const Plan *plan) {
@@ -167,6 +223,16 @@ static void describe_details(Explainer *explainer, const Plan *plan) {
         describe_columns(explainer, "Columns: ", plan->values.columns);
         return;
     case PLAN_SHARED:
+    case PLAN_WORK_TABLE:
+        return;
+    case PLAN_WINDOW:
+        describe_window(explainer, &plan->window);
+        return;
+    case PLAN_EXPAND:
+        describe_expand(explainer, &plan->expand);
+        return;
+    case PLAN_RECURSION:
+        describe_columns(explainer, "Columns: ", plan->recursion.columns);
         return;
     case PLAN_FILTER:
         describe_conditions(explainer, "Filter: ", plan->conditions);
@@ -246,6 +312,15 @@ static const char *title(Explainer *explainer, const Plan *plan) {
         return "Limit";
     case PLAN_UNION:
         return "Append";
+    case PLAN_WINDOW:
+        return "Window";
+    case PLAN_EXPAND:
+        return "Expand";
+    case PLAN_RECURSION:
+        return plan->recursion.is_distinct ? "Recursive Union" : "Recursive Union All";
+    case PLAN_WORK_TABLE:
+        return arena_format(explainer->arena, "Work Table Scan %s",
+                            labels_relation(&explainer->labels, plan));
     }
     UNREACHABLE();
 }

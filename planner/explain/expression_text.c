@@ -101,19 +101,35 @@ static void print_case(const ExpressionPrinter *printer, ExpressionList argument
     print_text(printer, " END");
 }
 
+const char *direction_text(bool is_descending, bool nulls_first) {
+    if (is_descending) {
+        return nulls_first ? " DESC" : " DESC NULLS LAST";
+    }
+    return nulls_first ? " NULLS FIRST" : "";
+}
+
 static void print_aggregate(const ExpressionPrinter *printer, const Expression *call) {
-    size_t count = call->arguments.count - call->aggregate.has_filter;
-    print_text(printer, call->aggregate.function->signature.name);
-    if (count == 0) {
-        print_text(printer, "(*)");
-    } else {
-        print_list(printer, call->arguments.items, count);
+    const Aggregate *function = call->aggregate.function;
+    ExpressionList arguments = aggregate_arguments(call);
+    buffer_append_format(printer->output, "%s(%s%s", function->signature.name,
+                         call->aggregate.is_distinct ? "DISTINCT " : "",
+                         arguments.count == 0 && function->window_function == WINDOW_AGGREGATE ? "*" : "");
+    for (size_t index = 0; index < arguments.count; index++) {
+        print_text(printer, index == 0 ? "" : ", ");
+        expression_print(printer, arguments.items[index]);
+    }
+    ExpressionList keys = aggregate_order_keys(call);
+    for (size_t index = 0; index < keys.count; index++) {
+        AggregateOrder order = call->aggregate.order[index];
+        print_text(printer, index == 0 ? " ORDER BY " : ", ");
+        expression_print(printer, keys.items[index]);
+        print_text(printer, direction_text(order.is_descending, order.nulls_first));
     }
     if (call->aggregate.has_filter) {
-        print_text(printer, " FILTER (WHERE ");
-        expression_print(printer, call->arguments.items[count]);
-        print_text(printer, ")");
+        print_text(printer, ") FILTER (WHERE ");
+        expression_print(printer, aggregate_filter(call));
     }
+    print_text(printer, ")");
 }
 
 static void print_negation(const ExpressionPrinter *printer, const Expression *operand) {

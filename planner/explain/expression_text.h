@@ -12,3 +12,5 @@ typedef struct ExpressionPrinter {
 } ExpressionPrinter;
 
 void expression_print(const ExpressionPrinter *printer, const Expression *expression);
+/* What follows a sort key, leaving out what is the default. */
+const char *direction_text(bool is_descending, bool nulls_first);

@@ -55,6 +55,15 @@ static void label_assigned(Labeller *labeller, AssignmentList assignments) {
     }
 }
 
+static void label_expanded(Labeller *labeller, const ExpandPlan *expand) {
+    FOR_EACH (call, expand->calls) {
+        label_listed(labeller, call.columns);
+    }
+    if (expand->has_ordinality) {
+        label_column(labeller, expand->ordinality, NULL);
+    }
+}
+
 static const char *scan_name(const Query *query, const ScanPlan *scan) {
     const char *qualifier =
         scan->columns.count > 0 ? query->columns.items[scan->columns.items[0].column].qualifier : NULL;
@@ -80,6 +89,16 @@ static void label_plan(Labeller *labeller, const Plan *plan) {
         label_assigned(labeller, plan->aggregate.aggregates);
     } else if (plan->kind == PLAN_JOIN && plan->join.kind == JOIN_MARK) {
         label_column(labeller, plan->join.mark, NULL);
+    } else if (plan->kind == PLAN_WINDOW) {
+        FOR_EACH (call, plan->window.calls) {
+            label_column(labeller, call.column, NULL);
+        }
+    } else if (plan->kind == PLAN_EXPAND) {
+        label_expanded(labeller, &plan->expand);
+    } else if (plan->kind == PLAN_RECURSION) {
+        label_listed(labeller, plan->recursion.columns);
+    } else if (plan->kind == PLAN_WORK_TABLE) {
+        label_relation(labeller, plan, "work", plan->work_table.columns);
     }
 }
 

@@ -1,6 +1,6 @@
 /* The aggregates of one node often overlap: the same call twice, an average beside its sum, or one
  * product inside several arguments. */
-#include "planner/optimize/properties.h"
+#include "planner/optimize/aggregate_parts.h"
 #include "planner/optimize/rules.h"
 
 enum {
@@ -24,22 +24,12 @@ static const Expression *result_of(Calls *calls, const Expression *call) {
     return entry->value;
 }
 
-static bool is_exact_average(const Expression *call) {
-    return aggregate_is_named(call, "avg") && aggregate_adds_exactly(call) && !call->aggregate.is_distinct &&
-           !call->aggregate.has_filter && !expression_is_volatile(call);
-}
-
-/* PostgreSQL's own average is this very division, so even the scale agrees. */
 static const Expression *average_from_sum(Calls *calls, const Expression *average) {
     Arena *arena = calls->query->arena;
-    const Expression *argument = average->arguments.items[0];
-    const Expression *sum = expression_aggregate(arena, "sum", argument);
+    const Expression *sum = average_part(arena, average, "sum");
     TRY(expression_table_find(&calls->columns, sum));
-    Type numeric = type_plain(TYPE_NUMERIC);
-    const Expression *count = result_of(calls, expression_aggregate(arena, "count", argument));
-    return expression_call(arena, function_find_exact("/", (TypeId[]){TYPE_NUMERIC, TYPE_NUMERIC}, 2),
-                           EXPRESSIONS(arena, expression_cast(arena, result_of(calls, sum), numeric),
-                                       expression_cast(arena, count, numeric)));
+    return average_from_parts(arena, result_of(calls, sum),
+                              result_of(calls, average_part(arena, average, "count")));
 }
 
 /* Returns the assignments that give the columns of the calls that it removed. */
@@ -49,7 +39,7 @@ static AssignmentList merge_calls(Query *query, AggregatePlan *aggregate) {
     for (int averages_turn = 0; averages_turn < 2; averages_turn++) {
         FOR_EACH (assignment, aggregate->aggregates) {
             const Expression *call = assignment.expression;
-            if (is_exact_average(call) != averages_turn) {
+            if (aggregate_is_quotient(call) != averages_turn) {
                 continue;
             }
             const Expression *quotient = averages_turn ? average_from_sum(&calls, call) : NULL;

@@ -1,6 +1,8 @@
 /* A single or mark join always builds its right input, and sends no runtime filter. When a few rows
  * are looked up in a large table, a semi join with those rows first cuts the table down to what they
  * can match, and that join does send a filter. */
+#include "planner/optimize/properties.h"
+#include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
 
 static const double LEAST_RIGHT_ROWS = 10000;
@@ -28,7 +30,8 @@ static ExpressionList key_conditions(Arena *arena, const Plan *join) {
 
 static Plan *reduce_build(Query *query, Plan *plan) {
     ExpressionList keys = builds_too_much(plan) ? key_conditions(query->arena, plan) : (ExpressionList){0};
-    if (keys.count == 0) {
+    /* In a recursion's step, the whole table is built once for all the runs. */
+    if (keys.count == 0 || !bitset_is_empty(plan_open_recursions(query->arena, plan))) {
         return plan;
     }
     plan->inputs.items[0] = plan_share(query, plan_left(plan), "outer");

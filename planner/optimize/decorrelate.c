@@ -2,7 +2,9 @@
  * the left can give it: the domain. The domain is pushed down the right input to where that stops
  * being correlated, each node on the way learns to keep the rows of different values apart, and the
  * join then matches rows by those values. README.md gives the identities. */
+#include "planner/optimize/aggregate_parts.h"
 #include "planner/optimize/properties.h"
+#include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
 #include "planner/optimize/simplify.h"
 
@@ -228,14 +230,45 @@ static Unnested unnest_input(Domain *domain, Plan *plan) {
     return result;
 }
 
-static Unnested group_by_domain(Domain *domain, Plan *aggregate) {
-    Unnested result = unnest_input(domain, aggregate);
-    ColumnList keys = {0};
-    FOR_EACH (column, result.columns) {
-        ARRAY_PUSH(domain->arena, &keys, assign_copy(domain->query, &aggregate->aggregate.keys, column));
+static Unnested add_domain_keys(const Domain *domain, Plan *aggregate, Unnested input) {
+    Unnested result = {.plan = aggregate, .has_no_nulls = input.has_no_nulls};
+    FOR_EACH (column, input.columns) {
+        ARRAY_PUSH(domain->arena, &result.columns,
+                   assign_copy(domain->query, &aggregate->aggregate.keys, column));
     }
-    result.columns = keys;
     return result;
+}
+
+static Unnested group_by_domain(Domain *domain, Plan *aggregate) {
+    return add_domain_keys(domain, aggregate, unnest_input(domain, aggregate));
+}
+
+/* Whether it is an aggregate without keys, whose row for no input has only nulls and counts. */
+static bool is_simple_total(const Plan *plan) {
+    TRY(plan->kind == PLAN_AGGREGATE && plan->aggregate.keys.count == 0);
+    FOR_EACH (call, plan->aggregate.aggregates) {
+        TRY(aggregate_is_null_without_rows(call.expression) || aggregate_is_named(call.expression, "count"));
+    }
+    return true;
+}
+
+/* For any other: every value of the domain gets a group, with a made-up row that the aggregates skip. */
+static Unnested group_whole_domain(Domain *domain, Plan *plan) {
+    Arena *arena = domain->arena;
+    Unnested rows = unnest(domain, plan_input(plan));
+    SortKeyList ordering = plan_ordering(rows.plan);
+    const Expression *is_real = plan_mark_rows(domain->query, &rows.plan);
+    Unnested values = read_domain(domain);
+    ExpressionList conditions = {0};
+    add_matching(domain, values, rows, &conditions);
+    plan->inputs.items[0] =
+        plan_restore_order(arena, plan_join(arena, JOIN_LEFT, values.plan, rows.plan, conditions), ordering);
+    rename_in_node(domain, plan, values.columns);
+    for (size_t index = 0; index < plan->aggregate.aggregates.count; index++) {
+        const Expression **call = &plan->aggregate.aggregates.items[index].expression;
+        *call = aggregate_with_filter(arena, *call, is_real);
+    }
+    return add_domain_keys(domain, plan, values);
 }
 
 /* Over no rows, an aggregate without keys still gives one, where a grouping gives none. A left join
@@ -244,7 +277,7 @@ static AssignmentList restore_counts(Query *query, Plan *aggregate) {
     AssignmentList counts = {0};
     for (size_t index = 0; index < aggregate->aggregate.aggregates.count; index++) {
         Assignment *call = &aggregate->aggregate.aggregates.items[index];
-        if (aggregate_is_count(call->expression->aggregate.function)) {
+        if (aggregate_is_named(call->expression, "count")) {
             Assignment restored = {.column = call->column};
             call->column = query_copy_column(query, call->column);
             restored.expression = expression_coalesce(query->arena, query_column(query, call->column),
@@ -258,6 +291,9 @@ static AssignmentList restore_counts(Query *query, Plan *aggregate) {
 static Unnested unnest_aggregate(Domain *domain, Plan *plan) {
     if (plan->aggregate.keys.count > 0) {
         return group_by_domain(domain, plan);
+    }
+    if (!is_simple_total(plan)) {
+        return group_whole_domain(domain, plan);
     }
     Unnested groups = group_by_domain(domain, plan);
     Unnested result = read_domain(domain);
@@ -278,24 +314,72 @@ static Unnested unnest_over_domain(Domain *domain, Plan *plan) {
     return result;
 }
 
+/* For an input of a union or a recursion, and the columns that it contributes. */
+static void unnest_branch(Domain *domain, Plan **branch, ColumnList *columns) {
+    Unnested input = unnest_over_domain(domain, *branch);
+    Substitution renames = renames_to(domain, input.columns);
+    ColumnList extended = {0};
+    FOR_EACH (column, *columns) {
+        ARRAY_PUSH(domain->arena, &extended, substitution_apply_to_column(&renames, column));
+    }
+    ARRAY_EXTEND(domain->arena, &extended, input.columns);
+    *branch = input.plan;
+    *columns = extended;
+}
+
+static ColumnList copy_domain_columns(const Domain *domain) {
+    ColumnList copies = {0};
+    FOR_EACH (column, domain->columns) {
+        ARRAY_PUSH(domain->arena, &copies, query_copy_column(domain->query, column));
+    }
+    return copies;
+}
+
+static Unnested add_domain_outputs(const Domain *domain, Plan *plan, ColumnList *outputs) {
+    Unnested result = {.plan = plan, .columns = copy_domain_columns(domain)};
+    ARRAY_EXTEND(domain->arena, outputs, result.columns);
+    return result;
+}
+
 static Unnested unnest_union(Domain *domain, Plan *plan) {
     for (size_t index = 0; index < plan->inputs.count; index++) {
-        Unnested input = unnest_over_domain(domain, plan->inputs.items[index]);
-        Substitution renames = renames_to(domain, input.columns);
-        ColumnList columns = {0};
-        FOR_EACH (column, plan->union_all.input_columns.items[index]) {
-            ARRAY_PUSH(domain->arena, &columns, substitution_apply_to_column(&renames, column));
-        }
-        ARRAY_EXTEND(domain->arena, &columns, input.columns);
-        plan->inputs.items[index] = input.plan;
-        plan->union_all.input_columns.items[index] = columns;
+        unnest_branch(domain, &plan->inputs.items[index], &plan->union_all.input_columns.items[index]);
     }
-    Unnested result = {.plan = plan};
-    FOR_EACH (column, domain->columns) {
-        ARRAY_PUSH(domain->arena, &result.columns, query_copy_column(domain->query, column));
+    return add_domain_outputs(domain, plan, &plan->union_all.columns);
+}
+
+typedef struct Widening {
+    const Domain *domain;
+    const RecursionPlan *recursion;
+} Widening;
+
+/* The work table will hold the rows for all values of the domain, of which the step must see those for one.
+ */
+static void correlate_work_table(Plan *plan, void *context) {
+    const Widening *widening = context;
+    const Domain *domain = widening->domain;
+    if (plan->kind != PLAN_WORK_TABLE || plan->work_table.recursion != widening->recursion->number) {
+        return;
     }
-    ARRAY_EXTEND(domain->arena, &plan->union_all.columns, result.columns);
-    return result;
+    Plan *table = arena_copy(domain->arena, plan, sizeof *plan);
+    Unnested own = {.columns = copy_domain_columns(domain)};
+    for (size_t index = 0; index < own.columns.count; index++) {
+        ARRAY_PUSH(domain->arena, &table->work_table.columns,
+                   (ScanColumn){.column = own.columns.items[index],
+                                .position = widening->recursion->columns.count + index});
+    }
+    ExpressionList conditions = {0};
+    add_matching(domain, own, (Unnested){.columns = domain->columns}, &conditions);
+    *plan = *plan_filter(domain->arena, table, conditions);
+}
+
+static Unnested unnest_recursion(Domain *domain, Plan *plan) {
+    RecursionPlan *recursion = &plan->recursion;
+    recursion_gather_work_tables(domain->query, plan);
+    plan_walk(plan_right(plan), correlate_work_table, &(Widening){.domain = domain, .recursion = recursion});
+    unnest_branch(domain, &plan->inputs.items[0], &recursion->seed_columns);
+    unnest_branch(domain, &plan->inputs.items[1], &recursion->step_columns);
+    return add_domain_outputs(domain, plan, &recursion->columns);
 }
 
 static Unnested unnest_full_join(Domain *domain, Plan *plan) {
@@ -340,6 +424,12 @@ static Unnested unnest_join(Domain *domain, Plan *plan) {
     return left;
 }
 
+static Unnested partition_by_domain(Domain *domain, Plan *plan, ColumnList *partition) {
+    Unnested result = unnest_input(domain, plan);
+    ARRAY_EXTEND(domain->arena, partition, result.columns);
+    return result;
+}
+
 static Unnested unnest(Domain *domain, Plan *plan) {
     if (can_lift(domain, plan)) {
         return unnest_bottom(domain, plan);
@@ -351,11 +441,12 @@ static Unnested unnest(Domain *domain, Plan *plan) {
         return unnest_union(domain, plan);
     case PLAN_JOIN:
         return unnest_join(domain, plan);
-    case PLAN_LIMIT: {
-        Unnested result = unnest_input(domain, plan);
-        ARRAY_EXTEND(domain->arena, &plan->limit.partition, result.columns);
-        return result;
-    }
+    case PLAN_RECURSION:
+        return unnest_recursion(domain, plan);
+    case PLAN_LIMIT:
+        return partition_by_domain(domain, plan, &plan->limit.partition);
+    case PLAN_WINDOW:
+        return partition_by_domain(domain, plan, &plan->window.partition);
     default:
         return unnest_input(domain, plan);
     }
@@ -379,7 +470,7 @@ static const Expression *note_inspected(const Expression *expression, void *cont
 static void note_inspected_in_node(Plan *plan, void *context) {
     Domain *domain = context;
     plan_rewrite_expressions(plan, note_inspected, domain);
-    if (plan->kind == PLAN_UNION) {
+    if (plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSION) {
         bitset_add_all(domain->arena, &domain->inspected, plan_used_columns(domain->arena, plan));
     }
 }
@@ -405,6 +496,7 @@ static void choose_domain_columns(Domain *domain) {
                        assign_new_column(query, &spellings, "spelling", spelling_of(domain->arena, value)));
         }
     }
+    domain->outer = column_set(domain->arena, domain->columns);
     domain->join->inputs.items[0] = plan_project(domain->arena, plan_left(domain->join), spellings);
 }
 
@@ -452,13 +544,14 @@ static Plan *join_with_total(Domain *domain) {
 
 static Plan *decorrelate_join(Query *query, Plan *join);
 
-/* A filter or projection at the top of an inner join's right input can as well follow the join. */
+/* A filter, projection or expansion at the top of an inner join's right input can as well follow the join. */
 static Plan *lift_top_node(Query *query, Plan *join) {
     Plan *top = plan_right(join);
     ExpressionList conditions = join->join.conditions;
     join->join.conditions = (ExpressionList){0};
     join->inputs.items[1] = plan_input(top);
-    top->inputs.items[0] = decorrelate_join(query, join);
+    top->inputs.items[0] =
+        plan_is_bare_row(plan_right(join)) ? plan_left(join) : decorrelate_join(query, join);
     return plan_filter(query->arena, top, conditions);
 }
 
@@ -484,9 +577,10 @@ static Plan *decorrelate_join(Query *query, Plan *join) {
         join->inputs.items[1] = lift(&domain, right, &conditions);
         ARRAY_EXTEND(arena, &conditions, join->join.conditions);
         join->join.conditions = conditions;
-    } else if (is_inner && (right->kind == PLAN_PROJECT || right->kind == PLAN_FILTER)) {
+    } else if (is_inner &&
+               (right->kind == PLAN_PROJECT || right->kind == PLAN_FILTER || right->kind == PLAN_EXPAND)) {
         return lift_top_node(query, join);
-    } else if (is_inner && right->kind == PLAN_AGGREGATE && right->aggregate.keys.count == 0) {
+    } else if (is_inner && is_simple_total(right)) {
         result = join_with_total(&domain);
     } else {
         unnest_right_input(&domain, unnest);

@@ -1,11 +1,13 @@
 /* f(DISTINCT x) is f(x) over a grouping by the keys and x. Aggregates that need different groupings
  * each get a branch over the shared input. All branches have the same groups, so joining them on the
- * keys, with nulls matching, loses none. */
+ * keys, with nulls matching, loses none. The engine itself removes the repeats for an aggregate that sees the
+ * order of its rows, or nulls. */
 #include "planner/optimize/properties.h"
+#include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
 
 typedef struct Branch {
-    const Expression *distinct_value; /* NULL for the aggregates that are not DISTINCT */
+    const Expression *distinct_value; /* NULL for the aggregates that need no grouping of their own */
     AssignmentList aggregates;
 } Branch;
 typedef ARRAY(Branch) BranchList;
@@ -16,7 +18,12 @@ static const Expression *without_distinct(Arena *arena, const Expression *call) 
     return copy;
 }
 
-/* Aggregates skip nulls, so a FILTER can make nulls of the rows that it would remove. */
+static bool can_group_first(const Expression *call) {
+    return call->aggregate.order_count == 0 && aggregate_arguments(call).count == 1 &&
+           !call->aggregate.function->signature.accepts_nulls;
+}
+
+/* These aggregates skip nulls, so a FILTER can make nulls of the rows that it would remove. */
 static const Expression *filtered_argument(Arena *arena, const Expression *call) {
     ExpressionList arguments = call->arguments;
     return call->aggregate.has_filter ? expression_when(arena, arguments.items[1], arguments.items[0])
@@ -38,9 +45,11 @@ static BranchList sort_into_branches(Arena *arena, AssignmentList aggregates) {
     BranchList branches = {0};
     FOR_EACH (assignment, aggregates) {
         const Expression *call = assignment.expression;
-        bool is_distinct = call->aggregate.is_distinct && !aggregate_ignores_repeats(call);
-        Branch *branch = find_branch(arena, &branches, is_distinct ? filtered_argument(arena, call) : NULL);
-        assignment.expression = without_distinct(arena, call);
+        if (aggregate_ignores_repeats(call)) {
+            call = assignment.expression = without_distinct(arena, call);
+        }
+        bool groups_first = call->aggregate.is_distinct && can_group_first(call);
+        Branch *branch = find_branch(arena, &branches, groups_first ? filtered_argument(arena, call) : NULL);
         ARRAY_PUSH(arena, &branch->aggregates, assignment);
     }
     return branches;
@@ -63,9 +72,7 @@ static Plan *plan_branch(Query *query, Plan *input, AssignmentList keys, Branch 
         query_column(query, assign_new_column(query, &lower_keys, "value", branch.distinct_value));
     for (size_t index = 0; index < branch.aggregates.count; index++) {
         const Expression **place = &branch.aggregates.items[index].expression;
-        Expression *call = expression_create(arena, EXPRESSION_AGGREGATE, (*place)->type, &value, 1);
-        call->aggregate.function = (*place)->aggregate.function;
-        *place = call;
+        *place = aggregate_over(arena, *place, value);
     }
     Plan *distinct = plan_aggregate(arena, input, lower_keys, (AssignmentList){0});
     return plan_aggregate(arena, distinct, upper_keys, branch.aggregates);
@@ -91,7 +98,8 @@ static Plan *join_branch(Query *query, Plan *joined, const Plan *first_read, Ass
 }
 
 static Plan *expand(Query *query, Plan *plan) {
-    if (plan->kind != PLAN_AGGREGATE || plan->aggregate.aggregates.count == 0) {
+    if (plan->kind != PLAN_AGGREGATE || plan->aggregate.aggregates.count == 0 ||
+        plan_ordering(plan_input(plan)).count > 0) {
         return plan;
     }
     AssignmentList keys = plan->aggregate.keys;

@@ -1,6 +1,7 @@
 /* When aggregates read only one input of the join below them, that input can be grouped first, by
  * whatever else of it is used. The join then pairs groups instead of rows, and the aggregate above
  * combines the partial results. It pays if the groups are few and the join would have removed little. */
+#include "planner/optimize/aggregate_parts.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rules.h"
 
@@ -10,9 +11,7 @@ static const double LEAST_ROWS = 10000;
 
 /* The arguments will be computed for rows that the join drops, and not for rows that it adds. */
 static bool can_start_early(Arena *arena, const Expression *call, Bitset columns) {
-    TRY(!call->aggregate.is_distinct && !call->aggregate.has_filter && expression_is_harmless(call));
-    TRY(aggregate_is_count(call->aggregate.function) || aggregate_ignores_repeats(call) ||
-        (aggregate_is_named(call, "sum") && aggregate_adds_exactly(call)));
+    TRY(aggregate_can_merge(call) && !call->aggregate.has_filter && expression_is_harmless(call));
     FOR_EACH (argument, call->arguments) {
         Bitset strict = {0};
         expression_add_strict_columns(arena, argument, &strict);
@@ -51,28 +50,16 @@ static Bitset choose_keys(Estimator *estimator, const Plan *aggregate, const Pla
     return groups * LEAST_ROWS_PER_GROUP <= side->row_estimate ? keys : none;
 }
 
-/* Splits one call in two, and returns the assignment that gives its column from the final part. */
-static Assignment split_call(Query *query, Assignment *call, AssignmentList *partials) {
-    Arena *arena = query->arena;
-    const Expression *original = call->expression;
-    const char *name = original->aggregate.function->signature.name;
-    bool is_count = aggregate_is_count(original->aggregate.function);
-    const Expression *partial = query_column(query, assign_new_column(query, partials, name, original));
-    if (original->arguments.count == 0) {
+/* Splits one call in two, and returns its result. */
+static const Expression *split_call(Query *query, const Expression *call, AssignmentList *partials,
+                                    AssignmentList *finals) {
+    const char *name = call->aggregate.function->signature.name;
+    const Expression *partial = query_column(query, assign_new_column(query, partials, name, call));
+    if (call->arguments.count == 0) {
         /* count(*) also counts a row that an outer join made up. */
-        partial = expression_coalesce(arena, partial, expression_bigint(arena, 1));
+        partial = expression_coalesce(query->arena, partial, expression_bigint(query->arena, 1));
     }
-    Assignment result = {.column = call->column};
-    call->expression = expression_aggregate(arena, is_count ? "sum" : name, partial);
-    call->column = query_add_column(query, NULL, name, call->expression->type);
-    result.expression = query_column(query, call->column);
-    if (result.expression->type.id != original->type.id) {
-        result.expression = expression_cast(arena, result.expression, original->type);
-    }
-    if (is_count) {
-        result.expression = expression_coalesce(arena, result.expression, expression_bigint(arena, 0));
-    }
-    return result;
+    return aggregate_merge(query, call, partial, finals);
 }
 
 static Plan *group_early(Query *query, Plan *aggregate, Plan **side, Bitset key_columns) {
@@ -83,10 +70,12 @@ static Plan *group_early(Query *query, Plan *aggregate, Plan **side, Bitset key_
     }
     AssignmentList partials = {0};
     AssignmentList results = {0};
-    for (size_t index = 0; index < aggregate->aggregate.aggregates.count; index++) {
-        ARRAY_PUSH(query->arena, &results,
-                   split_call(query, &aggregate->aggregate.aggregates.items[index], &partials));
+    AssignmentList finals = {0};
+    FOR_EACH (call, aggregate->aggregate.aggregates) {
+        call.expression = split_call(query, call.expression, &partials, &finals);
+        ARRAY_PUSH(query->arena, &results, call);
     }
+    aggregate->aggregate.aggregates = finals;
     *side = plan_aggregate(query->arena, *side, keys, partials);
     substitution_apply_to_node(&renames, aggregate);
     substitution_apply_to_node(&renames, plan_input(aggregate));

@@ -50,14 +50,10 @@ static Plan *join_without_matches(Query *query, Plan *join) {
     }
 }
 
-static bool is_bare_row(const Plan *plan) {
-    return plan->kind == PLAN_VALUES && plan->values.rows.count == 1 && plan->values.columns.count == 0;
-}
-
 static Plan *reduce_join(Query *query, Plan *plan) {
     JoinKind kind = plan->join.kind;
     if ((kind == JOIN_FULL && plan_is_empty(plan_left(plan))) ||
-        (kind == JOIN_INNER && is_bare_row(plan_left(plan)))) {
+        (kind == JOIN_INNER && plan_is_bare_row(plan_left(plan)))) {
         join_swap_inputs(plan);
     }
     if (plan_is_empty(plan_left(plan))) {
@@ -67,7 +63,7 @@ static Plan *reduce_join(Query *query, Plan *plan) {
         (!can_hold(query->arena, &plan->join.conditions) && kind != JOIN_FULL)) {
         return join_without_matches(query, plan);
     }
-    if (kind == JOIN_INNER && is_bare_row(plan_right(plan))) {
+    if (kind == JOIN_INNER && plan_is_bare_row(plan_right(plan))) {
         return plan_filter(query->arena, plan_left(plan), plan->join.conditions);
     }
     return plan;
@@ -102,6 +98,7 @@ static bool gives_no_rows(Arena *arena, Plan *plan) {
     case PLAN_SHARED:
         return plan_is_empty(plan->shared.source->plan);
     case PLAN_VALUES:
+    case PLAN_WORK_TABLE:
         return false;
     case PLAN_FILTER:
         return plan_is_empty(plan_input(plan)) || !can_hold(arena, &plan->conditions);

@@ -10,6 +10,9 @@
 static const double LEAST_FRACTION_UNMATCHED = 0.2;
 /* Keeps the product of a hundred tables finite. */
 static const double MOST_ROWS = 1e30;
+static const double UNINFORMED_SET_ROWS = 10;
+static const double WORK_TABLE_ROWS = 100;
+static const double RECURSION_RUNS = 10;
 
 static double clamp_rows(double rows) {
     return fmin(fmax(rows, 1), MOST_ROWS);
@@ -156,13 +159,6 @@ static double estimate_scan(Estimator *estimator, const ScanPlan *scan) {
     return rows * selectivity;
 }
 
-static void define_unknown(Estimator *estimator, ColumnList columns, double rows) {
-    FOR_EACH (column, columns) {
-        *estimator_column(estimator, column) =
-            (ColumnEstimate){.domain = clamp_rows(rows), .relation_rows = clamp_rows(rows)};
-    }
-}
-
 static void define_assigned(Estimator *estimator, AssignmentList assignments) {
     FOR_EACH (assignment, assignments) {
         ColumnEstimate estimate = estimate_expression(estimator, assignment.expression);
@@ -232,14 +228,55 @@ static double estimate_join(Estimator *estimator, const Plan *plan) {
                               plan_right(plan)->row_estimate);
 }
 
+typedef struct Unknown {
+    Estimator *estimator;
+    double rows;
+} Unknown;
+
+static void define_unknown(ColumnId *place, void *context) { // NOLINT(readability-non-const-parameter)
+    const Unknown *unknown = context;
+    *estimator_column(unknown->estimator, *place) =
+        (ColumnEstimate){.domain = unknown->rows, .relation_rows = unknown->rows};
+}
+
+/* For a node of whose own columns nothing is known. Returns `rows`. */
+static double with_unknown_columns(Estimator *estimator, const Plan *plan, double rows) {
+    plan_visit_definitions((Plan *)plan, define_unknown,
+                           &(Unknown){.estimator = estimator, .rows = clamp_rows(rows)});
+    return rows;
+}
+
+/* The rows that a set-returning call gives each time. */
+static double estimate_set(const Expression *call) {
+    double numbers[] = {0, 0, 1};
+    if (strcmp(call->function->name, "generate_series") != 0 || call->arguments.count > COUNT_OF(numbers)) {
+        return UNINFORMED_SET_ROWS;
+    }
+    for (size_t index = 0; index < call->arguments.count; index++) {
+        const Expression *argument = call->arguments.items[index];
+        if (argument->kind != EXPRESSION_CONSTANT ||
+            !estimate_position(argument->type.id, &argument->value, &numbers[index])) {
+            return UNINFORMED_SET_ROWS;
+        }
+    }
+    return numbers[2] == 0 ? 1 : clamp_rows((numbers[1] - numbers[0]) / numbers[2] + 1);
+}
+
+static double estimate_longest_set(const ExpandPlan *expand) {
+    double rows = 1;
+    FOR_EACH (call, expand->calls) {
+        rows = fmax(rows, estimate_set(call.call));
+    }
+    return rows;
+}
+
 static double estimate_rows(Estimator *estimator, const Plan *plan) {
     double input_rows = plan->inputs.count > 0 ? plan_input(plan)->row_estimate : 0;
     switch (plan->kind) {
     case PLAN_SCAN:
         return estimate_scan(estimator, &plan->scan);
     case PLAN_VALUES:
-        define_unknown(estimator, plan->values.columns, (double)plan->values.rows.count);
-        return (double)plan->values.rows.count;
+        return with_unknown_columns(estimator, plan, (double)plan->values.rows.count);
     case PLAN_SHARED:
         return estimate_shared_read(estimator, &plan->shared);
     case PLAN_FILTER:
@@ -257,6 +294,15 @@ static double estimate_rows(Estimator *estimator, const Plan *plan) {
         return estimate_limit(estimator, &plan->limit, input_rows);
     case PLAN_UNION:
         return estimate_union(estimator, plan);
+    case PLAN_WINDOW:
+        return with_unknown_columns(estimator, plan, input_rows);
+    case PLAN_EXPAND:
+        return with_unknown_columns(estimator, plan, input_rows * estimate_longest_set(&plan->expand));
+    case PLAN_RECURSION:
+        return with_unknown_columns(estimator, plan,
+                                    input_rows + plan_right(plan)->row_estimate * RECURSION_RUNS);
+    case PLAN_WORK_TABLE:
+        return with_unknown_columns(estimator, plan, WORK_TABLE_ROWS);
     }
     UNREACHABLE();
 }

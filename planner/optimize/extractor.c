@@ -43,13 +43,20 @@ typedef struct Shield {
     const Expression *guard;
 } Shield;
 
+static const Expression *null_unless_guard(const Expression *expression, void *context) {
+    Shield *shield = context;
+    return expression_when(shield->arena, shield->guard, expression);
+}
+
 static const Expression *shield_expression(const Expression *expression, void *context) {
     Shield *shield = context;
+    if (expression->kind == EXPRESSION_CALL && expression->function->set != NULL) {
+        return expression_map_arguments(shield->arena, expression, null_unless_guard, context);
+    }
     if (expression->kind == EXPRESSION_AGGREGATE) {
         return expression_map_arguments(shield->arena, expression, shield_expression, context);
     }
-    return expression_can_fail(expression) ? expression_when(shield->arena, shield->guard, expression)
-                                           : expression;
+    return expression_can_fail(expression) ? null_unless_guard(expression, shield) : expression;
 }
 
 /* Makes what can fail depend on the guard, so that it runs only if some outer row needs it. A
@@ -146,10 +153,7 @@ static const Expression *null_unless_matched(Query *query, Plan **plan, const Ex
     if (is_null_anyway && !expression_can_fail(result)) {
         return result;
     }
-    AssignmentList marker = {0};
-    ColumnId matched = assign_new_column(query, &marker, "matched", expression_boolean(arena, true));
-    *plan = plan_project(arena, *plan, marker);
-    return expression_when(arena, query_column(query, matched), result);
+    return expression_when(arena, plan_mark_rows(query, plan), result);
 }
 
 static MUST_USE Plan *create_scalar_join(Extractor *extractor, const Expression *subquery,

@@ -92,7 +92,11 @@ static void add_equal_columns(Arena *arena, const Plan *plan, Bitset *columns) {
 static void restrict_columns(const KnownBounds *bounds, Plan *plan, Bitset columns) {
     if (plan->kind == PLAN_SCAN) {
         restrict_scan(bounds, &plan->scan, columns);
-    } else if (plan->kind != PLAN_LIMIT) {
+    } else if (plan->kind == PLAN_WINDOW) {
+        Arena *arena = bounds->query->arena;
+        restrict_columns(bounds, plan_input(plan),
+                         bitset_intersection(arena, columns, column_set(arena, plan->window.partition)));
+    } else if (plan->kind != PLAN_LIMIT && plan->kind != PLAN_RECURSION) {
         columns = bitset_copy(bounds->query->arena, columns);
         add_equal_columns(bounds->query->arena, plan, &columns);
         FOR_EACH (input, plan->inputs) {

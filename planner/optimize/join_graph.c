@@ -20,7 +20,14 @@ static void add_filterable(Arena *arena, const Plan *plan, Bitset *columns) {
     if (plan->kind == PLAN_SCAN) {
         bitset_add_all(arena, columns, plan_output_columns(arena, plan));
     }
-    if (plan->kind == PLAN_LIMIT || plan->kind == PLAN_UNION) {
+    if (plan->kind == PLAN_LIMIT || plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSION) {
+        return;
+    }
+    if (plan->kind == PLAN_WINDOW) {
+        Bitset below = {0};
+        add_filterable(arena, plan_input(plan), &below);
+        bitset_add_all(arena, columns,
+                       bitset_intersection(arena, below, column_set(arena, plan->window.partition)));
         return;
     }
     FOR_EACH (input, plan->inputs) {
@@ -42,7 +49,9 @@ static RelationSet add_relation(Builder *builder, Plan *plan) {
     relation.columns = plan_output_columns(graph->arena, relation.plan);
     add_filterable(graph->arena, relation.plan, &relation.filterable);
     ARRAY_PUSH(graph->arena, &graph->relations, relation);
-    return relation_set_of(graph->relations.count - 1);
+    RelationSet set = relation_set_of(graph->relations.count - 1);
+    graph->varying |= bitset_is_empty(plan_open_recursions(graph->arena, relation.plan)) ? 0 : set;
+    return set;
 }
 
 static RelationSet relations_with(const JoinGraph *graph, Bitset columns) {

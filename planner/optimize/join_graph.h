@@ -80,6 +80,7 @@ typedef struct JoinGraph {
     ARRAY(Relation) relations;
     ARRAY(ColumnClass) classes;
     ARRAY(Predicate) predicates;
+    RelationSet varying; /* those that read a recursion's work table */
 } JoinGraph;
 
 /* Whether the node is a join, or a filter on one, that a graph can take in. */

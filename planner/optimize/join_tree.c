@@ -203,9 +203,12 @@ bool join_tree_combine(const JoinGraph *graph, const JoinTree *one, const JoinTr
     Link link = link_trees(graph, left, right);
     link.rows = known_rows > 0 ? known_rows : link.rows;
     *result = cost_join(&link, left, right, false);
-    if (link.kind != JOIN_SINGLE && link.kind != JOIN_MARK) {
+    /* A work table probes, so that the other side's table serves every run of the recursion. */
+    if (link.kind != JOIN_SINGLE && link.kind != JOIN_MARK && (left->relations & graph->varying) == 0) {
         JoinTree swapped = cost_join(&link, right, left, true);
-        *result = join_tree_cost(&swapped) < join_tree_cost(result) ? swapped : *result;
+        if ((right->relations & graph->varying) != 0 || join_tree_cost(&swapped) < join_tree_cost(result)) {
+            *result = swapped;
+        }
     }
     return true;
 }

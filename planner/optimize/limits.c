@@ -68,8 +68,17 @@ static Plan *push_limit(Arena *arena, Plan *limit) {
     return limit;
 }
 
+/* Such a join will become an expansion of its left input, which keeps that input's order. */
+static bool joins_lateral_function(const Plan *join) {
+    const Plan *right = plan_right(join);
+    while (right->kind == PLAN_PROJECT || right->kind == PLAN_FILTER) {
+        right = plan_input(right);
+    }
+    return join->join.is_lateral && right->kind == PLAN_EXPAND;
+}
+
 static Plan *rewrite_node(Query *query, Plan *plan) {
-    if (plan->kind == PLAN_JOIN) {
+    if (plan->kind == PLAN_JOIN && !joins_lateral_function(plan)) {
         plan->inputs.items[0] = without_order(plan_left(plan));
         plan->inputs.items[1] = without_order(plan_right(plan));
     }

@@ -64,6 +64,7 @@ static void reduce(Arena *arena, Plan *plan, Bitset rejected) {
         rejected = with_sources(arena, rejected, plan->aggregate.keys);
         break;
     case PLAN_SORT:
+    case PLAN_EXPAND:
         break;
     default:
         rejected = (Bitset){0};

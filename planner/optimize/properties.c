@@ -1,5 +1,6 @@
 #include "planner/optimize/properties.h"
 
+#include "base/map.h"
 #include "planner/optimize/rewrite.h"
 
 /* Whether the node is null whenever its first argument is, and, but for IN, whenever another is. */
@@ -150,23 +151,51 @@ Bitset plan_referenced_columns(Arena *arena, const Plan *plan) {
     return used.columns;
 }
 
-/* A column that a plan defines is among the outputs of the whole, or else of an input to a node
- * that hides it. */
-static void collect_hidden(Plan *plan, void *context) {
-    Collection *hidden = context;
-    if (plan->kind == PLAN_JOIN && !join_gives_right_columns(plan->join.kind)) {
-        bitset_add_all(hidden->arena, &hidden->columns, plan_output_columns(hidden->arena, plan_right(plan)));
-    } else if (plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_UNION) {
-        FOR_EACH (input, plan->inputs) {
-            bitset_add_all(hidden->arena, &hidden->columns, plan_output_columns(hidden->arena, input));
+static void collect_column(ColumnId *place, void *context) { // NOLINT(readability-non-const-parameter)
+    Collection *collection = context;
+    bitset_add(collection->arena, &collection->columns, *place);
+}
+
+static void collect_defined(Plan *plan, void *context) {
+    plan_visit_definitions(plan, collect_column, context);
+}
+
+bool plan_is_correlated(Arena *arena, const Plan *plan) {
+    Collection defined = {.arena = arena};
+    plan_walk((Plan *)plan, collect_defined, &defined);
+    return !bitset_is_subset(plan_referenced_columns(arena, plan), defined.columns);
+}
+
+typedef struct Recursions {
+    Arena *arena;
+    Bitset read;
+    Bitset defined;
+    Map *entered; /* the shared plans, made when the first is met */
+} Recursions;
+
+static void collect_recursions(Plan *plan, void *context) {
+    Recursions *found = context;
+    if (plan->kind == PLAN_WORK_TABLE) {
+        bitset_add(found->arena, &found->read, plan->work_table.recursion);
+    } else if (plan->kind == PLAN_RECURSION) {
+        bitset_add(found->arena, &found->defined, plan->recursion.number);
+    } else if (plan->kind == PLAN_SHARED) {
+        SharedPlan *source = plan->shared.source;
+        found->entered = found->entered == NULL ? map_create(found->arena) : found->entered;
+        if (map_put(found->entered, &source, sizeof(SharedPlan *), source) == NULL) {
+            plan_walk(source->plan, collect_recursions, found);
         }
     }
 }
 
-bool plan_is_correlated(Arena *arena, const Plan *plan) {
-    Collection defined = {.arena = arena, .columns = plan_output_columns(arena, plan)};
-    plan_walk((Plan *)plan, collect_hidden, &defined);
-    return !bitset_is_subset(plan_referenced_columns(arena, plan), defined.columns);
+Bitset plan_open_recursions(Arena *arena, const Plan *plan) {
+    Recursions found = {.arena = arena};
+    plan_walk((Plan *)plan, collect_recursions, &found);
+    return bitset_difference(arena, found.read, found.defined);
+}
+
+bool plan_is_bare_row(const Plan *plan) {
+    return plan->kind == PLAN_VALUES && plan->values.rows.count == 1 && plan->values.columns.count == 0;
 }
 
 bool plan_is_empty(const Plan *plan) {
@@ -195,6 +224,7 @@ bool plan_has_exactly_one_row(const Plan *plan) {
         return plan->aggregate.keys.count == 0;
     case PLAN_PROJECT:
     case PLAN_SORT:
+    case PLAN_WINDOW:
         return plan_has_exactly_one_row(plan_input(plan));
     case PLAN_JOIN:
         return join_keeps_each_left_row_once(plan) && plan_has_exactly_one_row(plan_left(plan));
@@ -231,6 +261,7 @@ static bool is_unique_on(const Plan *plan, Bitset columns) {
     case PLAN_FILTER:
     case PLAN_PROJECT:
     case PLAN_SORT:
+    case PLAN_WINDOW:
         return is_unique_on(plan_input(plan), columns);
     case PLAN_JOIN:
         return (plan_is_join(plan, JOIN_SEMI) || plan_is_join(plan, JOIN_ANTI) ||
@@ -260,10 +291,22 @@ bool join_matches_at_most_once(Arena *arena, const Plan *join) {
 }
 
 SortKeyList plan_ordering(const Plan *plan) {
-    while (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT) {
+    while (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT ||
+           plan->kind == PLAN_EXPAND) {
         plan = plan_input(plan);
     }
     return plan->kind == PLAN_SORT ? plan->sort_keys : (SortKeyList){0};
+}
+
+bool sort_keys_begin_with(SortKeyList keys, SortKeyList first) {
+    TRY(first.count <= keys.count);
+    for (size_t index = 0; index < first.count; index++) {
+        SortKey key = keys.items[index];
+        SortKey wanted = first.items[index];
+        TRY(key.column == wanted.column && key.is_descending == wanted.is_descending &&
+            key.nulls_first == wanted.nulls_first);
+    }
+    return true;
 }
 
 int64_t limit_number(const Expression *bound, int64_t otherwise) {
@@ -273,6 +316,10 @@ int64_t limit_number(const Expression *bound, int64_t otherwise) {
 
 bool aggregate_is_named(const Expression *call, const char *name) {
     return strcmp(call->aggregate.function->signature.name, name) == 0;
+}
+
+bool aggregate_is_null_without_rows(const Expression *call) {
+    return !aggregate_is_count(call->aggregate.function);
 }
 
 bool aggregate_ignores_repeats(const Expression *call) {

@@ -30,7 +30,12 @@ Bitset plan_referenced_columns(Arena *arena, const Plan *plan);
 /* Whether it refers to a column that it does not define. */
 bool plan_is_correlated(Arena *arena, const Plan *plan);
 
+/* The recursions around it whose work tables it reads, also through shared plans. */
+Bitset plan_open_recursions(Arena *arena, const Plan *plan);
+
 bool plan_is_empty(const Plan *plan);
+/* Whether it is one row without columns. */
+bool plan_is_bare_row(const Plan *plan);
 bool plan_has_exactly_one_row(const Plan *plan);
 bool plan_has_at_most_one_row(const Plan *plan);
 bool join_keeps_each_left_row_once(const Plan *join);
@@ -38,10 +43,12 @@ bool join_keeps_each_left_row_once(const Plan *join);
 bool join_matches_at_most_once(Arena *arena, const Plan *join);
 /* The keys that its rows are sorted by, if any. */
 SortKeyList plan_ordering(const Plan *plan);
+bool sort_keys_begin_with(SortKeyList keys, SortKeyList first);
 /* The number in a limit's count or offset; `otherwise` if there is none. */
 int64_t limit_number(const Expression *bound, int64_t otherwise);
 
 bool aggregate_is_named(const Expression *call, const char *name);
+bool aggregate_is_null_without_rows(const Expression *call);
 /* Whether it is like min: repeating a value changes nothing, and the result has the argument's type. */
 bool aggregate_ignores_repeats(const Expression *call);
 /* Whether it is a sum or an average whose additions give the same in any order. */

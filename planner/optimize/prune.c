@@ -78,6 +78,16 @@ static void prune_union(const Pruner *pruner, UnionPlan *all) {
     all->columns = for_used_outputs(pruner, all->columns, all->columns);
 }
 
+static void prune_window(const Pruner *pruner, WindowPlan *window) {
+    size_t kept = 0;
+    FOR_EACH (call, window->calls) {
+        if (is_used(pruner, call.column)) {
+            window->calls.items[kept++] = call;
+        }
+    }
+    window->calls.count = kept;
+}
+
 static void prune_shared_read(Pruner *pruner, Plan *plan) {
     plan->shared.columns = used_scan_columns(pruner, plan->shared.columns);
     FOR_EACH (scanned, plan->shared.columns) {
@@ -123,6 +133,18 @@ static Plan *prune(Pruner *pruner, Plan *plan) {
         if (plan->aggregate.keys.count + plan->aggregate.aggregates.count == 0) {
             return plan_single_row(pruner->arena);
         }
+        break;
+    case PLAN_WORK_TABLE:
+        plan->work_table.columns = used_scan_columns(pruner, plan->work_table.columns);
+        return plan;
+    case PLAN_WINDOW:
+        prune_window(pruner, &plan->window);
+        if (plan->window.calls.count == 0) {
+            return prune(pruner, plan_input(plan));
+        }
+        break;
+    case PLAN_EXPAND:
+        plan->expand.has_ordinality &= is_used(pruner, plan->expand.ordinality);
         break;
     case PLAN_UNION:
         prune_union(pruner, &plan->union_all);

@@ -79,6 +79,17 @@ static Plan *push_into_aggregate(Query *query, Plan *plan, ExpressionList condit
     return push_through_assignments(query, plan, plan->aggregate.keys, results, conditions);
 }
 
+/* Only the conditions on these columns alone pass the node. */
+static Plan *push_on_columns(Query *query, Plan *plan, Bitset columns, ExpressionList conditions) {
+    ExpressionList passing = {0};
+    ExpressionList staying = {0};
+    FOR_EACH (condition, conditions) {
+        bool passes = expression_refers_only_to(condition, columns) && may_overtake(condition, staying);
+        ARRAY_PUSH(query->arena, passes ? &passing : &staying, condition);
+    }
+    return push_into_input(query, plan, passing, staying);
+}
+
 static Plan *push_into_union(Query *query, Plan *plan, ExpressionList conditions) {
     const UnionPlan *all = &plan->union_all;
     for (size_t input = 0; input < plan->inputs.count; input++) {
@@ -172,7 +183,14 @@ static Plan *push(Query *query, Plan *plan, ExpressionList conditions) {
         return plan;
     case PLAN_VALUES:
     case PLAN_SHARED:
+    case PLAN_WORK_TABLE:
+    case PLAN_RECURSION:
+        plan_rewrite_inputs(query, plan, push_down_conditions);
         return plan_filter(query->arena, plan, conditions);
+    case PLAN_WINDOW:
+        return push_on_columns(query, plan, column_set(query->arena, plan->window.partition), conditions);
+    case PLAN_EXPAND:
+        return push_on_columns(query, plan, plan_output_columns(query->arena, plan_input(plan)), conditions);
     case PLAN_FILTER:
         return push_into_filter(query, plan, conditions);
     case PLAN_PROJECT:

@@ -27,6 +27,78 @@ void plan_walk(Plan *plan, void (*visit)(Plan *node, void *context), void *conte
     visit(plan, context);
 }
 
+typedef void ColumnVisitor(ColumnId *place, void *context);
+
+static void visit_listed(ColumnList columns, ColumnVisitor *visit, void *context) {
+    for (size_t index = 0; index < columns.count; index++) {
+        visit(&columns.items[index], context);
+    }
+}
+
+static void visit_assigned(AssignmentList assignments, ColumnVisitor *visit, void *context) {
+    for (size_t index = 0; index < assignments.count; index++) {
+        visit(&assignments.items[index].column, context);
+    }
+}
+
+static void visit_scanned(ScanColumnList columns, ColumnVisitor *visit, void *context) {
+    for (size_t index = 0; index < columns.count; index++) {
+        visit(&columns.items[index].column, context);
+    }
+}
+
+void plan_visit_definitions(Plan *plan, ColumnVisitor *visit, void *context) {
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        visit_scanned(plan->scan.columns, visit, context);
+        return;
+    case PLAN_SHARED:
+        visit_scanned(plan->shared.columns, visit, context);
+        return;
+    case PLAN_WORK_TABLE:
+        visit_scanned(plan->work_table.columns, visit, context);
+        return;
+    case PLAN_VALUES:
+        visit_listed(plan->values.columns, visit, context);
+        return;
+    case PLAN_UNION:
+        visit_listed(plan->union_all.columns, visit, context);
+        return;
+    case PLAN_RECURSION:
+        visit_listed(plan->recursion.columns, visit, context);
+        return;
+    case PLAN_PROJECT:
+        visit_assigned(plan->assignments, visit, context);
+        return;
+    case PLAN_AGGREGATE:
+        visit_assigned(plan->aggregate.keys, visit, context);
+        visit_assigned(plan->aggregate.aggregates, visit, context);
+        return;
+    case PLAN_JOIN:
+        if (plan->join.kind == JOIN_MARK) {
+            visit(&plan->join.mark, context);
+        }
+        return;
+    case PLAN_WINDOW:
+        for (size_t index = 0; index < plan->window.calls.count; index++) {
+            visit(&plan->window.calls.items[index].column, context);
+        }
+        return;
+    case PLAN_EXPAND:
+        FOR_EACH (call, plan->expand.calls) {
+            visit_listed(call.columns, visit, context);
+        }
+        if (plan->expand.has_ordinality) {
+            visit(&plan->expand.ordinality, context);
+        }
+        return;
+    case PLAN_FILTER:
+    case PLAN_SORT:
+    case PLAN_LIMIT:
+        return;
+    }
+}
+
 typedef struct Rewriting {
     ExpressionRewriter *rewrite;
     void *context;
@@ -111,13 +183,25 @@ static ColumnList rename_columns(Substitution *substitution, ColumnList columns)
     return renamed;
 }
 
+static SortKeyList rename_sort_keys(Substitution *substitution, SortKeyList keys) {
+    SortKeyList renamed = {0};
+    FOR_EACH (key, keys) {
+        key.column = substitution_apply_to_column(substitution, key.column);
+        ARRAY_PUSH(substitution->query->arena, &renamed, key);
+    }
+    return renamed;
+}
+
 void substitution_apply_to_node(Substitution *substitution, Plan *plan) {
     plan_rewrite_expressions(plan, substitute, substitution);
     if (plan->kind == PLAN_SORT) {
-        for (size_t index = 0; index < plan->sort_keys.count; index++) {
-            SortKey *key = &plan->sort_keys.items[index];
-            key->column = substitution_apply_to_column(substitution, key->column);
-        }
+        plan->sort_keys = rename_sort_keys(substitution, plan->sort_keys);
+    } else if (plan->kind == PLAN_WINDOW) {
+        plan->window.partition = rename_columns(substitution, plan->window.partition);
+        plan->window.order = rename_sort_keys(substitution, plan->window.order);
+    } else if (plan->kind == PLAN_RECURSION) {
+        plan->recursion.seed_columns = rename_columns(substitution, plan->recursion.seed_columns);
+        plan->recursion.step_columns = rename_columns(substitution, plan->recursion.step_columns);
     } else if (plan->kind == PLAN_LIMIT) {
         plan->limit.partition = rename_columns(substitution, plan->limit.partition);
     } else if (plan->kind == PLAN_UNION) {
@@ -184,6 +268,12 @@ const Expression *expression_aggregate(Arena *arena, const char *name, const Exp
     return call;
 }
 
+const Expression *aggregate_over(Arena *arena, const Expression *call, const Expression *argument) {
+    Expression *other = expression_create(arena, EXPRESSION_AGGREGATE, call->type, &argument, 1);
+    other->aggregate.function = call->aggregate.function;
+    return other;
+}
+
 bool expression_is_boolean(const Expression *expression, bool value) {
     return expression->kind == EXPRESSION_CONSTANT && !expression->value.is_null &&
            (expression->value.integer != 0) == value;
@@ -214,6 +304,13 @@ Plan *plan_aggregate(Arena *arena, Plan *input, AssignmentList keys, AssignmentL
     return plan;
 }
 
+const Expression *plan_mark_rows(Query *query, Plan **plan) {
+    AssignmentList marker = {0};
+    ColumnId matched = assign_new_column(query, &marker, "matched", expression_boolean(query->arena, true));
+    *plan = plan_project(query->arena, *plan, marker);
+    return query_column(query, matched);
+}
+
 Plan *plan_first_rows(Arena *arena, Plan *input, int64_t count) {
     Plan *plan = plan_create(arena, PLAN_LIMIT, input, NULL);
     plan->limit.count = expression_bigint(arena, count);
@@ -221,7 +318,7 @@ Plan *plan_first_rows(Arena *arena, Plan *input, int64_t count) {
 }
 
 Plan *plan_restore_order(Arena *arena, Plan *plan, SortKeyList ordering) {
-    if (ordering.count == 0 || plan_ordering(plan).count > 0) {
+    if (sort_keys_begin_with(plan_ordering(plan), ordering)) {
         return plan;
     }
     Plan *sort = plan_create(arena, PLAN_SORT, plan, NULL);
@@ -240,90 +337,4 @@ void join_swap_inputs(Plan *join) {
     join->inputs.items[0] = plan_right(join);
     join->inputs.items[1] = left;
     join->join.kind = mirrors[join->join.kind];
-}
-
-static void redefine_assigned(Substitution *renames, AssignmentList assignments) {
-    for (size_t index = 0; index < assignments.count; index++) {
-        assignments.items[index].column =
-            substitution_apply_to_column(renames, assignments.items[index].column);
-    }
-}
-
-static void redefine_scanned(Substitution *renames, ScanColumnList columns) {
-    for (size_t index = 0; index < columns.count; index++) {
-        columns.items[index].column = substitution_apply_to_column(renames, columns.items[index].column);
-    }
-}
-
-/* Renames columns where the node defines them, as well as where it uses them. */
-static void redefine_columns(Plan *plan, void *context) {
-    Substitution *renames = context;
-    substitution_apply_to_node(renames, plan);
-    switch (plan->kind) {
-    case PLAN_SCAN:
-        redefine_scanned(renames, plan->scan.columns);
-        return;
-    case PLAN_SHARED:
-        redefine_scanned(renames, plan->shared.columns);
-        return;
-    case PLAN_VALUES:
-        plan->values.columns = rename_columns(renames, plan->values.columns);
-        return;
-    case PLAN_UNION:
-        plan->union_all.columns = rename_columns(renames, plan->union_all.columns);
-        return;
-    case PLAN_PROJECT:
-        redefine_assigned(renames, plan->assignments);
-        return;
-    case PLAN_AGGREGATE:
-        redefine_assigned(renames, plan->aggregate.keys);
-        redefine_assigned(renames, plan->aggregate.aggregates);
-        return;
-    case PLAN_JOIN:
-        if (plan->join.kind == JOIN_MARK) {
-            plan->join.mark = substitution_apply_to_column(renames, plan->join.mark);
-        }
-        return;
-    case PLAN_FILTER:
-    case PLAN_SORT:
-    case PLAN_LIMIT:
-        return;
-    }
-}
-
-Plan *plan_share(Query *query, Plan *plan, const char *name) {
-    Arena *arena = query->arena;
-    SharedPlan *shared = NEW(arena, SharedPlan);
-    *shared =
-        (SharedPlan){.name = arena_format(arena, "%s_%zu", name, query->shared.count + 1), .plan = plan};
-    Plan *read = plan_create(arena, PLAN_SHARED, NULL, NULL);
-    read->shared.source = shared;
-    read->row_estimate = plan->row_estimate;
-
-    /* The read takes over the columns that the nodes above know, so the plan needs new ones. */
-    Substitution renames = {.query = query};
-    Bitset outputs = plan_output_columns(arena, plan);
-    FOR_EACH_BIT (column, outputs) {
-        ColumnId copy = query_copy_column(query, column);
-        substitution_rename(&renames, column, copy);
-        ARRAY_PUSH(arena, &read->shared.columns,
-                   (ScanColumn){.column = column, .position = shared->columns.count});
-        ARRAY_PUSH(arena, &shared->columns, copy);
-    }
-    plan_walk(plan, redefine_columns, &renames);
-    ARRAY_PUSH(arena, &query->shared, shared);
-    return read;
-}
-
-Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *renames) {
-    Plan *read = plan_create(query->arena, PLAN_SHARED, NULL, NULL);
-    read->shared.source = first_read->shared.source;
-    read->row_estimate = first_read->row_estimate;
-    FOR_EACH (scanned, first_read->shared.columns) {
-        ColumnId copy = query_copy_column(query, scanned.column);
-        substitution_rename(renames, scanned.column, copy);
-        ARRAY_PUSH(query->arena, &read->shared.columns,
-                   (ScanColumn){.column = copy, .position = scanned.position});
-    }
-    return read;
 }

@@ -36,6 +36,8 @@ Plan *plan_rewrite_upward(Query *query, Plan *plan, Rule *rule);
 /* Calls `visit` for every node, inputs first. Like all walks here it enters no shared plan, and no
  * subquery that is still an expression. */
 void plan_walk(Plan *plan, void (*visit)(Plan *node, void *context), void *context);
+/* Calls `visit` with the place of each column that this node defines. */
+void plan_visit_definitions(Plan *plan, void (*visit)(ColumnId *place, void *context), void *context);
 /* Replaces each of this node's expressions. */
 void plan_rewrite_expressions(Plan *plan, ExpressionRewriter *rewrite, void *context);
 /* The same for all of a query's, also inside its subqueries, each of which `rewrite` meets once. */
@@ -70,6 +72,8 @@ const Expression *expression_coalesce(Arena *arena, const Expression *first, con
 const Expression *expression_when(Arena *arena, const Expression *condition, const Expression *result);
 /* A call of the overload for the argument's type; with a NULL argument, count(*). */
 const Expression *expression_aggregate(Arena *arena, const char *name, const Expression *argument);
+/* The call's function, over another argument of the same type and nothing else. */
+const Expression *aggregate_over(Arena *arena, const Expression *call, const Expression *argument);
 bool expression_is_boolean(const Expression *expression, bool value);
 /* Whether it has at most this many nodes. Takes no longer than that to say. */
 bool expression_is_small(const Expression *expression, size_t node_limit);
@@ -77,14 +81,11 @@ bool expression_is_small(const Expression *expression, size_t node_limit);
 /* The relation with one row and no columns. */
 Plan *plan_single_row(Arena *arena);
 Plan *plan_aggregate(Arena *arena, Plan *input, AssignmentList keys, AssignmentList aggregates);
+/* Adds a column that is true in every row, and so null in one that an outer join makes up. */
+const Expression *plan_mark_rows(Query *query, Plan **plan);
 /* The input's first `count` rows. */
 Plan *plan_first_rows(Arena *arena, Plan *input, int64_t count);
 /* Sorts the rows again if they have lost the order that they had, as they do in a join. */
 Plan *plan_restore_order(Arena *arena, Plan *plan, SortKeyList ordering);
 /* Exchanges a join's inputs, and its kind for the one that then means the same. */
 void join_swap_inputs(Plan *join);
-
-/* Makes the plan a shared one, and returns a read of it that gives the same columns. */
-Plan *plan_share(Query *query, Plan *plan, const char *name);
-/* A further read, under new columns; `renames` learns which stands for which of the first read's. */
-Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *renames);

@@ -12,8 +12,10 @@ void parameters_replace(Query *query, const Value *values);
 void simplify_query(Query *query, const StatementContext *context);
 
 /* Turns every subquery into a join, which is lateral if it is correlated, and every limit's bounds
- * into constants. Leaves no JOIN_RIGHT, and no AND at the top of a condition. */
+ * into constants. Leaves no grouping sets, no JOIN_RIGHT, and no AND at the top of a condition. */
 MUST_USE Plan *subqueries_to_joins(Query *query, const StatementContext *context, Plan *plan, Error *error);
+/* Turns one aggregate that has grouping sets, and no subquery in or under it, into plain ones. */
+Rule grouping_sets_expand;
 /* Turns lateral joins into ordinary ones. */
 Rule decorrelate_joins;
 
@@ -44,7 +46,7 @@ void early_aggregates_add(Estimator *estimator);
 /* Filters the large build side of a single or mark join by the few keys that will be looked up. */
 Rule build_reductions_add;
 
-/* Turns DISTINCT aggregates into groupings of their own. */
+/* Turns DISTINCT aggregates into groupings of their own, where that gives the same. */
 Rule distinct_aggregates_expand;
 /* Computes once what the aggregates of one node have in common. */
 Rule aggregates_share_work;

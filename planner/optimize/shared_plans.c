@@ -1,6 +1,7 @@
 /* A shared plan is computed whole and stored, so no condition or runtime filter from its readers
  * reaches into it. With a single reader that price buys nothing. */
 #include "base/map.h"
+#include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
 
 typedef struct Readers {
@@ -34,16 +35,6 @@ static void count_read(Plan *plan, void *context) {
     readers->count++;
 }
 
-static void inline_into(Query *query, Plan *read) {
-    const SharedPlan *shared = read->shared.source;
-    AssignmentList copies = {0};
-    FOR_EACH (scanned, read->shared.columns) {
-        const Expression *source = query_column(query, shared->columns.items[scanned.position]);
-        ARRAY_PUSH(query->arena, &copies, (Assignment){.column = scanned.column, .expression = source});
-    }
-    *read = *plan_project(query->arena, shared->plan, copies);
-}
-
 void shared_plans_arrange(Query *query) {
     if (query->shared.count == 0) {
         return;
@@ -56,7 +47,7 @@ void shared_plans_arrange(Query *query) {
     FOR_EACH (shared, query->shared) {
         const Readers *readers = find_readers(&census, shared);
         if (readers->count == 1 && !shared->must_materialize) {
-            inline_into(query, readers->first);
+            shared_read_replace(readers->first, shared->plan, &(Substitution){.query = query});
         } else {
             query->shared.items[kept++] = shared;
         }

@@ -95,6 +95,9 @@ static const Expression *simplify(const Expression *original, void *context) {
     const Expression *expression = expression_map_arguments(arena, original, simplify, context);
     switch (expression->kind) {
     case EXPRESSION_CALL:
+        if (expression->function->set != NULL) {
+            return expression;
+        }
         return can_fold(expression) ? fold(simplifier, expression) : simplify_call(arena, expression);
     case EXPRESSION_COMPARE:
     case EXPRESSION_IN:

@@ -42,13 +42,6 @@ static MUST_USE Plan *convert_project(Extractor *extractor, Plan *plan) {
     return plan_project(extractor->arena, *input, pending);
 }
 
-static MUST_USE bool extract_in_assignments(Extractor *extractor, AssignmentList assignments) {
-    for (size_t index = 0; index < assignments.count; index++) {
-        TRY(extractor_rewrite(extractor, &assignments.items[index].expression));
-    }
-    return true;
-}
-
 static bool any_has_subquery(ExpressionList expressions) {
     FOR_EACH (expression, expressions) {
         if (has_subquery(expression)) {
@@ -144,18 +137,47 @@ static bool has_computed_row(const Plan *values) {
     return false;
 }
 
-static MUST_USE bool resolve_bound(Extractor *extractor, const Expression **bound) {
+static MUST_USE bool resolve_bound(Extractor *extractor, const Expression **bound, const char *clause) {
     if (*bound == NULL || (*bound)->kind == EXPRESSION_CONSTANT) {
         return true;
     }
     if (has_subquery(*bound) || expression_contains(*bound, EXPRESSION_COLUMN)) {
         FAIL(extractor->error, SQLSTATE_FEATURE_NOT_SUPPORTED,
-             "a subquery or an outer column in LIMIT or OFFSET is not supported");
+             "a subquery or an outer column in %s is not supported", clause);
     }
     Value value;
     TRY(expression_evaluate(*bound, extractor->context, extractor->arena, &value, extractor->error));
     *bound = expression_constant(extractor->arena, (*bound)->type, value);
     return true;
+}
+
+typedef struct Extraction {
+    Extractor *extractor;
+    bool has_failed;
+} Extraction;
+
+static void extract_in_place(const Expression **place, void *context) {
+    Extraction *extraction = context;
+    extraction->has_failed = extraction->has_failed || !extractor_rewrite(extraction->extractor, place);
+}
+
+/* For the nodes whose results may depend on the order of their input. */
+static MUST_USE Plan *convert_expressions(Extractor *extractor, Plan *plan) {
+    SortKeyList ordering = plan_ordering(plan_input(plan));
+    Extraction extraction = {.extractor = extractor};
+    plan_visit_expressions(plan, extract_in_place, &extraction);
+    TRY(!extraction.has_failed);
+    plan->inputs.items[0] = plan_restore_order(extractor->arena, plan_input(plan), ordering);
+    return plan;
+}
+
+static MUST_USE Plan *convert_window(Extractor *extractor, Plan *plan) {
+    for (size_t index = 0; index < plan->window.calls.count; index++) {
+        WindowFrame *frame = &plan->window.calls.items[index].frame;
+        TRY(resolve_bound(extractor, &frame->start.offset, "a frame's bound") &&
+            resolve_bound(extractor, &frame->end.offset, "a frame's bound"));
+    }
+    return convert_expressions(extractor, plan);
 }
 
 static MUST_USE Plan *convert_node(Extractor *extractor, Plan *plan) {
@@ -169,11 +191,15 @@ static MUST_USE Plan *convert_node(Extractor *extractor, Plan *plan) {
     case PLAN_VALUES:
         return has_computed_row(plan) ? convert_values(extractor, plan) : plan;
     case PLAN_AGGREGATE:
-        TRY(extract_in_assignments(extractor, plan->aggregate.keys));
-        TRY(extract_in_assignments(extractor, plan->aggregate.aggregates));
-        return plan;
+        TRY(convert_expressions(extractor, plan));
+        return plan->aggregate.sets.count > 0 ? grouping_sets_expand(extractor->query, plan) : plan;
+    case PLAN_WINDOW:
+        return convert_window(extractor, plan);
+    case PLAN_EXPAND:
+        return convert_expressions(extractor, plan);
     case PLAN_LIMIT:
-        TRY(resolve_bound(extractor, &plan->limit.count) && resolve_bound(extractor, &plan->limit.offset));
+        TRY(resolve_bound(extractor, &plan->limit.count, "LIMIT or OFFSET") &&
+            resolve_bound(extractor, &plan->limit.offset, "LIMIT or OFFSET"));
         return plan;
     default:
         return plan;

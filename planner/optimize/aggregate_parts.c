@@ -1,0 +1,56 @@
+#include "planner/optimize/aggregate_parts.h"
+
+#include "planner/optimize/properties.h"
+
+static bool is_plain(const Expression *call) {
+    return !call->aggregate.is_distinct && call->aggregate.order_count == 0;
+}
+
+bool aggregate_can_merge(const Expression *call) {
+    return is_plain(call) && (aggregate_is_named(call, "count") || aggregate_ignores_repeats(call) ||
+                              (aggregate_is_named(call, "sum") && aggregate_adds_exactly(call)));
+}
+
+const Expression *aggregate_merge(Query *query, const Expression *call, const Expression *partial,
+                                  AssignmentList *aggregates) {
+    Arena *arena = query->arena;
+    const Expression *merging = aggregate_ignores_repeats(call) ? aggregate_over(arena, call, partial)
+                                                                : expression_aggregate(arena, "sum", partial);
+    const char *name = call->aggregate.function->signature.name;
+    const Expression *result = query_column(query, assign_new_column(query, aggregates, name, merging));
+    if (result->type.id != call->type.id) {
+        result = expression_cast(arena, result, call->type);
+    }
+    return aggregate_is_named(call, "count") ? expression_coalesce(arena, result, expression_bigint(arena, 0))
+                                             : result;
+}
+
+bool aggregate_is_quotient(const Expression *call) {
+    return aggregate_is_named(call, "avg") && aggregate_adds_exactly(call) && is_plain(call) &&
+           !expression_is_volatile(call);
+}
+
+const Expression *average_part(Arena *arena, const Expression *average, const char *name) {
+    const Expression *part = expression_aggregate(arena, name, average->arguments.items[0]);
+    const Expression *filter = aggregate_filter(average);
+    return filter == NULL ? part : aggregate_with_filter(arena, part, filter);
+}
+
+/* PostgreSQL's own average is this very division, so even the scale agrees. */
+const Expression *average_from_parts(Arena *arena, const Expression *sum, const Expression *count) {
+    Type numeric = type_plain(TYPE_NUMERIC);
+    return expression_call(
+        arena, function_find_exact("/", (TypeId[]){TYPE_NUMERIC, TYPE_NUMERIC}, 2),
+        EXPRESSIONS(arena, expression_cast(arena, sum, numeric), expression_cast(arena, count, numeric)));
+}
+
+const Expression *aggregate_with_filter(Arena *arena, const Expression *call, const Expression *condition) {
+    const Expression *filter = aggregate_filter(call);
+    Expression *copy = expression_create(arena, EXPRESSION_AGGREGATE, call->type, call->arguments.items,
+                                         call->arguments.count - call->aggregate.has_filter);
+    copy->aggregate = call->aggregate;
+    copy->aggregate.has_filter = true;
+    ARRAY_PUSH(arena, &copy->arguments,
+               filter == NULL ? condition : expression_and(arena, EXPRESSIONS(arena, condition, filter)));
+    return copy;
+}

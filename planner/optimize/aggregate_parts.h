@@ -1,0 +1,18 @@
+/* aggregate_parts.h: aggregates whose result for a group follows exactly from results for parts of it. */
+#pragma once
+
+#include "planner/optimize/rewrite.h"
+
+bool aggregate_can_merge(const Expression *call);
+/* Appends an aggregate that merges the call's `partial` results, and returns the call's own result. */
+const Expression *aggregate_merge(Query *query, const Expression *call, const Expression *partial,
+                                  AssignmentList *aggregates);
+
+/* Whether it is an average that is exactly a sum divided by a count. */
+bool aggregate_is_quotient(const Expression *call);
+/* The "sum" or the "count" of the same values. */
+const Expression *average_part(Arena *arena, const Expression *average, const char *name);
+const Expression *average_from_parts(Arena *arena, const Expression *sum, const Expression *count);
+
+/* The same call, over those of its rows for which the condition holds too. */
+const Expression *aggregate_with_filter(Arena *arena, const Expression *call, const Expression *condition);

@@ -1,0 +1,192 @@
+#include "planner/optimize/reuse.h"
+
+#include "planner/optimize/properties.h"
+
+static void rename_definition(ColumnId *place, void *context) {
+    *place = substitution_apply_to_column(context, *place);
+}
+
+/* Renames columns where the node defines them, as well as where it uses them. */
+static void redefine_columns(Plan *plan, void *context) {
+    substitution_apply_to_node(context, plan);
+    plan_visit_definitions(plan, rename_definition, context);
+}
+
+Plan *plan_share(Query *query, Plan *plan, const char *name) {
+    Arena *arena = query->arena;
+    SharedPlan *shared = NEW(arena, SharedPlan);
+    *shared =
+        (SharedPlan){.name = arena_format(arena, "%s_%zu", name, query->shared.count + 1), .plan = plan};
+    Plan *read = plan_create(arena, PLAN_SHARED, NULL, NULL);
+    read->shared.source = shared;
+    read->row_estimate = plan->row_estimate;
+
+    /* The read takes over the columns that the nodes above know, so the plan needs new ones. */
+    Substitution renames = {.query = query};
+    Bitset outputs = plan_output_columns(arena, plan);
+    FOR_EACH_BIT (column, outputs) {
+        ColumnId copy = query_copy_column(query, column);
+        substitution_rename(&renames, column, copy);
+        ARRAY_PUSH(arena, &read->shared.columns,
+                   (ScanColumn){.column = column, .position = shared->columns.count});
+        ARRAY_PUSH(arena, &shared->columns, copy);
+    }
+    plan_walk(plan, redefine_columns, &renames);
+    ARRAY_PUSH(arena, &query->shared, shared);
+    return read;
+}
+
+Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *renames) {
+    Plan *read = plan_create(query->arena, PLAN_SHARED, NULL, NULL);
+    read->shared.source = first_read->shared.source;
+    read->row_estimate = first_read->row_estimate;
+    FOR_EACH (scanned, first_read->shared.columns) {
+        ColumnId copy = query_copy_column(query, scanned.column);
+        substitution_rename(renames, scanned.column, copy);
+        ARRAY_PUSH(query->arena, &read->shared.columns,
+                   (ScanColumn){.column = copy, .position = scanned.position});
+    }
+    return read;
+}
+
+/* Gives a copied struct items of its own. */
+#define DETACH(arena, array)                                                                              \
+    ((array).items = (array).count == 0 ? NULL                                                            \
+                                        : arena_copy(arena, (array).items,                                \
+                                                     (array).count * sizeof(__typeof__(*(array).items))), \
+     (array).capacity = (array).count)
+
+static void detach_values(Arena *arena, ValuesPlan *values) {
+    DETACH(arena, values->columns);
+    DETACH(arena, values->rows);
+    for (size_t index = 0; index < values->rows.count; index++) {
+        DETACH(arena, values->rows.items[index]);
+    }
+}
+
+static void detach_expand(Arena *arena, ExpandPlan *expand) {
+    DETACH(arena, expand->calls);
+    for (size_t index = 0; index < expand->calls.count; index++) {
+        DETACH(arena, expand->calls.items[index].columns);
+    }
+}
+
+/* Lists of the inputs' columns are left out, since renaming makes those anew. */
+static void detach_lists(Arena *arena, Plan *plan) {
+    DETACH(arena, plan->inputs);
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        DETACH(arena, plan->scan.columns);
+        DETACH(arena, plan->scan.filters);
+        return;
+    case PLAN_VALUES:
+        detach_values(arena, &plan->values);
+        return;
+    case PLAN_SHARED:
+        DETACH(arena, plan->shared.columns);
+        return;
+    case PLAN_FILTER:
+        DETACH(arena, plan->conditions);
+        return;
+    case PLAN_PROJECT:
+        DETACH(arena, plan->assignments);
+        return;
+    case PLAN_JOIN:
+        DETACH(arena, plan->join.conditions);
+        return;
+    case PLAN_AGGREGATE:
+        DETACH(arena, plan->aggregate.keys);
+        DETACH(arena, plan->aggregate.aggregates);
+        return;
+    case PLAN_UNION:
+        DETACH(arena, plan->union_all.columns);
+        DETACH(arena, plan->union_all.input_columns);
+        return;
+    case PLAN_WINDOW:
+        DETACH(arena, plan->window.calls);
+        return;
+    case PLAN_EXPAND:
+        detach_expand(arena, &plan->expand);
+        return;
+    case PLAN_RECURSION:
+        DETACH(arena, plan->recursion.columns);
+        return;
+    case PLAN_WORK_TABLE:
+        DETACH(arena, plan->work_table.columns);
+        return;
+    case PLAN_SORT:
+    case PLAN_LIMIT:
+        return;
+    }
+}
+
+static void define_anew(ColumnId *place, void *context) {
+    Substitution *renames = context;
+    ColumnId copy = query_copy_column(renames->query, *place);
+    substitution_rename(renames, *place, copy);
+    *place = copy;
+}
+
+typedef struct Renumbering {
+    size_t from;
+    size_t to;
+} Renumbering;
+
+static void renumber_work_table(Plan *plan, void *context) {
+    const Renumbering *numbers = context;
+    if (plan->kind == PLAN_WORK_TABLE && plan->work_table.recursion == numbers->from) {
+        plan->work_table.recursion = numbers->to;
+    }
+}
+
+static void renumber_recursion(Query *query, Plan *plan) {
+    recursion_gather_work_tables(query, plan);
+    /* No recursion has the number of a column that is newer than all of them. */
+    Renumbering numbers = {.from = plan->recursion.number,
+                           .to = query_add_column(query, NULL, "recursion", type_plain(TYPE_BOOLEAN))};
+    plan->recursion.number = numbers.to;
+    plan_walk(plan, renumber_work_table, &numbers);
+}
+
+Plan *plan_copy(Query *query, const Plan *plan, Substitution *renames) {
+    Plan *copy = arena_copy(query->arena, plan, sizeof *plan);
+    detach_lists(query->arena, copy);
+    for (size_t index = 0; index < copy->inputs.count; index++) {
+        copy->inputs.items[index] = plan_copy(query, plan->inputs.items[index], renames);
+    }
+    plan_visit_definitions(copy, define_anew, renames);
+    substitution_apply_to_node(renames, copy);
+    if (copy->kind == PLAN_RECURSION) {
+        renumber_recursion(query, copy);
+    }
+    return copy;
+}
+
+void shared_read_replace(Plan *read, Plan *plan, Substitution *renames) {
+    Query *query = renames->query;
+    AssignmentList copies = {0};
+    FOR_EACH (scanned, read->shared.columns) {
+        const Expression *source = query_column(query, read->shared.source->columns.items[scanned.position]);
+        ARRAY_PUSH(query->arena, &copies,
+                   (Assignment){.column = scanned.column, .expression = substitution_apply(renames, source)});
+    }
+    *read = *plan_project(query->arena, plan, copies);
+}
+
+void shared_read_inline_copy(Query *query, Plan *read) {
+    Substitution renames = {.query = query};
+    shared_read_replace(read, plan_copy(query, read->shared.source->plan, &renames), &renames);
+}
+
+static void gather_work_tables(Query *query, Plan *plan, size_t number) {
+    while (plan->kind == PLAN_SHARED && bitset_contains(plan_open_recursions(query->arena, plan), number)) {
+        shared_read_inline_copy(query, plan);
+    }
+    FOR_EACH (input, plan->inputs) {
+        gather_work_tables(query, input, number);
+    }
+}
+
+void recursion_gather_work_tables(Query *query, Plan *recursion) {
+    gather_work_tables(query, plan_right(recursion), recursion->recursion.number);
+}

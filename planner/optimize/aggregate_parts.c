@@ -32,8 +32,10 @@ bool aggregate_is_quotient(const Expression *call) {
 
 const Expression *average_part(Arena *arena, const Expression *average, const char *name) {
     const Expression *part = expression_aggregate(arena, name, average->arguments.items[0]);
-    const Expression *filter = aggregate_filter(average);
-    return filter == NULL ? part : aggregate_with_filter(arena, part, filter);
+    Expression *filtered = arena_copy(arena, average, sizeof *average);
+    filtered->type = part->type;
+    filtered->aggregate.function = part->aggregate.function;
+    return filtered;
 }
 
 /* PostgreSQL's own average is this very division, so even the scale agrees. */
@@ -42,15 +44,4 @@ const Expression *average_from_parts(Arena *arena, const Expression *sum, const 
     return expression_call(
         arena, function_find_exact("/", (TypeId[]){TYPE_NUMERIC, TYPE_NUMERIC}, 2),
         EXPRESSIONS(arena, expression_cast(arena, sum, numeric), expression_cast(arena, count, numeric)));
-}
-
-const Expression *aggregate_with_filter(Arena *arena, const Expression *call, const Expression *condition) {
-    const Expression *filter = aggregate_filter(call);
-    Expression *copy = expression_create(arena, EXPRESSION_AGGREGATE, call->type, call->arguments.items,
-                                         call->arguments.count - call->aggregate.has_filter);
-    copy->aggregate = call->aggregate;
-    copy->aggregate.has_filter = true;
-    ARRAY_PUSH(arena, &copy->arguments,
-               filter == NULL ? condition : expression_and(arena, EXPRESSIONS(arena, condition, filter)));
-    return copy;
 }

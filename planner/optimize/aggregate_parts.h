@@ -13,6 +13,3 @@ bool aggregate_is_quotient(const Expression *call);
 /* The "sum" or the "count" of the same values. */
 const Expression *average_part(Arena *arena, const Expression *average, const char *name);
 const Expression *average_from_parts(Arena *arena, const Expression *sum, const Expression *count);
-
-/* The same call, over those of its rows for which the condition holds too. */
-const Expression *aggregate_with_filter(Arena *arena, const Expression *call, const Expression *condition);

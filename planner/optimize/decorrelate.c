@@ -2,7 +2,6 @@
  * the left can give it: the domain. The domain is pushed down the right input to where that stops
  * being correlated, each node on the way learns to keep the rows of different values apart, and the
  * join then matches rows by those values. README.md gives the identities. */
-#include "planner/optimize/aggregate_parts.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
@@ -230,58 +229,30 @@ static Unnested unnest_input(Domain *domain, Plan *plan) {
     return result;
 }
 
-static Unnested add_domain_keys(const Domain *domain, Plan *aggregate, Unnested input) {
-    Unnested result = {.plan = aggregate, .has_no_nulls = input.has_no_nulls};
-    FOR_EACH (column, input.columns) {
-        ARRAY_PUSH(domain->arena, &result.columns,
-                   assign_copy(domain->query, &aggregate->aggregate.keys, column));
+static Unnested group_by_domain(Domain *domain, Plan *aggregate) {
+    Unnested result = unnest_input(domain, aggregate);
+    ColumnList keys = {0};
+    FOR_EACH (column, result.columns) {
+        ARRAY_PUSH(domain->arena, &keys, assign_copy(domain->query, &aggregate->aggregate.keys, column));
     }
+    result.columns = keys;
     return result;
 }
 
-static Unnested group_by_domain(Domain *domain, Plan *aggregate) {
-    return add_domain_keys(domain, aggregate, unnest_input(domain, aggregate));
-}
-
-/* Whether it is an aggregate without keys, whose row for no input has only nulls and counts. */
-static bool is_simple_total(const Plan *plan) {
-    TRY(plan->kind == PLAN_AGGREGATE && plan->aggregate.keys.count == 0);
-    FOR_EACH (call, plan->aggregate.aggregates) {
-        TRY(aggregate_is_null_without_rows(call.expression) || aggregate_is_named(call.expression, "count"));
-    }
-    return true;
-}
-
-/* For any other: every value of the domain gets a group, with a made-up row that the aggregates skip. */
-static Unnested group_whole_domain(Domain *domain, Plan *plan) {
-    Arena *arena = domain->arena;
-    Unnested rows = unnest(domain, plan_input(plan));
-    SortKeyList ordering = plan_ordering(rows.plan);
-    const Expression *is_real = plan_mark_rows(domain->query, &rows.plan);
-    Unnested values = read_domain(domain);
-    ExpressionList conditions = {0};
-    add_matching(domain, values, rows, &conditions);
-    plan->inputs.items[0] =
-        plan_restore_order(arena, plan_join(arena, JOIN_LEFT, values.plan, rows.plan, conditions), ordering);
-    rename_in_node(domain, plan, values.columns);
-    for (size_t index = 0; index < plan->aggregate.aggregates.count; index++) {
-        const Expression **call = &plan->aggregate.aggregates.items[index].expression;
-        *call = aggregate_with_filter(arena, *call, is_real);
-    }
-    return add_domain_keys(domain, plan, values);
-}
-
 /* Over no rows, an aggregate without keys still gives one, where a grouping gives none. A left join
- * brings that row back as nulls, and these assignments turn its counts into zeros. */
+ * brings that row back as nulls, and these assignments put back what is not null in it, such as a count's 0.
+ */
 static AssignmentList restore_counts(Query *query, Plan *aggregate) {
     AssignmentList counts = {0};
     for (size_t index = 0; index < aggregate->aggregate.aggregates.count; index++) {
         Assignment *call = &aggregate->aggregate.aggregates.items[index];
-        if (aggregate_is_named(call->expression, "count")) {
+        Value empty = aggregate_over_no_rows(call->expression->aggregate.function, query->arena);
+        if (!empty.is_null) {
             Assignment restored = {.column = call->column};
             call->column = query_copy_column(query, call->column);
-            restored.expression = expression_coalesce(query->arena, query_column(query, call->column),
-                                                      expression_bigint(query->arena, 0));
+            restored.expression =
+                expression_coalesce(query->arena, query_column(query, call->column),
+                                    expression_constant(query->arena, call->expression->type, empty));
             ARRAY_PUSH(query->arena, &counts, restored);
         }
     }
@@ -291,9 +262,6 @@ static AssignmentList restore_counts(Query *query, Plan *aggregate) {
 static Unnested unnest_aggregate(Domain *domain, Plan *plan) {
     if (plan->aggregate.keys.count > 0) {
         return group_by_domain(domain, plan);
-    }
-    if (!is_simple_total(plan)) {
-        return group_whole_domain(domain, plan);
     }
     Unnested groups = group_by_domain(domain, plan);
     Unnested result = read_domain(domain);
@@ -580,7 +548,7 @@ static Plan *decorrelate_join(Query *query, Plan *join) {
     } else if (is_inner &&
                (right->kind == PLAN_PROJECT || right->kind == PLAN_FILTER || right->kind == PLAN_EXPAND)) {
         return lift_top_node(query, join);
-    } else if (is_inner && is_simple_total(right)) {
+    } else if (is_inner && right->kind == PLAN_AGGREGATE && right->aggregate.keys.count == 0) {
         result = join_with_total(&domain);
     } else {
         unnest_right_input(&domain, unnest);

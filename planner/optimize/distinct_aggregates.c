@@ -20,7 +20,8 @@ static const Expression *without_distinct(Arena *arena, const Expression *call) 
 
 static bool can_group_first(const Expression *call) {
     return call->aggregate.order_count == 0 && aggregate_arguments(call).count == 1 &&
-           !call->aggregate.function->signature.accepts_nulls;
+           !call->aggregate.function->signature.accepts_nulls &&
+           !call->aggregate.function->methods->depends_on_order;
 }
 
 /* These aggregates skip nulls, so a FILTER can make nulls of the rows that it would remove. */

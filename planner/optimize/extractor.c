@@ -153,7 +153,10 @@ static const Expression *null_unless_matched(Query *query, Plan **plan, const Ex
     if (is_null_anyway && !expression_can_fail(result)) {
         return result;
     }
-    return expression_when(arena, plan_mark_rows(query, plan), result);
+    AssignmentList marker = {0};
+    ColumnId matched = assign_new_column(query, &marker, "matched", expression_boolean(arena, true));
+    *plan = plan_project(arena, *plan, marker);
+    return expression_when(arena, query_column(query, matched), result);
 }
 
 static MUST_USE Plan *create_scalar_join(Extractor *extractor, const Expression *subquery,

@@ -318,10 +318,6 @@ bool aggregate_is_named(const Expression *call, const char *name) {
     return strcmp(call->aggregate.function->signature.name, name) == 0;
 }
 
-bool aggregate_is_null_without_rows(const Expression *call) {
-    return !aggregate_is_count(call->aggregate.function);
-}
-
 bool aggregate_ignores_repeats(const Expression *call) {
     return aggregate_is_named(call, "min") || aggregate_is_named(call, "max") ||
            aggregate_is_named(call, "bool_and") || aggregate_is_named(call, "bool_or");

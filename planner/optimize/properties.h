@@ -48,7 +48,6 @@ bool sort_keys_begin_with(SortKeyList keys, SortKeyList first);
 int64_t limit_number(const Expression *bound, int64_t otherwise);
 
 bool aggregate_is_named(const Expression *call, const char *name);
-bool aggregate_is_null_without_rows(const Expression *call);
 /* Whether it is like min: repeating a value changes nothing, and the result has the argument's type. */
 bool aggregate_ignores_repeats(const Expression *call);
 /* Whether it is a sum or an average whose additions give the same in any order. */

@@ -304,13 +304,6 @@ Plan *plan_aggregate(Arena *arena, Plan *input, AssignmentList keys, AssignmentL
     return plan;
 }
 
-const Expression *plan_mark_rows(Query *query, Plan **plan) {
-    AssignmentList marker = {0};
-    ColumnId matched = assign_new_column(query, &marker, "matched", expression_boolean(query->arena, true));
-    *plan = plan_project(query->arena, *plan, marker);
-    return query_column(query, matched);
-}
-
 Plan *plan_first_rows(Arena *arena, Plan *input, int64_t count) {
     Plan *plan = plan_create(arena, PLAN_LIMIT, input, NULL);
     plan->limit.count = expression_bigint(arena, count);

@@ -81,8 +81,6 @@ bool expression_is_small(const Expression *expression, size_t node_limit);
 /* The relation with one row and no columns. */
 Plan *plan_single_row(Arena *arena);
 Plan *plan_aggregate(Arena *arena, Plan *input, AssignmentList keys, AssignmentList aggregates);
-/* Adds a column that is true in every row, and so null in one that an outer join makes up. */
-const Expression *plan_mark_rows(Query *query, Plan **plan);
 /* The input's first `count` rows. */
 Plan *plan_first_rows(Arena *arena, Plan *input, int64_t count);
 /* Sorts the rows again if they have lost the order that they had, as they do in a join. */

@@ -97,12 +97,12 @@ static Syntax *convert_column(Converter *converter, const PgQuery__ColumnRef *no
     return column;
 }
 
-typedef struct Form {
+typedef struct SyntaxForm {
     SyntaxKind kind;
     bool is_negated;
-} Form;
+} SyntaxForm;
 
-static const Form operation_forms[] = {
+static const SyntaxForm operation_forms[] = {
     [PG_QUERY__A__EXPR__KIND__AEXPR_OP] = {SYNTAX_OPERATOR, false},
     [PG_QUERY__A__EXPR__KIND__AEXPR_OP_ANY] = {SYNTAX_ANY_ARRAY, false},
     [PG_QUERY__A__EXPR__KIND__AEXPR_OP_ALL] = {SYNTAX_ALL_ARRAY, false},
@@ -124,7 +124,7 @@ static MUST_USE Syntax *convert_operation(Converter *converter, const PgQuery__A
         convert_builtin_name(converter, BUILTIN_OPERATOR, NODES(node, name), node->location, error);
     TRY(name);
 
-    Form form = operation_forms[node->kind];
+    SyntaxForm form = operation_forms[node->kind];
     Syntax *operation = convert_new_syntax(converter, form.kind, node->location);
     bool names_operator =
         form.kind == SYNTAX_OPERATOR || form.kind == SYNTAX_ANY_ARRAY || form.kind == SYNTAX_ALL_ARRAY;
@@ -155,7 +155,7 @@ static MUST_USE Syntax *convert_null_test(Converter *converter, const PgQuery__N
 
 static MUST_USE Syntax *convert_truth_test(Converter *converter, const PgQuery__BooleanTest *node,
                                            Error *error) {
-    static const Form forms[] = {
+    static const SyntaxForm forms[] = {
         [PG_QUERY__BOOL_TEST_TYPE__IS_TRUE] = {SYNTAX_IS_TRUE, false},
         [PG_QUERY__BOOL_TEST_TYPE__IS_NOT_TRUE] = {SYNTAX_IS_TRUE, true},
         [PG_QUERY__BOOL_TEST_TYPE__IS_FALSE] = {SYNTAX_IS_FALSE, false},
@@ -163,7 +163,7 @@ static MUST_USE Syntax *convert_truth_test(Converter *converter, const PgQuery__
         [PG_QUERY__BOOL_TEST_TYPE__IS_UNKNOWN] = {SYNTAX_IS_UNKNOWN, false},
         [PG_QUERY__BOOL_TEST_TYPE__IS_NOT_UNKNOWN] = {SYNTAX_IS_UNKNOWN, true},
     };
-    Form form = forms[node->booltesttype];
+    SyntaxForm form = forms[node->booltesttype];
     Syntax *test = convert_with_argument(converter, form.kind, node->location, node->arg, error);
     TRY(test);
     test->is_negated = form.is_negated;

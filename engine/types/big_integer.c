@@ -1,5 +1,6 @@
 #include "engine/types/big_integer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 _Static_assert(GMP_NUMB_BITS == 64, "an Int128 must be two limbs");
@@ -94,6 +95,23 @@ void big_integer_read_bytes(BigInteger *number, const char *bytes, size_t length
     }
     mpz_import(enlarge(number), length, -1, 1, 0, 0, bytes);
     settle(number);
+}
+
+void big_integer_from_float(BigInteger *number, mpf_srcptr real) {
+    mpz_set_f(enlarge(number), real);
+    settle(number);
+}
+
+void big_integer_to_float(const BigInteger *number, mpf_ptr real) {
+    Limbs limbs;
+    mpf_set_z(real, as_large(number, &limbs));
+}
+
+double big_integer_logarithm(const BigInteger *number) {
+    Limbs limbs;
+    long exponent = 0;
+    double fraction = mpz_get_d_2exp(&exponent, as_large(number, &limbs));
+    return log(fabs(fraction)) + (double)exponent * M_LN2;
 }
 
 int big_integer_sign(const BigInteger *number) {
@@ -209,6 +227,30 @@ void big_integer_remainder(BigInteger *number, const BigInteger *divisor) {
     } else {
         apply_large(mpz_tdiv_r, number, divisor);
     }
+}
+
+void big_integer_common_divisor(BigInteger *number, const BigInteger *other) {
+    apply_large(mpz_gcd, number, other);
+}
+
+void big_integer_power(BigInteger *number, unsigned exponent) {
+    if (!number->is_large && (uint64_t)bit_width128(integer_magnitude(number->small)) * exponent < 128) {
+        Int128 factor = number->small;
+        for (number->small = 1; exponent > 0; exponent /= 2) {
+            number->small *= exponent % 2 == 1 ? factor : 1;
+            factor *= exponent > 1 ? factor : 1;
+        }
+        return;
+    }
+    mpz_ptr large = enlarge(number);
+    mpz_pow_ui(large, large, exponent);
+    settle(number);
+}
+
+void big_integer_factorial(BigInteger *number) {
+    unsigned long last = (unsigned long)number->small;
+    mpz_fac_ui(enlarge(number), last);
+    settle(number);
 }
 
 void big_integer_square_root(BigInteger *number) {

@@ -30,7 +30,12 @@ void big_integer_copy(BigInteger *number, const BigInteger *other);
 void big_integer_read_digits(BigInteger *number, const char *text, size_t length);
 /* From the bytes of a magnitude, lowest first. */
 void big_integer_read_bytes(BigInteger *number, const char *bytes, size_t length);
+/* The whole part of one of GMP's floats. */
+void big_integer_from_float(BigInteger *number, mpf_srcptr real);
 
+void big_integer_to_float(const BigInteger *number, mpf_ptr real);
+/* Roughly the natural logarithm of the magnitude. */
+double big_integer_logarithm(const BigInteger *number);
 int big_integer_sign(const BigInteger *number);
 /* These describe the magnitude. Zero has one digit and no bytes. */
 int big_integer_count_digits(const BigInteger *number);
@@ -46,6 +51,11 @@ void big_integer_multiply(BigInteger *number, const BigInteger *factor);
 bool big_integer_divide(BigInteger *number, const BigInteger *divisor, Rounding rounding);
 /* The remainder has the sign of the dividend. */
 void big_integer_remainder(BigInteger *number, const BigInteger *divisor);
+/* The greatest common divisor, which is not negative. */
+void big_integer_common_divisor(BigInteger *number, const BigInteger *other);
+void big_integer_power(BigInteger *number, unsigned exponent);
+/* Of a small number that is not negative. */
+void big_integer_factorial(BigInteger *number);
 /* Of a number that is not negative, rounded down. */
 void big_integer_square_root(BigInteger *number);
 /* Multiplies by a power of ten, and tells whether the result is exact, as it is unless that is negative. */

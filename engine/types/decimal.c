@@ -1,6 +1,8 @@
 /* decimal.c: into and out of the general form of a numeric. */
 #include "engine/types/decimal.h"
 
+#include <stdlib.h>
+
 #include "base/endian.h"
 
 enum {
@@ -103,6 +105,24 @@ bool decimal_rescale(Decimal *decimal, int scale, Rounding rounding) {
     int exponent = scale - decimal->scale;
     decimal->scale = scale;
     return big_integer_shift(&decimal->coefficient, exponent, rounding);
+}
+
+void decimal_trim(Decimal *decimal) {
+    /* Many zeros at a time, and then ever fewer. */
+    for (int step = (1 << bit_width((uint64_t)decimal->scale)) / 2; step > 0; step /= 2) {
+        LOCAL_BIG_INTEGER shorter = {0};
+        big_integer_copy(&shorter, &decimal->coefficient);
+        if (step <= decimal->scale && big_integer_shift(&shorter, -step, ROUND_TOWARD_ZERO)) {
+            decimal_rescale(decimal, decimal->scale - step, ROUND_TOWARD_ZERO);
+        }
+    }
+}
+
+void decimal_divide(Decimal *decimal, Decimal *divisor, int scale, Rounding rounding) {
+    int exponent = scale + divisor->scale - decimal->scale;
+    big_integer_shift(exponent >= 0 ? &decimal->coefficient : &divisor->coefficient, abs(exponent), rounding);
+    big_integer_divide(&decimal->coefficient, &divisor->coefficient, rounding);
+    decimal->scale = scale;
 }
 
 int decimal_exponent(const Decimal *decimal) {

@@ -31,6 +31,10 @@ void decimal_load(Decimal *decimal, const StringView *number);
 MUST_USE bool decimal_store(const Decimal *decimal, Arena *arena, StringView *number, Error *error);
 /* Gives a finite number another scale, and tells whether its value is still the same. */
 bool decimal_rescale(Decimal *decimal, int scale, Rounding rounding);
+/* Takes the zeros off the end of a finite number's fraction. */
+void decimal_trim(Decimal *decimal);
+/* Of finite numbers, to `scale` digits after the point. The divisor is not zero, and is spoilt. */
+void decimal_divide(Decimal *decimal, Decimal *divisor, int scale, Rounding rounding);
 /* The power of ten that the first digit of a finite number stands for; the number is not zero. */
 int decimal_exponent(const Decimal *decimal);
 
@@ -46,4 +50,16 @@ enum {
 
 static inline int group_weight(int exponent) {
     return (exponent >= 0 ? exponent : exponent - (GROUP_DIGITS - 1)) / GROUP_DIGITS;
+}
+
+enum {
+    INEXACT_MINIMUM_DIGITS = 16,
+    INEXACT_MAXIMUM_SCALE = 1000,
+};
+
+/* A result that may never end gets 16 significant digits, going by an estimate of those before its
+ * point, and no fewer after the point than an operand has. */
+static inline int inexact_scale(int whole_digits, int operand_scale) {
+    int scale = GREATER(INEXACT_MINIMUM_DIGITS - whole_digits, operand_scale);
+    return LESSER(scale, INEXACT_MAXIMUM_SCALE);
 }

@@ -65,6 +65,10 @@ typedef bool NumericOperator(const StringView *left, const StringView *right, Ar
 MUST_USE NumericOperator numeric_add, numeric_subtract, numeric_multiply, numeric_divide, numeric_remainder;
 /* The quotient without its fraction. */
 MUST_USE NumericOperator numeric_divide_whole;
+MUST_USE NumericOperator numeric_common_divisor, numeric_common_multiple;
+MUST_USE bool numeric_factorial(int64_t number, Arena *arena, StringView *result, Error *error);
+/* Without the zeros at the end of its fraction. */
+MUST_USE bool numeric_trim(const StringView *number, Arena *arena, StringView *trimmed, Error *error);
 MUST_USE bool numeric_square_root(const StringView *number, Arena *arena, StringView *root, Error *error);
 /* To `scale` digits after the point; a negative scale rounds to tens, hundreds and so on. */
 MUST_USE bool numeric_round(const StringView *number, int scale, Rounding rounding, Arena *arena,

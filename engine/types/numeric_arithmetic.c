@@ -4,8 +4,7 @@
 #include "engine/types/decimal.h"
 
 enum {
-    INEXACT_MINIMUM_DIGITS = 16,
-    INEXACT_MAXIMUM_SCALE = 1000,
+    LARGEST_FACTORIAL = 32177 /* the last that a numeric can hold */
 };
 
 bool division_by_zero(Error *error) {
@@ -103,13 +102,6 @@ static LeadingGroup leading_group(const Decimal *decimal) {
     return (LeadingGroup){.weight = weight, .value = abs((int)group.small)};
 }
 
-/* A result that may never end gets 16 significant digits, going by an estimate of those before its
- * point, and no fewer after the point than an operand has. */
-static int inexact_scale(int whole_digits, int operand_scale) {
-    int scale = GREATER(INEXACT_MINIMUM_DIGITS - whole_digits, operand_scale);
-    return LESSER(scale, INEXACT_MAXIMUM_SCALE);
-}
-
 static int quotient_scale(const Decimal *dividend, const Decimal *divisor) {
     LeadingGroup top = leading_group(dividend);
     LeadingGroup bottom = leading_group(divisor);
@@ -130,10 +122,7 @@ static MUST_USE bool divide_to_scale(Decimal *left, Decimal *right, int scale, R
         big_integer_multiply(&left->coefficient, &(BigInteger){0});
         left->scale = 0;
     } else {
-        int exponent = scale + right->scale - left->scale;
-        big_integer_shift(exponent >= 0 ? &left->coefficient : &right->coefficient, abs(exponent), rounding);
-        big_integer_divide(&left->coefficient, &right->coefficient, rounding);
-        left->scale = scale;
+        decimal_divide(left, right, scale, rounding);
     }
     return true;
 }
@@ -157,6 +146,35 @@ static MUST_USE bool take_remainder(Decimal *left, Decimal *right, Error *error)
     return true;
 }
 
+static MUST_USE bool take_common_divisor(Decimal *left, Decimal *right, Error *error) {
+    if (are_finite(left, right)) {
+        align_scales(left, right);
+        big_integer_common_divisor(&left->coefficient, &right->coefficient);
+    } else {
+        left->kind = NUMERIC_NAN;
+    }
+    return true;
+}
+
+static MUST_USE bool take_common_multiple(Decimal *left, Decimal *right, Error *error) {
+    if (!are_finite(left, right)) {
+        left->kind = NUMERIC_NAN;
+        return true;
+    }
+    align_scales(left, right);
+    if (sign_of(left) != 0) {
+        LOCAL_BIG_INTEGER divisor = {0};
+        big_integer_copy(&divisor, &left->coefficient);
+        big_integer_common_divisor(&divisor, &right->coefficient);
+        big_integer_divide(&left->coefficient, &divisor, ROUND_NEAREST);
+        big_integer_multiply(&left->coefficient, &right->coefficient);
+    }
+    if (sign_of(left) < 0) {
+        big_integer_negate(&left->coefficient);
+    }
+    return true;
+}
+
 #define DEFINE_OPERATOR(name, operation)                                                         \
     bool name(const StringView *left, const StringView *right, Arena *arena, StringView *result, \
               Error *error) {                                                                    \
@@ -169,6 +187,32 @@ DEFINE_OPERATOR(numeric_multiply, multiply)
 DEFINE_OPERATOR(numeric_divide, divide)
 DEFINE_OPERATOR(numeric_divide_whole, divide_whole)
 DEFINE_OPERATOR(numeric_remainder, take_remainder)
+DEFINE_OPERATOR(numeric_common_divisor, take_common_divisor)
+DEFINE_OPERATOR(numeric_common_multiple, take_common_multiple)
+
+bool numeric_factorial(int64_t number, Arena *arena, StringView *result, Error *error) {
+    if (number < 0) {
+        FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "factorial of a negative number is undefined");
+    }
+    if (number > LARGEST_FACTORIAL) {
+        return numeric_overflow(error);
+    }
+    LOCAL_DECIMAL(decimal);
+    big_integer_set(&decimal.coefficient, number);
+    big_integer_factorial(&decimal.coefficient);
+    return decimal_store(&decimal, arena, result, error);
+}
+
+bool numeric_trim(const StringView *number, Arena *arena, StringView *trimmed, Error *error) {
+    LOCAL_DECIMAL(decimal);
+    decimal_load(&decimal, number);
+    if (decimal.kind != NUMERIC_FINITE) {
+        *trimmed = *number;
+        return true;
+    }
+    decimal_trim(&decimal);
+    return decimal_store(&decimal, arena, trimmed, error);
+}
 
 bool numeric_round(const StringView *number, int scale, Rounding rounding, Arena *arena, StringView *rounded,
                    Error *error) {

@@ -2,7 +2,7 @@
  * rounded, which for + - * and / gives exactly what float arithmetic would. */
 #include "engine/functions/math/float.h"
 
-#include "engine/types/numeric.h"
+#include "engine/types/numeric_power.h"
 
 static MUST_USE bool add(const Call *call, double left, double right, double *sum, Error *error) {
     return float_fit_result(call, left + right, isinf(left) || isinf(right), true, sum, error);
@@ -30,15 +30,13 @@ static MUST_USE bool divide(const Call *call, double dividend, double divisor, d
 }
 DEFINE_BINARY_KERNEL(divide_kernel, divide, double, double, double)
 
+/* NaN counts as positive, which no check objects to. */
+static int sign_of(double number) {
+    return number < 0 ? -1 : number != 0;
+}
+
 static MUST_USE bool power(const Call *call, double base, double exponent, double *result, Error *error) {
-    if (base == 0 && exponent < 0) {
-        FAIL(error, SQLSTATE_INVALID_ARGUMENT_FOR_POWER_FUNCTION,
-             "zero raised to a negative power is undefined");
-    }
-    if (base < 0 && floor(exponent) < exponent) {
-        FAIL(error, SQLSTATE_INVALID_ARGUMENT_FOR_POWER_FUNCTION,
-             "a negative number raised to a non-integer power yields a complex result");
-    }
+    TRY(check_power(sign_of(base), sign_of(exponent), !(floor(exponent) < exponent), error));
     bool has_infinity = isinf(base) || isinf(exponent);
     return float_fit_result(call, pow(base, exponent), has_infinity, has_infinity || base == 0, result,
                             error);
@@ -59,33 +57,17 @@ static MUST_USE bool exponential(const Call *call, double number, double *result
 }
 DEFINE_UNARY_KERNEL(exponential_kernel, exponential, double, double)
 
-static MUST_USE bool check_logarithm(double number, Error *error) {
-    if (number <= 0) {
-        FAIL(error, SQLSTATE_INVALID_ARGUMENT_FOR_LOGARITHM, "cannot take logarithm of %s",
-             number == 0 ? "zero" : "a negative number");
-    }
-    return true;
-}
-
 static MUST_USE bool natural_logarithm(const Call *call, double number, double *result, Error *error) {
     *result = log(number);
-    return check_logarithm(number, error);
+    return check_logarithm(sign_of(number), error);
 }
 DEFINE_UNARY_KERNEL(natural_logarithm_kernel, natural_logarithm, double, double)
 
 static MUST_USE bool common_logarithm(const Call *call, double number, double *result, Error *error) {
     *result = log10(number);
-    return check_logarithm(number, error);
+    return check_logarithm(sign_of(number), error);
 }
 DEFINE_UNARY_KERNEL(common_logarithm_kernel, common_logarithm, double, double)
-
-/* For a formula in `number` that is defined everywhere and cannot leave the range. */
-#define DEFINE_FORMULA_KERNEL(kernel, formula)                                                \
-    static bool kernel##_row(const Call *call, double number, double *result, Error *error) { \
-        *result = (formula);                                                                  \
-        return true;                                                                          \
-    }                                                                                         \
-    DEFINE_UNARY_KERNEL(kernel, kernel##_row, double, double)
 
 DEFINE_FORMULA_KERNEL(negate_kernel, -number)
 DEFINE_FORMULA_KERNEL(absolute_kernel, fabs(number))
@@ -94,6 +76,7 @@ DEFINE_FORMULA_KERNEL(round_kernel, rint(number))
 DEFINE_FORMULA_KERNEL(truncate_kernel, trunc(number))
 DEFINE_FORMULA_KERNEL(floor_kernel, floor(number))
 DEFINE_FORMULA_KERNEL(ceiling_kernel, ceil(number))
+DEFINE_FORMULA_KERNEL(cube_root_kernel, cbrt(number))
 
 /* clang-format off */
 #define ARITHMETIC(result, left, right)                  \
@@ -120,6 +103,8 @@ static const Function functions[] = {
     FUNCTION("pow", TYPE_DOUBLE, power_kernel, TYPE_DOUBLE, TYPE_DOUBLE),
     FUNCTION("|/", TYPE_DOUBLE, square_root_kernel, TYPE_DOUBLE),
     FUNCTION("sqrt", TYPE_DOUBLE, square_root_kernel, TYPE_DOUBLE),
+    INFALLIBLE_FUNCTION("||/", TYPE_DOUBLE, cube_root_kernel, TYPE_DOUBLE),
+    INFALLIBLE_FUNCTION("cbrt", TYPE_DOUBLE, cube_root_kernel, TYPE_DOUBLE),
     FUNCTION("exp", TYPE_DOUBLE, exponential_kernel, TYPE_DOUBLE),
     FUNCTION("ln", TYPE_DOUBLE, natural_logarithm_kernel, TYPE_DOUBLE),
     FUNCTION("log", TYPE_DOUBLE, common_logarithm_kernel, TYPE_DOUBLE),

@@ -18,3 +18,11 @@ static inline MUST_USE bool float_fit_result(const Call *call, double number, bo
     }
     return true;
 }
+
+/* For a formula in `number` that is defined everywhere and cannot leave the range. */
+#define DEFINE_FORMULA_KERNEL(kernel, formula)                                                \
+    static bool kernel##_row(const Call *call, double number, double *result, Error *error) { \
+        *result = (formula);                                                                  \
+        return true;                                                                          \
+    }                                                                                         \
+    DEFINE_UNARY_KERNEL(kernel, kernel##_row, double, double)

@@ -77,6 +77,33 @@ static MUST_USE bool modulo(const Call *call, int64_t dividend, int64_t divisor,
 }
 DEFINE_INTEGER_OPERATOR(modulo_kernel, modulo)
 
+static uint64_t greatest_common_divisor(uint64_t left, uint64_t right) {
+    while (right != 0) {
+        uint64_t remainder = left % right;
+        left = right;
+        right = remainder;
+    }
+    return left;
+}
+
+static MUST_USE bool common_divisor(const Call *call, int64_t left, int64_t right, int64_t *result,
+                                    Error *error) {
+    uint64_t divisor =
+        greatest_common_divisor((uint64_t)integer_magnitude(left), (uint64_t)integer_magnitude(right));
+    *result = (int64_t)divisor;
+    return divisor <= INT64_MAX || exact_out_of_range(call, error);
+}
+DEFINE_INTEGER_OPERATOR(common_divisor_kernel, common_divisor)
+
+static MUST_USE bool common_multiple(const Call *call, int64_t left, int64_t right, int64_t *result,
+                                     Error *error) {
+    uint64_t first = (uint64_t)integer_magnitude(left);
+    uint64_t second = (uint64_t)integer_magnitude(right);
+    uint64_t factor = first == 0 ? 0 : first / greatest_common_divisor(first, second);
+    return !__builtin_mul_overflow(factor, second, result) || exact_out_of_range(call, error);
+}
+DEFINE_INTEGER_OPERATOR(common_multiple_kernel, common_multiple)
+
 static bool bit_and(const Call *call, int64_t left, int64_t right, int64_t *result, Error *error) {
     *result = left & right;
     return true;
@@ -155,6 +182,10 @@ static const Function functions[] = {
     MIXED_ARITHMETIC(TYPE_INTEGER, TYPE_SMALLINT),
     MIXED_ARITHMETIC(TYPE_BIGINT, TYPE_SMALLINT),
     MIXED_ARITHMETIC(TYPE_BIGINT, TYPE_INTEGER),
+    FUNCTION("gcd", TYPE_INTEGER, common_divisor_kernel, TYPE_INTEGER, TYPE_INTEGER),
+    FUNCTION("gcd", TYPE_BIGINT, common_divisor_kernel, TYPE_BIGINT, TYPE_BIGINT),
+    FUNCTION("lcm", TYPE_INTEGER, common_multiple_kernel, TYPE_INTEGER, TYPE_INTEGER),
+    FUNCTION("lcm", TYPE_BIGINT, common_multiple_kernel, TYPE_BIGINT, TYPE_BIGINT),
 };
 
 const FunctionTable integer_functions = FUNCTION_TABLE(functions);

@@ -1,6 +1,7 @@
 /* numeric.c: operators and functions of numeric. Most try the scaled form for the whole vector first,
  * and go a row at a time in the general form if an argument is in that, or a result outgrows 38 digits. */
 #include "engine/functions/math/exact.h"
+#include "engine/types/numeric_power.h"
 #include "engine/vector/arithmetic.h"
 
 static int same_scale(const Type *arguments) {
@@ -37,6 +38,10 @@ DEFINE_GENERAL_KERNEL(multiply_general, numeric_multiply)
 DEFINE_GENERAL_KERNEL(divide_kernel, numeric_divide)
 DEFINE_GENERAL_KERNEL(divide_whole_kernel, numeric_divide_whole)
 DEFINE_GENERAL_KERNEL(remainder_kernel, numeric_remainder)
+DEFINE_GENERAL_KERNEL(common_divisor_kernel, numeric_common_divisor)
+DEFINE_GENERAL_KERNEL(common_multiple_kernel, numeric_common_multiple)
+DEFINE_GENERAL_KERNEL(power_kernel, numeric_power)
+DEFINE_GENERAL_KERNEL(logarithm_kernel, numeric_logarithm)
 
 static bool compute_scaled(Arithmetic operation, const Call *call, Vector *result) {
     Vector left = call->arguments[0];
@@ -107,10 +112,42 @@ static bool sign(const Call *call, StringView number, StringView *result, Error 
 }
 DEFINE_UNARY_KERNEL(sign_kernel, sign, StringView, StringView)
 
-static MUST_USE bool square_root(const Call *call, StringView number, StringView *root, Error *error) {
-    return numeric_square_root(&number, call->scratch, root, error);
+#define DEFINE_GENERAL_UNARY_KERNEL(kernel, operation)                                         \
+    static MUST_USE bool kernel##_row(const Call *call, StringView number, StringView *result, \
+                                      Error *error) {                                          \
+        return operation(&number, call->scratch, result, error);                               \
+    }                                                                                          \
+    DEFINE_UNARY_KERNEL(kernel, kernel##_row, StringView, StringView)
+
+DEFINE_GENERAL_UNARY_KERNEL(square_root_kernel, numeric_square_root)
+DEFINE_GENERAL_UNARY_KERNEL(exponential_kernel, numeric_exponential)
+DEFINE_GENERAL_UNARY_KERNEL(natural_logarithm_kernel, numeric_natural_logarithm)
+DEFINE_GENERAL_UNARY_KERNEL(trim_kernel, numeric_trim)
+
+static MUST_USE bool common_logarithm(const Call *call, StringView number, StringView *result, Error *error) {
+    StringView ten = numeric_from_scaled(10, 0, call->scratch);
+    return numeric_logarithm(&ten, &number, call->scratch, result, error);
 }
-DEFINE_UNARY_KERNEL(square_root_kernel, square_root, StringView, StringView)
+DEFINE_UNARY_KERNEL(common_logarithm_kernel, common_logarithm, StringView, StringView)
+
+static MUST_USE bool factorial(const Call *call, int64_t number, StringView *result, Error *error) {
+    return numeric_factorial(number, call->scratch, result, error);
+}
+DEFINE_UNARY_KERNEL(factorial_kernel, factorial, int64_t, StringView)
+
+static bool display_scale(const Call *call, const Value *number, Value *result, Error *error) {
+    int scale = numeric_scale(&number->string);
+    *result = scale == UNKNOWN_SCALE ? value_null() : value_integer(scale);
+    return true;
+}
+DEFINE_VALUE_KERNEL(scale_kernel, display_scale)
+
+static MUST_USE bool minimum_scale(const Call *call, const Value *number, Value *result, Error *error) {
+    Value trimmed = {0};
+    TRY(numeric_trim(&number->string, call->scratch, &trimmed.string, error));
+    return display_scale(call, &trimmed, result, error);
+}
+DEFINE_VALUE_KERNEL(minimum_scale_kernel, minimum_scale)
 
 /* To the scale in the second argument, or to a whole number if there is none. */
 static MUST_USE bool round_vector(const Call *call, Rounding rounding, Vector *result, Error *error) {
@@ -183,14 +220,20 @@ static const Function functions[] = {
     FUNCTION("%", TYPE_NUMERIC, remainder_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
     FUNCTION("mod", TYPE_NUMERIC, remainder_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
     FUNCTION("sqrt", TYPE_NUMERIC, square_root_kernel, TYPE_NUMERIC),
-    FUNCTION("^", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
-    FUNCTION("power", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
-    FUNCTION("pow", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
-    FUNCTION("exp", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC),
-    FUNCTION("ln", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC),
-    FUNCTION("log", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC),
-    FUNCTION("log", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
-    FUNCTION("log10", TYPE_NUMERIC, unsupported_kernel, TYPE_NUMERIC),
+    FUNCTION("^", TYPE_NUMERIC, power_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
+    FUNCTION("power", TYPE_NUMERIC, power_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
+    FUNCTION("pow", TYPE_NUMERIC, power_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
+    FUNCTION("exp", TYPE_NUMERIC, exponential_kernel, TYPE_NUMERIC),
+    FUNCTION("ln", TYPE_NUMERIC, natural_logarithm_kernel, TYPE_NUMERIC),
+    FUNCTION("log", TYPE_NUMERIC, common_logarithm_kernel, TYPE_NUMERIC),
+    FUNCTION("log", TYPE_NUMERIC, logarithm_kernel, TYPE_NUMERIC, TYPE_NUMERIC),
+    FUNCTION("log10", TYPE_NUMERIC, common_logarithm_kernel, TYPE_NUMERIC),
+    FUNCTION("factorial", TYPE_NUMERIC, factorial_kernel, TYPE_BIGINT),
+    INFALLIBLE_NUMERIC("gcd", common_divisor_kernel, greater_scale, TYPE_NUMERIC, TYPE_NUMERIC),
+    INFALLIBLE_NUMERIC("lcm", common_multiple_kernel, greater_scale, TYPE_NUMERIC, TYPE_NUMERIC),
+    INFALLIBLE_NUMERIC("trim_scale", trim_kernel, NULL, TYPE_NUMERIC),
+    INFALLIBLE_FUNCTION("scale", TYPE_INTEGER, scale_kernel, TYPE_NUMERIC),
+    INFALLIBLE_FUNCTION("min_scale", TYPE_INTEGER, minimum_scale_kernel, TYPE_NUMERIC),
 };
 
 const FunctionTable numeric_functions = FUNCTION_TABLE(functions);

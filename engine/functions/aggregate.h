@@ -20,6 +20,7 @@ typedef struct AggregateCall {
     Type argument_type; /* of the first argument */
     const Environment *environment;
     Type result_type;
+    int variant; /* the aggregate's */
     size_t offset; /* of the state in a group's row; a multiple of 8 */
     Heap *heap;
     Arena *scratch;
@@ -29,8 +30,16 @@ typedef struct AggregateCall {
     const AggregateOrder *order;
 } AggregateCall;
 
+/* How an ordered-set aggregate wants its rows. Any but the first needs no `combine`. */
+typedef enum Feeding {
+    FEED_AS_THEY_COME,
+    FEED_SORTED,
+    FEED_DISTINCT,
+} Feeding;
+
 typedef struct AggregateMethods {
     size_t state_bytes;
+    Feeding feeding;
     bool depends_on_order; /* as array_agg does; the rounding of floats does not count */
     bool ignores_repeats;  /* as min does */
     /* A flat vector per argument, with no null in a live row unless the signature accepts nulls. */
@@ -64,7 +73,7 @@ typedef enum WindowFunction {
 
 /* In "f(direct arguments) WITHIN GROUP (ORDER BY keys)", the direct arguments are the EXPRESSION_AGGREGATE's
  * own arguments and the keys are its ORDER BY. The signature lists both, in that order, and `update` is
- * given both, unsorted. Direct arguments must be the same in every row of a group. */
+ * given both. Direct arguments must be the same in every row of a group. */
 typedef enum AggregateKind {
     AGGREGATE_PLAIN,
     AGGREGATE_ORDERED_SET, /* one key, which is the signature's last argument */
@@ -78,6 +87,7 @@ typedef struct Aggregate {
     Function signature;
     AggregateKind kind;
     const AggregateMethods *methods;
+    int variant; /* which result, where several aggregates have the same methods */
     WindowFunction window_function;
 } Aggregate;
 

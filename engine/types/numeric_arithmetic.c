@@ -240,6 +240,13 @@ bool numeric_square_root(const StringView *number, Arena *arena, StringView *roo
         return true;
     }
     int scale = inexact_scale((leading_group(&decimal).weight + 1) * GROUP_DIGITS / 2 - 1, decimal.scale);
+    return numeric_square_root_to_scale(number, scale, arena, root, error);
+}
+
+bool numeric_square_root_to_scale(const StringView *number, int scale, Arena *arena, StringView *root,
+                                  Error *error) {
+    LOCAL_DECIMAL(decimal);
+    decimal_load(&decimal, number);
     /* One more digit settles the rounding. */
     decimal_rescale(&decimal, 2 * (scale + 1), ROUND_TOWARD_ZERO);
     big_integer_square_root(&decimal.coefficient);

@@ -25,6 +25,7 @@ typedef struct ExactSum {
     int64_t count;
     Surplus *surplus;
 } ExactSum;
+static_assert(sizeof(ExactSum) == EXACT_SUM_BYTES, "other states embed this one");
 
 /* The scale of a total that has no surplus. */
 static int usual_scale(const AggregateCall *call) {

@@ -79,6 +79,7 @@ FrameFolder *frame_folder_create(const Stretch *stretch, const WindowTask *task,
                             .heap = {.budget = context->budget, .owner = stretch->arena}};
     folder->call = (AggregateCall){.argument_type = task->argument_type,
                                    .result_type = task->result_type,
+                                   .variant = task->function->variant,
                                    .environment = &context->environment,
                                    .heap = &folder->heap,
                                    .scratch = arena_create_child(stretch->arena)};

@@ -20,7 +20,7 @@ typedef struct AggregateCall {
     Type argument_type; /* of the first argument */
     const Environment *environment;
     Type result_type;
-    int variant; /* the aggregate's */
+    int variant;   /* the aggregate's */
     size_t offset; /* of the state in a group's row; a multiple of 8 */
     Heap *heap;
     Arena *scratch;
@@ -54,6 +54,10 @@ typedef struct AggregateMethods {
     MUST_USE bool (*finish)(const AggregateCall *call, char *const *rows, size_t count, Vector *result,
                             Error *error);
 } AggregateMethods;
+
+/* Makes the arguments what `update` takes, and returns the rows that it is to be given. */
+Selection aggregate_prepare(Vector *arguments, size_t count, bool skips_nulls, Selection live,
+                            Arena *scratch);
 
 /* The functions that only a window can compute. The operator does, so they have no methods. */
 typedef enum WindowFunction {

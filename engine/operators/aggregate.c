@@ -29,11 +29,17 @@ typedef struct Grouping {
     atomic_size_t next_partition;
 } Grouping;
 
+/* What one worker keeps for one aggregate. */
+typedef struct Feeder {
+    Evaluator **arguments;
+    Evaluator *filter;
+    RowStore *collected;
+} Feeder;
+
 typedef struct Local {
     GroupTable *groups;
     Evaluator **keys;
-    Evaluator **arguments;
-    Evaluator **filters;
+    Feeder *feeders;
 } Local;
 
 /* Consuming rows. */
@@ -43,15 +49,16 @@ static void *create_local(Sink *sink, Arena *arena) {
     Local *local = NEW(arena, Local);
     local->groups = group_table_create(arena, &grouping->shape);
     local->keys = evaluators_create(arena, grouping->keys, grouping->shape.context);
-    local->arguments = NEW_ARRAY(arena, Evaluator *, grouping->shape.computed.count);
-    local->filters = NEW_ARRAY(arena, Evaluator *, grouping->shape.computed.count);
+    local->feeders = NEW_ARRAY(arena, Feeder, grouping->shape.computed.count);
     for (size_t index = 0; index < grouping->shape.computed.count; index++) {
         const Computed *computed = &grouping->shape.computed.items[index];
-        if (computed->argument != NULL) {
-            local->arguments[index] = evaluator_create(arena, computed->argument, grouping->shape.context);
-        }
+        Feeder *feeder = &local->feeders[index];
+        feeder->arguments = evaluators_create(arena, computed->arguments, grouping->shape.context);
         if (computed->filter != NULL) {
-            local->filters[index] = evaluator_create(arena, computed->filter, grouping->shape.context);
+            feeder->filter = evaluator_create(arena, computed->filter, grouping->shape.context);
+        }
+        if (computed->collector != NULL) {
+            feeder->collected = collector_create_store(computed->collector, arena);
         }
     }
     return local;
@@ -99,33 +106,37 @@ static MUST_USE bool find_groups(const Grouping *grouping, Local *local, Batch *
 }
 
 static MUST_USE bool update_states(const Computed *computed, const Membership *membership,
-                                   const Vector *argument, Selection rows, Batch *batch, Error *error) {
+                                   const Vector *arguments, Selection rows, Batch *batch, Error *error) {
     AggregateCall call = computed_call(computed, membership->store, batch->scratch);
     if (membership->rows != NULL) {
-        return computed->methods->update(&call, argument, &(Groups){.rows = membership->rows}, rows, error);
+        return computed->methods->update(&call, arguments, &(Groups){.rows = membership->rows}, rows, error);
     }
     for (size_t group = 0; group < membership->store->count; group++) {
         Selection members = rows.count == batch->live.count
                                 ? membership->members[group]
                                 : members_of(membership, group, rows, batch->scratch);
         Groups one = {.only = row_store_row(membership->store, group)};
-        TRY(members.count == 0 || computed->methods->update(&call, argument, &one, members, error));
+        TRY(members.count == 0 || computed->methods->update(&call, arguments, &one, members, error));
     }
     return true;
 }
 
-static MUST_USE bool accumulate(const Computed *computed, Evaluator *argument, Evaluator *filter,
-                                const Membership *membership, Batch *batch, Error *error) {
+static MUST_USE bool accumulate(const Computed *computed, const Feeder *feeder, const Membership *membership,
+                                Batch *batch, Error *error) {
     Selection rows = batch->live;
-    TRY(filter == NULL || evaluator_select(filter, batch, &rows, error));
-    Vector values;
-    if (argument != NULL) {
-        TRY(evaluator_compute_rows(argument, batch, rows, &values, error));
-        rows = vector_valid_rows(&values, rows, batch->scratch);
-        values = vector_flatten(&values, rows, batch->scratch);
+    TRY(feeder->filter == NULL || evaluator_select(feeder->filter, batch, &rows, error));
+    Vector *values = NEW_RAW_ARRAY(batch->scratch, Vector, computed->arguments.count);
+    for (size_t index = 0; index < computed->arguments.count; index++) {
+        TRY(evaluator_compute_rows(feeder->arguments[index], batch, rows, &values[index], error));
     }
-    return rows.count == 0 ||
-           update_states(computed, membership, argument == NULL ? NULL : &values, rows, batch, error);
+    rows = aggregate_prepare(values, computed->arguments.count, computed->skips_nulls, rows, batch->scratch);
+    if (rows.count == 0) {
+        return true;
+    }
+    if (feeder->collected != NULL) {
+        TRY(values = collector_keep(feeder->collected, values, rows, batch->scratch, error));
+    }
+    return update_states(computed, membership, values, rows, batch, error);
 }
 
 /* Keys that come in runs, or are nearly all different, never return to an old group, so keeping those
@@ -146,14 +157,22 @@ static Flow consume(Sink *sink, void *own, Batch *batch, Error *error) {
     Membership membership;
     TRY(find_groups(grouping, local, batch, &membership, error));
     for (size_t index = 0; index < grouping->shape.computed.count; index++) {
-        TRY(accumulate(&grouping->shape.computed.items[index], local->arguments[index], local->filters[index],
-                       &membership, batch, error));
+        TRY(accumulate(&grouping->shape.computed.items[index], &local->feeders[index], &membership, batch,
+                       error));
     }
     TRY(!should_deal_out(local, &membership, batch->live) || group_table_deal_out(local->groups, error));
     return FLOW_MORE;
 }
 
 /* Finishing: if the groups are many, each worker's last ones are dealt out too. */
+
+static MUST_USE bool hand_over_collected(const Grouping *grouping, const Local *local, Error *error) {
+    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
+        Collector *collector = grouping->shape.computed.items[index].collector;
+        TRY(collector == NULL || collector_admit(collector, local->feeders[index].collected, error));
+    }
+    return true;
+}
 
 static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error) {
     Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
@@ -168,6 +187,7 @@ static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error
             grouping->is_partitioned |= local->groups->partitions != NULL;
             group_count += key_table_rows(local->groups->table)->count;
             table_count++;
+            TRY(hand_over_collected(grouping, local, error));
         }
     }
     grouping->is_partitioned |= table_count > 1 && group_count >= GROUPS_WORTH_PARTITIONING;
@@ -225,6 +245,10 @@ typedef struct OfferedResult {
 static bool load_result(void *context, Selection live, Arena *scratch, Vector *vector, Error *error) {
     const OfferedResult *offered = context;
     AggregateCall call = computed_call(offered->computed, (RowStore *)offered->groups->store, scratch);
+    const Collector *collector = offered->computed->collector;
+    if (collector != NULL) {
+        return collector_finish(collector, &call, offered->groups->rows, live.extent, vector, error);
+    }
     return offered->computed->methods->finish(&call, offered->groups->rows, live.extent, vector, error);
 }
 
@@ -262,17 +286,33 @@ static Source *open_groups(Inlet *inlet, Arena *arena, Error *error) {
     return &grouping->source;
 }
 
-static Computed describe(const Expression *aggregate, size_t offset) {
-    assert(aggregate->kind == EXPRESSION_AGGREGATE && !aggregate->aggregate.is_distinct);
-    ExpressionList arguments = aggregate->arguments;
-    Computed computed = {.methods = aggregate->aggregate.function->methods,
-                         .call = {.result_type = aggregate->type, .offset = offset}};
-    if (aggregate->aggregate.has_filter) {
-        computed.filter = arguments.items[--arguments.count];
+static Computed describe(Workshop workshop, const Expression *aggregate, size_t offset) {
+    Arena *arena = workshop.query->arena;
+    const Aggregate *function = aggregate->aggregate.function;
+    Computed computed = {.methods = function->methods,
+                         .skips_nulls = !function->signature.accepts_nulls,
+                         .filter = aggregate_filter(aggregate),
+                         .call = {.environment = &workshop.context->environment,
+                                  .result_type = aggregate->type,
+                                  .variant = function->variant,
+                                  .offset = offset}};
+    ExpressionList own = aggregate_arguments(aggregate);
+    ExpressionList keys = aggregate_order_keys(aggregate);
+    ARRAY_EXTEND(arena, &computed.arguments, own);
+    if (function->kind != AGGREGATE_PLAIN) {
+        ARRAY_EXTEND(arena, &computed.arguments, keys);
+        computed.call.key_count = keys.count;
+        computed.call.key_types = expression_types(arena, keys);
+        computed.call.order = aggregate->aggregate.order;
     }
-    if (arguments.count > 0) {
-        computed.argument = arguments.items[0];
-        computed.call.argument_type = computed.argument->type;
+    if (computed.arguments.count > 0) {
+        computed.call.argument_type = computed.arguments.items[0]->type;
+    }
+    if (collector_is_needed(aggregate)) {
+        computed.collector = collector_create(arena, aggregate, computed.arguments, workshop.context);
+        computed.methods = &collector_methods;
+        computed.arguments = collector_fields(computed.collector);
+        computed.skips_nulls = false;
     }
     return computed;
 }
@@ -293,9 +333,10 @@ Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan) {
 
     size_t state_bytes = 0;
     FOR_EACH (aggregate, plan->aggregates) {
-        ARRAY_PUSH(arena, &grouping->shape.computed, describe(aggregate.expression, state_bytes));
+        Computed computed = describe(workshop, aggregate.expression, state_bytes);
+        ARRAY_PUSH(arena, &grouping->shape.computed, computed);
         ARRAY_PUSH(arena, &grouping->inlet.columns, aggregate.column);
-        state_bytes += round_up(aggregate.expression->aggregate.function->methods->state_bytes, 8);
+        state_bytes += round_up(computed.methods->state_bytes, 8);
     }
     grouping->shape.layout =
         row_layout_create(arena, grouping->shape.key_types, grouping->keys.count, state_bytes);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/execution/context.h"
+#include "engine/operators/collector.h"
 #include "engine/operators/key_table.h"
 #include "engine/plan/expression.h"
 
@@ -16,9 +17,11 @@ enum {
 /* One aggregate of a grouping. */
 typedef struct Computed {
     const AggregateMethods *methods;
-    const Expression *argument; /* either may be NULL */
-    const Expression *filter;
-    AggregateCall call; /* without its heap and scratch */
+    ExpressionList arguments;
+    bool skips_nulls;
+    const Expression *filter; /* may be NULL */
+    Collector *collector;     /* NULL if the rows go straight to the aggregate; else the above are its own */
+    AggregateCall call;       /* without its heap and scratch */
 } Computed;
 
 /* A group's row has the keys as its fields, and the aggregates' states as its extra bytes. */

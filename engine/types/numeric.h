@@ -71,8 +71,8 @@ MUST_USE bool numeric_factorial(int64_t number, Arena *arena, StringView *result
 MUST_USE bool numeric_trim(const StringView *number, Arena *arena, StringView *trimmed, Error *error);
 MUST_USE bool numeric_square_root(const StringView *number, Arena *arena, StringView *root, Error *error);
 /* Of a finite number that is not negative. */
-MUST_USE bool numeric_square_root_to_scale(const StringView *number, int scale, Arena *arena, StringView *root,
-                                           Error *error);
+MUST_USE bool numeric_square_root_to_scale(const StringView *number, int scale, Arena *arena,
+                                           StringView *root, Error *error);
 /* To `scale` digits after the point; a negative scale rounds to tens, hundreds and so on. */
 MUST_USE bool numeric_round(const StringView *number, int scale, Rounding rounding, Arena *arena,
                             StringView *rounded, Error *error);

@@ -60,14 +60,16 @@ static MUST_USE bool grow(Sketch *sketch, bool to_registers, Heap *heap, Error *
 static inline MUST_USE bool add_hash(Sketch *sketch, uint64_t hash, Heap *heap, Error *error) {
     TRY(sketch->registers != NULL || sketch->slots != NULL || grow(sketch, false, heap, error));
     add_with_room(sketch, hash == 0 ? 1 : hash);
-    return 2 * sketch->count <= sketch->slot_count || grow(sketch, sketch->slot_count == MOST_SLOTS, heap, error);
+    return 2 * sketch->count <= sketch->slot_count ||
+           grow(sketch, sketch->slot_count == MOST_SLOTS, heap, error);
 }
 
 static bool update(const AggregateCall *call, const Vector *argument, const Groups *groups, Selection live,
                    Error *error) {
     const uint64_t *hashes = vectors_hash(argument, &call->argument_type, 1, live, call->scratch);
-    FOR_EACH_LIVE_ROW(live, row,
-                      TRY(add_hash(group_state(call, groups, row), hash_mix(1, hashes[row]), call->heap, error)));
+    FOR_EACH_LIVE_ROW(
+        live, row,
+        TRY(add_hash(group_state(call, groups, row), hash_mix(1, hashes[row]), call->heap, error)));
     return true;
 }
 

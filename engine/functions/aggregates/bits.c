@@ -35,4 +35,5 @@ static bool result_of(const AggregateCall *call, const void *state, Value *resul
 }
 DEFINE_FINISH(finish, result_of)
 
-const AggregateMethods bit_methods = {.state_bytes = sizeof(Bits), .update = update, .combine = combine, .finish = finish};
+const AggregateMethods bit_methods = {
+    .state_bytes = sizeof(Bits), .update = update, .combine = combine, .finish = finish};

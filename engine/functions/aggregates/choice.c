@@ -9,8 +9,8 @@ static bool kept_result(const AggregateCall *call, const void *state, Value *res
 /* For any state that starts with the chosen value. */
 DEFINE_FINISH(finish_chosen, kept_result)
 
-static bool update_any(const AggregateCall *call, const Vector *argument, const Groups *groups, Selection live,
-                       Error *error) {
+static bool update_any(const AggregateCall *call, const Vector *argument, const Groups *groups,
+                       Selection live, Error *error) {
     for (size_t at = 0; at < (groups->only != NULL ? 1 : live.count); at++) {
         size_t row = selection_row(live, at);
         KeptValue *first = group_state(call, groups, row);
@@ -19,7 +19,8 @@ static bool update_any(const AggregateCall *call, const Vector *argument, const 
     return true;
 }
 
-static MUST_USE bool add_any(const AggregateCall *call, KeptValue *first, const KeptValue *other, Error *error) {
+static MUST_USE bool add_any(const AggregateCall *call, KeptValue *first, const KeptValue *other,
+                             Error *error) {
     return first->is_set || !other->is_set || kept_value_copy(first, other, call->heap, error);
 }
 DEFINE_COMBINE(combine_any, add_any)
@@ -52,8 +53,8 @@ static inline bool is_better(const AggregateCall *call, const Value *key, const 
     return !best->key.is_set || compare_to_kept(key, &best->key) * call->variant > 0;
 }
 
-static bool update_best(const AggregateCall *call, const Vector *arguments, const Groups *groups, Selection live,
-                        Error *error) {
+static bool update_best(const AggregateCall *call, const Vector *arguments, const Groups *groups,
+                        Selection live, Error *error) {
     Selection valid = vector_valid_rows(&arguments[1], live, call->scratch);
     Vector keys = vector_keys(&arguments[1], valid, call->scratch);
     for (size_t at = 0; at < valid.count; at++) {
@@ -91,8 +92,8 @@ typedef struct Mode {
     int64_t run;
 } Mode;
 
-static bool update_mode(const AggregateCall *call, const Vector *argument, const Groups *groups, Selection live,
-                        Error *error) {
+static bool update_mode(const AggregateCall *call, const Vector *argument, const Groups *groups,
+                        Selection live, Error *error) {
     Vector keys = vector_keys(argument, live, call->scratch);
     for (size_t at = 0; at < live.count; at++) {
         size_t row = selection_row(live, at);

@@ -39,5 +39,7 @@ static bool count_true_rows(const AggregateCall *call, const Vector *argument, c
     return count_rows(call, argument, groups, vector_rows_where(argument, true, live, call->scratch), error);
 }
 
-const AggregateMethods count_if_methods = {
-    .state_bytes = sizeof(int64_t), .update = count_true_rows, .combine = combine_counts, .finish = finish_counts};
+const AggregateMethods count_if_methods = {.state_bytes = sizeof(int64_t),
+                                           .update = count_true_rows,
+                                           .combine = combine_counts,
+                                           .finish = finish_counts};

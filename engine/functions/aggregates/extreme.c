@@ -179,7 +179,8 @@ static bool finish_value(const AggregateCall *call, char *const *rows, size_t co
                                           size_t count, Error *error) {                                    \
         return combine_##family(call, into, from, count, direction, error);                                \
     }                                                                                                      \
-    const AggregateMethods family##_##name##_methods = {.state_bytes = sizeof(State), .ignores_repeats = true,                     \
+    const AggregateMethods family##_##name##_methods = {.state_bytes = sizeof(State),                      \
+                                                        .ignores_repeats = true,                           \
                                                         .update = update_##family##_##name,                \
                                                         .combine = combine_##family##_##name,              \
                                                         .finish = finish_##family}

@@ -31,8 +31,9 @@ static bool update(const AggregateCall *call, const Vector *arguments, const Gro
         const Vector *wanted = &arguments[index];
         const Vector *key = &arguments[call->key_count + index];
         AggregateOrder order = call->order[index];
-        count_before(call, groups,
-                     rows_where(order.is_descending ? COMPARE_GREATER : COMPARE_LESS, key, wanted, peers, scratch));
+        count_before(
+            call, groups,
+            rows_where(order.is_descending ? COMPARE_GREATER : COMPARE_LESS, key, wanted, peers, scratch));
         Selection one_valid = vector_valid_rows(order.nulls_first ? wanted : key, peers, scratch);
         count_before(call, groups, vector_null_rows(order.nulls_first ? key : wanted, one_valid, scratch));
         peers = rows_where(COMPARE_NOT_DISTINCT, key, wanted, peers, scratch);

@@ -1,5 +1,16 @@
 #include "engine/functions/aggregates/methods.h"
 
+Selection aggregate_prepare(Vector *arguments, size_t count, bool skips_nulls, Selection live,
+                            Arena *scratch) {
+    for (size_t index = 0; index < count && skips_nulls; index++) {
+        live = vector_valid_rows(&arguments[index], live, scratch);
+    }
+    for (size_t index = 0; index < count; index++) {
+        arguments[index] = vector_flatten(&arguments[index], live, scratch);
+    }
+    return live;
+}
+
 bool finish_each(const AggregateCall *call, char *const *rows, size_t count, StateResult *function,
                  Vector *result, Error *error) {
     Type type = call->result_type;

@@ -10,20 +10,20 @@ extern const AggregateMethods float_sum_methods, float_average_methods;
 extern const AggregateMethods interval_sum_methods, interval_average_methods;
 extern const AggregateMethods integer_minimum_methods, integer_maximum_methods; /* up to 64 bits */
 extern const AggregateMethods value_minimum_methods, value_maximum_methods;     /* any type */
-extern const AggregateMethods any_value_methods, extreme_by_methods;
+extern const AggregateMethods any_value_methods, extreme_by_methods, mode_methods;
 extern const AggregateMethods count_if_methods, approximate_distinct_methods;
 extern const AggregateMethods string_agg_methods, array_agg_methods, array_stack_methods;
 
 /* The size of the state of exact_sum_methods, for those that embed it. */
 enum {
- EXACT_SUM_BYTES = 32
+    EXACT_SUM_BYTES = 32
 };
 
 /* Each of these is one state with several results, which an aggregate's `variant` chooses among. */
 typedef enum BitOperation {
- BITS_AND,
- BITS_OR,
- BITS_XOR,
+    BITS_AND,
+    BITS_OR,
+    BITS_XOR,
 } BitOperation;
 extern const AggregateMethods bit_methods;
 
@@ -65,8 +65,11 @@ typedef enum Ranking {
 } Ranking;
 extern const AggregateMethods hypothetical_methods, dense_rank_methods;
 
-extern const AggregateMethods mode_methods, median_methods, float_percentile_methods;
-extern const AggregateMethods discrete_percentile_methods, continuous_percentile_methods;
+typedef enum Percentile {
+    PERCENTILE_CONTINUOUS,
+    PERCENTILE_DISCRETE,
+} Percentile;
+extern const AggregateMethods sorted_percentile_methods, float_percentile_methods;
 
 /* The state that a live row updates. */
 static inline void *group_state(const AggregateCall *call, const Groups *groups, size_t row) {
@@ -83,20 +86,20 @@ typedef bool StateResult(const AggregateCall *call, const void *state, Value *re
 MUST_USE bool finish_each(const AggregateCall *call, char *const *rows, size_t count, StateResult *function,
                           Vector *result, Error *error);
 
-#define DEFINE_FINISH(finish, function)                                                                \
+#define DEFINE_FINISH(finish, function)                                                                     \
     static MUST_USE bool finish(const AggregateCall *call, char *const *rows, size_t count, Vector *result, \
-                                Error *error) {                                                        \
-        return finish_each(call, rows, count, function, result, error);                                \
+                                Error *error) {                                                             \
+        return finish_each(call, rows, count, function, result, error);                                     \
     }
 
 /* A `combine` from a function that adds one state to another. */
-#define DEFINE_COMBINE(combine, function)                                                             \
-    static MUST_USE bool combine(const AggregateCall *call, char *const *into, char *const *from,     \
-                                 size_t count, Error *error) {                                        \
-        for (size_t at = 0; at < count; at++) {                                                       \
-            TRY(function(call, stored_state(call, into[at]), stored_state(call, from[at]), error));   \
-        }                                                                                             \
-        return true;                                                                                  \
+#define DEFINE_COMBINE(combine, function)                                                           \
+    static MUST_USE bool combine(const AggregateCall *call, char *const *into, char *const *from,   \
+                                 size_t count, Error *error) {                                      \
+        for (size_t at = 0; at < count; at++) {                                                     \
+            TRY(function(call, stored_state(call, into[at]), stored_state(call, from[at]), error)); \
+        }                                                                                           \
+        return true;                                                                                \
     }
 
 /* A value of any type that is replaced again and again. Zeroed, it holds none. */
@@ -124,7 +127,8 @@ static inline Value kept_value_get(const KeptValue *kept) {
     return (Value){.string = kept->kept.view, .is_null = !kept->is_set || kept->is_null};
 }
 
-static inline MUST_USE bool kept_value_copy(KeptValue *kept, const KeptValue *other, Heap *heap, Error *error) {
+static inline MUST_USE bool kept_value_copy(KeptValue *kept, const KeptValue *other, Heap *heap,
+                                            Error *error) {
     Value value = kept_value_get(other);
     return kept_value_set(kept, &value, other->is_string, heap, error);
 }
@@ -132,5 +136,6 @@ static inline MUST_USE bool kept_value_copy(KeptValue *kept, const KeptValue *ot
 static inline MUST_USE bool kept_value_take(KeptValue *kept, const Vector *vector, size_t row,
                                             const AggregateCall *call, Error *error) {
     Value value = vector_get(vector, row, call->scratch);
-    return kept_value_set(kept, &value, type_info(vector->type.id)->layout == LAYOUT_STRING, call->heap, error);
+    return kept_value_set(kept, &value, type_info(vector->type.id)->layout == LAYOUT_STRING, call->heap,
+                          error);
 }

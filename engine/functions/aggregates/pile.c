@@ -37,3 +37,15 @@ bool finish_check_length(size_t length, Error *error) {
     }
     return true;
 }
+
+bool finish_make_array(const AggregateCall *call, const ArrayShape *shape, const Value *elements,
+                       Value *result, Error *error) {
+    TRY(array_shape_check(shape, error));
+    TypeId element = type_element_id(call->result_type.id);
+    size_t length = array_measure(element, shape, elements);
+    TRY(finish_check_length(length, error));
+    char *room = finish_allocate(call, length, error);
+    TRY(room);
+    *result = value_string(array_store(room, element, shape, elements));
+    return true;
+}

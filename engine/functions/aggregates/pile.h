@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/functions/aggregates/methods.h"
+#include "engine/types/array.h"
 
 typedef struct Pile {
     char *bytes; /* aligned to 8 */
@@ -36,3 +37,6 @@ MUST_USE bool piles_combine(const AggregateCall *call, char *const *into, char *
 MUST_USE void *finish_allocate(const AggregateCall *call, size_t size, Error *error);
 /* Fails for a result that is longer than a value can be. */
 MUST_USE bool finish_check_length(size_t length, Error *error);
+/* An array of the call's result type. */
+MUST_USE bool finish_make_array(const AggregateCall *call, const ArrayShape *shape, const Value *elements,
+                                Value *result, Error *error);

@@ -21,11 +21,13 @@ static AggregateCall squares_call(const AggregateCall *call) {
     AggregateCall squares = *call;
     squares.offset += SQUARES_OFFSET;
     int scale = call->argument_type.scale;
-    squares.argument_type.scale = scale == UNKNOWN_SCALE || scale > SCALED_MAXIMUM_DIGITS ? UNKNOWN_SCALE : 2 * scale;
+    squares.argument_type.scale =
+        scale == UNKNOWN_SCALE || scale > SCALED_MAXIMUM_DIGITS ? UNKNOWN_SCALE : 2 * scale;
     return squares;
 }
 
-static MUST_USE bool square(const Vector *values, Selection live, Arena *scratch, Vector *squares, Error *error) {
+static MUST_USE bool square(const Vector *values, Selection live, Arena *scratch, Vector *squares,
+                            Error *error) {
     bool may_stay_scaled = layout_is_integer(values->layout) && values->type.scale <= SCALED_MAXIMUM_DIGITS;
     if (may_stay_scaled && vector_arithmetic(ARITHMETIC_MULTIPLY, values, values, live, scratch, squares)) {
         squares->type.scale *= vector_is_scaled(values) ? 2 : 1;
@@ -34,7 +36,8 @@ static MUST_USE bool square(const Vector *values, Selection live, Arena *scratch
     const StringView *numbers = vector_expand(values, live, scratch).data;
     *squares = vector_allocate(type_plain(TYPE_NUMERIC), LAYOUT_STRING, live.extent, scratch);
     StringView *results = squares->data;
-    FOR_EACH_LIVE_ROW(live, row, TRY(numeric_multiply(&numbers[row], &numbers[row], scratch, &results[row], error)));
+    FOR_EACH_LIVE_ROW(live, row,
+                      TRY(numeric_multiply(&numbers[row], &numbers[row], scratch, &results[row], error)));
     return true;
 }
 
@@ -49,7 +52,8 @@ static bool update(const AggregateCall *call, const Vector *argument, const Grou
            exact_sum_methods.update(&of_squares, &squares, groups, live, error);
 }
 
-static bool combine(const AggregateCall *call, char *const *into, char *const *from, size_t count, Error *error) {
+static bool combine(const AggregateCall *call, char *const *into, char *const *from, size_t count,
+                    Error *error) {
     AggregateCall of_sum = sum_call(call);
     AggregateCall of_squares = squares_call(call);
     return count_methods.combine(call, into, from, count, error) &&
@@ -71,7 +75,8 @@ static MUST_USE bool compute(Spread spread, int64_t count, StringView sum, Strin
         *result = numeric_from_scaled(0, 0, scratch);
         return true;
     }
-    StringView divisor = numeric_from_scaled((Int128)count * (count - spread_is_of_sample(spread)), 0, scratch);
+    StringView divisor =
+        numeric_from_scaled((Int128)count * (count - spread_is_of_sample(spread)), 0, scratch);
     TRY(numeric_divide(result, &divisor, scratch, result, error));
     return !spread_is_root(spread) ||
            numeric_square_root_to_scale(result, numeric_scale(result), scratch, result, error);

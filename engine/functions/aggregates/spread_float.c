@@ -23,7 +23,8 @@ typedef struct TwoVariables {
 } TwoVariables;
 
 /* A sum that has become infinite is an error if its inputs were finite, and otherwise has no meaning. */
-static inline MUST_USE bool settle(double *squares, bool has_overflowed, bool inputs_are_finite, Error *error) {
+static inline MUST_USE bool settle(double *squares, bool has_overflowed, bool inputs_are_finite,
+                                   Error *error) {
     if (UNLIKELY(has_overflowed)) {
         if (inputs_are_finite) {
             FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow");
@@ -50,7 +51,8 @@ static inline MUST_USE bool add_moments(Moments *moments, Moments added, double 
 }
 
 /* The distance of two parts' means, times both their counts. */
-static inline double scaled_distance(double count, const Moments *moments, double added_count, const Moments *added) {
+static inline double scaled_distance(double count, const Moments *moments, double added_count,
+                                     const Moments *added) {
     return added->sum * (count + added_count) - (moments->sum + added->sum) * added_count;
 }
 
@@ -86,8 +88,8 @@ static inline MUST_USE bool add_two(const AggregateCall *call, TwoVariables *sta
 DEFINE_COMBINE(combine_one, add_one)
 DEFINE_COMBINE(combine_two, add_two)
 
-static bool update_one(const AggregateCall *call, const Vector *argument, const Groups *groups, Selection live,
-                       Error *error) {
+static bool update_one(const AggregateCall *call, const Vector *argument, const Groups *groups,
+                       Selection live, Error *error) {
     const double *numbers = argument->data;
     for (size_t at = 0; at < live.count; at++) {
         size_t row = selection_row(live, at);
@@ -98,8 +100,8 @@ static bool update_one(const AggregateCall *call, const Vector *argument, const 
 }
 
 /* In SQL the dependent variable comes first. */
-static bool update_two(const AggregateCall *call, const Vector *arguments, const Groups *groups, Selection live,
-                       Error *error) {
+static bool update_two(const AggregateCall *call, const Vector *arguments, const Groups *groups,
+                       Selection live, Error *error) {
     const double *ys = arguments[0].data;
     const double *xs = arguments[1].data;
     for (size_t at = 0; at < live.count; at++) {
@@ -165,7 +167,11 @@ static bool regression_of_state(const AggregateCall *call, const void *state, Va
 }
 DEFINE_FINISH(finish_regression, regression_of_state)
 
-const AggregateMethods float_spread_methods = {
-    .state_bytes = sizeof(OneVariable), .update = update_one, .combine = combine_one, .finish = finish_spread};
-const AggregateMethods regression_methods = {
-    .state_bytes = sizeof(TwoVariables), .update = update_two, .combine = combine_two, .finish = finish_regression};
+const AggregateMethods float_spread_methods = {.state_bytes = sizeof(OneVariable),
+                                               .update = update_one,
+                                               .combine = combine_one,
+                                               .finish = finish_spread};
+const AggregateMethods regression_methods = {.state_bytes = sizeof(TwoVariables),
+                                             .update = update_two,
+                                             .combine = combine_two,
+                                             .finish = finish_regression};

@@ -16,7 +16,8 @@ static bool update(const AggregateCall *call, const Vector *arguments, const Gro
         size_t row = selection_row(valid, at);
         Joined *joined = group_state(call, groups, row);
         const StringView *value = vector_string(&arguments[0], row);
-        const StringView *delimiter = vector_is_null(&arguments[1], row) ? &nothing : vector_string(&arguments[1], row);
+        const StringView *delimiter =
+            vector_is_null(&arguments[1], row) ? &nothing : vector_string(&arguments[1], row);
         if (!joined->has_value) {
             joined->has_value = true;
             joined->first_delimiter_length = delimiter->length;
@@ -33,7 +34,8 @@ static MUST_USE bool add(const AggregateCall *call, Joined *joined, const Joined
         joined->has_value = other->has_value;
         joined->first_delimiter_length = other->first_delimiter_length;
     }
-    return !other->has_value || pile_append(&joined->text, other->text.bytes, other->text.length, call->heap, error);
+    return !other->has_value ||
+           pile_append(&joined->text, other->text.bytes, other->text.length, call->heap, error);
 }
 DEFINE_COMBINE(combine, add)
 
@@ -48,5 +50,8 @@ static bool result_of(const AggregateCall *call, const void *state, Value *resul
 }
 DEFINE_FINISH(finish, result_of)
 
-const AggregateMethods string_agg_methods = {
-    .state_bytes = sizeof(Joined), .depends_on_order = true, .update = update, .combine = combine, .finish = finish};
+const AggregateMethods string_agg_methods = {.state_bytes = sizeof(Joined),
+                                             .depends_on_order = true,
+                                             .update = update,
+                                             .combine = combine,
+                                             .finish = finish};

@@ -123,7 +123,7 @@ struct Walk {
         node->length = static_cast<uint32_t>(reached - start);
         node->span = static_cast<uint32_t>(node_count() - index);
         node->count = count;
-        node->kind = *start == '[' ? JSON_ARRAY : JSON_OBJECT;
+        node->kind = json_kind_of(*start);
         node->has_escapes = false;
         return true;
     }

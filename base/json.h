@@ -44,6 +44,25 @@ static inline bool json_is_container(JsonKind kind) {
     return kind >= JSON_ARRAY;
 }
 
+/* The kind of a valid value, from its first byte. */
+static inline JsonKind json_kind_of(char first) {
+    switch (first) {
+    case '{':
+        return JSON_OBJECT;
+    case '[':
+        return JSON_ARRAY;
+    case '"':
+        return JSON_STRING;
+    case 'n':
+        return JSON_NULL;
+    case 't':
+    case 'f':
+        return JSON_BOOLEAN;
+    default:
+        return JSON_NUMBER;
+    }
+}
+
 /* Keeps its memory from one document to the next. One thread uses it at a time. */
 typedef struct JsonParser JsonParser;
 

@@ -211,25 +211,12 @@ bool json_read_scalar(const char *text, const char *end, JsonEscapes escapes, Js
     if (text >= end) {
         return json_reject("The input string ended unexpectedly.", error);
     }
-    *node = (JsonNode){.text = text, .span = 1};
-    const char *after;
-    switch (*text) {
-    case '"':
-        node->kind = JSON_STRING;
+    *node = (JsonNode){.text = text, .span = 1, .kind = json_kind_of(*text)};
+    if (node->kind == JSON_STRING) {
         return read_string(end, escapes, node, error);
-    case 'n':
-        node->kind = JSON_NULL;
-        after = match_word(text, end, "null");
-        break;
-    case 't':
-    case 'f':
-        node->kind = JSON_BOOLEAN;
-        after = match_word(text, end, *text == 't' ? "true" : "false");
-        break;
-    default:
-        node->kind = JSON_NUMBER;
-        after = match_number(text, end);
     }
+    const char *word = *text == 't' ? "true" : *text == 'f' ? "false" : "null";
+    const char *after = node->kind == JSON_NUMBER ? match_number(text, end) : match_word(text, end, word);
     if (after == NULL || (after < end && continues_token(*after))) {
         return reject_token(text, end, error);
     }

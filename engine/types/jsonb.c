@@ -27,6 +27,7 @@ bool jsonb_find_key(const JsonbItems *object, const StringView *key, size_t *ind
             high = middle;
         }
     }
+    *index = 2 * low;
     return false;
 }
 

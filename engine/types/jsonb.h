@@ -47,6 +47,11 @@ static inline bool jsonb_is_true(Jsonb boolean) {
     return boolean.bytes[1] != 0;
 }
 
+static inline bool jsonb_is_string(Jsonb value, const StringView *text) {
+    return value.length - 1 == text->length && jsonb_kind(value) == JSON_STRING &&
+           memcmp(value.bytes + 1, string_data(text), text->length) == 0;
+}
+
 /* An array or an object, ready to be indexed. */
 typedef struct JsonbItems {
     const char *bytes;
@@ -73,7 +78,7 @@ static inline Jsonb jsonb_item(const JsonbItems *items, size_t index) {
     return (Jsonb){.bytes = items->bytes + start, .length = jsonb_load_offset(end, items->width) - start};
 }
 
-/* Whether an object has the key, and if so the index of the item that is its value. */
+/* Whether an object has the key. Gives the index of its value if so, and else that at which it would go. */
 bool jsonb_find_key(const JsonbItems *object, const StringView *key, size_t *index);
 /* Whether two values, of which one at least is a scalar, are equal. */
 bool jsonb_scalars_equal(Jsonb left, Jsonb right, Arena *scratch);

@@ -19,14 +19,21 @@ JsonTools *json_tools_create(Arena *arena) {
     return tools;
 }
 
+JsonKind json_document_kind(const Call *call, const StringView *document) {
+    if (json_call_is_binary(call)) {
+        return jsonb_kind(jsonb_of(document));
+    }
+    const char *first = string_data(document);
+    while (reader_is_space(*first)) {
+        first++;
+    }
+    return json_kind_of(*first);
+}
+
 bool json_item_open(const Call *call, const StringView *document, JsonEscapes escapes, JsonItem *item,
                     Error *error) {
-    const TypeId *type = call->function->arguments;
-    while (*type != TYPE_JSON && *type != TYPE_JSONB) {
-        type++;
-    }
     *item = (JsonItem){.binary = jsonb_of(document)};
-    if (*type == TYPE_JSON) {
+    if (!json_call_is_binary(call)) {
         TRY(item->node = json_parse(json_tools(call)->parser, string_data(document), document->length,
                                     escapes, error));
     }
@@ -150,6 +157,10 @@ const Value *json_path_of(const Call *call, const StringView *array, size_t *cou
 
 /* Making results. */
 
+StringView json_item_string(const Call *call, JsonItem string) {
+    return string.node != NULL ? unescaped_string(call, string.node) : jsonb_payload(string.binary);
+}
+
 StringView json_item_view(JsonItem item) {
     return item.node != NULL ? string_view(item.node->text, item.node->length)
                              : string_view(item.binary.bytes, item.binary.length);
@@ -157,14 +168,14 @@ StringView json_item_view(JsonItem item) {
 
 bool json_item_text(const Call *call, JsonItem item, Value *text, Error *error) {
     JsonKind kind = json_item_kind(item);
-    text->is_null = kind == JSON_NULL;
-    if (kind == JSON_STRING && item.node != NULL) {
-        StringView string = text->string = unescaped_string(call, item.node);
-        return !item.node->has_escapes ||
+    if (kind == JSON_STRING) {
+        StringView string = json_item_string(call, item);
+        *text = value_string(string);
+        return item.node == NULL || !item.node->has_escapes ||
                kernel_copy_string(call, string_data(&string), string.length, &text->string, error);
     }
-    if (kind == JSON_STRING || kind == JSON_NULL || item.node != NULL) {
-        text->string = kind == JSON_STRING ? jsonb_payload(item.binary) : json_item_view(item);
+    *text = kind == JSON_NULL ? value_null() : value_string(json_item_view(item));
+    if (kind == JSON_NULL || item.node != NULL) {
         return true;
     }
     Buffer *output = json_output(call);

@@ -37,8 +37,14 @@ typedef struct JsonItem {
     Jsonb binary;
 } JsonItem;
 
-/* Reads a value of the type of the call's first argument of either JSON type. The item is valid while the
- * view stays where it is, and until the call parses something else. */
+/* Whether the function is the jsonb one of a pair. */
+static inline bool json_call_is_binary(const Call *call) {
+    return call->function->arguments[0] == TYPE_JSONB || call->function->arguments[1] == TYPE_JSONB;
+}
+
+/* The kind of the call's document, which it does not parse. */
+JsonKind json_document_kind(const Call *call, const StringView *document);
+/* The item is valid while the view stays where it is, and until the call parses something else. */
 MUST_USE bool json_item_open(const Call *call, const StringView *document, JsonEscapes escapes,
                              JsonItem *item, Error *error);
 
@@ -67,6 +73,8 @@ bool json_path_index(const StringView *step, int32_t *index);
 /* The elements of a text array, in all of its dimensions. Valid until this is next called. */
 const Value *json_path_of(const Call *call, const StringView *array, size_t *count);
 
+/* A string's characters. Those of a json string last until this is next called. */
+StringView json_item_string(const Call *call, JsonItem string);
 /* As a value of the document's own type, which shares its bytes. */
 StringView json_item_view(JsonItem item);
 /* As ->> gives it: a string without its quotes, null for a null, and anything else as JSON. */
@@ -74,9 +82,16 @@ MUST_USE bool json_item_text(const Call *call, JsonItem item, Value *text, Error
 /* The one or the other, as `type` is a JSON type or text. */
 MUST_USE bool json_item_value(const Call *call, JsonItem item, TypeId type, Value *value, Error *error);
 
+/* The call's builder, emptied. */
+static inline JsonbBuilder *jsonb_output(const Call *call) {
+    JsonbBuilder *builder = &json_tools(call)->builder;
+    jsonb_builder_reset(builder);
+    return builder;
+}
+
 /* The value that the call's builder holds, copied to be a result. */
 MUST_USE bool jsonb_result(const Call *call, StringView *result, Error *error);
-/* Valid JSON text as a result of the call's type, json or jsonb. */
+/* Valid JSON text as a result of the call's type, be that json, jsonb or text. */
 MUST_USE bool json_text_result(const Call *call, const Buffer *text, StringView *result, Error *error);
 /* Any text as a jsonb result. */
 MUST_USE bool jsonb_result_from_text(const Call *call, const char *text, size_t length, StringView *result,

@@ -1,4 +1,6 @@
 /* bytea.c: the type bytea. It reads the hexadecimal and the escape format, and writes the first. */
+#include "engine/types/bytea.h"
+
 #include "base/utf8.h"
 #include "engine/types/builtin.h"
 #include "engine/types/digits.h"
@@ -15,8 +17,7 @@ static MUST_USE bool read_hex_digit(const char *text, const char *end, int *digi
     return true;
 }
 
-/* The decoders return the end of what they wrote. */
-static MUST_USE char *decode_hex(const char *text, const char *end, char *bytes, Error *error) {
+char *bytea_decode_hex(const char *text, const char *end, char *bytes, Error *error) {
     while (text < end) {
         if (strchr(" \t\n\r", *text) != NULL) {
             text++;
@@ -36,7 +37,7 @@ static bool is_octal_byte(const char *text) {
            text[2] <= '7';
 }
 
-static MUST_USE char *decode_escapes(const char *text, const char *end, char *bytes, Error *error) {
+char *bytea_decode_escapes(const char *text, const char *end, char *bytes, Error *error) {
     while (text < end) {
         if (*text != '\\') {
             *bytes++ = *text++;
@@ -57,8 +58,8 @@ static MUST_USE bool bytea_read_text(const char *text, size_t length, const Envi
                                      Arena *arena, Value *value, Error *error) {
     bool is_hex = length >= 2 && text[0] == '\\' && text[1] == 'x';
     char *bytes = arena_alloc_raw(arena, is_hex ? length / 2 : length);
-    char *end = is_hex ? decode_hex(text + 2, text + length, bytes, error)
-                       : decode_escapes(text, text + length, bytes, error);
+    char *end = is_hex ? bytea_decode_hex(text + 2, text + length, bytes, error)
+                       : bytea_decode_escapes(text, text + length, bytes, error);
     TRY(end);
     *value = value_string(string_view(bytes, (size_t)(end - bytes)));
     return true;

@@ -1,6 +1,8 @@
 /* like.c: the operators behind LIKE and ILIKE, and the function behind their ESCAPE clause. */
 #include "engine/functions/text/like.h"
 
+#include <unicode/utf8.h>
+
 #include "base/utf8.h"
 #include "engine/functions/text/text.h"
 
@@ -116,14 +118,47 @@ static MUST_USE bool like_any_case_kernel(const Call *call, Vector *result, Erro
     return like_match_vectors(call, &texts, &patterns, result, error);
 }
 
-/* Rewrites a pattern that has another escape character, or none, to have the backslash. */
-static MUST_USE bool change_escape(const Call *call, StringView pattern, StringView escape,
-                                   StringView *result, Error *error) {
-    if (utf8_count_characters(string_data(&escape), escape.length) > 1) {
+/* Makes a character of each byte, so that the same matching serves. ASCII stays what it is, but for NUL. */
+static MUST_USE bool widen_bytes(const Call *call, const Vector *strings, Vector *result, Error *error) {
+    Selection slots = text_allocate_like(call, strings, result);
+    for (size_t at = 0; at < slots.count; at++) {
+        size_t row = selection_row(slots, at);
+        const StringView *string = vector_string(strings, row);
+        const uint8_t *bytes = (const uint8_t *)string_data(string);
+        char *text = kernel_allocate_string(call, 2 * (size_t)string->length, error);
+        TRY(text);
+        size_t length = 0;
+        for (size_t index = 0; index < string->length; index++) {
+            U8_APPEND_UNSAFE(text, length, bytes[index] == 0 ? UINT8_MAX + 1 : bytes[index]);
+        }
+        ((StringView *)result->data)[row] = string_view_padded(text, length);
+    }
+    return true;
+}
+
+static MUST_USE bool like_bytes_kernel(const Call *call, Vector *result, Error *error) {
+    Vector texts;
+    Vector patterns;
+    TRY(widen_bytes(call, &call->arguments[0], &texts, error));
+    TRY(widen_bytes(call, &call->arguments[1], &patterns, error));
+    return like_match_vectors(call, &texts, &patterns, result, error);
+}
+
+bool like_check_escape(size_t characters, Error *error) {
+    if (characters > 1) {
         error_set(error, SQLSTATE_INVALID_ESCAPE_SEQUENCE, "invalid escape string");
         error_set_hint(error, "Escape string must be empty or one character.");
         return false;
     }
+    return true;
+}
+
+/* Rewrites a pattern that has another escape character, or none, to have the backslash. */
+static MUST_USE bool change_escape(const Call *call, StringView pattern, StringView escape,
+                                   StringView *result, Error *error) {
+    bool is_bytea = call->result_type.id == TYPE_BYTEA;
+    TRY(like_check_escape(
+        is_bytea ? escape.length : utf8_count_characters(string_data(&escape), escape.length), error));
     const char *source = string_data(&pattern);
     char *text = kernel_allocate_string(call, 2 * (size_t)pattern.length, error);
     TRY(text);
@@ -163,8 +198,9 @@ static const Function functions[] = {
     MATCHING_OF(TYPE_CHARACTER),
     MATCHING_OF(TYPE_NAME),
     FUNCTION("like_escape", TYPE_TEXT, change_escape_kernel, TYPE_TEXT, TYPE_TEXT),
-    FUNCTION("~~", TYPE_BOOLEAN, unsupported_kernel, TYPE_BYTEA, TYPE_BYTEA),
-    FUNCTION("!~~", TYPE_BOOLEAN, unsupported_kernel, TYPE_BYTEA, TYPE_BYTEA),
+    INFALLIBLE_FUNCTION("~~", TYPE_BOOLEAN, like_bytes_kernel, TYPE_BYTEA, TYPE_BYTEA),
+    INFALLIBLE_FUNCTION("!~~", TYPE_BOOLEAN, like_bytes_kernel, TYPE_BYTEA, TYPE_BYTEA),
+    FUNCTION("like_escape", TYPE_BYTEA, change_escape_kernel, TYPE_BYTEA, TYPE_BYTEA),
     FUNCTION("~", TYPE_BOOLEAN, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
     FUNCTION("!~", TYPE_BOOLEAN, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
     FUNCTION("~*", TYPE_BOOLEAN, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),

@@ -1,5 +1,5 @@
 /* string.c: functions that measure, search and slice text and bytea. A slice is a view into its
- * argument, so none of them copies more than a view's own bytes. Positions count characters in text
+ * argument, so only overlay copies more than a view's own bytes. Positions count characters in text
  * and bytes in a bytea. */
 #include "base/utf8.h"
 #include "engine/functions/text/text.h"
@@ -23,11 +23,20 @@ static size_t skip_positions(const Call *call, const char *text, size_t length, 
     return counts_bytes(call) ? (size_t)positions : utf8_skip_characters(text, length, (size_t)positions);
 }
 
+static MUST_USE bool integer_out_of_range(Error *error) {
+    FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "integer out of range");
+}
+
 static bool count_bytes(const Call *call, StringView string, int32_t *length, Error *error) {
     *length = (int32_t)string.length;
     return true;
 }
 DEFINE_UNARY_KERNEL(count_bytes_kernel, count_bytes, StringView, int32_t)
+
+static MUST_USE bool count_bits(const Call *call, StringView string, int32_t *length, Error *error) {
+    return !__builtin_mul_overflow(string.length, 8, length) || integer_out_of_range(error);
+}
+DEFINE_UNARY_KERNEL(count_bits_kernel, count_bits, StringView, int32_t)
 
 static bool count_characters(const Call *call, StringView string, int32_t *length, Error *error) {
     if (call->function->arguments[0] == TYPE_CHARACTER) {
@@ -76,6 +85,23 @@ static bool suffix(const Call *call, StringView string, int64_t first, StringVie
     return true;
 }
 DEFINE_BINARY_KERNEL(suffix_kernel, suffix, StringView, int64_t, StringView)
+
+static MUST_USE bool overlay(const Call *call, const Value *arguments, Value *result, Error *error) {
+    const StringView *string = &arguments[0].string;
+    const StringView *inserted = &arguments[1].string;
+    int64_t first = (int64_t)arguments[2].integer;
+    int64_t count = call->argument_count > 3
+                        ? (int64_t)arguments[3].integer
+                        : (int64_t)count_positions(call, string_data(inserted), inserted->length);
+    StringView parts[3] = {[1] = *inserted};
+    TRY(substring(call, *string, 1, first - 1, &parts[0], error));
+    if (first + count > INT32_MAX) {
+        return integer_out_of_range(error);
+    }
+    parts[2] = slice(call, string, first + count - 1, INT64_MAX);
+    return text_join(call, parts, COUNT_OF(parts), &(StringView){0}, &result->string, error);
+}
+DEFINE_VALUE_KERNEL(overlay_kernel, overlay)
 
 static int64_t count_all(const StringView *string) {
     return (int64_t)utf8_count_characters(string_data(string), string->length);
@@ -167,15 +193,18 @@ static MUST_USE bool split_part(const Call *call, StringView string, StringView 
 DEFINE_TERNARY_KERNEL(split_part_kernel, split_part, StringView, StringView, int64_t, StringView)
 
 /* clang-format off */
-#define FUNCTIONS_OF(type)                                                           \
-    INFALLIBLE_FUNCTION("octet_length", TYPE_INTEGER, count_bytes_kernel, type),     \
-    INFALLIBLE_FUNCTION("position", TYPE_INTEGER, position_kernel, type, type),      \
-    INFALLIBLE_FUNCTION("substring", type, suffix_kernel, type, TYPE_INTEGER),       \
-    INFALLIBLE_FUNCTION("substr", type, suffix_kernel, type, TYPE_INTEGER),          \
-    INFALLIBLE_FUNCTION("ltrim", type, trim_start_kernel, type, type),               \
-    INFALLIBLE_FUNCTION("rtrim", type, trim_end_kernel, type, type),                 \
-    INFALLIBLE_FUNCTION("btrim", type, trim_both_kernel, type, type),                \
-    FUNCTION("substring", type, substring_kernel, type, TYPE_INTEGER, TYPE_INTEGER), \
+#define FUNCTIONS_OF(type)                                                             \
+    INFALLIBLE_FUNCTION("octet_length", TYPE_INTEGER, count_bytes_kernel, type),       \
+    INFALLIBLE_FUNCTION("position", TYPE_INTEGER, position_kernel, type, type),        \
+    INFALLIBLE_FUNCTION("substring", type, suffix_kernel, type, TYPE_INTEGER),         \
+    INFALLIBLE_FUNCTION("substr", type, suffix_kernel, type, TYPE_INTEGER),            \
+    INFALLIBLE_FUNCTION("ltrim", type, trim_start_kernel, type, type),                 \
+    INFALLIBLE_FUNCTION("rtrim", type, trim_end_kernel, type, type),                   \
+    INFALLIBLE_FUNCTION("btrim", type, trim_both_kernel, type, type),                  \
+    FUNCTION("bit_length", TYPE_INTEGER, count_bits_kernel, type),                     \
+    FUNCTION("overlay", type, overlay_kernel, type, type, TYPE_INTEGER),               \
+    FUNCTION("overlay", type, overlay_kernel, type, type, TYPE_INTEGER, TYPE_INTEGER), \
+    FUNCTION("substring", type, substring_kernel, type, TYPE_INTEGER, TYPE_INTEGER),   \
     FUNCTION("substr", type, substring_kernel, type, TYPE_INTEGER, TYPE_INTEGER)
 
 #define CHARACTER_COUNTS_OF(type)                                                    \

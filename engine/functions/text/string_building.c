@@ -1,17 +1,14 @@
 /* string_building.c: functions that make new strings. Each works out the length first, so that the
  * budget can refuse a huge result before any of it is written. */
-#include <openssl/evp.h>
-
 #include "base/utf8.h"
 #include "engine/functions/text/text.h"
-#include "engine/types/digits.h"
 
 static char *put(char *place, const StringView *string) {
     return mempcpy(place, string_data(string), string->length);
 }
 
-static MUST_USE bool join(const Call *call, const StringView *parts, size_t count,
-                          const StringView *separator, StringView *result, Error *error) {
+bool text_join(const Call *call, const StringView *parts, size_t count, const StringView *separator,
+               StringView *result, Error *error) {
     size_t length = count == 0 ? 0 : (count - 1) * separator->length;
     for (size_t at = 0; at < count; at++) {
         length += parts[at].length;
@@ -28,19 +25,15 @@ static MUST_USE bool join(const Call *call, const StringView *parts, size_t coun
 
 static MUST_USE bool append(const Call *call, StringView left, StringView right, StringView *result,
                             Error *error) {
-    return join(call, (StringView[]){left, right}, 2, &(StringView){0}, result, error);
+    return text_join(call, (StringView[]){left, right}, 2, &(StringView){0}, result, error);
 }
 DEFINE_BINARY_KERNEL(append_kernel, append, StringView, StringView, StringView)
 
 /* Text on one side, and on the other anything, which is cast to text. */
 static MUST_USE bool append_any_kernel(const Call *call, Vector *result, Error *error) {
-    size_t other = call->function->arguments[0] == TYPE_ANY ? 0 : 1;
-    Call cast = *call;
-    cast.function = cast_find(call->arguments[other].type.id, TYPE_TEXT, CAST_EXPLICIT);
-    cast.arguments = &call->arguments[other];
-    cast.argument_count = 1;
+    size_t other = call->function->arguments[0] == TYPE_TEXT ? 1 : 0;
     Vector texts[] = {call->arguments[0], call->arguments[1]};
-    TRY(cast.function->kernel(&cast, &texts[other], error));
+    TRY(text_cast_argument(call, other, &texts[other], error));
     Call appending = *call;
     appending.arguments = texts;
     return append_kernel(&appending, result, error);
@@ -51,16 +44,8 @@ static MUST_USE bool collect_parts(const Call *call, size_t first, size_t row, S
                                    size_t *count, Error *error) {
     for (size_t index = first; index < call->argument_count; index++) {
         const Vector *argument = &call->arguments[index];
-        if (vector_is_null(argument, row)) {
-            continue;
-        }
-        StringView *part = &parts[(*count)++];
-        if (type_is_string(argument->type.id)) {
-            *part = *vector_string(argument, row);
-        } else {
-            Buffer *text = kernel_buffer(call);
-            vector_write_text(argument, row, call->environment, text);
-            TRY(kernel_copy_string(call, text->data, text->length, part, error));
+        if (!vector_is_null(argument, row)) {
+            TRY(text_form_of(call, argument, row, &parts[(*count)++], error));
         }
     }
     return true;
@@ -81,7 +66,7 @@ static MUST_USE bool concatenate_kernel(const Call *call, Vector *result, Error 
         size_t count = 0;
         TRY(collect_parts(call, has_separator ? 1 : 0, row, parts, &count, error));
         const StringView *separator = has_separator ? vector_string(&call->arguments[0], row) : &nothing;
-        TRY(join(call, parts, count, separator, &strings[row], error));
+        TRY(text_join(call, parts, count, separator, &strings[row], error));
     }
     return true;
 }
@@ -188,26 +173,6 @@ static MUST_USE bool reverse(const Call *call, StringView string, StringView *re
 }
 DEFINE_UNARY_KERNEL(reverse_kernel, reverse, StringView, StringView)
 
-static void free_digest(void *digest) {
-    EVP_MD_free(digest);
-}
-
-static MUST_USE bool md5(const Call *call, StringView string, StringView *result, Error *error) {
-    if (*call->state == NULL) {
-        *call->state = EVP_MD_fetch(NULL, "MD5", NULL);
-        arena_add_cleanup(call->state_arena, free_digest, *call->state);
-    }
-    unsigned char hash[EVP_MAX_MD_SIZE];
-    unsigned length = 0;
-    if (EVP_Digest(string_data(&string), string.length, hash, &length, *call->state, NULL) != 1) {
-        FAIL(error, SQLSTATE_INTERNAL_ERROR, "could not compute MD5 hash");
-    }
-    char text[2 * EVP_MAX_MD_SIZE];
-    digits_write_hex(hash, length, text);
-    return kernel_copy_string(call, text, 2 * (size_t)length, result, error);
-}
-DEFINE_UNARY_KERNEL(md5_kernel, md5, StringView, StringView)
-
 /* Functions that take any type read the Environment, for the sake of its text form. */
 #define WRITES_TEXT_FORMS .result = TYPE_TEXT, .never_fails = true, .volatility = VOLATILITY_STABLE
 #define CONCATENATES \
@@ -216,8 +181,14 @@ DEFINE_UNARY_KERNEL(md5_kernel, md5, StringView, StringView)
 static const Function functions[] = {
     INFALLIBLE_FUNCTION("||", TYPE_TEXT, append_kernel, TYPE_TEXT, TYPE_TEXT),
     INFALLIBLE_FUNCTION("||", TYPE_BYTEA, append_kernel, TYPE_BYTEA, TYPE_BYTEA),
-    {.name = "||", .arguments = {TYPE_TEXT, TYPE_ANY}, WRITES_TEXT_FORMS, .kernel = append_any_kernel},
-    {.name = "||", .arguments = {TYPE_ANY, TYPE_TEXT}, WRITES_TEXT_FORMS, .kernel = append_any_kernel},
+    {.name = "||",
+     .arguments = {TYPE_TEXT, TYPE_ANYNONARRAY},
+     WRITES_TEXT_FORMS,
+     .kernel = append_any_kernel},
+    {.name = "||",
+     .arguments = {TYPE_ANYNONARRAY, TYPE_TEXT},
+     WRITES_TEXT_FORMS,
+     .kernel = append_any_kernel},
     {.name = "concat", .arguments = {TYPE_ANY}, CONCATENATES},
     {.name = "concat_ws", .arguments = {TYPE_TEXT, TYPE_ANY}, CONCATENATES},
     INFALLIBLE_FUNCTION("upper", TYPE_TEXT, case_kernel, TYPE_TEXT),
@@ -225,8 +196,6 @@ static const Function functions[] = {
     INFALLIBLE_FUNCTION("initcap", TYPE_TEXT, case_kernel, TYPE_TEXT),
     INFALLIBLE_FUNCTION("replace", TYPE_TEXT, replace_kernel, TYPE_TEXT, TYPE_TEXT, TYPE_TEXT),
     INFALLIBLE_FUNCTION("reverse", TYPE_TEXT, reverse_kernel, TYPE_TEXT),
-    INFALLIBLE_FUNCTION("md5", TYPE_TEXT, md5_kernel, TYPE_TEXT),
-    INFALLIBLE_FUNCTION("md5", TYPE_TEXT, md5_kernel, TYPE_BYTEA),
     /* With these, one ordinary number is enough to ask for too much. */
     FUNCTION("repeat", TYPE_TEXT, repeat_kernel, TYPE_TEXT, TYPE_INTEGER),
     FUNCTION("lpad", TYPE_TEXT, pad_start_kernel, TYPE_TEXT, TYPE_INTEGER),

@@ -1,6 +1,8 @@
 #include "engine/functions/builtin.h"
 
-extern const FunctionTable string_functions, string_building_functions, like_functions;
+extern const FunctionTable string_functions, string_building_functions, like_functions, unicode_functions,
+    quote_functions, format_functions, binary_functions, encode_functions, convert_functions;
 
-const FunctionTable *const text_tables[] = {&string_functions, &string_building_functions, &like_functions,
-                                            NULL};
+const FunctionTable *const text_tables[] = {
+    &string_functions, &string_building_functions, &like_functions,   &unicode_functions, &quote_functions,
+    &format_functions, &binary_functions,          &encode_functions, &convert_functions, NULL};

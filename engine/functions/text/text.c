@@ -1,5 +1,6 @@
 #include "engine/functions/text/text.h"
 
+#include <strings.h>
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
@@ -9,6 +10,45 @@ Operand text_operand_or_space(const Call *call, size_t index) {
     static const StringView space = {.inline_length = 1, .inline_bytes = " "};
     return index < call->argument_count ? kernel_operand(call, index, LAYOUT_STRING)
                                         : (Operand){.values = &space};
+}
+
+bool text_cast_argument(const Call *call, size_t index, Vector *texts, Error *error) {
+    Call cast = *call;
+    cast.function = cast_find(call->arguments[index].type.id, TYPE_TEXT, CAST_EXPLICIT);
+    cast.arguments = &call->arguments[index];
+    cast.argument_count = 1;
+    return cast.function->kernel(&cast, texts, error);
+}
+
+bool text_form_of(const Call *call, const Vector *vector, size_t row, StringView *text, Error *error) {
+    if (type_is_string(vector->type.id)) {
+        *text = *vector_string(vector, row);
+        return true;
+    }
+    Buffer *buffer = kernel_buffer(call);
+    vector_write_text(vector, row, call->environment, buffer);
+    return kernel_copy_string(call, buffer->data, buffer->length, text, error);
+}
+
+bool text_list_add(const Call *call, TextList *list, Value piece, Error *error) {
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->count + 4;
+        char *room = kernel_allocate_string(call, list->capacity * sizeof piece, error);
+        TRY(room);
+        list->items =
+            list->count == 0 ? (Value *)room : memcpy(room, list->items, list->count * sizeof piece);
+    }
+    list->items[list->count++] = piece;
+    return true;
+}
+
+bool text_make_array(const Call *call, const Value *pieces, size_t count, StringView *array, Error *error) {
+    ArrayShape shape = array_shape_list(count);
+    return kernel_make_array(call, TYPE_TEXT, &shape, pieces, array, error);
+}
+
+bool text_is_word(const StringView *string, const char *word) {
+    return string->length == strlen(word) && strncasecmp(string_data(string), word, string->length) == 0;
 }
 
 const char *text_find(const char *start, const char *end, const StringView *wanted) {

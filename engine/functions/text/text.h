@@ -7,6 +7,25 @@
 /* An argument that stands for one space when the call leaves it out. */
 Operand text_operand_or_space(const Call *call, size_t index);
 
+/* An argument of any type, cast to text. */
+MUST_USE bool text_cast_argument(const Call *call, size_t index, Vector *texts, Error *error);
+/* What a client would see of a row that is not null. Unlike a cast, it makes "t" of true. It uses
+ * kernel_buffer. */
+MUST_USE bool text_form_of(const Call *call, const Vector *vector, size_t row, StringView *text,
+                           Error *error);
+
+/* The pieces of a string, in the memory of kernel_allocate_string. A zeroed list is empty. */
+typedef ARRAY(Value) TextList;
+MUST_USE bool text_list_add(const Call *call, TextList *list, Value piece, Error *error);
+MUST_USE bool text_make_array(const Call *call, const Value *pieces, size_t count, StringView *array,
+                              Error *error);
+
+MUST_USE bool text_join(const Call *call, const StringView *parts, size_t count, const StringView *separator,
+                        StringView *result, Error *error);
+
+/* Without regard to the case of ASCII letters. */
+bool text_is_word(const StringView *string, const char *word);
+
 /* The first place from `start` that holds `wanted`, or `end`. An empty string is found nowhere. */
 const char *text_find(const char *start, const char *end, const StringView *wanted);
 /* Occurrences that do not overlap. */
@@ -27,3 +46,5 @@ MUST_USE bool text_change_case(const Call *call, const Vector *strings, LetterCa
 /* LIKE, or NOT LIKE if the name of the call's function starts with "!". It uses the call's `state`. */
 MUST_USE bool like_match_vectors(const Call *call, const Vector *texts, const Vector *patterns,
                                  Vector *result, Error *error);
+/* By the length of what follows ESCAPE, here and in SIMILAR TO. */
+MUST_USE bool like_check_escape(size_t characters, Error *error);

@@ -1,4 +1,5 @@
 #include "engine/functions/aggregates/methods.h"
+#include "engine/functions/json/aggregates.h"
 
 static int scale_of_argument(const Type *arguments) {
     return arguments[0].id == TYPE_NUMERIC ? arguments[0].scale : 0;
@@ -132,6 +133,10 @@ static const Aggregate aggregates[] = {
 
     TAKING_NULLS("array_agg", TYPE_ANYARRAY, array_agg_methods, 0, TYPE_ANYNONARRAY),
     TAKING_NULLS("array_agg", TYPE_ANYARRAY, array_stack_methods, 0, TYPE_ANYARRAY),
+    TAKING_NULLS("json_agg", TYPE_JSON, json_array_methods, 0, TYPE_ANYELEMENT),
+    TAKING_NULLS("jsonb_agg", TYPE_JSONB, json_array_methods, 0, TYPE_ANYELEMENT),
+    TAKING_NULLS("json_object_agg", TYPE_JSON, json_object_methods, 0, TYPE_ANY, TYPE_ANY),
+    TAKING_NULLS("jsonb_object_agg", TYPE_JSONB, json_object_methods, 0, TYPE_ANY, TYPE_ANY),
     TAKING_NULLS("string_agg", TYPE_TEXT, string_agg_methods, 0, TYPE_TEXT, TYPE_TEXT),
     TAKING_NULLS("string_agg", TYPE_BYTEA, string_agg_methods, 0, TYPE_BYTEA, TYPE_BYTEA),
 

@@ -14,6 +14,8 @@ static const ColumnForm case_blind_text = {.exact = "$ COLLATE \"C\"", .nullness
 static const ColumnForm name_form = {.exact = "$::text COLLATE \"C\"", .nullness = "$"};
 /* Its bytes sort unlike ours, and a constant that the encoding lacks would be an error. */
 static const ColumnForm recoded_text = {.nullness = "$"};
+/* The strings inside an array or a JSON value compare by the source's collation. */
+static const ColumnForm container_form = {.nullness = "$"};
 /* A composite value IS NULL also when its fields all are. */
 static const ColumnForm other_as_text = {
     .fetched = "$::text", .exact = "$::text COLLATE \"C\"", .nullness = "$::text"};
@@ -130,7 +132,10 @@ static void add_column(Definition *definition, const char *const *column, const 
     if (id != TYPE_NONE) {
         type = type_with_modifier(id, (int32_t)strtol(column[COLUMN_MODIFIER], NULL, 10));
         bool is_text = type_info(id)->category == 'S';
-        form = is_text ? choose_text_form(id, column[COLUMN_COLLATION], table) : &plain_column_form;
+        bool is_container = type_is_array(id) || id == TYPE_JSON || id == TYPE_JSONB;
+        form = is_text        ? choose_text_form(id, column[COLUMN_COLLATION], table)
+               : is_container ? &container_form
+                              : &plain_column_form;
     } else if (oid == INET_OID) {
         form = &inet_as_text;
     }

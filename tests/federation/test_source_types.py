@@ -22,7 +22,9 @@ def test_postgres_types_keep_their_type_and_value(headgate, postgres_database):
              nullif(repeat('é', g % 20), 'éé') AS t, g::varchar(6) AS v, g::char(6) AS c, g::name AS nm,
              int8send(g) AS y, date '1999-01-01' + g AS d, time '00:00' + g * interval '1.001 s' AS tm,
              timestamp(3) '1999-01-01' + g * interval '1 h' AS ts, to_timestamp(g * 1e5) AS tz,
-             g * interval '1 mon -1 day 1 s' AS iv, md5(g::text)::uuid AS u, NULL::numeric(5,1) AS nothing
+             g * interval '1 mon -1 day 1 s' AS iv, md5(g::text)::uuid AS u, NULL::numeric(5,1) AS nothing,
+             g::oid AS o, json_build_object('a', g) AS j, to_jsonb(ARRAY[g / 8.0]) AS jb,
+             ARRAY[[g, NULL], [1, 2]] AS a, ARRAY[g::varchar(6), 'a b']::varchar(6)[] AS av
            FROM generate_series(1, 5000) g""",
     )
     headgate.attach("pg", postgres_database)
@@ -34,14 +36,23 @@ def test_postgres_types_keep_their_type_and_value(headgate, postgres_database):
 def test_other_postgres_types_are_read_as_they_print(headgate, postgres_database):
     postgres_database.execute(
         "CREATE TYPE pair AS (a int, b int)",
-        """CREATE TABLE t AS SELECT '{"a":  1}'::json AS j, '{"a":  1}'::jsonb AS jb, ARRAY[1, NULL] AS a,
+        """CREATE TABLE t AS SELECT int4range(1, 5) AS r, ARRAY[point(1, 2)] AS a,
              ROW(NULL, NULL)::pair AS p, '10.0.0.1'::inet AS i,
-             ARRAY[timestamptz '2024-03-01 01:00+09'] AS z""",
+             tstzrange('2024-03-01 01:00+09', NULL) AS z""",
     )
     expected = postgres_database.query_text("SELECT * FROM t")
     postgres_database.execute(f"ALTER DATABASE {postgres_database.dbname} SET TimeZone = 'Asia/Tokyo'")
     headgate.attach("pg", postgres_database)
     assert headgate.query("SELECT * FROM pg.public.t WHERE p IS NOT NULL") == expected
+
+
+def test_strings_inside_postgres_arrays_compare_by_bytes(headgate, postgres_database):
+    postgres_database.execute(
+        'CREATE TABLE t (a text[] COLLATE "en-US-x-icu", b text[] COLLATE "en-US-x-icu")',
+        "INSERT INTO t VALUES ('{a}', '{B}'), ('{B}', '{a}')",
+    )
+    headgate.attach("pg", postgres_database)
+    assert headgate.query("SELECT a FROM pg.public.t WHERE a < b") == [(["B"],)]
 
 
 def test_postgres_in_another_encoding(headgate, postgres, postgres_database):

@@ -15,7 +15,7 @@ typedef struct FunctionTable {
 /* Each ends with NULL. */
 extern const FunctionTable *const math_tables[],
     *const text_tables[], *const time_tables[], *const array_tables[], *const json_tables[];
-extern const FunctionTable session_functions;
+extern const FunctionTable session_functions, null_functions;
 
 /* A row for a function that is strict and immutable; the last arguments are its argument types. One that
  * can only run out of room (memory, or a gibibyte for one string) counts as infallible. */
@@ -53,8 +53,7 @@ typedef const Cast *const CastTable[TYPE_COUNT][TYPE_COUNT];
     }
 
 /* Casts of a type to itself, and those through the text form, exist without being listed here. */
-extern CastTable number_casts, string_casts, datetime_casts;
-extern CastTable json_casts __attribute__((weak));
+extern CastTable number_casts, string_casts, datetime_casts, json_casts, oid_casts;
 
 /* The last step of a cast's kernel: applies the modifier of the call's result type, if it has one,
  * to a flat or constant vector of that type. */

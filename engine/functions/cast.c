@@ -1,6 +1,7 @@
 /* cast.c: finding a cast, and the casts that every type has: to itself, for the sake of a modifier,
  * and to and from the string types, through its text form. */
 #include "base/utf8.h"
+#include "engine/functions/array/casts.h"
 #include "engine/functions/math/exact.h"
 #include "engine/types/builtin.h"
 
@@ -63,9 +64,9 @@ static MUST_USE bool to_string_kernel(const Call *call, Vector *result, Error *e
         size_t row = selection_row(call->live, at);
         Buffer *text = kernel_buffer(call);
         vector_write_text(&call->arguments[0], row, call->environment, text);
-        /* The text forms of these types are ASCII, which can be cut anywhere. */
-        size_t length =
-            call->result_type.id == TYPE_NAME ? LESSER(text->length, NAME_MAXIMUM_BYTES) : text->length;
+        size_t length = call->result_type.id == TYPE_NAME
+                            ? utf8_clip(text->data, text->length, NAME_MAXIMUM_BYTES)
+                            : text->length;
         TRY(kernel_copy_string(call, text->data, length, &strings[row], error));
     }
     return cast_apply_modifier(call, result, error);
@@ -78,6 +79,9 @@ static MUST_USE bool read_string(const Call *call, const Value *arguments, Value
 }
 
 static MUST_USE bool from_string_kernel(const Call *call, Vector *result, Error *error) {
+    if (type_is_array(call->result_type.id)) {
+        return array_from_string_kernel(call, result, error);
+    }
     TRY(kernel_map_values(call, read_string, result, error));
     *result = vector_narrow(result, call->live, call->scratch);
     return cast_apply_modifier(call, result, error);
@@ -101,17 +105,27 @@ static MUST_USE bool from_string_kernel(const Call *call, Vector *result, Error 
     CASTS_WITH_STRING(TYPE_CHARACTER, id, depends_on_environment)  \
     CASTS_WITH_STRING(TYPE_NAME, id, depends_on_environment)       \
     CAST(TYPE_UNKNOWN, id, CAST_IMPLICIT, VOLATILITY(depends_on_environment), .kernel = from_string_kernel),
+
+#define ARRAY_CASTS_WITH_STRINGS(id, row, depends_on_environment) \
+    CASTS_WITH_STRINGS(ARRAY_OF(id), row, depends_on_environment)
+
+static CastTable generic_casts = {
+    FOR_EACH_TYPE(CAST_TO_ITSELF)
+    FOR_EACH_NON_STRING_TYPE(CASTS_WITH_STRINGS)
+    FOR_EACH_ELEMENT_TYPE(ARRAY_CASTS_WITH_STRINGS)
+};
 /* clang-format on */
 
-static CastTable generic_casts = {FOR_EACH_TYPE(CAST_TO_ITSELF) FOR_EACH_NON_STRING_TYPE(CASTS_WITH_STRINGS)};
-
 /* The first that has a cast decides. */
-static CastTable *const tables[] = {&number_casts, &string_casts, &datetime_casts, &json_casts,
-                                    &generic_casts};
+static CastTable *const tables[] = {&number_casts, &string_casts, &datetime_casts,
+                                    &json_casts,   &oid_casts,    &generic_casts};
 
 const Function *cast_find(TypeId from, TypeId to, CastContext context) {
+    if (type_is_array(from) && type_is_array(to)) {
+        return array_cast_find(from, to, context);
+    }
     for (size_t at = 0; at < COUNT_OF(tables) && from < TYPE_COUNT && to < TYPE_COUNT; at++) {
-        const Cast *cast = tables[at] == NULL ? NULL : (*tables[at])[from][to];
+        const Cast *cast = (*tables[at])[from][to];
         if (cast != NULL) {
             return cast->context <= context ? &cast->function : NULL;
         }

@@ -1,46 +1,75 @@
+#include <stdlib.h>
+
 #include "engine/functions/builtin.h"
 
-static const FunctionTable *const general_tables[] = {&session_functions, NULL};
+static const FunctionTable *const general_tables[] = {&session_functions, &null_functions, NULL};
 static const FunctionTable *const *const folders[] = {math_tables,  text_tables, time_tables,
                                                       array_tables, json_tables, general_tables};
 
-/* A place in the tables, from which a search goes on. Zeroed, it is their start. */
-typedef struct Cursor {
-    size_t folder;
-    size_t table;
-    size_t row;
-} Cursor;
+typedef struct Entry {
+    const Function *function;
+    size_t place; /* in the tables, whose order the overloads of a name keep */
+} Entry;
 
-/* A NULL name matches every function. */
-static const Function *next_overload(Cursor *cursor, const char *name) {
-    for (; cursor->folder < COUNT_OF(folders); cursor->folder++, cursor->table = 0) {
-        for (const FunctionTable *table; (table = folders[cursor->folder][cursor->table]) != NULL;
-             cursor->table++, cursor->row = 0) {
-            for (size_t row = cursor->row; row < table->count; row++) {
-                /* The first byte rules out nearly every row without a call. */
-                const Function *function = &table->rows[row];
-                if (name == NULL || (function->name[0] == name[0] && strcmp(function->name, name) == 0)) {
-                    cursor->row = row + 1;
-                    return function;
-                }
-            }
+/* Every function, by name. It is built before main starts, and never changes after that. */
+static struct {
+    Entry *entries;
+    size_t count;
+} registry;
+
+static int compare_entries(const void *first, const void *second) {
+    const Entry *left = first;
+    const Entry *right = second;
+    int order = strcmp(left->function->name, right->function->name);
+    return order != 0 ? order : (left->place > right->place) - (left->place < right->place);
+}
+
+static void register_table(const FunctionTable *table) {
+    registry.entries = memory_resize(registry.entries, (registry.count + table->count) * sizeof(Entry));
+    for (size_t row = 0; row < table->count; row++, registry.count++) {
+        registry.entries[registry.count] = (Entry){.function = &table->rows[row], .place = registry.count};
+    }
+}
+
+__attribute__((constructor)) static void build_registry(void) {
+    for (size_t folder = 0; folder < COUNT_OF(folders); folder++) {
+        for (const FunctionTable *const *table = folders[folder]; *table != NULL; table++) {
+            register_table(*table);
         }
     }
-    return NULL;
+    qsort(registry.entries, registry.count, sizeof(Entry), compare_entries);
+}
+
+/* Where the name's overloads start, if it has any. */
+static size_t find_first(const char *name) {
+    size_t low = 0;
+    for (size_t high = registry.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(registry.entries[middle].function->name, name) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* A NULL name matches every function. */
+static bool is_overload(size_t at, const char *name) {
+    return at < registry.count && (name == NULL || strcmp(registry.entries[at].function->name, name) == 0);
 }
 
 FunctionList function_find(const char *name, Arena *arena) {
     FunctionList overloads = {0};
-    Cursor cursor = {0};
-    for (const Function *function; (function = next_overload(&cursor, name)) != NULL;) {
-        ARRAY_PUSH(arena, &overloads, function);
+    for (size_t at = name == NULL ? 0 : find_first(name); is_overload(at, name); at++) {
+        ARRAY_PUSH(arena, &overloads, registry.entries[at].function);
     }
     return overloads;
 }
 
 const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count) {
-    Cursor cursor = {0};
-    for (const Function *function; (function = next_overload(&cursor, name)) != NULL;) {
+    for (size_t at = find_first(name); is_overload(at, name); at++) {
+        const Function *function = registry.entries[at].function;
         if (function_argument_count(function) == count &&
             (count == 0 || memcmp(function->arguments, arguments, count * sizeof *arguments) == 0)) {
             return function;

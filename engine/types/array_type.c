@@ -77,16 +77,16 @@ static MUST_USE bool array_apply_modifier(Value *value, int32_t modifier, bool i
     X(TYPE_RECORD, record, "record", 2287)
 
 /* A ValueReader is not told its type, so each array has readers of its own. */
-#define DEFINE_READERS(element, element_name, standard_name, array_oid)                                 \
-    static MUST_USE bool read_text_##element_name(const char *bytes, size_t length,                     \
-                                                  const Environment *environment, Arena *arena,         \
-                                                  Value *value, Error *error) {                         \
-        return array_read_text(type_plain(element), bytes, length, environment, arena, value, error);   \
-    }                                                                                                   \
-    static MUST_USE bool read_binary_##element_name(const char *bytes, size_t length,                   \
-                                                    const Environment *environment, Arena *arena,       \
-                                                    Value *value, Error *error) {                       \
-        return array_read_binary(type_plain(element), bytes, length, environment, arena, value, error); \
+#define DEFINE_READERS(element, element_name, standard_name, array_oid)                           \
+    static MUST_USE bool read_text_##element_name(const char *bytes, size_t length,               \
+                                                  const Environment *environment, Arena *arena,   \
+                                                  Value *value, Error *error) {                   \
+        return array_read_text(element, bytes, length, environment, arena, value, error);         \
+    }                                                                                             \
+    static MUST_USE bool read_binary_##element_name(const char *bytes, size_t length,             \
+                                                    const Environment *environment, Arena *arena, \
+                                                    Value *value, Error *error) {                 \
+        return array_read_binary(element, bytes, length, environment, arena, value, error);       \
     }
 FOR_EACH_ARRAY_TYPE(DEFINE_READERS)
 

@@ -7,8 +7,8 @@
 
 extern const TypeInfo unknown_type, boolean_type, smallint_type, integer_type, bigint_type, real_type,
     double_type, numeric_type, text_type, varchar_type, character_type, name_type, bytea_type, date_type,
-    time_type, timestamp_type, timestamptz_type, interval_type, uuid_type, oid_type, record_type;
-extern const TypeInfo json_type __attribute__((weak)), jsonb_type __attribute__((weak));
+    time_type, timestamp_type, timestamptz_type, interval_type, uuid_type, oid_type, json_type, jsonb_type,
+    record_type;
 /* From TYPE_FIRST_ARRAY on. */
 extern const TypeInfo array_types[TYPE_COUNT - TYPE_FIRST_ARRAY];
 
@@ -33,13 +33,16 @@ extern const TypeInfo array_types[TYPE_COUNT - TYPE_FIRST_ARRAY];
     X(TYPE_JSONB, jsonb_type, false)            \
     X(TYPE_RECORD, record_type, true)
 
-#define FOR_EACH_TYPE(X)                     \
-    X(TYPE_UNKNOWN, unknown_type, false)     \
+#define FOR_EACH_ELEMENT_TYPE(X)             \
     X(TYPE_TEXT, text_type, false)           \
     X(TYPE_VARCHAR, varchar_type, false)     \
     X(TYPE_CHARACTER, character_type, false) \
     X(TYPE_NAME, name_type, false)           \
     FOR_EACH_NON_STRING_TYPE(X)
+
+#define FOR_EACH_TYPE(X)                 \
+    X(TYPE_UNKNOWN, unknown_type, false) \
+    FOR_EACH_ELEMENT_TYPE(X)
 
 enum {
     /* PostgreSQL adds the size of its own length header to the modifiers of numerics and strings. */

@@ -12,10 +12,6 @@ static Layout key_layout(const TypeInfo *type) {
     return type->key == NULL ? type->layout : type->key_layout;
 }
 
-Value packed_key(const TypeInfo *type, const Value *value, Arena *arena) {
-    return value->is_null || type->key == NULL ? *value : type->key(value, arena);
-}
-
 /* A string goes in groups of this many bytes, the last padded with zeros. After each comes the number of its
  * bytes that are the string's, or one more if another group follows. Escaping zeros instead would double
  * the key at each level of nesting. */
@@ -72,18 +68,22 @@ void packed_write_binary(TypeId id, const Value *value, const Environment *envir
     }
 }
 
-void packed_quote(Buffer *output, size_t start, const char special[static 3], char quote_escape) {
-    size_t length = output->length - start;
-    size_t escapes = 0;
-    bool needs_quotes = length == 0;
+bool packed_needs_quotes(const Buffer *output, size_t start, const char special[static 3]) {
     for (size_t at = start; at < output->length; at++) {
         char byte = output->data[at];
-        escapes += byte == '"' || byte == '\\';
-        needs_quotes |=
-            reader_is_space(byte) || byte == special[0] || byte == special[1] || byte == special[2];
+        if (reader_is_space(byte) || byte == '"' || byte == '\\' || byte == special[0] ||
+            byte == special[1] || byte == special[2]) {
+            return true;
+        }
     }
-    if (!needs_quotes && escapes == 0) {
-        return;
+    return output->length == start;
+}
+
+void packed_quote(Buffer *output, size_t start, char quote_escape) {
+    size_t length = output->length - start;
+    size_t escapes = 0;
+    for (size_t at = start; at < output->length; at++) {
+        escapes += output->data[at] == '"' || output->data[at] == '\\';
     }
     /* From the end, so that no byte is overwritten before it has moved. */
     char *place = buffer_reserve(output, escapes + 2) + escapes + 2;

@@ -55,7 +55,10 @@ enum {
     PACKED_KEY_END = 0
 };
 /* The key that packed_key_write takes; null for a null. */
-Value packed_key(const TypeInfo *type, const Value *value, Arena *arena);
+static inline Value packed_key(const TypeInfo *type, const Value *value, Arena *arena) {
+    return value->is_null || type->key == NULL ? *value : type->key(value, arena);
+}
+
 /* No fewer bytes than it will write. */
 size_t packed_key_bytes(const TypeInfo *type, const Value *key);
 /* Returns the place after what it wrote. */
@@ -63,6 +66,8 @@ char *packed_key_write(const TypeInfo *type, const Value *key, char *place);
 
 /* Appends a value's binary form after its length, which for a null is -1. */
 void packed_write_binary(TypeId id, const Value *value, const Environment *environment, Buffer *output);
-/* Puts double quotes around the output from `start` on, if that is empty or holds white space, a quote, a
- * backslash or one of the three `special`. A backslash is doubled, and a quote follows `quote_escape`. */
-void packed_quote(Buffer *output, size_t start, const char special[static 3], char quote_escape);
+/* Whether the output from `start` on is empty, or holds white space, a quote, a backslash or one of
+ * `special`. */
+bool packed_needs_quotes(const Buffer *output, size_t start, const char special[static 3]);
+/* Puts double quotes around it. A backslash is doubled, and a quote follows `quote_escape`. */
+void packed_quote(Buffer *output, size_t start, char quote_escape);

@@ -99,7 +99,9 @@ static void record_write_text(const Value *value, const Environment *environment
         if (!entry.value.is_null) {
             size_t start = output->length;
             type_info(entry.type)->write_text(&entry.value, environment, output);
-            packed_quote(output, start, "(,)", '"');
+            if (packed_needs_quotes(output, start, "(,)")) {
+                packed_quote(output, start, '"');
+            }
         }
     }
     buffer_append_byte(output, ')');

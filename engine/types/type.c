@@ -32,7 +32,7 @@ const TypeInfo *type_info(TypeId id) {
 
 TypeId type_find_by_name(const char *name) {
     for (TypeId id = TYPE_UNKNOWN; id < TYPE_COUNT; id++) {
-        if (type_info(id) != NULL && strcmp(type_info(id)->name, name) == 0) {
+        if (strcmp(type_info(id)->name, name) == 0) {
             return id;
         }
     }
@@ -41,7 +41,7 @@ TypeId type_find_by_name(const char *name) {
 
 TypeId type_find_by_oid(uint32_t oid) {
     for (TypeId id = TYPE_UNKNOWN; id < TYPE_COUNT; id++) {
-        if (type_info(id) != NULL && type_info(id)->oid == oid) {
+        if (type_info(id)->oid == oid) {
             return id;
         }
     }
@@ -107,15 +107,9 @@ static bool shapes_equal(const RecordShape *left, const RecordShape *right) {
     return true;
 }
 
-static bool collations_equal(Type left, Type right) {
-    TRY(left.collation_strength == right.collation_strength);
-    return left.collation == right.collation || (left.collation != NULL && right.collation != NULL &&
-                                                 strcmp(left.collation, right.collation) == 0);
-}
-
 bool type_equal(Type left, Type right) {
     return left.id == right.id && left.modifier == right.modifier && left.scale == right.scale &&
-           collations_equal(left, right) &&
+
            (left.shape == right.shape || shapes_equal(left.shape, right.shape));
 }
 

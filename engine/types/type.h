@@ -68,23 +68,15 @@ enum {
     UNKNOWN_SCALE = -1,
 };
 
-typedef enum CollationStrength {
-    COLLATION_IMPLICIT,   /* that of a column, or the default */
-    COLLATION_EXPLICIT,   /* from a COLLATE clause */
-    COLLATION_CONFLICTED, /* two implicit ones met, which is an error only if one is needed */
-} CollationStrength;
-
 typedef struct RecordShape RecordShape;
 
-/* What it points to lives as long as the plan. Values do not depend on that, and may live longer. */
+/* Its shape lives as long as the plan. Values do not depend on that, and may live longer. */
 typedef struct Type {
     TypeId id;
     int32_t modifier; /* as PostgreSQL encodes it, or NO_MODIFIER */
     /* Numeric only: the display scale that every finite value is known to have, or UNKNOWN_SCALE.
      * It is often known where there is no modifier: a product's scale is the sum of its factors'. */
     int32_t scale;
-    CollationStrength collation_strength;
-    const char *collation;    /* its name, or NULL for the default. Only the binder acts on it */
     const RecordShape *shape; /* of a record or an array's records; NULL if it is not known */
 } Type;
 
@@ -164,7 +156,7 @@ Type type_numeric(int precision, int scale);
 Type type_with_length(TypeId id, int length);
 /* The declared precision of a numeric or length of a string type; 0 if there is none. */
 int type_declared_size(Type type);
-/* In everything, collation and shape included. */
+/* In everything, the shape included. */
 bool type_equal(Type left, Type right);
 /* As format_type prints it: "character varying(25)". */
 const char *type_format(Type type, Arena *arena);
@@ -190,7 +182,7 @@ static inline TypeId type_element_id(TypeId id) {
     return type_is_array(id) ? (TypeId)(id - (TYPE_FIRST_ARRAY - TYPE_BOOLEAN)) : TYPE_NONE;
 }
 
-/* Both keep the modifier, collation and shape. An array of arrays has their type, and one of unknown
+/* Both keep the modifier and the shape. An array of arrays has their type, and one of unknown
  * is of text. */
 Type type_array_of(Type element);
 Type type_element_of(Type array);

@@ -4,11 +4,10 @@ import csv
 import io
 import itertools
 import math
+import re
 from decimal import Decimal
 
 NULL = "(null)"
-# Where ORDER BY leaves ties, the column that it sorts by.
-PARTLY_ORDERED = {"q11": 1}
 
 
 def ask_psql(endpoint, sql, **overrides):
@@ -33,19 +32,31 @@ def values_agree(text, expected):
     return text == str(expected)
 
 
-def with_ties_sorted(name, rows):
-    if name not in PARTLY_ORDERED:
-        return rows
-    ties = itertools.groupby(rows, key=lambda row: row[PARTLY_ORDERED[name]])
-    return [row for _, tied in ties for row in sorted(tied, key=lambda row: str(row[0]))]
+def totally_ordered(sql, column_count):
+    """The query with all its columns added to its last ORDER BY, so that ties leave only one right answer."""
+    body, limit = re.fullmatch(r"(.*?)(\s+LIMIT \d+)?\s*;?\s*", sql, re.DOTALL | re.IGNORECASE).groups("")
+    *before, keys = re.split(r"ORDER\s+BY", body, flags=re.IGNORECASE)
+    has_order = before and keys.count("(") == keys.count(")")
+    positions = ", ".join(str(position + 1) for position in range(column_count))
+    return f"{body}{', ' if has_order else ' ORDER BY '}{positions}{limit}"
 
 
 def difference(name, actual, expected):
     """Describes the first way in which the rows differ, or gives None."""
-    pairs = itertools.zip_longest(
-        with_ties_sorted(name, actual), with_ties_sorted(name, expected), fillvalue=[]
-    )
+    pairs = itertools.zip_longest(actual, expected, fillvalue=[])
     for number, (row, expected_row) in enumerate(pairs, start=1):
         if len(row) != len(expected_row) or not all(map(values_agree, row, expected_row)):
             return f"{name}: line {number} is {row}, not {expected_row}"
     return None
+
+
+def difference_from_duckdb(name, sql, headgate, connection):
+    sql = totally_ordered(sql, len(connection.sql(sql).columns))
+    _, *rows = ask_psql(headgate, sql)
+    return difference(name, rows, ask_duckdb(connection, sql))
+
+
+def count_columns(oracle, sql):
+    with oracle.connect() as connection:
+        cursor = connection.execute(f"SELECT * FROM ({sql.rstrip().rstrip(';')}) AS query LIMIT 0")
+        return len(cursor.description)

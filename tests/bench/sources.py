@@ -1,4 +1,4 @@
-"""Puts TPC-H's tables into each system."""
+"""Puts the benchmarks' tables into each system."""
 
 import io
 
@@ -20,13 +20,18 @@ SQL_TYPES = {
     pa.int32(): "integer",
     pa.int64(): "bigint",
     pa.date32(): "date",
-    pa.decimal128(15, 2): "decimal(15, 2)",
     pa.string(): "varchar(200)",
 }
 
 
+def column_definition(field, values):
+    kind = field.type
+    sql_type = f"decimal({kind.precision}, {kind.scale})" if pa.types.is_decimal(kind) else SQL_TYPES[kind]
+    return f"{field.name} {sql_type}{'' if values.null_count else ' NOT NULL'}"
+
+
 def create_table_statement(name, table):
-    columns = ", ".join(f"{field.name} {SQL_TYPES[field.type]} NOT NULL" for field in table.schema)
+    columns = ", ".join(map(column_definition, table.schema, table.columns))
     return f"CREATE TABLE {name} ({columns})"
 
 
@@ -34,8 +39,15 @@ def primary_key_statement(name):
     return f"ALTER TABLE {name} ADD PRIMARY KEY ({PRIMARY_KEYS[name]})"
 
 
-def load_postgres(server, files):
-    database = server.create_database("tpch")
+TPCH_INDEXES = [
+    *map(primary_key_statement, PRIMARY_KEYS),
+    "CREATE INDEX ON orders (o_custkey)",
+    "CREATE INDEX ON lineitem (l_partkey, l_suppkey)",
+]
+
+
+def load_postgres(server, files, index_statements=TPCH_INDEXES):
+    database = server.create_database("bench")
     with database.connect() as connection:
         for name, path in files.items():
             table = read_table(path)
@@ -45,10 +57,8 @@ def load_postgres(server, files):
                     text = io.BytesIO()
                     pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
                     copy.write(text.getvalue())
-            connection.execute(primary_key_statement(name))
-        connection.execute("CREATE INDEX ON orders (o_custkey)")
-        connection.execute("CREATE INDEX ON lineitem (l_partkey, l_suppkey)")
-        connection.execute("VACUUM ANALYZE")
+        for statement in [*index_statements, "VACUUM ANALYZE"]:
+            connection.execute(statement)
     return database
 
 
@@ -68,6 +78,9 @@ def load_mariadb(server, files):
 def open_duckdb(files, threads):
     connection = duckdb.connect(config={"threads": threads})
     connection.execute("SET enable_progress_bar = false")
+    # These two make it read a query as PostgreSQL does.
+    connection.execute("SET default_null_order = 'nulls_last_on_asc_first_on_desc'")
+    connection.execute("SET integer_division = true")
     for name, path in files.items():
         connection.execute(f"CREATE VIEW {name} AS SELECT * FROM read_parquet({quote(path)})")
     return connection

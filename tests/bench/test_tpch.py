@@ -31,7 +31,10 @@ def mysql(mariadb, files):
 
 @pytest.fixture(scope="module")
 def difference(oracle):
-    queries = tpch.queries() | tpch.federated_queries()
+    queries = {
+        name: answers.totally_ordered(sql, answers.count_columns(oracle, tpch.without_catalogs(sql)))
+        for name, sql in (tpch.queries() | tpch.federated_queries()).items()
+    }
 
     @functools.cache
     def expected(name):

@@ -1,19 +1,17 @@
-"""TPC-H's data and queries. Both are made or fetched when first needed, and kept in .cache."""
+"""TPC-H's data and queries."""
 
 import array
 import random
 import re
-import shutil
 import sys
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from harness import ROOT
+from bench import cache
 from harness.process import run_checked
 
-CACHE = ROOT / ".cache" / "tpch"
 PRIMARY_KEYS = {
     "region": "r_regionkey",
     "nation": "n_nationkey",
@@ -27,38 +25,10 @@ PRIMARY_KEYS = {
 TABLES = list(PRIMARY_KEYS)
 QUERY_NAMES = [f"q{number:02}" for number in range(1, 23)]
 
-# This package needs an older DuckDB than the one that is timed, so it is installed apart.
-QUERY_PACKAGE = "duckdb-extension-tpch==1.5.5"
-WRITE_QUERIES = """
-import pathlib, duckdb
-duckdb.load_extension(str(next(pathlib.Path("packages").resolve().rglob("tpch.duckdb_extension"))))
-for number, text in duckdb.sql("SELECT query_nr, query FROM tpch_queries()").fetchall():
-    pathlib.Path(f"q{number:02}.sql").write_text(text)
-"""
-
-
-def cached_folder(name, fill):
-    """The folder gets its name only once `fill` has finished, so an interrupted run leaves no half of one."""
-    folder = CACHE / name
-    if not folder.exists():
-        unfinished = CACHE / f"{name}.unfinished"
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.mkdir(parents=True)
-        fill(unfinished)
-        unfinished.rename(folder)
-    return folder
-
-
-def fetch_queries(folder):
-    run_checked([sys.executable, "-m", "pip", "install", "--target=packages", QUERY_PACKAGE], cwd=folder)
-    run_checked([sys.executable, "-c", WRITE_QUERIES], cwd=folder, env={"PYTHONPATH": "packages"})
-    shutil.rmtree(folder / "packages")
-
 
 def queries():
     """The 22 texts, by name."""
-    folder = cached_folder("queries", fetch_queries)
-    return {name: (folder / f"{name}.sql").read_text() for name in QUERY_NAMES}
+    return cache.query_texts("tpch", QUERY_NAMES)
 
 
 def federated_queries():
@@ -103,5 +73,7 @@ def parquet_files(scale, layout="generated"):
             else:
                 pq.write_table(shuffled(read_table(path)), folder / path.name, row_group_size=120_000)
 
-    folder = cached_folder(f"{scale:g}-{layout}", generate if layout == "generated" else rewrite)
+    folder = cache.cached_folder(
+        "tpch", f"{scale:g}-{layout}", generate if layout == "generated" else rewrite
+    )
     return {table: folder / f"{table}.parquet" for table in TABLES}

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "engine/operators/join/join_inequality.h"
 #include "planner/explain/expression_text.h"
 
 enum {
@@ -187,6 +188,7 @@ typedef struct JoinConditions {
     ExpressionList keys;
     ExpressionList others;
     bool hashes_mark_condition;
+    bool has_inequality;
 } JoinConditions;
 
 static JoinConditions sort_join_conditions(Arena *arena, const Plan *plan) {
@@ -194,9 +196,11 @@ static JoinConditions sort_join_conditions(Arena *arena, const Plan *plan) {
     Bitset right = plan_output_columns(arena, plan->inputs.items[1]);
     JoinConditions sorted = {0};
     JoinKey key;
+    Inequality inequality;
     FOR_EACH (condition, plan->join.conditions) {
         bool is_key = join_key_from_condition(arena, condition, left, right, &key);
         ARRAY_PUSH(arena, is_key ? &sorted.keys : &sorted.others, condition);
+        sorted.has_inequality |= inequality_from_condition(arena, condition, left, right, &inequality);
     }
     sorted.hashes_mark_condition =
         plan->join.conditions.count == 0 && plan->join.mark_condition != NULL &&
@@ -276,7 +280,8 @@ static const char *join_title(Arena *arena, const Plan *plan) {
     };
     JoinConditions conditions = sort_join_conditions(arena, plan);
     bool hashes = conditions.keys.count > 0 || conditions.hashes_mark_condition;
-    return arena_format(arena, "%s %sJoin", hashes ? "Hash" : "Nested Loop", kinds[plan->join.kind]);
+    const char *method = hashes ? "Hash" : conditions.has_inequality ? "Range" : "Nested Loop";
+    return arena_format(arena, "%s %sJoin", method, kinds[plan->join.kind]);
 }
 
 static const char *relation_title(Explainer *explainer, const Plan *plan, const char *method,

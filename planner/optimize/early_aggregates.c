@@ -40,13 +40,12 @@ static Bitset choose_keys(Estimator *estimator, const Plan *aggregate, const Pla
         expression_add_columns(arena, key.expression, &used);
     }
     Bitset keys = bitset_intersection(arena, used, columns);
-    double groups = 1;
     FOR_EACH_BIT (key, keys) {
         if (type_has_many_spellings(query_column_type(estimator->query, key))) {
             return none;
         }
-        groups *= estimator_column(estimator, key)->domain;
     }
+    double groups = estimate_combinations(estimator, column_list(arena, keys));
     return groups * LEAST_ROWS_PER_GROUP <= side->row_estimate ? keys : none;
 }
 

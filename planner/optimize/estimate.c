@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/operators/join/join_inequality.h"
 #include "engine/types/numeric.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rewrite.h"
@@ -10,6 +11,8 @@
 static const double LEAST_FRACTION_UNMATCHED = 0.2;
 /* Keeps the product of a hundred tables finite. */
 static const double MOST_ROWS = 1e30;
+/* A value between two bounds of the other side usually finds few such intervals. */
+static const double BAND_SELECTIVITY = 0.002;
 static const double UNINFORMED_SET_ROWS = 10;
 static const double WORK_TABLE_ROWS = 100;
 static const double RECURSION_RUNS = 10;
@@ -41,7 +44,24 @@ ColumnEstimate estimate_expression(Estimator *estimator, const Expression *expre
     return result;
 }
 
+/* Rows may refer to only a stretch of a key's values, as facts do to a calendar. A filter that leaves no more
+ * keys than that is taken to aim at the stretch. A wider one cannot, and only leans toward it. */
+static ColumnEstimate estimate_reference(ColumnEstimate key, ColumnEstimate other) {
+    if (other.has_range) {
+        key.minimum = fmax(key.minimum, other.minimum);
+        key.maximum = fmin(key.maximum, other.maximum);
+    }
+    double stretch = clamp_rows(key.maximum - key.minimum + 1);
+    double leaning = sqrt(key.key_rows * key.relation_rows);
+    key.domain = fmin(key.domain, key.key_rows <= stretch ? stretch : fmax(stretch, leaning));
+    return key;
+}
+
 ColumnEstimate estimate_common_domain(ColumnEstimate left, ColumnEstimate right) {
+    if (left.key_rows > 0 || right.key_rows > 0) {
+        bool left_is_key = left.key_rows > 0 && (right.key_rows == 0 || left.domain >= right.domain);
+        return left_is_key ? estimate_reference(left, right) : estimate_reference(right, left);
+    }
     ColumnEstimate smaller = left.domain < right.domain ? left : right;
     ColumnEstimate larger = left.domain < right.domain ? right : left;
     bool larger_is_surer = smaller.evidence == EVIDENCE_NONE || larger.evidence == EVIDENCE_COUNT;
@@ -59,10 +79,32 @@ bool estimate_position(TypeId type, const Value *value, double *position) {
     return isfinite(*position);
 }
 
+static bool is_upper_bound(Inequality inequality) {
+    return inequality.comparison == COMPARE_LESS || inequality.comparison == COMPARE_LESS_OR_EQUAL;
+}
+
+static void match_others(Estimator *estimator, ExpressionList conditions, Bitset left_columns,
+                         Bitset right_columns, Matching *matching) {
+    Arena *arena = estimator->query->arena;
+    Inequality inequalities[MOST_INEQUALITIES];
+    ExpressionList sorted = {0};
+    ExpressionList tested = {0};
+    FOR_EACH (condition, conditions) {
+        bool is_sorted = sorted.count < MOST_INEQUALITIES &&
+                         inequality_from_condition(arena, condition, left_columns, right_columns,
+                                                   &inequalities[sorted.count]);
+        ARRAY_PUSH(arena, is_sorted ? &sorted : &tested, condition);
+    }
+    bool is_band = !matching->has_keys && sorted.count == 2 &&
+                   is_upper_bound(inequalities[0]) != is_upper_bound(inequalities[1]);
+    matching->sorted_selectivity = is_band ? BAND_SELECTIVITY : estimate_selectivity(estimator, sorted);
+    matching->selectivity = matching->sorted_selectivity * estimate_selectivity(estimator, tested);
+}
+
 Matching estimate_matching(Estimator *estimator, ExpressionList conditions, Bitset left_columns,
                            Bitset right_columns) {
     Arena *arena = estimator->query->arena;
-    Matching matching = {.key_values = 1};
+    Matching matching = MATCHING_ALL;
     double largest_domain = 1;
     double smallest_relation = MOST_ROWS;
     ExpressionList others = {0};
@@ -82,7 +124,7 @@ Matching estimate_matching(Estimator *estimator, ExpressionList conditions, Bits
     }
     /* The parts of a composite key are not independent: it has no more values than its table has rows. */
     matching.key_values = fmin(matching.key_values, fmax(largest_domain, smallest_relation));
-    matching.selectivity = estimate_selectivity(estimator, others);
+    match_others(estimator, others, left_columns, right_columns, &matching);
     return matching;
 }
 
@@ -126,6 +168,8 @@ static ColumnEstimate estimate_table_column(const TableColumn *column, double ro
     if (estimate.has_range && layout_is_integer(type_info(type)->layout)) {
         estimate.domain = clamp_rows(fmin(rows, estimate.maximum - estimate.minimum + 1));
         estimate.evidence = EVIDENCE_RANGE;
+        bool has_repeats = statistics->distinct_count > 0 && statistics->distinct_count < rows / 2;
+        estimate.key_rows = estimate.maximum - estimate.minimum + 1 == rows && !has_repeats ? rows : 0;
     }
     if (statistics->distinct_count > 0) {
         estimate.domain = clamp_rows(fmin(estimate.domain, statistics->distinct_count));
@@ -155,6 +199,7 @@ static double estimate_scan(Estimator *estimator, const ScanPlan *scan) {
         double narrowing = estimate_selectivity(estimator, bounds);
         ColumnEstimate *column = estimator_column(estimator, scanned.column);
         column->domain = clamp_rows(column->domain * narrowing);
+        column->key_rows = column->key_rows > 0 ? clamp_rows(rows * selectivity) : 0;
     }
     return rows * selectivity;
 }
@@ -174,13 +219,32 @@ static double estimate_shared_read(Estimator *estimator, const SharedReadPlan *r
     return read->source->plan->row_estimate;
 }
 
+/* Columns whose relations are of one size are taken to be of one relation, whose rows bound their
+ * combinations. */
+double estimate_combinations(Estimator *estimator, ColumnList columns) {
+    double combinations = 1;
+    for (size_t first = 0; first < columns.count; first++) {
+        double relation_rows = estimator_column(estimator, columns.items[first])->relation_rows;
+        double own = 1;
+        for (size_t index = 0; index < columns.count; index++) {
+            const ColumnEstimate *column = estimator_column(estimator, columns.items[index]);
+            if (column->relation_rows == relation_rows && index < first) {
+                break;
+            }
+            own = column->relation_rows == relation_rows ? fmin(own * column->domain, relation_rows) : own;
+        }
+        combinations = clamp_rows(combinations * own);
+    }
+    return combinations;
+}
+
 static double estimate_aggregate(Estimator *estimator, const AggregatePlan *aggregate, double input_rows) {
     define_assigned(estimator, aggregate->keys);
-    double combinations = 1;
+    ColumnList keys = {0};
     FOR_EACH (key, aggregate->keys) {
-        combinations = clamp_rows(combinations * estimator_column(estimator, key.column)->domain);
+        ARRAY_PUSH(estimator->query->arena, &keys, key.column);
     }
-    double groups = fmin(combinations, input_rows);
+    double groups = fmin(estimate_combinations(estimator, keys), input_rows);
     FOR_EACH (call, aggregate->aggregates) {
         *estimator_column(estimator, call.column) =
             (ColumnEstimate){.domain = groups, .relation_rows = groups, .is_aggregate = true};
@@ -189,10 +253,7 @@ static double estimate_aggregate(Estimator *estimator, const AggregatePlan *aggr
 }
 
 static double estimate_limit(Estimator *estimator, const LimitPlan *limit, double input_rows) {
-    double partitions = 1;
-    FOR_EACH (column, limit->partition) {
-        partitions = clamp_rows(partitions * estimator_column(estimator, column)->domain);
-    }
+    double partitions = estimate_combinations(estimator, limit->partition);
     return fmin(input_rows, partitions * (double)limit_number(limit->count, INT64_MAX));
 }
 
@@ -204,13 +265,14 @@ static double estimate_union(Estimator *estimator, const Plan *plan) {
     const UnionPlan *all = &plan->union_all;
     for (size_t index = 0; index < all->columns.count; index++) {
         ColumnEstimate widest = {0};
+        double sum = 0;
         FOR_EACH (columns, all->input_columns) {
             ColumnEstimate part = *estimator_column(estimator, columns.items[index]);
             widest = part.domain > widest.domain ? part : widest;
+            sum += part.domain;
         }
-        widest.domain = widest.evidence == EVIDENCE_NONE ? clamp_rows(rows) : widest.domain;
+        widest.domain = widest.evidence == EVIDENCE_NONE ? clamp_rows(sum) : widest.domain;
         widest.relation_rows = fmax(widest.relation_rows, rows);
-        widest.has_range = false;
         *estimator_column(estimator, all->columns.items[index]) = widest;
     }
     return rows;

@@ -24,6 +24,9 @@ typedef struct ColumnEstimate {
     double minimum;
     double maximum;
     bool is_aggregate;
+    /* If its range holds just as many integers as its table has rows, it is taken for the table's key, and
+     * this is how many of those rows pass the scan's filters. Otherwise 0. */
+    double key_rows;
 } ColumnEstimate;
 
 /* Make one as (Estimator){.query = query}. */
@@ -37,6 +40,8 @@ ColumnEstimate *estimator_column(Estimator *estimator, ColumnId column);
 ColumnEstimate estimate_expression(Estimator *estimator, const Expression *expression);
 /* The estimate for two columns that a join equates. */
 ColumnEstimate estimate_common_domain(ColumnEstimate left, ColumnEstimate right);
+/* How many different rows the columns can make. */
+double estimate_combinations(Estimator *estimator, ColumnList columns);
 /* Where a value lies on the line of its type's values; false for types that have none. */
 bool estimate_position(TypeId type, const Value *value, double *position);
 
@@ -48,7 +53,11 @@ typedef struct Matching {
     bool has_keys;
     double key_values;  /* how many different values the keys draw from; 1 without keys */
     double selectivity; /* of the other conditions */
+    /* Of those among them that the engine sorts the build side by, so as to skip the pairs that fail. */
+    double sorted_selectivity;
 } Matching;
+
+#define MATCHING_ALL ((Matching){.key_values = 1, .selectivity = 1, .sorted_selectivity = 1})
 
 Matching estimate_matching(Estimator *estimator, ExpressionList conditions, Bitset left_columns,
                            Bitset right_columns);

@@ -20,7 +20,7 @@ static void add_filterable(Arena *arena, const Plan *plan, Bitset *columns) {
     if (plan->kind == PLAN_SCAN) {
         bitset_add_all(arena, columns, plan_output_columns(arena, plan));
     }
-    if (plan->kind == PLAN_LIMIT || plan->kind == PLAN_UNION || plan->kind == PLAN_RECURSION) {
+    if (plan->kind == PLAN_LIMIT || plan->kind == PLAN_RECURSION) {
         return;
     }
     if (plan->kind == PLAN_WINDOW) {
@@ -39,6 +39,11 @@ static void add_filterable(Arena *arena, const Plan *plan, Bitset *columns) {
                 bitset_contains(*columns, key.expression->column)) {
                 bitset_add(arena, columns, key.column);
             }
+        }
+    }
+    for (size_t index = 0; plan->kind == PLAN_UNION && index < plan->union_all.columns.count; index++) {
+        if (bitset_contains(*columns, plan->union_all.input_columns.items[0].items[index])) {
+            bitset_add(arena, columns, plan->union_all.columns.items[index]);
         }
     }
 }

@@ -14,8 +14,11 @@ static const double BUILD_COLUMN_COST = 2;
 static const double CACHED_PROBE_COST = 2;
 static const double UNCACHED_PROBE_COST = 10;
 static const double PAIR_COST = 3;
+static const double SORT_COST = 40;
+static const double SEARCH_COST = 40;
 static const double AGGREGATE_COST = 6;
 static const double GROUP_COST = 30;
+static const double LEAST_SORTED_SLOT_ROWS = 32;
 /* A table of this many rows is half in the processor's cache. */
 static const double CACHED_ROWS = 500000;
 
@@ -125,6 +128,9 @@ static double match_predicates(const JoinGraph *graph, RelationSet one, Relation
         RelationSet first = relation_set_of(relation_set_first(predicate->relations));
         bool splits_keys = (predicate->relations & one) == first || (predicate->relations & other) == first;
         selectivity *= predicate->matching.selectivity;
+        if (link->attached == NULL && splits_keys) {
+            link->matching.sorted_selectivity *= predicate->matching.sorted_selectivity;
+        }
         if (link->attached == NULL && splits_keys && predicate->matching.has_keys) {
             link->matching.has_keys = true;
             link->matching.key_values *= predicate->matching.key_values;
@@ -137,7 +143,7 @@ static double match_predicates(const JoinGraph *graph, RelationSet one, Relation
 
 /* If either is an attached relation, it is `right`. */
 static Link link_trees(const JoinGraph *graph, const JoinTree *left, const JoinTree *right) {
-    Link link = {.attached = lone_attached(graph, right), .matching = {.key_values = 1, .selectivity = 1}};
+    Link link = {.attached = lone_attached(graph, right), .matching = MATCHING_ALL};
     if (link.attached == NULL) {
         match_classes(graph, left->relations, right->relations, &link);
         link.matching.selectivity = match_predicates(graph, left->relations, right->relations, &link);
@@ -177,6 +183,12 @@ static JoinTree cost_join(const Link *link, const JoinTree *probe, const JoinTre
     }
     double misses = build->rows / (build->rows + CACHED_ROWS);
     double candidates = probe->rows * build->rows / link->matching.key_values;
+    if (link->matching.sorted_selectivity < 1 &&
+        build->rows > link->matching.key_values * LEAST_SORTED_SLOT_ROWS) {
+        candidates *= link->matching.sorted_selectivity;
+        tree.fixed_cost += build->rows * SORT_COST;
+        tree.streaming_cost += surviving * probe->rows * SEARCH_COST;
+    }
     if (!adds_columns && !is_swapped && link->matching.selectivity == 1) {
         candidates = fmin(candidates, probe->rows); /* the first match settles it */
     }

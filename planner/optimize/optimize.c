@@ -37,6 +37,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     shared_plans_arrange(query);
     projections_remove_copies(query);
     place_conditions(query);
+    shared_filters_add(query);
     /* A condition that passed a projection or a union may have met constants there. */
     simplify_query(query, context);
     apply(query, implied_filters_add);

@@ -107,26 +107,6 @@ static Plan *push_into_union(Query *query, Plan *plan, ExpressionList conditions
     return plan;
 }
 
-/* A weaker condition on these columns alone, such as `a = 1 OR a = 2` from
- * `(a = 1 AND b = 3) OR (a = 2 AND b = 4)`; NULL if there is none. */
-static const Expression *weaken_to(Arena *arena, const Expression *condition, Bitset columns) {
-    if (expression_refers_only_to(condition, columns) && expression_is_harmless(condition)) {
-        return condition;
-    }
-    TRY(condition->kind == EXPRESSION_AND || condition->kind == EXPRESSION_OR);
-    ExpressionList parts = {0};
-    FOR_EACH (argument, condition->arguments) {
-        const Expression *part = weaken_to(arena, argument, columns);
-        TRY(part != NULL || condition->kind == EXPRESSION_AND);
-        if (part != NULL) {
-            ARRAY_PUSH(arena, &parts, part);
-        }
-    }
-    TRY(parts.count > 0);
-    return simplify_connective(
-        arena, expression_create(arena, condition->kind, condition->type, parts.items, parts.count));
-}
-
 typedef struct Side {
     Bitset columns;
     ExpressionList conditions;
@@ -142,7 +122,7 @@ static ExpressionList offer(Arena *arena, Side *side, ExpressionList conditions)
             continue;
         }
         ARRAY_PUSH(arena, &rest, condition);
-        const Expression *weaker = weaken_to(arena, condition, side->columns);
+        const Expression *weaker = condition_weaken_to(arena, condition, side->columns);
         if (weaker != NULL) {
             expression_split_and(arena, weaker, &side->conditions);
         }

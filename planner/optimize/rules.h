@@ -19,7 +19,8 @@ Rule grouping_sets_expand;
 /* Turns lateral joins into ordinary ones. */
 Rule decorrelate_joins;
 
-/* Inlines shared plans that are read once, drops unread ones, and lists each after those it reads. */
+/* Inlines shared plans that are read once or only scan a file, drops unread ones, and lists each after those
+ * it reads. */
 void shared_plans_arrange(Query *query);
 /* Drops the columns that nothing uses, and the joins and shared plans that give nothing else. The
  * shared plans must be in order. */
@@ -31,6 +32,8 @@ void projections_remove_copies(Query *query);
 Rule outer_joins_reduce;
 /* Moves each condition as far down as it can go. It leaves a lateral join's right input alone. */
 Rule push_down_conditions;
+/* Gives each shared plan the conditions that all its readers agree on. The shared plans must be in order. */
+void shared_filters_add(Query *query);
 /* Moves limits below projections and outer joins, and drops sorts whose order is lost. */
 Rule limits_push_down;
 /* Copies bounds on a column to the scans of the columns that joins equate with it. */

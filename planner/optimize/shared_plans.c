@@ -1,8 +1,12 @@
 /* A shared plan is computed whole and stored, so no condition or runtime filter from its readers
- * reaches into it. With a single reader that price buys nothing. */
+ * reaches into it. With a single reader that price buys nothing, nor does it if the plan only reads a whole
+ * file. */
 #include "base/map.h"
 #include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
+
+/* Fewer are stored sooner than their file is opened again. */
+static const double LEAST_ROWS_TO_SCAN_AGAIN = 100000;
 
 typedef struct Readers {
     size_t count;
@@ -18,12 +22,27 @@ static Readers *find_readers(const Census *census, const SharedPlan *shared) {
     return map_get(census->readers, &shared, sizeof(SharedPlan *));
 }
 
+static bool only_scans_file(const Plan *plan) {
+    if (plan->kind == PLAN_PROJECT) {
+        FOR_EACH (assignment, plan->assignments) {
+            TRY(assignment.expression->kind == EXPRESSION_COLUMN);
+        }
+        return only_scans_file(plan_input(plan));
+    }
+    return plan->kind == PLAN_SCAN && plan->scan.filters.count == 0 && plan->scan.table->remote == NULL &&
+           plan->scan.table->row_estimate >= LEAST_ROWS_TO_SCAN_AGAIN;
+}
+
 static void count_read(Plan *plan, void *context) {
     Census *census = context;
     if (plan->kind != PLAN_SHARED) {
         return;
     }
     SharedPlan *shared = plan->shared.source;
+    if (!shared->must_materialize && only_scans_file(shared->plan)) {
+        shared_read_inline_copy(census->query, plan);
+        return;
+    }
     Readers *readers = find_readers(census, shared);
     if (readers == NULL) {
         readers = NEW(census->query->arena, Readers);

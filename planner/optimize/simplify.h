@@ -13,3 +13,6 @@ const Expression *simplify_negation(Arena *arena, const Expression *negation);
 /* The terms of conditions that must all hold. Since null and false are all one there, it can do more than the
  * others: it leaves out what is always true, and recognizes IS NOT DISTINCT FROM spelled with OR. */
 ExpressionList simplify_split_conditions(Arena *arena, ExpressionList conditions);
+/* A weaker condition on these columns alone, such as `a = 1 OR a = 2` from
+ * `(a = 1 AND b = 3) OR (a = 2 AND b = 4)`; NULL if there is none. */
+const Expression *condition_weaken_to(Arena *arena, const Expression *condition, Bitset columns);

@@ -129,7 +129,13 @@ const Expression *simplify_negation(Arena *arena, const Expression *negation) {
 }
 
 static bool tests_for_null(const Expression *test, const Expression *operand) {
-    return test->kind == EXPRESSION_IS_NULL && expression_equal(test->arguments.items[0], operand);
+    TRY(test->kind == EXPRESSION_IS_NULL);
+    /* An implicit cast gives null only for null. */
+    bool is_converted =
+        operand->kind == EXPRESSION_CALL && operand->arguments.count == 1 &&
+        operand->function == cast_find(operand->arguments.items[0]->type.id, operand->type.id, CAST_IMPLICIT);
+    return expression_equal(test->arguments.items[0], operand) ||
+           (is_converted && tests_for_null(test, operand->arguments.items[0]));
 }
 
 /* Given `a = b` and `a IS NULL AND b IS NULL`, a IS NOT DISTINCT FROM b; otherwise NULL. */
@@ -175,4 +181,22 @@ ExpressionList simplify_split_conditions(Arena *arena, ExpressionList conditions
         }
     }
     return expression_list_without_repeats(arena, kept);
+}
+
+const Expression *condition_weaken_to(Arena *arena, const Expression *condition, Bitset columns) {
+    if (expression_refers_only_to(condition, columns) && expression_is_harmless(condition)) {
+        return condition;
+    }
+    TRY(condition->kind == EXPRESSION_AND || condition->kind == EXPRESSION_OR);
+    ExpressionList parts = {0};
+    FOR_EACH (argument, condition->arguments) {
+        const Expression *part = condition_weaken_to(arena, argument, columns);
+        TRY(part != NULL || condition->kind == EXPRESSION_AND);
+        if (part != NULL) {
+            ARRAY_PUSH(arena, &parts, part);
+        }
+    }
+    TRY(parts.count > 0);
+    return simplify_connective(
+        arena, expression_create(arena, condition->kind, condition->type, parts.items, parts.count));
 }

@@ -56,6 +56,12 @@ const ObjectKindInfo *object_kind_info(ObjectKind kind) {
 }
 
 void object_report_duplicate(ObjectKind kind, const char *name, Error *error) {
+    if (kind == OBJECT_FUNCTION) {
+        error_set(error, kinds[kind].duplicate_code,
+                  "function \"%.*s\" already exists with same argument types",
+                  (int)(strrchr(name, '(') - name), name);
+        return;
+    }
     const char *noun = kinds[kind].shares_names_with == OBJECT_TABLE ? "relation" : kinds[kind].name;
     error_set(error, kinds[kind].duplicate_code, "%s \"%s\" already exists", noun, name);
 }

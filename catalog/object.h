@@ -75,6 +75,7 @@ typedef struct Object {
     struct {
         const char *name;       /* as calls write it */
         const char *definition; /* its CREATE FUNCTION statement */
+        const char *result;     /* as DESCRIBE FUNCTION shows it */
         const char *catalog;    /* these two as for a view */
         StringList search_path;
     } function;

@@ -40,6 +40,7 @@ static const Field fields[] = {
     {"view.search_path", FIELD_TEXT_LIST, offsetof(Object, view.search_path)},
     {"function.name", FIELD_TEXT, offsetof(Object, function.name)},
     {"function.definition", FIELD_TEXT, offsetof(Object, function.definition)},
+    {"function.result", FIELD_TEXT, offsetof(Object, function.result)},
     {"function.catalog", FIELD_TEXT, offsetof(Object, function.catalog)},
     {"function.search_path", FIELD_TEXT_LIST, offsetof(Object, function.search_path)},
 };

@@ -29,6 +29,11 @@ typedef struct BindRequest {
 MUST_USE Query *planner_bind(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena,
                              Error *error);
 
+/* Checks the defaults and the body of a function that is being created. The query cannot be run; its
+ * `results` are the function's. */
+MUST_USE Query *planner_bind_function(const SyntaxFunction *function, const BindRequest *request,
+                                      Arena *arena, Error *error);
+
 /* The columns of a table or view, unreadable ones included, as a FROM clause would find them. Only
  * the result's `columns` and `column_count` are filled. */
 MUST_USE const Table *planner_describe(QualifiedName name, const BindRequest *request, Arena *arena,

@@ -1,7 +1,7 @@
 #include "planner/parse/command.h"
 
-#include "base/ascii.h"
-#include "planner/parse/convert.h"
+#include "planner/parse/grammar.h"
+#include "planner/parse/routine.h"
 
 typedef bool CommandReader(Reader *reader, Command *command, Error *error);
 
@@ -40,17 +40,6 @@ static MUST_USE bool read_new_subject(Reader *reader, Command *command, Error *e
     return read_subject(reader, command, error);
 }
 
-/* A word such as postgresql or parquet, in any case and with or without quotes. */
-static MUST_USE const char *read_type(Reader *reader, Error *error) {
-    Name name = {0};
-    if (reader_sees(reader, TOKEN_STRING)) {
-        TRY(name.text = reader_string(reader, error));
-    } else {
-        TRY(reader_name(reader, &name, error));
-    }
-    return ascii_lower_copy(name.text, reader->arena);
-}
-
 typedef enum Clause {
     CLAUSE_COMMENT = 1 << 0,
     CLAUSE_OPTIONS = 1 << 1,
@@ -79,7 +68,7 @@ static MUST_USE bool read_clauses(Reader *reader, unsigned allowed, CommandDefin
 static MUST_USE bool read_create_connection(Reader *reader, Command *command, Error *error) {
     TRY(read_new_subject(reader, command, error));
     TRY(reader_expect(reader, "TYPE", error));
-    TRY(command->definition.type = read_type(reader, error));
+    TRY(command->definition.type = reader_word(reader, error));
     return read_clauses(reader, CLAUSE_OPTIONS | CLAUSE_COMMENT, &command->definition, error);
 }
 
@@ -117,7 +106,7 @@ static MUST_USE bool read_create_table(Reader *reader, Command *command, Error *
         TRY(reader_refuse(reader, "CREATE TABLE without USING parquet", error));
     }
     TRY(reader_expect(reader, "USING", error));
-    TRY(definition->type = read_type(reader, error));
+    TRY(definition->type = reader_word(reader, error));
     TRY(read_clauses(reader, CLAUSE_LOCATION | CLAUSE_OPTIONS | CLAUSE_COMMENT, definition, error));
     TRY(check_table_is_external(reader, error));
     return definition->location != NULL || reader_fail(reader, "\"LOCATION\"", error);
@@ -132,19 +121,12 @@ static MUST_USE bool read_column_names(Reader *reader, StringList *names, Error 
     return reader_expect(reader, ")", error);
 }
 
-/* The rest of the statement, which PostgreSQL's grammar reads. */
-static MUST_USE bool read_view_query(Reader *reader, CommandDefinition *definition, Error *error) {
-    const Tokens *tokens = reader->tokens;
-    TRY(tokens_match_any(tokens, reader->next, query_openings) || reader_fail(reader, "a query", error));
-    const PgQuery__Node *node = grammar_parse(tokens, reader->next, reader->scratch, error);
-    TRY(node);
-    Converter converter = {.tokens = tokens, .first_token = reader->next, .arena = reader->arena};
-    TRY(definition->query = convert_query(&converter, node, error));
-
-    size_t start = tokens_get(tokens, reader->next).offset;
-    definition->query_text =
-        arena_copy_text(reader->arena, tokens->text + start, tokens_stop(tokens) - start);
-    reader->next = tokens->list.count;
+/* The rest of the statement. */
+static MUST_USE bool read_query(Reader *reader, CommandDefinition *definition, Error *error) {
+    size_t first = reader->next;
+    TRY(tokens_match_any(reader->tokens, first, query_openings) || reader_fail(reader, "a query", error));
+    TRY(definition->query = reader_query(reader, "", reader->tokens->list.count, error));
+    definition->text = reader_text_since(reader, first);
     return true;
 }
 
@@ -155,18 +137,29 @@ static MUST_USE bool read_create_view(Reader *reader, Command *command, Error *e
     }
     TRY(read_clauses(reader, CLAUSE_COMMENT, &command->definition, error));
     TRY(reader_expect(reader, "AS", error));
-    return read_view_query(reader, &command->definition, error);
+    return read_query(reader, &command->definition, error);
 }
 
-static MUST_USE bool read_replace_view(Reader *reader, Command *command, Error *error) {
-    command->or_replace = true;
-    return read_create_view(reader, command, error);
+static MUST_USE bool read_create_function(Reader *reader, Command *command, Error *error) {
+    TRY(read_new_subject(reader, command, error));
+    return routine_read(reader, command->names.items[0].name.text, &command->definition, error);
+}
+
+static MUST_USE bool read_signature(Reader *reader, Command *command, Error *error) {
+    SyntaxFunction *signature = NULL;
+    if (command->object_kind == OBJECT_FUNCTION && tokens_match(reader->tokens, reader->next, "(")) {
+        signature = NEW(reader->arena, SyntaxFunction);
+        signature->name = command->names.items[command->names.count - 1].name.text;
+        TRY(routine_read_parameters(reader, signature, error));
+    }
+    ARRAY_PUSH(reader->arena, &command->signatures, signature);
+    return true;
 }
 
 static MUST_USE bool read_drop(Reader *reader, Command *command, Error *error) {
     command->is_conditional = reader_accept(reader, "IF EXISTS");
     do {
-        TRY(read_subject(reader, command, error));
+        TRY(read_subject(reader, command, error) && read_signature(reader, command, error));
     } while (reader_accept(reader, ","));
     command->cascades = !reader_accept(reader, "RESTRICT") && reader_accept(reader, "CASCADE");
     return true;
@@ -182,17 +175,25 @@ static MUST_USE bool read_use_catalog(Reader *reader, Command *command, Error *e
     return true;
 }
 
+/* An optional IN or FROM with what holds objects of `kind`, into the qualifiers of `name`. */
+static MUST_USE bool read_place(Reader *reader, ObjectKind kind, QualifiedName *name, Error *error) {
+    if (object_kind_info(kind)->name_parts == 1 ||
+        !(reader_accept(reader, "FROM") || reader_accept(reader, "IN"))) {
+        return true;
+    }
+    if (kind == OBJECT_SCHEMA) {
+        return reader_name(reader, &name->catalog, error);
+    }
+    QualifiedName schema;
+    TRY(read_qualified_name(reader, OBJECT_SCHEMA, &schema, error));
+    name->catalog = schema.catalog;
+    name->schema = schema.name;
+    return true;
+}
+
 static MUST_USE bool read_listing(Reader *reader, Command *command, Error *error) {
     QualifiedName place = {0};
-    bool has_place = object_kind_info(command->object_kind)->name_parts > 1;
-    if (has_place && (reader_accept(reader, "FROM") || reader_accept(reader, "IN"))) {
-        if (command->object_kind == OBJECT_SCHEMA) {
-            TRY(reader_name(reader, &place.catalog, error));
-        } else {
-            TRY(read_qualified_name(reader, OBJECT_SCHEMA, &place, error));
-            place = (QualifiedName){.catalog = place.catalog, .schema = place.name};
-        }
-    }
+    TRY(read_place(reader, command->object_kind, &place, error));
     ARRAY_PUSH(reader->arena, &command->names, place);
     if (reader_accept(reader, "LIKE") || reader_sees(reader, TOKEN_STRING)) {
         TRY(command->pattern = reader_string(reader, error));
@@ -200,17 +201,64 @@ static MUST_USE bool read_listing(Reader *reader, Command *command, Error *error
     return true;
 }
 
-static MUST_USE bool read_describe(Reader *reader, Command *command, Error *error) {
-    static const char *const other_forms[] = {"CATALOG",  "CONNECTION", "DATABASE", "DETAIL", "EXTENDED",
-                                              "FUNCTION", "HISTORY",    "QUERY",    "SCHEMA", NULL};
-    reader_accept(reader, "TABLE");
-    /* One of those words is the table's name unless another name follows it. */
+static MUST_USE bool read_function_listing(Reader *reader, Command *command, Error *error) {
+    command->omits_builtins = tokens_match(reader->tokens, 1, "USER");
+    command->omits_user_functions = tokens_match(reader->tokens, 1, "SYSTEM");
+    return read_listing(reader, command, error);
+}
+
+static MUST_USE bool read_column_listing(Reader *reader, Command *command, Error *error) {
+    TRY(reader_accept(reader, "FROM") || reader_expect(reader, "IN", error));
+    TRY(read_subject(reader, command, error));
+    QualifiedName *table = &command->names.items[0];
+    return table->schema.text != NULL || read_place(reader, OBJECT_TABLE, table, error);
+}
+
+/* Whether the next token is one of `words`, and not the name of what is described. */
+static bool sees_keyword(const Reader *reader, const char *const *words) {
     TokenKind following = tokens_get(reader->tokens, reader->next + 1).kind;
-    bool is_other_form = tokens_match_any(reader->tokens, reader->next, other_forms) &&
-                         (following == TOKEN_WORD || following == TOKEN_QUOTED_NAME);
-    bool is_call = tokens_match(reader->tokens, reader->next + 1, "(");
-    if (is_other_form || is_call || tokens_match_any(reader->tokens, reader->next, query_openings)) {
-        return reader_refuse(reader, "DESCRIBE of anything but a table's columns", error);
+    return tokens_match_any(reader->tokens, reader->next, words) && following != TOKEN_END &&
+           !tokens_match(reader->tokens, reader->next + 1, ".");
+}
+
+/* Takes the words that say what kind of thing is described, if there are any. */
+static void read_described_kind(Reader *reader, Command *command) {
+    static const struct {
+        const char *words[3];
+        ObjectKind kind;
+    } kinds[] = {
+        {{"TABLE"}, OBJECT_TABLE},       {{"CONNECTION", "SERVER"}, OBJECT_CONNECTION},
+        {{"CATALOG"}, OBJECT_CATALOG},   {{"SCHEMA", "DATABASE"}, OBJECT_SCHEMA},
+        {{"FUNCTION"}, OBJECT_FUNCTION},
+    };
+    for (size_t at = 0; at < COUNT_OF(kinds); at++) {
+        if (sees_keyword(reader, kinds[at].words)) {
+            command->object_kind = kinds[at].kind;
+            reader->next++;
+            return;
+        }
+    }
+}
+
+static MUST_USE bool read_describe(Reader *reader, Command *command, Error *error) {
+    static const char *const missing_forms[] = {"DETAIL", "HISTORY", NULL};
+    static const char *const query_word[] = {"QUERY", NULL};
+    static const char *const extended_words[] = {"EXTENDED", "FORMATTED", NULL};
+    if (sees_keyword(reader, missing_forms)) {
+        return reader_refuse(reader, "DESCRIBE DETAIL or DESCRIBE HISTORY", error);
+    }
+    bool says_query = sees_keyword(reader, query_word);
+    reader->next += says_query;
+    if (says_query ||
+        (sees_keyword(reader, query_openings) && !tokens_match(reader->tokens, reader->next, "TABLE"))) {
+        command->kind = COMMAND_DESCRIBE_QUERY;
+        return read_query(reader, &command->definition, error);
+    }
+    read_described_kind(reader, command);
+    command->is_extended = sees_keyword(reader, extended_words);
+    reader->next += command->is_extended;
+    if (tokens_match(reader->tokens, reader->next + 1, "(") && command->object_kind == OBJECT_TABLE) {
+        TRY(reader_refuse(reader, "DESCRIBE of a call without SELECT * FROM before it", error));
     }
     return read_subject(reader, command, error);
 }
@@ -225,7 +273,9 @@ static const CommandForm forms[] = {
     {"CREATE TABLE", COMMAND_CREATE, OBJECT_TABLE, read_create_table},
     {"CREATE EXTERNAL TABLE", COMMAND_CREATE, OBJECT_TABLE, read_create_table},
     {"CREATE VIEW", COMMAND_CREATE, OBJECT_VIEW, read_create_view},
-    {"CREATE OR REPLACE VIEW", COMMAND_CREATE, OBJECT_VIEW, read_replace_view},
+    {"CREATE OR REPLACE VIEW", COMMAND_CREATE, OBJECT_VIEW, read_create_view},
+    {"CREATE FUNCTION", COMMAND_CREATE, OBJECT_FUNCTION, read_create_function},
+    {"CREATE OR REPLACE FUNCTION", COMMAND_CREATE, OBJECT_FUNCTION, read_create_function},
 
     {"DROP CONNECTION", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
     {"DROP SERVER", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
@@ -234,6 +284,7 @@ static const CommandForm forms[] = {
     {"DROP SCHEMA", COMMAND_DROP, OBJECT_SCHEMA, read_drop},
     {"DROP TABLE", COMMAND_DROP, OBJECT_TABLE, read_drop},
     {"DROP VIEW", COMMAND_DROP, OBJECT_VIEW, read_drop},
+    {"DROP FUNCTION", COMMAND_DROP, OBJECT_FUNCTION, read_drop},
 
     {"USE CATALOG", COMMAND_USE, OBJECT_CATALOG, read_use_catalog},
     {"USE SCHEMA", COMMAND_USE, OBJECT_SCHEMA, read_subject},
@@ -247,6 +298,11 @@ static const CommandForm forms[] = {
     {"SHOW DATABASES", COMMAND_LIST, OBJECT_SCHEMA, read_listing},
     {"SHOW TABLES", COMMAND_LIST, OBJECT_TABLE, read_listing},
     {"SHOW VIEWS", COMMAND_LIST, OBJECT_VIEW, read_listing},
+    {"SHOW FUNCTIONS", COMMAND_LIST, OBJECT_FUNCTION, read_function_listing},
+    {"SHOW ALL FUNCTIONS", COMMAND_LIST, OBJECT_FUNCTION, read_function_listing},
+    {"SHOW USER FUNCTIONS", COMMAND_LIST, OBJECT_FUNCTION, read_function_listing},
+    {"SHOW SYSTEM FUNCTIONS", COMMAND_LIST, OBJECT_FUNCTION, read_function_listing},
+    {"SHOW COLUMNS", COMMAND_LIST_COLUMNS, OBJECT_TABLE, read_column_listing},
 
     {"DESCRIBE", COMMAND_DESCRIBE, OBJECT_TABLE, read_describe},
     {"DESC", COMMAND_DESCRIBE, OBJECT_TABLE, read_describe},
@@ -255,9 +311,7 @@ static const CommandForm forms[] = {
     {.phrase = "ALTER CONNECTION"},
     {.phrase = "CREATE OR REPLACE TABLE"},
     {.phrase = "REFRESH FOREIGN"},
-    {.phrase = "SHOW COLUMNS"},
     {.phrase = "SHOW CREATE TABLE"},
-    {.phrase = "SHOW FUNCTIONS"},
     {.phrase = "SHOW GRANTS"},
 };
 
@@ -276,13 +330,16 @@ bool command_parse(Reader *reader, const CommandForm *form, Command *command, Er
         return reader_refuse(reader, form->phrase, error);
     }
     *command = (Command){.kind = form->kind, .object_kind = form->object_kind};
+    command->or_replace = strstr(form->phrase, "OR REPLACE") != NULL;
     if (form->read(reader, command, error) && reader_expect_end(reader, error)) {
         return true;
     }
     /* PostgreSQL has more ways to create a schema, a table or a view, and those are no syntax errors. */
     Error ignored;
-    if (form->kind == COMMAND_CREATE && error_has_code(error, SQLSTATE_SYNTAX_ERROR) &&
-        grammar_parse(reader->tokens, 0, reader->scratch, &ignored) != NULL) {
+    Rewrite source;
+    if (form->kind == COMMAND_CREATE && form->object_kind != OBJECT_FUNCTION &&
+        error_has_code(error, SQLSTATE_SYNTAX_ERROR) &&
+        grammar_parse(reader->tokens, "", reader->scratch, &source, &ignored) != NULL) {
         return reader_refuse(reader, arena_format(reader->scratch, "this form of %s", form->phrase), error);
     }
     return false;

@@ -1,18 +1,25 @@
 #include "planner/parse/convert.h"
 
-static size_t origin(const Converter *converter) {
-    return tokens_get(converter->tokens, converter->first_token).offset;
+int convert_position(const Converter *converter, int location) {
+    return location == NO_LOCATION ? 0 : (int)rewrite_offset(&converter->source, (size_t)location) + 1;
 }
 
-int convert_position(const Converter *converter, int location) {
-    return location == NO_LOCATION ? 0 : (int)origin(converter) + location + 1;
+bool convert_is_marker(const Converter *converter, int location, Marker marker) {
+    const Edit *edit =
+        location == NO_LOCATION ? NULL : rewrite_find_edit(&converter->source, (size_t)location);
+    return edit != NULL && edit->marker == marker;
+}
+
+bool convert_is_all(const Converter *converter, const PgQuery__Node *key) {
+    return key->node_case == PG_QUERY__NODE__NODE_A_CONST &&
+           convert_is_marker(converter, key->a_const->location, MARKER_ALL);
 }
 
 int convert_locate_word(const Converter *converter, const char *word) {
-    const Tokens *tokens = converter->tokens;
-    for (size_t index = converter->first_token; index < tokens->list.count; index++) {
+    const Tokens *tokens = converter->source.tokens;
+    for (size_t index = 0; index < tokens->list.count; index++) {
         if (tokens_match(tokens, index, word)) {
-            return (int)(tokens->list.items[index].offset - origin(converter));
+            return (int)rewrite_location(&converter->source, tokens->list.items[index].offset);
         }
     }
     return NO_LOCATION;
@@ -40,7 +47,7 @@ StringList convert_texts(Converter *converter, NodeList nodes) {
 static bool is_quoted_anywhere(const Tokens *tokens, const char *name) {
     size_t length = strlen(name);
     FOR_EACH (token, tokens->list) {
-        if (token.kind == TOKEN_QUOTED_NAME && token.length == length + 2 &&
+        if (tokens->text[token.offset] == '"' && token.length == length + 2 &&
             memcmp(tokens->text + token.offset + 1, name, length) == 0) {
             return true;
         }
@@ -50,11 +57,12 @@ static bool is_quoted_anywhere(const Tokens *tokens, const char *name) {
 
 Name convert_name(Converter *converter, const char *text, int location, size_t part) {
     Name name = {.text = convert_text(converter, text)};
+    const Tokens *tokens = converter->source.tokens;
     if (location == NO_LOCATION) {
-        name.is_quoted = is_quoted_anywhere(converter->tokens, text);
+        name.is_quoted = is_quoted_anywhere(tokens, text);
     } else if (name.text != NULL) {
-        size_t first = tokens_find(converter->tokens, origin(converter) + (size_t)location);
-        name.is_quoted = tokens_get(converter->tokens, first + 2 * part).kind == TOKEN_QUOTED_NAME;
+        size_t first = tokens_find(tokens, rewrite_offset(&converter->source, (size_t)location));
+        name.is_quoted = tokens_is_double_quoted(tokens, first + 2 * part);
     }
     return name;
 }

@@ -14,8 +14,7 @@ enum {
 #define BUILTIN_SCHEMA "pg_catalog"
 
 typedef struct Converter {
-    const Tokens *tokens;
-    size_t first_token; /* the one that the tree's locations count from */
+    Rewrite source;
     Arena *arena;
     int parameter_count;
     size_t grouping_entries; /* how much multiplying out grouping sets has built */
@@ -49,6 +48,9 @@ MUST_USE bool convert_type(Converter *converter, const PgQuery__TypeName *node, 
 
 Syntax *convert_new_syntax(Converter *converter, SyntaxKind kind, int location);
 int convert_position(const Converter *converter, int location);
+bool convert_is_marker(const Converter *converter, int location, Marker marker);
+/* Whether a key of GROUP BY or ORDER BY is the word ALL. */
+bool convert_is_all(const Converter *converter, const PgQuery__Node *key);
 /* The location of the first place where `word` is written, for clauses that have none of their own. */
 int convert_locate_word(const Converter *converter, const char *word);
 /* A copy; NULL for the empty string, which is how the tree says that there is none. */

@@ -47,6 +47,11 @@ static MUST_USE Syntax *convert_with_arguments(Converter *converter, SyntaxKind 
 
 static MUST_USE Syntax *convert_literal(Converter *converter, const PgQuery__AConst *node, Error *error) {
     Syntax *literal = convert_new_syntax(converter, SYNTAX_NULL, node->location);
+    if (convert_is_marker(converter, node->location, MARKER_ALL)) {
+        error_set(error, SQLSTATE_SYNTAX_ERROR, "ALL must be the only key of a query's GROUP BY or ORDER BY");
+        error->position = literal->position;
+        return NULL;
+    }
     switch (node->val_case) {
     case PG_QUERY__A__CONST__VAL_BOOLVAL:
         literal->kind = SYNTAX_BOOLEAN;
@@ -195,7 +200,9 @@ static Syntax *convert_value_function(Converter *converter, const PgQuery__SQLVa
 }
 
 static MUST_USE Syntax *convert_cast(Converter *converter, const PgQuery__TypeCast *node, Error *error) {
-    Syntax *cast = convert_with_argument(converter, SYNTAX_CAST, node->location, node->arg, error);
+    SyntaxKind kind =
+        convert_is_marker(converter, node->location, MARKER_TRY_CAST) ? SYNTAX_TRY_CAST : SYNTAX_CAST;
+    Syntax *cast = convert_with_argument(converter, kind, node->location, node->arg, error);
     TRY(cast);
     TRY(convert_type(converter, node->type_name, &cast->type, error));
     return cast;

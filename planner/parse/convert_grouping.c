@@ -127,6 +127,10 @@ static bool names_sets(NodeList items) {
 
 bool convert_group_by(Converter *converter, NodeList items, SyntaxSelect *select, Error *error) {
     Grouping grouping = {.converter = converter, .arena = converter->arena, .keys = &select->group_by};
+    if (items.count == 1 && convert_is_all(converter, items.items[0])) {
+        select->groups_by_all = true;
+        return true;
+    }
     if (!names_sets(items)) {
         SyntaxGroupingSet only = {0};
         FOR_EACH (item, items) {

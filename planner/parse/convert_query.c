@@ -8,6 +8,52 @@ static bool is_empty_node(const PgQuery__Node *node) {
     return node->node_case == PG_QUERY__NODE__NODE__NOT_SET;
 }
 
+static MUST_USE bool report_misuse(const char *message, int position, Error *error) {
+    error_set(error, SQLSTATE_SYNTAX_ERROR, "%s", message);
+    error->position = position;
+    return false;
+}
+
+/* Makes the columns of the marker `row` the arguments of the star that is the last target so far. */
+static MUST_USE bool lift_except(Converter *converter, SyntaxTarget marker, SyntaxSelect *select,
+                                 Error *error) {
+    const Syntax *row = marker.expression;
+    SyntaxTarget *last = select->targets.count > 0 ? &select->targets.items[select->targets.count - 1] : NULL;
+    bool is_sound = row->kind == SYNTAX_ROW && row->arguments.count > 0 && marker.alias == NULL &&
+                    last != NULL && last->expression->kind == SYNTAX_STAR;
+    FOR_EACH (column, row->arguments) {
+        is_sound &= column->kind == SYNTAX_COLUMN;
+    }
+    TRY(is_sound ||
+        report_misuse("EXCEPT after a star takes a list of column names", marker.position, error));
+    Syntax *star = arena_copy(converter->arena, last->expression, sizeof *star);
+    star->arguments = row->arguments;
+    last->expression = star;
+    return true;
+}
+
+static MUST_USE bool lift_qualify(const SyntaxWindow *marker, SyntaxSelect *select, Error *error) {
+    TRY((select->qualify == NULL && !marker->has_frame) ||
+        report_misuse("QUALIFY takes one condition", marker->position, error));
+    select->qualify = marker->partition_by.items[0];
+    return true;
+}
+
+static MUST_USE bool convert_target(Converter *converter, const PgQuery__ResTarget *node,
+                                    SyntaxSelect *select, Error *error) {
+    SyntaxTarget target = {
+        .expression = convert_expression(converter, node->val, error),
+        .alias = convert_text(converter, node->name),
+        .position = convert_position(converter, node->location),
+    };
+    TRY(target.expression);
+    if (convert_is_marker(converter, node->location, MARKER_EXCEPT)) {
+        return lift_except(converter, target, select, error);
+    }
+    ARRAY_PUSH(converter->arena, &select->targets, target);
+    return true;
+}
+
 static MUST_USE bool convert_select(Converter *converter, const PgQuery__SelectStmt *node,
                                     SyntaxSelect *select, Error *error) {
     select->is_distinct = node->n_distinct_clause > 0 && is_empty_node(node->distinct_clause[0]);
@@ -15,13 +61,7 @@ static MUST_USE bool convert_select(Converter *converter, const PgQuery__SelectS
         TRY(convert_expressions(converter, NODES(node, distinct_clause), &select->distinct_on, error));
     }
     FOR_EACH (item, NODES(node, target_list)) {
-        SyntaxTarget target = {
-            .expression = convert_expression(converter, item->res_target->val, error),
-            .alias = convert_text(converter, item->res_target->name),
-            .position = convert_position(converter, item->res_target->location),
-        };
-        TRY(target.expression);
-        ARRAY_PUSH(converter->arena, &select->targets, target);
+        TRY(convert_target(converter, item->res_target, select, error));
     }
     FOR_EACH (item, NODES(node, from_clause)) {
         const SyntaxFrom *from = convert_from(converter, item, error);
@@ -31,7 +71,11 @@ static MUST_USE bool convert_select(Converter *converter, const PgQuery__SelectS
     FOR_EACH (item, NODES(node, window_clause)) {
         const SyntaxWindow *window = convert_window(converter, item->window_def, error);
         TRY(window);
-        ARRAY_PUSH(converter->arena, &select->windows, window);
+        if (convert_is_marker(converter, item->window_def->location, MARKER_QUALIFY)) {
+            TRY(lift_qualify(window, select, error));
+        } else {
+            ARRAY_PUSH(converter->arena, &select->windows, window);
+        }
     }
     select->groups_distinct = node->group_distinct;
     return convert_optional(converter, node->where_clause, &select->where, error) &&
@@ -113,8 +157,8 @@ static MUST_USE bool convert_with(Converter *converter, const PgQuery__WithClaus
     return true;
 }
 
-static MUST_USE bool convert_order(Converter *converter, const PgQuery__SortBy *node, SyntaxOrder *order,
-                                   Error *error) {
+static MUST_USE bool convert_direction(Converter *converter, const PgQuery__SortBy *node, SyntaxOrder *order,
+                                       Error *error) {
     order->is_descending = node->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
     if (node->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING) {
         const char *name = node->use_op[node->n_use_op - 1]->string->sval;
@@ -126,13 +170,13 @@ static MUST_USE bool convert_order(Converter *converter, const PgQuery__SortBy *
     order->nulls_first = node->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
                              ? order->is_descending
                              : node->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
-    return convert_optional(converter, node->node, &order->expression, error);
+    return true;
 }
 
 bool convert_orders(Converter *converter, NodeList nodes, SyntaxOrderList *list, Error *error) {
     FOR_EACH (node, nodes) {
-        SyntaxOrder order = {0};
-        TRY(convert_order(converter, node->sort_by, &order, error));
+        SyntaxOrder order = {.expression = convert_expression(converter, node->sort_by->node, error)};
+        TRY(order.expression != NULL && convert_direction(converter, node->sort_by, &order, error));
         ARRAY_PUSH(converter->arena, list, order);
     }
     return true;
@@ -165,7 +209,14 @@ static const SyntaxQuery *convert_select_node(Converter *converter, const PgQuer
         TRY(convert_select(converter, node, &query->select, error));
     }
 
-    TRY(convert_orders(converter, NODES(node, sort_clause), &query->order_by, error));
+    query->orders_by_all =
+        node->n_sort_clause == 1 && convert_is_all(converter, node->sort_clause[0]->sort_by->node);
+    if (query->orders_by_all) {
+        ARRAY_PUSH(converter->arena, &query->order_by, (SyntaxOrder){0});
+        TRY(convert_direction(converter, node->sort_clause[0]->sort_by, query->order_by.items, error));
+    } else {
+        TRY(convert_orders(converter, NODES(node, sort_clause), &query->order_by, error));
+    }
     query->with_ties = node->limit_option == PG_QUERY__LIMIT_OPTION__LIMIT_OPTION_WITH_TIES;
     TRY(convert_optional(converter, node->limit_count, &query->limit, error));
     TRY(convert_optional(converter, node->limit_offset, &query->offset, error));

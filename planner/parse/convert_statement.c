@@ -146,9 +146,9 @@ static const char *name_statement(Converter *converter) {
     static const char *const unfinished[] = {
         "create",   "alter",  "drop",    "refresh", "or",    "replace",   "materialized", "temp", "temporary",
         "unlogged", "unique", "foreign", "global",  "local", "recursive", "default",      NULL};
-    const Tokens *tokens = converter->tokens;
+    const Tokens *tokens = converter->source.tokens;
     Buffer *name = buffer_create(converter->arena);
-    for (size_t index = converter->first_token;; index++) {
+    for (size_t index = 0;; index++) {
         Token token = tokens_get(tokens, index);
         for (size_t at = 0; at < token.length; at++) {
             buffer_append_byte(name, (char)toupper((unsigned char)tokens->text[token.offset + at]));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "planner/parse/databricks.h"
 #include "planner/parse/depth.h"
 
 /* Parsing takes about 200 bytes of memory for each. */
@@ -26,8 +27,6 @@ static const KnownError known_errors[] = {
     {"implemented", SQLSTATE_FEATURE_NOT_SUPPORTED, NULL},
     {"current database cannot be changed", SQLSTATE_FEATURE_NOT_SUPPORTED, "Try USE CATALOG."},
     {"LIMIT #,#", SQLSTATE_SYNTAX_ERROR, "Use separate LIMIT and OFFSET clauses."},
-    {"subquery in FROM must", SQLSTATE_SYNTAX_ERROR, "For example, FROM (SELECT ...) [AS] foo."},
-    {"VALUES in FROM must", SQLSTATE_SYNTAX_ERROR, "For example, FROM (VALUES ...) [AS] foo."},
 };
 
 static KnownError classify_error(const char *wording, size_t length) {
@@ -39,26 +38,34 @@ static KnownError classify_error(const char *wording, size_t length) {
     return (KnownError){.sqlstate = SQLSTATE_SYNTAX_ERROR};
 }
 
-static void report_error(const PgQueryError *cause, const Tokens *tokens, size_t offset, Error *error) {
+static void report_error(const PgQueryError *cause, const Rewrite *source, const char *text, Error *error) {
     const char *message = cause->message;
     if (strncmp(message, "memory exhausted", strlen("memory exhausted")) == 0) {
         depth_report(error); /* it was the grammar's stack of fixed size */
         return;
     }
     const char *quotation = strstr(message, " at or near ");
-    size_t wording_length = quotation != NULL ? (size_t)(quotation - message) : strlen(message);
-    KnownError known = classify_error(message, wording_length);
+    int wording_length = (int)(quotation != NULL ? (size_t)(quotation - message) : strlen(message));
+    KnownError known = classify_error(message, (size_t)wording_length);
 
-    size_t shown_length = tokens_may_hold_secret(tokens) ? wording_length : strlen(message);
-    error_set(error, known.sqlstate, "%.*s", (int)shown_length, message);
+    const Tokens *tokens = source->tokens;
+    size_t location = utf8_skip_characters(text, strlen(text), (size_t)GREATER(cause->cursorpos, 1) - 1);
+    size_t offset = rewrite_offset(source, location);
+    Token typed = tokens_get(tokens, tokens_find(tokens, offset));
+    if (tokens_may_hold_secret(tokens)) {
+        error_set(error, known.sqlstate, "%.*s", wording_length, message);
+    } else if (quotation == NULL || rewrite_find_edit(source, location) == NULL) {
+        error_set(error, known.sqlstate, "%s", message);
+    } else if (typed.length == 0) {
+        error_set(error, known.sqlstate, "%.*s at end of input", wording_length, message);
+    } else {
+        error_set(error, known.sqlstate, "%.*s at or near \"%.*s\"", wording_length, message,
+                  (int)typed.length, tokens->text + typed.offset);
+    }
     if (known.hint != NULL) {
         error_set_hint(error, "%s", known.hint);
     }
-    if (cause->cursorpos > 0) {
-        size_t before = utf8_skip_characters(tokens->text + offset, tokens->end.offset - offset,
-                                             (size_t)cause->cursorpos - 1);
-        error->position = (int)(offset + before + 1);
-    }
+    error->position = cause->cursorpos > 0 ? (int)offset + 1 : 0;
 }
 
 static void *allocate_in_arena(void *arena, size_t size) {
@@ -79,25 +86,48 @@ static const PgQuery__Node *unpack_statement(const PgQueryProtobufParseResult *r
     return tree != NULL && tree->n_stmts == 1 ? tree->stmts[0]->stmt : NULL;
 }
 
-const PgQuery__Node *grammar_parse(const Tokens *tokens, size_t first, Arena *scratch, Error *error) {
+static MUST_USE const PgQuery__Node *parse_source(const Rewrite *source, Error *error) {
+    const char *text = rewrite_text(source);
+    PgQueryProtobufParseResult result = pg_query_parse_protobuf(text);
+    const PgQuery__Node *statement = unpack_statement(&result, source->arena);
+    if (result.error != NULL) {
+        report_error(result.error, source, text, error);
+    } else if (statement == NULL) {
+        error_set(error, SQLSTATE_SYNTAX_ERROR, "expected exactly one statement");
+    }
+    pg_query_free_protobuf_parse_result(result);
+    return statement;
+}
+
+/* `error` says why the text as it was typed is not PostgreSQL's. A rewrite that fails too may have been a
+ * wrong guess, so the error that stays is that of the reading which got further. */
+static MUST_USE const PgQuery__Node *parse_again(Rewrite *source, Error *error) {
+    databricks_rewrite(source);
+    TRY(source->edits.count > 1);
+    Error second;
+    const PgQuery__Node *statement = parse_source(source, &second);
+    /* A subquery's missing alias is reported at its start, which may be before the true fault or after it. */
+    bool is_about_alias = strstr(error->message, "in FROM must have an alias") != NULL;
+    if (statement == NULL && (is_about_alias || second.position == 0 || second.position >= error->position)) {
+        *error = second;
+    }
+    return statement;
+}
+
+const PgQuery__Node *grammar_parse(const Tokens *tokens, const char *prefix, Arena *scratch, Rewrite *source,
+                                   Error *error) {
     if (tokens->list.count > TOKEN_LIMIT) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "statement has more than %d tokens", TOKEN_LIMIT);
     }
     TRY(depth_check(tokens, scratch, error));
-    /* The semicolon goes along, since PostgreSQL's message for a statement cut short quotes it. */
-    size_t offset = tokens_get(tokens, first).offset;
-    size_t length = tokens->end.offset + tokens->end.length - offset;
-    PgQueryProtobufParseResult result =
-        pg_query_parse_protobuf(arena_copy_text(scratch, tokens->text + offset, length));
-
-    const PgQuery__Node *statement = unpack_statement(&result, scratch);
-    if (result.error != NULL) {
-        report_error(result.error, tokens, offset, error);
-    } else if (statement == NULL) {
-        error_set(error, SQLSTATE_INTERNAL_ERROR, "the SQL grammar did not return one statement");
+    *source = rewrite_create(tokens, prefix, scratch);
+    if (databricks_has_backquotes(tokens)) {
+        databricks_rewrite(source);
+        return parse_source(source, error);
     }
-    pg_query_free_protobuf_parse_result(result);
-    return statement;
+    const PgQuery__Node *statement = parse_source(source, error);
+    return statement == NULL && error_has_code(error, SQLSTATE_SYNTAX_ERROR) ? parse_again(source, error)
+                                                                             : statement;
 }
 
 const char *grammar_read_string(const Tokens *tokens, size_t index, Arena *scratch) {

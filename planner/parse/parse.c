@@ -27,9 +27,9 @@ static MUST_USE bool parse_own_statement(Reader *reader, const CommandForm *form
 }
 
 static MUST_USE bool parse_postgres_statement(Reader *reader, Statement *statement, Error *error) {
-    const PgQuery__Node *node = grammar_parse(reader->tokens, 0, reader->scratch, error);
+    Converter converter = {.arena = reader->arena};
+    const PgQuery__Node *node = grammar_parse(reader->tokens, "", reader->scratch, &converter.source, error);
     TRY(node);
-    Converter converter = {.tokens = reader->tokens, .arena = reader->arena};
     if (!convert_statement(&converter, node, statement, error)) {
         refuse_statement(statement, error, reader->arena);
     }
@@ -77,7 +77,8 @@ bool parse_statements(const char *text, Arena *arena, StatementList *statements,
     return parsed;
 }
 
-const SyntaxQuery *parse_query(const char *text, Arena *arena, Error *error) {
+static MUST_USE const Statement *parse_only(const char *text, StatementKind kind, Arena *arena,
+                                            Error *error) {
     StatementList statements;
     TRY(parse_statements(text, arena, &statements, error));
     const Statement *only = statements.count == 1 ? statements.items[0] : NULL;
@@ -85,10 +86,25 @@ const SyntaxQuery *parse_query(const char *text, Arena *arena, Error *error) {
         *error = *only->refusal;
         return NULL;
     }
-    if (only == NULL || only->kind != STATEMENT_QUERY) {
-        FAIL(error, SQLSTATE_SYNTAX_ERROR, "expected exactly one query");
+    if (only == NULL || only->kind != kind) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "expected exactly one %s",
+             kind == STATEMENT_QUERY ? "query" : "command");
     }
-    return only->query;
+    return only;
+}
+
+const SyntaxQuery *parse_query(const char *text, Arena *arena, Error *error) {
+    const Statement *statement = parse_only(text, STATEMENT_QUERY, arena, error);
+    return statement != NULL ? statement->query : NULL;
+}
+
+const SyntaxFunction *parse_function(const char *text, Arena *arena, Error *error) {
+    const Statement *statement = parse_only(text, STATEMENT_COMMAND, arena, error);
+    TRY(statement);
+    if (statement->command.definition.function == NULL) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "expected CREATE FUNCTION");
+    }
+    return statement->command.definition.function;
 }
 
 bool parse_may_hold_secret(const char *text) {

@@ -3,9 +3,10 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/ascii.h"
 #include "base/map.h"
 #include "base/utf8.h"
-#include "planner/parse/grammar.h"
+#include "planner/parse/convert.h"
 
 static Token next_token(const Reader *reader) {
     return tokens_get(reader->tokens, reader->next);
@@ -71,21 +72,17 @@ bool reader_expect_end(Reader *reader, Error *error) {
 
 bool reader_name(Reader *reader, Name *name, Error *error) {
     Token token = next_token(reader);
-    const char *written = next_text(reader);
-    bool is_quoted = token.kind == TOKEN_QUOTED_NAME && written[0] == '"' && token.length > 2;
-    if (!is_quoted && token.kind != TOKEN_WORD) {
+    bool has_quotes =
+        token.kind == TOKEN_QUOTED_NAME && !isalpha((unsigned char)*next_text(reader)) && token.length > 2;
+    if (!has_quotes && token.kind != TOKEN_WORD) {
         return reader_fail(reader, "a name", error);
     }
-
-    char *text = arena_alloc(reader->arena, token.length + 1);
-    size_t length = 0;
-    for (size_t at = is_quoted; at < token.length - is_quoted; at++) {
-        text[length++] = is_quoted ? written[at] : (char)tolower((unsigned char)written[at]);
-        at += written[at] == '"';
-    }
-    text[utf8_clip(text, length, NAME_LIMIT_BYTES)] = '\0';
-    *name = (Name){text, is_quoted};
-    reader->next++;
+    const char *text =
+        has_quotes ? tokens_unquote(reader->tokens, reader->next, reader->scratch)
+                   : ascii_lower_copy(arena_copy_text(reader->scratch, next_text(reader), token.length),
+                                      reader->scratch);
+    name->text = arena_copy_text(reader->arena, text, utf8_clip(text, strlen(text), NAME_LIMIT_BYTES));
+    name->is_quoted = tokens_is_double_quoted(reader->tokens, reader->next++);
     return true;
 }
 
@@ -105,6 +102,32 @@ const char *reader_string(Reader *reader, Error *error) {
     TRY(value != NULL || reader_fail(reader, "a string in single quotes", error));
     reader->next++;
     return arena_copy_string(reader->arena, value);
+}
+
+const char *reader_word(Reader *reader, Error *error) {
+    Name name = {0};
+    if (reader_sees(reader, TOKEN_STRING)) {
+        TRY(name.text = reader_string(reader, error));
+    } else {
+        TRY(reader_name(reader, &name, error));
+    }
+    return ascii_lower_copy(name.text, reader->arena);
+}
+
+const SyntaxQuery *reader_query(Reader *reader, const char *prefix, size_t stop, Error *error) {
+    TRY(reader->next < stop || reader_fail(reader, "more", error));
+    Tokens tokens = tokens_slice(reader->tokens, reader->next, stop);
+    Converter converter = {.arena = reader->arena};
+    const PgQuery__Node *node = grammar_parse(&tokens, prefix, reader->scratch, &converter.source, error);
+    TRY(node);
+    reader->next = stop;
+    return convert_query(&converter, node, error);
+}
+
+const char *reader_text_since(const Reader *reader, size_t first) {
+    Tokens read = tokens_slice(reader->tokens, first, reader->next);
+    size_t start = tokens_get(&read, 0).offset;
+    return arena_copy_text(reader->arena, read.text + start, tokens_stop(&read) - start);
 }
 
 /* Unlike a name, a key keeps its case. */

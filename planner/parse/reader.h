@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "catalog/name.h"
 #include "catalog/option.h"
+#include "planner/parse/syntax.h"
 #include "planner/parse/token.h"
 
 typedef struct Reader {
@@ -24,6 +25,12 @@ MUST_USE bool reader_name(Reader *reader, Name *name, Error *error);
 /* Up to `part_limit` names with dots between them. */
 MUST_USE bool reader_dotted_name(Reader *reader, size_t part_limit, NameList *parts, Error *error);
 MUST_USE const char *reader_string(Reader *reader, Error *error);
+/* A word such as postgresql or parquet, in any case and with or without quotes. Gives it in lower case. */
+MUST_USE const char *reader_word(Reader *reader, Error *error);
+/* The query that `prefix` and the tokens before `stop` make, which PostgreSQL's grammar reads. */
+MUST_USE const SyntaxQuery *reader_query(Reader *reader, const char *prefix, size_t stop, Error *error);
+/* A copy of all that has been read from token `first` on. */
+const char *reader_text_since(const Reader *reader, size_t first);
 /* (key value, ...), appended to `options`. */
 MUST_USE bool reader_options(Reader *reader, OptionList *options, Error *error);
 

@@ -65,7 +65,9 @@ typedef enum CommandKind {
     COMMAND_DROP,
     COMMAND_USE,
     COMMAND_LIST, /* SHOW CATALOGS and its kin */
+    COMMAND_LIST_COLUMNS,
     COMMAND_DESCRIBE,
+    COMMAND_DESCRIBE_QUERY, /* the `definition` has the query */
 } CommandKind;
 
 /* What a CREATE says about its object, apart from the name. Whatever it left out is zero. */
@@ -77,7 +79,8 @@ typedef struct CommandDefinition {
     OptionList options; /* may hold secrets */
     StringList column_names;
     const SyntaxQuery *query;
-    const char *query_text;
+    const SyntaxFunction *function;
+    const char *text; /* of the query, or of a function's whole statement */
 } CommandDefinition;
 
 typedef struct Command {
@@ -87,10 +90,15 @@ typedef struct Command {
      * schema a.b is {.catalog = a, .name = b}. A listing has one entry, with no `name`. Only DROP
      * can have several. */
     ARRAY(QualifiedName) names;
+    /* In DROP, one for each name: a function's name and parameters, or NULL if it has no list of them. */
+    ARRAY(const SyntaxFunction *) signatures;
     bool is_conditional; /* IF EXISTS or IF NOT EXISTS */
     bool or_replace;
     bool cascades;
-    const char *pattern; /* of a listing, or NULL */
+    bool is_extended;
+    bool omits_builtins;       /* SHOW USER FUNCTIONS */
+    bool omits_user_functions; /* SHOW SYSTEM FUNCTIONS */
+    const char *pattern;       /* of a listing, or NULL */
     CommandDefinition definition;
 } Command;
 

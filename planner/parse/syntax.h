@@ -328,7 +328,8 @@ typedef struct SyntaxParameter {
     const char *name; /* or NULL */
     SyntaxType type;
     const Syntax *default_value; /* or NULL; if one has it, so do all later ones */
-    bool is_variadic;            /* only the last, whose type is then an array */
+    const char *default_text;
+    bool is_variadic; /* only the last, whose type is then an array */
 } SyntaxParameter;
 
 /* A function written in SQL. Its body names a parameter as $n, by its name, or as function.name; a column

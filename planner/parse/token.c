@@ -135,6 +135,10 @@ static const char *skip_token(const char *at, TokenKind *kind) {
         *kind = TOKEN_QUOTED_NAME;
         return skip_quoted(quote, false);
     }
+    if (*at == '`' && skip_quoted(at, false) != NULL) {
+        *kind = TOKEN_QUOTED_NAME;
+        return skip_quoted(at, false);
+    }
     *kind = TOKEN_STRING;
     if (*quote == '\'') {
         return skip_string(quote, false);
@@ -164,11 +168,22 @@ static const char *skip_token(const char *at, TokenKind *kind) {
     return at + 1;
 }
 
+/* Whether the tokens so far end inside the body of a function, whose statements all end with a semicolon. */
+static bool follow_atomic_body(const Tokens *tokens, bool is_inside) {
+    size_t last = tokens->list.count - 1;
+    if (is_inside) {
+        return !tokens_match(tokens, last, "end") ||
+               !(tokens_match(tokens, last - 1, ";") || tokens_match(tokens, last - 2, "begin"));
+    }
+    return tokens_match(tokens, last, "atomic") && tokens_match(tokens, last - 1, "begin");
+}
+
 Tokens tokens_read_statement(const char *text, size_t offset, Arena *arena) {
     Tokens tokens = {.text = text};
     int open_brackets = 0;
+    bool is_in_body = false;
     const char *at = skip_blanks(text + offset);
-    while (*at != '\0' && (*at != ';' || open_brackets > 0)) {
+    while (*at != '\0' && (*at != ';' || open_brackets > 0 || is_in_body)) {
         TokenKind kind;
         const char *after = skip_token(at, &kind);
         if (after == NULL) {
@@ -177,10 +192,21 @@ Tokens tokens_read_statement(const char *text, size_t offset, Arena *arena) {
         }
         open_brackets += (*at == '(') - (*at == ')');
         ARRAY_PUSH(arena, &tokens.list, (Token){kind, (uint32_t)(at - text), (uint32_t)(after - at)});
+        is_in_body = tokens_match(&tokens, 0, "create") && follow_atomic_body(&tokens, is_in_body);
         at = skip_blanks(after);
     }
     tokens.end = (Token){TOKEN_END, (uint32_t)(at - text), *at == ';'};
     return tokens;
+}
+
+Tokens tokens_slice(const Tokens *tokens, size_t first, size_t stop) {
+    Tokens slice = {.text = tokens->text, .end = tokens->end};
+    slice.list.items = tokens->list.items + first;
+    slice.list.count = stop - first;
+    if (stop < tokens->list.count) {
+        slice.end = (Token){.kind = TOKEN_END, .offset = tokens->list.items[stop].offset};
+    }
+    return slice;
 }
 
 Token tokens_get(const Tokens *tokens, size_t index) {
@@ -200,6 +226,23 @@ bool tokens_match_any(const Tokens *tokens, size_t index, const char *const *spe
         }
     }
     return false;
+}
+
+char *tokens_unquote(const Tokens *tokens, size_t index, Arena *arena) {
+    Token token = tokens_get(tokens, index);
+    const char *written = tokens->text + token.offset;
+    char *text = arena_alloc(arena, token.length);
+    size_t length = 0;
+    for (size_t at = 1; at < token.length - 1; at++) {
+        text[length++] = written[at];
+        at += written[at] == written[0];
+    }
+    return text;
+}
+
+bool tokens_is_double_quoted(const Tokens *tokens, size_t index) {
+    Token token = tokens_get(tokens, index);
+    return token.kind == TOKEN_QUOTED_NAME && tokens->text[token.offset] != '`';
 }
 
 size_t tokens_find(const Tokens *tokens, size_t offset) {

@@ -7,9 +7,9 @@
 
 typedef enum TokenKind {
     TOKEN_END,
-    TOKEN_WORD, /* a keyword or an unquoted name */
-    TOKEN_QUOTED_NAME,
-    TOKEN_STRING, /* in any kind of quotes */
+    TOKEN_WORD,        /* a keyword or an unquoted name */
+    TOKEN_QUOTED_NAME, /* in double quotes or backquotes */
+    TOKEN_STRING,      /* in any kind of quotes */
     TOKEN_NUMBER,
     TOKEN_OPERATOR,     /* one character of an operator, or :: */
     TOKEN_PUNCTUATION,  /* any other single character */
@@ -29,8 +29,11 @@ typedef struct Tokens {
     Token end; /* the semicolon's place, with length 1, or the end of the text, with length 0 */
 } Tokens;
 
-/* Reads from `offset` to the first semicolon outside brackets. */
+/* Reads from `offset` to the first semicolon outside brackets and outside BEGIN ATOMIC ... END. */
 Tokens tokens_read_statement(const char *text, size_t offset, Arena *arena);
+
+/* Those from `first` to before `stop`, as a statement of their own. */
+Tokens tokens_slice(const Tokens *tokens, size_t first, size_t stop);
 
 /* Past the last token, these see the TOKEN_END. */
 Token tokens_get(const Tokens *tokens, size_t index);
@@ -38,6 +41,11 @@ Token tokens_get(const Tokens *tokens, size_t index);
 bool tokens_match(const Tokens *tokens, size_t index, const char *spelling);
 /* The same for any of `spellings`, which end with NULL. */
 bool tokens_match_any(const Tokens *tokens, size_t index, const char *const *spellings);
+
+/* What is between the quotes of a quoted name that has no prefix. */
+char *tokens_unquote(const Tokens *tokens, size_t index, Arena *arena);
+/* Whether the token is a name that must be matched exactly. One in backquotes need not be. */
+bool tokens_is_double_quoted(const Tokens *tokens, size_t index);
 
 /* The index of the first token that starts at or after `offset`. */
 size_t tokens_find(const Tokens *tokens, size_t offset);

@@ -13,7 +13,9 @@ static const CommandInfo commands[] = {
     [COMMAND_DROP] = {.verb = "DROP", .writes = true, .run = run_drop},
     [COMMAND_USE] = {.verb = "USE", .run = run_use},
     [COMMAND_LIST] = {.verb = "SHOW", .run = run_list},
+    [COMMAND_LIST_COLUMNS] = {.verb = "SHOW", .run = run_describe_table},
     [COMMAND_DESCRIBE] = {.verb = "DESCRIBE", .run = run_describe},
+    [COMMAND_DESCRIBE_QUERY] = {.verb = "DESCRIBE", .run = run_describe_query},
 };
 
 const char *command_tag(const Command *command, Arena *arena) {

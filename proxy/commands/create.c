@@ -59,6 +59,8 @@ static MUST_USE bool define(const Run *run, Object *object, Error *error) {
         return define_table(run, object, error);
     case OBJECT_VIEW:
         return run_define_view(run, NULL, object, error);
+    case OBJECT_FUNCTION:
+        return run_define_function(run, NULL, object, error);
     default:
         return true;
     }
@@ -105,22 +107,23 @@ static MUST_USE bool create_default_schema(const Run *run, const char *catalog_n
     return catalog_create(run->context->transaction, &schema, error);
 }
 
-static MUST_USE bool replace_view(const Run *run, const Object *existing, Object *view, Error *error) {
-    if (existing->kind != OBJECT_VIEW) {
+static MUST_USE bool replace(const Run *run, const Object *existing, Object *object, Error *error) {
+    if (existing->kind != object->kind) {
         FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a view", existing->name);
     }
     TRY(run_authorize(run, PRIVILEGE_MANAGE, existing, error));
-    view->id = existing->id;
-    view->owner = existing->owner;
-    view->created_at = existing->created_at;
-    view->comment = view->comment != NULL ? view->comment : existing->comment;
-    TRY(run_define_view(run, existing, view, error));
-    return catalog_replace(run->context->transaction, view, error);
+    object->id = existing->id;
+    object->owner = existing->owner;
+    object->created_at = existing->created_at;
+    object->comment = object->comment != NULL ? object->comment : existing->comment;
+    TRY(object->kind == OBJECT_VIEW ? run_define_view(run, existing, object, error)
+                                    : run_define_function(run, existing, object, error));
+    return catalog_replace(run->context->transaction, object, error);
 }
 
 static MUST_USE bool handle_taken_name(const Run *run, const Object *existing, Object *object, Error *error) {
     if (run->command->or_replace) {
-        return replace_view(run, existing, object, error);
+        return replace(run, existing, object, error);
     }
     object_report_duplicate(object->kind, object->name, error);
     if (run->command->is_conditional) {
@@ -135,7 +138,8 @@ bool run_create(const Run *run, Error *error) {
     Object object = {
         .kind = command->object_kind,
         .owner = run->request->user,
-        .name = name.name.text,
+        .name = command->object_kind == OBJECT_FUNCTION ? run_name_function(run, command->definition.function)
+                                                        : name.name.text,
         .comment = command->definition.comment,
         .options = command->definition.options,
     };

@@ -2,11 +2,8 @@
 
 static MUST_USE const Object *find_relation(const Run *run, const Object *catalog, QualifiedName name,
                                             Error *error) {
-    StringList schemas = run->request->search_path;
-    if (name.schema.text != NULL) {
-        TRY(run_open_schema(run, catalog, name.schema, error));
-        schemas = (StringList){.items = &name.schema.text, .count = 1};
-    }
+    TRY(name.schema.text == NULL || run_open_schema(run, catalog, name.schema, error));
+    StringList schemas = run_schemas_for(run, &name);
     const Object *relation = catalog_find_relation(run->snapshot, catalog, schemas, name.name.text, NULL);
     ObjectKind kind = run->command->object_kind;
     if (relation == NULL) {
@@ -21,13 +18,17 @@ static MUST_USE const Object *find_relation(const Run *run, const Object *catalo
     return relation;
 }
 
-static MUST_USE const Object *find_object(const Run *run, QualifiedName name, Error *error) {
+static MUST_USE const Object *find_object(const Run *run, size_t index, Error *error) {
+    QualifiedName name = run->command->names.items[index];
     ObjectKind kind = run->command->object_kind;
     if (object_kind_info(kind)->name_parts == 1) {
         return catalog_require(run->snapshot, kind, NO_OBJECT, name.name.text, error);
     }
     const Object *catalog = run_open_local_catalog(run, name.catalog, error);
     TRY(catalog);
+    if (kind == OBJECT_FUNCTION) {
+        return run_find_function(run, catalog, name, run->command->signatures.items[index], error);
+    }
     return kind == OBJECT_SCHEMA ? catalog_require(run->snapshot, kind, catalog->id, name.name.text, error)
                                  : find_relation(run, catalog, name, error);
 }
@@ -78,8 +79,8 @@ static void announce_cascade(const Run *run, ObjectList objects) {
 bool run_drop(const Run *run, Error *error) {
     const Command *command = run->command;
     ObjectList objects = {0};
-    FOR_EACH (name, command->names) {
-        const Object *object = find_object(run, name, error);
+    for (size_t at = 0; at < command->names.count; at++) {
+        const Object *object = find_object(run, at, error);
         if (object != NULL) {
             TRY(add_object(run, object, &objects, error));
         } else {

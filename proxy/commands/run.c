@@ -1,5 +1,18 @@
 #include "proxy/commands/run.h"
 
+BindRequest run_request_for_definition(const Run *run, ObjectList *dependencies) {
+    BindRequest request = *run->request;
+    request.allows_parameters = false;
+    request.parameter_count = 0;
+    request.dependencies = dependencies;
+    return request;
+}
+
+StringList run_schemas_for(const Run *run, QualifiedName *name) {
+    return name->schema.text != NULL ? (StringList){.items = &name->schema.text, .count = 1}
+                                     : run->request->search_path;
+}
+
 bool run_authorize(const Run *run, Privilege privilege, const Object *object, Error *error) {
     return authorize(run->snapshot, run->request->user, privilege, object, error);
 }

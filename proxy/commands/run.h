@@ -18,10 +18,43 @@ MUST_USE bool run_drop(const Run *run, Error *error);
 MUST_USE bool run_use(const Run *run, Error *error);
 MUST_USE bool run_list(const Run *run, Error *error);
 MUST_USE bool run_describe(const Run *run, Error *error);
+MUST_USE bool run_describe_table(const Run *run, Error *error);
+MUST_USE bool run_describe_query(const Run *run, Error *error);
+MUST_USE bool run_describe_function(const Run *run, QualifiedName name, Error *error);
 
+enum {
+    ROW_WIDTH_LIMIT = 5
+};
+
+typedef struct Row {
+    const char *values[ROW_WIDTH_LIMIT];
+} Row;
+
+/* Keeps as many of its values as the command has columns. */
+void run_add_row(const Run *run, Row row);
+const char *run_format_creation(const Run *run, const Object *object);
+const char *run_name_owner(const Run *run, const Object *object);
+
+/* For binding the text of a view or a function, which takes no parameters from the client. */
+BindRequest run_request_for_definition(const Run *run, ObjectList *dependencies);
 /* Fills in what a view is made of. `replaced` is the view whose place it takes, or NULL. */
 MUST_USE bool run_define_view(const Run *run, const Object *replaced, Object *view, Error *error);
+/* The same for a function. */
+MUST_USE bool run_define_function(const Run *run, const Object *replaced, Object *object, Error *error);
 
+/* "integer[]" */
+const char *run_name_type(const Run *run, SyntaxType type);
+/* Its name in the catalog: "area(integer,integer)". */
+const char *run_name_function(const Run *run, const SyntaxFunction *function);
+/* The overload with the parameters of `signature`, or if that is NULL the only one. */
+MUST_USE const Object *run_find_function(const Run *run, const Object *catalog, QualifiedName name,
+                                         const SyntaxFunction *signature, Error *error);
+/* Both give each name once, in order. */
+StringList run_list_builtins(const Run *run);
+StringList run_list_user_functions(const Run *run, const Object *schema);
+
+/* Where to look for the name: its own schema, or else the search path. The list may point into `name`. */
+StringList run_schemas_for(const Run *run, QualifiedName *name);
 MUST_USE bool run_authorize(const Run *run, Privilege privilege, const Object *object, Error *error);
 /* The catalog of that name, or the current one if its text is NULL. */
 MUST_USE const Object *run_open_catalog(const Run *run, Name name, Error *error);

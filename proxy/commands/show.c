@@ -1,44 +1,7 @@
-/* The commands that return rows. Their columns are named as Databricks names them. */
+/* The SHOW listings. */
 #include <fnmatch.h>
 
-#include "engine/types/calendar.h"
 #include "proxy/commands/run.h"
-
-enum {
-    COLUMN_LIMIT = 5
-};
-
-static const char *const listing_columns[OBJECT_KIND_COUNT][COLUMN_LIMIT] = {
-    [OBJECT_CONNECTION] = {"name", "connection_type", "created_at", "created_by", "comment"},
-    [OBJECT_CATALOG] = {"catalog"},
-    [OBJECT_SCHEMA] = {"databaseName"},
-    [OBJECT_TABLE] = {"database", "tableName", "isTemporary"},
-    [OBJECT_VIEW] = {"namespace", "viewName", "isTemporary"},
-};
-static const char *const description_columns[COLUMN_LIMIT] = {"col_name", "data_type", "comment"};
-
-StringList command_columns(const Command *command) {
-    if (command->kind != COMMAND_LIST && command->kind != COMMAND_DESCRIBE) {
-        return (StringList){0};
-    }
-    const char *const *names =
-        command->kind == COMMAND_LIST ? listing_columns[command->object_kind] : description_columns;
-    StringList columns = {.items = (const char **)names};
-    while (columns.count < COLUMN_LIMIT && names[columns.count] != NULL) {
-        columns.count++;
-    }
-    return columns;
-}
-
-typedef struct Row {
-    const char *values[COLUMN_LIMIT];
-} Row;
-
-static void add_row(const Run *run, Row row) {
-    StringList values = {.count = command_columns(run->command).count};
-    values.items = arena_copy(run->arena, row.values, sizeof row.values);
-    ARRAY_PUSH(run->arena, &run->result->rows, values);
-}
 
 /* In a listing's pattern, * is any run of characters and | separates alternatives. Case is ignored. */
 static bool is_wanted(const Run *run, const char *name) {
@@ -63,23 +26,16 @@ static bool is_wanted(const Run *run, const char *name) {
 }
 
 static Row describe_connection(const Run *run, const Object *connection) {
-    Value created_at = value_integer(connection->created_at + UNIX_EPOCH_TIMESTAMP);
-    const Object *owner = catalog_get(run->snapshot, connection->owner);
-    return (Row){{
-        connection->name,
-        connection->connection.type,
-        value_format(TYPE_TIMESTAMPTZ, &created_at, &run->request->context->environment, run->arena),
-        owner != NULL ? owner->name : NULL,
-        connection->comment,
-    }};
+    return (Row){{connection->name, connection->connection.type, run_format_creation(run, connection),
+                  run_name_owner(run, connection), connection->comment}};
 }
 
 static void list_root(const Run *run) {
     ObjectList objects = run_list_visible(run, run->command->object_kind, NO_OBJECT);
     FOR_EACH (object, objects) {
         if (is_wanted(run, object->name)) {
-            add_row(run, object->kind == OBJECT_CONNECTION ? describe_connection(run, object)
-                                                           : (Row){{object->name}});
+            run_add_row(run, object->kind == OBJECT_CONNECTION ? describe_connection(run, object)
+                                                               : (Row){{object->name}});
         }
     }
 }
@@ -89,7 +45,7 @@ static MUST_USE bool list_schemas(const Run *run, const Object *catalog, Error *
     TRY(run_list_schemas(run, catalog, &names, error));
     FOR_EACH (name, names) {
         if (is_wanted(run, name)) {
-            add_row(run, (Row){{name}});
+            run_add_row(run, (Row){{name}});
         }
     }
     return true;
@@ -122,7 +78,36 @@ static MUST_USE bool list_relations(const Run *run, const Object *catalog, Name 
     TRY(find_relation_names(run, catalog, schema, &names, error));
     FOR_EACH (name, names) {
         if (is_wanted(run, name)) {
-            add_row(run, (Row){{schema.text, name, "false"}});
+            run_add_row(run, (Row){{schema.text, name, "false"}});
+        }
+    }
+    return true;
+}
+
+/* A pattern is matched against a name without its prefix. */
+static void add_function_names(const Run *run, const char *prefix, StringList names) {
+    FOR_EACH (name, names) {
+        if (is_wanted(run, name)) {
+            run_add_row(run, (Row){{arena_format(run->arena, "%s%s", prefix, name)}});
+        }
+    }
+}
+
+static MUST_USE bool list_functions(const Run *run, const Object *catalog, QualifiedName place,
+                                    Error *error) {
+    if (!run->command->omits_builtins) {
+        add_function_names(run, "", run_list_builtins(run));
+    }
+    if (run->command->omits_user_functions || object_is_foreign_catalog(catalog)) {
+        return true;
+    }
+    TRY(place.schema.text == NULL || run_open_schema(run, catalog, place.schema, error));
+    StringList schema_names = run_schemas_for(run, &place);
+    FOR_EACH (schema_name, schema_names) {
+        const Object *schema = catalog_find(run->snapshot, OBJECT_SCHEMA, catalog->id, schema_name);
+        if (schema != NULL) {
+            add_function_names(run, arena_format(run->arena, "%s.%s.", catalog->name, schema->name),
+                               run_list_user_functions(run, schema));
         }
     }
     return true;
@@ -137,20 +122,9 @@ bool run_list(const Run *run, Error *error) {
     QualifiedName place = run->command->names.items[0];
     const Object *catalog = run_open_catalog(run, place.catalog, error);
     TRY(catalog);
+    if (kind == OBJECT_FUNCTION) {
+        return list_functions(run, catalog, place, error);
+    }
     return kind == OBJECT_SCHEMA ? list_schemas(run, catalog, error)
                                  : list_relations(run, catalog, place.schema, error);
-}
-
-bool run_describe(const Run *run, Error *error) {
-    const Table *table = planner_describe(run->command->names.items[0], run->request, run->arena, error);
-    TRY(table);
-    for (size_t at = 0; at < table->column_count; at++) {
-        const TableColumn *column = &table->columns[at];
-        if (column->unreadable_type != NULL) {
-            add_row(run, (Row){{column->name, column->unreadable_type, "Headgate cannot read this type"}});
-        } else {
-            add_row(run, (Row){{column->name, type_format(column->type, run->arena)}});
-        }
-    }
-    return true;
 }

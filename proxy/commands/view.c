@@ -60,14 +60,11 @@ static MUST_USE bool check_types_are_kept(const Run *run, const Object *replaced
 
 bool run_define_view(const Run *run, const Object *replaced, Object *view, Error *error) {
     ObjectList dependencies = {0};
-    BindRequest request = *run->request;
-    request.allows_parameters = false;
-    request.parameter_count = 0;
-    request.dependencies = &dependencies;
+    BindRequest request = run_request_for_definition(run, &dependencies);
     const Query *query = planner_bind(run->command->definition.query, &request, run->arena, error);
     TRY(query);
 
-    view->view.query = run->command->definition.query_text;
+    view->view.query = run->command->definition.text;
     view->view.catalog = request.catalog;
     view->view.search_path = request.search_path;
     FOR_EACH (dependency, dependencies) {

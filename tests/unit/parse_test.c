@@ -116,7 +116,7 @@ static void keeps_the_text_of_a_view(void **state) {
     const char *text = "CREATE OR REPLACE VIEW a.b.c (x) AS SELECT /* one */ 1 -- done\n;";
     const Command *command = &parse_one(*state, text, STATEMENT_COMMAND)->command;
     assert_string_equal(qualified_name_format(command->names.items[0], *state), "a.b.c");
-    assert_string_equal(command->definition.query_text, "SELECT /* one */ 1");
+    assert_string_equal(command->definition.text, "SELECT /* one */ 1");
 }
 
 static void errors_never_quote_a_password(void **state) {

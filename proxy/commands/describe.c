@@ -1,0 +1,130 @@
+/* DESCRIBE of anything but a function, and SHOW COLUMNS. */
+#include "proxy/commands/run.h"
+
+/* A row that names a fact, unless there is none. */
+static void add_fact(const Run *run, const char *name, const char *value) {
+    if (value != NULL) {
+        run_add_row(run, (Row){{name, value}});
+    }
+}
+
+static void add_common_facts(const Run *run, const Object *object) {
+    add_fact(run, "Owner", run_name_owner(run, object));
+    add_fact(run, "Created At", run_format_creation(run, object));
+    add_fact(run, "Comment", object->comment);
+}
+
+/* "host=db, port=5432", without a connection's secrets. */
+static void add_options(const Run *run, const Object *object) {
+    Buffer *text = buffer_create(run->arena);
+    FOR_EACH (option, object->options) {
+        if (object->kind != OBJECT_CONNECTION ||
+            !connector_option_is_secret(object->connection.type, option.key)) {
+            buffer_append_format(text, "%s%s=%s", text->length > 0 ? ", " : "", option.key, option.value);
+        }
+    }
+    add_fact(run, "Options", text->length > 0 ? buffer_string(text) : NULL);
+}
+
+static MUST_USE bool describe_connection(const Run *run, Name name, Error *error) {
+    const Object *connection = catalog_require(run->snapshot, OBJECT_CONNECTION, NO_OBJECT, name.text, error);
+    TRY(connection != NULL && run_authorize(run, PRIVILEGE_USE, connection, error));
+    add_fact(run, "Connection Name", connection->name);
+    add_fact(run, "Connection Type", connection->connection.type);
+    add_common_facts(run, connection);
+    add_options(run, connection);
+    return true;
+}
+
+static MUST_USE bool describe_catalog(const Run *run, Name name, Error *error) {
+    const Object *catalog = run_open_catalog(run, name, error);
+    TRY(catalog);
+    const Object *connection = catalog_get(run->snapshot, catalog->catalog.connection);
+    add_fact(run, "Catalog Name", catalog->name);
+    add_fact(run, "Catalog Type", connection != NULL ? "Foreign" : "Regular");
+    add_fact(run, "Connection Name", connection != NULL ? connection->name : NULL);
+    add_common_facts(run, catalog);
+    add_options(run, catalog);
+    return true;
+}
+
+static MUST_USE bool describe_schema(const Run *run, QualifiedName name, Error *error) {
+    const Object *catalog = run_open_catalog(run, name.catalog, error);
+    TRY(catalog);
+    const char *schema = run_name_schema(run, catalog, name.name, error);
+    TRY(schema);
+    add_fact(run, "Catalog Name", catalog->name);
+    add_fact(run, "Namespace Name", schema);
+    if (!object_is_foreign_catalog(catalog)) {
+        add_common_facts(run, catalog_find(run->snapshot, OBJECT_SCHEMA, catalog->id, schema));
+    }
+    return true;
+}
+
+/* The table is known to exist. */
+static MUST_USE bool add_table_details(const Run *run, QualifiedName name, Error *error) {
+    const Object *catalog = run_open_catalog(run, name.catalog, error);
+    TRY(catalog);
+    run_add_row(run, (Row){{"", ""}});
+    run_add_row(run, (Row){{"# Detailed Table Information", ""}});
+    add_fact(run, "Catalog", catalog->name);
+    if (object_is_foreign_catalog(catalog)) {
+        add_fact(run, "Database", name.schema.text);
+        add_fact(run, "Table", name.name.text);
+        add_fact(run, "Type", "FOREIGN");
+        add_fact(run, "Provider", catalog_get(run->snapshot, catalog->catalog.connection)->connection.type);
+        return true;
+    }
+    const Object *table =
+        catalog_find_relation(run->snapshot, catalog, run_schemas_for(run, &name), name.name.text, NULL);
+    assert(table != NULL);
+    add_fact(run, "Database", catalog_get(run->snapshot, table->parent)->name);
+    add_fact(run, "Table", table->name);
+    add_fact(run, "Type", table->kind == OBJECT_VIEW ? "VIEW" : "EXTERNAL");
+    add_fact(run, "Provider", table->table.format);
+    add_fact(run, "Location", table->table.location);
+    add_fact(run, "View Text", table->view.query);
+    add_common_facts(run, table);
+    return true;
+}
+
+bool run_describe_table(const Run *run, Error *error) {
+    QualifiedName name = run->command->names.items[0];
+    const Table *table = planner_describe(name, run->request, run->arena, error);
+    TRY(table);
+    for (size_t at = 0; at < table->column_count; at++) {
+        const TableColumn *column = &table->columns[at];
+        if (column->unreadable_type != NULL) {
+            run_add_row(run,
+                        (Row){{column->name, column->unreadable_type, "Headgate cannot read this type"}});
+        } else {
+            run_add_row(run, (Row){{column->name, type_format(column->type, run->arena)}});
+        }
+    }
+    return !run->command->is_extended || add_table_details(run, name, error);
+}
+
+bool run_describe_query(const Run *run, Error *error) {
+    const Query *query = planner_bind(run->command->definition.query, run->request, run->arena, error);
+    TRY(query);
+    FOR_EACH (column, query->results) {
+        run_add_row(run, (Row){{column.name, type_format(column.type, run->arena)}});
+    }
+    return true;
+}
+
+bool run_describe(const Run *run, Error *error) {
+    QualifiedName name = run->command->names.items[0];
+    switch (run->command->object_kind) {
+    case OBJECT_CONNECTION:
+        return describe_connection(run, name.name, error);
+    case OBJECT_CATALOG:
+        return describe_catalog(run, name.name, error);
+    case OBJECT_SCHEMA:
+        return describe_schema(run, name, error);
+    case OBJECT_FUNCTION:
+        return run_describe_function(run, name, error);
+    default:
+        return run_describe_table(run, error);
+    }
+}

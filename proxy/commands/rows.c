@@ -1,0 +1,60 @@
+/* The shape of what SHOW and DESCRIBE return. Columns are named as Databricks names them. */
+#include "engine/types/calendar.h"
+#include "proxy/commands/run.h"
+
+static const Row listing_columns[OBJECT_KIND_COUNT] = {
+    [OBJECT_CONNECTION] = {{"name", "connection_type", "created_at", "created_by", "comment"}},
+    [OBJECT_CATALOG] = {{"catalog"}},
+    [OBJECT_SCHEMA] = {{"databaseName"}},
+    [OBJECT_TABLE] = {{"database", "tableName", "isTemporary"}},
+    [OBJECT_VIEW] = {{"namespace", "viewName", "isTemporary"}},
+    [OBJECT_FUNCTION] = {{"function"}},
+};
+
+static const Row description_columns[OBJECT_KIND_COUNT] = {
+    [OBJECT_CONNECTION] = {{"info_name", "info_value"}},
+    [OBJECT_CATALOG] = {{"info_name", "info_value"}},
+    [OBJECT_SCHEMA] = {{"database_description_item", "database_description_value"}},
+    [OBJECT_TABLE] = {{"col_name", "data_type", "comment"}},
+    [OBJECT_FUNCTION] = {{"name", "arguments", "result", "kind", "volatility"}},
+};
+
+static const Row *heading(const Command *command) {
+    static const Row column_listing = {{"col_name"}};
+    static const Row none = {0};
+    switch (command->kind) {
+    case COMMAND_LIST:
+        return &listing_columns[command->object_kind];
+    case COMMAND_LIST_COLUMNS:
+        return &column_listing;
+    case COMMAND_DESCRIBE:
+    case COMMAND_DESCRIBE_QUERY:
+        return &description_columns[command->object_kind];
+    default:
+        return &none;
+    }
+}
+
+StringList command_columns(const Command *command) {
+    StringList columns = {.items = (const char **)heading(command)->values};
+    while (columns.count < ROW_WIDTH_LIMIT && columns.items[columns.count] != NULL) {
+        columns.count++;
+    }
+    return columns;
+}
+
+void run_add_row(const Run *run, Row row) {
+    StringList values = {.count = command_columns(run->command).count};
+    values.items = arena_copy(run->arena, row.values, sizeof row.values);
+    ARRAY_PUSH(run->arena, &run->result->rows, values);
+}
+
+const char *run_format_creation(const Run *run, const Object *object) {
+    Value created_at = value_integer(object->created_at + UNIX_EPOCH_TIMESTAMP);
+    return value_format(TYPE_TIMESTAMPTZ, &created_at, &run->request->context->environment, run->arena);
+}
+
+const char *run_name_owner(const Run *run, const Object *object) {
+    const Object *owner = catalog_get(run->snapshot, object->owner);
+    return owner != NULL ? owner->name : NULL;
+}

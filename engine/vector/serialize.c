@@ -65,7 +65,6 @@ static void serialize_column(const Vector *vector, Selection live, Arena *scratc
                            .layout = column.layout,
                            .has_validity = valid.count < all.count};
     /* These matter only while planning. */
-    header.type.collation = NULL;
     header.type.shape = NULL;
     const void *values = column.layout == LAYOUT_STRING
                              ? relocate_strings(&column, valid, scratch, &header.string_bytes)

@@ -9,6 +9,11 @@ Query *planner_bind(const SyntaxQuery *syntax, const BindRequest *request, Arena
     return bind_statement(syntax, request, arena, error);
 }
 
+Query *planner_bind_function(const SyntaxFunction *function, const BindRequest *request, Arena *arena,
+                             Error *error) {
+    return bind_function(function, request, arena, error);
+}
+
 const Table *planner_describe(QualifiedName name, const BindRequest *request, Arena *arena, Error *error) {
     return bind_description(name, request, arena, error);
 }

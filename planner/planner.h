@@ -19,8 +19,8 @@ typedef struct BindRequest {
     bool allows_parameters;
     const TypeId *parameter_types;
     size_t parameter_count;
-    /* If not NULL, receives the tables, views and foreign catalogs that the query's own text names,
-     * each once. It grows in the query's arena. */
+    /* If not NULL, receives the tables, views, functions and foreign catalogs that the query's own text
+     * names, each once. It grows in the query's arena. */
     ObjectList *dependencies;
 } BindRequest;
 

@@ -1,8 +1,9 @@
 #include "planner/bind/bind.h"
 
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/once.h"
-#include "planner/bind/relation.h"
+#include "planner/bind/routine.h"
 
 static Binder binder_create(const BindRequest *request, Arena *arena) {
     Query *query = NEW(arena, Query);
@@ -14,20 +15,32 @@ static Binder binder_create(const BindRequest *request, Arena *arena) {
     return (Binder){.arena = arena, .query = query, .request = request, .naming = naming};
 }
 
+static Query *finish_query(Binder *binder, Relation relation) {
+    Query *query = binder->query;
+    query->root = relation.plan;
+    FOR_EACH (column, relation.columns) {
+        ARRAY_PUSH(
+            binder->arena, &query->results,
+            (ResultColumn){.column = column.value->column, .name = column.name, .type = column.value->type});
+    }
+    once_place_deferred(binder);
+    collation_remove_marks(binder);
+    return query;
+}
+
 Query *bind_statement(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena, Error *error) {
     Binder binder = binder_create(request, arena);
     Relation relation;
     TRY(bind_query(&(Scope){.binder = &binder}, syntax, &relation, error));
     TRY(relation_check_readable(&relation, error) && coerce_check_parameters(&binder, error));
-    Query *query = binder.query;
-    query->root = relation.plan;
-    FOR_EACH (column, relation.columns) {
-        ARRAY_PUSH(
-            arena, &query->results,
-            (ResultColumn){.column = column.value->column, .name = column.name, .type = column.value->type});
-    }
-    once_place_deferred(&binder);
-    return query;
+    return finish_query(&binder, relation);
+}
+
+Query *bind_function(const SyntaxFunction *function, const BindRequest *request, Arena *arena, Error *error) {
+    Binder binder = binder_create(request, arena);
+    Relation relation;
+    TRY(routine_check(&binder, function, &relation, error));
+    return finish_query(&binder, relation);
 }
 
 const Table *bind_description(QualifiedName name, const BindRequest *request, Arena *arena, Error *error) {

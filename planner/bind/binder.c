@@ -1,6 +1,7 @@
 #include "planner/bind/binder.h"
 
 #include "engine/execution/evaluate.h"
+#include "planner/bind/collation.h"
 #include "planner/parse/parse.h"
 
 enum {
@@ -39,6 +40,71 @@ void binder_leave(Binder *binder) {
     binder->depth--;
 }
 
+typedef struct Size {
+    size_t node_count;
+    size_t depth;
+    size_t height;
+} Size;
+
+static void measure_plan(Plan *plan, Size *size);
+
+static void measure_expression(const Expression **place, void *context) {
+    const Expression *expression = *place;
+    Size *size = context;
+    size->depth++;
+    size->height = GREATER(size->height, size->depth);
+    if (++size->node_count <= NODE_LIMIT) {
+        if (expression->kind == EXPRESSION_SUBQUERY) {
+            measure_plan(expression->subquery.plan, size);
+        }
+        FOR_EACH (argument, expression->arguments) {
+            measure_expression(&argument, size);
+        }
+    }
+    size->depth--;
+}
+
+static void measure_plan(Plan *plan, Size *size) {
+    plan_visit_expressions(plan, measure_expression, size);
+    FOR_EACH (input, plan->inputs) {
+        measure_plan(input, size);
+    }
+}
+
+bool binder_count_copies(Binder *binder, const Expression *expression, size_t copies, Error *error) {
+    Size size = {0};
+    measure_expression(&expression, &size);
+    return binder_count_nodes(binder, size.node_count * copies, error) &&
+           binder_reach(binder, size.height, error);
+}
+
+bool binder_use_object(Binder *binder, const Object *object, Privilege privilege, Error *error) {
+    TRY(authorize(binder->request->snapshot, binder->naming.user, privilege, object, error));
+    ObjectList *dependencies = binder->request->dependencies;
+    if (dependencies == NULL || binder->naming.view != NULL) {
+        return true;
+    }
+    FOR_EACH (known, *dependencies) {
+        if (known == object) {
+            return true;
+        }
+    }
+    ARRAY_PUSH(binder->arena, dependencies, object);
+    return true;
+}
+
+const Expression *binder_string(Binder *binder, TypeId type, const char *text) {
+    return expression_constant(binder->arena, type_plain(type),
+                               value_string(string_view(text, strlen(text))));
+}
+
+const Expression *binder_call(Binder *binder, const Function *function, Type type, ExpressionList arguments) {
+    Expression *call =
+        expression_create(binder->arena, EXPRESSION_CALL, type, arguments.items, arguments.count);
+    call->function = function;
+    return call;
+}
+
 const Expression *binder_assign(Binder *binder, AssignmentList *assignments, const char *name,
                                 const Expression *expression) {
     ColumnInfo info = {.name = name};
@@ -48,6 +114,7 @@ const Expression *binder_assign(Binder *binder, AssignmentList *assignments, con
     }
     ColumnId column = query_add_column(binder->query, info.qualifier, info.name, expression->type);
     ARRAY_PUSH(binder->arena, assignments, (Assignment){.column = column, .expression = expression});
+    collation_note_source(binder, column, expression);
     return query_column(binder->query, column);
 }
 
@@ -81,4 +148,11 @@ const Expression *binder_evaluate(Binder *binder, const Expression *expression, 
     Value value;
     TRY(expression_evaluate(expression, binder->request->context, binder->arena, &value, error));
     return expression_constant(binder->arena, expression->type, value);
+}
+
+const Expression *binder_try_to_evaluate(Binder *binder, const Expression *expression) {
+    Error ignored;
+    const Expression *constant =
+        binder_can_evaluate(expression) ? binder_evaluate(binder, expression, &ignored) : NULL;
+    return constant != NULL ? constant : expression;
 }

@@ -22,12 +22,12 @@ typedef struct Located {
 } Located;
 typedef ARRAY(Located) LocatedList;
 
-/* How the names of tables are looked up, and with whose rights. A view has its own. */
+/* How the names of tables are looked up, and with whose rights. A view or function has its own. */
 typedef struct Naming {
     const char *catalog;
     StringList search_path;
     ObjectId user;
-    const Object *view; /* NULL in the statement's own text */
+    const Object *view; /* or function; NULL in the statement's own text */
 } Naming;
 
 typedef struct SubqueryName {
@@ -39,6 +39,9 @@ typedef struct ParsedView {
     const Object *view;
     const SyntaxQuery *query;
 } ParsedView;
+
+typedef struct Derivation Derivation; /* see collation.h */
+typedef struct Routine Routine;       /* see routine.h */
 
 typedef struct Binder {
     Arena *arena;
@@ -61,6 +64,10 @@ typedef struct Binder {
     Bitset row_comparisons;
     ARRAY(SubqueryName) subquery_names;
     ARRAY(ParsedView) parsed_views;
+    ARRAY(const Routine *) routines; /* those parsed so far */
+
+    bool has_collations;                 /* a COLLATE has been bound */
+    ARRAY(Derivation) column_collations; /* by column, as far as the last that has one */
 } Binder;
 
 /* Counts nodes against the limit on a statement's size, which views and repeated operands could
@@ -73,6 +80,20 @@ MUST_USE bool binder_enter(Binder *binder, Error *error);
 void binder_leave(Binder *binder);
 /* For a part that was bound earlier, and went that many levels deep. */
 MUST_USE bool binder_reach(Binder *binder, size_t height, Error *error);
+/* Both of those for further copies of an expression, or for one that holds copies of its parts. */
+MUST_USE bool binder_count_copies(Binder *binder, const Expression *expression, size_t copies, Error *error);
+
+/* Every object that a query uses passes through here. */
+MUST_USE bool binder_use_object(Binder *binder, const Object *object, Privilege privilege, Error *error);
+
+/* A constant of a string type, or an untyped literal. */
+const Expression *binder_string(Binder *binder, TypeId type, const char *text);
+/* A call of a function whose signature does not tell the result's type. */
+const Expression *binder_call(Binder *binder, const Function *function, Type type, ExpressionList arguments);
+
+static inline bool comparison_is_ordering(Comparison comparison) {
+    return comparison >= COMPARE_LESS && comparison <= COMPARE_GREATER_OR_EQUAL;
+}
 
 /* Appends an assignment to a new column, and returns a reference to that column. */
 const Expression *binder_assign(Binder *binder, AssignmentList *assignments, const char *name,
@@ -95,3 +116,5 @@ ExpressionList binder_split_condition(Binder *binder, const Expression *conditio
 bool binder_can_evaluate(const Expression *expression);
 /* The constant that such an expression comes to. */
 MUST_USE const Expression *binder_evaluate(Binder *binder, const Expression *expression, Error *error);
+/* That constant if there is one. An expression that fails is left to fail when, and if, a row reaches it. */
+const Expression *binder_try_to_evaluate(Binder *binder, const Expression *expression);

@@ -1,31 +1,59 @@
 /* Calls of functions and operators. */
+#include "engine/functions/spread.h"
+#include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/hint.h"
-#include "planner/bind/overload.h"
-#include "planner/bind/scalar.h"
+#include "planner/bind/routine.h"
+#include "planner/bind/row_calls.h"
 
-enum {
-    ARGUMENT_LIMIT = 100 /* as in PostgreSQL */
-};
-
-static bool convert_arguments(Binder *binder, const Function *function, LocatedList given,
-                              ExpressionList *arguments, Error *error) {
-    for (size_t at = 0; at < given.count; at++) {
-        TypeId type = overload_argument_type(function, at);
-        const Expression *argument = type == TYPE_ANY ? coerce_to_any(binder, given.items[at], error)
-                                                      : coerce_to(binder, given.items[at], type, error);
-        TRY(argument);
-        ARRAY_PUSH(binder->arena, arguments, argument);
+static bool fill_defaults(Binder *binder, const Function *function, ExpressionList arguments, Error *error) {
+    for (size_t at = 0; at < arguments.count; at++) {
+        if (arguments.items[at] == NULL) {
+            Located text = {binder_string(binder, TYPE_UNKNOWN, function->parameters[at].default_text)};
+            TRY(arguments.items[at] = coerce_to(binder, text, function->arguments[at], error));
+        }
     }
     return true;
 }
 
-static const Expression *apply_function(Binder *binder, const Function *function, LocatedList given,
+/* Records in a polymorphic result may come from any polymorphic argument, whatever its fields. */
+static const Expression *create_call(Binder *binder, const Function *function, ExpressionList arguments) {
+    Expression call = *expression_call(binder->arena, function, arguments);
+    TypeMerger merger = {0};
+    for (size_t at = 0; call.type.shape != NULL && at < function_argument_count(function); at++) {
+        if (type_is_polymorphic(function->arguments[at])) {
+            type_merger_add(&merger, arguments.items[at]);
+        }
+    }
+    call.type.shape = merger.has_seen_value ? merger.type.shape : call.type.shape;
+    return arena_copy(binder->arena, &call, sizeof call);
+}
+
+/* f(a, VARIADIC list) */
+static const Expression *spread_list(Binder *binder, const Function *function, ExpressionList arguments,
+                                     int position, Error *error) {
+    if (!type_is_array(arguments.items[arguments.count - 1]->type.id)) {
+        FAIL_AT(error, position, SQLSTATE_DATATYPE_MISMATCH, "VARIADIC argument must be an array");
+    }
+    ExpressionList all = {0};
+    ARRAY_PUSH(binder->arena, &all, binder_string(binder, TYPE_TEXT, function->name));
+    ARRAY_EXTEND(binder->arena, &all, arguments);
+    return binder_call(binder, &spread_function, type_plain(function->result), all);
+}
+
+static const Expression *apply_function(Binder *binder, const Candidate *candidate, Arguments given,
                                         Error *error) {
-    ExpressionList arguments = {0};
-    TRY(convert_arguments(binder, function, given, &arguments, error));
+    const Function *function = candidate->overload.function;
+    ExpressionList arguments;
+    TRY(arguments_convert(binder, candidate, given, &arguments, error));
+    TRY(fill_defaults(binder, function, arguments, error));
     binder->volatile_call_count += function->volatility == VOLATILITY_VOLATILE;
-    return expression_call(binder->arena, function, arguments);
+    if (given.ends_in_list && function->is_variadic && function->kernel != NULL) {
+        return spread_list(binder, function, arguments, given.values.items[given.values.count - 1].position,
+                           error);
+    }
+    return collation_adapt_call(binder, create_call(binder, function, arguments), error);
 }
 
 void report_missing_operator(const char *left, const char *symbol, const char *right, int position,
@@ -45,14 +73,14 @@ void report_missing_operator(const char *left, const char *symbol, const char *r
 
 const Expression *apply_operator(Binder *binder, const char *symbol, LocatedList operands, int position,
                                  Error *error) {
+    Arguments given = {.values = operands};
     FunctionList overloads = function_find(symbol, binder->arena);
-    const Function *exact = overload_find_exact(overloads, operands, true);
-    if (exact != NULL) {
-        return apply_function(binder, exact, operands, error);
-    }
-    FunctionList best = overload_find_best(binder->arena, overloads, operands);
+    const Function *exact = overload_find_exact_operator(overloads, operands);
+    CandidateList best =
+        overload_find_best(binder->arena, exact ? (FunctionList){.items = &exact, .count = 1} : overloads,
+                           (OverloadList){0}, given);
     if (best.count == 1) {
-        return apply_function(binder, best.items[0], operands, error);
+        return apply_function(binder, best.items, given, error);
     }
     const char *left = operands.count == 2 ? type_sql_name(located_type(operands.items[0])) : NULL;
     const char *right = type_sql_name(located_type(operands.items[operands.count - 1]));
@@ -80,30 +108,23 @@ const Expression *bind_operator(const Scope *scope, const Syntax *syntax, Error 
     return apply_operator(scope->binder, syntax->text, operands, syntax->position, error);
 }
 
-/* "round(text, integer)" */
-static const char *format_call(Arena *arena, const char *name, LocatedList arguments) {
-    Buffer *text = buffer_create(arena);
-    buffer_append_format(text, "%s(", name);
-    for (size_t at = 0; at < arguments.count; at++) {
-        buffer_append_format(text, "%s%s", at > 0 ? ", " : "",
-                             type_sql_name(located_type(arguments.items[at])));
-    }
-    buffer_append_byte(text, ')');
-    return buffer_string(text);
+static bool may_be_built_in(const Syntax *call) {
+    return call->call.schema == NULL || strcmp(call->call.schema, "pg_catalog") == 0;
 }
 
-static const Function *choose_function(Binder *binder, const Syntax *call, FunctionList overloads,
-                                       LocatedList arguments, Error *error) {
-    FunctionList best = overload_find_best(binder->arena, overloads, arguments);
+static bool check_choice(Arena *arena, const Syntax *call, FunctionList overloads, Arguments arguments,
+                         CandidateList best, Error *error) {
     if (best.count == 1) {
-        return best.items[0];
+        return true;
     }
-    const char *written = format_call(binder->arena, call->text, arguments);
+    const char *schema = call->call.schema;
+    const char *written = arena_format(arena, "%s%s%s(%s)", schema ? schema : "", schema ? "." : "",
+                                       call->text, arguments_format(arena, arguments));
     if (best.count > 1) {
         error_set(error, SQLSTATE_AMBIGUOUS_FUNCTION, "function %s is not unique", written);
         error_set_hint(error, "Could not choose a best candidate function. You might need to add explicit "
                               "type casts.");
-    } else if (overloads.count == 0 && hint_is_postgres_function(call->text)) {
+    } else if (overloads.count == 0 && may_be_built_in(call) && hint_is_postgres_function(call->text)) {
         error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "function %s is not supported", written);
     } else {
         error_set(error, SQLSTATE_UNDEFINED_FUNCTION, "function %s does not exist", written);
@@ -111,65 +132,107 @@ static const Function *choose_function(Binder *binder, const Syntax *call, Funct
                               "explicit type casts.");
     }
     error->position = call->position;
-    return NULL;
+    return false;
+}
+
+const Expression *resolve_call(Binder *binder, const Syntax *call, FunctionList overloads, LocatedList given,
+                               Error *error) {
+    Arguments arguments = arguments_of_call(call, given);
+    CandidateList best = overload_find_best(binder->arena, overloads, (OverloadList){0}, arguments);
+    TRY(check_choice(binder->arena, call, overloads, arguments, best, error));
+    return apply_function(binder, best.items, arguments, error);
+}
+
+const Expression *resolve_built_in(Binder *binder, const char *name, LocatedList given, Error *error) {
+    FunctionList overloads = aggregate_find(name, binder->arena);
+    overloads = overloads.count > 0 ? overloads : function_find(name, binder->arena);
+    return resolve_call(binder, &(Syntax){.kind = SYNTAX_CALL, .text = name}, overloads, given, error);
 }
 
 /* The type that a call such as date(x) casts to, or TYPE_NONE. */
-static TypeId cast_written_as_call(const Syntax *call, LocatedList arguments) {
-    TypeId type = arguments.count == 1 ? type_find_by_name(call->text) : TYPE_NONE;
-    bool is_cast =
-        type != TYPE_NONE && coerce_is_possible(located_type(arguments.items[0]), type, CAST_EXPLICIT);
-    return is_cast ? type : TYPE_NONE;
+static TypeId cast_written_as_call(const Syntax *call, Arguments arguments, CandidateList best) {
+    TRY(arguments.values.count == 1 && arguments_name(arguments, 0) == NULL && may_be_built_in(call));
+    TRY(best.count == 0 || !candidate_is_exact(best.items, arguments.values));
+    TypeId from = located_type(arguments.values.items[0]);
+    TypeId type = type_find_by_name(call->text);
+    TRY(type != TYPE_NONE && type != TYPE_RECORD && from != TYPE_RECORD);
+    return coerce_is_possible(from, type, CAST_EXPLICIT) ? type : TYPE_NONE;
 }
 
-static bool check_arguments(const Syntax *call, Error *error) {
-    if (call->arguments.count > ARGUMENT_LIMIT) {
-        FAIL_AT(error, call->position, SQLSTATE_TOO_MANY_ARGUMENTS,
-                "cannot pass more than %d arguments to a function", ARGUMENT_LIMIT);
+/* The first thing in the call that only an aggregate takes, or NULL. */
+static const char *find_aggregate_syntax(Arena *arena, const Syntax *call) {
+    if (call->call.is_star) {
+        return arena_format(arena, "%s(*)", call->text);
     }
-    FOR_EACH (name, call->call.argument_names) {
-        if (name != NULL) {
-            FAIL_AT(error, call->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                    "named arguments are not supported for function %s", call->text);
-        }
+    if (call->call.is_distinct) {
+        return "DISTINCT";
     }
-    return true;
+    if (call->call.order_by.count > 0) {
+        return call->call.is_within_group ? "WITHIN GROUP" : "ORDER BY";
+    }
+    return call->call.filter != NULL ? "FILTER" : NULL;
 }
 
 static bool refuse_aggregate_syntax(Arena *arena, const Syntax *call, Error *error) {
-    const char *written = call->call.is_star          ? arena_format(arena, "%s(*)", call->text)
-                          : call->call.is_distinct    ? "DISTINCT"
-                          : call->call.filter != NULL ? "FILTER"
-                                                      : NULL;
+    const char *written = find_aggregate_syntax(arena, call);
     if (written != NULL) {
         FAIL_AT(error, call->position, SQLSTATE_WRONG_OBJECT_TYPE,
                 "%s specified, but %s is not an aggregate function", written, call->text);
     }
+    if (call->call.window != NULL) {
+        FAIL_AT(error, call->position, SQLSTATE_WRONG_OBJECT_TYPE,
+                "OVER specified, but %s is not a window function nor an aggregate function", call->text);
+    }
     return true;
 }
 
-const Expression *bind_call(const Scope *scope, const Syntax *syntax, Error *error) {
+/* A user's function may have an aggregate's name, if it takes another number of arguments. */
+static bool is_aggregate_call(Arena *arena, const Syntax *call, OverloadList routines) {
+    FunctionList aggregates = may_be_built_in(call) ? aggregate_find(call->text, arena) : (FunctionList){0};
+    FOR_EACH (aggregate, aggregates) {
+        if (routines.count == 0 || call->call.is_within_group ||
+            function_argument_count(aggregate) == call->arguments.count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const Expression *bind_function_call(const Scope *scope, const Syntax *syntax, OverloadList routines,
+                                            Error *error) {
     Binder *binder = scope->binder;
     size_t since = binder->clock;
-    LocatedList given = {0};
-    TRY(check_arguments(syntax, error));
-    TRY(bind_each(scope, syntax->arguments, &given, error));
-
-    FunctionList aggregates = aggregate_find(syntax->text, binder->arena);
-    FunctionList overloads = aggregates.count > 0 ? aggregates : function_find(syntax->text, binder->arena);
-    const Function *function = overload_find_exact(overloads, given, false);
-    TypeId cast = function == NULL ? cast_written_as_call(syntax, given) : TYPE_NONE;
-    if (function == NULL && cast == TYPE_NONE) {
-        TRY(function = choose_function(binder, syntax, overloads, given, error));
-    }
-    if (function != NULL && aggregates.count > 0) {
-        ExpressionList arguments = {0};
-        TRY(convert_arguments(binder, function, given, &arguments, error));
-        return bind_aggregate(scope, syntax, function, arguments, since, error);
-    }
+    Arguments arguments;
+    TRY(arguments_bind(scope, syntax, &arguments, error));
+    FunctionList functions =
+        may_be_built_in(syntax) ? function_find(syntax->text, binder->arena) : (FunctionList){0};
+    CandidateList best = overload_find_best(binder->arena, functions, routines, arguments);
+    TypeId cast = cast_written_as_call(syntax, arguments, best);
+    TRY(cast != TYPE_NONE || check_choice(binder->arena, syntax, functions, arguments, best, error));
     TRY(refuse_aggregate_syntax(binder->arena, syntax, error));
-    return function != NULL ? apply_function(binder, function, given, error)
-                            : coerce_explicitly(binder, given.items[0], type_plain(cast), error);
+    if (cast != TYPE_NONE) {
+        return coerce_explicitly(binder, arguments.values.items[0], type_plain(cast), error);
+    }
+    const Expression *call = best.items->overload.routine != NULL
+                                 ? routine_bind_call(scope, syntax, best.items, arguments, error)
+                                 : apply_function(binder, best.items, arguments, error);
+    TRY(call);
+    bool returns_set = call->kind == EXPRESSION_CALL && call->function->set != NULL;
+    return returns_set ? bind_set_call(scope, syntax, call, since, error) : call;
+}
+
+const Expression *bind_call(const Scope *scope, const Syntax *syntax, Error *error) {
+    OverloadList routines = {0};
+    TRY(routine_find(scope->binder, syntax, &routines, error));
+    if (is_aggregate_call(scope->binder->arena, syntax, routines)) {
+        return bind_aggregate_call(scope, syntax, error);
+    }
+    FormBinder *special = routines.count == 0 && may_be_built_in(syntax) ? special_call_find(syntax) : NULL;
+    if (special != NULL) {
+        TRY(refuse_aggregate_syntax(scope->binder->arena, syntax, error));
+        return special(scope, syntax, error);
+    }
+    return bind_function_call(scope, syntax, routines, error);
 }
 
 const Expression *bind_value_function(const Scope *scope, const Syntax *syntax, Error *error) {
@@ -186,7 +249,7 @@ const Expression *bind_value_function(const Scope *scope, const Syntax *syntax, 
     if (function == NULL) {
         FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", name);
     }
-    const Expression *call = apply_function(scope->binder, function, (LocatedList){0}, error);
+    const Expression *call = expression_call(scope->binder->arena, function, (ExpressionList){0});
     if (syntax->integer < 0) {
         return call;
     }

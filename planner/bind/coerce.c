@@ -1,6 +1,7 @@
 #include "planner/bind/coerce.h"
 
 #include "engine/types/numeric.h"
+#include "planner/bind/collation.h"
 
 bool coerce_is_possible(TypeId from, TypeId to, CastContext context) {
     if (from == to || from == TYPE_UNKNOWN || to == TYPE_ANY) {
@@ -43,6 +44,11 @@ const Expression *coerce_to(Binder *binder, Located value, TypeId type, Error *e
     if (from == type) {
         return expression;
     }
+    if (from == TYPE_UNKNOWN && collation_operand(expression) != NULL) {
+        const Expression *operand =
+            coerce_to(binder, (Located){collation_operand(expression), value.position}, type, error);
+        return operand != NULL ? collation_move(binder, expression, operand) : NULL;
+    }
     if (from == TYPE_UNKNOWN) {
         return expression->kind == EXPRESSION_PARAMETER
                    ? infer_parameter(binder, value, type, error)
@@ -55,6 +61,14 @@ const Expression *coerce_to(Binder *binder, Located value, TypeId type, Error *e
         return expression_constant(binder->arena, type_plain(type), value_string(number));
     }
     return expression_cast(binder->arena, expression, type_plain(type));
+}
+
+bool coerce_check_cast(TypeId from, TypeId to, int position, Error *error) {
+    if (!coerce_is_possible(from, to, CAST_EXPLICIT)) {
+        FAIL_AT(error, position, SQLSTATE_CANNOT_COERCE, "cannot cast type %s to %s", type_sql_name(from),
+                type_sql_name(to));
+    }
+    return true;
 }
 
 const Expression *coerce_explicitly(Binder *binder, Located value, Type type, Error *error) {
@@ -88,21 +102,25 @@ const Expression *coerce_to_any(Binder *binder, Located value, Error *error) {
                                                           : coerce_to_known(binder, value, error);
 }
 
+TypeId coerce_widen(TypeId common, TypeId next) {
+    if (next == TYPE_UNKNOWN || next == common) {
+        return common;
+    }
+    TRY(common == TYPE_UNKNOWN || type_info(common)->category == type_info(next)->category);
+    bool gives_way = !type_info(common)->is_preferred && coerce_is_possible(common, next, CAST_IMPLICIT) &&
+                     !coerce_is_possible(next, common, CAST_IMPLICIT);
+    return gives_way ? next : common;
+}
+
 TypeId coerce_choose_common(LocatedList values, const char *construct, Error *error) {
     TypeId common = TYPE_UNKNOWN;
     FOR_EACH (value, values) {
-        TypeId next = located_type(value);
-        if (next == TYPE_UNKNOWN || next == common) {
-            continue;
-        }
-        if (common != TYPE_UNKNOWN && type_info(common)->category != type_info(next)->category) {
+        TypeId wider = coerce_widen(common, located_type(value));
+        if (wider == TYPE_NONE) {
             FAIL_AT(error, value.position, SQLSTATE_DATATYPE_MISMATCH, "%s types %s and %s cannot be matched",
-                    construct, type_sql_name(common), type_sql_name(next));
+                    construct, type_sql_name(common), type_sql_name(located_type(value)));
         }
-        if (!type_info(common)->is_preferred && coerce_is_possible(common, next, CAST_IMPLICIT) &&
-            !coerce_is_possible(next, common, CAST_IMPLICIT)) {
-            common = next;
-        }
+        common = wider;
     }
     return common == TYPE_UNKNOWN ? TYPE_TEXT : common;
 }
@@ -128,6 +146,20 @@ bool coerce_to_common(Binder *binder, LocatedList values, const char *construct,
     return true;
 }
 
+static bool shapes_agree(const RecordShape *left, const RecordShape *right) {
+    if (left == NULL || right == NULL || left == right) {
+        return left == right;
+    }
+    TRY(left->count == right->count);
+    for (size_t at = 0; at < left->count; at++) {
+        Type first = left->fields[at].type;
+        Type second = right->fields[at].type;
+        TRY(first.id == second.id && (first.id != TYPE_NUMERIC || first.modifier == second.modifier));
+        TRY(shapes_agree(first.shape, second.shape));
+    }
+    return true;
+}
+
 void type_merger_add(TypeMerger *merger, const Expression *expression) {
     Type type = expression->type;
     if (merger->type.id == TYPE_NONE) {
@@ -140,7 +172,42 @@ void type_merger_add(TypeMerger *merger, const Expression *expression) {
     }
     bool agrees = !merger->has_seen_value || merger->type.scale == type.scale;
     merger->type.scale = agrees ? type.scale : UNKNOWN_SCALE;
+    if (!merger->has_seen_value) {
+        merger->type.shape = type.shape;
+    } else if (!shapes_agree(merger->type.shape, type.shape)) {
+        merger->type.shape = NULL;
+    }
     merger->has_seen_value = true;
+}
+
+/* The type without an order that it is or holds. */
+static TypeId find_unordered(Type type) {
+    for (size_t at = 0; type.shape != NULL && at < type.shape->count; at++) {
+        if (!type_has_order(type.shape->fields[at].type)) {
+            return find_unordered(type.shape->fields[at].type);
+        }
+    }
+    return type.id;
+}
+
+bool coerce_require_operator(Located value, const char *what, Error *error) {
+    if (!type_has_order(value.expression->type)) {
+        FAIL_AT(error, value.position, SQLSTATE_UNDEFINED_FUNCTION, "could not identify %s for type %s", what,
+                type_sql_name(find_unordered(value.expression->type)));
+    }
+    return true;
+}
+
+bool coerce_require_equality(Binder *binder, Located value, Error *error) {
+    return coerce_require_operator(value, "an equality operator", error);
+}
+
+bool coerce_require_order(Binder *binder, Located value, Error *error) {
+    if (!coerce_require_operator(value, "an ordering operator", error)) {
+        error_set_hint(error, "Use an explicit ordering operator or modify the query.");
+        return false;
+    }
+    return true;
 }
 
 bool coerce_check_parameters(const Binder *binder, Error *error) {

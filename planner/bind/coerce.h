@@ -16,6 +16,7 @@ static inline const char *type_sql_name(TypeId id) {
 bool coerce_is_possible(TypeId from, TypeId to, CastContext context);
 /* The conversion must be possible. A value that has the type already keeps its modifier. */
 MUST_USE const Expression *coerce_to(Binder *binder, Located value, TypeId type, Error *error);
+MUST_USE bool coerce_check_cast(TypeId from, TypeId to, int position, Error *error);
 /* As a cast does: the result also has the type's modifier. */
 MUST_USE const Expression *coerce_explicitly(Binder *binder, Located value, Type type, Error *error);
 /* As an assignment does, for the argument of a construct that takes one type only. */
@@ -29,6 +30,8 @@ MUST_USE const Expression *coerce_to_any(Binder *binder, Located value, Error *e
 /* The type to which the branches of a CASE, a UNION and the like are converted. Earlier values win
  * ties. Fails if they are of different categories. */
 MUST_USE TypeId coerce_choose_common(LocatedList values, const char *construct, Error *error);
+/* One step of that choice, which starts from TYPE_UNKNOWN. TYPE_NONE if the categories differ. */
+TypeId coerce_widen(TypeId common, TypeId next);
 MUST_USE bool coerce_check_common(Located value, TypeId common, const char *construct, Error *error);
 /* Chooses that type and converts the values, in place. `type` is what holds for all of them. */
 MUST_USE bool coerce_to_common(Binder *binder, LocatedList values, const char *construct, Type *type,
@@ -37,10 +40,15 @@ MUST_USE bool coerce_to_common(Binder *binder, LocatedList values, const char *c
 /* Gathers what is true of the types of several expressions of one TypeId. Zeroed, it has seen none. */
 typedef struct TypeMerger {
     Type type;
-    bool has_seen_value; /* other than a null constant, which has no scale to disagree with */
+    bool has_seen_value; /* other than a null constant, which has no scale or shape to disagree with */
 } TypeMerger;
 
 void type_merger_add(TypeMerger *merger, const Expression *expression);
+
+/* These fail for json and what holds it, which cannot be compared. `what` is "an equality operator". */
+MUST_USE bool coerce_require_operator(Located value, const char *what, Error *error);
+MUST_USE bool coerce_require_equality(Binder *binder, Located value, Error *error);
+MUST_USE bool coerce_require_order(Binder *binder, Located value, Error *error);
 
 /* Once the whole statement is bound: fails if a parameter, or one use of it, still has no type. */
 MUST_USE bool coerce_check_parameters(const Binder *binder, Error *error);

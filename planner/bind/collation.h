@@ -7,6 +7,23 @@
 
 #include "planner/bind/binder.h"
 
+/* value COLLATE name. The value may be untyped. */
+MUST_USE const Expression *collation_apply(Binder *binder, const Expression *value, const char *name,
+                                           int position, Error *error);
+/* The value under a COLLATE; NULL if the expression is something else. */
+const Expression *collation_operand(const Expression *expression);
+/* The same COLLATE over another value, or just that value if its type has no collations. */
+const Expression *collation_move(Binder *binder, const Expression *collate, const Expression *value);
+/* Fails if the expression's arguments name different collations. */
+MUST_USE bool collation_check_arguments(const Binder *binder, const Expression *expression, Error *error);
+
+/* These three take a comparison, a call, and GREATEST or LEAST, and give what does the same under the
+ * collation of the arguments. */
+MUST_USE const Expression *collation_adapt_comparison(Binder *binder, const Expression *comparison,
+                                                      Error *error);
+MUST_USE const Expression *collation_adapt_call(Binder *binder, const Expression *call, Error *error);
+MUST_USE const Expression *collation_adapt_extreme(Binder *binder, const Expression *call, Error *error);
+
 /* What to sort by in place of the value: the value itself if byte order is its order. Fails if
  * its collation is indeterminate. */
 MUST_USE const Expression *collation_sort_key(Binder *binder, Located value, Error *error);
@@ -16,3 +33,6 @@ MUST_USE const Expression *collation_sort_key(Binder *binder, Located value, Err
 void collation_note_source(Binder *binder, ColumnId column, const Expression *source);
 /* Fails if the column's is indeterminate, as that of a set operation other than UNION ALL must not be. */
 MUST_USE bool collation_check_column(const Binder *binder, ColumnId column, int position, Error *error);
+
+/* Takes every COLLATE out of the finished query. */
+void collation_remove_marks(Binder *binder);

@@ -13,12 +13,16 @@ static const char *subquery_name(const Binder *binder, const Syntax *subquery) {
 static const char *strong_name(const Binder *binder, const Syntax *expression) {
     switch (expression->kind) {
     case SYNTAX_COLUMN:
+    case SYNTAX_STAR:
         return expression->names.items[expression->names.count - 1].text;
+    case SYNTAX_FIELD:
     case SYNTAX_CALL:
     case SYNTAX_VALUE_FUNCTION:
         return expression->text;
     case SYNTAX_CAST:
+    case SYNTAX_TRY_CAST:
     case SYNTAX_COLLATE:
+    case SYNTAX_SUBSCRIPT:
         return strong_name(binder, expression->arguments.items[0]);
     case SYNTAX_CASE:
         return expression->choice.otherwise ? strong_name(binder, expression->choice.otherwise) : NULL;
@@ -34,6 +38,13 @@ static const char *strong_name(const Binder *binder, const Syntax *expression) {
         return "least";
     case SYNTAX_EXISTS:
         return "exists";
+    case SYNTAX_ARRAY:
+    case SYNTAX_ARRAY_SUBQUERY:
+        return "array";
+    case SYNTAX_ROW:
+        return "row";
+    case SYNTAX_GROUPING:
+        return "grouping";
     default:
         return NULL;
     }
@@ -42,8 +53,10 @@ static const char *strong_name(const Binder *binder, const Syntax *expression) {
 static const char *weak_name(const Syntax *expression) {
     switch (expression->kind) {
     case SYNTAX_CAST:
+    case SYNTAX_TRY_CAST:
         return expression->type.name;
     case SYNTAX_COLLATE:
+    case SYNTAX_SUBSCRIPT:
         return weak_name(expression->arguments.items[0]);
     case SYNTAX_CASE:
         return "case";

@@ -1,8 +1,12 @@
 /* Comparisons of values and of rows. PostgreSQL has an operator for each pair of types that it can
  * compare, and which one it picks shows: 0.1::real = 0.1 is false, and trailing spaces count once a
  * character value meets text. The engine has one comparison, so the same choices are made by rule. */
+#include "engine/functions/array/forms.h"
+#include "engine/functions/try_cast.h"
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/once.h"
+#include "planner/bind/record.h"
 #include "planner/bind/scalar.h"
 
 static bool is_float(TypeId type) {
@@ -28,6 +32,9 @@ static TypeId operand_type(TypeId own, TypeId other) {
         return other == TYPE_UNKNOWN || other == TYPE_VARCHAR ? TYPE_TEXT : other;
     }
     other = other == TYPE_UNKNOWN ? own : other;
+    if (own == TYPE_JSON || (type_is_array(own) && own != other)) {
+        return TYPE_NONE;
+    }
     if (own == TYPE_VARCHAR && (other == TYPE_CHARACTER || is_plain_text(other))) {
         return other == TYPE_CHARACTER ? TYPE_CHARACTER : TYPE_TEXT;
     }
@@ -66,6 +73,10 @@ const Expression *compare_convert(Binder *binder, Located operand, TypeId type, 
         TRY(operand.expression = coerce_to(binder, operand, type, error));
     }
     bool is_narrower = !engine_compares(type, other) && coerce_is_possible(type, other, CAST_IMPLICIT);
+    if (is_narrower && type == TYPE_DATE) {
+        return expression_call(binder->arena, cast_date_for_comparison(other),
+                               (ExpressionList){.items = &operand.expression, .count = 1});
+    }
     return is_narrower ? coerce_to(binder, operand, other, error) : operand.expression;
 }
 
@@ -75,7 +86,12 @@ const Expression *compare_values(Binder *binder, Comparison comparison, Located 
     TRY(compare_choose_types(comparison, located_type(left), located_type(right), position, &types, error));
     TRY(left.expression = compare_convert(binder, left, types.left, types.right, error));
     TRY(right.expression = compare_convert(binder, right, types.right, types.left, error));
-    return expression_compare(binder->arena, comparison, left.expression, right.expression);
+    const char *needed =
+        comparison_is_ordering(comparison) ? "a comparison function" : "an equality operator";
+    TRY(record_check_comparable(left.expression->type.shape, right.expression->type.shape, error));
+    TRY(coerce_require_operator((Located){left.expression}, needed, error));
+    return collation_adapt_comparison(
+        binder, expression_compare(binder->arena, comparison, left.expression, right.expression), error);
 }
 
 static const Expression *connect_pair(Arena *arena, ExpressionKind kind, const Expression *first,
@@ -121,17 +137,13 @@ static const Expression *order_rows(const Scope *scope, Comparison comparison, L
                         connect_pair(binder->arena, EXPRESSION_AND, ties, rest));
 }
 
-static bool check_shapes(Comparison comparison, Comparand left, Comparand right, int position, Error *error) {
-    if (left.is_row != right.is_row) {
-        TypeId lone = located_type((left.is_row ? right : left).fields.items[0]);
-        if (lone == TYPE_UNKNOWN) {
-            FAIL_AT(error, position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                    "comparing a row with a single value is not supported");
-        }
-        report_missing_operator(left.is_row ? "record" : type_sql_name(lone), operator_symbol(comparison),
-                                right.is_row ? "record" : type_sql_name(lone), position, error);
-        return false;
-    }
+static bool as_one_value(Binder *binder, Comparand comparand, Located *value, Error *error) {
+    *value = comparand.is_row ? (Located){record_from_values(binder, comparand.fields, error)}
+                              : comparand.fields.items[0];
+    return value->expression != NULL;
+}
+
+static bool check_lengths(Comparand left, Comparand right, int position, Error *error) {
     if (left.fields.count != right.fields.count) {
         FAIL_AT(error, position, SQLSTATE_SYNTAX_ERROR, "unequal number of entries in row expressions");
     }
@@ -143,8 +155,14 @@ static bool check_shapes(Comparison comparison, Comparand left, Comparand right,
 
 const Expression *compare_comparands(const Scope *scope, Comparison comparison, Comparand left,
                                      Comparand right, int position, Error *error) {
-    TRY(check_shapes(comparison, left, right, position, error));
-    if (comparison >= COMPARE_LESS && comparison <= COMPARE_GREATER_OR_EQUAL) {
+    if (left.is_row != right.is_row) {
+        Located first, second;
+        TRY(as_one_value(scope->binder, left, &first, error) &&
+            as_one_value(scope->binder, right, &second, error));
+        return compare_values(scope->binder, comparison, first, second, position, error);
+    }
+    TRY(check_lengths(left, right, position, error));
+    if (comparison_is_ordering(comparison)) {
         return order_rows(scope, comparison, left.fields, right.fields, position, error);
     }
     return match_rows(scope->binder, comparison, left.fields, right.fields, position, error);
@@ -161,8 +179,9 @@ bool comparison_from_symbol(const char *symbol, Comparison *comparison) {
 
 bool bind_comparand(const Scope *scope, const Syntax *syntax, Comparand *comparand, Error *error) {
     *comparand = (Comparand){.is_row = syntax->kind == SYNTAX_ROW};
-    SyntaxList fields = comparand->is_row ? syntax->arguments : (SyntaxList){.items = &syntax, .count = 1};
-    return bind_each(scope, fields, &comparand->fields, error);
+    return comparand->is_row
+               ? record_bind_entries(scope, syntax, &comparand->fields, error)
+               : bind_each(scope, (SyntaxList){.items = &syntax, .count = 1}, &comparand->fields, error);
 }
 
 bool comparand_prepare(const Scope *scope, Comparand comparand, size_t uses, Error *error) {
@@ -189,31 +208,37 @@ const Expression *bind_comparison(const Scope *scope, const Syntax *syntax, Comp
     return compare_arguments(scope, syntax, comparison, error);
 }
 
+static const Expression *test_for_null(Binder *binder, Located value, bool is_negated, Error *error) {
+    TRY(value.expression = coerce_to_any(binder, value, error));
+    const Expression *is_null = expression_is_null(binder->arena, value.expression);
+    return is_negated ? expression_not(binder->arena, is_null) : is_null;
+}
+
 /* A row is null if all its fields are, and not null if none is. */
-static const Expression *test_for_null(const Scope *scope, const Syntax *argument, bool is_negated,
-                                       Error *error) {
+const Expression *bind_is_null(const Scope *scope, const Syntax *syntax, Error *error) {
     Arena *arena = scope->binder->arena;
     Comparand tested;
-    TRY(bind_comparand(scope, argument, &tested, error));
+    TRY(bind_comparand(scope, syntax->arguments.items[0], &tested, error));
+    if (!tested.is_row && located_type(tested.fields.items[0]) == TYPE_RECORD) {
+        return expression_call(arena,
+                               syntax->is_negated ? &record_is_not_null_function : &record_is_null_function,
+                               located_expressions(arena, tested.fields));
+    }
     ExpressionList terms = {0};
     FOR_EACH (field, tested.fields) {
-        const Expression *value = coerce_to_any(scope->binder, field, error);
-        TRY(value);
-        const Expression *is_null = expression_is_null(arena, value);
-        ARRAY_PUSH(arena, &terms, is_negated ? expression_not(arena, is_null) : is_null);
+        const Expression *term = test_for_null(scope->binder, field, syntax->is_negated, error);
+        TRY(term);
+        ARRAY_PUSH(arena, &terms, term);
     }
     return expression_and(arena, terms);
 }
 
-const Expression *bind_is_null(const Scope *scope, const Syntax *syntax, Error *error) {
-    return test_for_null(scope, syntax->arguments.items[0], syntax->is_negated, error);
-}
-
 const Expression *bind_is_distinct(const Scope *scope, const Syntax *syntax, Error *error) {
     for (size_t side = 0; side < 2; side++) {
-        const Syntax *other = syntax->arguments.items[1 - side];
-        if (syntax->arguments.items[side]->kind == SYNTAX_NULL && other->kind != SYNTAX_ROW) {
-            return test_for_null(scope, other, !syntax->is_negated, error);
+        if (syntax->arguments.items[side]->kind == SYNTAX_NULL) {
+            Located other;
+            TRY(bind_located(scope, syntax->arguments.items[1 - side], &other, error));
+            return test_for_null(scope->binder, other, !syntax->is_negated, error);
         }
     }
     return compare_arguments(scope, syntax, syntax->is_negated ? COMPARE_NOT_DISTINCT : COMPARE_DISTINCT,

@@ -1,8 +1,9 @@
 /* The forms whose result is one of their arguments: CASE, COALESCE, NULLIF, GREATEST and LEAST. */
 #include "engine/functions/extreme.h"
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/once.h"
-#include "planner/bind/scalar.h"
+#include "planner/bind/row_calls.h"
 
 /* `subject` has no expression in CASE WHEN ... */
 static const Expression *bind_when(const Scope *scope, Located subject, const Syntax *when, Error *error) {
@@ -16,6 +17,7 @@ static const Expression *bind_when(const Scope *scope, Located subject, const Sy
 
 const Expression *bind_case(const Scope *scope, const Syntax *syntax, Error *error) {
     Binder *binder = scope->binder;
+    size_t since = binder->clock;
     size_t branch_count = syntax->arguments.count / 2;
     Located subject = {0};
     if (syntax->choice.subject != NULL) {
@@ -36,6 +38,7 @@ const Expression *bind_case(const Scope *scope, const Syntax *syntax, Error *err
 
     Type type;
     TRY(coerce_to_common(binder, results, "CASE", &type, error));
+    TRY(set_calls_refuse(scope, since, "CASE", error));
     for (size_t branch = 0; branch < branch_count; branch++) {
         arguments[2 * branch + 1] = results.items[branch + 1].expression;
     }
@@ -54,16 +57,19 @@ static Expression *bind_alternatives(const Scope *scope, const Syntax *syntax, E
 }
 
 const Expression *bind_coalesce(const Scope *scope, const Syntax *syntax, Error *error) {
-    return bind_alternatives(scope, syntax, EXPRESSION_COALESCE, "COALESCE", error);
+    size_t since = scope->binder->clock;
+    const Expression *coalesce = bind_alternatives(scope, syntax, EXPRESSION_COALESCE, "COALESCE", error);
+    TRY(coalesce && set_calls_refuse(scope, since, "COALESCE", error));
+    return coalesce;
 }
 
 const Expression *bind_extreme(const Scope *scope, const Syntax *syntax, Error *error) {
     bool is_greatest = syntax->kind == SYNTAX_GREATEST;
     Expression *call =
         bind_alternatives(scope, syntax, EXPRESSION_CALL, is_greatest ? "GREATEST" : "LEAST", error);
-    TRY(call);
+    TRY(call && coerce_require_operator((Located){call}, "a comparison function", error));
     call->function = is_greatest ? &greatest_function : &least_function;
-    return call;
+    return collation_adapt_extreme(scope->binder, call, error);
 }
 
 /* The result is the first argument as the comparison takes it: NULLIF(1, 2.5) is a numeric. */

@@ -1,6 +1,7 @@
 /* x IN (a, b, ...). As in PostgreSQL, the items that use no column of the query are first brought to
  * one type with x, if there are several and they have one; every other item is compared on its own. */
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/scalar.h"
 
 typedef struct InList {
@@ -33,18 +34,11 @@ static bool bind_items(InList *list, Error *error) {
 static TypeId common_type(LocatedList values) {
     Error ignored;
     TypeId common = coerce_choose_common(values, "IN", &ignored);
-    TRY(common);
+    TRY(common != TYPE_NONE && common != TYPE_RECORD && !type_is_array(common));
     FOR_EACH (value, values) {
         TRY(coerce_is_possible(located_type(value), common, CAST_IMPLICIT));
     }
     return common;
-}
-
-/* An item that fails to compute is left to fail when, and if, a row reaches it. */
-static const Expression *try_to_evaluate(Binder *binder, const Expression *item) {
-    Error ignored;
-    const Expression *constant = binder_can_evaluate(item) ? binder_evaluate(binder, item, &ignored) : NULL;
-    return constant != NULL ? constant : item;
 }
 
 static void compare_singly(InList *list, Located item) {
@@ -65,7 +59,7 @@ static bool gather_set(InList *list, TypeId common, OperandTypes types, Expressi
             TRY(item.expression = coerce_to(binder, item, common, error));
             TRY(item.expression = compare_convert(binder, item, types.right, types.left, error));
         }
-        item.expression = try_to_evaluate(binder, item.expression);
+        item.expression = binder_try_to_evaluate(binder, item.expression);
         if (item.expression->kind == EXPRESSION_CONSTANT || item.expression->kind == EXPRESSION_PARAMETER) {
             ARRAY_PUSH(binder->arena, set, item.expression);
         } else {
@@ -75,6 +69,17 @@ static bool gather_set(InList *list, TypeId common, OperandTypes types, Expressi
     return true;
 }
 
+/* Now, since computing the items will drop their COLLATE clauses. */
+static bool check_collations(const InList *list, Error *error) {
+    Binder *binder = list->scope->binder;
+    if (!binder->has_collations) {
+        return true;
+    }
+    Expression test = {EXPRESSION_COMPARE, .arguments = located_expressions(binder->arena, list->fixed),
+                       .comparison = COMPARE_EQUAL};
+    return collation_adapt_comparison(binder, &test, error) != NULL;
+}
+
 static bool test_fixed_items(InList *list, TypeId common, Error *error) {
     Binder *binder = list->scope->binder;
     const Located *subject = &list->subject.fields.items[0];
@@ -82,7 +87,7 @@ static bool test_fixed_items(InList *list, TypeId common, Error *error) {
     ExpressionList set = {0};
     TRY(compare_choose_types(list->comparison, located_type(*subject), common, list->syntax->position, &types,
                              error));
-    TRY(gather_set(list, common, types, &set, error));
+    TRY(check_collations(list, error) && gather_set(list, common, types, &set, error));
     TRY(comparand_prepare(list->scope, list->subject, list->varying.count + (set.count > 1), error));
     if (set.count > 1) {
         TRY(set.items[0] = compare_convert(binder, *subject, types.left, types.right, error));

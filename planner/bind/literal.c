@@ -2,18 +2,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "engine/functions/try_cast.h"
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/hint.h"
 #include "planner/bind/scalar.h"
 
 enum {
     PARAMETER_LIMIT = UINT16_MAX /* the most that the protocol can describe */
 };
-
-static const Expression *untyped_text(Arena *arena, const char *text) {
-    return expression_constant(arena, type_plain(TYPE_UNKNOWN),
-                               value_string(string_view(text, strlen(text))));
-}
 
 /* A number has the narrowest of integer, bigint and numeric that holds it. */
 static const Expression *bind_number(Binder *binder, const Syntax *syntax, Error *error) {
@@ -24,7 +21,7 @@ static const Expression *bind_number(Binder *binder, const Syntax *syntax, Error
         TypeId type = integer == (int32_t)integer ? TYPE_INTEGER : TYPE_BIGINT;
         return expression_constant(binder->arena, type_plain(type), value_integer(integer));
     }
-    Located digits = {untyped_text(binder->arena, syntax->text), syntax->position};
+    Located digits = {binder_string(binder, TYPE_UNKNOWN, syntax->text), syntax->position};
     return coerce_to(binder, digits, TYPE_NUMERIC, error);
 }
 
@@ -38,20 +35,30 @@ const Expression *bind_literal(const Scope *scope, const Syntax *syntax, Error *
     case SYNTAX_NUMBER:
         return bind_number(scope->binder, syntax, error);
     case SYNTAX_STRING:
-        return untyped_text(arena, syntax->text);
+        return binder_string(scope->binder, TYPE_UNKNOWN, syntax->text);
     default:
         return expression_constant(arena, type_plain(TYPE_UNKNOWN), value_null());
     }
 }
 
+/* In the body of a function, $n is the function's own. */
 const Expression *bind_parameter(const Scope *scope, const Syntax *syntax, Error *error) {
     Binder *binder = scope->binder;
     Query *query = binder->query;
-    if (!binder->request->allows_parameters || syntax->integer < 1 || syntax->integer > PARAMETER_LIMIT) {
+    while (scope != NULL && scope->arguments == NULL) {
+        scope = scope->parent;
+    }
+    size_t limit = binder->request->allows_parameters ? PARAMETER_LIMIT : 0;
+    limit = scope != NULL ? scope->arguments->index.columns.count : limit;
+    if (syntax->integer < 1 || (size_t)syntax->integer > limit) {
         FAIL_AT(error, syntax->position, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%d",
                 syntax->integer);
     }
     size_t index = (size_t)syntax->integer - 1;
+    if (scope != NULL) {
+        scope->level->last_reference = ++binder->clock;
+        return scope->arguments->index.columns.items[index].value;
+    }
     while (query->parameters.count <= index) {
         ARRAY_PUSH(binder->arena, &query->parameters, type_plain(TYPE_UNKNOWN));
     }
@@ -70,10 +77,12 @@ bool bind_type(const SyntaxType *syntax, Type *type, Error *error) {
         FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "type %s is not supported",
                 syntax->name);
     }
-    if (id == TYPE_NONE) {
-        FAIL_AT(error, syntax->position, SQLSTATE_UNDEFINED_OBJECT, "type \"%s\" does not exist",
-                syntax->name);
+    if (id == TYPE_NONE || (syntax->is_array && (id == TYPE_UNKNOWN || type_is_array(id)))) {
+        FAIL_AT(error, syntax->position, SQLSTATE_UNDEFINED_OBJECT, "type \"%s%s\" does not exist",
+                syntax->name, syntax->is_array ? "[]" : "");
     }
+    bool is_array = syntax->is_array || type_is_array(id);
+    id = type_is_array(id) ? type_element_id(id) : id;
     int32_t modifier = NO_MODIFIER;
     if (syntax->modifiers.count > 0) {
         if (type_info(id)->make_modifier == NULL) {
@@ -86,37 +95,40 @@ bool bind_type(const SyntaxType *syntax, Type *type, Error *error) {
             return false;
         }
     }
-    *type = type_with_modifier(id, modifier);
+    *type = is_array ? type_array_of(type_with_modifier(id, modifier)) : type_with_modifier(id, modifier);
     return true;
 }
 
 const Expression *bind_cast(const Scope *scope, const Syntax *syntax, Error *error) {
+    const Syntax *written = syntax->arguments.items[0];
+    Type type;
+    Located argument;
+    TRY(bind_type(&syntax->type, &type, error));
+    if (written->kind == SYNTAX_ARRAY && type_is_array(type.id)) {
+        return bind_array_as(scope, written, type, error);
+    }
+    TRY(bind_located(scope, written, &argument, error));
+    TRY(coerce_check_cast(located_type(argument), type.id, syntax->position, error));
+    return coerce_explicitly(scope->binder, argument, type, error);
+}
+
+const Expression *bind_try_cast(const Scope *scope, const Syntax *syntax, Error *error) {
+    Binder *binder = scope->binder;
     Type type;
     Located argument;
     TRY(bind_type(&syntax->type, &type, error));
     TRY(bind_located(scope, syntax->arguments.items[0], &argument, error));
-    if (!coerce_is_possible(located_type(argument), type.id, CAST_EXPLICIT)) {
-        FAIL_AT(error, syntax->position, SQLSTATE_CANNOT_COERCE, "cannot cast type %s to %s",
-                type_sql_name(located_type(argument)), type_sql_name(type.id));
+    TRY(argument.expression = coerce_to_known(binder, argument, error));
+    TRY(coerce_check_cast(located_type(argument), type.id, syntax->position, error));
+    const Expression *cast = expression_cast(binder->arena, argument.expression, type);
+    if (cast == argument.expression || !function_can_fail(cast->function, cast->type)) {
+        return cast;
     }
-    return coerce_explicitly(scope->binder, argument, type, error);
+    return binder_call(binder, &try_cast_function, cast->type, cast->arguments);
 }
 
 const Expression *bind_collate(const Scope *scope, const Syntax *syntax, Error *error) {
-    /* Those that order text by its bytes, as Headgate always does. */
-    static const char *const collations[] = {"C", "POSIX", "default", "ucs_basic"};
     const Expression *argument = bind_expression(scope, syntax->arguments.items[0], error);
     TRY(argument);
-    TypeId type = argument->type.id;
-    if (type != TYPE_UNKNOWN && type_info(type)->category != type_info(TYPE_TEXT)->category) {
-        FAIL_AT(error, syntax->position, SQLSTATE_DATATYPE_MISMATCH,
-                "collations are not supported by type %s", type_sql_name(type));
-    }
-    for (size_t at = 0; at < COUNT_OF(collations); at++) {
-        if (strcmp(syntax->text, collations[at]) == 0) {
-            return argument;
-        }
-    }
-    FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "collation \"%s\" is not supported",
-            syntax->text);
+    return collation_apply(scope->binder, argument, syntax->text, syntax->position, error);
 }

@@ -8,25 +8,13 @@ static const Expression *defer_volatile_calls(const Expression *expression, void
     return expression_map_arguments(binder->arena, expression, defer_volatile_calls, binder);
 }
 
-static void count_plan_nodes(Plan *plan, size_t *count);
-
-static void count_nodes(const Expression **place, void *context) {
-    const Expression *expression = *place;
-    size_t *count = context;
-    (*count)++;
-    if (expression->kind == EXPRESSION_SUBQUERY) {
-        count_plan_nodes(expression->subquery.plan, count);
+static bool check_clause(const Scope *scope, const char *what, int position, Error *error) {
+    if (!clause_info(scope->clause)->has_one_input) {
+        FAIL_AT(error, position, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported in %s", what,
+                scope->clause == CLAUSE_OUTER_JOIN ? "an outer join's condition"
+                                                   : clause_info(scope->clause)->name);
     }
-    FOR_EACH (argument, expression->arguments) {
-        count_nodes(&argument, count);
-    }
-}
-
-static void count_plan_nodes(Plan *plan, size_t *count) {
-    plan_visit_expressions(plan, count_nodes, count);
-    FOR_EACH (input, plan->inputs) {
-        count_plan_nodes(input, count);
-    }
+    return true;
 }
 
 bool once_prepare(const Scope *scope, Located *operand, size_t uses, Error *error) {
@@ -34,16 +22,42 @@ bool once_prepare(const Scope *scope, Located *operand, size_t uses, Error *erro
         return true;
     }
     const Expression *repeatable = defer_volatile_calls(operand->expression, scope->binder);
-    if (repeatable != operand->expression && !clause_info(scope->clause)->has_one_input) {
-        FAIL_AT(error, operand->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                "a volatile function that is compared more than once is not supported in %s",
-                scope->clause == CLAUSE_OUTER_JOIN ? "an outer join's condition"
-                                                   : clause_info(scope->clause)->name);
-    }
+    TRY(repeatable == operand->expression ||
+        check_clause(scope, "a volatile function that is compared more than once", operand->position, error));
     operand->expression = repeatable;
-    size_t node_count = 0;
-    count_nodes(&repeatable, &node_count);
-    return binder_count_nodes(scope->binder, node_count * (uses - 1), error);
+    return binder_count_copies(scope->binder, repeatable, uses - 1, error);
+}
+
+const Expression *once_defer(const Scope *scope, Located operand, Error *error) {
+    TRY(check_clause(scope, "a volatile function or subquery as the argument of a SQL function",
+                     operand.position, error));
+    return binder_assign(scope->binder, &scope->binder->deferred, "argument", operand.expression);
+}
+
+static MUST_USE bool last_argument_kernel(const Call *call, Vector *result, Error *error) {
+    *result = call->arguments[call->argument_count - 1];
+    return true;
+}
+
+const Expression *once_anchor(Binder *binder, ExpressionList deferred, const Expression *user) {
+    static const Function anchor = {.name = "last_of",
+                                    .arguments = {TYPE_ANY},
+                                    .result = TYPE_ANY,
+                                    .is_variadic = true,
+                                    .accepts_nulls = true,
+                                    .never_fails = true,
+                                    .kernel = last_argument_kernel};
+    if (deferred.count == 0) {
+        return user;
+    }
+    if (user->kind == EXPRESSION_CALL && user->function->set != NULL) {
+        /* The call of a set-returning function must stay on top. */
+        const Expression *argument = once_anchor(binder, deferred, user->arguments.items[0]);
+        return binder_call(binder, user->function, user->type,
+                           (ExpressionList){.items = &argument, .count = 1});
+    }
+    ARRAY_PUSH(binder->arena, &deferred, user);
+    return binder_call(binder, &anchor, user->type, deferred);
 }
 
 const Expression **once_find_deferred(const Binder *binder, ColumnId column) {

@@ -1,17 +1,14 @@
 #include "planner/bind/scalar.h"
 
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
+#include "planner/bind/row_calls.h"
 
 static const Expression *bind_column(const Scope *scope, const Syntax *syntax, Error *error) {
     NamedColumn column;
     TRY(scope_resolve_column(scope, syntax, &column, error));
     TRY(column_check_readable(&column, error));
     return column.value;
-}
-
-static const Expression *refuse_row(const Scope *scope, const Syntax *syntax, Error *error) {
-    FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-            "row values are not supported outside comparisons");
 }
 
 static const Expression *bind_connective(const Scope *scope, const Syntax *syntax, Error *error) {
@@ -58,13 +55,13 @@ static FormBinder *const form_binders[] = {
     [SYNTAX_STRING] = bind_literal,
     [SYNTAX_PARAMETER] = bind_parameter,
     [SYNTAX_COLUMN] = bind_column,
-    [SYNTAX_STAR] = refuse_row,
+    [SYNTAX_STAR] = bind_star,
     [SYNTAX_OPERATOR] = bind_operator,
     [SYNTAX_CALL] = bind_call,
     [SYNTAX_VALUE_FUNCTION] = bind_value_function,
     [SYNTAX_CAST] = bind_cast,
     [SYNTAX_COLLATE] = bind_collate,
-    [SYNTAX_ROW] = refuse_row,
+    [SYNTAX_ROW] = bind_row,
     [SYNTAX_AND] = bind_connective,
     [SYNTAX_OR] = bind_connective,
     [SYNTAX_NOT] = bind_not,
@@ -85,12 +82,22 @@ static FormBinder *const form_binders[] = {
     [SYNTAX_SCALAR_SUBQUERY] = bind_scalar_subquery,
     [SYNTAX_ANY_SUBQUERY] = bind_quantified_subquery,
     [SYNTAX_ALL_SUBQUERY] = bind_quantified_subquery,
+    [SYNTAX_ARRAY_SUBQUERY] = bind_array_subquery,
+    [SYNTAX_ARRAY] = bind_array,
+    [SYNTAX_ANY_ARRAY] = bind_quantified_array,
+    [SYNTAX_ALL_ARRAY] = bind_quantified_array,
+    [SYNTAX_SUBSCRIPT] = bind_subscript,
+    [SYNTAX_FIELD] = bind_field,
+    [SYNTAX_ALL_FIELDS] = bind_star,
+    [SYNTAX_TRY_CAST] = bind_try_cast,
+    [SYNTAX_GROUPING] = bind_grouping_call,
 };
 
 const Expression *bind_expression(const Scope *scope, const Syntax *syntax, Error *error) {
     TRY(binder_enter(scope->binder, error));
     const Expression *expression = form_binders[syntax->kind](scope, syntax, error);
     binder_leave(scope->binder);
+    TRY(expression && collation_check_arguments(scope->binder, expression, error));
     return expression;
 }
 

@@ -19,7 +19,7 @@ ExpressionList located_expressions(Arena *arena, LocatedList values);
 
 /* literal.c */
 
-MUST_USE FormBinder bind_literal, bind_parameter, bind_cast, bind_collate;
+MUST_USE FormBinder bind_literal, bind_parameter, bind_cast, bind_try_cast, bind_collate;
 MUST_USE bool bind_type(const SyntaxType *syntax, Type *type, Error *error);
 
 /* call.c */
@@ -29,6 +29,9 @@ MUST_USE FormBinder bind_operator, bind_call, bind_value_function;
  * Of `call` it reads the name, the position, and how the arguments were written. */
 MUST_USE const Expression *resolve_call(Binder *binder, const Syntax *call, FunctionList overloads,
                                         LocatedList given, Error *error);
+/* The same for the built-in function or aggregate of that name. */
+MUST_USE const Expression *resolve_built_in(Binder *binder, const char *name, LocatedList given,
+                                            Error *error);
 /* Any operator but a comparison, on one or two operands. */
 MUST_USE const Expression *apply_operator(Binder *binder, const char *symbol, LocatedList operands,
                                           int position, Error *error);
@@ -36,12 +39,26 @@ MUST_USE const Expression *apply_operator(Binder *binder, const char *symbol, Lo
 void report_missing_operator(const char *left, const char *symbol, const char *right, int position,
                              Error *error);
 
-/* aggregate.c */
+/* special_call.c */
 
-/* Adds the call to the query that it belongs to, and gives the column that will hold its result.
- * `since` is the binder's clock from before the arguments were bound. */
-MUST_USE const Expression *bind_aggregate(const Scope *scope, const Syntax *call, const Function *signature,
-                                          ExpressionList arguments, size_t since, Error *error);
+/* What binds the call, if it is one that the registry cannot describe; else NULL. */
+FormBinder *special_call_find(const Syntax *call);
+
+/* array.c */
+
+MUST_USE FormBinder bind_array, bind_subscript;
+/* ARRAY[...]::type, in which each element is cast by itself. */
+MUST_USE const Expression *bind_array_as(const Scope *scope, const Syntax *syntax, Type type, Error *error);
+/* The elements have that type. If it is an array's, they are stacked. */
+const Expression *array_create(Binder *binder, Type element, ExpressionList elements);
+
+/* quantified.c */
+
+MUST_USE FormBinder bind_quantified_array;
+
+/* record.c */
+
+MUST_USE FormBinder bind_row, bind_field, bind_star;
 
 /* compare.c */
 
@@ -87,7 +104,12 @@ MUST_USE FormBinder bind_case, bind_coalesce, bind_nullif, bind_extreme;
 
 /* subquery.c */
 
-MUST_USE FormBinder bind_exists, bind_scalar_subquery, bind_quantified_subquery;
+MUST_USE FormBinder bind_exists, bind_scalar_subquery, bind_array_subquery, bind_quantified_subquery;
+/* Subqueries of plans that are bound already. `result` is one of the plan's columns. */
+const Expression *subquery_create_exists(Arena *arena, Plan *plan);
+const Expression *subquery_create_scalar(Arena *arena, Plan *plan, const Expression *result);
+MUST_USE const Expression *subquery_create_array(Binder *binder, Plan *plan, const Expression *result,
+                                                 Error *error);
 /* (a, b) = (SELECT ...) */
 MUST_USE const Expression *bind_row_subquery(const Scope *scope, const Syntax *syntax, Comparison comparison,
                                              Error *error);

@@ -11,30 +11,73 @@ static Expression *create_subquery(Arena *arena, SubqueryKind kind, Plan *plan, 
     return subquery;
 }
 
-static const Expression *create_scalar(Arena *arena, Plan *plan, const Expression *result) {
+const Expression *subquery_create_scalar(Arena *arena, Plan *plan, const Expression *result) {
     Expression *subquery = create_subquery(arena, SUBQUERY_SCALAR, plan, result->type, NULL);
     subquery->subquery.column = result->column;
     return subquery;
 }
 
+const Expression *subquery_create_exists(Arena *arena, Plan *plan) {
+    return create_subquery(arena, SUBQUERY_EXISTS, plan, type_plain(TYPE_BOOLEAN), NULL);
+}
+
+/* The keys of the sort whose order the plan's rows still have. */
+static SortKeyList find_order(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT) {
+        plan = plan->inputs.items[0];
+    }
+    return plan->kind == PLAN_SORT ? plan->sort_keys : (SortKeyList){0};
+}
+
+/* COALESCE((SELECT array_agg(result ORDER BY ...) FROM plan), '{}') */
+const Expression *subquery_create_array(Binder *binder, Plan *plan, const Expression *result, Error *error) {
+    Arena *arena = binder->arena;
+    const Expression *call =
+        resolve_built_in(binder, "array_agg", (LocatedList){.items = &(Located){result}, .count = 1}, error);
+    TRY(call);
+    SortKeyList keys = find_order(plan);
+    AggregateOrder *order = NEW_ARRAY(arena, AggregateOrder, keys.count);
+    Expression *aggregate = expression_create(arena, EXPRESSION_AGGREGATE, call->type, &result, 1);
+    aggregate->aggregate.function = aggregate_of(call->function);
+    aggregate->aggregate.order = order;
+    FOR_EACH (key, keys) {
+        order[aggregate->aggregate.order_count++] = (AggregateOrder){key.is_descending, key.nulls_first};
+        ARRAY_PUSH(arena, &aggregate->arguments, query_column(binder->query, key.column));
+    }
+    plan = plan_create(arena, PLAN_AGGREGATE, plan, NULL);
+    const Expression *gathered = binder_assign(binder, &plan->aggregate.aggregates, "array", aggregate);
+    const Expression *choices[] = {subquery_create_scalar(arena, plan, gathered),
+                                   array_create(binder, call->type, (ExpressionList){0})};
+    return expression_create(arena, EXPRESSION_COALESCE, call->type, choices, COUNT_OF(choices));
+}
+
 const Expression *bind_exists(const Scope *scope, const Syntax *syntax, Error *error) {
     Relation relation;
     TRY(bind_query(scope, syntax->query, &relation, error));
-    return create_subquery(scope->binder->arena, SUBQUERY_EXISTS, relation.plan, type_plain(TYPE_BOOLEAN),
-                           NULL);
+    return subquery_create_exists(scope->binder->arena, relation.plan);
+}
+
+static bool bind_one_column(const Scope *scope, const Syntax *syntax, Relation *relation, Error *error) {
+    TRY(bind_query(scope, syntax->query, relation, error));
+    if (relation->columns.count != 1) {
+        FAIL_AT(error, syntax->position, SQLSTATE_SYNTAX_ERROR, "subquery must return only one column");
+    }
+    return relation_check_readable(relation, error);
 }
 
 const Expression *bind_scalar_subquery(const Scope *scope, const Syntax *syntax, Error *error) {
     Binder *binder = scope->binder;
     Relation relation;
-    TRY(bind_query(scope, syntax->query, &relation, error));
-    if (relation.columns.count != 1) {
-        FAIL_AT(error, syntax->position, SQLSTATE_SYNTAX_ERROR, "subquery must return only one column");
-    }
-    TRY(relation_check_readable(&relation, error));
+    TRY(bind_one_column(scope, syntax, &relation, error));
     const NamedColumn *result = &relation.columns.items[0];
     ARRAY_PUSH(binder->arena, &binder->subquery_names, (SubqueryName){syntax, result->name});
-    return create_scalar(binder->arena, relation.plan, result->value);
+    return subquery_create_scalar(binder->arena, relation.plan, result->value);
+}
+
+const Expression *bind_array_subquery(const Scope *scope, const Syntax *syntax, Error *error) {
+    Relation relation;
+    TRY(bind_one_column(scope, syntax, &relation, error));
+    return subquery_create_array(scope->binder, relation.plan, relation.columns.items[0].value, error);
 }
 
 /* Both sides of a comparison with a subquery's rows. */
@@ -75,7 +118,8 @@ const Expression *bind_row_subquery(const Scope *scope, const Syntax *syntax, Co
     AssignmentList assignments = {0};
     const Expression *result = binder_assign(binder, &assignments, "comparison", condition);
     bitset_add(binder->arena, &binder->row_comparisons, result->column);
-    return create_scalar(binder->arena, plan_project(binder->arena, sides.plan, assignments), result);
+    return subquery_create_scalar(binder->arena, plan_project(binder->arena, sides.plan, assignments),
+                                  result);
 }
 
 /* For operators other than comparisons: x LIKE ANY (...). */

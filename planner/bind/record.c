@@ -1,0 +1,153 @@
+#include "planner/bind/record.h"
+
+#include "engine/functions/array/forms.h"
+#include "planner/bind/coerce.h"
+#include "planner/bind/scalar.h"
+
+enum {
+    ENTRY_LIMIT = 1664 /* as in PostgreSQL */
+};
+
+const Expression *record_create(Binder *binder, NamedColumnList fields) {
+    Arena *arena = binder->arena;
+    RecordField *described = NEW_ARRAY(arena, RecordField, fields.count);
+    ExpressionList values = {0};
+    FOR_EACH (field, fields) {
+        /* Without the scale of this one value, so that ROW(1.5) and ROW(2.25) have the same shape. */
+        Type type = type_with_modifier(field.value->type.id, field.value->type.modifier);
+        type.shape = field.value->type.shape;
+        described[values.count] = (RecordField){.name = field.name, .type = type};
+        ARRAY_PUSH(arena, &values, field.value);
+    }
+    RecordShape *shape = NEW(arena, RecordShape);
+    *shape = (RecordShape){.fields = described, .count = fields.count};
+    Type type = type_plain(TYPE_RECORD);
+    type.shape = shape;
+    return binder_call(binder, &record_constructor_function, type, values);
+}
+
+const Expression *record_from_values(Binder *binder, LocatedList values, Error *error) {
+    NamedColumnList fields = {0};
+    FOR_EACH (value, values) {
+        NamedColumn field = {.name = arena_format(binder->arena, "f%zu", fields.count + 1)};
+        TRY(field.value = coerce_to_any(binder, value, error));
+        ARRAY_PUSH(binder->arena, &fields, field);
+    }
+    return record_create(binder, fields);
+}
+
+static bool bind_entry(const Scope *scope, const Syntax *entry, LocatedList *values, Error *error) {
+    NamedColumnList columns = {0};
+    if (entry->kind == SYNTAX_STAR) {
+        TRY(scope_expand_star(scope, entry, &columns, error));
+    } else if (entry->kind == SYNTAX_ALL_FIELDS) {
+        Located record;
+        TRY(bind_located(scope, entry->arguments.items[0], &record, error));
+        TRY(record_expand(scope->binder, record, &columns, error));
+    } else {
+        return bind_each(scope, (SyntaxList){.items = &entry, .count = 1}, values, error);
+    }
+    FOR_EACH (column, columns) {
+        TRY(column_check_readable(&column, error));
+        ARRAY_PUSH(scope->binder->arena, values, (Located){column.value, column.position});
+    }
+    return true;
+}
+
+bool record_bind_entries(const Scope *scope, const Syntax *row, LocatedList *values, Error *error) {
+    FOR_EACH (entry, row->arguments) {
+        TRY(bind_entry(scope, entry, values, error));
+    }
+    if (values->count > ENTRY_LIMIT) {
+        FAIL_AT(error, row->position, SQLSTATE_TOO_MANY_COLUMNS,
+                "ROW expressions can have at most %d entries", ENTRY_LIMIT);
+    }
+    return true;
+}
+
+const Expression *bind_row(const Scope *scope, const Syntax *syntax, Error *error) {
+    LocatedList values = {0};
+    TRY(record_bind_entries(scope, syntax, &values, error));
+    return record_from_values(scope->binder, values, error);
+}
+
+static bool is_constructor(const Expression *record) {
+    return record->kind == EXPRESSION_CALL && record->function == &record_constructor_function;
+}
+
+static const Expression *select_field(Binder *binder, const Expression *record, size_t index) {
+    if (is_constructor(record)) {
+        return record->arguments.items[index];
+    }
+    const Expression *arguments[] = {
+        record, expression_constant(binder->arena, type_plain(TYPE_INTEGER), value_integer(index))};
+    return binder_call(binder, &record_field_function, record->type.shape->fields[index].type,
+                       (ExpressionList){.items = arguments, .count = COUNT_OF(arguments)});
+}
+
+bool record_expand(Binder *binder, Located record, NamedColumnList *fields, Error *error) {
+    const RecordShape *shape = record.expression->type.shape;
+    if (located_type(record) != TYPE_RECORD) {
+        FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "type %s is not composite",
+             type_sql_name(located_type(record)));
+    }
+    if (shape == NULL) {
+        FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "record type has not been registered");
+    }
+    TRY(is_constructor(record.expression) ||
+        binder_count_copies(binder, record.expression, shape->count, error));
+    for (size_t at = 0; at < shape->count; at++) {
+        NamedColumn field = {shape->fields[at].name, select_field(binder, record.expression, at),
+                             .position = record.position};
+        ARRAY_PUSH(binder->arena, fields, field);
+    }
+    return true;
+}
+
+const Expression *bind_field(const Scope *scope, const Syntax *syntax, Error *error) {
+    Located record;
+    TRY(bind_located(scope, syntax->arguments.items[0], &record, error));
+    if (located_type(record) != TYPE_RECORD) {
+        FAIL_AT(error, record.position, SQLSTATE_WRONG_OBJECT_TYPE,
+                "column notation .%s applied to type %s, which is not a composite type", syntax->text,
+                type_sql_name(located_type(record)));
+    }
+    const RecordShape *shape = record.expression->type.shape;
+    for (size_t at = 0; shape != NULL && at < shape->count; at++) {
+        if (strcmp(shape->fields[at].name, syntax->text) == 0) {
+            return select_field(scope->binder, record.expression, at);
+        }
+    }
+    FAIL_AT(error, record.position, SQLSTATE_UNDEFINED_COLUMN,
+            "could not identify column \"%s\" in record data type", syntax->text);
+}
+
+/* Anywhere but in a list, t.* is the whole row. */
+const Expression *bind_star(const Scope *scope, const Syntax *syntax, Error *error) {
+    if (syntax->kind == SYNTAX_ALL_FIELDS || syntax->names.count == 0) {
+        FAIL_AT(error, syntax_start(syntax), SQLSTATE_FEATURE_NOT_SUPPORTED,
+                "row expansion via \"*\" is not supported here");
+    }
+    return scope_resolve_whole_row(scope, syntax, error);
+}
+
+bool record_check_comparable(const RecordShape *left, const RecordShape *right, Error *error) {
+    if (left == NULL || right == NULL) {
+        return true;
+    }
+    for (size_t at = 0; at < LESSER(left->count, right->count); at++) {
+        Type first = left->fields[at].type;
+        Type second = right->fields[at].type;
+        if (first.id != second.id) {
+            FAIL(error, SQLSTATE_DATATYPE_MISMATCH,
+                 "cannot compare dissimilar column types %s and %s at record column %zu",
+                 type_sql_name(first.id), type_sql_name(second.id), at + 1);
+        }
+        TRY(record_check_comparable(first.shape, second.shape, error));
+    }
+    if (left->count != right->count) {
+        FAIL(error, SQLSTATE_DATATYPE_MISMATCH,
+             "cannot compare record types with different numbers of columns");
+    }
+    return true;
+}

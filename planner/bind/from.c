@@ -16,12 +16,17 @@ static Range *bind_named_item(const Scope *scope, const SyntaxFrom *syntax, Rela
     CommonTable *common = syntax->table.schema.text == NULL ? common_table_find(scope, name) : NULL;
     Range naming = {0};
     if (common != NULL) {
-        TRY(common_table_read(common, alias.name, relation, error));
+        TRY(common_table_read(common, scope, syntax, relation, error));
     } else if (!bind_table(scope->binder, syntax, relation, &naming, error)) {
         /* Also for an error in a view, whose text the client never saw. */
         error->position = syntax->position;
         return NULL;
     }
+    if (syntax->sample != NULL && common != NULL) {
+        FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                "TABLESAMPLE clause can only be applied to tables and materialized views");
+    }
+    TRY(syntax->sample == NULL || bind_sample(scope, syntax->sample, relation, error));
     Range *range = scope_create_range(scope, alias, relation->columns, "table", error);
     TRY(range);
     if (syntax->alias.name != NULL) {
@@ -45,15 +50,20 @@ static Range *bind_subquery_item(const Scope *scope, const SyntaxFrom *syntax, R
 static Range *bind_function_item(const Scope *scope, const SyntaxFrom *syntax, Relation *relation,
                                  Error *error) {
     Scope outer = lateral_scope(scope, CLAUSE_FROM_FUNCTION);
-    TRY(bind_table_function(&outer, syntax, relation, error));
+    bool is_scalar;
+    TRY(bind_table_function(&outer, syntax, relation, &is_scalar, error));
     SyntaxAlias alias = syntax->alias;
-    alias.name = alias.name != NULL ? alias.name : column_name_for(scope->binder, syntax->function);
-    return scope_create_range(scope, alias, relation->columns, "table", error);
+    alias.name =
+        alias.name != NULL ? alias.name : column_name_for(scope->binder, syntax->functions.items[0].call);
+    Range *range = scope_create_range(scope, alias, relation->columns, "table", error);
+    TRY(range);
+    range->whole_row = is_scalar ? relation->columns.items[0].value : NULL;
+    return range;
 }
 
 bool bind_from_item(const Scope *scope, const SyntaxFrom *syntax, FromItem *item, Error *error) {
     Binder *binder = scope->binder;
-    *item = (FromItem){.first_column = (ColumnId)binder->query->columns.count,
+    *item = (FromItem){.first_range = scope->level->ranges.count,
                        .first_reference = scope->level->references.count};
     if (syntax->kind == SYNTAX_FROM_JOIN) {
         TRY(binder_enter(binder, error) && bind_join(scope, syntax, item, error));
@@ -68,7 +78,7 @@ bool bind_from_item(const Scope *scope, const SyntaxFrom *syntax, FromItem *item
     } else {
         TRY(item->range = bind_function_item(scope, syntax, &relation, error));
     }
-    item->plan = relation.plan;
+    item->plan = item->range->plan = relation.plan;
     ARRAY_PUSH(binder->arena, &item->visible, item->range);
     return true;
 }
@@ -76,8 +86,8 @@ bool bind_from_item(const Scope *scope, const SyntaxFrom *syntax, FromItem *item
 const Reference *from_find_lateral_reference(const Level *level, const FromItem *left,
                                              const FromItem *right) {
     for (size_t at = right->first_reference; at < level->references.count; at++) {
-        ColumnId column = level->references.items[at].expression->column;
-        if (column >= left->first_column && column < right->first_column) {
+        size_t range = level->references.items[at].range->number;
+        if (range >= left->first_range && range < right->first_range) {
             return &level->references.items[at];
         }
     }

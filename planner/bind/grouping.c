@@ -1,19 +1,45 @@
 /* GROUP BY. An aggregate call already stands as a column of the aggregation. What remains is to put the
  * keys' columns in place of their expressions, after which no column of FROM may be left. */
 #include "planner/bind/once.h"
+#include "planner/bind/row_calls.h"
 #include "planner/bind/select.h"
 
-bool bind_group_by(Select *select, SyntaxList items, Error *error) {
-    FOR_EACH (item, items) {
-        size_t number;
-        TRY(select_find_target(select, item, CLAUSE_GROUP_BY, &number, error));
-        if (bitset_contains(select->aggregated, number)) {
-            FAIL_AT(error, select->targets.items[number].position, SQLSTATE_GROUPING_ERROR,
-                    "aggregate functions are not allowed in GROUP BY");
+static bool add_key(Select *select, size_t number, int position, Error *error) {
+    int target_position = select->targets.items[number].position;
+    if (bitset_contains(select->aggregated, number)) {
+        FAIL_AT(error, target_position, SQLSTATE_GROUPING_ERROR,
+                "aggregate functions are not allowed in GROUP BY");
+    }
+    if (bitset_contains(select->windowed, number)) {
+        FAIL_AT(error, target_position, SQLSTATE_WINDOWING_ERROR,
+                "window functions are not allowed in GROUP BY");
+    }
+    ARRAY_PUSH(select->scope.binder->arena, &select->group_by, number);
+    return select_require_equality(select, number, position, error);
+}
+
+/* A constant is no key, so that "SELECT 'total', count(*) ... GROUP BY ALL" gives a row for no input. */
+static bool group_by_all(Select *select, Error *error) {
+    for (size_t number = 0; number < select->visible.columns.count; number++) {
+        const NamedColumn *target = &select->targets.items[number];
+        TRY(column_check_readable(target, error));
+        bool is_computed_later =
+            bitset_contains(select->aggregated, number) || bitset_contains(select->windowed, number);
+        bool is_constant = binder_can_evaluate(target->value) || target->value->kind == EXPRESSION_PARAMETER;
+        if (!is_computed_later && !(is_constant && !bitset_is_empty(select->aggregated))) {
+            TRY(add_key(select, number, target->position, error));
         }
-        ARRAY_PUSH(select->scope.binder->arena, &select->group_by, number);
     }
     return true;
+}
+
+bool bind_group_by(Select *select, Error *error) {
+    FOR_EACH (item, select->syntax->group_by) {
+        size_t number;
+        TRY(select_find_target(select, item, CLAUSE_GROUP_BY, &number, error));
+        TRY(add_key(select, number, syntax_start(item), error));
+    }
+    return !select->syntax->groups_by_all || group_by_all(select, error);
 }
 
 typedef struct Grouping {
@@ -22,6 +48,7 @@ typedef struct Grouping {
     Bitset input_columns;
     Definitions keys;
     size_t subquery_depth;
+    bool is_only_checking; /* and so leaves the plans of subqueries as they are */
     Error *error;
     bool has_failed; /* for the walk over a subquery's plan, whose visitor returns nothing */
 } Grouping;
@@ -51,7 +78,7 @@ static void use_keys_in_place(const Expression **place, void *context) {
     Grouping *grouping = context;
     const Expression *rewritten = grouping->has_failed ? NULL : use_keys(*place, grouping);
     grouping->has_failed = rewritten == NULL;
-    *place = rewritten != NULL ? rewritten : *place;
+    *place = rewritten != NULL && !grouping->is_only_checking ? rewritten : *place;
 }
 
 static void use_keys_in_plan(Grouping *grouping, Plan *plan) {
@@ -105,32 +132,83 @@ static const Expression *use_keys(const Expression *expression, void *context) {
     return expression_map_arguments(grouping->binder->arena, expression, use_keys, grouping);
 }
 
+static bool use_keys_in_targets(Select *select, Grouping *grouping) {
+    Bitset keys = {0};
+    FOR_EACH (number, select->group_by) {
+        bitset_add(grouping->binder->arena, &keys, number);
+    }
+    for (size_t at = 0; at < select->targets.count; at++) {
+        NamedColumn *target = &select->targets.items[at];
+        TRY(column_check_readable(target, grouping->error));
+        /* Even a constant key is null in the rows of a grouping set that lacks it. */
+        const Expression *value = bitset_contains(keys, at)
+                                      ? expression_table_find(&grouping->keys.table, target->value)->value
+                                      : use_keys(target->value, grouping);
+        if (value == NULL) {
+            select_blame_subqueries(select, grouping->error);
+            return false;
+        }
+        target->value = value;
+    }
+    return true;
+}
+
+/* They are computed from each input row, which gives one value for a group only if they use its keys. */
+static bool check_direct_arguments(Grouping grouping) {
+    grouping.is_only_checking = true;
+    FOR_EACH (assignment, grouping.level->aggregates.assignments) {
+        if (assignment.expression->aggregate.function->kind == AGGREGATE_PLAIN) {
+            continue;
+        }
+        ExpressionList arguments = aggregate_arguments(assignment.expression);
+        FOR_EACH (argument, arguments) {
+            if (use_keys(argument, &grouping) == NULL) {
+                error_set_detail(
+                    grouping.error,
+                    "Direct arguments of an ordered-set aggregate must use only grouped columns.");
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool use_keys_everywhere(Select *select, Grouping *grouping) {
+    TRY(use_keys_in_targets(select, grouping) && check_direct_arguments(*grouping));
+    windows_visit(grouping->level, use_keys_in_place, grouping);
+    set_calls_visit(grouping->level, use_keys_in_place, grouping);
+    if (select->having != NULL) {
+        use_keys_in_place(&select->having, grouping);
+    }
+    if (select->qualify != NULL) {
+        use_keys_in_place(&select->qualify, grouping);
+    }
+    return !grouping->has_failed;
+}
+
 Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
     Binder *binder = select->scope.binder;
-    const Level *level = select->scope.level;
-    if (select->group_by.count == 0 && select->having == NULL && level->aggregates.assignments.count == 0) {
+    Level *level = select->scope.level;
+    bool has_aggregates = level->last_aggregate.clock > 0;
+    if (!has_aggregates && select->group_by.count == 0 && select->syntax->grouping_sets.count == 0 &&
+        select->having == NULL) {
         return input;
     }
-    Grouping grouping = {binder, level, plan_output_columns(binder->arena, input), .error = error};
+    Grouping grouping = {binder, level, .error = error};
     FOR_EACH (number, select->group_by) {
         const NamedColumn *key = &select->targets.items[number];
         binder_define(binder, &grouping.keys, key->name, key->value);
     }
-    for (size_t at = 0; at < select->targets.count; at++) {
-        NamedColumn *target = &select->targets.items[at];
-        TRY(column_check_readable(target, error));
-        const Expression *value = use_keys(target->value, &grouping);
-        if (value == NULL) {
-            select_blame_subqueries(select, error);
-            return NULL;
-        }
-        target->value = value;
-    }
-    if (select->having != NULL) {
-        TRY(select->having = use_keys(select->having, &grouping));
-    }
+    input = set_calls_apply_for(binder, level, grouping.keys.assignments, input);
+    grouping.input_columns = plan_output_columns(binder->arena, input);
     Plan *plan = plan_create(binder->arena, PLAN_AGGREGATE, input, NULL);
     plan->aggregate =
         (AggregatePlan){.keys = grouping.keys.assignments, .aggregates = level->aggregates.assignments};
+    TRY(plan = select_apply_grouping_sets(select, plan, &grouping.keys, error));
+    TRY(use_keys_everywhere(select, &grouping));
+    if (has_aggregates && level->reads_work_table) {
+        FAIL_AT(error, level->last_aggregate.position, SQLSTATE_INVALID_RECURSION,
+                "aggregate functions are not allowed in a recursive query's recursive term");
+    }
     return plan;
 }

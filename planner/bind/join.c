@@ -13,13 +13,23 @@ typedef struct Join {
     Bitset merged[2]; /* which columns of each side went into those */
 } Join;
 
+static bool bind_side(Join *join, size_t side, Error *error) {
+    SyntaxJoinKind kind = join->syntax->kind;
+    Scope scope = *join->scope;
+    if (kind == SYNTAX_JOIN_FULL || kind == (side == 0 ? SYNTAX_JOIN_RIGHT : SYNTAX_JOIN_LEFT)) {
+        scope.barrier = "an outer join";
+    }
+    return bind_from_item(&scope, side == 0 ? join->syntax->left : join->syntax->right, &join->sides[side],
+                          error);
+}
+
 static bool bind_sides(Join *join, bool *is_lateral, Error *error) {
     const Scope *scope = join->scope;
     Level *level = scope->level;
-    TRY(bind_from_item(scope, join->syntax->left, &join->sides[0], error));
+    TRY(bind_side(join, 0, error));
     size_t preceding_count = level->preceding.count;
     ARRAY_EXTEND(scope->binder->arena, &level->preceding, join->sides[0].visible);
-    TRY(bind_from_item(scope, join->syntax->right, &join->sides[1], error));
+    TRY(bind_side(join, 1, error));
     level->preceding.count = preceding_count;
 
     const Reference *lateral = from_find_lateral_reference(level, &join->sides[0], &join->sides[1]);
@@ -141,13 +151,14 @@ static Plan *build_join(Join *join, bool is_lateral) {
 }
 
 /* USING (...) AS name: a range of the merged columns alone. */
-static bool add_using_alias(const Join *join, RangeList *visible, Error *error) {
+static bool add_using_alias(const Join *join, Plan *plan, RangeList *visible, Error *error) {
     Arena *arena = join->scope->binder->arena;
     NamedColumnList merged = {0};
     ARRAY_EXTEND(arena, &merged, join->columns);
     Range *range = scope_create_range(join->scope, (SyntaxAlias){.name = join->syntax->using_alias}, merged,
                                       "table", error);
     TRY(range && ranges_check_names((RangeList){.items = &range, .count = 1}, *visible, error));
+    range->plan = plan;
     ARRAY_PUSH(arena, visible, range);
     return true;
 }
@@ -172,10 +183,11 @@ bool bind_join(const Scope *scope, const SyntaxFrom *syntax, FromItem *item, Err
     ARRAY_EXTEND(arena, &inner, join.sides[1].visible);
     TRY(bind_conditions(&join, inner, error));
     item->plan = build_join(&join, is_lateral);
-    TRY(syntax->join.using_alias == NULL || add_using_alias(&join, &inner, error));
+    TRY(syntax->join.using_alias == NULL || add_using_alias(&join, item->plan, &inner, error));
 
     add_unmerged_columns(&join);
     TRY(item->range = scope_create_range(scope, syntax->alias, join.columns, "join expression", error));
+    item->range->plan = item->plan;
     FOR_EACH (range, inner) {
         range->needs_qualifier = true;
     }

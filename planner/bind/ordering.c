@@ -1,20 +1,38 @@
-/* ORDER BY, DISTINCT, DISTINCT ON, LIMIT and OFFSET. */
+/* ORDER BY, DISTINCT and DISTINCT ON. */
 #include "planner/bind/coerce.h"
-#include "planner/bind/scalar.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/select.h"
 
+static Located target_at(const Select *select, size_t number, int position) {
+    return (Located){select->targets.items[number].value, position};
+}
+
+static bool add_ordering(Select *select, SyntaxOrder item, size_t target, int position, Bitset *sorted,
+                         Error *error) {
+    Binder *binder = select->scope.binder;
+    TRY(coerce_require_order(binder, target_at(select, target, position), error));
+    if (!bitset_contains(*sorted, target)) {
+        bitset_add(binder->arena, sorted, target);
+        Ordering ordering = {target, .order = {item.is_descending, item.nulls_first}, .position = position};
+        ARRAY_PUSH(binder->arena, &select->order_by, ordering);
+    }
+    return true;
+}
+
 bool bind_order_by(Select *select, const SyntaxQuery *syntax, Error *error) {
-    Arena *arena = select->scope.binder->arena;
     Bitset sorted = {0};
-    FOR_EACH (item, syntax->order_by) {
-        Ordering ordering = {.is_descending = item.is_descending,
-                             .nulls_first = item.nulls_first,
-                             .position = syntax_start(item.expression)};
-        TRY(select_find_target(select, item.expression, CLAUSE_ORDER_BY, &ordering.target, error));
-        if (!bitset_contains(sorted, ordering.target)) {
-            bitset_add(arena, &sorted, ordering.target);
-            ARRAY_PUSH(arena, &select->order_by, ordering);
+    if (syntax->orders_by_all) {
+        for (size_t target = 0; target < select->visible.columns.count; target++) {
+            int position = select->targets.items[target].position;
+            TRY(select_require_value(select, target, error));
+            TRY(add_ordering(select, syntax->order_by.items[0], target, position, &sorted, error));
         }
+        return true;
+    }
+    FOR_EACH (item, syntax->order_by) {
+        size_t target;
+        TRY(select_find_target(select, item.expression, CLAUSE_ORDER_BY, &target, error));
+        TRY(add_ordering(select, item, target, syntax_start(item.expression), &sorted, error));
     }
     return true;
 }
@@ -31,7 +49,7 @@ bool bind_distinct(Select *select, Error *error) {
         }
     }
     for (size_t number = 0; number < count; number++) {
-        TRY(select_require_value(select, number, error));
+        TRY(select_require_equality(select, number, select->targets.items[number].position, error));
     }
     return true;
 }
@@ -60,6 +78,7 @@ bool bind_distinct_on(Select *select, SyntaxList items, Error *error) {
     FOR_EACH (item, items) {
         size_t number;
         TRY(select_find_target(select, item, CLAUSE_DISTINCT_ON, &number, error));
+        TRY(select_require_equality(select, number, syntax_start(item), error));
         bitset_add(arena, &distinct, number);
         ARRAY_PUSH(arena, &select->distinct_on, number);
     }
@@ -70,72 +89,65 @@ bool bind_distinct_on(Select *select, SyntaxList items, Error *error) {
     return true;
 }
 
-static bool bind_row_count(Select *select, const Syntax *syntax, Clause clause, const Expression **count,
-                           Error *error) {
-    if (syntax == NULL || syntax->kind == SYNTAX_NULL) {
+Bitset select_sorted_targets(const Select *select) {
+    Arena *arena = select->scope.binder->arena;
+    Bitset targets = {0};
+    FOR_EACH (ordering, select->order_by) {
+        bitset_add(arena, &targets, ordering.target);
+    }
+    FOR_EACH (number, select->distinct_on) {
+        bitset_add(arena, &targets, number);
+    }
+    return targets;
+}
+
+/* A sort being put together. */
+typedef struct Sort {
+    const Select *select;
+    Bitset targets;
+    AssignmentList collated;
+    SortKeyList keys;
+} Sort;
+
+static bool add_key(Sort *sort, Ordering ordering, Error *error) {
+    Binder *binder = sort->select->scope.binder;
+    if (bitset_contains(sort->targets, ordering.target)) {
         return true;
     }
-    Scope scope = scope_for_clause(&select->scope, clause);
-    const char *name = clause_info(clause)->name;
-    size_t since = scope.binder->clock;
-    Located value;
-    TRY(bind_located(&scope, syntax, &value, error));
-    TRY(*count = coerce_argument(scope.binder, value, TYPE_BIGINT, name, error));
-    if (scope_used_since(&scope, since) == &scope) {
-        FAIL_AT(error, value.position, SQLSTATE_INVALID_COLUMN_REFERENCE,
-                "argument of %s must not contain variables", name);
+    bitset_add(binder->arena, &sort->targets, ordering.target);
+    const Expression *key =
+        collation_sort_key(binder, target_at(sort->select, ordering.target, ordering.position), error);
+    TRY(key);
+    if (key->kind != EXPRESSION_COLUMN) {
+        key = binder_assign(binder, &sort->collated, "collated", key);
     }
+    ARRAY_PUSH(binder->arena, &sort->keys,
+               (SortKey){key->column, ordering.order.is_descending, ordering.order.nulls_first});
     return true;
 }
 
-bool bind_limit(Select *select, const SyntaxQuery *syntax, Error *error) {
-    TRY(bind_row_count(select, syntax->offset, CLAUSE_OFFSET, &select->limit.offset, error));
-    return bind_row_count(select, syntax->limit, CLAUSE_LIMIT, &select->limit.count, error);
-}
-
-static ColumnId target_column(const Select *select, size_t number) {
-    return select->targets.items[number].value->column;
-}
-
-/* PostgreSQL also sorts by the DISTINCT ON expressions that ORDER BY lacks, and users come to rely on it. */
-static SortKeyList sort_keys(const Select *select) {
+Plan *select_apply_ordering(const Select *select, Plan *input, SortKeyList *keys, Error *error) {
     Arena *arena = select->scope.binder->arena;
-    SortKeyList keys = {0};
-    Bitset sorted = {0};
+    Sort sort = {.select = select};
     FOR_EACH (ordering, select->order_by) {
-        bitset_add(arena, &sorted, ordering.target);
-        ARRAY_PUSH(arena, &keys,
-                   (SortKey){.column = target_column(select, ordering.target),
-                             .is_descending = ordering.is_descending,
-                             .nulls_first = ordering.nulls_first});
+        TRY(add_key(&sort, ordering, error));
     }
+    /* PostgreSQL also sorts by the DISTINCT ON expressions that ORDER BY lacks, and users rely on it. */
     FOR_EACH (number, select->distinct_on) {
-        if (!bitset_contains(sorted, number)) {
-            bitset_add(arena, &sorted, number);
-            ARRAY_PUSH(arena, &keys, (SortKey){.column = target_column(select, number)});
-        }
+        TRY(add_key(&sort, (Ordering){.target = number}, error));
     }
-    return keys;
-}
-
-Plan *select_apply_ordering(const Select *select, Plan *input) {
-    Arena *arena = select->scope.binder->arena;
-    Plan *plan = input;
-    SortKeyList keys = sort_keys(select);
-    if (keys.count > 0) {
+    Plan *plan = plan_project(arena, input, sort.collated);
+    if (sort.keys.count > 0) {
         plan = plan_create(arena, PLAN_SORT, plan, NULL);
-        plan->sort_keys = keys;
+        plan->sort_keys = sort.keys;
+        ARRAY_EXTEND(arena, keys, sort.keys);
     }
     if (select->distinct_on.count > 0) {
         plan = plan_create(arena, PLAN_LIMIT, plan, NULL);
         plan->limit.count = expression_constant(arena, type_plain(TYPE_BIGINT), value_integer(1));
         FOR_EACH (number, select->distinct_on) {
-            ARRAY_PUSH(arena, &plan->limit.partition, target_column(select, number));
+            ARRAY_PUSH(arena, &plan->limit.partition, select->targets.items[number].value->column);
         }
-    }
-    if (select->limit.count != NULL || select->limit.offset != NULL) {
-        plan = plan_create(arena, PLAN_LIMIT, plan, NULL);
-        plan->limit = select->limit;
     }
     return plan;
 }

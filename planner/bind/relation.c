@@ -1,5 +1,7 @@
 #include "planner/bind/relation.h"
 
+#include "planner/bind/collation.h"
+
 Plan *relation_single_row(Arena *arena) {
     Plan *plan = plan_create(arena, PLAN_VALUES, NULL, NULL);
     ARRAY_PUSH(arena, &plan->values.rows, (ExpressionList){0});
@@ -29,6 +31,31 @@ void relation_compute_values(Binder *binder, Relation *relation) {
         }
     }
     relation->plan = plan_project(binder->arena, relation->plan, assignments);
+}
+
+NamedColumnList relation_copy_columns(Binder *binder, NamedColumnList columns, const char *alias,
+                                      ScanColumnList *read) {
+    NamedColumnList copies = {0};
+    FOR_EACH (column, columns) {
+        if (column.value != NULL) {
+            ColumnId id = query_add_column(binder->query, alias, column.name, column.value->type);
+            collation_note_source(binder, id, column.value);
+            ARRAY_PUSH(binder->arena, read, (ScanColumn){id, .position = read->count});
+            column.value = query_column(binder->query, id);
+        }
+        ARRAY_PUSH(binder->arena, &copies, column);
+    }
+    return copies;
+}
+
+ColumnList relation_column_list(Arena *arena, NamedColumnList columns) {
+    ColumnList list = {0};
+    FOR_EACH (column, columns) {
+        if (column.value != NULL) {
+            ARRAY_PUSH(arena, &list, column.value->column);
+        }
+    }
+    return list;
 }
 
 void relation_make_distinct(Binder *binder, Relation *relation) {

@@ -25,6 +25,12 @@ MUST_USE bool relation_check_readable(const Relation *relation, Error *error);
 /* Makes the values fit the rule for a Relation, by projecting those that do not. It leaves untyped
  * ones as they are. */
 void relation_compute_values(Binder *binder, Relation *relation);
+/* New columns with the names, types and collations of these, for a node that reads a stored copy of them.
+ * Appends the readable ones to `read`. */
+NamedColumnList relation_copy_columns(Binder *binder, NamedColumnList columns, const char *alias,
+                                      ScanColumnList *read);
+/* The columns that the readable values are. */
+ColumnList relation_column_list(Arena *arena, NamedColumnList columns);
 /* Removes duplicate rows. All columns are readable. */
 void relation_make_distinct(Binder *binder, Relation *relation);
 
@@ -50,25 +56,36 @@ MUST_USE bool bind_set_operation(const Scope *outer, const SyntaxQuery *syntax, 
 MUST_USE const Scope *bind_with(const Scope *outer, const SyntaxQuery *syntax, Error *error);
 /* NULL if no WITH clause in scope defines the name. */
 CommonTable *common_table_find(const Scope *scope, const char *name);
-MUST_USE bool common_table_read(CommonTable *table, const char *alias, Relation *relation, Error *error);
+MUST_USE bool common_table_read(CommonTable *table, const Scope *reader, const SyntaxFrom *syntax,
+                                Relation *relation, Error *error);
 
 /* table.c */
 
 /* A table or view. `naming` receives the catalog and schema in which it was found, and `folds_case`. */
 MUST_USE bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming,
                          Error *error);
-/* A function in FROM, whose arguments `scope` serves. */
+MUST_USE bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error);
+
+/* table_function.c */
+
+/* The functions of a FROM item, whose arguments `scope` serves. `is_scalar` tells whether a row of the item
+ * is one plain value, and not a record. */
 MUST_USE bool bind_table_function(const Scope *scope, const SyntaxFrom *syntax, Relation *relation,
-                                  Error *error);
+                                  bool *is_scalar, Error *error);
+
+/* sample.c */
+
+MUST_USE bool bind_sample(const Scope *scope, const SyntaxSample *syntax, Relation *relation, Error *error);
 
 /* from.c */
 
 typedef struct FromItem {
     Plan *plan;
-    Range *range;           /* its columns */
-    RangeList visible;      /* all the ranges that it brings into scope, which that one ends */
-    ColumnId first_column;  /* those that it defines have this id and higher ones */
-    size_t first_reference; /* where the level's references stood when it began */
+    Range *range;      /* its columns */
+    RangeList visible; /* all the ranges that it brings into scope, which that one ends */
+    /* Where the level's lists stood when it began. */
+    size_t first_range;
+    size_t first_reference;
 } FromItem;
 
 /* Gives the rows of the whole clause, and adds its ranges to `scope`. */

@@ -1,26 +1,44 @@
 #include "planner/bind/scope.h"
 
 #include "planner/bind/hint.h"
+#include "planner/bind/record.h"
+#include "planner/bind/scalar.h"
 
 static const ClauseInfo clauses[] = {
-    [CLAUSE_TARGETS] = {"SELECT", .allows_aggregates = true, .has_one_input = true},
+    [CLAUSE_TARGETS] = {"SELECT", .allows_aggregates = true, .allows_windows = true, .allows_sets = true,
+                        .has_one_input = true},
     [CLAUSE_FROM] = {.name = "FROM clause of their own query level"},
-    [CLAUSE_FROM_FUNCTION] = {"functions in FROM", .has_one_input = true},
+    [CLAUSE_FROM_FUNCTION] = {"functions in FROM", .allows_sets = true, .has_one_input = true},
     [CLAUSE_JOIN] = {"JOIN conditions", .has_one_input = true},
     [CLAUSE_OUTER_JOIN] = {.name = "JOIN conditions"},
     [CLAUSE_WHERE] = {"WHERE", .has_one_input = true},
-    [CLAUSE_GROUP_BY] = {"GROUP BY", .has_one_input = true},
+    [CLAUSE_GROUP_BY] = {"GROUP BY", .allows_sets = true, .has_one_input = true},
     [CLAUSE_HAVING] = {"HAVING", .allows_aggregates = true, .has_one_input = true},
-    [CLAUSE_ORDER_BY] = {"ORDER BY", .allows_aggregates = true, .has_one_input = true},
-    [CLAUSE_DISTINCT_ON] = {"DISTINCT ON", .allows_aggregates = true, .has_one_input = true},
+    [CLAUSE_ORDER_BY] = {"ORDER BY", .allows_aggregates = true, .allows_windows = true, .allows_sets = true,
+                         .has_one_input = true},
+    [CLAUSE_DISTINCT_ON] = {"DISTINCT ON", .allows_aggregates = true, .allows_windows = true,
+                            .allows_sets = true, .has_one_input = true},
     [CLAUSE_LIMIT] = {.name = "LIMIT"},
     [CLAUSE_OFFSET] = {.name = "OFFSET"},
     [CLAUSE_VALUES] = {.name = "VALUES"},
     [CLAUSE_FILTER] = {"FILTER", .has_one_input = true},
+    [CLAUSE_WINDOW] = {"window definitions", .allows_aggregates = true, .allows_sets = true,
+                       .has_one_input = true},
+    [CLAUSE_FRAME_ROWS] = {.name = "window ROWS"},
+    [CLAUSE_FRAME_RANGE] = {.name = "window RANGE"},
+    [CLAUSE_FRAME_GROUPS] = {.name = "window GROUPS"},
+    [CLAUSE_QUALIFY] = {"QUALIFY", .allows_aggregates = true, .allows_windows = true, .has_one_input = true},
+    [CLAUSE_SAMPLE] = {.name = "functions in FROM"},
 };
 
 const ClauseInfo *clause_info(Clause clause) {
     return &clauses[clause];
+}
+
+const char *clause_name_for_calls(Clause clause) {
+    bool is_frame =
+        clause == CLAUSE_FRAME_ROWS || clause == CLAUSE_FRAME_RANGE || clause == CLAUSE_FRAME_GROUPS;
+    return clauses[is_frame ? CLAUSE_WINDOW : clause].name;
 }
 
 Scope scope_open(const Scope *parent) {
@@ -35,6 +53,7 @@ Range *scope_create_range(const Scope *scope, SyntaxAlias alias, NamedColumnList
     Range *range = NEW(arena, Range);
     range->name = alias.name;
     range->index.columns = columns;
+    range->number = scope->level->ranges.count;
     ARRAY_PUSH(arena, &scope->level->ranges, range);
     return range;
 }
@@ -64,7 +83,7 @@ bool ranges_check_names(RangeList first, RangeList second, Error *error) {
 typedef struct Finding {
     const Scope *scope;
     Range *range;
-    const NamedColumn *column;
+    const NamedColumn *column; /* NULL for the whole row */
 } Finding;
 
 static Name last_name(const Syntax *reference) {
@@ -140,6 +159,11 @@ static bool find_range(const Scope *scope, NameList qualifiers, int position, Fi
     for (const Scope *outer = scope; outer != NULL && finding->range == NULL; outer = outer->parent) {
         TRY(search_for_range(outer, qualifiers, position, finding, error));
     }
+    for (const Scope *outer = scope; outer != NULL && finding->range == NULL; outer = outer->parent) {
+        if (outer->arguments != NULL && range_has_name(outer->arguments, qualifiers, NAME_MATCH_EXACT)) {
+            *finding = (Finding){.scope = outer, .range = outer->arguments};
+        }
+    }
     if (finding->range == NULL) {
         hint_report_missing_range(scope, qualifiers.items[qualifiers.count - 1].text, error);
         error->position = position;
@@ -177,19 +201,21 @@ static bool find_qualified_column(const Scope *scope, const Syntax *reference, F
 }
 
 static bool find_bare_column(const Scope *scope, const Syntax *reference, Finding *finding, Error *error) {
-    for (const Scope *outer = scope; outer != NULL; outer = outer->parent) {
+    for (const Scope *outer = scope; outer != NULL && finding->range == NULL; outer = outer->parent) {
         TRY(search_scope(outer, reference, finding, error));
-        if (finding->column != NULL) {
-            return true;
-        }
     }
-    if (find_range(scope, reference->names, reference->position, finding, error)) {
-        FAIL_AT(error, reference->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                "whole-row references are not supported");
+    for (const Scope *outer = scope; outer != NULL && finding->range == NULL; outer = outer->parent) {
+        TRY(search_for_range(outer, reference->names, reference->position, finding, error));
     }
-    hint_report_missing_column(scope, NULL, last_name(reference).text, error);
-    error->position = reference->position;
-    return false;
+    for (const Scope *outer = scope; outer != NULL && finding->range == NULL; outer = outer->parent) {
+        TRY(outer->arguments == NULL ||
+            search_range(outer, outer->arguments, reference, NAME_MATCH_EXACT, finding, error));
+    }
+    if (finding->range == NULL) {
+        hint_report_missing_column(scope, NULL, last_name(reference).text, error);
+        error->position = reference->position;
+    }
+    return finding->range != NULL;
 }
 
 static NamedColumn use_column(Finding finding, int position) {
@@ -197,9 +223,12 @@ static NamedColumn use_column(Finding finding, int position) {
     Level *level = finding.scope->level;
     NamedColumn column = *finding.column;
     column.position = position;
-    if (column.value != NULL) {
+    if (finding.range == finding.scope->arguments) {
+        level->last_reference =
+            value_varies_by_row(column.value) ? use_now(binder, position) : level->last_reference;
+    } else if (column.value != NULL) {
         column.value = expression_column(binder->arena, column.value->column, column.value->type);
-        level->last_reference = ++binder->clock;
+        level->last_reference = use_now(binder, position);
         Reference reference = {column.value, .range = finding.range, .name = column.name,
                                .position = position};
         ARRAY_PUSH(binder->arena, &level->references, reference);
@@ -207,12 +236,87 @@ static NamedColumn use_column(Finding finding, int position) {
     return column;
 }
 
+/* The record is made where the range's rows are, so that an outer join gives a null in its place and not a
+ * record of nulls. */
+static bool compute_whole_row(Binder *binder, Range *range, Error *error) {
+    NamedColumnList columns = range->index.columns;
+    for (size_t at = 0; at < columns.count; at++) {
+        TRY(column_check_readable(&columns.items[at], error));
+    }
+    range->whole_row = record_create(binder, columns);
+    if (range->plan != NULL) {
+        AssignmentList assignments = {0};
+        range->whole_row = binder_assign(binder, &assignments, range->name, range->whole_row);
+        Plan *rows = arena_copy(binder->arena, range->plan, sizeof *rows);
+        *range->plan = *plan_project(binder->arena, rows, assignments);
+    }
+    return true;
+}
+
+static bool use_whole_row(Finding finding, int position, NamedColumn *column, Error *error) {
+    Range *range = finding.range;
+    TRY(range->whole_row != NULL || compute_whole_row(finding.scope->binder, range, error));
+    finding.column = &(NamedColumn){.name = "*", .value = range->whole_row};
+    *column = use_column(finding, position);
+    column->name = range->name;
+    return true;
+}
+
+const Expression *scope_resolve_whole_row(const Scope *scope, const Syntax *star, Error *error) {
+    Finding finding = {0};
+    NamedColumn column;
+    TRY(check_name_length(scope->binder->arena, star, error));
+    TRY(find_range(scope, star->names, star->position, &finding, error));
+    TRY(use_whole_row(finding, star->position, &column, error));
+    return column.value;
+}
+
+/* Leaves `target` NULL unless the name is an alias of the select list, and no column of FROM. */
+static bool find_alias(const Scope *scope, const Syntax *reference, const Syntax **target, Error *error) {
+    bool is_column;
+    TRY(scope_has_own_column(scope, reference, &is_column, error));
+    const char *name = last_name(reference).text;
+    FOR_EACH (written, scope->aliases->targets) {
+        if (is_column || written.alias == NULL || strcmp(written.alias, name) != 0) {
+            continue;
+        }
+        if (*target != NULL) {
+            FAIL_AT(error, reference->position, SQLSTATE_AMBIGUOUS_COLUMN,
+                    "column reference \"%s\" is ambiguous", name);
+        }
+        *target = written.expression;
+    }
+    return true;
+}
+
+/* It stands for its expression, written out again. */
+static bool use_alias(const Scope *scope, const Syntax *reference, const Syntax *target, NamedColumn *column,
+                      Error *error) {
+    Scope plain = *scope;
+    plain.aliases = NULL;
+    *column = (NamedColumn){.name = last_name(reference).text, .position = reference->position};
+    TRY(column->value = bind_expression(&plain, target, error));
+    if (expression_is_volatile(column->value)) {
+        FAIL_AT(error, reference->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                "the alias of a volatile expression is not supported in QUALIFY");
+    }
+    return true;
+}
+
 bool scope_resolve_column(const Scope *scope, const Syntax *reference, NamedColumn *column, Error *error) {
     Finding finding = {0};
     if (reference->names.count == 1) {
+        const Syntax *target = NULL;
+        TRY(scope->aliases == NULL || find_alias(scope, reference, &target, error));
+        if (target != NULL) {
+            return use_alias(scope, reference, target, column, error);
+        }
         TRY(find_bare_column(scope, reference, &finding, error));
     } else {
         TRY(find_qualified_column(scope, reference, &finding, error));
+    }
+    if (finding.column == NULL) {
+        return use_whole_row(finding, reference->position, column, error);
     }
     *column = use_column(finding, reference->position);
     return true;
@@ -249,9 +353,17 @@ bool scope_expand_star(const Scope *scope, const Syntax *star, NamedColumnList *
 const Scope *scope_used_since(const Scope *scope, size_t since) {
     for (; scope != NULL; scope = scope->parent) {
         const Level *level = scope->level;
-        if (level != NULL && (level->last_reference > since || level->last_aggregate > since)) {
+        if (level != NULL && (level->last_reference.clock > since || level->last_aggregate.clock > since)) {
             return scope;
         }
     }
     return NULL;
+}
+
+bool scope_refuse_variables(const Scope *scope, size_t since, const char *construct, Error *error) {
+    if (scope->level->last_reference.clock > since) {
+        FAIL_AT(error, scope->level->last_reference.position, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                "argument of %s must not contain variables", construct);
+    }
+    return true;
 }

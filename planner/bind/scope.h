@@ -15,6 +15,9 @@ typedef struct Range {
     /* A join has taken over its columns, which now only a qualified name can reach here. */
     bool needs_qualifier;
     ColumnIndex index;
+    size_t number;               /* in its level's list */
+    Plan *plan;                  /* gives its columns */
+    const Expression *whole_row; /* a column that `plan` gets when the range is first used as a value */
 } Range;
 typedef ARRAY(Range *) RangeList;
 
@@ -26,16 +29,34 @@ typedef struct Reference {
     int position;
 } Reference;
 
+/* The latest time that a query used something. */
+typedef struct Use {
+    size_t clock; /* the binder's */
+    int position;
+} Use;
+
+typedef struct GroupingCall GroupingCall;
+typedef struct SetUse SetUse;
+typedef ARRAY(SetUse *) SetUseList;
+typedef struct Window Window;
+typedef struct WindowDefinition WindowDefinition;
+
 /* What is gathered about one SELECT while it is bound, also from the subqueries in it. */
 typedef struct Level {
     RangeList ranges;    /* all so far, visible or not */
     RangeList preceding; /* those that a LATERAL item would see now */
     ARRAY(Reference) references;
     Definitions aggregates;
-    /* The binder's clock at the latest use of one of its columns, and of one of its aggregates. */
-    size_t last_reference;
-    size_t last_aggregate;
-    int last_aggregate_position;
+    ARRAY(GroupingCall *) grouping_calls;
+    ARRAY(const WindowDefinition *) named_windows;
+    ARRAY(Window *) windows;
+    SetUseList set_calls; /* those that are not in the plan yet, inner ones first */
+
+    Use last_reference;
+    Use last_aggregate; /* GROUPING() counts as one */
+    Use last_window;
+    Use last_set_call;
+    bool reads_work_table; /* its FROM clause names the recursive query that it is a part of */
 } Level;
 
 typedef enum Clause {
@@ -53,15 +74,25 @@ typedef enum Clause {
     CLAUSE_OFFSET,
     CLAUSE_VALUES,
     CLAUSE_FILTER,
+    CLAUSE_WINDOW,
+    CLAUSE_FRAME_ROWS,
+    CLAUSE_FRAME_RANGE,
+    CLAUSE_FRAME_GROUPS,
+    CLAUSE_QUALIFY,
+    CLAUSE_SAMPLE,
 } Clause;
 
 typedef struct ClauseInfo {
     const char *name; /* as messages have it */
     bool allows_aggregates;
+    bool allows_windows;
+    bool allows_sets;
     bool has_one_input; /* so that values can be computed for it beforehand */
 } ClauseInfo;
 
 const ClauseInfo *clause_info(Clause clause);
+/* Its name in messages about window functions and sets, to which a frame is just a part of a window. */
+const char *clause_name_for_calls(Clause clause);
 
 typedef struct CommonTable CommonTable;
 
@@ -73,6 +104,11 @@ struct Scope {
     Clause clause;
     RangeList ranges;
     CommonTable *common_table;
+    /* Of the SQL function whose body this is. The values may be any expressions, and any column hides them.
+     */
+    Range *arguments;
+    const SyntaxSelect *aliases; /* in QUALIFY: the select list, whose aliases come after the ranges */
+    const char *barrier;         /* what is around it, if a recursive reference cannot stand in that */
 };
 
 /* The first scope of a new SELECT, with no ranges yet. */
@@ -82,6 +118,10 @@ static inline Scope scope_for_clause(const Scope *scope, Clause clause) {
     Scope copy = *scope;
     copy.clause = clause;
     return copy;
+}
+
+static inline Use use_now(Binder *binder, int position) {
+    return (Use){.clock = ++binder->clock, .position = position};
 }
 
 /* Adds a range to the level's, with columns_apply_alias. It is in no scope yet. */
@@ -95,9 +135,19 @@ MUST_USE bool scope_resolve_column(const Scope *scope, const Syntax *reference, 
                                    Error *error);
 MUST_USE bool scope_expand_star(const Scope *scope, const Syntax *star, NamedColumnList *columns,
                                 Error *error);
+/* A star that stands for one value, as in count(t.*). */
+MUST_USE const Expression *scope_resolve_whole_row(const Scope *scope, const Syntax *star, Error *error);
 /* Whether a range of this very scope has a column of that name. Fails if several do. */
 MUST_USE bool scope_has_own_column(const Scope *scope, const Syntax *reference, bool *has_column,
                                    Error *error);
 
 /* The innermost scope whose columns or aggregates were used since the clock read `since`, or NULL. */
 const Scope *scope_used_since(const Scope *scope, size_t since);
+/* Fails if the argument of `construct`, bound since then, used a column of the scope's own query. */
+MUST_USE bool scope_refuse_variables(const Scope *scope, size_t since, const char *construct, Error *error);
+
+/* Whether it reads a column or a subquery, and so is no constant even when the statement runs. */
+static inline bool value_varies_by_row(const Expression *expression) {
+    return expression_contains(expression, EXPRESSION_COLUMN) ||
+           expression_contains(expression, EXPRESSION_SUBQUERY);
+}

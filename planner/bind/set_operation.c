@@ -1,13 +1,10 @@
 /* UNION, INTERSECT and EXCEPT. Types are matched a pair at a time, as PostgreSQL does it, but a chain of
  * unions still becomes one node: its branches are collected until something else needs their rows. */
-#include "planner/bind/coerce.h"
-#include "planner/bind/relation.h"
+#include "planner/bind/set_operation.h"
 
-/* A union that has not been built yet, or a lone query. */
-typedef struct Branches {
-    ARRAY(Relation) relations; /* their values are not projected yet, but agree in type */
-    bool is_distinct;
-} Branches;
+#include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
+#include "planner/bind/row_calls.h"
 
 static const char *operation_name(const SyntaxQuery *syntax) {
     return syntax->kind == SYNTAX_QUERY_UNION       ? "UNION"
@@ -33,20 +30,32 @@ static bool convert_column(Binder *binder, Branches *side, size_t column, TypeId
     return true;
 }
 
-static bool match_types(Binder *binder, Branches *left, Branches *right, const char *operation,
-                        Error *error) {
+static bool check_comparable(Binder *binder, Located left, Located right, Error *error) {
+    ColumnId merged = query_add_column(binder->query, NULL, "merged", left.expression->type);
+    collation_note_source(binder, merged, left.expression);
+    collation_note_source(binder, merged, right.expression);
+    return collation_check_column(binder, merged, right.position, error) &&
+           coerce_require_equality(binder, left, error);
+}
+
+bool branches_match_types(Binder *binder, const SyntaxQuery *syntax, Branches *left, Branches *right,
+                          Error *error) {
+    const char *operation = operation_name(syntax);
     const Relation *first = &left->relations.items[0];
     const Relation *second = &right->relations.items[0];
     if (first->columns.count != second->columns.count) {
         FAIL_AT(error, second->columns.count > 0 ? second->columns.items[0].position : 0,
                 SQLSTATE_SYNTAX_ERROR, "each %s query must have the same number of columns", operation);
     }
+    bool compares_rows = syntax->kind != SYNTAX_QUERY_UNION || !syntax->set.is_all;
     for (size_t column = 0; column < first->columns.count; column++) {
         Located pair[] = {column_of(first, column), column_of(second, column)};
         TypeId common = coerce_choose_common((LocatedList){.items = pair, .count = 2}, operation, error);
         TRY(common);
         TRY(convert_column(binder, left, column, common, operation, error));
         TRY(convert_column(binder, right, column, common, operation, error));
+        TRY(!compares_rows ||
+            check_comparable(binder, column_of(first, column), column_of(second, column), error));
     }
     return true;
 }
@@ -68,16 +77,15 @@ static Relation build_union(Binder *binder, Branches branches) {
         NamedColumn column = inputs[0].columns.items[at];
         Type type = merged_type(inputs, branches.relations.count, at);
         column.value = query_column(binder->query, query_add_column(binder->query, NULL, column.name, type));
+        FOR_EACH (input, branches.relations) {
+            collation_note_source(binder, column.value->column, input.columns.items[at].value);
+        }
         ARRAY_PUSH(arena, &union_all->columns, column.value->column);
         ARRAY_PUSH(arena, &result.columns, column);
     }
     FOR_EACH (input, branches.relations) {
         relation_compute_values(binder, &input);
-        ColumnList columns = {0};
-        FOR_EACH (column, input.columns) {
-            ARRAY_PUSH(arena, &columns, column.value->column);
-        }
-        ARRAY_PUSH(arena, &union_all->input_columns, columns);
+        ARRAY_PUSH(arena, &union_all->input_columns, relation_column_list(arena, input.columns));
         ARRAY_PUSH(arena, &result.plan->inputs, input.plan);
     }
     if (branches.is_distinct) {
@@ -86,17 +94,23 @@ static Relation build_union(Binder *binder, Branches branches) {
     return result;
 }
 
-/* Leaves one relation in the place of all. */
-static void collapse(Binder *binder, Branches *branches) {
+Relation branches_collapse(Binder *binder, Branches *branches) {
     if (branches->relations.count > 1) {
         branches->relations.items[0] = build_union(binder, *branches);
         branches->relations.count = 1;
         branches->is_distinct = false;
     }
+    return branches->relations.items[0];
 }
 
-/* The distinct rows of the left side that have, or lack, an equal on the right. Nulls are equal here. */
-static Relation build_comparison(Binder *binder, JoinKind kind, Relation left, Relation right) {
+/* Tells equal rows apart, by counting them from 1. */
+static const Expression *number_repeats(Binder *binder, Relation *relation) {
+    ColumnList columns = relation_column_list(binder->arena, relation->columns);
+    return window_count_rows(binder, &relation->plan, "row_number", columns, (SortKeyList){0});
+}
+
+/* The rows of the left side that have, or lack, an equal on the right. Nulls are equal here. */
+static Relation build_comparison(Binder *binder, const SyntaxQuery *syntax, Relation left, Relation right) {
     Arena *arena = binder->arena;
     relation_compute_values(binder, &left);
     relation_compute_values(binder, &right);
@@ -109,14 +123,22 @@ static Relation build_comparison(Binder *binder, JoinKind kind, Relation left, R
         type.modifier = type.modifier == other->type.modifier ? type.modifier : NO_MODIFIER;
         column->value = expression_column(arena, column->value->column, type);
     }
+    if (syntax->set.is_all) {
+        const Expression *number = number_repeats(binder, &left);
+        ARRAY_PUSH(arena, &conditions,
+                   expression_compare(arena, COMPARE_EQUAL, number, number_repeats(binder, &right)));
+    }
+    JoinKind kind = syntax->kind == SYNTAX_QUERY_INTERSECT ? JOIN_SEMI : JOIN_ANTI;
     left.plan = plan_join(arena, kind, left.plan, right.plan, conditions);
-    relation_make_distinct(binder, &left);
+    if (!syntax->set.is_all) {
+        relation_make_distinct(binder, &left);
+    }
     return left;
 }
 
 static bool bind_operation(const Scope *scope, const SyntaxQuery *syntax, Branches *result, Error *error);
 
-static bool bind_operand(const Scope *scope, const SyntaxQuery *syntax, Branches *result, Error *error) {
+bool bind_branches(const Scope *scope, const SyntaxQuery *syntax, Branches *result, Error *error) {
     bool is_operation = syntax->kind != SYNTAX_QUERY_SELECT && syntax->kind != SYNTAX_QUERY_VALUES;
     bool has_own_clauses = syntax->with.count > 0 || syntax->order_by.count > 0 || syntax->limit != NULL ||
                            syntax->offset != NULL;
@@ -132,38 +154,46 @@ static bool bind_operand(const Scope *scope, const SyntaxQuery *syntax, Branches
     return true;
 }
 
-static bool bind_operation(const Scope *scope, const SyntaxQuery *syntax, Branches *result, Error *error) {
-    Binder *binder = scope->binder;
+bool branches_combine(Binder *binder, const SyntaxQuery *syntax, Branches *left, Branches *right,
+                      Error *error) {
     bool is_union = syntax->kind == SYNTAX_QUERY_UNION;
-    if (!is_union && syntax->set.is_all) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s ALL is not supported", operation_name(syntax));
+    if (!is_union || (syntax->set.is_all && left->is_distinct)) {
+        branches_collapse(binder, left);
     }
-    Branches sides[2];
-    TRY(bind_operand(scope, syntax->set.left, &sides[0], error));
-    TRY(bind_operand(scope, syntax->set.right, &sides[1], error));
-    for (size_t side = 0; side < COUNT_OF(sides); side++) {
-        if (!is_union || (syntax->set.is_all && sides[side].is_distinct)) {
-            collapse(binder, &sides[side]);
-        }
+    if (!is_union || (syntax->set.is_all && right->is_distinct)) {
+        branches_collapse(binder, right);
     }
-    TRY(match_types(binder, &sides[0], &sides[1], operation_name(syntax), error));
-
-    *result = sides[0];
+    TRY(branches_match_types(binder, syntax, left, right, error));
     if (is_union) {
-        ARRAY_EXTEND(binder->arena, &result->relations, sides[1].relations);
-        result->is_distinct = !syntax->set.is_all;
+        ARRAY_EXTEND(binder->arena, &left->relations, right->relations);
+        left->is_distinct = !syntax->set.is_all;
     } else {
-        JoinKind kind = syntax->kind == SYNTAX_QUERY_INTERSECT ? JOIN_SEMI : JOIN_ANTI;
-        result->relations.items[0] =
-            build_comparison(binder, kind, sides[0].relations.items[0], sides[1].relations.items[0]);
+        left->relations.items[0] =
+            build_comparison(binder, syntax, left->relations.items[0], right->relations.items[0]);
     }
     return true;
+}
+
+static bool bind_side(const Scope *scope, const SyntaxQuery *syntax, bool is_right, Branches *side,
+                      Error *error) {
+    Scope inner = {.binder = scope->binder, .parent = scope};
+    bool is_subtracted = is_right && syntax->kind == SYNTAX_QUERY_EXCEPT;
+    if (syntax->kind != SYNTAX_QUERY_UNION && (syntax->set.is_all || is_subtracted)) {
+        inner.barrier = operation_name(syntax);
+        scope = &inner;
+    }
+    return bind_branches(scope, is_right ? syntax->set.right : syntax->set.left, side, error);
+}
+
+static bool bind_operation(const Scope *scope, const SyntaxQuery *syntax, Branches *result, Error *error) {
+    Branches right;
+    TRY(bind_side(scope, syntax, false, result, error) && bind_side(scope, syntax, true, &right, error));
+    return branches_combine(scope->binder, syntax, result, &right, error);
 }
 
 bool bind_set_operation(const Scope *outer, const SyntaxQuery *syntax, Relation *relation, Error *error) {
     Branches branches;
     TRY(bind_operation(outer, syntax, &branches, error));
-    collapse(outer->binder, &branches);
-    *relation = branches.relations.items[0];
+    *relation = branches_collapse(outer->binder, &branches);
     return true;
 }

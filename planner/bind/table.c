@@ -1,4 +1,4 @@
-/* Where rows come from: the catalog's tables and views, foreign tables, and functions in FROM. */
+/* Where rows come from: the catalog's tables and views, foreign tables, and read_files. */
 #include "planner/bind/coerce.h"
 #include "planner/bind/hint.h"
 #include "planner/bind/relation.h"
@@ -215,9 +215,9 @@ static bool bind_file_options(const Scope *scope, const Syntax *call, OptionList
     return true;
 }
 
-static bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error) {
+bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error) {
     Binder *binder = scope->binder;
-    const Syntax *call = syntax->function;
+    const Syntax *call = syntax->functions.items[0].call;
     TRY(authorize(binder->request->snapshot, binder->naming.user, PRIVILEGE_REACH_OUTSIDE, NULL, error));
     const char *first_name = call->arguments.count > 0 ? call->call.argument_names.items[0] : NULL;
     if (call->arguments.count == 0 || (first_name != NULL && strcmp(first_name, "path") != 0) ||
@@ -231,22 +231,5 @@ static bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relati
     const Table *table = connector_open_files(binder->request->connectors, path, options, error);
     TRY(table);
     *relation = scan_table(binder, table, call->text, syntax->alias.name);
-    return true;
-}
-
-bool bind_table_function(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error) {
-    Binder *binder = scope->binder;
-    const Syntax *call = syntax->function;
-    if (call->kind == SYNTAX_CALL && strcmp(call->text, "read_files") == 0) {
-        return bind_read_files(scope, syntax, relation, error);
-    }
-    /* Any other function gives one row of one column, which is named like the item. */
-    Located value;
-    TRY(bind_located(scope, call, &value, error));
-    NamedColumn column = {.name = syntax->alias.name ? syntax->alias.name : column_name_for(binder, call)};
-    TRY(column.value = coerce_to_known(binder, value, error));
-    *relation = (Relation){.plan = relation_single_row(binder->arena)};
-    ARRAY_PUSH(binder->arena, &relation->columns, column);
-    relation_compute_values(binder, relation);
     return true;
 }

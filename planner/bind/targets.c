@@ -1,5 +1,6 @@
 /* The select list, and how other clauses refer to it. */
 #include "planner/bind/coerce.h"
+#include "planner/bind/record.h"
 #include "planner/bind/scalar.h"
 #include "planner/bind/select.h"
 
@@ -21,27 +22,96 @@ static bool bind_target(const Scope *scope, const Syntax *syntax, NamedColumn *t
 /* `since` is the binder's clock from before the target was bound. */
 static void add_target(Select *select, NamedColumn target, size_t since) {
     Arena *arena = select->scope.binder->arena;
-    if (select->scope.level->last_aggregate > since) {
+    if (select->scope.level->last_aggregate.clock > since) {
         bitset_add(arena, &select->aggregated, select->targets.count);
+    }
+    if (select->scope.level->last_window.clock > since) {
+        bitset_add(arena, &select->windowed, select->targets.count);
     }
     ARRAY_PUSH(arena, &select->targets, target);
 }
 
-bool bind_targets(Select *select, const SyntaxSelect *syntax, Error *error) {
+/* In "t.* EXCEPT (a)" the name is that of a column of t, whatever other tables have. */
+static bool find_excepted(const Scope *scope, const Syntax *star, const Syntax *reference,
+                          NamedColumn *column, Error *error) {
+    Syntax qualified = *reference;
+    if (reference->names.count == 1) {
+        qualified.names = (NameList){0};
+        ARRAY_EXTEND(scope->binder->arena, &qualified.names, star->names);
+        ARRAY_EXTEND(scope->binder->arena, &qualified.names, reference->names);
+    }
+    return scope_resolve_column(scope, &qualified, column, error);
+}
+
+static bool have_one_value(const NamedColumn *first, const NamedColumn *second) {
+    return first->value != NULL && second->value != NULL && expression_equal(first->value, second->value);
+}
+
+static bool is_same_column(const NamedColumn *first, const NamedColumn *second) {
+    bool are_unreadable = first->value == NULL && second->value == NULL;
+    return are_unreadable ? first->name == second->name : have_one_value(first, second);
+}
+
+static bool expand_star(const Scope *scope, const Syntax *star, NamedColumnList *columns, Error *error) {
+    Arena *arena = scope->binder->arena;
+    NamedColumnList all = {0};
+    TRY(scope_expand_star(scope, star, &all, error));
+    Bitset left_out = {0};
+    FOR_EACH (reference, star->arguments) {
+        NamedColumn column;
+        TRY(find_excepted(scope, star, reference, &column, error));
+        size_t at = 0;
+        while (at < all.count && !is_same_column(&all.items[at], &column)) {
+            at++;
+        }
+        if (at == all.count) {
+            FAIL_AT(error, reference->position, SQLSTATE_UNDEFINED_COLUMN,
+                    "column \"%s\" in EXCEPT is not among those of the star", column.name);
+        }
+        if (bitset_contains(left_out, at)) {
+            FAIL_AT(error, reference->position, SQLSTATE_DUPLICATE_COLUMN,
+                    "column \"%s\" appears more than once in EXCEPT", column.name);
+        }
+        bitset_add(arena, &left_out, at);
+    }
+    for (size_t at = 0; at < all.count; at++) {
+        if (!bitset_contains(left_out, at)) {
+            ARRAY_PUSH(arena, columns, all.items[at]);
+        }
+    }
+    return true;
+}
+
+/* Appends the one or several columns that an entry of the select list gives. */
+static bool bind_entry(const Scope *scope, SyntaxTarget written, NamedColumnList *columns, Error *error) {
+    if (written.expression->kind == SYNTAX_STAR) {
+        return expand_star(scope, written.expression, columns, error);
+    }
+    if (written.expression->kind == SYNTAX_ALL_FIELDS) {
+        Located record;
+        TRY(bind_located(scope, written.expression->arguments.items[0], &record, error));
+        return record_expand(scope->binder, record, columns, error);
+    }
+    NamedColumn target;
+    TRY(bind_target(scope, written.expression, &target, error));
+    if (written.alias != NULL) {
+        target.name = written.alias;
+        target.folds_case = false;
+    }
+    ARRAY_PUSH(scope->binder->arena, columns, target);
+    return true;
+}
+
+bool bind_targets(Select *select, Error *error) {
     Scope scope = scope_for_clause(&select->scope, CLAUSE_TARGETS);
-    FOR_EACH (written, syntax->targets) {
-        if (written.expression->kind == SYNTAX_STAR) {
-            TRY(scope_expand_star(&scope, written.expression, &select->targets, error));
-            continue;
-        }
+    NamedColumnList columns = {0};
+    FOR_EACH (written, select->syntax->targets) {
         size_t since = scope.binder->clock;
-        NamedColumn target;
-        TRY(bind_target(&scope, written.expression, &target, error));
-        if (written.alias != NULL) {
-            target.name = written.alias;
-            target.folds_case = false;
+        columns.count = 0;
+        TRY(bind_entry(&scope, written, &columns, error));
+        FOR_EACH (column, columns) {
+            add_target(select, column, since);
         }
-        add_target(select, target, since);
     }
     if (select->targets.count > TARGET_LIMIT) {
         FAIL(error, SQLSTATE_TOO_MANY_COLUMNS, "target lists can have at most %d entries", TARGET_LIMIT);
@@ -58,8 +128,10 @@ bool select_require_value(Select *select, size_t number, Error *error) {
     return true;
 }
 
-static bool have_one_value(const NamedColumn *first, const NamedColumn *second) {
-    return first->value != NULL && second->value != NULL && expression_equal(first->value, second->value);
+bool select_require_equality(Select *select, size_t number, int position, Error *error) {
+    TRY(select_require_value(select, number, error));
+    Located value = {select->targets.items[number].value, position};
+    return coerce_require_equality(select->scope.binder, value, error);
 }
 
 /* Leaves `number` as NAME_NOT_FOUND if the name is not a target's. */

@@ -1,5 +1,6 @@
 /* VALUES lists. */
 #include "planner/bind/coerce.h"
+#include "planner/bind/collation.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
 
@@ -34,6 +35,9 @@ bool bind_values(const Scope *outer, const SyntaxQuery *syntax, Relation *relati
         TRY(coerce_to_common(binder, cells[at], "VALUES", &type, error));
         const char *name = arena_format(arena, "column%zu", at + 1);
         ColumnId column = query_add_column(binder->query, NULL, name, type);
+        FOR_EACH (cell, cells[at]) {
+            collation_note_source(binder, column, cell.expression);
+        }
         ARRAY_PUSH(arena, &values->columns, column);
         ARRAY_PUSH(arena, &relation->columns,
                    (NamedColumn){.name = name, .value = query_column(binder->query, column)});

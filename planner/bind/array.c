@@ -53,7 +53,8 @@ const Expression *bind_array_as(const Scope *scope, const Syntax *syntax, Type t
 static bool add_subscript(const Scope *scope, const Syntax *syntax, int32_t absent, ExpressionList *arguments,
                           Error *error) {
     Binder *binder = scope->binder;
-    Located value = {expression_constant(binder->arena, type_plain(TYPE_INTEGER), value_integer(absent))};
+    Located value = {.expression =
+                         expression_constant(binder->arena, type_plain(TYPE_INTEGER), value_integer(absent))};
     TRY(syntax == NULL || bind_located(scope, syntax, &value, error));
     if (!coerce_is_possible(located_type(value), TYPE_INTEGER, CAST_ASSIGNMENT)) {
         FAIL_AT(error, value.position, SQLSTATE_DATATYPE_MISMATCH, "array subscript must have type integer");
@@ -118,7 +119,8 @@ static const Expression *subscript_jsonb(const Scope *scope, const Syntax *synta
         TRY(step);
         ARRAY_PUSH(scope->binder->arena, &steps, step);
     }
-    Located operands[] = {document, {array_create(scope->binder, type_plain(TYPE_TEXT), steps)}};
+    Located operands[] = {document,
+                          {.expression = array_create(scope->binder, type_plain(TYPE_TEXT), steps)}};
     return apply_operator(scope->binder, "#>", (LocatedList){.items = operands, .count = 2}, syntax->position,
                           error);
 }

@@ -10,7 +10,8 @@
 static bool fill_defaults(Binder *binder, const Function *function, ExpressionList arguments, Error *error) {
     for (size_t at = 0; at < arguments.count; at++) {
         if (arguments.items[at] == NULL) {
-            Located text = {binder_string(binder, TYPE_UNKNOWN, function->parameters[at].default_text)};
+            Located text = {.expression =
+                                binder_string(binder, TYPE_UNKNOWN, function->parameters[at].default_text)};
             TRY(arguments.items[at] = coerce_to(binder, text, function->arguments[at], error));
         }
     }

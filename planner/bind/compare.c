@@ -89,7 +89,7 @@ const Expression *compare_values(Binder *binder, Comparison comparison, Located 
     const char *needed =
         comparison_is_ordering(comparison) ? "a comparison function" : "an equality operator";
     TRY(record_check_comparable(left.expression->type.shape, right.expression->type.shape, error));
-    TRY(coerce_require_operator((Located){left.expression}, needed, error));
+    TRY(coerce_require_operator((Located){.expression = left.expression}, needed, error));
     return collation_adapt_comparison(
         binder, expression_compare(binder->arena, comparison, left.expression, right.expression), error);
 }
@@ -138,7 +138,7 @@ static const Expression *order_rows(const Scope *scope, Comparison comparison, L
 }
 
 static bool as_one_value(Binder *binder, Comparand comparand, Located *value, Error *error) {
-    *value = comparand.is_row ? (Located){record_from_values(binder, comparand.fields, error)}
+    *value = comparand.is_row ? (Located){.expression = record_from_values(binder, comparand.fields, error)}
                               : comparand.fields.items[0];
     return value->expression != NULL;
 }

@@ -56,7 +56,7 @@ const Expression *bind_parameter(const Scope *scope, const Syntax *syntax, Error
     }
     size_t index = (size_t)syntax->integer - 1;
     if (scope != NULL) {
-        scope->level->last_reference = ++binder->clock;
+        scope->level->last_reference = use_now(binder, syntax->position);
         return scope->arguments->index.columns.items[index].value;
     }
     while (query->parameters.count <= index) {

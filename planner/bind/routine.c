@@ -220,7 +220,7 @@ static bool convert_result(Binder *binder, const SyntaxFunction *function, const
                            NamedColumn *column, Error *error) {
     Type type;
     TRY(bind_type(declared, &type, error));
-    Located value = {column->value, column->position};
+    Located value = {.expression = column->value, column->position};
     if (!coerce_is_possible(located_type(value), type.id, CAST_ASSIGNMENT)) {
         const char *detail =
             arena_format(binder->arena, "Actual return type is %s.", type_sql_name(located_type(value)));
@@ -308,7 +308,8 @@ static const Expression *bind_as_subquery(const Expansion *expansion, Error *err
     Relation relation;
     TRY(bind_rows(expansion, &relation, error));
     if (relation.columns.count != 1) {
-        NamedColumn row = {expansion->routine->syntax->name, record_create(binder, relation.columns)};
+        NamedColumn row = {.name = expansion->routine->syntax->name,
+                           .value = record_create(binder, relation.columns)};
         relation.columns = (NamedColumnList){0};
         ARRAY_PUSH(binder->arena, &relation.columns, row);
         relation_compute_values(binder, &relation);
@@ -323,7 +324,7 @@ static const Expression *bind_as_subquery(const Expansion *expansion, Error *err
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
              "a function that returns a set of arrays is supported only in FROM");
     }
-    Located rows = {subquery_create_array(binder, relation.plan, result, error)};
+    Located rows = {.expression = subquery_create_array(binder, relation.plan, result, error)};
     TRY(rows.expression);
     return resolve_built_in(binder, "unnest", (LocatedList){.items = &rows, .count = 1}, error);
 }

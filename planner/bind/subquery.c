@@ -32,8 +32,8 @@ static SortKeyList find_order(const Plan *plan) {
 /* COALESCE((SELECT array_agg(result ORDER BY ...) FROM plan), '{}') */
 const Expression *subquery_create_array(Binder *binder, Plan *plan, const Expression *result, Error *error) {
     Arena *arena = binder->arena;
-    const Expression *call =
-        resolve_built_in(binder, "array_agg", (LocatedList){.items = &(Located){result}, .count = 1}, error);
+    const Expression *call = resolve_built_in(
+        binder, "array_agg", (LocatedList){.items = &(Located){.expression = result}, .count = 1}, error);
     TRY(call);
     SortKeyList keys = find_order(plan);
     AggregateOrder *order = NEW_ARRAY(arena, AggregateOrder, keys.count);

@@ -24,22 +24,6 @@ static Relation scan_table(Binder *binder, const Table *table, const char *name,
     return relation;
 }
 
-/* Every object that a query reads passes through here. */
-static bool use_object(Binder *binder, const Object *object, Error *error) {
-    TRY(authorize(binder->request->snapshot, binder->naming.user, PRIVILEGE_SELECT, object, error));
-    ObjectList *dependencies = binder->request->dependencies;
-    if (dependencies == NULL || binder->naming.view != NULL) {
-        return true;
-    }
-    FOR_EACH (known, *dependencies) {
-        if (known == object) {
-            return true;
-        }
-    }
-    ARRAY_PUSH(binder->arena, dependencies, object);
-    return true;
-}
-
 static void report_missing_table(Binder *binder, QualifiedName name, Error *error) {
     const char *written = qualified_name_format(name, binder->arena);
     if (hint_is_postgres_relation(name)) {
@@ -125,7 +109,7 @@ static bool bind_local_table(Binder *binder, const Object *catalog, const Syntax
         report_missing_table(binder, name, error);
         return false;
     }
-    TRY(use_object(binder, object, error));
+    TRY(binder_use_object(binder, object, PRIVILEGE_SELECT, error));
     naming->schema = catalog_get(snapshot, object->parent)->name;
     if (object->kind == OBJECT_TABLE) {
         return bind_stored_table(binder, object, syntax->alias.name, relation, error);
@@ -170,7 +154,7 @@ bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Ra
     if (!object_is_foreign_catalog(catalog)) {
         return bind_local_table(binder, catalog, syntax, relation, naming, error);
     }
-    TRY(use_object(binder, catalog, error));
+    TRY(binder_use_object(binder, catalog, PRIVILEGE_SELECT, error));
     const Table *table = open_foreign_table(binder, catalog, name, naming, error);
     TRY(table);
     naming->folds_case = true;

@@ -201,12 +201,6 @@ static const Function functions[] = {
     INFALLIBLE_FUNCTION("~~", TYPE_BOOLEAN, like_bytes_kernel, TYPE_BYTEA, TYPE_BYTEA),
     INFALLIBLE_FUNCTION("!~~", TYPE_BOOLEAN, like_bytes_kernel, TYPE_BYTEA, TYPE_BYTEA),
     FUNCTION("like_escape", TYPE_BYTEA, change_escape_kernel, TYPE_BYTEA, TYPE_BYTEA),
-    FUNCTION("~", TYPE_BOOLEAN, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
-    FUNCTION("!~", TYPE_BOOLEAN, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
-    FUNCTION("~*", TYPE_BOOLEAN, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
-    FUNCTION("!~*", TYPE_BOOLEAN, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
-    FUNCTION("similar_to_escape", TYPE_TEXT, unsupported_kernel, TYPE_TEXT),
-    FUNCTION("similar_to_escape", TYPE_TEXT, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
 };
 
 const FunctionTable like_functions = FUNCTION_TABLE(functions);

@@ -229,9 +229,6 @@ static const Function functions[] = {
     INFALLIBLE_FUNCTION("rtrim", TYPE_TEXT, trim_end_kernel, TYPE_TEXT),
     INFALLIBLE_FUNCTION("btrim", TYPE_TEXT, trim_both_kernel, TYPE_TEXT),
     FUNCTION("split_part", TYPE_TEXT, split_part_kernel, TYPE_TEXT, TYPE_TEXT, TYPE_INTEGER),
-    /* These take a regular expression. */
-    FUNCTION("substring", TYPE_TEXT, unsupported_kernel, TYPE_TEXT, TYPE_TEXT),
-    FUNCTION("substring", TYPE_TEXT, unsupported_kernel, TYPE_TEXT, TYPE_TEXT, TYPE_TEXT),
 };
 
 const FunctionTable string_functions = FUNCTION_TABLE(functions);

@@ -42,6 +42,15 @@ bool text_list_add(const Call *call, TextList *list, Value piece, Error *error) 
     return true;
 }
 
+bool text_list_read(const Call *call, const RowSet *set, uint64_t first, size_t count, Vector *columns,
+                    size_t at, Error *error) {
+    const Value *pieces = set->state;
+    for (size_t index = 0; index < count; index++) {
+        vector_set(columns, at + index, &pieces[first + index], call->scratch);
+    }
+    return true;
+}
+
 bool text_make_array(const Call *call, const Value *pieces, size_t count, StringView *array, Error *error) {
     ArrayShape shape = array_shape_list(count);
     return kernel_make_array(call, TYPE_TEXT, &shape, pieces, array, error);

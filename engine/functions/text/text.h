@@ -17,6 +17,9 @@ MUST_USE bool text_form_of(const Call *call, const Vector *vector, size_t row, S
 /* The pieces of a string, in the memory of kernel_allocate_string. A zeroed list is empty. */
 typedef ARRAY(Value) TextList;
 MUST_USE bool text_list_add(const Call *call, TextList *list, Value piece, Error *error);
+/* The `read` of SetMethods, for a set whose state is a list's items. */
+MUST_USE bool text_list_read(const Call *call, const RowSet *set, uint64_t first, size_t count,
+                             Vector *columns, size_t at, Error *error);
 MUST_USE bool text_make_array(const Call *call, const Value *pieces, size_t count, StringView *array,
                               Error *error);
 

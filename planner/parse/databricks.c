@@ -11,8 +11,9 @@ typedef struct Level {
     bool is_in_from;
     bool has_window_clause;
     bool is_in_qualify;
-    bool is_array;    /* ARRAY(...) */
-    bool needs_alias; /* it is a subquery in FROM */
+    bool is_array;     /* ARRAY(...) */
+    bool needs_alias;  /* it is a subquery in FROM */
+    size_t values_end; /* the index after a VALUES in FROM that has no parentheses, or 0 */
     size_t open_array_types;
     size_t open_brackets; /* square ones */
 } Level;
@@ -202,7 +203,8 @@ static size_t open_level(Scan *scan) {
         scan->next_from_item += level.is_in_from;
     } else if (sees(scan, -1, "array") && !sees(scan, -2, ".") && !opens_query(scan, scan->at)) {
         level.is_array = true;
-        replace(scan, 1, "[", MARKER_NONE);
+        rewrite_replace(scan->rewrite, scan->at - 1, 2, "(ARRAY[",
+                        MARKER_NONE); /* so that a subscript may follow */
     }
     ARRAY_PUSH(scan->rewrite->arena, &scan->levels, level);
     return 1;
@@ -223,11 +225,31 @@ static size_t close_level(Scan *scan) {
     TRY(sees(scan, 0, ")") && scan->levels.count > 1);
     Level level = scan->levels.items[--scan->levels.count];
     if (level.is_array) {
-        replace(scan, 1, "]", MARKER_NONE);
+        replace(scan, 1, "])", MARKER_NONE);
     } else if (level.needs_alias) {
         supply_alias(scan, scan->at + 1);
     }
     return 1;
+}
+
+static size_t open_values(Scan *scan) {
+    TRY(scan->at == scan->next_from_item && sees(scan, 0, "values") && sees(scan, 1, "(") &&
+        innermost(scan)->has_select);
+    size_t end = scan->closings[scan->at + 1] + 1;
+    while (tokens_match(scan->tokens, end, ",") && tokens_match(scan->tokens, end + 1, "(") &&
+           !opens_query(scan, end + 1)) {
+        end = scan->closings[end + 1] + 1;
+    }
+    innermost(scan)->values_end = end;
+    replace(scan, 0, "(", MARKER_NONE);
+    return 1;
+}
+
+static size_t close_values(Scan *scan) {
+    TRY(scan->at > 0 && scan->at == innermost(scan)->values_end);
+    replace(scan, 0, ")", MARKER_NONE);
+    supply_alias(scan, scan->at);
+    return 0;
 }
 
 /* Changes nothing, but keeps track of the clause that the scan is in. */
@@ -246,7 +268,7 @@ static size_t follow_clauses(Scan *scan) {
         level->open_brackets++;
     } else if (sees(scan, 0, "]")) {
         level->open_brackets -= level->open_brackets > 0;
-    } else if (level->is_in_from && level->open_brackets == 0 &&
+    } else if (level->is_in_from && level->open_brackets == 0 && scan->at >= level->values_end &&
                (sees(scan, 0, ",") || sees(scan, 0, "join") || sees(scan, 0, "lateral"))) {
         scan->next_from_item = scan->at + 1;
     }
@@ -286,9 +308,21 @@ static size_t pass_name(Scan *scan) {
 
 /* The first that applies wins, and the last always does. */
 static Rule *const rules[] = {
-    rewrite_backquotes, pass_name,        close_qualify,  open_level,       close_level,
-    rewrite_qualify,    rewrite_by_all,   rewrite_except, rewrite_try_cast, rewrite_value_function,
-    rewrite_array_type, rewrite_interval, follow_clauses,
+    close_values,
+    rewrite_backquotes,
+    pass_name,
+    close_qualify,
+    open_level,
+    close_level,
+    rewrite_qualify,
+    rewrite_by_all,
+    rewrite_except,
+    rewrite_try_cast,
+    rewrite_value_function,
+    rewrite_array_type,
+    rewrite_interval,
+    open_values,
+    follow_clauses,
 };
 
 static size_t *pair_parentheses(const Tokens *tokens, Arena *arena) {
@@ -320,6 +354,7 @@ void databricks_rewrite(Rewrite *rewrite) {
         }
         scan.at += count;
     }
+    close_values(&scan);
     close_qualify(&scan);
 }
 

@@ -2,9 +2,10 @@
  *
  *   `a b`                      "a b"
  *   INTERVAL 1 DAY 2 HOURS     INTERVAL '1 DAY 2 HOURS'
- *   ARRAY(1, 2), ARRAY<int>    ARRAY[1, 2], int[]
+ *   ARRAY(1, 2), ARRAY<int>    (ARRAY[1, 2]), int[]
  *   current_date()             current_date
  *   FROM (SELECT ...)          FROM (SELECT ...) AS unnamed_subquery
+ *   FROM VALUES (1), (2) t     FROM (VALUES (1), (2)) t
  *   GROUP BY ALL               GROUP BY 0                        these four with a Marker
  *   * EXCEPT (a, b)            *, ROW (a, b)
  *   QUALIFY c                  WINDOW qualify AS (PARTITION BY c)

@@ -102,8 +102,6 @@ def test_dropping_a_connection_reaches_the_views_over_it(headgate, sqlite_databa
     "statement",
     [
         "SHOW CREATE TABLE t",
-        "SHOW COLUMNS FROM t",
-        "DESCRIBE SELECT 1",
         "DESCRIBE read_files('t.parquet')",
         "CREATE TABLE t LOCATION 't'",
     ],

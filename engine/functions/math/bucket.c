@@ -98,41 +98,11 @@ static MUST_USE bool numeric_bucket(const Call *call, const Value *arguments, Va
 }
 DEFINE_VALUE_KERNEL(numeric_bucket_kernel, numeric_bucket)
 
-/* How many of the sorted thresholds the value has reached. */
-static MUST_USE bool threshold_bucket(const Call *call, const Value *arguments, Value *result, Error *error) {
-    ArrayView thresholds = array_view(&arguments[1].string);
-    if (thresholds.shape.dimension_count > 1) {
-        FAIL(error, SQLSTATE_ARRAY_SUBSCRIPT_ERROR, "thresholds must be one-dimensional array");
-    }
-    if (thresholds.nulls != NULL) {
-        FAIL(error, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "thresholds array must not contain NULLs");
-    }
-    if (!type_has_order(call->arguments[0].type)) {
-        FAIL(error, SQLSTATE_UNDEFINED_FUNCTION, "could not identify a comparison function for type %s",
-             type_info(thresholds.element)->sql_name);
-    }
-    size_t reached = 0;
-    for (size_t end = thresholds.count; reached < end;) {
-        size_t middle = (reached + end) / 2;
-        Value threshold = array_element(&thresholds, middle);
-        if (value_compare(thresholds.element, &arguments[0], &threshold, call->scratch) < 0) {
-            end = middle;
-        } else {
-            reached = middle + 1;
-        }
-    }
-    result->integer = reached;
-    return true;
-}
-DEFINE_VALUE_KERNEL(threshold_bucket_kernel, threshold_bucket)
-
 static const Function functions[] = {
     FUNCTION("width_bucket", TYPE_INTEGER, float_bucket_kernel, TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE,
              TYPE_INTEGER),
     FUNCTION("width_bucket", TYPE_INTEGER, numeric_bucket_kernel, TYPE_NUMERIC, TYPE_NUMERIC, TYPE_NUMERIC,
              TYPE_INTEGER),
-    FUNCTION("width_bucket", TYPE_INTEGER, threshold_bucket_kernel, TYPE_ANYCOMPATIBLE,
-             TYPE_ANYCOMPATIBLEARRAY),
 };
 
 const FunctionTable bucket_functions = FUNCTION_TABLE(functions);

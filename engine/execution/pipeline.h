@@ -74,6 +74,7 @@ typedef struct Stage Stage;
 struct Sink {
     const SinkMethods *methods;
     Meter *meter;
+    bool prefers_order; /* its result shows the order of its input, as that of string_agg does */
     /* Set by execution_add_sink. */
     Arena *arena;  /* for what the sink keeps; only plan_phase may use it */
     void **locals; /* per worker; NULL for one that never got a batch */

@@ -1,45 +1,31 @@
 #include "engine/execution/value_set.h"
 
 #include "engine/types/numeric.h"
-#include "engine/vector/hash.h"
 #include "engine/vector/kernels.h"
+#include "engine/vector/key_set.h"
 
 enum {
     BITMAP_MAXIMUM_SPAN = 1 << 20
 };
 
 /* Integers that lie close together get a bitmap; any other keys an open-addressed table. */
-typedef struct KeySet {
-    bool holds_strings;
+typedef struct Members {
     Bounds range;
     uint64_t *bitmap;
-    Value *slots; /* an empty slot is null */
-    size_t slot_mask;
-} KeySet;
+    KeySet table;
+} Members;
 
 typedef ARRAY(Value) ValueList;
 
 struct ValueSet {
     bool has_null;
-    KeySet keys;
+    Members keys;
     /* For a numeric of known scale, also the constants that its scaled form can equal. */
     int scale;
-    KeySet scaled;
+    Members scaled;
 };
 
-static inline Value *find_slot(const KeySet *set, const Value *key) {
-    uint64_t hash =
-        set->holds_strings ? hash_string(0, &key->string) : hash_mix(0, hash_fold_integer(key->integer));
-    for (;; hash++) {
-        Value *slot = &set->slots[hash & set->slot_mask];
-        if (slot->is_null || (set->holds_strings ? string_equal(&slot->string, &key->string)
-                                                 : slot->integer == key->integer)) {
-            return slot;
-        }
-    }
-}
-
-static bool build_bitmap(KeySet *set, ValueList keys, Arena *arena) {
+static bool build_bitmap(Members *set, ValueList keys, Arena *arena) {
     TRY(keys.count > 0);
     set->range = (Bounds){keys.items[0].integer, keys.items[0].integer};
     FOR_EACH (key, keys) {
@@ -55,19 +41,15 @@ static bool build_bitmap(KeySet *set, ValueList keys, Arena *arena) {
     return true;
 }
 
-static KeySet build_key_set(ValueList keys, bool holds_strings, Arena *arena) {
-    KeySet set = {.holds_strings = holds_strings};
+static Members collect_members(ValueList keys, bool holds_strings, Arena *arena) {
+    Members set = {0};
     if (!holds_strings && build_bitmap(&set, keys, arena)) {
         return set;
     }
-    size_t slot_count = (size_t)4 << bit_width(keys.count);
-    set.slot_mask = slot_count - 1;
-    set.slots = NEW_RAW_ARRAY(arena, Value, slot_count);
-    for (size_t index = 0; index < slot_count; index++) {
-        set.slots[index] = value_null();
-    }
+    set.table =
+        key_set_start(NEW_RAW_ARRAY(arena, Value, key_set_slot_count(keys.count)), keys.count, holds_strings);
     FOR_EACH (key, keys) {
-        *find_slot(&set, &key) = key;
+        *key_set_slot(&set.table, &key) = key;
     }
     return set;
 }
@@ -93,20 +75,20 @@ ValueSet *value_set_create(Arena *arena, const Expression *in_list) {
             ARRAY_PUSH(arena, &scaled_keys, value_integer(scaled));
         }
     }
-    set->keys = build_key_set(keys, type_key_layout(type.id) == LAYOUT_STRING, arena);
-    set->scaled = build_key_set(scaled_keys, false, arena);
+    set->keys = collect_members(keys, type_key_layout(type.id) == LAYOUT_STRING, arena);
+    set->scaled = collect_members(scaled_keys, false, arena);
     return set;
 }
 
-static void test_keys(const KeySet *set, const Vector *keys, Selection valid, uint8_t *found) {
+static void test_keys(const Members *set, const Vector *keys, Selection valid, uint8_t *found) {
     if (set->bitmap != NULL) {
         integer_kernels(keys->layout)->test_bitmap(keys->data, set->range, set->bitmap, valid, found);
         return;
     }
     FOR_EACH_LIVE_ROW(valid, row, {
-        Value key = set->holds_strings ? value_string(*vector_string(keys, row))
-                                       : value_integer(vector_integer(keys, row));
-        found[row] = !find_slot(set, &key)->is_null;
+        Value key = set->table.holds_strings ? value_string(*vector_string(keys, row))
+                                             : value_integer(vector_integer(keys, row));
+        found[row] = !key_set_slot(&set->table, &key)->is_null;
     });
 }
 

@@ -32,10 +32,27 @@ static void close_pipelines(Lowering *lowering, PipelineList pipelines, Sink *si
     }
 }
 
+/* Makes the pipelines give their rows in the order that a reader of the query would expect, where that
+ * costs little: one after another, and in one task if a pipeline neither filters its source nor waits for a
+ * sink. */
+static void keep_natural_order(Lowering *lowering, PipelineList pipelines) {
+    for (size_t index = 0; index < pipelines.count; index++) {
+        Pipeline *pipeline = pipelines.items[index];
+        pipeline->is_serial |= pipeline->inlet->has_natural_order ||
+                               (pipeline->awaited.count == 0 && !pipeline->inlet->feeds_own_filter);
+        if (index > 0) {
+            ARRAY_PUSH(lowering->arena, &pipeline->follows, pipelines.items[index - 1]);
+        }
+    }
+}
+
 bool lower_into(Lowering *lowering, const Plan *plan, Demand demand, Sink *sink, const Plan *owner) {
     add_sink(lowering, owner, sink);
     PipelineList pipelines = {0};
     TRY(lower(lowering, plan, demand, &pipelines));
+    if (sink->prefers_order) {
+        keep_natural_order(lowering, pipelines);
+    }
     close_pipelines(lowering, pipelines, sink);
     return true;
 }
@@ -112,13 +129,21 @@ static MUST_USE bool lower_breaker(Lowering *lowering, const Plan *plan, Breaker
     return true;
 }
 
+static bool shows_input_order(const Expression *call) {
+    return call->aggregate.function->methods->depends_on_order && call->aggregate.order_count == 0 &&
+           !call->aggregate.is_distinct;
+}
+
 static MUST_USE bool lower_aggregate(Lowering *lowering, const Plan *plan, Demand demand,
                                      PipelineList *open) {
     Demand on_input = {.columns = plan_used_columns(lowering->arena, plan),
                        .offers =
                            offers_through_assignments(lowering->arena, demand.offers, plan->aggregate.keys)};
-    return lower_breaker(lowering, plan, aggregate_breaker(lowering->workshop, &plan->aggregate), on_input,
-                         open);
+    Breaker grouping = aggregate_breaker(lowering->workshop, &plan->aggregate);
+    FOR_EACH (assignment, plan->aggregate.aggregates) {
+        grouping.sink->prefers_order |= shows_input_order(assignment.expression);
+    }
+    return lower_breaker(lowering, plan, grouping, on_input, open);
 }
 
 static MUST_USE bool lower_sort(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
@@ -163,20 +188,6 @@ static MUST_USE bool evaluate_count(Lowering *lowering, const Expression *expres
     }
     *count = value.is_null ? *count : (uint64_t)value.integer;
     return true;
-}
-
-/* Makes the pipelines give their rows in the order that a reader of the query would expect, where that
- * costs little: one after another, and in one task if a pipeline neither filters its source nor waits for a
- * sink. */
-static void keep_natural_order(Lowering *lowering, PipelineList pipelines) {
-    for (size_t index = 0; index < pipelines.count; index++) {
-        Pipeline *pipeline = pipelines.items[index];
-        pipeline->is_serial |= pipeline->inlet->has_natural_order ||
-                               (pipeline->awaited.count == 0 && !pipeline->inlet->feeds_own_filter);
-        if (index > 0) {
-            ARRAY_PUSH(lowering->arena, &pipeline->follows, pipelines.items[index - 1]);
-        }
-    }
 }
 
 static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {

@@ -236,7 +236,7 @@ bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed, Br
     static const SinkMethods methods = {
         .create_local = create_local, .consume = collect_rows, .plan_phase = plan_phase, .run_job = run_job};
     Window *window = NEW(workshop.query->arena, Window);
-    window->sink.methods = &methods;
+    window->sink = (Sink){.methods = &methods, .prefers_order = plan->order.count == 0};
     window->inlet = (Inlet){.open = open_rows, .has_natural_order = true};
     window->context = workshop.context;
     window->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

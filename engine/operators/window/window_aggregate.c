@@ -46,10 +46,9 @@ static MUST_USE bool start_states(FrameFolder *folder, const Slider *slider, siz
     Vector *arguments = NEW_RAW_ARRAY(scratch, Vector, task->arguments.count);
     for (size_t index = 0; index < task->arguments.count; index++) {
         arguments[index] = rows_read(refs, task->arguments.items[index], scratch);
-        if (!task->function->signature.accepts_nulls) {
-            refs.live = vector_valid_rows(&arguments[index], refs.live, scratch);
-        }
     }
+    refs.live = aggregate_prepare(arguments, task->arguments.count, !task->function->signature.accepts_nulls,
+                                  refs.live, scratch);
     char **states = NEW_RAW_ARRAY(scratch, char *, count);
     FOR_EACH_LIVE_ROW(refs.live, row, states[row] = state_at(folder, slider, first + row));
     return refs.live.count == 0 ||

@@ -50,10 +50,13 @@ class Table:
                 copy.write_row(row)
 
     def create_on_headgate(self, connection, path):
-        """A column of a type that Parquet lacks is stored as text, and a view casts it."""
+        """A column whose type or values Parquet lacks is stored as text, and a view casts it."""
         arrays = [self._array(at, sql_type) for at, (_, sql_type) in enumerate(self.columns)]
         pq.write_table(pa.table(arrays, names=[name.strip('"') for name, _ in self.columns]), path)
-        needs_view = not all(parquet_type(sql_type) for _, sql_type in self.columns)
+        needs_view = any(
+            array.type == pa.string() and sql_type != "text"
+            for array, (_, sql_type) in zip(arrays, self.columns, strict=True)
+        )
         stored = f"{self.name}_stored" if needs_view else self.name
         connection.execute(f"CREATE TABLE {stored} USING parquet LOCATION {quote(path)}")
         if needs_view:
@@ -61,5 +64,9 @@ class Table:
             connection.execute(f"CREATE VIEW {self.name} AS SELECT {casts} FROM {stored}")
 
     def _array(self, at, sql_type):
+        texts = [row[at] for row in self.rows]
         arrow_type, parse = parquet_type(sql_type) or PARQUET_TYPES["text"]
-        return pa.array([None if row[at] is None else parse(row[at]) for row in self.rows], arrow_type)
+        try:
+            return pa.array([None if text is None else parse(text) for text in texts], arrow_type)
+        except ValueError:  # such as the date "infinity"
+            return pa.array(texts, pa.string())

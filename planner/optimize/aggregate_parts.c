@@ -6,9 +6,35 @@ static bool is_plain(const Expression *call) {
     return !call->aggregate.is_distinct && call->aggregate.order_count == 0;
 }
 
-bool aggregate_can_merge(const Expression *call) {
+static bool can_merge(const Expression *call) {
     return is_plain(call) && (aggregate_is_named(call, "count") || aggregate_ignores_repeats(call) ||
                               (aggregate_is_named(call, "sum") && aggregate_adds_exactly(call)));
+}
+
+bool aggregates_can_split(AssignmentList calls) {
+    FOR_EACH (call, calls) {
+        TRY(can_merge(call.expression) || aggregate_is_quotient(call.expression));
+    }
+    return true;
+}
+
+AssignmentList aggregates_split_averages(Query *query, AssignmentList *calls) {
+    Arena *arena = query->arena;
+    AssignmentList split = {0};
+    AssignmentList quotients = {0};
+    FOR_EACH (call, *calls) {
+        if (!aggregate_is_quotient(call.expression)) {
+            ARRAY_PUSH(arena, &split, call);
+            continue;
+        }
+        ColumnId sum = assign_new_column(query, &split, "sum", average_part(arena, call.expression, "sum"));
+        ColumnId count =
+            assign_new_column(query, &split, "count", average_part(arena, call.expression, "count"));
+        call.expression = average_from_parts(arena, query_column(query, sum), query_column(query, count));
+        ARRAY_PUSH(arena, &quotients, call);
+    }
+    *calls = split;
+    return quotients;
 }
 
 const Expression *aggregate_merge(Query *query, const Expression *call, const Expression *partial,

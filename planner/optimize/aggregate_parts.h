@@ -3,7 +3,10 @@
 
 #include "planner/optimize/rewrite.h"
 
-bool aggregate_can_merge(const Expression *call);
+/* Whether each call can be merged, once averages are split. */
+bool aggregates_can_split(AssignmentList calls);
+/* Puts a sum and a count in the place of each average, and returns the divisions. */
+AssignmentList aggregates_split_averages(Query *query, AssignmentList *calls);
 /* Appends an aggregate that merges the call's `partial` results, and returns the call's own result. */
 const Expression *aggregate_merge(Query *query, const Expression *call, const Expression *partial,
                                   AssignmentList *aggregates);

@@ -11,11 +11,12 @@ static const double LEAST_ROWS = 10000;
 
 /* The arguments will be computed for rows that the join drops, and not for rows that it adds. */
 static bool can_start_early(Arena *arena, const Expression *call, Bitset columns) {
-    TRY(aggregate_can_merge(call) && !call->aggregate.has_filter && expression_is_harmless(call));
+    TRY(!call->aggregate.has_filter);
     FOR_EACH (argument, call->arguments) {
         Bitset strict = {0};
         expression_add_strict_columns(arena, argument, &strict);
-        TRY(expression_refers_only_to(argument, columns) && !bitset_is_empty(strict));
+        TRY(expression_is_harmless(argument) && expression_refers_only_to(argument, columns) &&
+            !bitset_is_empty(strict));
     }
     return true;
 }
@@ -70,11 +71,13 @@ static Plan *group_early(Query *query, Plan *aggregate, Plan **side, Bitset key_
     AssignmentList partials = {0};
     AssignmentList results = {0};
     AssignmentList finals = {0};
+    AssignmentList quotients = aggregates_split_averages(query, &aggregate->aggregate.aggregates);
     FOR_EACH (call, aggregate->aggregate.aggregates) {
         call.expression = split_call(query, call.expression, &partials, &finals);
         ARRAY_PUSH(query->arena, &results, call);
     }
     aggregate->aggregate.aggregates = finals;
+    ARRAY_EXTEND(query->arena, &results, quotients);
     *side = plan_aggregate(query->arena, *side, keys, partials);
     substitution_apply_to_node(&renames, aggregate);
     substitution_apply_to_node(&renames, plan_input(aggregate));
@@ -83,7 +86,8 @@ static Plan *group_early(Query *query, Plan *aggregate, Plan **side, Bitset key_
 }
 
 static bool aggregates_a_join(const Plan *plan) {
-    TRY(plan->kind == PLAN_AGGREGATE && !node_is_volatile(plan));
+    TRY(plan->kind == PLAN_AGGREGATE && !node_is_volatile(plan) &&
+        aggregates_can_split(plan->aggregate.aggregates));
     const Plan *join = plan_input(plan);
     return (plan_is_join(join, JOIN_INNER) || plan_is_join(join, JOIN_LEFT) ||
             plan_is_join(join, JOIN_RIGHT)) &&

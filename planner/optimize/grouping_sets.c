@@ -24,35 +24,6 @@ typedef struct Expansion {
     ARRAY(Level *) sources;
 } Expansion;
 
-static bool can_roll_up(AssignmentList calls) {
-    FOR_EACH (call, calls) {
-        TRY(aggregate_can_merge(call.expression) || aggregate_is_quotient(call.expression));
-    }
-    return true;
-}
-
-/* Puts a sum and a count in the place of each average, and returns the divisions. */
-static AssignmentList split_averages(Expansion *expansion) {
-    Query *query = expansion->query;
-    AssignmentList calls = {0};
-    AssignmentList quotients = {0};
-    FOR_EACH (call, expansion->calls) {
-        if (!aggregate_is_quotient(call.expression)) {
-            ARRAY_PUSH(query->arena, &calls, call);
-            continue;
-        }
-        ColumnId sum =
-            assign_new_column(query, &calls, "sum", average_part(query->arena, call.expression, "sum"));
-        ColumnId count =
-            assign_new_column(query, &calls, "count", average_part(query->arena, call.expression, "count"));
-        call.expression =
-            average_from_parts(query->arena, query_column(query, sum), query_column(query, count));
-        ARRAY_PUSH(query->arena, &quotients, call);
-    }
-    expansion->calls = calls;
-    return quotients;
-}
-
 static Level *create_level(const Expansion *expansion, Bitset keys) {
     Level *level = NEW(expansion->arena, Level);
     *level = (Level){.keys = keys, .columns = {.query = expansion->query}};
@@ -188,8 +159,9 @@ Plan *grouping_sets_expand(Query *query, Plan *plan) {
                            .keys = plan->aggregate.keys,
                            .calls = plan->aggregate.aggregates,
                            .is_correlated = plan_is_correlated(query->arena, plan)};
-    expansion.rolls_up = !expansion.is_correlated && can_roll_up(expansion.calls);
-    AssignmentList quotients = expansion.rolls_up ? split_averages(&expansion) : (AssignmentList){0};
+    expansion.rolls_up = !expansion.is_correlated && aggregates_can_split(expansion.calls);
+    AssignmentList quotients =
+        expansion.rolls_up ? aggregates_split_averages(query, &expansion.calls) : (AssignmentList){0};
     Level *first = level_of_input(&expansion, plan_input(plan));
     ARRAY_PUSH(query->arena, &expansion.sources,
                expansion.rolls_up ? group_level(&expansion, first, first->keys) : first);

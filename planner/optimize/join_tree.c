@@ -18,6 +18,9 @@ static const double SORT_COST = 40;
 static const double SEARCH_COST = 40;
 static const double AGGREGATE_COST = 6;
 static const double GROUP_COST = 30;
+/* With runtime filters many orders cost the same. This picks the one that narrows first and widens last,
+ * which loses least if a filter is not sent, and lets an aggregate start below the last joins. */
+static const double TIE_BREAKING_COST = 0.02;
 static const double LEAST_SORTED_SLOT_ROWS = 32;
 /* A table of this many rows is half in the processor's cache. */
 static const double CACHED_ROWS = 500000;
@@ -176,6 +179,7 @@ static JoinTree cost_join(const Link *link, const JoinTree *probe, const JoinTre
         .fixed_cost = probe->fixed_cost + join_tree_cost(build) +
                       build->rows * (BUILD_COST + build->width * BUILD_COLUMN_COST),
     };
+    tree.fixed_cost += tree.rows * tree.width * TIE_BREAKING_COST;
     double surviving = 1;
     if (sends_filter && (link->filterable & probe->driver) && build->rows < link->matching.key_values) {
         surviving = build->rows / link->matching.key_values;

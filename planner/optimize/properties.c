@@ -1,6 +1,7 @@
 #include "planner/optimize/properties.h"
 
 #include "base/map.h"
+#include "engine/types/numeric.h"
 #include "planner/optimize/rewrite.h"
 
 /* Whether the node is null whenever its first argument is, and, but for IN, whenever another is. */
@@ -54,7 +55,20 @@ void condition_add_rejected_columns(Arena *arena, const Expression *condition, B
     }
 }
 
+/* A division by a constant of 1 or more meets no zero, and gives nothing larger than it was given. */
+static bool is_safe_division(const Expression *expression) {
+    TRY(expression->kind == EXPRESSION_CALL && strcmp(expression->function->name, "/") == 0);
+    TRY(expression->type.id == TYPE_NUMERIC || type_is_integer(expression->type.id));
+    const Expression *divisor = expression->arguments.items[1];
+    TRY(divisor->kind == EXPRESSION_CONSTANT && !divisor->value.is_null);
+    return divisor->type.id == TYPE_NUMERIC ? numeric_to_double(&divisor->value.string) >= 1
+                                            : divisor->value.integer >= 1;
+}
+
 bool expression_is_harmless(const Expression *expression) {
+    if (is_safe_division(expression)) {
+        return expression_is_harmless(expression->arguments.items[0]);
+    }
     return !expression_can_fail(expression) && !expression_is_volatile(expression);
 }
 

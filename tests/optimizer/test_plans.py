@@ -1,6 +1,7 @@
 """The shapes of plans, as EXPLAIN shows them, and the time that planning takes for large statements."""
 
 import re
+import statistics
 import time
 
 import pyarrow as pa
@@ -175,6 +176,83 @@ def test_a_large_input_is_grouped_below_its_join(shop):
         (region, SALE_COUNT // 2, sum(n % 7 for n in range(region, SALE_COUNT, 2))) for region in (0, 1)
     ]
     assert sorted(shop.query(sql)) == expected
+
+
+def test_an_average_starts_below_its_join(shop):
+    sql = "SELECT region, avg(quantity / 2) FROM shops JOIN sales ON shop = shops.id GROUP BY region"
+    plan = steps(shop, sql)
+    assert plan[plan.index("Scan on sales") - 1] == "Hash Aggregate"
+    expected = {
+        region: statistics.mean(n % 7 // 2 for n in range(region, SALE_COUNT, 2)) for region in (0, 1)
+    }
+    assert {region: float(mean) for region, mean in shop.query(sql)} == pytest.approx(expected)
+
+
+def test_a_shared_plan_gets_what_its_readers_agree_on(shop):
+    sql = """WITH busy AS (SELECT item, shop, count(*) AS sold FROM sales GROUP BY 1, 2)
+             SELECT * FROM busy AS a JOIN busy AS b USING (item) WHERE a.shop = 1 AND a.sold > 5 AND b.shop = 2"""
+    assert re.search(r"Filter: sales.shop IN \((1, 2|2, 1)\)$", explain(shop, sql))
+
+
+def test_a_whole_file_is_read_again_rather_than_shared(shop):
+    sql = "WITH every AS (SELECT * FROM sales) SELECT * FROM every AS a JOIN every AS b ON a.item = b.id"
+    assert "Shared" not in explain(shop, sql)
+
+
+def test_grouping_sets_are_rolled_up_from_one_scan(shop):
+    sql = "SELECT avg(quantity) FROM sales GROUP BY ROLLUP (shop, item)"
+    plan = explain(shop, sql, "ANALYZE, COSTS off, TIMING off")
+    assert re.findall(r"actual rows=(\d+)", plan).count(str(SALE_COUNT)) == 1
+
+
+def test_shows_a_window_and_passes_it_a_condition_on_its_partition(shop):
+    sql = """SELECT * FROM (SELECT size, sum(id) OVER (PARTITION BY size ORDER BY id DESC ROWS 2 PRECEDING)
+                            FROM items) AS i WHERE size = 3"""
+    assert explain(shop, sql).splitlines() == [
+        "Window",
+        "  Partition Key: size",
+        "  Sort Key: id DESC",
+        "  Computes: sum(id) OVER (ROWS BETWEEN 2 PRECEDING AND CURRENT ROW) AS sum",
+        "  ->  Scan on items",
+        "        Columns: id, size",
+        "        Filter: size = 3",
+    ]
+
+
+def test_a_lateral_function_needs_no_join(shop):
+    assert steps(shop, "SELECT n FROM items, generate_series(1, size) AS n") == ["Expand", "Scan on items"]
+
+
+def test_a_work_table_probes(shop):
+    sql = """WITH RECURSIVE up (n) AS (SELECT 1::bigint UNION SELECT id FROM sales JOIN up ON item = n)
+             SELECT * FROM up"""
+    assert steps(shop, sql)[-3:] == ["Hash Join", "Work Table Scan work", "Scan on sales"]
+
+
+def test_a_band_is_joined_before_a_larger_table(shop):
+    sql = """SELECT count(*) FROM sales, items, shops
+             WHERE item = items.id AND size BETWEEN shops.id AND shops.id + 1"""
+    assert steps(shop, sql)[-3] == "Range Join"
+
+
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL"])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "size IS NOT DISTINCT FROM region",
+        "size = region OR (region IS NULL AND size IS NULL)",
+        "(size IS NULL AND region * 1.5 IS NULL) OR size = region * 1.5",
+    ],
+)
+def test_null_safe_equality_is_a_hash_key(shop, kind, condition):
+    plan = explain(shop, f"SELECT * FROM items {kind} JOIN shops ON {condition}")
+    assert re.search(r"Hash Cond: .* IS NOT DISTINCT FROM ", plan)
+    assert "Join Filter" not in plan
+
+
+def test_a_join_to_a_key_is_not_expected_to_multiply_rows(shop):
+    plan = explain(shop, "SELECT * FROM sales JOIN items ON quantity = items.id", "COSTS on")
+    assert plan.startswith(f"Hash Join  (rows={SALE_COUNT})")
 
 
 def test_aggregates_share_their_work(shop):

@@ -145,7 +145,7 @@ struct Walk {
 } // namespace
 
 JsonParser *json_parser_create(void) {
-    return new JsonParser{};
+    return new JsonParser();
 }
 
 void json_parser_destroy(JsonParser *parser) {

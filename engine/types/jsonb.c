@@ -2,6 +2,7 @@
 
 #include "engine/types/builtin.h"
 #include "engine/types/numeric.h"
+#include "engine/types/packed.h"
 
 enum {
     INDENT_BYTES = 4
@@ -46,21 +47,6 @@ bool jsonb_scalars_equal(Jsonb left, Jsonb right, Arena *scratch) {
 /* The sort key: a value's kind, then for a container its size and its items. No value's key is the start of
  * another's, so items compare in turn. */
 
-/* Ends the bytes with two zeros, and follows each zero among them with 255. */
-static void append_terminated(const StringView *string, Buffer *key) {
-    const char *bytes = string_data(string);
-    char *start = buffer_reserve(key, 2 * (size_t)string->length + 2);
-    char *next = start;
-    for (size_t at = 0; at < string->length; at++) {
-        *next++ = bytes[at];
-        if (bytes[at] == 0) {
-            *next++ = (char)UINT8_MAX;
-        }
-    }
-    next[0] = next[1] = 0;
-    key->length += (size_t)(next + 2 - start);
-}
-
 static void append_key(Jsonb value, Arena *scratch, Buffer *key) {
     JsonKind kind = jsonb_kind(value);
     buffer_append_byte(key, (char)kind);
@@ -72,11 +58,10 @@ static void append_key(Jsonb value, Arena *scratch, Buffer *key) {
         }
         return;
     }
-    Value payload = value_string(jsonb_payload(value));
-    if (kind == JSON_NUMBER) {
-        payload = numeric_type.key(&payload, scratch);
-    }
-    append_terminated(&payload.string, key);
+    const TypeInfo *type = kind == JSON_NUMBER ? &numeric_type : &bytea_type;
+    Value payload = packed_key(type, &(Value){.string = jsonb_payload(value)}, scratch);
+    char *start = buffer_reserve(key, packed_key_bytes(type, &payload));
+    key->length += (size_t)(packed_key_write(type, &payload, start) - start);
 }
 
 StringView jsonb_sort_key(Jsonb value, Arena *arena) {

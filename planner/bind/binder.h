@@ -40,6 +40,12 @@ typedef struct ParsedView {
     const SyntaxQuery *query;
 } ParsedView;
 
+typedef struct QuantifiedOperator {
+    const Function *test;
+    bool is_all;
+    const Function *function; /* that applies it to each element of an array */
+} QuantifiedOperator;
+
 typedef struct Derivation Derivation; /* see collation.h */
 typedef struct Routine Routine;       /* see routine.h */
 
@@ -64,6 +70,7 @@ typedef struct Binder {
     Bitset row_comparisons;
     ARRAY(SubqueryName) subquery_names;
     ARRAY(ParsedView) parsed_views;
+    ARRAY(QuantifiedOperator) quantified_operators;
     ARRAY(const Routine *) routines; /* those parsed so far */
 
     bool has_collations;                 /* a COLLATE has been bound */

@@ -198,11 +198,11 @@ bool coerce_require_operator(Located value, const char *what, Error *error) {
     return true;
 }
 
-bool coerce_require_equality(Binder *binder, Located value, Error *error) {
+bool coerce_require_equality(Located value, Error *error) {
     return coerce_require_operator(value, "an equality operator", error);
 }
 
-bool coerce_require_order(Binder *binder, Located value, Error *error) {
+bool coerce_require_order(Located value, Error *error) {
     if (!coerce_require_operator(value, "an ordering operator", error)) {
         error_set_hint(error, "Use an explicit ordering operator or modify the query.");
         return false;

@@ -47,8 +47,8 @@ void type_merger_add(TypeMerger *merger, const Expression *expression);
 
 /* These fail for json and what holds it, which cannot be compared. `what` is "an equality operator". */
 MUST_USE bool coerce_require_operator(Located value, const char *what, Error *error);
-MUST_USE bool coerce_require_equality(Binder *binder, Located value, Error *error);
-MUST_USE bool coerce_require_order(Binder *binder, Located value, Error *error);
+MUST_USE bool coerce_require_equality(Located value, Error *error);
+MUST_USE bool coerce_require_order(Located value, Error *error);
 
 /* Once the whole statement is bound: fails if a parameter, or one use of it, still has no type. */
 MUST_USE bool coerce_check_parameters(const Binder *binder, Error *error);

@@ -56,8 +56,11 @@ const Expression *bind_parameter(const Scope *scope, const Syntax *syntax, Error
     }
     size_t index = (size_t)syntax->integer - 1;
     if (scope != NULL) {
-        scope->level->last_reference = use_now(binder, syntax->position);
-        return scope->arguments->index.columns.items[index].value;
+        const Expression *argument = scope->arguments->index.columns.items[index].value;
+        if (value_varies_by_row(argument)) {
+            scope->level->last_reference = use_now(binder, syntax->position);
+        }
+        return argument;
     }
     while (query->parameters.count <= index) {
         ARRAY_PUSH(binder->arena, &query->parameters, type_plain(TYPE_UNKNOWN));

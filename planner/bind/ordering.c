@@ -10,7 +10,7 @@ static Located target_at(const Select *select, size_t number, int position) {
 static bool add_ordering(Select *select, SyntaxOrder item, size_t target, int position, Bitset *sorted,
                          Error *error) {
     Binder *binder = select->scope.binder;
-    TRY(coerce_require_order(binder, target_at(select, target, position), error));
+    TRY(coerce_require_order(target_at(select, target, position), error));
     if (!bitset_contains(*sorted, target)) {
         bitset_add(binder->arena, sorted, target);
         Ordering ordering = {target, .order = {item.is_descending, item.nulls_first}, .position = position};

@@ -64,6 +64,19 @@ static bool check_collation(Binder *binder, const Syntax *syntax, const Expressi
     return true;
 }
 
+/* Made once, so that two calls that are written alike are equal, as GROUP BY needs. */
+static const Function *quantify_operator(Binder *binder, const Function *test, ArrayQuantifier quantifier) {
+    QuantifiedOperator wanted = {test, .is_all = quantifier == ARRAY_ALL};
+    FOR_EACH (known, binder->quantified_operators) {
+        if (known.test == test && known.is_all == wanted.is_all) {
+            return known.function;
+        }
+    }
+    wanted.function = array_quantified_operator(test, quantifier, binder->arena);
+    ARRAY_PUSH(binder->arena, &binder->quantified_operators, wanted);
+    return wanted.function;
+}
+
 const Expression *bind_quantified_array(const Scope *scope, const Syntax *syntax, Error *error) {
     Binder *binder = scope->binder;
     LocatedList given = {0};
@@ -84,8 +97,7 @@ const Expression *bind_quantified_array(const Scope *scope, const Syntax *syntax
             return quantifier == ARRAY_ANY ? is_in : expression_not(binder->arena, is_in);
         }
     }
-    const Function *function = is_comparison
-                                   ? array_quantified_comparison(test->comparison, quantifier)
-                                   : array_quantified_operator(test->function, quantifier, binder->arena);
+    const Function *function = is_comparison ? array_quantified_comparison(test->comparison, quantifier)
+                                             : quantify_operator(binder, test->function, quantifier);
     return binder_call(binder, function, test->type, (ExpressionList){.items = operands, .count = 2});
 }

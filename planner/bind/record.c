@@ -104,6 +104,19 @@ bool record_expand(Binder *binder, Located record, NamedColumnList *fields, Erro
     return true;
 }
 
+static const Expression *find_field(Binder *binder, Located record, Name name, Error *error) {
+    const RecordShape *shape = record.expression->type.shape;
+    for (NameMatch match = NAME_MATCH_EXACT; shape != NULL && match <= NAME_MATCH_FOLDED; match++) {
+        for (size_t at = 0; at < shape->count; at++) {
+            if (name_matches(name, shape->fields[at].name, match == NAME_MATCH_FOLDED)) {
+                return select_field(binder, record.expression, at);
+            }
+        }
+    }
+    FAIL_AT(error, record.position, SQLSTATE_UNDEFINED_COLUMN,
+            "could not identify column \"%s\" in record data type", name.text);
+}
+
 const Expression *bind_field(const Scope *scope, const Syntax *syntax, Error *error) {
     Located record;
     TRY(bind_located(scope, syntax->arguments.items[0], &record, error));
@@ -112,14 +125,22 @@ const Expression *bind_field(const Scope *scope, const Syntax *syntax, Error *er
                 "column notation .%s applied to type %s, which is not a composite type", syntax->text,
                 type_sql_name(located_type(record)));
     }
-    const RecordShape *shape = record.expression->type.shape;
-    for (size_t at = 0; shape != NULL && at < shape->count; at++) {
-        if (strcmp(shape->fields[at].name, syntax->text) == 0) {
-            return select_field(scope->binder, record.expression, at);
-        }
+    return find_field(scope->binder, record, (Name){.text = syntax->text, .is_quoted = true}, error);
+}
+
+bool record_resolve_path(const Scope *scope, const Syntax *reference, NamedColumn *column, Error *error) {
+    if (scope_resolve_column(scope, reference, column, error)) {
+        return true;
     }
-    FAIL_AT(error, record.position, SQLSTATE_UNDEFINED_COLUMN,
-            "could not identify column \"%s\" in record data type", syntax->text);
+    TRY(reference->names.count > 1 && error_has_code(error, SQLSTATE_UNDEFINED_TABLE));
+    Syntax prefix = *reference;
+    Name field = prefix.names.items[--prefix.names.count];
+    NamedColumn record;
+    TRY(record_resolve_path(scope, &prefix, &record, &(Error){0}));
+    TRY(record.value != NULL && record.value->type.id == TYPE_RECORD);
+    *column = (NamedColumn){.name = field.text, .position = reference->position};
+    column->value = find_field(scope->binder, (Located){record.value, reference->position}, field, error);
+    return column->value != NULL;
 }
 
 /* Anywhere but in a list, t.* is the whole row. */

@@ -12,36 +12,7 @@ struct Routine {
     const SyntaxFunction *syntax;
     Type *parameter_types;
     Overload overload;
-    bool is_expression; /* its body can take the place of a call as it is */
-    bool has_subquery;
 };
-
-static bool acts_on_many_rows(Arena *arena, const Syntax *call) {
-    FunctionList overloads = function_find(call->text, arena);
-    return aggregate_find(call->text, arena).count > 0 || (overloads.count > 0 && overloads.items[0]->set);
-}
-
-/* Finds out `is_expression` and `has_subquery`. */
-static void inspect(Binder *binder, Routine *routine, const Syntax *syntax) {
-    if (syntax == NULL) {
-        return;
-    }
-    routine->has_subquery |= syntax->kind >= SYNTAX_EXISTS && syntax->kind <= SYNTAX_ARRAY_SUBQUERY;
-    if (syntax->kind == SYNTAX_CALL) {
-        routine->is_expression &= !acts_on_many_rows(binder->arena, syntax);
-    } else if (syntax->kind == SYNTAX_CASE) {
-        inspect(binder, routine, syntax->choice.subject);
-        inspect(binder, routine, syntax->choice.otherwise);
-    } else if (syntax->kind == SYNTAX_SUBSCRIPT) {
-        FOR_EACH (subscript, syntax->subscripts) {
-            inspect(binder, routine, subscript.lower);
-            inspect(binder, routine, subscript.upper);
-        }
-    }
-    FOR_EACH (argument, syntax->arguments) {
-        inspect(binder, routine, argument);
-    }
-}
 
 static Routine *create_routine(Binder *binder, const SyntaxFunction *syntax, Error *error) {
     size_t count = syntax->parameters.count;
@@ -52,7 +23,6 @@ static Routine *create_routine(Binder *binder, const SyntaxFunction *syntax, Err
         .syntax = syntax,
         .parameter_types = NEW_ARRAY(binder->arena, Type, count),
         .overload = {.routine = routine, .types = types, .count = count, .parameters = parameters},
-        .is_expression = syntax->expression != NULL && !syntax->returns_set,
     };
     for (size_t at = 0; at < count; at++) {
         const SyntaxParameter *parameter = &syntax->parameters.items[at];
@@ -66,8 +36,6 @@ static Routine *create_routine(Binder *binder, const SyntaxFunction *syntax, Err
         /* The choice of an overload only asks whether there is a default. */
         parameters[at] = (FunctionParameter){parameter->name, parameter->default_value != NULL ? "" : NULL};
     }
-    inspect(binder, routine, syntax->expression);
-    routine->has_subquery |= !routine->is_expression;
     return routine;
 }
 
@@ -120,7 +88,49 @@ typedef struct Expansion {
     ExpressionList arguments; /* one for each parameter */
     Clause clause;            /* where the call stands */
     Naming caller_naming;
+    bool is_expression; /* the body can take the place of the call as it is */
+    bool has_subquery;  /* what takes that place does */
 } Expansion;
+
+static bool has_set_routine(OverloadList routines) {
+    FOR_EACH (overload, routines) {
+        if (overload.routine->syntax->returns_set) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether it may be the call of an aggregate, a window function or a function that returns a set. */
+static bool needs_query(Binder *binder, const Syntax *call) {
+    FunctionList functions = function_find(call->text, binder->arena);
+    OverloadList routines = {0};
+    return aggregate_find(call->text, binder->arena).count > 0 ||
+           (functions.count > 0 && functions.items[0]->set != NULL) ||
+           (routine_find(binder, call, &routines, &(Error){0}) && has_set_routine(routines));
+}
+
+/* Finds out `is_expression` and `has_subquery`. */
+static void inspect(Expansion *expansion, const Syntax *syntax) {
+    if (syntax == NULL) {
+        return;
+    }
+    expansion->has_subquery |= syntax->kind >= SYNTAX_EXISTS && syntax->kind <= SYNTAX_ARRAY_SUBQUERY;
+    if (syntax->kind == SYNTAX_CALL) {
+        expansion->is_expression &= !needs_query(expansion->binder, syntax);
+    } else if (syntax->kind == SYNTAX_CASE) {
+        inspect(expansion, syntax->choice.subject);
+        inspect(expansion, syntax->choice.otherwise);
+    } else if (syntax->kind == SYNTAX_SUBSCRIPT) {
+        FOR_EACH (subscript, syntax->subscripts) {
+            inspect(expansion, subscript.lower);
+            inspect(expansion, subscript.upper);
+        }
+    }
+    FOR_EACH (argument, syntax->arguments) {
+        inspect(expansion, argument);
+    }
+}
 
 static Scope open_scope(const Expansion *expansion) {
     Scope *root = NEW(expansion->binder->arena, Scope);
@@ -187,6 +197,9 @@ static bool begin_expansion(const Scope *scope, const Candidate *candidate, Argu
         TRY(arguments->items[at] != NULL || (arguments->items[at] = bind_default(expansion, at, error)));
         arguments->items[at] = fit(binder, arguments->items[at], routine->parameter_types[at]);
     }
+    expansion->is_expression = routine->syntax->expression != NULL && !routine->syntax->returns_set;
+    inspect(expansion, routine->syntax->expression);
+    expansion->has_subquery |= !expansion->is_expression;
     return cancel_check(binder->request->context->cancel, error);
 }
 
@@ -330,9 +343,9 @@ static const Expression *bind_as_subquery(const Expansion *expansion, Error *err
 }
 
 /* A volatile argument must be computed once, and a subquery's plan cannot be copied into another. */
-static bool needs_column(const Routine *routine, const Expression *argument) {
+static bool needs_column(const Expansion *expansion, const Expression *argument) {
     return expression_is_volatile(argument) ||
-           (routine->has_subquery && expression_contains(argument, EXPRESSION_SUBQUERY));
+           (expansion->has_subquery && expression_contains(argument, EXPRESSION_SUBQUERY));
 }
 
 const Expression *routine_bind_call(const Scope *scope, const Syntax *call, const Candidate *candidate,
@@ -340,28 +353,27 @@ const Expression *routine_bind_call(const Scope *scope, const Syntax *call, cons
     Binder *binder = scope->binder;
     Expansion expansion;
     TRY(begin_expansion(scope, candidate, arguments, &expansion, error));
-    const Routine *routine = expansion.routine;
     ExpressionList deferred = {0};
     for (size_t at = 0; at < expansion.arguments.count; at++) {
         const Expression **argument = &expansion.arguments.items[at];
-        if (needs_column(routine, *argument)) {
+        if (needs_column(&expansion, *argument)) {
             TRY(*argument = once_defer(scope, (Located){*argument, call->position}, error));
             ARRAY_PUSH(binder->arena, &deferred, *argument);
         }
     }
     size_t volatile_calls = binder->volatile_call_count;
     const Expression *result =
-        (routine->is_expression ? bind_as_expression : bind_as_subquery)(&expansion, error);
+        (expansion.is_expression ? bind_as_expression : bind_as_subquery)(&expansion, error);
     TRY(result != NULL || blame_body(&expansion, call, error));
     /* A subquery is computed once for all the rows that give it the same values. */
-    if (routine->has_subquery && binder->volatile_call_count > volatile_calls && scope->ranges.count > 0) {
+    if (expansion.has_subquery && binder->volatile_call_count > volatile_calls && scope->ranges.count > 0) {
         FAIL_AT(error, call->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
                 "calling function %s for each row is not supported, since its body is a volatile query",
                 call->text);
     }
     end_expansion(&expansion);
     TRY(binder_count_copies(binder, result, 1, error));
-    return routine->has_subquery ? once_anchor(binder, deferred, result) : result;
+    return expansion.has_subquery ? once_anchor(binder, deferred, result) : result;
 }
 
 static bool bind_table_call(const Scope *scope, const Syntax *call, const Candidate *candidate,
@@ -372,7 +384,7 @@ static bool bind_table_call(const Scope *scope, const Syntax *call, const Candid
     AssignmentList computed = {0};
     for (size_t at = 0; at < expansion.arguments.count; at++) {
         const Expression **argument = &expansion.arguments.items[at];
-        if (needs_column(expansion.routine, *argument)) {
+        if (needs_column(&expansion, *argument)) {
             *argument = binder_assign(binder, &computed, "argument", *argument);
         }
     }
@@ -390,10 +402,7 @@ bool routine_bind_table(const Scope *scope, const Syntax *call, const char *alia
                         bool *is_found, Error *error) {
     OverloadList routines = {0};
     TRY(call->kind != SYNTAX_CALL || routine_find(scope->binder, call, &routines, error));
-    *is_found = false;
-    FOR_EACH (overload, routines) {
-        *is_found |= overload.routine->syntax->returns_set;
-    }
+    *is_found = has_set_routine(routines);
     if (!*is_found) {
         return true;
     }

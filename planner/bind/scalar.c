@@ -2,11 +2,12 @@
 
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
+#include "planner/bind/record.h"
 #include "planner/bind/row_calls.h"
 
 static const Expression *bind_column(const Scope *scope, const Syntax *syntax, Error *error) {
     NamedColumn column;
-    TRY(scope_resolve_column(scope, syntax, &column, error));
+    TRY(record_resolve_path(scope, syntax, &column, error));
     TRY(column_check_readable(&column, error));
     return column.value;
 }

@@ -35,7 +35,7 @@ static bool check_comparable(Binder *binder, Located left, Located right, Error 
     collation_note_source(binder, merged, left.expression);
     collation_note_source(binder, merged, right.expression);
     return collation_check_column(binder, merged, right.position, error) &&
-           coerce_require_equality(binder, left, error);
+           coerce_require_equality(left, error);
 }
 
 bool branches_match_types(Binder *binder, const SyntaxQuery *syntax, Branches *left, Branches *right,

@@ -48,7 +48,8 @@ const Expression *subquery_create_array(Binder *binder, Plan *plan, const Expres
     const Expression *gathered = binder_assign(binder, &plan->aggregate.aggregates, "array", aggregate);
     const Expression *choices[] = {subquery_create_scalar(arena, plan, gathered),
                                    array_create(binder, call->type, (ExpressionList){0})};
-    return expression_create(arena, EXPRESSION_COALESCE, type_array_of(result->type), choices, COUNT_OF(choices));
+    return expression_create(arena, EXPRESSION_COALESCE, type_array_of(result->type), choices,
+                             COUNT_OF(choices));
 }
 
 const Expression *bind_exists(const Scope *scope, const Syntax *syntax, Error *error) {

@@ -11,7 +11,7 @@ enum {
 /* A bare column may be unreadable, as a star's may: that is an error only if its values are used. */
 static bool bind_target(const Scope *scope, const Syntax *syntax, NamedColumn *target, Error *error) {
     if (syntax->kind == SYNTAX_COLUMN) {
-        return scope_resolve_column(scope, syntax, target, error);
+        return record_resolve_path(scope, syntax, target, error);
     }
     *target = (NamedColumn){.position = syntax_start(syntax)};
     TRY(target->value = bind_expression(scope, syntax, error));
@@ -131,7 +131,7 @@ bool select_require_value(Select *select, size_t number, Error *error) {
 bool select_require_equality(Select *select, size_t number, int position, Error *error) {
     TRY(select_require_value(select, number, error));
     Located value = {select->targets.items[number].value, position};
-    return coerce_require_equality(select->scope.binder, value, error);
+    return coerce_require_equality(value, error);
 }
 
 /* Leaves `number` as NAME_NOT_FOUND if the name is not a target's. */

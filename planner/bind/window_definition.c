@@ -5,7 +5,7 @@
 
 bool sort_item_create(Binder *binder, Located value, AggregateOrder order, SortItem *item, Error *error) {
     TRY(value.expression = coerce_to_known(binder, value, error));
-    TRY(coerce_require_order(binder, value, error));
+    TRY(coerce_require_order(value, error));
     *item = (SortItem){value.expression, collation_sort_key(binder, value, error), order, value.position};
     return item->key != NULL;
 }
@@ -33,7 +33,7 @@ static bool bind_keys(const Scope *outer, WindowDefinition *definition, Error *e
     FOR_EACH (written, definition->syntax->partition_by) {
         TRY(bind_located(&scope, written, &value, error));
         TRY(value.expression = coerce_to_known(binder, value, error));
-        TRY(coerce_require_equality(binder, value, error));
+        TRY(coerce_require_equality(value, error));
         ARRAY_PUSH(binder->arena, &definition->partition, value.expression);
     }
     return true;

@@ -20,9 +20,13 @@ def reports(endpoint, label, records, directory):
     with endpoint.connect() as connection:
         tables = [record for record in records if record.kind == "table"]
         assert Runner(connection, {label}, directory).check(tables) == []
-        return [
-            report(connection, record.sql) for record in records if record.error and not record.conditions
-        ]
+        reported = []
+        for record in records:
+            if record.error and not record.conditions:
+                reported.append(report(connection, record.sql))
+            elif record.kind == "statement" and not record.conditions:
+                connection.execute(record.sql)
+        return reported
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

@@ -39,6 +39,11 @@ STATEMENTS = [
     "SELECT $1 + $2",
     "SELECT count($1)",
     "SELECT $0",
+    "SELECT whole = ANY ($1), word <> ALL ($2), word LIKE ANY ($3), $4 = ANY (ARRAY[1.5])" + FROM_ROW,
+    "SELECT ARRAY[$1, 1], (ARRAY[1])[$2], array_append($3, 1.5), ARRAY[$4]::date[], ARRAY[1] || $5",
+    "SELECT $1 COLLATE \"C\" < 'a', '{}'::jsonb -> $2, ('{}'::jsonb)[$3]",
+    "SELECT cardinality($1)",
+    "SELECT ROW($1)",
 ]
 
 
@@ -58,6 +63,7 @@ def test_parameter_types(module_headgate, postgres_database, declared):
     [
         ("SELECT n FROM (VALUES (1.5), (2), (3)) v (n) WHERE n IN (%s, %s, 1.5) ORDER BY n", (2, "7")),
         ("SELECT n %% %s, count(*) FROM (VALUES (1), (2), (3)) v (n) GROUP BY 1 ORDER BY 1 LIMIT %s", (2, 1)),
+        ("SELECT n FROM generate_series(1, 5) n WHERE n = ANY (%s) ORDER BY n", ([2, None, 4],)),
         ("SELECT %s UNION ALL SELECT 1 ORDER BY 1", (None,)),
     ],
 )

@@ -49,3 +49,15 @@ def test_common_tables_whose_depths_add_up(module_headgate):
     tables = ", ".join(nested(number) for number in range(100))
     with pytest.raises(psycopg.errors.StatementTooComplex, match="stack depth"):
         module_headgate.query(f"WITH t0 (n) AS (VALUES (0)), {tables} TABLE t100")
+
+
+def test_arguments_that_double_at_each_call(headgate):
+    headgate.execute("CREATE FUNCTION doubled(n bigint) RETURNS bigint RETURN n + n")
+    with pytest.raises(psycopg.errors.StatementTooComplex):
+        headgate.query("SELECT " + "doubled(" * 60 + "n" + ")" * 60 + " FROM (VALUES (1)) v (n)")
+
+
+def test_function_bodies_whose_depths_add_up(headgate):
+    headgate.execute("CREATE FUNCTION deep(n bigint) RETURNS bigint RETURN " + "abs(" * 200 + "n" + ")" * 200)
+    with pytest.raises(psycopg.errors.StatementTooComplex, match="stack depth"):
+        headgate.query("SELECT " + "deep(" * 200 + "n" + ")" * 200 + " FROM (VALUES (1)) v (n)")

@@ -28,6 +28,13 @@ COLUMNS = {
     "zoned": "timestamptz '2020-01-02 03:00+02'",
     "span": "interval '2 hours'",
     "id": "'00000000-0000-0000-0000-000000000002'::uuid",
+    "object": "2::oid",
+    "document": "'2'::json",
+    "parsed": "'[2]'::jsonb",
+    "wholes": "ARRAY[2]",
+    "fractions": "ARRAY[2.0]::numeric(3,1)[]",
+    "phrases": "ARRAY['2']",
+    "varyings": "ARRAY['2']::varchar(2)[]",
 }
 OPERANDS = [*(f"t.{name}" for name in COLUMNS), "'2'", "NULL"]
 FROM_ROW = f" FROM (SELECT {', '.join(f'{value} AS {name}' for name, value in COLUMNS.items())}) t"
@@ -46,12 +53,10 @@ CONSTRUCTS = {
     "remainder": "SELECT {0} % {1}" + FROM_ROW,
     "concatenation": "SELECT {0} || {1}" + FROM_ROW,
     "like": "SELECT {0} LIKE {1}" + FROM_ROW,
-}
-
-# The pairs for which PostgreSQL has an operator that Headgate lacks: jsonb - text, and LIKE on bytea.
-NOT_BUILT = {
-    "difference": set(itertools.product(["'2'", "NULL"], ["t.words", "t.varying", "t.padded", "t.label"])),
-    "like": {("t.bytes", "t.bytes"), ("t.bytes", "'2'"), ("'2'", "t.bytes")},
+    "array": "SELECT ARRAY[{0}, {1}]" + FROM_ROW,
+    "any": "SELECT {0} = ANY (ARRAY[{1}]), {0} < ALL (ARRAY[{1}])" + FROM_ROW,
+    "append": "SELECT array_append(ARRAY[{0}], {1})" + FROM_ROW,
+    "containment": "SELECT {0} @> {1}" + FROM_ROW,
 }
 
 
@@ -69,9 +74,9 @@ def outcome(connection, sql):
 @pytest.mark.parametrize("construct", CONSTRUCTS)
 def test_type_pairs(module_headgate, postgres_database, construct):
     differences = []
-    pairs = set(itertools.product(OPERANDS, repeat=2)) - NOT_BUILT.get(construct, set())
+    pairs = itertools.product(OPERANDS, repeat=2)
     with module_headgate.connect() as ours, postgres_database.connect() as theirs:
-        for pair in sorted(pairs):
+        for pair in pairs:
             sql = CONSTRUCTS[construct].format(*pair)
             if (actual := outcome(ours, sql)) != (expected := outcome(theirs, sql)):
                 differences.append(f"{pair}: {actual}, not {expected}")

@@ -56,7 +56,8 @@ CONSTRUCTS = {
     "array": "SELECT ARRAY[{0}, {1}]" + FROM_ROW,
     "any": "SELECT {0} = ANY (ARRAY[{1}]), {0} < ALL (ARRAY[{1}])" + FROM_ROW,
     "append": "SELECT array_append(ARRAY[{0}], {1})" + FROM_ROW,
-    "containment": "SELECT {0} @> {1}" + FROM_ROW,
+    # Were the left untyped, PostgreSQL would also try its operators for ranges.
+    "containment": "SELECT coalesce({0}) @> {1}" + FROM_ROW,
 }
 
 

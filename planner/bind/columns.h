@@ -9,6 +9,7 @@ typedef struct NamedColumn {
     const Expression *value;     /* NULL if it cannot be read */
     const char *unreadable_type; /* why not */
     bool folds_case;             /* the name comes from a file or a foreign table */
+    bool is_hidden;              /* from stars */
     int position;                /* of the text that gave it, if any */
 } NamedColumn;
 typedef ARRAY(NamedColumn) NamedColumnList;

@@ -85,33 +85,85 @@ bool recursion_read(Recursion *recursion, const Scope *reader, const SyntaxFrom 
     plan->work_table.recursion = recursion->number;
     *relation =
         (Relation){plan, relation_copy_columns(binder, recursion->columns, alias, &plan->work_table.columns)};
+    for (size_t at = recursion->written_count; at < relation->columns.count; at++) {
+        relation->columns.items[at].is_hidden = true;
+    }
+    relation->plan = search_drop_cycles(recursion, *relation);
+    recursion->work_columns = relation->columns;
     return true;
 }
 
-/* The seed decides the types. Later rows may have any scale that the modifier allows. */
-static bool create_columns(Recursion *recursion, Branches seed, Error *error) {
+/* Later rows may have any scale that the modifier allows. */
+static Type without_scales(Arena *arena, Type type) {
+    type.scale = type.modifier == NO_MODIFIER ? UNKNOWN_SCALE : type.scale;
+    if (type.shape != NULL) {
+        RecordField *fields = NEW_ARRAY(arena, RecordField, type.shape->count);
+        for (size_t at = 0; at < type.shape->count; at++) {
+            fields[at] = (RecordField){type.shape->fields[at].name,
+                                       without_scales(arena, type.shape->fields[at].type)};
+        }
+        type.shape = arena_copy(arena, &(RecordShape){fields, type.shape->count}, sizeof(RecordShape));
+    }
+    return type;
+}
+
+static void add_column(Recursion *recursion, NamedColumn column, Type type) {
     Binder *binder = recursion->scope->binder;
+    ColumnId id = query_add_column(binder->query, NULL, column.name, without_scales(binder->arena, type));
+    collation_note_source(binder, id, column.value);
+    column.value = query_column(binder->query, id);
+    ARRAY_PUSH(binder->arena, &recursion->columns, column);
+}
+
+/* The seed decides the types. */
+static bool create_columns(Recursion *recursion, Branches seed, Error *error) {
     NamedColumnList first = seed.relations.items[0].columns;
     for (size_t at = 0; at < first.count; at++) {
         TypeMerger merger = {0};
         FOR_EACH (branch, seed.relations) {
             type_merger_add(&merger, branch.columns.items[at].value);
         }
-        Type type = merger.type.id == TYPE_UNKNOWN ? type_plain(TYPE_TEXT) : merger.type;
-        type.scale = type.modifier == NO_MODIFIER ? UNKNOWN_SCALE : type.scale;
-        NamedColumn column = first.items[at];
-        column.value = query_column(binder->query, query_add_column(binder->query, NULL, column.name, type));
-        collation_note_source(binder, column.value->column, first.items[at].value);
-        ARRAY_PUSH(binder->arena, &recursion->columns, column);
+        add_column(recursion, first.items[at],
+                   merger.type.id == TYPE_UNKNOWN ? type_plain(TYPE_TEXT) : merger.type);
+    }
+    recursion->written_count = first.count;
+    NamedColumnList added;
+    TRY(apply_names(recursion->syntax, recursion->columns, error) &&
+        search_declare(recursion, &added, error));
+    FOR_EACH (column, added) {
+        add_column(recursion, column, column.value->type);
     }
     /* The optimizer wants a number that is also the id of a column. */
-    recursion->number = query_add_column(binder->query, NULL, "recursion", type_plain(TYPE_BOOLEAN));
-    return apply_names(recursion->syntax, recursion->columns, error);
+    recursion->number =
+        query_add_column(recursion->scope->binder->query, NULL, "recursion", type_plain(TYPE_BOOLEAN));
+    return true;
+}
+
+/* Projects the seed's or the step's own columns, and then those that SEARCH and CYCLE add. */
+static bool complete_part(const Recursion *recursion, Relation *part, NamedColumnList work_table,
+                          Error *error) {
+    Binder *binder = recursion->scope->binder;
+    relation_compute_values(binder, part);
+    if (recursion->columns.count == recursion->written_count) {
+        return true;
+    }
+    if (work_table.count > 0 && !bitset_contains(plan_output_columns(binder->arena, part->plan),
+                                                 work_table.items[work_table.count - 1].value->column)) {
+        FAIL_AT(error, recursion->syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                "SEARCH and CYCLE are not supported if the recursive term has DISTINCT, GROUP BY or UNION");
+    }
+    NamedColumnList columns = {0};
+    NamedColumnList added = search_compute(recursion, part->columns, work_table);
+    ARRAY_EXTEND(binder->arena, &columns, part->columns);
+    ARRAY_EXTEND(binder->arena, &columns, added);
+    part->columns = columns;
+    relation_compute_values(binder, part);
+    return true;
 }
 
 static bool check_types(const Recursion *recursion, Relation seed, Relation step, Error *error) {
     Arena *arena = recursion->scope->binder->arena;
-    for (size_t at = 0; at < recursion->columns.count; at++) {
+    for (size_t at = 0; at < recursion->written_count; at++) {
         const NamedColumn *column = &recursion->columns.items[at];
         TypeMerger overall = {0};
         type_merger_add(&overall, seed.columns.items[at].value);
@@ -142,8 +194,8 @@ static bool build_recursion(Recursion *recursion, Branches *left, Branches *righ
     Relation seed = left->relations.items[0];
     Relation step = right->relations.items[0];
     TRY(check_types(recursion, seed, step, error));
-    relation_compute_values(binder, &seed);
-    relation_compute_values(binder, &step);
+    TRY(complete_part(recursion, &seed, (NamedColumnList){0}, error));
+    TRY(complete_part(recursion, &step, recursion->work_columns, error));
 
     *relation = (Relation){plan_create(arena, PLAN_RECURSION, seed.plan, step.plan), recursion->columns};
     relation->plan->recursion = (RecursionPlan){.number = recursion->number,
@@ -188,9 +240,8 @@ bool bind_common_query(Recursion *recursion, bool may_recurse, Relation *relatio
     } else {
         TRY(bind_query(own, syntax->query, relation, error));
     }
-    if (syntax->search != NULL || syntax->cycle != NULL) {
-        FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                "SEARCH and CYCLE are not supported");
+    if ((syntax->search != NULL || syntax->cycle != NULL) && recursion->reference == NULL) {
+        FAIL_AT(error, syntax->position, SQLSTATE_SYNTAX_ERROR, "WITH query is not recursive");
     }
     return apply_names(syntax, relation->columns, error);
 }

@@ -20,12 +20,26 @@ typedef struct Recursion {
     /* The rest starts as zeros. */
     RecursionPart part; /* the one being bound */
     NamedColumnList columns;
+    size_t written_count; /* the rest are those that SEARCH and CYCLE add */
     size_t number;
-    const SyntaxFrom *reference; /* the one that reads the work table */
+    const SyntaxFrom *reference;  /* the one that reads the work table */
+    NamedColumnList work_columns; /* those that it gives */
+    Located marks[2];             /* CYCLE's, for a cycle and for none */
+    Type mark_type;
 } Recursion;
+
+/* recursion.c */
 
 /* Gives columns that have the common table's names. */
 MUST_USE bool bind_common_query(Recursion *recursion, bool may_recurse, Relation *relation, Error *error);
 /* For a FROM item that names the table while its query is being bound. */
 MUST_USE bool recursion_read(Recursion *recursion, const Scope *reader, const SyntaxFrom *syntax,
                              const char *alias, Relation *relation, Error *error);
+
+/* search.c */
+
+/* Checks the SEARCH and CYCLE clauses, and gives the names and types of the columns that they add. */
+MUST_USE bool search_declare(Recursion *recursion, NamedColumnList *added, Error *error);
+/* Those columns for a row of the step, or of the seed if `work_table` is empty. */
+NamedColumnList search_compute(const Recursion *recursion, NamedColumnList row, NamedColumnList work_table);
+Plan *search_drop_cycles(const Recursion *recursion, Relation work_table);

@@ -223,6 +223,7 @@ static NamedColumn use_column(Finding finding, int position) {
     Level *level = finding.scope->level;
     NamedColumn column = *finding.column;
     column.position = position;
+    column.is_hidden = false;
     if (finding.range == finding.scope->arguments) {
         level->last_reference =
             value_varies_by_row(column.value) ? use_now(binder, position) : level->last_reference;
@@ -327,7 +328,9 @@ static bool use_every_column(Finding finding, int position, NamedColumnList *col
     NamedColumnList all = finding.range->index.columns;
     for (size_t at = 0; at < all.count; at++) {
         finding.column = &all.items[at];
-        ARRAY_PUSH(binder->arena, columns, use_column(finding, position));
+        if (!finding.column->is_hidden) {
+            ARRAY_PUSH(binder->arena, columns, use_column(finding, position));
+        }
     }
     return binder_count_nodes(binder, all.count, error);
 }

@@ -33,6 +33,15 @@ size_t float_text_write_shortest(double number, FloatWidth width, char *text);
 /* As "%.*g" would, for 1 to 17 digits. */
 size_t float_text_write_rounded(double number, int digits, char *text);
 
+typedef enum FloatNotation {
+    FLOAT_FIXED,      /* "%.*f" */
+    FLOAT_SCIENTIFIC, /* "%.*e" */
+} FloatNotation;
+
+/* A finite number with `precision` digits after the point, which must fit in `room` bytes. */
+size_t float_text_write_precisely(double number, int precision, FloatNotation notation, char *text,
+                                  size_t room);
+
 #ifdef __cplusplus
 }
 #endif

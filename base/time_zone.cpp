@@ -20,6 +20,7 @@ struct TimeZone {
     const char *name;
     std::optional<cctz::time_zone> rules; /* absent if the offset has never changed */
     int fixed_offset;
+    const char *fixed_abbreviation;
 };
 
 namespace {
@@ -29,8 +30,11 @@ constexpr size_t NAME_MAXIMUM_BYTES = 255;
 constexpr int POSIX_MAXIMUM_HOURS = 167;
 constexpr cctz::civil_second UNIX_EPOCH(1970, 1, 1, 0, 0, 0);
 
-const TimeZone *create(const char *name, std::optional<cctz::time_zone> rules, int offset, Arena *arena) {
-    return new (arena_alloc(arena, sizeof(TimeZone))) TimeZone{name, rules, offset};
+/* For a fixed zone, `name` may be a POSIX one, which starts with the abbreviation. */
+TimeZone *create(const char *name, std::optional<cctz::time_zone> rules, int offset, Arena *arena) {
+    const char *start = name + (name[0] == '<');
+    const char *abbreviation = arena_copy_text(arena, start, strcspn(start, start == name ? "0123456789+-" : ">"));
+    return new (arena_alloc(arena, sizeof(TimeZone))) TimeZone{name, rules, offset, abbreviation};
 }
 
 /* The entry of `folder` that is `wanted` in some letter case, or an empty string. */
@@ -73,7 +77,9 @@ const TimeZone *find_in_database(std::string_view name, Arena *arena) {
     if (rules.next_transition(earliest, &first_change)) {
         return create(proper_name, rules, 0, arena);
     }
-    return create(proper_name, std::nullopt, rules.lookup(earliest).offset, arena);
+    TimeZone *fixed = create(proper_name, std::nullopt, rules.lookup(earliest).offset, arena);
+    fixed->fixed_abbreviation = rules.lookup(earliest).abbr;
+    return fixed;
 }
 
 /* Reads "hours[:minutes[:seconds]]", which must be all of the text, as seconds. */
@@ -154,4 +160,12 @@ int time_zone_offset_of_local(const TimeZone *zone, int64_t local_seconds) {
     cctz::time_zone::civil_lookup found = zone->rules->lookup(UNIX_EPOCH + local_seconds);
     /* In both doubtful cases, the wanted reading is the later moment. */
     return static_cast<int>(local_seconds - std::max(found.pre, found.post).time_since_epoch().count());
+}
+
+const char *time_zone_abbreviation_at(const TimeZone *zone, int64_t unix_seconds) {
+    if (zone == nullptr) {
+        return "UTC";
+    }
+    cctz::time_point<cctz::seconds> moment{cctz::seconds(unix_seconds)};
+    return zone->rules ? zone->rules->lookup(moment).abbr : zone->fixed_abbreviation;
 }

@@ -24,3 +24,5 @@ int time_zone_offset_at(const TimeZone *zone, int64_t unix_seconds);
  * 00:00. A time that they skipped takes the offset before the change, and one that they showed twice
  * takes the offset after it. */
 int time_zone_offset_of_local(const TimeZone *zone, int64_t local_seconds);
+/* What the zone's time is called at a moment: "CEST", or "+04". */
+const char *time_zone_abbreviation_at(const TimeZone *zone, int64_t unix_seconds);

@@ -14,7 +14,8 @@ typedef struct FunctionTable {
 
 /* Each ends with NULL. */
 extern const FunctionTable *const math_tables[],
-    *const text_tables[], *const time_tables[], *const array_tables[], *const json_tables[];
+    *const text_tables[], *const time_tables[], *const format_tables[], *const array_tables[],
+                                                                            *const json_tables[];
 extern const FunctionTable session_functions, null_functions;
 
 /* A row for a function that is strict and immutable; the last arguments are its argument types. One that

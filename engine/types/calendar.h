@@ -78,6 +78,10 @@ static inline int64_t timestamp_time(int64_t timestamp) {
     return floor_modulo(timestamp, MICROSECONDS_PER_DAY);
 }
 
+static inline int64_t timestamp_unix_seconds(int64_t timestamp) {
+    return floor_divide(timestamp, MICROSECONDS_PER_SECOND) - UNIX_EPOCH_DATE * SECONDS_PER_DAY;
+}
+
 static inline bool calendar_is_leap_year(int64_t year) {
     return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
 }
@@ -144,4 +148,33 @@ static inline CalendarDate calendar_from_months(int64_t months) {
 /* Sunday is 0. */
 static inline int calendar_weekday(int64_t days) {
     return (int)floor_modulo(days + 6, DAYS_PER_WEEK);
+}
+
+/* From 1. */
+static inline int calendar_day_of_year(int32_t days) {
+    CalendarDate first = {.year = calendar_from_days(days).year, .month = 1, .day = 1};
+    return (int)(days - calendar_to_days(first)) + 1;
+}
+
+/* An ISO week runs from Monday, and belongs to the year of its Thursday. */
+static inline int32_t calendar_iso_thursday(int32_t days) {
+    return days + 3 - calendar_weekday((int64_t)days - 1);
+}
+
+static inline int calendar_iso_week(int32_t days) {
+    return (calendar_day_of_year(calendar_iso_thursday(days)) - 1) / DAYS_PER_WEEK + 1;
+}
+
+/* The Monday of a year's first ISO week. */
+static inline int64_t calendar_iso_year_start(int32_t year) {
+    int64_t fourth = calendar_to_days((CalendarDate){.year = year, .month = 1, .day = 4});
+    return fourth - calendar_weekday(fourth - 1);
+}
+
+/* A day past the end of the new month becomes its last. */
+static inline int64_t calendar_add_months(int32_t days, int64_t months) {
+    CalendarDate start = calendar_from_days(days);
+    CalendarDate date = calendar_from_months(calendar_to_months(start) + months);
+    date.day = LESSER(start.day, calendar_month_length(date.year, date.month));
+    return calendar_to_days(date);
 }

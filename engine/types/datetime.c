@@ -6,12 +6,8 @@
 #include "engine/types/datetime_read.h"
 #include "engine/types/digits.h"
 
-static int64_t unix_seconds(int64_t microseconds) {
-    return floor_divide(microseconds, MICROSECONDS_PER_SECOND) - UNIX_EPOCH_DATE * SECONDS_PER_DAY;
-}
-
 int64_t moment_to_local(int64_t moment, const TimeZone *zone) {
-    return moment + time_zone_offset_at(zone, unix_seconds(moment)) * MICROSECONDS_PER_SECOND;
+    return moment + time_zone_offset_at(zone, timestamp_unix_seconds(moment)) * MICROSECONDS_PER_SECOND;
 }
 
 Int128 moment_from_local(Int128 local, const TimeZone *zone) {
@@ -19,8 +15,8 @@ Int128 moment_from_local(Int128 local, const TimeZone *zone) {
     if (local != (int64_t)local) {
         return local;
     }
-    return local -
-           (Int128)time_zone_offset_of_local(zone, unix_seconds((int64_t)local)) * MICROSECONDS_PER_SECOND;
+    return local - (Int128)time_zone_offset_of_local(zone, timestamp_unix_seconds((int64_t)local)) *
+                       MICROSECONDS_PER_SECOND;
 }
 
 Int128 microseconds_round(int64_t microseconds, int precision) {

@@ -68,8 +68,7 @@ static MUST_USE DatetimeFault set_offset(Reader *reader, int offset) {
     return datetime_claim(&reader->parts, PART_ZONE);
 }
 
-/* "+5", "+0530", "+05:30" or "+05:30:15". */
-static MUST_USE DatetimeFault read_offset(Reader *reader, const char *text) {
+DatetimeFault datetime_read_offset(const char *text, int *offset) {
     int64_t fields[3] = {0};
     size_t count = 0;
     const char *at = text;
@@ -88,11 +87,18 @@ static MUST_USE DatetimeFault read_offset(Reader *reader, const char *text) {
         return FAULT_OFFSET;
     }
     int seconds = (int)(fields[0] * SECONDS_PER_HOUR + fields[1] * SECONDS_PER_MINUTE + fields[2]);
-    return *at == '\0' ? set_offset(reader, *text == '-' ? -seconds : seconds) : FAULT_SYNTAX;
+    *offset = *text == '-' ? -seconds : seconds;
+    return *at == '\0' ? FAULT_NONE : FAULT_SYNTAX;
+}
+
+static MUST_USE DatetimeFault read_offset(Reader *reader, const char *text) {
+    int offset = 0;
+    PASS_FAULT(datetime_read_offset(text, &offset));
+    return set_offset(reader, offset);
 }
 
 static MUST_USE DatetimeFault read_zone_name(Reader *reader, const char *name, DatetimeFault if_unknown) {
-    reader->reading->zone = time_zone_find(name, reader->arena);
+    reader->reading->zone = time_zone_find(datetime_expand_zone_name(name), reader->arena);
     reader->unknown_zone = name;
     return reader->reading->zone == NULL ? if_unknown : datetime_claim(&reader->parts, PART_ZONE);
 }

@@ -3,6 +3,7 @@
  * others, and ignores them. */
 #pragma once
 
+#include "engine/types/datetime_tokens.h"
 #include "engine/types/type.h"
 
 typedef struct DatetimeReading {
@@ -16,3 +17,5 @@ typedef struct DatetimeReading {
 
 MUST_USE bool datetime_read(TypeId id, const char *text, size_t length, const Environment *environment,
                             Arena *arena, DatetimeReading *reading, Error *error);
+/* "+5", "+0530", "+05:30" or "+05:30:15", as seconds east of Greenwich. The text starts with its sign. */
+MUST_USE DatetimeFault datetime_read_offset(const char *text, int *offset);

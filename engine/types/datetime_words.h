@@ -69,3 +69,5 @@ const DatetimeWord *datetime_find_word(const char *word);
 
 /* Whether the word is an abbreviation such as "pst", and if so its seconds east of Greenwich. */
 MUST_USE bool datetime_find_zone_abbreviation(const char *word, int *offset);
+/* The zone that an abbreviation such as "sgt" stands for, whose offset has changed; else the word itself. */
+const char *datetime_expand_zone_name(const char *word);

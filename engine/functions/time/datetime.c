@@ -1,8 +1,10 @@
-/* The current time, time zones, and making values from numbers. */
+/* The current time, time zones, and the names of units. */
 #include "engine/functions/time/datetime.h"
 
 #include <ctype.h>
-#include <math.h>
+
+#include "base/ascii.h"
+#include "base/clock.h"
 
 bool datetime_is_within(const Call *call, Vector *vector, Bounds limits) {
     if (!bounds_contain(limits, vector->bounds)) {
@@ -22,7 +24,8 @@ static const char *lower_case(const StringView *text, Arena *arena) {
 static MUST_USE bool find_unit(const Call *call, const StringView *name, uint32_t supported, int16_t *unit,
                                Error *error) {
     const char *word = lower_case(name, call->scratch);
-    const char *type_name = type_info(call->arguments[1].type.id)->sql_name;
+    const char *type_name =
+        type_info(call->arguments[type_is_integer(call->arguments[1].type.id) ? 2 : 1].type.id)->sql_name;
     *unit = (int16_t)datetime_find_unit(word);
     if (*unit == UNIT_NONE) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unit \"%s\" not recognized for type %s", word,
@@ -49,32 +52,20 @@ bool datetime_resolve_unit(const Call *call, uint32_t supported, Call *resolved,
 
 /* Time zones. */
 
-typedef struct LastZone {
-    Arena *arena;
-    StringView name;
-    const TimeZone *zone;
-} LastZone;
+const void *datetime_interpret_zone(const char *name, Arena *arena, Error *error) {
+    const char *word = ascii_lower_copy(name, arena);
+    int offset = 0;
+    const TimeZone *zone = datetime_find_zone_abbreviation(word, &offset)
+                               ? time_zone_from_offset(offset, arena)
+                               : time_zone_find(datetime_expand_zone_name(word), arena);
+    if (zone == NULL) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "time zone \"%s\" not recognized", name);
+    }
+    return zone;
+}
 
 const TimeZone *datetime_find_zone(const Call *call, const StringView *name, Error *error) {
-    if (*call->state == NULL) {
-        LastZone first = {.arena = arena_create_child(call->state_arena)};
-        *call->state = arena_copy(call->state_arena, &first, sizeof first);
-    }
-    LastZone *last = *call->state;
-    if (last->zone != NULL && string_equal(&last->name, name)) {
-        return last->zone;
-    }
-    arena_reset(last->arena);
-    const char *text = arena_copy_text(last->arena, string_data(name), name->length);
-    int offset;
-    last->name = string_view(text, name->length);
-    last->zone = datetime_find_zone_abbreviation(lower_case(name, last->arena), &offset)
-                     ? time_zone_from_offset(offset, last->arena)
-                     : time_zone_find(text, last->arena);
-    if (last->zone == NULL) {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "time zone \"%s\" not recognized", text);
-    }
-    return last->zone;
+    return remember(call, name, datetime_interpret_zone, error);
 }
 
 bool datetime_change_zone(const Call *call, int64_t value, const TimeZone *zone, int64_t *result,
@@ -134,38 +125,17 @@ static bool statement_start_kernel(const Call *call, Vector *result, Error *erro
     return true;
 }
 
-/* From numbers. */
+int64_t datetime_present(void) {
+    return clock_unix_microseconds() + UNIX_EPOCH_TIMESTAMP;
+}
 
-/* A negative year is BC, and there is no year zero. */
-static bool make_date(const Call *call, int32_t year, int32_t month, int32_t day, int32_t *result,
-                      Error *error) {
-    CalendarDate date = {.year = year < 0 ? year + 1 : year, .month = month, .day = day};
-    bool exists = year != 0 && calendar_is_valid(date);
-    if (!exists || !date_in_range(calendar_to_days(date))) {
-        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "date %sout of range: %d-%02d-%02d",
-             exists ? "" : "field value ", date.year, month, day);
-    }
-    *result = (int32_t)calendar_to_days(date);
+static bool clock_kernel(const Call *call, Vector *result, Error *error) {
+    int64_t *moments = kernel_allocate_result(call, LAYOUT_INT64, result);
+    FOR_EACH_LIVE_ROW(call->live, row, moments[row] = datetime_present());
     return true;
 }
-DEFINE_TERNARY_KERNEL(make_date_kernel, make_date, int32_t, int32_t, int32_t, int32_t)
 
-static bool from_unix_seconds(const Call *call, double seconds, int64_t *result, Error *error) {
-    if (isnan(seconds)) {
-        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "timestamp cannot be NaN");
-    }
-    if (isinf(seconds)) {
-        *result = seconds < 0 ? TIMESTAMP_MINUS_INFINITY : TIMESTAMP_INFINITY;
-        return true;
-    }
-    double microseconds = rint((seconds + UNIX_EPOCH_DATE * SECONDS_PER_DAY) * MICROSECONDS_PER_SECOND);
-    if (fabs(microseconds) >= 0x1p63 || !timestamp_in_range((int64_t)microseconds)) {
-        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "timestamp out of range: \"%g\"", seconds);
-    }
-    *result = (int64_t)microseconds;
-    return true;
-}
-DEFINE_UNARY_KERNEL(from_unix_seconds_kernel, from_unix_seconds, double, int64_t)
+/* Infinities. */
 
 static bool is_finite(const Call *call, int64_t value, bool *result, Error *error) {
     *result =
@@ -194,6 +164,11 @@ static const Function rows[] = {
     CURRENT("current_date", TYPE_DATE, transaction_start_kernel),
     CURRENT("localtime", TYPE_TIME, transaction_start_kernel),
     CURRENT("localtimestamp", TYPE_TIMESTAMP, transaction_start_kernel),
+    {.name = "clock_timestamp",
+     .result = TYPE_TIMESTAMPTZ,
+     .never_fails = true,
+     .volatility = VOLATILITY_VOLATILE,
+     .kernel = clock_kernel},
 
     FUNCTION("timezone", TYPE_TIMESTAMPTZ, at_named_zone_kernel, TYPE_TEXT, TYPE_TIMESTAMP),
     FUNCTION("timezone", TYPE_TIMESTAMP, at_named_zone_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
@@ -201,9 +176,6 @@ static const Function rows[] = {
     FUNCTION("timezone", TYPE_TIMESTAMP, at_offset_kernel, TYPE_INTERVAL, TYPE_TIMESTAMPTZ),
     FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_TEXT, TYPE_TIME),
     FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_INTERVAL, TYPE_TIME),
-
-    FUNCTION("make_date", TYPE_DATE, make_date_kernel, TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER),
-    FUNCTION("to_timestamp", TYPE_TIMESTAMPTZ, from_unix_seconds_kernel, TYPE_DOUBLE),
 
     INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, is_finite_kernel, TYPE_DATE),
     INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, is_finite_kernel, TYPE_TIMESTAMP),

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine/functions/kernel.h"
+#include "engine/functions/remember.h"
 #include "engine/types/datetime.h"
 #include "engine/types/datetime_words.h"
 
@@ -17,7 +18,8 @@ bool datetime_is_within(const Call *call, Vector *vector, Bounds limits);
  * int16_t, in its place, and fails for a unit that is not in the set `supported`. */
 MUST_USE bool datetime_resolve_unit(const Call *call, uint32_t supported, Call *resolved, Error *error);
 
-/* A zone by name or abbreviation. The last one is kept in the call's `state`. */
+/* A zone by name or abbreviation. The second remembers the last one. */
+MUST_USE Interpreter datetime_interpret_zone;
 MUST_USE const TimeZone *datetime_find_zone(const Call *call, const StringView *name, Error *error);
 
 /* The session's zone for a timestamptz, and for any other type UTC, which changes nothing. */
@@ -28,6 +30,13 @@ static inline const TimeZone *datetime_zone_of(const Call *call, Type type) {
 /* Turns one kind of timestamp into the other, which is the call's result type. */
 MUST_USE bool datetime_change_zone(const Call *call, int64_t value, const TimeZone *zone, int64_t *result,
                                    Error *error);
+
+/* Adds an interval to either kind of timestamp, or with a `sign` of -1 subtracts it. */
+MUST_USE bool datetime_shift(int64_t value, Interval span, int64_t sign, const TimeZone *zone,
+                             int64_t *result, Error *error);
+
+/* The present moment, which moves on during a statement. */
+int64_t datetime_present(void);
 
 /* Runs a kernel of two arguments, after casting the one at `index` from date to timestamp. */
 MUST_USE bool datetime_run_on_midnights(const Call *call, size_t index, Kernel *kernel, Vector *result,

@@ -30,21 +30,14 @@ static int64_t ordinal(int64_t year, int64_t years_each) {
     return number > 0 ? number : number - 1;
 }
 
-static int64_t day_of_year(int32_t days) {
-    CalendarDate first = {.year = calendar_from_days(days).year, .month = 1, .day = 1};
-    return days - calendar_to_days(first) + 1;
-}
-
 static int64_t date_field(DatetimeUnit unit, int32_t days) {
     CalendarDate date = calendar_from_days(days);
     int iso_weekday = calendar_weekday(days - 1) + 1;
-    /* An ISO week belongs to the year of its Thursday. */
-    int32_t thursday = days + 4 - iso_weekday;
     switch (unit) {
     case UNIT_DAY:
         return date.day;
     case UNIT_WEEK:
-        return (day_of_year(thursday) - 1) / DAYS_PER_WEEK + 1;
+        return calendar_iso_week(days);
     case UNIT_MONTH:
         return date.month;
     case UNIT_QUARTER:
@@ -56,9 +49,9 @@ static int64_t date_field(DatetimeUnit unit, int32_t days) {
     case UNIT_ISO_DAY_OF_WEEK:
         return iso_weekday;
     case UNIT_DAY_OF_YEAR:
-        return day_of_year(days);
+        return calendar_day_of_year(days);
     case UNIT_ISO_YEAR:
-        return ordinal(calendar_from_days(thursday).year, 1);
+        return ordinal(calendar_from_days(calendar_iso_thursday(days)).year, 1);
     case UNIT_JULIAN:
         return days - DATE_MINIMUM;
     case UNIT_EPOCH:

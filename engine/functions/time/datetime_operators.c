@@ -26,31 +26,29 @@ static bool shift_in_range(const Call *call, const Vector *amount, Bounds limits
 
 /* Timestamps. */
 
-/* A day past the end of the new month becomes its last. */
-static Int128 add_months(int64_t local, int64_t months) {
-    CalendarDate start = calendar_from_days(timestamp_date(local));
-    CalendarDate date = calendar_from_months(calendar_to_months(start) + months);
-    date.day = LESSER(start.day, calendar_month_length(date.year, date.month));
-    return (Int128)calendar_to_days(date) * MICROSECONDS_PER_DAY + timestamp_time(local);
-}
-
 /* Months and then days move the local calendar and leave the clock; microseconds are elapsed time. */
-static bool shift_timestamp(const Call *call, int64_t value, Interval span, int64_t *result, Error *error) {
-    const TimeZone *zone = datetime_zone_of(call, call->result_type);
-    int64_t sign = is_subtraction(call) ? -1 : 1;
+bool datetime_shift(int64_t value, Interval span, int64_t sign, const TimeZone *zone, int64_t *result,
+                    Error *error) {
     if (timestamp_is_infinite(value)) {
         *result = value;
         return true;
     }
     if (span.months != 0) {
-        Int128 local = add_months(moment_to_local(value, zone), sign * span.months);
-        TRY(timestamp_store(moment_from_local(local, zone), &value, error));
+        int64_t start = moment_to_local(value, zone);
+        Int128 days = calendar_add_months(timestamp_date(start), sign * span.months);
+        TRY(timestamp_store(moment_from_local(days * MICROSECONDS_PER_DAY + timestamp_time(start), zone),
+                            &value, error));
     }
     if (span.days != 0) {
         Int128 local = moment_to_local(value, zone) + (Int128)sign * span.days * MICROSECONDS_PER_DAY;
         TRY(timestamp_store(moment_from_local(local, zone), &value, error));
     }
     return timestamp_store(value + (Int128)sign * span.microseconds, result, error);
+}
+
+static bool shift_timestamp(const Call *call, int64_t value, Interval span, int64_t *result, Error *error) {
+    const TimeZone *zone = datetime_zone_of(call, call->result_type);
+    return datetime_shift(value, span, is_subtraction(call) ? -1 : 1, zone, result, error);
 }
 DEFINE_BINARY_KERNEL(shift_timestamp_checked, shift_timestamp, int64_t, Interval, int64_t)
 

@@ -1,4 +1,4 @@
-/* date_trunc. */
+/* date_trunc and date_bin. */
 #include "engine/functions/time/datetime.h"
 #include "engine/types/interval.h"
 
@@ -70,7 +70,34 @@ static bool truncate_interval_kernel(const Call *named, Vector *result, Error *e
            truncate_interval_rows(&call, result, error);
 }
 
+static bool bin(const Call *call, Interval stride, int64_t value, int64_t origin, int64_t *result,
+                Error *error) {
+    *result = value;
+    if (timestamp_is_infinite(value)) {
+        return true;
+    }
+    if (timestamp_is_infinite(origin)) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "origin out of range");
+    }
+    if (stride.months != 0) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+             "timestamps cannot be binned into intervals containing months or years");
+    }
+    Int128 length = (Int128)stride.days * MICROSECONDS_PER_DAY + stride.microseconds;
+    Int128 distance = (Int128)value - origin;
+    if (length != (int64_t)length || (length > 0 && distance != (int64_t)distance)) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "interval out of range");
+    }
+    if (length <= 0) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "stride must be greater than zero");
+    }
+    return timestamp_store((Int128)value - floor_modulo((int64_t)distance, (int64_t)length), result, error);
+}
+DEFINE_TERNARY_KERNEL(bin_kernel, bin, Interval, int64_t, int64_t, int64_t)
+
 static const Function rows[] = {
+    FUNCTION("date_bin", TYPE_TIMESTAMP, bin_kernel, TYPE_INTERVAL, TYPE_TIMESTAMP, TYPE_TIMESTAMP),
+    FUNCTION("date_bin", TYPE_TIMESTAMPTZ, bin_kernel, TYPE_INTERVAL, TYPE_TIMESTAMPTZ, TYPE_TIMESTAMPTZ),
     FUNCTION("date_trunc", TYPE_TIMESTAMP, truncate_timestamp_kernel, TYPE_TEXT, TYPE_TIMESTAMP),
     STABLE_FUNCTION("date_trunc", TYPE_TIMESTAMPTZ, truncate_timestamp_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
     FUNCTION("date_trunc", TYPE_TIMESTAMPTZ, truncate_at_zone_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ, TYPE_TEXT),

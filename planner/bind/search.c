@@ -153,7 +153,7 @@ bool search_declare(Recursion *recursion, NamedColumnList *added, Error *error) 
         TRY(bind_located(recursion->scope, cycle->mark_default, &recursion->marks[1], error));
         LocatedList marks = {.items = recursion->marks, .count = COUNT_OF(recursion->marks)};
         TRY(coerce_to_common(recursion->scope->binder, marks, "CYCLE", &recursion->mark_type, error));
-        TRY(coerce_require_equality(recursion->scope->binder, recursion->marks[0], error));
+        TRY(coerce_require_equality(recursion->marks[0], error));
     }
     *added = search_compute(recursion, recursion->columns, (NamedColumnList){0});
     return check_new_names(recursion, *added, error);

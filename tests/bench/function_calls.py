@@ -76,6 +76,10 @@ EXCEPTIONS = {
         (1, "timestamp without time zone"): "ts",
         (1, "timestamp with time zone"): "ts::timestamptz",
     },
+    "-": {(0, "jsonb"): f"{JSON_LIST}::jsonb"},
+    "timezone": {(0, "interval"): "interval '2 hours'"},
+    "extract": {0: "'epoch'"},
+    "date_part": {0: "'epoch'"},
     "overlay": {(2, "integer"): "2", (3, "integer"): "1"},
     **{
         f"{type}_{name}": {0: f"{JSON_LIST}::{type}"}
@@ -88,6 +92,9 @@ EXCEPTIONS = {
 # Calls as they are written. A second text is for PostgreSQL, which lacks the function.
 WRITTEN = {
     "random": "random()",
+    "jsonb_exists": "jsonb_exists(doc::jsonb, 'b')",
+    "jsonb_exists_all": "jsonb_exists_all(doc::jsonb, '{a,b}')",
+    "jsonb_exists_any": "jsonb_exists_any(doc::jsonb, '{c,b}')",
     "gen_random_uuid": "gen_random_uuid()",
     "clock_timestamp": "clock_timestamp()",
     "timeofday": "timeofday()",
@@ -121,7 +128,7 @@ WRITTEN = {
 SESSION_FUNCTIONS = """
     current_database() current_schema() current_schemas(true) current_user session_user version() now()
     statement_timestamp() transaction_timestamp() current_date current_timestamp localtime localtimestamp
-    pg_client_encoding()
+    pg_client_encoding() getdatabaseencoding()
 """
 WRITTEN |= {call.split("(")[0]: call for call in words(SESSION_FUNCTIONS)}
 
@@ -209,6 +216,7 @@ def representatives(signatures):
         key=lambda one: (
             any(type in FAMILIES for type in one.arguments),
             len(set(one.arguments)),
+            not one.variadic,
             len(one.arguments),
         ),
     ):

@@ -6,6 +6,7 @@ Headgate by a margin, unless --finish is given.
 """
 
 import argparse
+import math
 import sys
 import tempfile
 import time
@@ -20,6 +21,7 @@ from harness.headgate import HeadgateServer, quote
 from harness.postgres import PostgresServer
 
 MARGIN = 1.2
+TRIES = 3  # each side's best counts
 POSTGRES_SETTINGS = {"shared_buffers": "4GB", "work_mem": "1GB", "max_parallel_workers_per_gather": "1"}
 
 
@@ -50,29 +52,35 @@ def seconds(connection, sql):
 
 
 def postgres_seconds(connection, sql, limit):
-    """None if it was stopped at the limit."""
-    connection.execute(f"SET statement_timeout = {0 if limit is None else int(limit * 1000) + 1}")
+    """Infinite if it was stopped at the limit."""
     try:
-        return seconds(connection, sql)
+        # The timeout may strike just after the query, and so must do that within this block.
+        with connection.transaction():
+            connection.execute(
+                f"SET LOCAL statement_timeout = {0 if limit is None else int(limit * 1000) + 1}"
+            )
+            return seconds(connection, sql)
     except psycopg.errors.QueryCanceled:
-        return None
+        return math.inf
 
 
 def race(call, ours, theirs, finishes):
-    """Prints the times, and says whether Headgate was at least as fast."""
+    """Prints the times, and says whether Headgate was at least as fast. Close calls get more tries."""
+    our_time = their_time = math.inf
     try:
-        our_time = seconds(ours, call.sql)
-        their_time = postgres_seconds(theirs, call.postgres_sql, None if finishes else our_time * MARGIN)
+        for _ in range(TRIES):
+            our_time = min(our_time, seconds(ours, call.sql))
+            limit = None if finishes else our_time * MARGIN
+            their_time = min(their_time, postgres_seconds(theirs, call.postgres_sql, limit))
+            if our_time * MARGIN <= their_time:
+                break
     except psycopg.DatabaseError as error:
         print(f"{call.label:<72}failed: {error.diag.message_primary}", flush=True)
         return False
-    is_faster = their_time is None or our_time <= their_time
-    their_text = f">{our_time * MARGIN * 1000:.0f}" if their_time is None else f"{their_time * 1000:.0f}"
-    print(
-        f"{call.label:<72}{our_time * 1000:>12.0f}{their_text:>15}{'' if is_faster else '  SLOWER'}",
-        flush=True,
-    )
-    return is_faster
+    their_text = f">{our_time * MARGIN * 1000:.0f}" if math.isinf(their_time) else f"{their_time * 1000:.0f}"
+    verdict = "" if our_time <= their_time else "  SLOWER"
+    print(f"{call.label:<72}{our_time * 1000:>12.0f}{their_text:>15}{verdict}", flush=True)
+    return our_time <= their_time
 
 
 def parse_arguments():

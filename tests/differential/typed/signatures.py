@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from differential.typed.kinds import TYPES, words
 
 MATHEMATICS = """
-    abs cbrt ceil ceiling degrees div exp factorial floor gcd lcm ln log log10 min_scale mod pi power
+    abs cbrt ceil ceiling degrees div exp factorial floor gcd lcm ln log log10 min_scale mod pi pow power
     radians round scale sign sqrt trim_scale trunc width_bucket acos acosd asin asind atan atand atan2
     atan2d cos cosd cot cotd sin sind tan tand sinh cosh tanh asinh acosh atanh
 """

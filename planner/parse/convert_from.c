@@ -116,7 +116,6 @@ static MUST_USE const SyntaxFrom *convert_table_function(Converter *converter,
         TRY(add_function(converter, NODES(function->list, items), from, error));
     }
     SyntaxFromFunction *first = &from->functions.items[0];
-    from->function = first->call;
     from->position = first->call->position;
 
     const char *objection = node->n_coldeflist > 0 ? objection_to_definitions(node, from) : NULL;

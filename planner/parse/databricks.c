@@ -85,8 +85,7 @@ static bool starts_qualify(const Scan *scan, size_t index) {
     bool precedes_join =
         tokens_match_any(tokens, index + 1, join_words) && !tokens_match(tokens, index + 2, "(");
     return (follows_operand || follows_by_all) && !precedes_join && !ends_clause(scan, index + 1) &&
-           !tokens_match_any(tokens, index + 1, following_words) &&
-           !tokens_match(tokens, index + 1, "qualify");
+           !tokens_match_any(tokens, index + 1, following_words);
 }
 
 /* Each of the rules from here on looks at the current token, and gives the number of tokens that it has dealt
@@ -249,7 +248,7 @@ static size_t close_values(Scan *scan) {
     TRY(scan->at > 0 && scan->at == innermost(scan)->values_end);
     replace(scan, 0, ")", MARKER_NONE);
     supply_alias(scan, scan->at);
-    return 0;
+    return 0; /* the token itself is still to be dealt with */
 }
 
 /* Changes nothing, but keeps track of the clause that the scan is in. */

@@ -54,6 +54,9 @@ static MUST_USE const Syntax *read_expression(Reader *reader, const char *prefix
 }
 
 static MUST_USE bool read_type(Reader *reader, size_t stop, SyntaxType *type, Error *error) {
+    static const char *const pseudo_types[] = {
+        "anyelement",         "anyarray", "anynonarray", "anycompatible",
+        "anycompatiblearray", "trigger",  "void",        NULL};
     Reader start = *reader;
     if (stop >= 2 && tokens_match(reader->tokens, stop - 2, "%")) {
         return reader_refuse(reader, "%TYPE", error);
@@ -62,6 +65,10 @@ static MUST_USE bool read_type(Reader *reader, size_t stop, SyntaxType *type, Er
     TRY(cast);
     TRY((cast->kind == SYNTAX_CAST && cast->arguments.items[0]->kind == SYNTAX_NULL) ||
         reader_fail(&start, "a type", error));
+    if (tokens_match_any(start.tokens, start.next, pseudo_types)) {
+        return reader_refuse(
+            &start, arena_format(reader->scratch, "the type %s in a function", cast->type.name), error);
+    }
     *type = cast->type;
     type->modifiers.count = 0; /* PostgreSQL ignores them in a function's signature */
     return true;
@@ -102,6 +109,7 @@ static MUST_USE bool read_declaration(Reader *reader, SyntaxParameter *parameter
         *reader = attempt;
         return true;
     }
+    TRY(error_has_code(error, SQLSTATE_SYNTAX_ERROR) || stop > reader->next + 1);
     Name name;
     TRY(reader_name(reader, &name, error));
     parameter->name = name.text;
@@ -416,6 +424,10 @@ static MUST_USE bool read_body(Reader *reader, Routine *routine, Error *error) {
     const char *code = SQLSTATE_INVALID_FUNCTION_DEFINITION;
     if (reader_accept(reader, "RETURN")) {
         TRY(function->body = read_return(reader, function, reader->tokens->list.count, error));
+    } else if (function->result.name == NULL && function->columns.count == 0 && !function->returns_set) {
+        TRY(reader_sees(reader, TOKEN_END) || tokens_match(reader->tokens, reader->next, "BEGIN") ||
+            reader_fail(reader, "\"RETURN\"", error));
+        FAIL(error, code, "function result type must be specified");
     } else if (reader_accept(reader, "BEGIN ATOMIC")) {
         TRY(read_atomic_body(reader, function, error));
     }

@@ -233,7 +233,6 @@ struct SyntaxFrom {
     union {
         QualifiedName table;
         const SyntaxQuery *subquery;
-        const Syntax *function; /* the first of `functions` */
         SyntaxJoin join;
     };
 };

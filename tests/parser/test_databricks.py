@@ -25,15 +25,23 @@ SPELLINGS = {
     f"SELECT id FROM sales QUALIFY {RANK} = 2 UNION SELECT id FROM sales QUALIFY max(id) OVER () = id": (
         "SELECT 2 AS id UNION SELECT 4"
     ),
-    "SELECT region FROM sales GROUP BY ALL QUALIFY rank() OVER (ORDER BY region) = 2": "SELECT 'south' region",
-    f"SELECT id FROM sales WHERE qualify QUALIFY qualify AND {RANK} = 1": "SELECT id FROM sales WHERE qualify",
+    "SELECT region FROM sales GROUP BY ALL QUALIFY rank() OVER (ORDER BY region) = 2": (
+        "SELECT 'south' region"
+    ),
+    f"SELECT id FROM sales WHERE qualify QUALIFY qualify AND {RANK} = 1": (
+        "SELECT id FROM sales WHERE qualify"
+    ),
     "SELECT * EXCEPT (region, qualify) FROM sales": "SELECT id, amount FROM sales",
-    "SELECT 0 AS n, s.* EXCEPT (id), 1 AS m FROM sales s": "SELECT 0 n, region, amount, qualify, 1 m FROM sales",
+    "SELECT 0 AS n, s.* EXCEPT (id), 1 AS m FROM sales s": (
+        "SELECT 0 n, region, amount, qualify, 1 m FROM sales"
+    ),
     f"SELECT {DAY} + INTERVAL 30 DAYS": f"SELECT {DAY} + INTERVAL '30 days'",
     f"SELECT {DAY} + INTERVAL '30' DAYS AS d": f"SELECT {DAY} + INTERVAL '30 days' AS d",
     f"SELECT {DAY} + INTERVAL -1 MONTH": f"SELECT {DAY} - INTERVAL '1 month'",
     "SELECT INTERVAL 1 YEAR -2 MONTHS '3' DAY 1.5 seconds": "SELECT INTERVAL '10 months 3 days 1.5 s'",
-    "SELECT INTERVAL -'-2' WEEKS AS w, INTERVAL '1.5' DAY AS d": "SELECT '14 d'::interval w, '1 d'::interval d",
+    "SELECT INTERVAL -'-2' WEEKS AS w, INTERVAL '1.5' DAY AS d": (
+        "SELECT '14 d'::interval w, '1 d'::interval d"
+    ),
     "SELECT current_date() = current_date, current_timestamp() = now()": 'SELECT true "?column?", 1 = 1',
     "SELECT ARRAY('a', 'b'), ARRAY(ARRAY((1 + 2), 3))": "SELECT ARRAY['a', 'b'], ARRAY[[3, 3]]",
     "SELECT ARRAY((SELECT 1), 2), ARRAY((SELECT 3))": "SELECT ARRAY[1, 2], ARRAY[3]",
@@ -67,7 +75,7 @@ LOOKALIKES = [
 ]
 # And these do so even in a statement that is rewritten.
 BYSTANDERS = [
-    "SELECT qualify, NOT qualify AS b, qualify IS NULL AS c FROM sales WHERE qualify OR id = 2 GROUP BY qualify",
+    "SELECT qualify, NOT qualify AS b, qualify IS NULL FROM sales WHERE qualify OR id = 2 GROUP BY qualify",
     "SELECT qualify.id FROM sales qualify JOIN sales s ON s.id = qualify.id",
     "SELECT id, qualify FROM sales ORDER BY qualify DESC, id LIMIT 1",
     f"SELECT extract(year FROM (SELECT {DAY})), 1 IS DISTINCT FROM (SELECT 2)",

@@ -139,12 +139,12 @@ static void errors_never_quote_a_password(void **state) {
 }
 
 static void a_refusal_waits_for_its_turn(void **state) {
-    const char *text = "SELECT 1; SELECT sum(a) OVER () FROM t; SELECT 2";
+    const char *text = "SELECT 1; SELECT a FROM t FOR UPDATE; SELECT 2";
     StatementList statements = parse_all(*state, text);
     assert_int_equal(statements.count, 3);
     assert_int_equal(statements.items[1]->kind, STATEMENT_REFUSED);
     assert_string_equal(statements.items[1]->refusal->sqlstate, "0A000");
-    assert_int_equal(statements.items[1]->refusal->position, position_of(text, "sum"));
+    assert_int_equal(statements.items[1]->refusal->position, position_of(text, "FOR"));
 }
 
 /* head, then `opening` many times, then core, then `closing` as many times. */

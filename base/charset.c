@@ -94,9 +94,10 @@ const CharsetTable *charset_load_table(const Charset *charset, Arena *arena, Err
         UChar character = 0;
         status = U_ZERO_ERROR;
         ucnv_toUChars(converter, &character, 1, &(char){(char)code}, 1, &status);
-        /* ICU fills the gaps of Windows' code pages with control characters. */
+        /* ICU fills the gaps of Windows' code pages with control characters, and one in Greek with "ª". */
         bool is_gap = character < ASCII_COUNT || character >= CHARACTER_LIMIT ||
-                      (charset->name[0] == 'W' && u_isISOControl(character));
+                      (charset->name[0] == 'W' && u_isISOControl(character)) ||
+                      (strcmp(charset->name, "WIN1253") == 0 && code == 0xAA);
         if (!is_gap) {
             table->characters[code] = character;
             table->bytes[character] = (uint8_t)code;

@@ -1,39 +1,31 @@
 /* A row that none of a shared plan's readers keeps need not be computed. The readers' conditions are ORed,
  * and what follows from that for each column alone goes into the plan, where it can sink apart from the rest.
  */
-#include "planner/optimize/properties.h"
+#include "base/map.h"
 #include "planner/optimize/rules.h"
 #include "planner/optimize/simplify.h"
 
-typedef struct Wanted {
-    Query *query;
-    const SharedPlan *shared;
-    ExpressionList alternatives; /* one for each reader, on the shared plan's own columns */
-} Wanted;
-
-static void collect_readers(Wanted *wanted, const Plan *plan, ExpressionList conditions) {
-    Query *query = wanted->query;
-    if (plan->kind == PLAN_SHARED && plan->shared.source == wanted->shared) {
-        Substitution renames = {.query = query};
-        FOR_EACH (scanned, plan->shared.columns) {
-            substitution_rename(&renames, scanned.column, wanted->shared->columns.items[scanned.position]);
-        }
-        ARRAY_PUSH(query->arena, &wanted->alternatives,
-                   substitution_apply(&renames, expression_and(query->arena, conditions)));
-    }
+/* Notes for each shared plan, by its address, a condition for each reader on the plan's own columns. */
+static void collect_readers(Query *query, Map *wanted, const Plan *plan, ExpressionList conditions) {
     FOR_EACH (input, plan->inputs) {
-        collect_readers(wanted, input, plan->kind == PLAN_FILTER ? plan->conditions : (ExpressionList){0});
+        collect_readers(query, wanted, input,
+                        plan->kind == PLAN_FILTER ? plan->conditions : (ExpressionList){0});
     }
+    if (plan->kind != PLAN_SHARED) {
+        return;
+    }
+    const SharedPlan *shared = plan->shared.source;
+    Substitution renames = {.query = query};
+    FOR_EACH (scanned, plan->shared.columns) {
+        substitution_rename(&renames, scanned.column, shared->columns.items[scanned.position]);
+    }
+    ExpressionList *alternatives = map_get(wanted, &shared, sizeof(SharedPlan *));
+    ARRAY_PUSH(query->arena, alternatives,
+               substitution_apply(&renames, expression_and(query->arena, conditions)));
 }
 
-static void filter_shared(Query *query, SharedPlan *shared) {
+static void filter_shared(Query *query, SharedPlan *shared, const Expression *any) {
     Arena *arena = query->arena;
-    Wanted wanted = {.query = query, .shared = shared};
-    collect_readers(&wanted, query->root, (ExpressionList){0});
-    FOR_EACH (other, query->shared) {
-        collect_readers(&wanted, other->plan, (ExpressionList){0});
-    }
-    const Expression *any = expression_or(arena, wanted.alternatives);
     Bitset columns = expression_columns(arena, any);
     ExpressionList conditions = {0};
     FOR_EACH_BIT (column, columns) {
@@ -50,9 +42,20 @@ static void filter_shared(Query *query, SharedPlan *shared) {
 }
 
 void shared_filters_add(Query *query) {
+    if (query->shared.count == 0) {
+        return;
+    }
+    Map *wanted = map_create(query->arena);
+    ExpressionList *alternatives = NEW_ARRAY(query->arena, ExpressionList, query->shared.count);
+    for (size_t index = 0; index < query->shared.count; index++) {
+        map_put(wanted, &query->shared.items[index], sizeof(SharedPlan *), &alternatives[index]);
+    }
+    collect_readers(query, wanted, query->root, (ExpressionList){0});
     for (size_t index = query->shared.count; index-- > 0;) {
-        if (!query->shared.items[index]->must_materialize) {
-            filter_shared(query, query->shared.items[index]);
+        SharedPlan *shared = query->shared.items[index];
+        if (!shared->must_materialize) {
+            filter_shared(query, shared, expression_or(query->arena, alternatives[index]));
         }
+        collect_readers(query, wanted, shared->plan, (ExpressionList){0});
     }
 }

@@ -132,8 +132,8 @@ static bool tests_for_null(const Expression *test, const Expression *operand) {
     TRY(test->kind == EXPRESSION_IS_NULL);
     /* An implicit cast gives null only for null. */
     bool is_converted =
-        operand->kind == EXPRESSION_CALL && operand->arguments.count == 1 &&
-        operand->function == cast_find(operand->arguments.items[0]->type.id, operand->type.id, CAST_IMPLICIT);
+        operand->kind == EXPRESSION_CALL && function_is_cast(operand->function) &&
+        cast_find(operand->arguments.items[0]->type.id, operand->type.id, CAST_IMPLICIT) != NULL;
     return expression_equal(test->arguments.items[0], operand) ||
            (is_converted && tests_for_null(test, operand->arguments.items[0]));
 }

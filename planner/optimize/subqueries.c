@@ -137,13 +137,13 @@ static bool has_computed_row(const Plan *values) {
     return false;
 }
 
-static MUST_USE bool resolve_bound(Extractor *extractor, const Expression **bound, const char *clause) {
+static MUST_USE bool resolve_bound(Extractor *extractor, const Expression **bound) {
     if (*bound == NULL || (*bound)->kind == EXPRESSION_CONSTANT) {
         return true;
     }
     if (has_subquery(*bound) || expression_contains(*bound, EXPRESSION_COLUMN)) {
         FAIL(extractor->error, SQLSTATE_FEATURE_NOT_SUPPORTED,
-             "a subquery or an outer column in %s is not supported", clause);
+             "a bound that depends on a query is not supported");
     }
     Value value;
     TRY(expression_evaluate(*bound, extractor->context, extractor->arena, &value, extractor->error));
@@ -174,8 +174,7 @@ static MUST_USE Plan *convert_expressions(Extractor *extractor, Plan *plan) {
 static MUST_USE Plan *convert_window(Extractor *extractor, Plan *plan) {
     for (size_t index = 0; index < plan->window.calls.count; index++) {
         WindowFrame *frame = &plan->window.calls.items[index].frame;
-        TRY(resolve_bound(extractor, &frame->start.offset, "a frame's bound") &&
-            resolve_bound(extractor, &frame->end.offset, "a frame's bound"));
+        TRY(resolve_bound(extractor, &frame->start.offset) && resolve_bound(extractor, &frame->end.offset));
     }
     return convert_expressions(extractor, plan);
 }
@@ -198,8 +197,7 @@ static MUST_USE Plan *convert_node(Extractor *extractor, Plan *plan) {
     case PLAN_EXPAND:
         return convert_expressions(extractor, plan);
     case PLAN_LIMIT:
-        TRY(resolve_bound(extractor, &plan->limit.count, "LIMIT or OFFSET") &&
-            resolve_bound(extractor, &plan->limit.offset, "LIMIT or OFFSET"));
+        TRY(resolve_bound(extractor, &plan->limit.count) && resolve_bound(extractor, &plan->limit.offset));
         return plan;
     default:
         return plan;

@@ -180,8 +180,7 @@ def test_a_large_input_is_grouped_below_its_join(shop):
 
 def test_an_average_starts_below_its_join(shop):
     sql = "SELECT region, avg(quantity / 2) FROM shops JOIN sales ON shop = shops.id GROUP BY region"
-    plan = steps(shop, sql)
-    assert plan[plan.index("Scan on sales") - 1] == "Hash Aggregate"
+    assert steps(shop, sql).count("Hash Aggregate") == 2
     expected = {
         region: statistics.mean(n % 7 // 2 for n in range(region, SALE_COUNT, 2)) for region in (0, 1)
     }

@@ -190,20 +190,20 @@ static TypeId find_unordered(Type type) {
     return type.id;
 }
 
-bool coerce_require_operator(Located value, const char *what, Error *error) {
-    if (!type_has_order(value.expression->type)) {
-        FAIL_AT(error, value.position, SQLSTATE_UNDEFINED_FUNCTION, "could not identify %s for type %s", what,
-                type_sql_name(find_unordered(value.expression->type)));
+bool coerce_require_operator(Type type, int position, const char *what, Error *error) {
+    if (!type_has_order(type)) {
+        FAIL_AT(error, position, SQLSTATE_UNDEFINED_FUNCTION, "could not identify %s for type %s", what,
+                type_sql_name(find_unordered(type)));
     }
     return true;
 }
 
 bool coerce_require_equality(Located value, Error *error) {
-    return coerce_require_operator(value, "an equality operator", error);
+    return coerce_require_operator(value.expression->type, value.position, "an equality operator", error);
 }
 
 bool coerce_require_order(Located value, Error *error) {
-    if (!coerce_require_operator(value, "an ordering operator", error)) {
+    if (!coerce_require_operator(value.expression->type, value.position, "an ordering operator", error)) {
         error_set_hint(error, "Use an explicit ordering operator or modify the query.");
         return false;
     }

@@ -46,7 +46,7 @@ typedef struct TypeMerger {
 void type_merger_add(TypeMerger *merger, const Expression *expression);
 
 /* These fail for json and what holds it, which cannot be compared. `what` is "an equality operator". */
-MUST_USE bool coerce_require_operator(Located value, const char *what, Error *error);
+MUST_USE bool coerce_require_operator(Type type, int position, const char *what, Error *error);
 MUST_USE bool coerce_require_equality(Located value, Error *error);
 MUST_USE bool coerce_require_order(Located value, Error *error);
 

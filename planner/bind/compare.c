@@ -80,16 +80,21 @@ const Expression *compare_convert(Binder *binder, Located operand, TypeId type, 
     return is_narrower ? coerce_to(binder, operand, other, error) : operand.expression;
 }
 
+/* Arrays and records are compared part by part. */
+static bool check_comparable(Comparison comparison, Type left, Type right, Error *error) {
+    TRY(record_check_comparable(left.shape, right.shape, error));
+    return coerce_require_operator(
+        type_is_array(left.id) ? type_element_of(left) : left, 0,
+        comparison_is_ordering(comparison) ? "a comparison function" : "an equality operator", error);
+}
+
 const Expression *compare_values(Binder *binder, Comparison comparison, Located left, Located right,
                                  int position, Error *error) {
     OperandTypes types;
     TRY(compare_choose_types(comparison, located_type(left), located_type(right), position, &types, error));
     TRY(left.expression = compare_convert(binder, left, types.left, types.right, error));
     TRY(right.expression = compare_convert(binder, right, types.right, types.left, error));
-    const char *needed =
-        comparison_is_ordering(comparison) ? "a comparison function" : "an equality operator";
-    TRY(record_check_comparable(left.expression->type.shape, right.expression->type.shape, error));
-    TRY(coerce_require_operator((Located){.expression = left.expression}, needed, error));
+    TRY(check_comparable(comparison, left.expression->type, right.expression->type, error));
     return collation_adapt_comparison(
         binder, expression_compare(binder->arena, comparison, left.expression, right.expression), error);
 }

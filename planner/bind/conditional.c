@@ -67,7 +67,7 @@ const Expression *bind_extreme(const Scope *scope, const Syntax *syntax, Error *
     bool is_greatest = syntax->kind == SYNTAX_GREATEST;
     Expression *call =
         bind_alternatives(scope, syntax, EXPRESSION_CALL, is_greatest ? "GREATEST" : "LEAST", error);
-    TRY(call && coerce_require_operator((Located){.expression = call}, "a comparison function", error));
+    TRY(call && coerce_require_operator(call->type, 0, "a comparison function", error));
     call->function = is_greatest ? &greatest_function : &least_function;
     return collation_adapt_extreme(scope->binder, call, error);
 }

@@ -98,41 +98,37 @@ void hint_report_missing_range(const Scope *scope, const char *name, Error *erro
     }
 }
 
-/* Each list has a space before and after every word. */
+/* What PostgreSQL has and Headgate lacks. Each list has a space before and after every word. */
 static const char postgres_functions[] =
-    /* mathematics */
-    " abs acos acosd acosh asin asind asinh atan atan2 atan2d atand atanh cbrt ceil ceiling cos cosd cosh"
-    " cot cotd degrees div exp factorial floor gcd lcm ln log log10 min_scale mod pi pow power radians"
-    " random round scale setseed sign sin sind sinh sqrt tan tand tanh trim_scale trunc width_bucket"
-    /* strings */
-    " ascii bit_count bit_length btrim char_length character_length chr concat concat_ws convert"
-    " convert_from convert_to decode encode format get_bit get_byte initcap is_normalized left length"
-    " lower lpad ltrim md5 normalize octet_length overlay parse_ident position quote_ident quote_literal"
-    " quote_nullable regexp_count regexp_instr regexp_like regexp_match regexp_matches regexp_replace"
-    " regexp_split_to_array regexp_split_to_table regexp_substr repeat replace reverse right rpad rtrim"
-    " set_bit set_byte sha224 sha256 sha384 sha512 similar_to_escape split_part starts_with"
-    " string_to_array string_to_table strpos substr substring to_ascii to_hex translate unistr upper"
-    /* dates, times and formatting */
-    " age clock_timestamp current_time date_bin date_part date_trunc extract isfinite justify_days"
-    " justify_hours justify_interval make_date make_interval make_time make_timestamp make_timestamptz"
-    " overlaps pg_sleep timeofday timezone to_char to_date to_number to_timestamp"
-    /* arrays, sets and JSON */
-    " array_append array_cat array_dims array_fill array_length array_lower array_ndims array_position"
-    " array_positions array_prepend array_remove array_replace array_to_json array_to_string array_upper"
-    " cardinality generate_series generate_subscripts row_to_json to_json to_jsonb trim_array unnest"
-    /* aggregates */
-    " array_agg bit_and bit_or bit_xor bool_and bool_or corr covar_pop covar_samp every mode"
-    " percentile_cont percentile_disc stddev stddev_pop stddev_samp string_agg var_pop var_samp variance"
-    /* others */
-    " col_description current_schemas current_setting format_type gen_random_uuid num_nonnulls num_nulls"
-    " obj_description set_config to_regclass to_tsquery to_tsvector ";
-static const char *const postgres_function_prefixes[] = {"has_", "json_", "jsonb_", "pg_", "regr_"};
+    /* geometry */
+    " area bound_box box center circle diagonal diameter height isclosed isopen line lseg npoints path"
+    " pclose point polygon popen radius slope width"
+    /* networks */
+    " abbrev broadcast family host hostmask masklen netmask network set_masklen"
+    /* text search */
+    " array_to_tsvector json_to_tsvector jsonb_to_tsvector numnode phraseto_tsquery plainto_tsquery"
+    " querytree setweight strip to_tsquery to_tsvector tsquery_phrase websearch_to_tsquery"
+    /* ranges */
+    " daterange int4range int8range isempty lower_inc lower_inf multirange numrange range_agg"
+    " range_intersect_agg range_merge tsrange tstzrange upper_inc upper_inf"
+    /* composite types */
+    " json_populate_record json_populate_recordset jsonb_populate_record jsonb_populate_recordset"
+    " json_to_record json_to_recordset jsonb_to_record jsonb_to_recordset"
+    /* the system */
+    " col_description current_query current_setting currval format_type lastval nextval obj_description"
+    " set_config setseed setval shobj_description ";
+static const char *const postgres_function_prefixes[] = {
+    "enum_", "has_", "inet_", "jsonb_path_", "lo_", "pg_", "to_reg", "ts_", "txid_", "xml", "xpath"};
 static const char postgres_operators[] =
-    " !~ !~* # #- #> #>> & && -> ->> << <-> <@ >> ? ?& ?| @ @> @@ ^ ^@ | |/ ||/ ~ ~* ";
+    " !! ## &< &<| &> *< *<= *<> *= *> *>= -|- <-> <<= <<| <^ >>= >^ ?# ?- ?-| ?|| @-@ @? @@ @@@ |&> |>>"
+    " ~<=~ ~<~ ~= ~>=~ ~>~ ";
 static const char postgres_types[] =
-    " bit box char cidr circle daterange inet int4range int8range json jsonb jsonpath line lseg macaddr"
-    " money numrange oid path pg_lsn point polygon record regclass regnamespace regoper regproc"
-    " regprocedure regrole regtype timetz tsquery tsrange tstzrange tsvector varbit xid xml ";
+    " aclitem any anyarray anycompatible anycompatiblearray anyelement anynonarray bit box char cid cidr"
+    " circle cstring datemultirange daterange inet int2vector int4multirange int4range int8multirange"
+    " int8range jsonpath line lseg macaddr macaddr8 money nummultirange numrange oidvector path pg_lsn"
+    " point polygon regclass regcollation regconfig regnamespace regoper regoperator regproc regprocedure"
+    " regrole regtype tid timetz trigger tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector"
+    " varbit void xid xid8 xml ";
 static const char postgres_relations[] =
     " pg_attribute pg_class pg_constraint pg_database pg_description pg_index pg_indexes pg_namespace"
     " pg_proc pg_roles pg_settings pg_stat_activity pg_tables pg_type pg_user pg_views ";

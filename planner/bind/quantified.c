@@ -84,7 +84,10 @@ const Expression *bind_quantified_array(const Scope *scope, const Syntax *syntax
     const Expression *test = bind_test(binder, syntax, given.items[0], given.items[1], error);
     TRY(test && check_collation(binder, syntax, test, located_expressions(binder->arena, given), error));
     TypeId array_type = polymorphic_array_of(test->arguments.items[1]->type.id, error);
-    TRY(array_type);
+    if (array_type == TYPE_NONE) {
+        error->position = syntax->position;
+        return NULL;
+    }
     const Expression *operands[] = {test->arguments.items[0],
                                     coerce_to(binder, given.items[1], array_type, error)};
     TRY(operands[1]);

@@ -115,6 +115,66 @@ static MUST_USE bool read_numerics(const Call *call, const RowSet *set, uint64_t
 }
 static const SetMethods numeric_methods = {.open = open_numerics, .read = read_numerics};
 
+/* Timestamps. */
+
+typedef struct Timeline {
+    RowSet even;   /* if the step has a fixed length */
+    Block *listed; /* otherwise each value follows from the one before, and they are all worked out at once */
+    /* The step after the last value leaves the range of a timestamp. That fails only when it is reached, so
+     * that a LIMIT can end a series that runs to infinity. */
+    bool overflows;
+} Timeline;
+
+static MUST_USE bool list_timestamps(const Call *call, const Value *arguments, bool ascends, RowSet *set,
+                                     Error *error) {
+    Timeline *timeline = set->state;
+    const TimeZone *zone = datetime_zone_of(call, call->result_type);
+    Block *block = timeline->listed = block_create(call->scratch);
+    int64_t value = (int64_t)arguments[0].integer;
+    int64_t stop = (int64_t)arguments[1].integer;
+    while (!timeline->overflows && (ascends ? value <= stop : value >= stop)) {
+        size_t used = set->count * sizeof value;
+        TRY(used < block->capacity ||
+            block_reserve(block, call->budget, 2 * used + sizeof value, used, error));
+        ((int64_t *)block->data)[set->count++] = value;
+        timeline->overflows = !datetime_shift(value, arguments[2].interval, 1, zone, &value, error);
+    }
+    return true;
+}
+
+static MUST_USE bool open_timestamps(const Call *call, const Value *arguments, RowSet *set, Error *error) {
+    const Interval *step = &arguments[2].interval;
+    Int128 length = type_info(TYPE_INTERVAL)->key(&arguments[2], call->scratch).integer;
+    TRY(check_step(length == 0, error));
+    Timeline *timeline = set->state = NEW(call->scratch, Timeline);
+    int64_t start = (int64_t)arguments[0].integer;
+    if (!datetime_has_fixed_length(step, datetime_zone_of(call, call->result_type)) ||
+        length != (int64_t)length || timestamp_is_infinite(start)) {
+        return list_timestamps(call, arguments, length > 0, set, error);
+    }
+    Int128 stop = length > 0 ? LESSER(arguments[1].integer, TIMESTAMP_MAXIMUM)
+                             : GREATER(arguments[1].integer, TIMESTAMP_MINIMUM);
+    timeline->even = series_of_integers(call, start, (int64_t)stop, (int64_t)length);
+    set->count = timeline->even.count;
+    timeline->overflows = !timestamp_in_range(start + length * set->count);
+    return true;
+}
+
+static MUST_USE bool read_timestamps(const Call *call, const RowSet *set, uint64_t first, size_t count,
+                                     Vector *columns, size_t at, Error *error) {
+    const Timeline *timeline = set->state;
+    if (timeline->overflows && first + count == set->count) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "timestamp out of range");
+    }
+    if (timeline->listed == NULL) {
+        return series_read_integers(call, &timeline->even, first, count, columns, at, error);
+    }
+    memcpy((int64_t *)columns->data + at, (const int64_t *)timeline->listed->data + first,
+           count * sizeof(int64_t));
+    return true;
+}
+static const SetMethods timestamp_methods = {.open = open_timestamps, .read = read_timestamps};
+
 #define NUMBER_SERIES(type, methods)                            \
     SET_FUNCTION("generate_series", type, methods, type, type), \
         SET_FUNCTION("generate_series", type, methods, type, type, type)
@@ -123,6 +183,13 @@ static const Function functions[] = {
     NUMBER_SERIES(TYPE_INTEGER, integer_methods),
     NUMBER_SERIES(TYPE_BIGINT, integer_methods),
     NUMBER_SERIES(TYPE_NUMERIC, numeric_methods),
+    SET_FUNCTION("generate_series", TYPE_TIMESTAMP, timestamp_methods, TYPE_TIMESTAMP, TYPE_TIMESTAMP,
+                 TYPE_INTERVAL),
+    {.name = "generate_series",
+     .arguments = {TYPE_TIMESTAMPTZ, TYPE_TIMESTAMPTZ, TYPE_INTERVAL},
+     .result = TYPE_TIMESTAMPTZ,
+     .volatility = VOLATILITY_STABLE,
+     .set = &timestamp_methods},
 };
 
 const FunctionTable series_functions = FUNCTION_TABLE(functions);

@@ -27,6 +27,11 @@ static inline const TimeZone *datetime_zone_of(const Call *call, Type type) {
     return type.id == TYPE_TIMESTAMPTZ ? call->environment->time_zone : NULL;
 }
 
+/* Whether the interval is the same length of time from wherever it starts. */
+static inline bool datetime_has_fixed_length(const Interval *span, const TimeZone *zone) {
+    return span->months == 0 && (span->days == 0 || time_zone_is_fixed(zone));
+}
+
 /* Turns one kind of timestamp into the other, which is the call's result type. */
 MUST_USE bool datetime_change_zone(const Call *call, int64_t value, const TimeZone *zone, int64_t *result,
                                    Error *error);

@@ -52,15 +52,10 @@ static bool shift_timestamp(const Call *call, int64_t value, Interval span, int6
 }
 DEFINE_BINARY_KERNEL(shift_timestamp_checked, shift_timestamp, int64_t, Interval, int64_t)
 
-/* Whether the interval is the same length of time from wherever it starts. */
-static bool has_fixed_length(const Interval *span, const TimeZone *zone) {
-    return span->months == 0 && (span->days == 0 || time_zone_is_fixed(zone));
-}
-
 static MUST_USE bool shift_timestamp_kernel(const Call *call, Vector *result, Error *error) {
     const Interval *span = call->arguments[1].data;
     if (call->arguments[1].form == FORM_CONSTANT &&
-        has_fixed_length(span, datetime_zone_of(call, call->result_type))) {
+        datetime_has_fixed_length(span, datetime_zone_of(call, call->result_type))) {
         Int128 length = (Int128)span->days * MICROSECONDS_PER_DAY + span->microseconds;
         Value value = value_integer((int64_t)length);
         Vector amount = vector_constant(type_plain(TYPE_BIGINT), &value, call->scratch);

@@ -1,5 +1,7 @@
 #include "engine/functions/kernel.h"
 
+#include "engine/types/numeric.h"
+
 enum {
     /* A batch of strings of this size is still a modest thing to keep in an arena. */
     UNCHARGED_STRING_BYTES = 4096
@@ -74,17 +76,38 @@ Buffer *kernel_buffer(const Call *call) {
     return buffer;
 }
 
+/* What vector_get gives, for a flat vector and without a call or a copy. */
+static ALWAYS_INLINE void load_argument(const Vector *vector, size_t row, Arena *arena, Value *value) {
+    value->is_null = vector_is_null(vector, row);
+    packed_load_into(vector->layout, (const char *)vector->data + row * layout_bytes(vector->layout), value);
+    if (vector_is_scaled(vector) && !value->is_null) {
+        value->string = numeric_from_scaled(value->integer, vector->type.scale, arena);
+    }
+}
+
 bool kernel_map_values(const Call *call, ValueFunction *function, Vector *result, Error *error) {
     Value *arguments = NEW_ARRAY(call->scratch, Value, call->argument_count);
-    kernel_allocate_result(call, type_info(call->result_type.id)->layout, result);
+    for (size_t index = 0; index < call->argument_count; index++) {
+        if (call->arguments[index].form == FORM_CONSTANT) {
+            arguments[index] = vector_get(&call->arguments[index], 0, call->scratch);
+        }
+    }
+    Layout layout = type_info(call->result_type.id)->layout;
+    char *results = kernel_allocate_result(call, layout, result);
     for (size_t at = 0; at < call->live.count; at++) {
         size_t row = selection_row(call->live, at);
         for (size_t index = 0; index < call->argument_count; index++) {
-            arguments[index] = vector_get(&call->arguments[index], row, call->scratch);
+            if (call->arguments[index].form != FORM_CONSTANT) {
+                load_argument(&call->arguments[index], row, call->scratch, &arguments[index]);
+            }
         }
         Value value = {0};
         TRY(function(call, arguments, &value, error));
-        vector_set(result, row, &value, call->scratch);
+        if (value.is_null) {
+            vector_set_null(result, row, call->scratch);
+        } else {
+            packed_store(layout, &value, results + row * layout_bytes(layout));
+        }
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* array.h: arrays as values. An array is a byte string that describes itself, so code that only moves
  * values treats it as any other string. Nothing in it is aligned, and any element is one step away:
  *
- *   element type, dimension count, whether any element is null, 0     a byte each
+ *   element type, dimension count, whether any is null, layout        a byte each
  *   length, lower bound                                               32 bits each, per dimension
  *   a set bit per null element                                        only if there is one
  *   the elements in their type's full layout, the last subscript varying fastest;
@@ -10,13 +10,13 @@
  * An array with no elements has no dimensions. */
 #pragma once
 
-#include "base/endian.h"
 #include "engine/types/packed.h"
 
 enum {
     ARRAY_MAXIMUM_DIMENSIONS = 6,
     ARRAY_MAXIMUM_ELEMENTS = 134217727,
     ARRAY_HEADER_BYTES = 4,
+    ARRAY_DIMENSION_BYTES = 8,
 };
 
 typedef struct ArrayShape {
@@ -63,8 +63,28 @@ typedef struct ArrayView {
     const char *slots;
 } ArrayView;
 
+static inline size_t array_null_bitmap_bytes(size_t count) {
+    return (count + 7) / 8;
+}
+
 /* It may point into `array` itself, which must stay where it is meanwhile. */
-ArrayView array_view(const StringView *array);
+static ALWAYS_INLINE ArrayView array_view(const StringView *array) {
+    const uint8_t *header = (const uint8_t *)string_data(array);
+    const uint8_t *next = header + ARRAY_HEADER_BYTES;
+    ArrayView view;
+    view.element = header[0];
+    view.shape = (ArrayShape){.dimension_count = header[1]};
+    view.layout = header[3];
+    view.count = header[1] > 0;
+    for (int dimension = 0; dimension < header[1]; dimension++, next += ARRAY_DIMENSION_BYTES) {
+        view.shape.lengths[dimension] = (int32_t)load_little32(next);
+        view.shape.lower_bounds[dimension] = (int32_t)load_little32(next + sizeof(int32_t));
+        view.count *= load_little32(next);
+    }
+    view.nulls = header[2] ? next : NULL;
+    view.slots = (const char *)next + (header[2] ? array_null_bitmap_bytes(view.count) : 0);
+    return view;
+}
 
 /* Indexes count from 0 through all dimensions. */
 static inline bool array_is_null_at(const ArrayView *array, size_t index) {
@@ -72,17 +92,22 @@ static inline bool array_is_null_at(const ArrayView *array, size_t index) {
 }
 
 /* A string shares the array's bytes. */
-static inline Value array_element(const ArrayView *array, size_t index) {
-    if (array_is_null_at(array, index)) {
-        return value_null();
-    }
+static ALWAYS_INLINE void array_load(const ArrayView *array, size_t index, Value *element) {
+    element->is_null = array_is_null_at(array, index);
     if (array->layout != LAYOUT_STRING) {
-        return packed_load(array->layout, array->slots + index * layout_bytes(array->layout));
+        packed_load_into(array->layout, array->slots + index * layout_bytes(array->layout), element);
+        return;
     }
     const char *ends = array->slots;
     size_t start = index == 0 ? 0 : load_little32(ends + (index - 1) * sizeof(uint32_t));
     size_t end = load_little32(ends + index * sizeof(uint32_t));
-    return value_string(string_view(ends + array->count * sizeof(uint32_t) + start, end - start));
+    element->string = string_view(ends + array->count * sizeof(uint32_t) + start, end - start);
+}
+
+static inline Value array_element(const ArrayView *array, size_t index) {
+    Value element;
+    array_load(array, index, &element);
+    return element;
 }
 
 /* Writes all the elements to `elements`, and returns the place after them. */

@@ -11,20 +11,17 @@ static char *write_ordered(int32_t number, char *place) {
 static Value array_key(const Value *value, Arena *arena) {
     ArrayView array = array_view(&value->string);
     const TypeInfo *type = type_info(array.element);
-    Value *keys = type->key == NULL ? NULL : NEW_RAW_ARRAY(arena, Value, array.count);
-    size_t size = 2 + 2 * sizeof(int32_t) * (size_t)array.shape.dimension_count;
+    size_t size = 2 + ARRAY_DIMENSION_BYTES * (size_t)array.shape.dimension_count;
+    Value *keys = NEW_RAW_ARRAY(arena, Value, array.count);
     for (size_t index = 0; index < array.count; index++) {
-        Value key = array_element(&array, index);
-        if (keys != NULL) {
-            key = keys[index] = packed_key(type, &key, arena);
-        }
-        size += packed_key_bytes(type, &key);
+        array_load(&array, index, &keys[index]);
+        packed_make_key(type, &keys[index], arena);
+        size += packed_key_bytes(type, &keys[index]);
     }
     char *bytes = arena_alloc_raw(arena, size);
     char *next = bytes;
     for (size_t index = 0; index < array.count; index++) {
-        Value key = keys != NULL ? keys[index] : array_element(&array, index);
-        next = packed_key_write(type, &key, next);
+        next = packed_key_write(type, &keys[index], next);
     }
     *next++ = PACKED_KEY_END;
     *next++ = (char)array.shape.dimension_count;

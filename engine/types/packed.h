@@ -1,36 +1,38 @@
 /* packed.h: values inside other values, which is what arrays and records have in common. */
 #pragma once
 
+#include "base/endian.h"
 #include "engine/types/type.h"
 
-/* A value of any layout but the string layout, from and to memory that need not be aligned. */
-static inline Value packed_load(Layout layout, const char *place) {
-    Value value = {0};
-    int16_t small;
-    int32_t medium;
-    int64_t large;
+/* A value from and to memory that need not be aligned; of a string, only the view. Values are
+ * written where they will stay: copying one that was just written piece by piece stalls the processor. */
+static ALWAYS_INLINE void packed_load_into(Layout layout, const char *place, Value *value) {
     switch (layout) {
     case LAYOUT_INT8:
-        return value_integer(*(const int8_t *)place);
+        value->integer = *(const int8_t *)place;
+        break;
     case LAYOUT_INT16:
-        memcpy(&small, place, sizeof small);
-        return value_integer(small);
+        value->integer = (int16_t)load_little16(place);
+        break;
     case LAYOUT_INT32:
-        memcpy(&medium, place, sizeof medium);
-        return value_integer(medium);
+        value->integer = (int32_t)load_little32(place);
+        break;
     case LAYOUT_INT64:
-        memcpy(&large, place, sizeof large);
-        return value_integer(large);
     case LAYOUT_DOUBLE:
-        memcpy(&value.real, place, sizeof value.real);
-        return value;
+        value->integer = (int64_t)load_little64(place);
+        break;
     default:
-        memcpy(&value.integer, place, sizeof value.integer);
-        return value;
+        memcpy(&value->integer, place, sizeof value->integer);
     }
 }
 
-static inline void packed_store(Layout layout, const Value *value, char *place) {
+static inline Value packed_load(Layout layout, const char *place) {
+    Value value = {0};
+    packed_load_into(layout, place, &value);
+    return value;
+}
+
+static ALWAYS_INLINE void packed_store(Layout layout, const Value *value, char *place) {
     switch (layout_bytes(layout)) {
     case 1:
         memcpy(place, value, 1);
@@ -54,9 +56,17 @@ static inline void packed_store(Layout layout, const Value *value, char *place) 
 enum {
     PACKED_KEY_END = 0
 };
-/* The key that packed_key_write takes; null for a null. */
+/* Turns a value into its key, which is what packed_key_write takes. A null stays one. */
+static inline void packed_make_key(const TypeInfo *type, Value *value, Arena *arena) {
+    if (type->key != NULL && !value->is_null) {
+        *value = type->key(value, arena);
+    }
+}
+
 static inline Value packed_key(const TypeInfo *type, const Value *value, Arena *arena) {
-    return value->is_null || type->key == NULL ? *value : type->key(value, arena);
+    Value key = *value;
+    packed_make_key(type, &key, arena);
+    return key;
 }
 
 /* No fewer bytes than it will write. */

@@ -74,7 +74,7 @@ RecordEntry record_entry(const StringView *record, size_t index) {
     if (slot.is_null) {
         entry.value = value_null();
     } else if (layout != LAYOUT_STRING) {
-        entry.value = packed_load(layout, bytes + start);
+        packed_load_into(layout, bytes + start, &entry.value);
     } else {
         bool is_last = index + 1 == record_field_count(record);
         size_t end = is_last ? record->length : load_little32(bytes + slot_offset(index + 1));
@@ -122,9 +122,9 @@ static Value record_key(const Value *value, Arena *arena) {
     RecordEntry *keys = NEW_RAW_ARRAY(arena, RecordEntry, count);
     size_t size = 1;
     for (size_t index = 0; index < count; index++) {
-        RecordEntry entry = record_entry(&value->string, index);
-        const TypeInfo *type = type_info(entry.type);
-        keys[index] = (RecordEntry){.type = entry.type, .value = packed_key(type, &entry.value, arena)};
+        keys[index] = record_entry(&value->string, index);
+        const TypeInfo *type = type_info(keys[index].type);
+        packed_make_key(type, &keys[index].value, arena);
         size += packed_key_bytes(type, &keys[index].value);
     }
     char *key = arena_alloc_raw(arena, size);

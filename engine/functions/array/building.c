@@ -3,8 +3,9 @@
 #include "engine/functions/array/workspace.h"
 
 /* A null array counts as an empty one. */
-static ArrayView view_or_empty(const Value *array) {
-    return array->is_null ? (ArrayView){0} : array_view(&array->string);
+static ALWAYS_INLINE ArrayView view_or_empty(const Value *array) {
+    static const StringView empty = {.length = ARRAY_HEADER_BYTES};
+    return array_view(array->is_null ? &empty : &array->string);
 }
 
 /* The shape of `count` arrays of the inner shape, which has room for another dimension. */

@@ -16,8 +16,8 @@ typedef struct Search {
     Arena *arena;
 } Search;
 
-static MUST_USE bool search_start(const Call *call, const Value *array, Search *search, Error *error) {
-    search->array = array_view(&array->string);
+static MUST_USE bool search_start(const Call *call, const StringView *array, Search *search, Error *error) {
+    search->array = array_view(array);
     search->type = type_info(search->array.element);
     search->keys_are_strings = type_key_layout(search->array.element) == LAYOUT_STRING;
     search->arena = search->type->key == NULL ? NULL : workspace_fresh_arena(call);
@@ -29,11 +29,12 @@ static void search_aim(Search *search, const Value *wanted) {
 }
 
 static inline bool search_matches(const Search *search, size_t index) {
-    Value element = array_element(&search->array, index);
+    Value element;
+    array_load(&search->array, index, &element);
     if (element.is_null || search->key.is_null) {
         return element.is_null == search->key.is_null;
     }
-    element = packed_key(search->type, &element, search->arena);
+    packed_make_key(search->type, &element, search->arena);
     return keys_equal(search->keys_are_strings, &element, &search->key);
 }
 
@@ -48,7 +49,7 @@ static size_t search_from(const Search *search, size_t index) {
 /* For the second argument in the first, which must be a list. */
 static MUST_USE bool search_list(const Call *call, const Value *arguments, const char *purpose,
                                  Search *search, Error *error) {
-    TRY(search_start(call, &arguments[0], search, error));
+    TRY(search_start(call, &arguments[0].string, search, error));
     if (search->array.shape.dimension_count > 1) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s multidimensional arrays is not supported", purpose);
     }
@@ -105,7 +106,7 @@ static MUST_USE bool remove_matches(const Call *call, const Value *arguments, Va
     ArrayShape shape = search.array.shape;
     shape.lengths[0] = 0;
     for (size_t index = 0; index < search.array.count; index++) {
-        kept[shape.lengths[0]] = array_element(&search.array, index);
+        array_load(&search.array, index, &kept[shape.lengths[0]]);
         shape.lengths[0] += !search_matches(&search, index);
     }
     return array_give(call, &shape, kept, result, error);
@@ -114,12 +115,15 @@ DEFINE_SEARCH_KERNEL(remove_kernel, remove_matches)
 
 static MUST_USE bool replace_matches(const Call *call, const Value *arguments, Value *result, Error *error) {
     Search search;
-    TRY(search_start(call, &arguments[0], &search, error));
+    TRY(search_start(call, &arguments[0].string, &search, error));
     search_aim(&search, &arguments[1]);
     Value *elements = workspace_values(call, search.array.count, error);
     TRY(elements);
+    array_unpack(&search.array, elements);
     for (size_t index = 0; index < search.array.count; index++) {
-        elements[index] = search_matches(&search, index) ? arguments[2] : array_element(&search.array, index);
+        if (search_matches(&search, index)) {
+            elements[index] = arguments[2];
+        }
     }
     return array_give(call, &search.array.shape, elements, result, error);
 }
@@ -127,20 +131,20 @@ DEFINE_SEARCH_KERNEL(replace_kernel, replace_matches)
 
 /* Whether some element of `wanted` is in `array`, if `is_present`, or else missing from it. Here a null
  * matches nothing. */
-static MUST_USE bool find_any(const Call *call, const Value *array, const Value *wanted, bool is_present,
-                              bool *found, Error *error) {
+static MUST_USE bool find_any(const Call *call, const StringView *array, const StringView *wanted,
+                              bool is_present, bool *found, Error *error) {
     Search search;
     TRY(search_start(call, array, &search, error));
-    ArrayView others = array_view(&wanted->string);
+    ArrayView others = array_view(wanted);
     bool is_hashed = others.count > SHORT_ARRAY_ELEMENTS && search.array.count > SHORT_ARRAY_ELEMENTS;
     KeySet set = {0};
     TRY(!is_hashed || workspace_key_set(call, &search.array, search.arena, &set, error));
     *found = false;
     for (size_t index = 0; index < others.count && !*found; index++) {
-        Value element = array_element(&others, index);
-        search_aim(&search, &element);
-        bool matches = !element.is_null && (is_hashed ? !key_set_slot(&set, &search.key)->is_null
-                                                      : search_from(&search, 0) < search.array.count);
+        array_load(&others, index, &search.key);
+        packed_make_key(search.type, &search.key, search.arena);
+        bool matches = !search.key.is_null && (is_hashed ? !key_set_slot(&set, &search.key)->is_null
+                                                         : search_from(&search, 0) < search.array.count);
         *found = matches == is_present;
     }
     return true;
@@ -148,7 +152,7 @@ static MUST_USE bool find_any(const Call *call, const Value *array, const Value 
 
 static MUST_USE bool contains(const Call *call, StringView whole, StringView part, bool *result,
                               Error *error) {
-    TRY(find_any(call, &(Value){.string = whole}, &(Value){.string = part}, false, result, error));
+    TRY(find_any(call, &whole, &part, false, result, error));
     *result = !*result;
     return true;
 }
@@ -162,7 +166,7 @@ DEFINE_BINARY_KERNEL(is_contained_kernel, is_contained, StringView, StringView, 
 
 static MUST_USE bool overlaps(const Call *call, StringView left, StringView right, bool *result,
                               Error *error) {
-    return find_any(call, &(Value){.string = left}, &(Value){.string = right}, true, result, error);
+    return find_any(call, &left, &right, true, result, error);
 }
 DEFINE_BINARY_KERNEL(overlaps_kernel, overlaps, StringView, StringView, bool)
 

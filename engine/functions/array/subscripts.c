@@ -12,7 +12,10 @@ static bool subscript(const Call *call, const Value *arguments, Value *result, E
         exists = offset >= 0 && offset < array.shape.lengths[dimension];
         index = index * array.shape.lengths[dimension] + offset;
     }
-    *result = exists ? array_element(&array, (size_t)index) : value_null();
+    result->is_null = !exists;
+    if (exists) {
+        array_load(&array, (size_t)index, result);
+    }
     return true;
 }
 
@@ -50,7 +53,7 @@ static Value *copy_slice(const ArrayView *array, const Slice *slice, int depth, 
         if (depth + 1 < array->shape.dimension_count) {
             next = copy_slice(array, slice, depth + 1, index, next);
         } else {
-            *next++ = array_element(array, index);
+            array_load(array, index, next++);
         }
     }
     return next;

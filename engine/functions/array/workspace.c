@@ -36,8 +36,8 @@ bool workspace_key_set(const Call *call, const ArrayView *array, Arena *arena, K
     for (size_t index = 0; index < array->count; index++) {
         Value element = array_element(array, index);
         if (!element.is_null) {
-            Value key = packed_key(type, &element, arena);
-            *key_set_slot(set, &key) = key;
+            packed_make_key(type, &element, arena);
+            *key_set_slot(set, &element) = element;
         }
     }
     return true;

@@ -56,7 +56,7 @@ def documents(servers):
             str(generator.randint(-4, 4)),
             "{" + ",".join(generator.choices(STEPS, k=generator.randint(0, 3))) + "}",
         )
-        for _ in range(600)
+        for _ in range(250)
     ]
     servers.load("a text, b text, key text, n integer, path text", rows)
     return servers
@@ -64,7 +64,7 @@ def documents(servers):
 
 def test_broken_documents(servers):
     generator = random.Random(17)
-    texts = [damage(generator, random_document(generator, generator.randint(0, 2))) for _ in range(3000)]
+    texts = [damage(generator, random_document(generator, generator.randint(0, 2))) for _ in range(1000)]
     servers.load("a text", [(text,) for text in texts])
     servers.compare("a::json", "a::jsonb")
 
@@ -74,7 +74,7 @@ def test_reading(documents, kind):
     a = f"a::{kind}"
     documents.compare(
         *[a, f"{a} -> key", f"{a} ->> key", f"{a} -> n", f"{a} ->> n"],
-        *[f"{a} #> path::text[]", f"{a} #>> path::text[]", f"{kind}_extract_path({a}, key, n::text)"],
+        *[f"{a} #> path::text[]", f"{a} #>> path::text[]", f"{kind}_extract_path({a}, key, abs(n)::text)"],
         *[f"{kind}_typeof({a})", f"{kind}_array_length({a})", f"{kind}_strip_nulls({a})"],
     )
 

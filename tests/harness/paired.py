@@ -30,7 +30,7 @@ class Servers:
         sql = f"SELECT {expression} FROM t WHERE id >= {start} AND id < {end} ORDER BY id"
         actual, expected = outcome(self.ours, sql), outcome(self.theirs, sql)
         if end - start == 1:
-            assert actual == expected, f"{expression} of {self.rows[start]}"
+            assert actual == expected, f"{expression} of {self.rows[start]}: {actual}, not {expected}"
         elif actual != expected or expected.sqlstate:
             middle = (start + end) // 2
             self._compare_rows(expression, start, middle)

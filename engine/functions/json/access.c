@@ -37,9 +37,21 @@ static bool find_element(const Call *call, size_t row, JsonItem root, JsonItem *
     return json_item_element(root, index, found);
 }
 
+/* For an empty path, PostgreSQL gives a json scalar with the white space before it, unless it unquotes it. */
+static bool keeps_leading_space(const Call *call, JsonKind kind) {
+    return !json_is_container(kind) && (kind != JSON_STRING || call->result_type.id == TYPE_JSON);
+}
+
 static bool find_path(const Call *call, size_t row, JsonItem root, JsonItem *found) {
     size_t count;
     const Value *path = json_path_of(call, vector_string(&call->arguments[1], row), &count);
+    if (count == 0 && root.node != NULL && keeps_leading_space(call, root.node->kind)) {
+        const char *start = string_data(vector_string(&call->arguments[0], row));
+        JsonNode *whole = arena_copy(call->scratch, root.node, sizeof *whole);
+        whole->length += (uint32_t)(whole->text - start);
+        whole->text = start;
+        root.node = whole;
+    }
     return json_item_follow(call, root, path, count, found);
 }
 

@@ -91,8 +91,6 @@ static void count_punctuation(LevelStack *levels, char symbol, Arena *scratch) {
     } else if (symbol == ')' || symbol == ']') {
         close_cases(levels);
         close_level(levels);
-    } else if (symbol == '.') {
-        innermost(levels)->operators++; /* each field of (x).a.b is a level */
     } else if (symbol == ',') {
         end_item(innermost(levels));
     }
@@ -100,7 +98,10 @@ static void count_punctuation(LevelStack *levels, char symbol, Arena *scratch) {
 
 static void count_token(LevelStack *levels, const Tokens *tokens, size_t index, Arena *scratch) {
     Token token = tokens->list.items[index];
-    if (token.kind == TOKEN_OPERATOR) {
+    /* Each field of (x).a.b.c is a level, but the dot of t.a is none. */
+    bool is_further_field = tokens_match(tokens, index, ".") &&
+                            (tokens_match(tokens, index - 2, ".") || tokens_match(tokens, index - 1, "]"));
+    if (token.kind == TOKEN_OPERATOR || is_further_field) {
         innermost(levels)->operators++;
     } else if (token.kind == TOKEN_PUNCTUATION) {
         count_punctuation(levels, tokens->text[token.offset], scratch);

@@ -59,3 +59,12 @@ def test_lists_and_describes_functions(headgate):
 )
 def test_describes_each_kind_of_builtin(module_headgate, row):
     assert row in module_headgate.query(f'DESCRIBE FUNCTION "{row[0]}"')
+
+
+def test_describes_a_foreign_table_named_in_backquotes(headgate, postgres_database):
+    postgres_database.execute('CREATE TABLE "Big Orders" AS SELECT 7 AS "Order Id"')
+    headgate.attach("pg", postgres_database)
+    assert headgate.query("SELECT `ORDER id` FROM pg.public.`big orders`") == [(7,)]
+    rows = headgate.query("DESCRIBE EXTENDED pg.public.`big orders`")
+    assert rows[0] == ("Order Id", "integer", None)
+    assert ("Provider", "postgresql", None) in rows

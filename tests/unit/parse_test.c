@@ -172,6 +172,7 @@ static const Shape deep_shapes[] = {
     {"SELECT ", "1+", "1", ""},
     {"SELECT ", "t.and + ", "1", ""},
     {"SELECT ", "", "1", "::int"},
+    {"SELECT ", "", "(x)", ".a"},
     {"SELECT ", "NOT ", "true", ""},
     {"SELECT ", "", "1", " BETWEEN 1 AND 2 IS NULL"},
     {"SELECT ", "CASE WHEN a THEN 1 END + ", "1", ""},

@@ -47,8 +47,10 @@ static void write_leading_sign(Layouter *layouter) {
     layouter->owes_sign = false;
     if (number_format_has(layouter->format, NUMBER_ANCHORED_SIGN)) {
         buffer_append_byte(layouter->output, sign_of(layouter));
+    } else if (layouter->has_brackets) {
+        buffer_append_byte(layouter->output, layouter->is_negative ? '<' : ' ');
     } else if (layouter->is_negative) {
-        buffer_append_byte(layouter->output, layouter->has_brackets ? '<' : '-');
+        buffer_append_byte(layouter->output, '-');
     } else {
         pad(layouter);
     }

@@ -141,7 +141,8 @@ static bool to_number(const Call *call, const Value *arguments, Value *result, E
     digits->length -= digits->data[digits->length - 1] == '.';
     const TypeInfo *numeric = type_info(TYPE_NUMERIC);
     int precision = format->whole_digits + format->shift_digits + reader.fraction_digits;
-    TRY(numeric->read_text(digits->data, digits->length, call->environment, call->scratch, result, error) &&
+    TRY(numeric->read_text(digits->data, digits->length, call->environment, call->scratch, result, error));
+    TRY(numeric_sign(&result->string) == 0 ||
         numeric->apply_modifier(result, numeric_modifier(precision, reader.fraction_digits), false,
                                 call->scratch, error));
     return !number_format_has(format, NUMBER_SHIFT) ||

@@ -113,11 +113,24 @@ static MUST_USE bool write_integer(const NumberFormat *format, Int128 number, Ty
 
 static MUST_USE bool write_roman(const NumberFormat *format, TypeId type, Value value, Arena *scratch,
                                  Error *error) {
-    TRY(type != TYPE_NUMERIC ||
-        numeric_round(&value.string, 0, ROUND_NEAREST, scratch, &value.string, error));
-    number_lay_out_roman(format, type == TYPE_NUMERIC    ? numeric_to_double(&value.string)
-                                 : type_is_integer(type) ? (double)value.integer
-                                                         : rint(value.real));
+    if (type == TYPE_REAL || type == TYPE_DOUBLE) {
+        number_lay_out_roman(format, rint(value.real));
+        return true;
+    }
+    double number = (double)value.integer;
+    if (type == TYPE_NUMERIC) {
+        NumericKind kind = numeric_kind(&value.string);
+        if (kind != NUMERIC_FINITE) {
+            FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "cannot convert %s to integer",
+                 kind == NUMERIC_NAN ? "NaN" : "infinity");
+        }
+        TRY(numeric_round(&value.string, 0, ROUND_NEAREST, scratch, &value.string, error));
+        number = numeric_to_double(&value.string);
+    }
+    if (number < INT32_MIN || number > INT32_MAX) {
+        FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "integer out of range");
+    }
+    number_lay_out_roman(format, number);
     return true;
 }
 

@@ -13,7 +13,7 @@ static bool make_date(const Call *call, int32_t year, int32_t month, int32_t day
     bool exists = year != 0 && calendar_is_valid(date);
     if (!exists || !date_in_range(calendar_to_days(date))) {
         FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "date %sout of range: %d-%02d-%02d",
-             exists ? "" : "field value ", date.year, month, day);
+             exists ? "" : "field value ", call->result_type.id == TYPE_DATE ? date.year : year, month, day);
     }
     *result = (int32_t)calendar_to_days(date);
     return true;
@@ -30,6 +30,10 @@ static bool make_time(const Call *call, int32_t hour, int32_t minute, double sec
         if (*result <= MICROSECONDS_PER_DAY) {
             return true;
         }
+    }
+    if (isnan(seconds)) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "time field value out of range: %d:%02d:NaN", hour,
+             minute);
     }
     FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "time field value out of range: %d:%02d:%02g", hour, minute,
          seconds);

@@ -2,17 +2,31 @@
 #include "engine/functions/time/datetime.h"
 #include "engine/types/interval.h"
 
-/* The difference field by field. A day that is borrowed comes from the month of the earlier value. */
+typedef struct LocalTime {
+    CalendarDate date;
+    int64_t clock;
+} LocalTime;
+
+/* Unlike moment_to_local, it cannot overflow. */
+static LocalTime local_time_of(int64_t moment, const TimeZone *zone) {
+    int64_t offset = time_zone_offset_at(zone, timestamp_unix_seconds(moment));
+    int64_t clock = timestamp_time(moment) + offset * MICROSECONDS_PER_SECOND;
+    return (LocalTime){.date = calendar_from_days(timestamp_date(moment) + timestamp_date(clock)),
+                       .clock = timestamp_time(clock)};
+}
+
+/* The difference field by field. A day that is borrowed comes from the month of the earlier value. As in
+ * PostgreSQL 15, infinity counts as the last moment that 64 bits can hold. */
 static bool age(const Call *call, int64_t end, int64_t start, Interval *result, Error *error) {
-    if (timestamp_is_infinite(end) || timestamp_is_infinite(start)) {
+    if (end == TIMESTAMP_MINUS_INFINITY || start == TIMESTAMP_MINUS_INFINITY) {
         FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "timestamp out of range");
     }
     const TimeZone *zone = datetime_zone_of(call, call->arguments[0].type);
-    int64_t later = moment_to_local(GREATER(end, start), zone);
-    int64_t earlier = moment_to_local(LESSER(end, start), zone);
-    CalendarDate to = calendar_from_days(timestamp_date(later));
-    CalendarDate from = calendar_from_days(timestamp_date(earlier));
-    int64_t clock = timestamp_time(later) - timestamp_time(earlier);
+    LocalTime later = local_time_of(GREATER(end, start), zone);
+    LocalTime earlier = local_time_of(LESSER(end, start), zone);
+    CalendarDate to = later.date;
+    CalendarDate from = earlier.date;
+    int64_t clock = later.clock - earlier.clock;
     int64_t days = to.day - from.day - (clock < 0);
     int64_t months = calendar_to_months(to) - calendar_to_months(from) - (days < 0);
     days += days < 0 ? calendar_month_length(from.year, from.month) : 0;

@@ -23,10 +23,8 @@ const char *skip_space(const char *at, const char *end) {
     return at;
 }
 
-bool check(simdjson::error_code code, Error *error) {
+bool reject(simdjson::error_code code, Error *error) {
     switch (code) {
-    case simdjson::SUCCESS:
-        return true;
     case simdjson::MEMALLOC:
     case simdjson::CAPACITY:
         FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory while parsing JSON");
@@ -39,6 +37,10 @@ bool check(simdjson::error_code code, Error *error) {
     default:
         return json_reject("A key, colon, comma or closing bracket is missing.", error);
     }
+}
+
+ALWAYS_INLINE bool check(simdjson::error_code code, Error *error) {
+    return code == simdjson::SUCCESS || reject(code, error);
 }
 
 /* One pass over one document. Positions are in the caller's text, never in the padded copy. */
@@ -71,7 +73,7 @@ struct Walk {
         return true;
     }
 
-    bool read_value(ondemand::value &value, int depth) {
+    ALWAYS_INLINE bool read_value(ondemand::value &value, int depth) {
         std::string_view token = value.raw_json_token();
         const char *start = original(token.data());
         if (*token.data() == '[' || *token.data() == '{') {
@@ -79,7 +81,7 @@ struct Walk {
         }
         TRY(read_scalar(start));
         if (skip_space(reached, end) != start + token.size()) {
-            return check(simdjson::TAPE_ERROR, error);
+            return reject(simdjson::TAPE_ERROR, error);
         }
         /* Left unread, a string before a colon would be skipped as if it were a key. */
         return *start != '"' || check(value.get_raw_json_string().error(), error);

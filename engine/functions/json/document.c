@@ -73,17 +73,23 @@ static StringView unescaped_string(const Call *call, const JsonNode *node) {
     return string_view(string->data, string->length);
 }
 
+static bool is_key(const Call *call, const JsonNode *key, const StringView *wanted) {
+    if (!key->has_escapes) {
+        return key->length - 2 == wanted->length &&
+               memcmp(key->text + 1, string_data(wanted), wanted->length) == 0;
+    }
+    StringView name = unescaped_string(call, key);
+    return string_equal(&name, wanted);
+}
+
 /* Follows a path that starts with a key. Of a json object's members that have it, the last in which the rest
  * of the path leads anywhere counts. */
 static bool follow_member(const Call *call, const JsonNode *object, const Value *path, size_t count,
                           JsonItem *found) {
     bool is_found = false;
     for (const JsonNode *key = object + 1; key < object + object->span; key += 1 + key[1].span) {
-        if (key->has_escapes || key->length == path->string.length + 2) {
-            StringView name = unescaped_string(call, key);
-            is_found |= string_equal(&name, &path->string) &&
-                        json_item_follow(call, (JsonItem){.node = key + 1}, path + 1, count - 1, found);
-        }
+        is_found |= is_key(call, key, &path->string) &&
+                    json_item_follow(call, (JsonItem){.node = key + 1}, path + 1, count - 1, found);
     }
     return is_found;
 }

@@ -73,7 +73,7 @@ bool json_path_index(const StringView *step, int32_t *index);
 /* The elements of a text array, in all of its dimensions. Valid until this is next called. */
 const Value *json_path_of(const Call *call, const StringView *array, size_t *count);
 
-/* A string's characters. Those of a json string last until this is next called. */
+/* A string's characters. Those of a json string last until the call next reads a string or a key. */
 StringView json_item_string(const Call *call, JsonItem string);
 /* As a value of the document's own type, which shares its bytes. */
 StringView json_item_view(JsonItem item);

@@ -5,7 +5,8 @@
 #include "engine/types/builtin.h"
 #include "engine/types/digits.h"
 
-static MUST_USE bool read_hex_digit(const char *text, const char *end, int *digit, Error *error) {
+static ALWAYS_INLINE MUST_USE bool read_hex_digit(const char *text, const char *end, int *digit,
+                                                  Error *error) {
     if (text == end) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid hexadecimal data: odd number of digits");
     }
@@ -19,7 +20,7 @@ static MUST_USE bool read_hex_digit(const char *text, const char *end, int *digi
 
 char *bytea_decode_hex(const char *text, const char *end, char *bytes, Error *error) {
     while (text < end) {
-        if (strchr(" \t\n\r", *text) != NULL) {
+        if (*text <= ' ' && strchr(" \t\n\r", *text) != NULL) {
             text++;
             continue;
         }

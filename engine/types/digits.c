@@ -67,14 +67,6 @@ void digits_append_signed(Int128 number, Buffer *output) {
     digits_append(integer_magnitude(number), 1, output);
 }
 
-int digit_hex_value(char byte) {
-    if (digit_is_decimal(byte)) {
-        return byte - '0';
-    }
-    int lower = byte | 0x20;
-    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 void digits_write_hex(const void *bytes, size_t length, char *text) {
     static const char hex_digits[] = "0123456789abcdef";
     for (size_t at = 0; at < length; at++) {

@@ -32,6 +32,12 @@ static inline bool digit_is_decimal(char byte) {
 }
 
 /* The value of a hexadecimal digit in either case, or -1. */
-int digit_hex_value(char byte);
+static inline int digit_hex_value(char byte) {
+    /* Sums take the place of branches, which no processor could predict here. */
+    uint8_t digit = (uint8_t)(byte - '0');
+    uint8_t letter = (uint8_t)((byte | 0x20) - 'a');
+    return -1 + (digit < 10) * (digit + 1) + (letter < 6) * (letter + 11);
+}
+
 /* Writes two lower-case digits for each byte. */
 void digits_write_hex(const void *bytes, size_t length, char *text);

@@ -173,29 +173,19 @@ static Exponent describe_exponent(const Decimal *number) {
         exponent.is_whole = big_integer_shift(&whole, -number->scale, ROUND_TOWARD_ZERO);
         exponent.integer = (int32_t)whole.small;
         exponent.fits_integer = exponent.is_whole && !whole.is_large && exponent.integer == whole.small;
-        big_integer_remainder(&whole, &(BigInteger){.small = 2});
-        exponent.is_odd = exponent.is_whole && whole.small != 0;
+        exponent.is_odd = exponent.is_whole && (whole.is_large ? mpz_odd_p(whole.large) : whole.small & 1);
     }
     return exponent;
 }
 
-static MUST_USE bool whole_power(const Decimal *base, int32_t exponent, Decimal *result, Error *error) {
+static MUST_USE bool whole_power(Decimal *base, int32_t exponent, Decimal *result, Error *error) {
     int scale = inexact_scale(0, base->scale);
     if (sign_of(base) == 0) {
         big_integer_set(&result->coefficient, exponent == 0);
         decimal_rescale(result, scale, ROUND_NEAREST);
         return true;
     }
-    double whole_digits = exponent * decimal_estimate_logarithm(base) / M_LN10;
-    if (whole_digits > NUMERIC_MAXIMUM_WHOLE_DIGITS + 1) {
-        return numeric_overflow(error);
-    }
-    if (whole_digits + 1 < -scale) {
-        result->scale = scale;
-    } else {
-        decimal_whole_power(base, exponent, scale, result);
-    }
-    return true;
+    return decimal_whole_power(base, exponent, scale, result) || numeric_overflow(error);
 }
 
 static void logarithm_of_power(const Decimal *base, const Decimal *exponent, int scale, Decimal *result) {

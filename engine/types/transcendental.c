@@ -126,24 +126,37 @@ static void raise_exactly(Decimal *base, int32_t exponent, int scale, Decimal *r
     }
 }
 
-void decimal_whole_power(const Decimal *base, int32_t exponent, int scale, Decimal *result) {
-    LOCAL_DECIMAL(trimmed);
-    big_integer_copy(&trimmed.coefficient, &base->coefficient);
-    trimmed.scale = base->scale;
-    decimal_trim(&trimmed);
+static void raise_roughly(const Decimal *base, int32_t exponent, double digits, int scale, Decimal *result) {
     unsigned count = (unsigned)integer_magnitude(exponent);
-    double wanted_digits = scale + exponent * decimal_estimate_logarithm(base) / M_LN10;
-    double exact_digits = (double)count * big_integer_count_digits(&trimmed.coefficient);
-    /* A power that ends in a half just past the wanted digits is always as short as this. */
-    if (exact_digits <= 3 * GREATER(wanted_digits, 0) + 2 * SCALED_MAXIMUM_DIGITS) {
-        raise_exactly(&trimmed, exponent, scale, result);
-        return;
-    }
-    LOCAL_FLOAT(real, bits_for_digits(wanted_digits) + bit_width(count));
-    load(real, &trimmed);
+    LOCAL_FLOAT(real, bits_for_digits(digits) + bit_width(count));
+    load(real, base);
     mpf_pow_ui(real, real, count);
     if (exponent < 0) {
         mpf_ui_div(real, 1, real);
     }
     store(real, scale, result);
+}
+
+/* Of the power's coefficient, at most. */
+static double count_exact_digits(const Decimal *base, int32_t exponent) {
+    return fabs((double)exponent) * big_integer_count_digits(&base->coefficient);
+}
+
+bool decimal_whole_power(Decimal *base, int32_t exponent, int scale, Decimal *result) {
+    if (count_exact_digits(base, exponent) <= SCALED_MAXIMUM_DIGITS && base->scale <= SCALED_MAXIMUM_DIGITS) {
+        raise_exactly(base, exponent, scale, result);
+        return true;
+    }
+    double digits = scale + exponent * decimal_estimate_logarithm(base) / M_LN10;
+    TRY(digits - scale <= NUMERIC_MAXIMUM_WHOLE_DIGITS + 1);
+    decimal_trim(base);
+    if (digits < -1) {
+        result->scale = scale;
+    } else if (count_exact_digits(base, exponent) <= 3 * digits + 2 * SCALED_MAXIMUM_DIGITS) {
+        /* A power that ends in a half just past the wanted digits is always as short as this. */
+        raise_exactly(base, exponent, scale, result);
+    } else {
+        raise_roughly(base, exponent, digits, scale, result);
+    }
+    return true;
 }

@@ -8,10 +8,10 @@
 /* Roughly the natural logarithm of the magnitude, however large or small; -Infinity for zero. */
 double decimal_estimate_logarithm(const Decimal *number);
 
-/* The caller sees to it that the results of these two have no more digits than it can wait for. */
+/* The caller sees to it that the result has no more digits than it can wait for. */
 void decimal_exponential(const Decimal *number, int scale, Decimal *result);
-/* The base is not zero. Halves are rounded as such. */
-void decimal_whole_power(const Decimal *base, int32_t exponent, int scale, Decimal *result);
+/* The base is not zero, and is spoilt. Halves are rounded as such. False if no numeric is so large. */
+MUST_USE bool decimal_whole_power(Decimal *base, int32_t exponent, int scale, Decimal *result);
 
 /* The natural one, of a positive number. */
 void decimal_logarithm(const Decimal *number, int scale, Decimal *result);

@@ -70,6 +70,12 @@ def test_numeric_functions(servers):
     servers.compare("width_bucket(a % 10, -abs(b % 9) - 1, 7.5, id + 1)")
 
 
+def test_buckets_of_scaled_numerics(servers):
+    generator = random.Random(7)
+    servers.load("a numeric(9,2), b numeric(6,0)", [(random_decimal(generator, 5, 2), random_decimal(generator, 3, 0)) for _ in range(500)])
+    servers.compare("width_bucket(a, b, 99.999, id + 1)", "width_bucket(a, -100, 100, 20)", "width_bucket(a, 1e13, b, 2000000000)")
+
+
 def test_numeric_powers_and_logarithms(servers):
     """The digits are even-handed: in a result that is all but halfway, PostgreSQL's last one may be wrong."""
     generator = random.Random(6)

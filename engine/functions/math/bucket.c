@@ -13,12 +13,18 @@ typedef struct Placement {
     int from_last;
 } Placement;
 
-/* The bucket of a number that is within the bounds. */
-typedef bool InnerBucket(const Call *call, const Value *arguments, Int128 *bucket, Error *error);
+#define SIGN_OF_DIFFERENCE(left, right) (((left) > (right)) - ((left) < (right)))
+#define PLACEMENT_OF(number, first, last)                                                          \
+    .direction = SIGN_OF_DIFFERENCE(last, first), .from_first = SIGN_OF_DIFFERENCE(number, first), \
+    .from_last = SIGN_OF_DIFFERENCE(number, last)
 
-static MUST_USE bool find_bucket(const Call *call, const Value *arguments, Placement placement,
-                                 InnerBucket *find_inner, Value *result, Error *error) {
-    Int128 count = arguments[3].integer;
+enum {
+    WITHIN_BOUNDS = -1
+};
+
+/* The bucket of a number outside the bounds, or else WITHIN_BOUNDS. */
+static ALWAYS_INLINE MUST_USE bool find_outer_bucket(const Call *call, Placement placement, int32_t count,
+                                                     int32_t *bucket, Error *error) {
     const char *fault = count <= 0                     ? "count must be greater than zero"
                         : placement.has_nan            ? "operand, lower bound, and upper bound cannot be NaN"
                         : placement.has_infinite_bound ? "lower and upper bounds must be finite"
@@ -27,76 +33,99 @@ static MUST_USE bool find_bucket(const Call *call, const Value *arguments, Place
     if (fault != NULL) {
         FAIL(error, SQLSTATE_INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION, "%s", fault);
     }
-    if (placement.from_first == -placement.direction) {
-        result->integer = 0;
-    } else if (placement.from_last != -placement.direction) {
-        result->integer = count + 1;
-    } else {
-        TRY(find_inner(call, arguments, &result->integer, error));
+    if (placement.from_last != -placement.direction) {
+        return !__builtin_add_overflow(count, 1, bucket) || exact_out_of_range(call, error);
     }
-    return result->integer <= INT32_MAX || exact_out_of_range(call, error);
-}
-
-static bool inner_float_bucket(const Call *call, const Value *arguments, Int128 *bucket, Error *error) {
-    double first = arguments[1].real;
-    double place =
-        (int32_t)arguments[3].integer * (arguments[0].real - first) / (arguments[2].real - first) + 1;
-    /* Where a step overflows, PostgreSQL gives what the processor makes of the conversion. */
-    *bucket = place < 0x1p31 ? (int32_t)place : INT32_MIN;
+    *bucket = placement.from_first == -placement.direction ? 0 : WITHIN_BOUNDS;
     return true;
 }
 
-static int compare_floats(double left, double right) {
-    return (left > right) - (left < right);
-}
+#define DEFINE_BUCKET_KERNEL(kernel, function, Number)                                                    \
+    static MUST_USE bool kernel(const Call *call, Vector *result, Error *error) {                         \
+        const Operand numbers = kernel_operand(call, 0, LAYOUT_OF(Number));                               \
+        const Operand firsts = kernel_operand(call, 1, LAYOUT_OF(Number));                                \
+        const Operand lasts = kernel_operand(call, 2, LAYOUT_OF(Number));                                 \
+        const Operand counts = kernel_operand(call, 3, LAYOUT_INT32);                                     \
+        KERNEL_LOOP(function, int32_t, OPERAND_AT(Number, numbers, row), OPERAND_AT(Number, firsts, row), \
+                    OPERAND_AT(Number, lasts, row), OPERAND_AT(int32_t, counts, row));                    \
+    }
 
-static MUST_USE bool float_bucket(const Call *call, const Value *arguments, Value *result, Error *error) {
-    double number = arguments[0].real;
-    double first = arguments[1].real;
-    double last = arguments[2].real;
+static MUST_USE bool float_bucket(const Call *call, double number, double first, double last, int32_t count,
+                                  int32_t *bucket, Error *error) {
     Placement placement = {
         .has_nan = isnan(number) || isnan(first) || isnan(last),
         .has_infinite_bound = isinf(first) || isinf(last),
-        .direction = compare_floats(last, first),
-        .from_first = compare_floats(number, first),
-        .from_last = compare_floats(number, last),
+        PLACEMENT_OF(number, first, last),
     };
-    return find_bucket(call, arguments, placement, inner_float_bucket, result, error);
-}
-DEFINE_VALUE_KERNEL(float_bucket_kernel, float_bucket)
-
-static MUST_USE bool inner_numeric_bucket(const Call *call, const Value *arguments, Int128 *bucket,
-                                          Error *error) {
-    Arena *scratch = call->scratch;
-    StringView count = numeric_from_scaled(arguments[3].integer, 0, scratch);
-    StringView place;
-    StringView width;
-    TRY(numeric_subtract(&arguments[0].string, &arguments[1].string, scratch, &place, error));
-    TRY(numeric_subtract(&arguments[2].string, &arguments[1].string, scratch, &width, error));
-    TRY(numeric_multiply(&place, &count, scratch, &place, error));
-    TRY(numeric_divide(&place, &width, scratch, &place, error));
-    numeric_to_scaled(&place, 0, bucket);
-    ++*bucket;
+    TRY(find_outer_bucket(call, placement, count, bucket, error));
+    if (*bucket == WITHIN_BOUNDS) {
+        double place = count * (number - first) / (last - first) + 1;
+        /* Where a step overflows, PostgreSQL gives what the processor makes of the conversion. */
+        *bucket = place < 0x1p31 ? (int32_t)place : INT32_MIN;
+    }
     return true;
 }
+DEFINE_BUCKET_KERNEL(float_bucket_kernel, float_bucket, double)
 
-static MUST_USE bool numeric_bucket(const Call *call, const Value *arguments, Value *result, Error *error) {
-    Placement placement = {0};
-    for (size_t index = 0; index < 3; index++) {
-        NumericKind kind = numeric_kind(&arguments[index].string);
-        placement.has_nan |= kind == NUMERIC_NAN;
-        placement.has_infinite_bound |= index > 0 && kind != NUMERIC_FINITE;
+static MUST_USE bool general_bucket(const Call *call, StringView number, StringView first, StringView last,
+                                    int32_t count, int32_t *bucket, Error *error) {
+    Arena *scratch = call->scratch;
+    StringView width;
+    StringView place;
+    StringView excess;
+    TRY(numeric_subtract(&last, &first, scratch, &width, error));
+    TRY(numeric_subtract(&number, &first, scratch, &place, error));
+    TRY(numeric_subtract(&number, &last, scratch, &excess, error));
+    Placement placement = {
+        .has_nan = numeric_kind(&number) == NUMERIC_NAN || numeric_kind(&first) == NUMERIC_NAN ||
+                   numeric_kind(&last) == NUMERIC_NAN,
+        .has_infinite_bound = numeric_kind(&width) != NUMERIC_FINITE,
+        .direction = numeric_sign(&width),
+        .from_first = numeric_sign(&place),
+        .from_last = numeric_sign(&excess),
+    };
+    TRY(find_outer_bucket(call, placement, count, bucket, error));
+    if (*bucket != WITHIN_BOUNDS) {
+        return true;
     }
-    StringView differences[3];
-    TRY(numeric_subtract(&arguments[2].string, &arguments[1].string, call->scratch, &differences[0], error));
-    TRY(numeric_subtract(&arguments[0].string, &arguments[1].string, call->scratch, &differences[1], error));
-    TRY(numeric_subtract(&arguments[0].string, &arguments[2].string, call->scratch, &differences[2], error));
-    placement.direction = numeric_sign(&differences[0]);
-    placement.from_first = numeric_sign(&differences[1]);
-    placement.from_last = numeric_sign(&differences[2]);
-    return find_bucket(call, arguments, placement, inner_numeric_bucket, result, error);
+    StringView factor = numeric_from_scaled(count, 0, scratch);
+    TRY(numeric_multiply(&place, &factor, scratch, &place, error));
+    TRY(numeric_divide(&place, &width, scratch, &place, error));
+    Int128 passed = 0;
+    numeric_to_scaled(&place, 0, &passed);
+    return !__builtin_add_overflow(passed, 1, bucket) || exact_out_of_range(call, error);
 }
-DEFINE_VALUE_KERNEL(numeric_bucket_kernel, numeric_bucket)
+DEFINE_BUCKET_KERNEL(general_bucket_kernel, general_bucket, StringView)
+
+static MUST_USE bool scaled_bucket(const Call *call, int64_t number, int64_t first, int64_t last,
+                                   int32_t count, int32_t *bucket, Error *error) {
+    TRY(find_outer_bucket(call, (Placement){PLACEMENT_OF(number, first, last)}, count, bucket, error));
+    if (*bucket == WITHIN_BOUNDS) {
+        *bucket = (int32_t)(count * (number - first) / (last - first) + 1);
+    }
+    return true;
+}
+DEFINE_BUCKET_KERNEL(scaled_bucket_kernel, scaled_bucket, int64_t)
+
+/* A quotient is rounded to 16 digits, which can carry it into the next bucket. It cannot while the count
+ * and the numbers, as integers at one scale, have fewer digits than that between them. */
+static MUST_USE bool numeric_bucket_kernel(const Call *call, Vector *result, Error *error) {
+    const Vector *given = call->arguments;
+    Vector scaled[] = {given[0], given[1], given[2], given[3]};
+    int scale = GREATER(given[0].type.scale, GREATER(given[1].type.scale, given[2].type.scale));
+    int digits =
+        15 - digits_count(integer_magnitude(vector_measure(&given[3], call->live, call->scratch).maximum));
+    for (size_t index = 0; index < 3; index++) {
+        if (!vector_is_scaled(&given[index]) ||
+            !exact_round(call, &given[index], scale, ROUND_NEAREST, &scaled[index]) ||
+            !exact_fits_digits(call, &scaled[index], digits)) {
+            return general_bucket_kernel(call, result, error);
+        }
+    }
+    Call on_integers = *call;
+    on_integers.arguments = scaled;
+    return scaled_bucket_kernel(&on_integers, result, error);
+}
 
 static const Function functions[] = {
     FUNCTION("width_bucket", TYPE_INTEGER, float_bucket_kernel, TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE,

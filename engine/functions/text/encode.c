@@ -42,14 +42,11 @@ static char *encode_base64(const uint8_t *bytes, size_t length, char *text) {
     return text;
 }
 
-/* Or -1. */
-static int base64_value(char symbol) {
-    return symbol >= 'A' && symbol <= 'Z'   ? symbol - 'A'
-           : symbol >= 'a' && symbol <= 'z' ? symbol - 'a' + 26
-           : digit_is_decimal(symbol)       ? symbol - '0' + 52
-           : symbol == '+'                  ? 62
-           : symbol == '/'                  ? 63
-                                            : -1;
+/* Or -1. Sums take the place of branches, which no processor could predict here. */
+static int base64_value(uint8_t symbol) {
+    return -1 + ((uint8_t)(symbol - 'A') < 26) * (symbol - 'A' + 1) +
+           ((uint8_t)(symbol - 'a') < 26) * (symbol - 'a' + 27) +
+           ((uint8_t)(symbol - '0') < 10) * (symbol - '0' + 53) + (symbol == '+') * 63 + (symbol == '/') * 64;
 }
 
 /* Like PostgreSQL's, it reads on after padding, taking no more bytes from any later group of four symbols
@@ -59,7 +56,7 @@ static MUST_USE char *decode_base64(const char *text, const char *end, char *byt
     int symbol_count = 0;
     int group_bytes = 3;
     for (; text < end; text++) {
-        int value = *text == '=' ? 0 : base64_value(*text);
+        int value = *text == '=' ? 0 : base64_value((uint8_t)*text);
         if (value < 0 && strchr(" \t\n\r", *text) != NULL) {
             continue;
         }
@@ -75,9 +72,10 @@ static MUST_USE char *decode_base64(const char *text, const char *end, char *byt
             FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unexpected \"=\" while decoding base64 sequence");
         }
         group = group << 6 | (uint32_t)value;
-        symbol_count = (symbol_count + 1) % 4;
-        for (int index = 0; symbol_count == 0 && index < group_bytes; index++) {
-            *bytes++ = (char)(group >> (16 - 8 * index));
+        if (++symbol_count == 4) {
+            memcpy(bytes, &(uint32_t){__builtin_bswap32(group << 8)}, sizeof group);
+            bytes += group_bytes;
+            symbol_count = 0;
         }
     }
     if (symbol_count != 0) {

@@ -124,6 +124,10 @@ static MUST_USE bool widen_bytes(const Call *call, const Vector *strings, Vector
     for (size_t at = 0; at < slots.count; at++) {
         size_t row = selection_row(slots, at);
         const StringView *string = vector_string(strings, row);
+        if (utf8_is_ascii(string_data(string), string->length)) {
+            ((StringView *)result->data)[row] = *string;
+            continue;
+        }
         const uint8_t *bytes = (const uint8_t *)string_data(string);
         char *text = kernel_allocate_string(call, 2 * (size_t)string->length, error);
         TRY(text);

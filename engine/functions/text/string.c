@@ -86,22 +86,28 @@ static bool suffix(const Call *call, StringView string, int64_t first, StringVie
 }
 DEFINE_BINARY_KERNEL(suffix_kernel, suffix, StringView, int64_t, StringView)
 
-static MUST_USE bool overlay(const Call *call, const Value *arguments, Value *result, Error *error) {
-    const StringView *string = &arguments[0].string;
-    const StringView *inserted = &arguments[1].string;
-    int64_t first = (int64_t)arguments[2].integer;
-    int64_t count = call->argument_count > 3
-                        ? (int64_t)arguments[3].integer
-                        : (int64_t)count_positions(call, string_data(inserted), inserted->length);
+/* With no count, as much is replaced as is inserted. */
+static MUST_USE bool overlay(const Call *call, const StringView *string, const StringView *inserted,
+                             int64_t first, const int32_t *count, StringView *result, Error *error) {
+    int64_t end =
+        first +
+        (count != NULL ? *count : (int64_t)count_positions(call, string_data(inserted), inserted->length));
     StringView parts[3] = {[1] = *inserted};
     TRY(substring(call, *string, 1, first - 1, &parts[0], error));
-    if (first + count > INT32_MAX) {
+    if (end > INT32_MAX) {
         return integer_out_of_range(error);
     }
-    parts[2] = slice(call, string, first + count - 1, INT64_MAX);
-    return text_join(call, parts, COUNT_OF(parts), &(StringView){0}, &result->string, error);
+    parts[2] = slice(call, string, end - 1, INT64_MAX);
+    return text_join(call, parts, COUNT_OF(parts), &(StringView){0}, result, error);
 }
-DEFINE_VALUE_KERNEL(overlay_kernel, overlay)
+
+static MUST_USE bool overlay_kernel(const Call *call, Vector *result, Error *error) {
+    const Operand firsts = kernel_operand(call, 2, LAYOUT_INT32);
+    const Operand counts = call->argument_count > 3 ? kernel_operand(call, 3, LAYOUT_INT32) : (Operand){0};
+    KERNEL_LOOP(overlay, StringView, vector_string(&call->arguments[0], row),
+                vector_string(&call->arguments[1], row), OPERAND_AT(int32_t, firsts, row),
+                counts.values == NULL ? NULL : &OPERAND_AT(int32_t, counts, row));
+}
 
 static int64_t count_all(const StringView *string) {
     return (int64_t)utf8_count_characters(string_data(string), string->length);

@@ -1,5 +1,7 @@
 /* string_building.c: functions that make new strings. Each works out the length first, so that the
  * budget can refuse a huge result before any of it is written. */
+#include <unicode/utf8.h>
+
 #include "base/utf8.h"
 #include "engine/functions/text/text.h"
 
@@ -165,8 +167,12 @@ static MUST_USE bool reverse(const Call *call, StringView string, StringView *re
     char *text = kernel_allocate_string(call, string.length, error);
     TRY(text);
     for (size_t at = 0, step = 0; at < string.length; at += step) {
-        step = utf8_skip_characters(original + at, string.length - at, 1);
-        memcpy(text + string.length - at - step, original + at, step);
+        step = 1 + U8_COUNT_TRAIL_BYTES_UNSAFE(original[at]);
+        if (step == 1) {
+            text[string.length - at - 1] = original[at];
+        } else {
+            memcpy(text + string.length - at - step, original + at, step);
+        }
     }
     *result = string_view_padded(text, string.length);
     return true;

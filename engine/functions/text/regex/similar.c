@@ -15,14 +15,20 @@ enum {
     AMONG_MEMBERS = 3,
 };
 
-static void put(Rewriter *rewriter, const char *text) {
-    rewriter->output = stpcpy(rewriter->output, text);
+static ALWAYS_INLINE void put(Rewriter *rewriter, const char *text) {
+    rewriter->output = mempcpy(rewriter->output, text, strlen(text));
+}
+
+static void put_byte(Rewriter *rewriter, bool is_escaped, char byte) {
+    *rewriter->output = '\\';
+    rewriter->output += is_escaped;
+    *rewriter->output++ = byte;
 }
 
 /* The part before the group matches as little as it can, and the group as much. */
 static MUST_USE bool rewrite_escaped(Rewriter *rewriter, char byte, Error *error) {
     if (byte != '"' || rewriter->bracket_depth > 0) {
-        put(rewriter, (char[]){'\\', byte, '\0'});
+        put_byte(rewriter, true, byte);
         rewriter->bracket_progress = AMONG_MEMBERS;
         return true;
     }
@@ -35,7 +41,7 @@ static MUST_USE bool rewrite_escaped(Rewriter *rewriter, char byte, Error *error
 }
 
 static void rewrite_in_brackets(Rewriter *rewriter, char byte) {
-    put(rewriter, byte == '\\' ? "\\\\" : (char[]){byte, '\0'});
+    put_byte(rewriter, byte == '\\', byte);
     rewriter->bracket_depth += (byte == '[') - (byte == ']' && rewriter->bracket_progress >= AMONG_MEMBERS);
     rewriter->bracket_progress = byte == '^' ? rewriter->bracket_progress + 1 : AMONG_MEMBERS;
 }
@@ -45,8 +51,14 @@ static void rewrite_plain(Rewriter *rewriter, char byte) {
         rewriter->bracket_depth = 1;
         rewriter->bracket_progress = AFTER_BRACKET;
     }
-    put(rewriter, strchr("\\.^$", byte) != NULL ? "\\" : "");
-    put(rewriter, byte == '%' ? ".*" : byte == '_' ? "." : byte == '(' ? "(?:" : (char[]){byte, '\0'});
+    if (byte == '%') {
+        put(rewriter, ".*");
+    } else if (byte == '(') {
+        put(rewriter, "(?:");
+    } else {
+        put_byte(rewriter, byte == '\\' || byte == '.' || byte == '^' || byte == '$',
+                 (char)(byte == '_' ? '.' : byte));
+    }
 }
 
 bool similar_to_regex(const Call *call, StringView pattern, StringView escape, StringView *regex,
@@ -58,7 +70,7 @@ bool similar_to_regex(const Call *call, StringView pattern, StringView escape, S
     Rewriter rewriter = {.output = start};
     put(&rewriter, "^(?:");
     for (const char *next = string_data(&pattern), *end = next + pattern.length; next < end; next++) {
-        if (escape.length > 0 && (size_t)(end - next) >= escape.length &&
+        if (*next == escape.prefix[0] && (size_t)(end - next) >= escape.length &&
             memcmp(next, string_data(&escape), escape.length) == 0) {
             next += escape.length;
             if (next == end) {

@@ -1,5 +1,6 @@
 /* Calls of aggregate and window functions. An aggregate belongs to the innermost query whose columns its
  * arguments use, which need not be the one that it is written in. */
+#include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
 #include "planner/bind/row_calls.h"
@@ -81,9 +82,11 @@ static bool check_direct_count(const CallParts *call, Error *error) {
     if (key_count == (is_hypothetical ? syntax->arguments.count : 1)) {
         return true;
     }
-    /* With no overloads to choose from, it words the error. */
-    TRY(resolve_call(call->scope->binder, syntax, (FunctionList){0}, call->given, error) == NULL);
-    strcpy(error->sqlstate, SQLSTATE_UNDEFINED_FUNCTION);
+    error_set(error, SQLSTATE_UNDEFINED_FUNCTION, "function %s(%s) does not exist", syntax->text,
+              arguments_format(call->scope->binder->arena, (Arguments){.values = call->given}));
+    error_set_hint(error, "The aggregate %s takes %s in WITHIN GROUP.", syntax->text,
+                   is_hypothetical ? "as many direct arguments as it has columns" : "one column");
+    error->position = syntax->position;
     return false;
 }
 

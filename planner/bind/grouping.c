@@ -133,17 +133,12 @@ static const Expression *use_keys(const Expression *expression, void *context) {
 }
 
 static bool use_keys_in_targets(Select *select, Grouping *grouping) {
-    Bitset keys = {0};
-    FOR_EACH (number, select->group_by) {
-        bitset_add(grouping->binder->arena, &keys, number);
-    }
     for (size_t at = 0; at < select->targets.count; at++) {
         NamedColumn *target = &select->targets.items[at];
         TRY(column_check_readable(target, grouping->error));
         /* Even a constant key is null in the rows of a grouping set that lacks it. */
-        const Expression *value = bitset_contains(keys, at)
-                                      ? expression_table_find(&grouping->keys.table, target->value)->value
-                                      : use_keys(target->value, grouping);
+        const Expression *key = select->key_of_target[at];
+        const Expression *value = key != NULL ? key : use_keys(target->value, grouping);
         if (value == NULL) {
             select_blame_subqueries(select, grouping->error);
             return false;
@@ -153,19 +148,13 @@ static bool use_keys_in_targets(Select *select, Grouping *grouping) {
     return true;
 }
 
-/* They are computed from each input row, which gives one value for a group only if they use its keys. */
-static bool check_direct_arguments(Grouping grouping) {
-    grouping.is_only_checking = true;
-    FOR_EACH (assignment, grouping.level->aggregates.assignments) {
-        if (assignment.expression->aggregate.function->kind == AGGREGATE_PLAIN) {
-            continue;
-        }
-        ExpressionList arguments = aggregate_arguments(assignment.expression);
-        FOR_EACH (argument, arguments) {
-            if (use_keys(argument, &grouping) == NULL) {
-                error_set_detail(
-                    grouping.error,
-                    "Direct arguments of an ordered-set aggregate must use only grouped columns.");
+static bool is_in_every_set(Arena *arena, const AggregatePlan *plan, const Expression *value) {
+    Bitset columns = expression_columns(arena, value);
+    FOR_EACH (set, plan->sets) {
+        FOR_EACH (key, plan->keys) {
+            bool may_use =
+                bitset_contains(columns, key.column) || expression_contains(value, EXPRESSION_SUBQUERY);
+            if (may_use && !bitset_contains(set, key.column)) {
                 return false;
             }
         }
@@ -173,8 +162,34 @@ static bool check_direct_arguments(Grouping grouping) {
     return true;
 }
 
-static bool use_keys_everywhere(Select *select, Grouping *grouping) {
-    TRY(use_keys_in_targets(select, grouping) && check_direct_arguments(*grouping));
+/* They are computed from each input row, which gives one value for a group only if they use its keys. */
+static bool check_direct_arguments(Grouping grouping, const AggregatePlan *plan) {
+    grouping.is_only_checking = true;
+    FOR_EACH (assignment, grouping.level->aggregates.assignments) {
+        if (assignment.expression->aggregate.function->kind == AGGREGATE_PLAIN) {
+            continue;
+        }
+        ExpressionList arguments = aggregate_arguments(assignment.expression);
+        FOR_EACH (argument, arguments) {
+            const Expression *grouped = use_keys(argument, &grouping);
+            if (grouped == NULL) {
+                error_set_detail(
+                    grouping.error,
+                    "Direct arguments of an ordered-set aggregate must use only grouped columns.");
+                return false;
+            }
+            if (!is_in_every_set(grouping.binder->arena, plan, grouped)) {
+                FAIL(grouping.error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                     "a direct argument of an ordered-set aggregate that a grouping set lacks is not "
+                     "supported");
+            }
+        }
+    }
+    return true;
+}
+
+static bool use_keys_everywhere(Select *select, Grouping *grouping, const AggregatePlan *plan) {
+    TRY(use_keys_in_targets(select, grouping) && check_direct_arguments(*grouping, plan));
     windows_visit(grouping->level, use_keys_in_place, grouping);
     set_calls_visit(grouping->level, use_keys_in_place, grouping);
     if (select->having != NULL) {
@@ -186,6 +201,24 @@ static bool use_keys_everywhere(Select *select, Grouping *grouping) {
     return !grouping->has_failed;
 }
 
+/* Two targets with one value are one key, except under grouping sets, which may have one without the other.
+ */
+static void define_keys(Select *select, Definitions *keys) {
+    Binder *binder = select->scope.binder;
+    select->key_of_target = NEW_ARRAY(binder->arena, const Expression *, select->targets.count);
+    FOR_EACH (number, select->group_by) {
+        const NamedColumn *key = &select->targets.items[number];
+        if (select->key_of_target[number] != NULL) {
+            continue;
+        }
+        bool is_twin = select->syntax->grouping_sets.count > 0 &&
+                       expression_table_find(&keys->table, key->value) != NULL;
+        select->key_of_target[number] = is_twin
+                                            ? binder_assign(binder, &keys->assignments, key->name, key->value)
+                                            : binder_define(binder, keys, key->name, key->value);
+    }
+}
+
 Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
     Binder *binder = select->scope.binder;
     Level *level = select->scope.level;
@@ -195,20 +228,17 @@ Plan *select_apply_grouping(Select *select, Plan *input, Error *error) {
         return input;
     }
     Grouping grouping = {binder, level, .error = error};
-    FOR_EACH (number, select->group_by) {
-        const NamedColumn *key = &select->targets.items[number];
-        binder_define(binder, &grouping.keys, key->name, key->value);
-    }
+    define_keys(select, &grouping.keys);
     input = set_calls_apply_for(binder, level, grouping.keys.assignments, input);
     grouping.input_columns = plan_output_columns(binder->arena, input);
     Plan *plan = plan_create(binder->arena, PLAN_AGGREGATE, input, NULL);
     plan->aggregate =
         (AggregatePlan){.keys = grouping.keys.assignments, .aggregates = level->aggregates.assignments};
-    TRY(plan = select_apply_grouping_sets(select, plan, &grouping.keys, error));
-    TRY(use_keys_everywhere(select, &grouping));
+    Plan *top = select_apply_grouping_sets(select, plan, &grouping.keys, error);
+    TRY(top && use_keys_everywhere(select, &grouping, &plan->aggregate));
     if (has_aggregates && level->reads_work_table) {
         FAIL_AT(error, level->last_aggregate.position, SQLSTATE_INVALID_RECURSION,
                 "aggregate functions are not allowed in a recursive query's recursive term");
     }
-    return plan;
+    return top;
 }

@@ -45,13 +45,12 @@ static bool has_set(const AggregatePlan *plan, Bitset set) {
     return false;
 }
 
-static void add_sets(const Select *select, const Definitions *keys, AggregatePlan *plan) {
+static void add_sets(const Select *select, AggregatePlan *plan) {
     Binder *binder = select->scope.binder;
     FOR_EACH (written, select->syntax->grouping_sets) {
         Bitset set = {0};
         FOR_EACH (index, written) {
-            const Expression *key = select->targets.items[select->group_by.items[index]].value;
-            bitset_add(binder->arena, &set, expression_table_find(&keys->table, key)->value->column);
+            bitset_add(binder->arena, &set, select->key_of_target[select->group_by.items[index]]->column);
         }
         if (!select->syntax->groups_distinct || !has_set(plan, set)) {
             ARRAY_PUSH(binder->arena, &plan->sets, set);
@@ -100,7 +99,7 @@ Plan *select_apply_grouping_sets(const Select *select, Plan *aggregation, const 
                                  Error *error) {
     Binder *binder = select->scope.binder;
     AggregatePlan *plan = &aggregation->aggregate;
-    add_sets(select, keys, plan);
+    add_sets(select, plan);
     AssignmentList assignments = {0};
     FOR_EACH (call, select->scope.level->grouping_calls) {
         ColumnList columns = {0};

@@ -54,6 +54,8 @@ bool bind_sample(const Scope *scope, const SyntaxSample *syntax, Relation *relat
         binder->volatile_call_count++;
     }
     const Expression *fraction = expression_call(arena, &sample_fraction_function, percentage);
+    /* A bad percentage is an error even if the table is empty. */
+    TRY(!binder_can_evaluate(fraction) || (fraction = binder_evaluate(binder, fraction, error)));
     const Expression *condition = expression_compare(arena, COMPARE_LESS, draw, fraction);
     relation->plan = plan_filter(arena, relation->plan, binder_split_condition(binder, condition));
     return true;

@@ -42,6 +42,13 @@ const char *clause_name_for_calls(Clause clause) {
 }
 
 Scope scope_open(const Scope *parent) {
+    const Scope *owner = parent;
+    while (owner != NULL && owner->level == NULL) {
+        owner = owner->parent;
+    }
+    if (owner != NULL) {
+        owner->level->last_subquery = use_now(parent->binder, 0);
+    }
     return (Scope){.binder = parent->binder, .parent = parent, .level = NEW(parent->binder->arena, Level)};
 }
 

@@ -56,6 +56,7 @@ typedef struct Level {
     Use last_aggregate; /* GROUPING() counts as one */
     Use last_window;
     Use last_set_call;
+    Use last_subquery;
     bool reads_work_table; /* its FROM clause names the recursive query that it is a part of */
 } Level;
 

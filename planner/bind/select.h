@@ -19,6 +19,12 @@ typedef struct Ordering {
     int position;
 } Ordering;
 
+/* A target that holds a subquery, which only its text can match. */
+typedef struct WrittenTarget {
+    const Syntax *syntax;
+    size_t number;
+} WrittenTarget;
+
 typedef struct Select {
     const SyntaxSelect *syntax; /* an empty one for the clauses after VALUES or a set operation */
     Scope scope;
@@ -28,11 +34,13 @@ typedef struct Select {
     /* Filled on demand. An entry's count is the number of the first target with that value, plus one. */
     ExpressionTable by_value;
     size_t indexed_count;
+    ARRAY(WrittenTarget) with_subqueries;
     Bitset aggregated; /* the targets that hold an aggregate of this query */
     Bitset windowed;   /* and those that hold a window function */
 
     const Expression *where; /* each is NULL or empty if the clause is missing */
     TargetNumbers group_by;
+    const Expression **key_of_target; /* once the aggregation is built: its column, or NULL */
     const Expression *having;
     const Expression *qualify;
     ARRAY(Ordering) order_by;
@@ -52,8 +60,8 @@ MUST_USE bool select_find_target(Select *select, const Syntax *item, Clause clau
 MUST_USE bool select_require_value(Select *select, size_t number, Error *error);
 /* Also that its values can be told apart. */
 MUST_USE bool select_require_equality(Select *select, size_t number, int position, Error *error);
-/* For when a clause did not match what it had to. PostgreSQL takes two subqueries that are written alike
- * to be the same, and the binder does not, so if that may be the cause this makes the error a 0A000. */
+/* For when a clause did not match what it had to. PostgreSQL also matches a subquery with a part of a target,
+ * or with one that is spelled otherwise, so if that may be the cause this makes the error a 0A000. */
 void select_blame_subqueries(const Select *select, Error *error);
 
 /* grouping.c */

@@ -1,5 +1,6 @@
 /* The select list, and how other clauses refer to it. */
 #include "planner/bind/coerce.h"
+#include "planner/bind/likeness.h"
 #include "planner/bind/record.h"
 #include "planner/bind/scalar.h"
 #include "planner/bind/select.h"
@@ -20,8 +21,12 @@ static bool bind_target(const Scope *scope, const Syntax *syntax, NamedColumn *t
 }
 
 /* `since` is the binder's clock from before the target was bound. */
-static void add_target(Select *select, NamedColumn target, size_t since) {
+static void add_target(Select *select, NamedColumn target, const Syntax *syntax, size_t since) {
     Arena *arena = select->scope.binder->arena;
+    bool is_single = syntax->kind != SYNTAX_STAR && syntax->kind != SYNTAX_ALL_FIELDS;
+    if (is_single && select->scope.level->last_subquery.clock > since) {
+        ARRAY_PUSH(arena, &select->with_subqueries, (WrittenTarget){syntax, select->targets.count});
+    }
     if (select->scope.level->last_aggregate.clock > since) {
         bitset_add(arena, &select->aggregated, select->targets.count);
     }
@@ -110,7 +115,7 @@ bool bind_targets(Select *select, Error *error) {
         columns.count = 0;
         TRY(bind_entry(&scope, written, &columns, error));
         FOR_EACH (column, columns) {
-            add_target(select, column, since);
+            add_target(select, column, written.expression, since);
         }
     }
     if (select->targets.count > TARGET_LIMIT) {
@@ -187,13 +192,19 @@ static size_t first_with_value(Select *select, const Expression *value) {
 
 static bool find_by_value(Select *select, const Scope *scope, const Syntax *item, size_t *number,
                           Error *error) {
+    FOR_EACH (written, select->with_subqueries) {
+        if (syntax_is_alike(written.syntax, item)) {
+            *number = written.number;
+            return true;
+        }
+    }
     size_t since = scope->binder->clock;
     NamedColumn target;
     TRY(bind_target(scope, item, &target, error) && column_check_readable(&target, error));
     *number = first_with_value(select, target.value);
     if (*number == NAME_NOT_FOUND) {
         *number = select->targets.count;
-        add_target(select, target, since);
+        add_target(select, target, item, since);
     } else if (target.value->type.id == TYPE_UNKNOWN) {
         /* This use of a parameter is dropped, but it too must get a type. */
         TRY(coerce_to_known(scope->binder, (Located){target.value, target.position}, error));
@@ -219,19 +230,11 @@ bool select_find_target(Select *select, const Syntax *item, Clause clause, size_
 }
 
 void select_blame_subqueries(const Select *select, Error *error) {
-    size_t count = 0;
-    size_t last = 0;
-    for (size_t at = 0; at < select->targets.count; at++) {
-        const Expression *value = select->targets.items[at].value;
-        if (value != NULL && expression_contains(value, EXPRESSION_SUBQUERY)) {
-            count++;
-            last = at;
-        }
-    }
-    if (count > 1 && last >= select->visible.columns.count) {
-        error_set(
-            error, SQLSTATE_FEATURE_NOT_SUPPORTED,
-            "matching a subquery in GROUP BY, DISTINCT ON or ORDER BY with a copy of it is not supported");
+    size_t count = select->with_subqueries.count;
+    if (count > 1 && select->with_subqueries.items[count - 1].number >= select->visible.columns.count) {
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                  "matching a subquery in GROUP BY, DISTINCT ON or ORDER BY with anything but a whole target "
+                  "that is spelled alike is not supported");
         error_set_hint(error, "Put it in the select list, and refer to it by its alias or position.");
     }
 }

@@ -59,15 +59,17 @@ def test_every_frame(databases, mode, direction):
     picked = "value" if mode == "ROWS" else "k"
     calls = ["sum(id * id)", "count(value)", "min(word)", "avg(price) FILTER (WHERE value > 5)"]
     calls += [f"first_value({picked})", f"last_value({picked})", f"nth_value({picked}, 3)"]
-    for start, end, exclusion in itertools.product(STARTS, ENDS, EXCLUSIONS):
+    for start, end in itertools.product(STARTS, ENDS):
         if SIDES.index(start.split()[1]) > SIDES.index(end.split()[1]):
             continue
+        frames = [f"{mode} BETWEEN {start} AND {end} EXCLUDE {exclusion}" for exclusion in EXCLUSIONS]
         assert_same(
             databases,
-            f"""SELECT id, {", ".join(f"{call} OVER w" for call in calls)}
-                FROM (SELECT *, key % 26 AS k FROM t WHERE id <= 70) s
-                WINDOW w AS (PARTITION BY part ORDER BY {order}
-                             {mode} BETWEEN {start} AND {end} EXCLUDE {exclusion})
+            f"""SELECT id, {", ".join(f"{call} OVER (w {frame})" for frame in frames for call in calls)}
+                FROM (SELECT id, id % 3 AS part, nullif(id * 7 % 13, 5) / 2 * 2 + id / 60 AS k,
+                             nullif(id * 31 % 17, 3) AS value, md5(id::text) AS word, id / 4.0 AS price
+                      FROM generate_series(1, 70) id) s
+                WINDOW w AS (PARTITION BY part ORDER BY {order})
                 ORDER BY id""",
         )
 

@@ -84,8 +84,8 @@ bool set_calls_refuse_in_from(const Scope *scope, size_t since, Error *error) {
     return true;
 }
 
-static bool gives_any(const SetUse *use, Bitset columns) {
-    FOR_EACH (column, use->plan.columns) {
+static bool gives_any(SetCall call, Bitset columns) {
+    FOR_EACH (column, call.columns) {
         if (bitset_contains(columns, column)) {
             return true;
         }
@@ -120,7 +120,7 @@ bool set_calls_feed(Binder *binder, const Level *level, const Expression *expres
     Bitset columns = {0};
     add_columns(binder, expression, &columns);
     FOR_EACH (use, level->set_calls) {
-        if (gives_any(use, columns)) {
+        if (gives_any(use->plan, columns)) {
             return true;
         }
     }
@@ -133,36 +133,42 @@ void set_calls_visit(const Level *level, PlaceVisitor *visit, void *context) {
     }
 }
 
-/* One node, of the wanted calls that wait for no other. NULL if there are none. */
-static Plan *apply_ready_calls(Binder *binder, Level *level, Bitset wanted, Plan *input) {
-    SetUseList waiting = {0};
-    ExpandPlan ready = {0};
-    FOR_EACH (use, level->set_calls) {
-        if (gives_any(use, wanted) && !set_calls_feed(binder, level, use->plan.call)) {
-            ARRAY_PUSH(binder->arena, &ready.calls, use->plan);
-        } else {
-            ARRAY_PUSH(binder->arena, &waiting, use);
+/* Adds the call to the lowest node that lies above all those whose columns it reads. The stack's first
+ * entry is the input. */
+static void stack_call(Binder *binder, PlanList *stack, SetCall call) {
+    Bitset read = {0};
+    add_columns(binder, call.call, &read);
+    size_t height = 1;
+    for (size_t at = 1; at < stack->count; at++) {
+        FOR_EACH (earlier, stack->items[at]->expand.calls) {
+            height = gives_any(earlier, read) ? at + 1 : height;
         }
     }
-    if (ready.calls.count == 0) {
-        return NULL;
+    if (height == stack->count) {
+        ARRAY_PUSH(binder->arena, stack,
+                   plan_create(binder->arena, PLAN_EXPAND, stack->items[height - 1], NULL));
     }
-    level->set_calls = waiting;
-    Plan *plan = plan_create(binder->arena, PLAN_EXPAND, input, NULL);
-    plan->expand = ready;
-    return plan;
+    ARRAY_PUSH(binder->arena, &stack->items[height]->expand.calls, call);
 }
 
 static Plan *apply_wanted(Binder *binder, Level *level, Bitset wanted, Plan *input) {
     for (size_t at = level->set_calls.count; at-- > 0;) {
-        if (gives_any(level->set_calls.items[at], wanted)) {
+        if (gives_any(level->set_calls.items[at]->plan, wanted)) {
             add_columns(binder, level->set_calls.items[at]->plan.call, &wanted);
         }
     }
-    for (Plan *next; (next = apply_ready_calls(binder, level, wanted, input)) != NULL;) {
-        input = next;
+    PlanList stack = {0};
+    ARRAY_PUSH(binder->arena, &stack, input);
+    SetUseList waiting = {0};
+    FOR_EACH (use, level->set_calls) {
+        if (gives_any(use->plan, wanted)) {
+            stack_call(binder, &stack, use->plan);
+        } else {
+            ARRAY_PUSH(binder->arena, &waiting, use);
+        }
     }
-    return input;
+    level->set_calls = waiting;
+    return stack.items[stack.count - 1];
 }
 
 Plan *set_calls_apply_for(Binder *binder, Level *level, AssignmentList assignments, Plan *input) {

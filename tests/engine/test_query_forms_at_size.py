@@ -135,7 +135,9 @@ def test_ranks_and_neighbours(databases, partition):
                SELECT id, depth + 1, path || id % 3 FROM numbers JOIN tree ON (id + 1) / 3 = node)
            SELECT depth, count(*), sum(node), max(path) FROM tree GROUP BY depth ORDER BY depth""",
         """WITH RECURSIVE reached (node) AS (
-               SELECT 2::bigint UNION SELECT key + step FROM t JOIN reached ON id = node, generate_series(0, 5) step)
+               SELECT 2::bigint
+               UNION
+               SELECT key + step FROM t JOIN reached ON id = node, generate_series(0, 5) step)
            SELECT count(*), count(node), sum(node) FROM reached""",
     ],
     ids=lambda sql: " ".join(sql.split())[:50],

@@ -73,7 +73,7 @@ typedef struct Binder {
     ARRAY(QuantifiedOperator) quantified_operators;
     ARRAY(const Routine *) routines; /* those parsed so far */
 
-    bool has_collations;                 /* a COLLATE has been bound */
+    bool has_collations;                 /* a COLLATE or a name has been bound */
     ARRAY(Derivation) column_collations; /* by column, as far as the last that has one */
 } Binder;
 

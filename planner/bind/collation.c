@@ -26,8 +26,12 @@ typedef struct Label {
 
 static const Function collate_function = INFALLIBLE_FUNCTION("collate", TYPE_ANY, identity_kernel, TYPE_ANY);
 
+static TypeId base_type(TypeId type) {
+    return type_is_array(type) ? type_element_id(type) : type;
+}
+
 static bool is_collatable(TypeId type) {
-    return type == TYPE_UNKNOWN || type_is_string(type_is_array(type) ? type_element_id(type) : type);
+    return type == TYPE_UNKNOWN || type_is_string(base_type(type));
 }
 
 static const Expression *create_mark(Binder *binder, const Expression *value, const Expression *label) {
@@ -80,18 +84,42 @@ static Derivation of_column(const Binder *binder, ColumnId column) {
 
 static Derivation of_arguments(const Binder *binder, const Expression *expression);
 
+static CollationKind kind_of(Derivation derivation) {
+    return derivation.strength == STRENGTH_NONE ? COLLATION_DEFAULT : collation_kind(derivation.name);
+}
+
+static Derivation derive(const Binder *binder, const Expression *expression);
+
+/* Each field has a collation of its own, and they are not told apart. So a record with a field in some
+ * language's order is in conflict, and what is taken from it has to name its collation again. */
+static Derivation of_fields(const Binder *binder, const Expression *record) {
+    FOR_EACH (argument, record->arguments) {
+        Derivation field = derive(binder, argument);
+        if (kind_of(field) == COLLATION_LANGUAGE) {
+            return (Derivation){.strength = STRENGTH_CONFLICT, .name = field.name, .rival = "default"};
+        }
+    }
+    return (Derivation){0};
+}
+
 static Derivation derive(const Binder *binder, const Expression *expression) {
-    if (!binder->has_collations || !is_collatable(expression->type.id)) {
+    TypeId type = base_type(expression->type.id);
+    if (!binder->has_collations || (!is_collatable(type) && type != TYPE_RECORD)) {
         return (Derivation){0};
     }
     if (collation_operand(expression) != NULL) {
         return CONTAINER_OF(expression->arguments.items[1], const Label, constant)->derivation;
     }
-    if (expression->kind == EXPRESSION_COLUMN || expression->kind == EXPRESSION_SUBQUERY) {
-        return of_column(binder, expression->kind == EXPRESSION_COLUMN ? expression->column
-                                                                       : expression->subquery.column);
+    Derivation derivation;
+    if (expression->kind == EXPRESSION_COLUMN) {
+        derivation = of_column(binder, expression->column);
+    } else if (expression->kind == EXPRESSION_SUBQUERY) {
+        derivation = of_column(binder, expression->subquery.column);
+    } else {
+        derivation = (type == TYPE_RECORD ? of_fields : of_arguments)(binder, expression);
     }
-    return of_arguments(binder, expression);
+    bool is_plain_name = type == TYPE_NAME && derivation.strength == STRENGTH_NONE;
+    return is_plain_name ? (Derivation){.strength = STRENGTH_IMPLICIT, .name = "C"} : derivation;
 }
 
 static Derivation of_arguments(const Binder *binder, const Expression *expression) {
@@ -124,7 +152,8 @@ static bool check_explicit(Derivation derivation, Error *error) {
            report_mismatch(derivation, derivation.position, error);
 }
 
-bool collation_check_arguments(const Binder *binder, const Expression *expression, Error *error) {
+bool collation_check_expression(Binder *binder, const Expression *expression, Error *error) {
+    binder->has_collations |= base_type(expression->type.id) == TYPE_NAME;
     /* The entries of a row have nothing to do with each other. */
     return expression->type.id == TYPE_RECORD || check_explicit(of_arguments(binder, expression), error);
 }
@@ -140,14 +169,10 @@ static bool check_determinate(Derivation derivation, const char *purpose, Error 
     return check_explicit(derivation, error);
 }
 
-static CollationKind kind_of(Derivation derivation) {
-    return derivation.strength == STRENGTH_NONE ? COLLATION_DEFAULT : collation_kind(derivation.name);
-}
-
 static const Expression *create_key(Binder *binder, const Expression *value, const char *name, Error *error) {
-    if (type_is_array(value->type.id)) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "ordering arrays by collation \"%s\" is not supported",
-             name);
+    if (!type_is_string(value->type.id)) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+             "ordering arrays or records by collation \"%s\" is not supported", name);
     }
     const Expression *arguments[] = {expression_cast(binder->arena, value, type_plain(TYPE_TEXT)),
                                      binder_string(binder, TYPE_TEXT, name)};
@@ -157,7 +182,8 @@ static const Expression *create_key(Binder *binder, const Expression *value, con
 
 const Expression *collation_adapt_comparison(Binder *binder, const Expression *comparison, Error *error) {
     Derivation derivation = of_arguments(binder, comparison);
-    TRY(check_determinate(derivation, "string comparison", error));
+    TRY(base_type(comparison->arguments.items[0]->type.id) == TYPE_RECORD ||
+        check_determinate(derivation, "string comparison", error));
     if (kind_of(derivation) != COLLATION_LANGUAGE || !comparison_is_ordering(comparison->comparison)) {
         return comparison;
     }
@@ -218,7 +244,7 @@ const Expression *collation_adapt_extreme(Binder *binder, const Expression *call
 
 const Expression *collation_sort_key(Binder *binder, Located value, Error *error) {
     Derivation derivation = derive(binder, value.expression);
-    if (derivation.rival != NULL) {
+    if (derivation.rival != NULL && is_collatable(value.expression->type.id)) {
         report_mismatch(derivation, value.position, error);
         return NULL;
     }
@@ -241,7 +267,8 @@ void collation_note_source(Binder *binder, ColumnId column, const Expression *so
 
 bool collation_check_column(const Binder *binder, ColumnId column, int position, Error *error) {
     Derivation derivation = of_column(binder, column);
-    return derivation.rival == NULL || report_mismatch(derivation, position, error);
+    return derivation.rival == NULL || !is_collatable(query_column_type(binder->query, column).id) ||
+           report_mismatch(derivation, position, error);
 }
 
 static void remove_in_plan(Arena *arena, Plan *plan);

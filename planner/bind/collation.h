@@ -2,7 +2,7 @@
  * engine knows only byte order, so text under an ICU collation is ordered by a key computed from it;
  * equality needs none, since every collation is deterministic. While a statement is bound, COLLATE is
  * a call that gives its argument back, and a collation is found by looking for such calls. A statement
- * that has none pays nothing. */
+ * that has none, and no value of type name, whose collation is "C", pays nothing. */
 #pragma once
 
 #include "planner/bind/binder.h"
@@ -14,8 +14,8 @@ MUST_USE const Expression *collation_apply(Binder *binder, const Expression *val
 const Expression *collation_operand(const Expression *expression);
 /* The same COLLATE over another value, or just that value if its type has no collations. */
 const Expression *collation_move(Binder *binder, const Expression *collate, const Expression *value);
-/* Fails if the expression's arguments name different collations. */
-MUST_USE bool collation_check_arguments(const Binder *binder, const Expression *expression, Error *error);
+/* Sees each expression once it is bound, and fails if its arguments name different collations. */
+MUST_USE bool collation_check_expression(Binder *binder, const Expression *expression, Error *error);
 
 /* These three take a comparison, a call, and GREATEST or LEAST, and give what does the same under the
  * collation of the arguments. */

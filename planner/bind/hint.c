@@ -111,9 +111,6 @@ static const char postgres_functions[] =
     /* ranges */
     " daterange int4range int8range isempty lower_inc lower_inf multirange numrange range_agg"
     " range_intersect_agg range_merge tsrange tstzrange upper_inc upper_inf"
-    /* composite types */
-    " json_populate_record json_populate_recordset jsonb_populate_record jsonb_populate_recordset"
-    " json_to_record json_to_recordset jsonb_to_record jsonb_to_recordset"
     /* the system */
     " col_description current_query current_setting currval format_type lastval nextval obj_description"
     " set_config setseed setval shobj_description ";

@@ -98,7 +98,7 @@ const Expression *bind_expression(const Scope *scope, const Syntax *syntax, Erro
     TRY(binder_enter(scope->binder, error));
     const Expression *expression = form_binders[syntax->kind](scope, syntax, error);
     binder_leave(scope->binder);
-    TRY(expression && collation_check_arguments(scope->binder, expression, error));
+    TRY(expression && collation_check_expression(scope->binder, expression, error));
     return expression;
 }
 

@@ -15,7 +15,7 @@ struct Derivation {
     Strength strength;
     const char *name;
     const char *rival; /* if another of the same strength was met */
-    int position;      /* of the latest COLLATE */
+    int position;      /* of the latest COLLATE, if it is in the statement's own text */
 };
 
 /* The second argument of a COLLATE call. Rewrites share constants, so it stays what it is. */
@@ -53,7 +53,8 @@ const Expression *collation_apply(Binder *binder, const Expression *value, const
     binder->has_collations = true;
     Label *label = NEW(binder->arena, Label);
     label->constant = *binder_string(binder, TYPE_TEXT, name);
-    label->derivation = (Derivation){.strength = STRENGTH_EXPLICIT, .name = name, .position = position};
+    label->derivation = (Derivation){
+        .strength = STRENGTH_EXPLICIT, .name = name, .position = binder->naming.view == NULL ? position : 0};
     return create_mark(binder, value, &label->constant);
 }
 
@@ -118,7 +119,10 @@ static Derivation derive(const Binder *binder, const Expression *expression) {
     } else {
         derivation = (type == TYPE_RECORD ? of_fields : of_arguments)(binder, expression);
     }
-    bool is_plain_name = type == TYPE_NAME && derivation.strength == STRENGTH_NONE;
+    /* A name that is made from text takes even the default collation from it. */
+    bool is_plain_name =
+        type == TYPE_NAME && derivation.strength == STRENGTH_NONE &&
+        (expression->arguments.count == 0 || !is_collatable(expression->arguments.items[0]->type.id));
     return is_plain_name ? (Derivation){.strength = STRENGTH_IMPLICIT, .name = "C"} : derivation;
 }
 
@@ -268,7 +272,7 @@ void collation_note_source(Binder *binder, ColumnId column, const Expression *so
 bool collation_check_column(const Binder *binder, ColumnId column, int position, Error *error) {
     Derivation derivation = of_column(binder, column);
     return derivation.rival == NULL || !is_collatable(query_column_type(binder->query, column).id) ||
-           report_mismatch(derivation, position, error);
+           report_mismatch(derivation, GREATER(position, derivation.position), error);
 }
 
 static void remove_in_plan(Arena *arena, Plan *plan);

@@ -17,7 +17,7 @@ SPELLINGS = {
     "startswith(word, 'b')": "starts_with(word, 'b')",
     "named_struct('a', n, 'b', word)": "ROW(n, word)",
     "to_json(named_struct('a', n, 'B', 'x'))": """(SELECT to_json(r) FROM (SELECT n a, 'x' "B") r)""",
-    "(SELECT s.b.c + r.s.a FROM (SELECT named_struct('A', n, 'b', named_struct('c', price)) s) r)": "price + n",
+    "(SELECT s.b.c + r.s.a FROM (SELECT named_struct('A', n, 'b', named_struct('c', 2)) s) r)": "2 + n",
     "try_cast(price AS decimal(2,1))": "price::decimal(2,1)",
     "try_cast('x' AS int)": "NULL::int",
     "try_cast(price * 20000 AS smallint)": "CASE WHEN price < 2 THEN (price * 20000)::smallint END",
@@ -39,7 +39,9 @@ def test_spelling(module_headgate, postgres_database, spelling):
 def test_try_cast_among_good_rows(module_headgate, postgres_database, type_name, period):
     numbers = "FROM generate_series(1, 5000) n WHERE n % 11 <> 5 ORDER BY n"
     is_bad = f"n % {period} = 0"
-    tried = f"SELECT try_cast(CASE WHEN {is_bad} THEN 'x' ELSE nullif(n, 9)::text END AS {type_name}) {numbers}"
+    tried = (
+        f"SELECT try_cast(CASE WHEN {is_bad} THEN 'x' ELSE nullif(n, 9)::text END AS {type_name}) {numbers}"
+    )
     expected = f"SELECT CASE WHEN NOT {is_bad} THEN nullif(n, 9)::text::{type_name} END {numbers}"
     assert module_headgate.query_text(tried) == postgres_database.query_text(expected)
 

@@ -7,7 +7,12 @@ from harness import ROOT
 from harness.sqllogic.records import read_records
 from harness.sqllogic.runner import Runner
 
-FILES = sorted(path for area in ("binding", "queries") for path in (ROOT / "tests/sql" / area).glob("*.test"))
+FILES = sorted(
+    path
+    for area in ("binding", "queries")
+    for path in (ROOT / "tests/sql" / area).glob("*.test")
+    if any(record.error and not record.conditions for record in read_records(path))
+)
 
 
 def report(connection, sql):

@@ -272,7 +272,7 @@ void collation_note_source(Binder *binder, ColumnId column, const Expression *so
 bool collation_check_column(const Binder *binder, ColumnId column, int position, Error *error) {
     Derivation derivation = of_column(binder, column);
     return derivation.rival == NULL || !is_collatable(query_column_type(binder->query, column).id) ||
-           report_mismatch(derivation, GREATER(position, derivation.position), error);
+           report_mismatch(derivation, position, error);
 }
 
 static void remove_in_plan(Arena *arena, Plan *plan);

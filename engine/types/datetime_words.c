@@ -137,7 +137,7 @@ const DatetimeWord *datetime_find_word(const char *word) {
 
 /* The abbreviations of time zones that PostgreSQL knows by default. Both tables are sorted. */
 typedef struct FixedAbbreviation {
-    const char *text;
+    char text[8];
     int minutes;
 } FixedAbbreviation;
 
@@ -170,7 +170,7 @@ static const FixedAbbreviation fixed_abbreviations[] = {
 };
 
 typedef struct ZoneAbbreviation {
-    const char *text;
+    char text[8];
     const char *zone;
 } ZoneAbbreviation;
 
@@ -226,8 +226,9 @@ static const ZoneAbbreviation zone_abbreviations[] = {
     {"yekt", "Asia/Yekaterinburg"},
 };
 
+/* An entry of either table starts with its text. */
 static int compare_with_entry(const void *word, const void *entry) {
-    return strcmp(word, *(const char *const *)entry);
+    return strcmp(word, entry);
 }
 
 bool datetime_find_zone_abbreviation(const char *word, int *offset) {

@@ -11,10 +11,12 @@ SEED = int(os.environ.get("SEED", "1"))
 ROWS = 400
 ZONES = ["UTC", "America/St_Johns", "Europe/Moscow", "Etc/GMT+3", "<+0530>-5:30"]
 
-CLOCK_PATTERNS = "HH HH12 HH24 MI SS MS US FF1 FF2 FF3 FF4 FF5 FF6 SSSS SSSSS AM P.M.".split()
-COUNTED_PATTERNS = "Y,YYY YYYY YYY YY Y MM DDD DD W WW CC Q RM".split()
-CALENDAR_PATTERNS = "BC A.D. MONTH Month MON Mon DAY Day DY Dy D J TZH TZM".split()
-ISO_PATTERNS = "IYYY IYY IY I IDDD ID IW".split()
+FRACTION_PATTERNS = ["MS", "US", *[f"FF{digits}" for digits in range(1, 7)]]
+CLOCK_PATTERNS = ["HH", "HH12", "HH24", "MI", "SS", "SSSS", "SSSSS", "AM", "P.M.", *FRACTION_PATTERNS]
+COUNTED_PATTERNS = ["Y,YYY", "YYYY", "YYY", "YY", "Y", "MM", "DDD", "DD", "W", "WW", "CC", "Q", "RM"]
+NAME_PATTERNS = ["MONTH", "Month", "MON", "Mon", "DAY", "Day", "DY", "Dy"]
+CALENDAR_PATTERNS = ["BC", "A.D.", "D", "J", "TZH", "TZM", *NAME_PATTERNS]
+ISO_PATTERNS = ["IYYY", "IYY", "IY", "I", "IDDD", "ID", "IW"]
 SEPARATORS = [*"  --//::.,", "", "", "", "  ", '"at"', '"a\\"é"', '\\"', "x", "7"]
 
 

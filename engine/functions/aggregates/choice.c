@@ -1,4 +1,5 @@
-/* The aggregates that give the value of one chosen row: any_value, min_by, max_by and mode. */
+/* The aggregates that give the value of one chosen row: any_value, min_by, max_by, min and max of arrays, and
+ * mode. */
 #include "engine/functions/aggregates/methods.h"
 #include "engine/vector/compare.h"
 
@@ -48,9 +49,9 @@ typedef struct Best {
     KeptValue key;
 } Best;
 
-/* The variant is -1 for min_by and 1 for max_by. Of rows with equal keys, the first is kept. */
+/* The variant is -1 for min_by and 1 for max_by. Of rows with equal keys, the later is kept. */
 static inline bool is_better(const AggregateCall *call, const Value *key, const Best *best) {
-    return !best->key.is_set || compare_to_kept(key, &best->key) * call->variant > 0;
+    return !best->key.is_set || compare_to_kept(key, &best->key) * call->variant >= 0;
 }
 
 static bool update_best(const AggregateCall *call, const Vector *arguments, const Groups *groups,
@@ -78,10 +79,22 @@ static MUST_USE bool add_best(const AggregateCall *call, Best *best, const Best 
 DEFINE_COMBINE(combine_best, add_best)
 
 const AggregateMethods extreme_by_methods = {.state_bytes = sizeof(Best),
-                                             .ignores_repeats = true,
+
                                              .update = update_best,
                                              .combine = combine_best,
                                              .finish = finish_chosen};
+
+/* min and max of a type whose keys are costly to make, so that the best one's is worth keeping. */
+static bool update_own_best(const AggregateCall *call, const Vector *argument, const Groups *groups,
+                            Selection live, Error *error) {
+    return update_best(call, (const Vector[]){*argument, *argument}, groups, live, error);
+}
+
+const AggregateMethods keyed_extreme_methods = {.state_bytes = sizeof(Best),
+                                                .ignores_repeats = true,
+                                                .update = update_own_best,
+                                                .combine = combine_best,
+                                                .finish = finish_chosen};
 
 /* The rows come sorted, so the mode is the value of the first longest run. */
 typedef struct Mode {

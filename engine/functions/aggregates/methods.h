@@ -10,7 +10,7 @@ extern const AggregateMethods float_sum_methods, float_average_methods;
 extern const AggregateMethods interval_sum_methods, interval_average_methods;
 extern const AggregateMethods integer_minimum_methods, integer_maximum_methods; /* up to 64 bits */
 extern const AggregateMethods value_minimum_methods, value_maximum_methods;     /* any type */
-extern const AggregateMethods any_value_methods, extreme_by_methods, mode_methods;
+extern const AggregateMethods any_value_methods, extreme_by_methods, keyed_extreme_methods, mode_methods;
 extern const AggregateMethods count_if_methods, approximate_distinct_methods;
 extern const AggregateMethods string_agg_methods, array_agg_methods, array_stack_methods;
 

@@ -162,6 +162,7 @@ DEFINE_COMBINE(combine_unsorted, add_unsorted)
  * `spare`, which has room for `count` codes. */
 static int64_t select_code(const int64_t *codes, size_t count, size_t index, int64_t *spare) {
     for (;; codes = spare) {
+        assert(index < count);
         int64_t pivot = codes[hash_mix(count, index) % count];
         size_t lower = 0;
         size_t higher = 0;

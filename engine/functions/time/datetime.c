@@ -27,7 +27,8 @@ static MUST_USE bool find_unit(const Call *call, const StringView *name, uint32_
     const char *type_name =
         type_info(call->arguments[type_is_integer(call->arguments[1].type.id) ? 2 : 1].type.id)->sql_name;
     *unit = (int16_t)datetime_find_unit(word);
-    if (*unit == UNIT_NONE) {
+    /* Only extract, which always supports the epoch, has heard of the fields from "dow" on. */
+    if (*unit == UNIT_NONE || (*unit >= UNIT_DAY_OF_WEEK && (supported & UNIT_BIT(UNIT_EPOCH)) == 0)) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unit \"%s\" not recognized for type %s", word,
              type_name);
     }

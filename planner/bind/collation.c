@@ -120,9 +120,10 @@ static Derivation derive(const Binder *binder, const Expression *expression) {
         derivation = (type == TYPE_RECORD ? of_fields : of_arguments)(binder, expression);
     }
     /* A name that is made from text takes even the default collation from it. */
-    bool is_plain_name =
-        type == TYPE_NAME && derivation.strength == STRENGTH_NONE &&
-        (expression->arguments.count == 0 || !is_collatable(expression->arguments.items[0]->type.id));
+    bool is_plain_name = type == TYPE_NAME && derivation.strength == STRENGTH_NONE;
+    FOR_EACH (argument, expression->arguments) {
+        is_plain_name &= !is_collatable(argument->type.id);
+    }
     return is_plain_name ? (Derivation){.strength = STRENGTH_IMPLICIT, .name = "C"} : derivation;
 }
 

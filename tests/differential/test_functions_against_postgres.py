@@ -72,8 +72,15 @@ def test_numeric_functions(servers):
 
 def test_buckets_of_scaled_numerics(servers):
     generator = random.Random(7)
-    servers.load("a numeric(9,2), b numeric(6,0)", [(random_decimal(generator, 5, 2), random_decimal(generator, 3, 0)) for _ in range(500)])
-    servers.compare("width_bucket(a, b, 99.999, id + 1)", "width_bucket(a, -100, 100, 20)", "width_bucket(a, 1e13, b, 2000000000)")
+    servers.load(
+        "a numeric(9,2), b numeric(6,0)",
+        [(random_decimal(generator, 5, 2), random_decimal(generator, 3, 0)) for _ in range(500)],
+    )
+    servers.compare(
+        "width_bucket(a, b, 99.999, id + 1)",
+        "width_bucket(a, -100, 100, 20)",
+        "width_bucket(a, 1e13, b, 2000000000)",
+    )
 
 
 def test_numeric_powers_and_logarithms(servers):

@@ -63,6 +63,8 @@ def test_groups(servers):
     generator = random.Random(2)
 
     def group():
+        if generator.random() < 0.3:
+            return f"({'|'.join(random_text(generator, 'aab.', 3) for _ in range(3))})"
         return f"({generator.choice(CHARACTERS)}{generator.choice(['', *QUANTIFIERS])})"
 
     rows = [

@@ -238,7 +238,7 @@ static unsigned char peek(const NameReader *reader) {
     return reader->next < reader->end ? (unsigned char)*reader->next : 0;
 }
 
-static bool take(NameReader *reader, char wanted) {
+static bool take(NameReader *reader, unsigned char wanted) {
     bool is_there = peek(reader) == wanted;
     reader->next += is_there;
     return is_there;

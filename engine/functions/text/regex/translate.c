@@ -6,6 +6,7 @@
 #include "engine/functions/text/regex/translate.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "engine/functions/text/regex/characters.h"
 
@@ -35,8 +36,10 @@ typedef struct Translator {
     size_t depth;
     size_t open_groups[MAXIMUM_DEPTH]; /* the number of each, or 0 if it captures nothing */
     bool is_in_lookaround;
-    bool follows_anchor; /* "^", after which the basic syntax has "*" for an ordinary character */
-    size_t lazy_count;   /* of the quantifiers so far */
+    bool follows_anchor;    /* "^", after which the basic syntax has "*" for an ordinary character */
+    size_t character_count; /* so far: of atoms that match one character */
+    size_t structure_count; /* of groups, back references and quantifiers */
+    size_t lazy_count;      /* of quantifiers that prefer the shortest */
     bool has_greedy;
     bool has_uneven_choice; /* alternatives, or a repeated group */
     bool has_back_references;
@@ -330,6 +333,8 @@ static MUST_USE bool translate_piece(Translator *translator, bool starts_branch,
     Atom atom;
     TRY(translate_atom(translator, starts_branch, &atom, error));
     *preference = atom.kind == ATOM_CONSTRAINT ? PREFERS_NEITHER : atom.preference;
+    translator->character_count += atom.kind == ATOM_CHARACTER && !translator->is_in_lookaround;
+    translator->structure_count += atom.kind == ATOM_GROUP;
     skip_comments(reader);
     if (atom.kind == ATOM_CONSTRAINT || !is_at_quantifier(reader)) {
         return true;
@@ -342,6 +347,7 @@ static MUST_USE bool translate_piece(Translator *translator, bool starts_branch,
         make_lazy(reader->output, start);
     }
     write_quantifier(reader->output, quantifier);
+    translator->structure_count++;
     translator->lazy_count += quantifier.preference == PREFERS_SHORTEST;
     translator->has_greedy |= quantifier.preference == PREFERS_LONGEST;
     translator->has_uneven_choice |= atom.kind == ATOM_GROUP && quantifier.least != quantifier.most;
@@ -351,25 +357,72 @@ static MUST_USE bool translate_piece(Translator *translator, bool starts_branch,
     return true;
 }
 
-/* Up to the end of the pattern, or of the group that is open. */
-static bool translate_alternatives(Translator *translator, Preference *preference, Error *error) {
+/* Up to a "|", or the end of the pattern or of the group that is open. */
+static MUST_USE bool translate_branch(Translator *translator, Preference *preference, Error *error) {
     PatternReader *reader = &translator->reader;
     *preference = PREFERS_NEITHER;
     for (bool starts_branch = true;; starts_branch = false) {
         skip_comments(reader);
-        if (reader->next == reader->end || (translator->depth > 0 && is_at_operator(*reader, ')'))) {
+        if (reader->next == reader->end || is_at_operator(*reader, '|') ||
+            (translator->depth > 0 && is_at_operator(*reader, ')'))) {
             return true;
-        }
-        if (take_operator(reader, '|')) {
-            buffer_append_byte(reader->output, '|');
-            translator->has_uneven_choice = true;
-            *preference = PREFERS_LONGEST;
-            continue;
         }
         Preference own = PREFERS_NEITHER;
         TRY(translate_piece(translator, starts_branch, &own, error));
         *preference = *preference == PREFERS_NEITHER ? own : *preference;
     }
+}
+
+/* An alternative, and where it is in the output. */
+typedef struct Branch {
+    size_t start;
+    size_t length;
+    size_t character_count;
+} Branch;
+
+static int compare_branches(const void *left, const void *right) {
+    size_t left_count = ((const Branch *)left)->character_count;
+    size_t right_count = ((const Branch *)right)->character_count;
+    return (left_count < right_count) - (left_count > right_count);
+}
+
+/* With the longest tried first, "(http|https)(.*)" shares out its match as PostgreSQL does. */
+static void sort_branches(Buffer *output, Branch *branches, size_t count) {
+    Buffer sorted = {0};
+    size_t start = branches[0].start;
+    qsort(branches, count, sizeof *branches, compare_branches);
+    for (size_t index = 0; index < count; index++) {
+        buffer_append(&sorted, "|", index > 0);
+        buffer_append(&sorted, output->data + branches[index].start, branches[index].length);
+    }
+    output->length = start;
+    buffer_append(output, sorted.data, sorted.length);
+    buffer_free(&sorted);
+}
+
+static bool translate_alternatives(Translator *translator, Preference *preference, Error *error) {
+    Buffer *output = translator->reader.output;
+    __attribute__((cleanup(buffer_free))) Buffer branches = {0};
+    size_t structure_count = translator->structure_count;
+    size_t count = 0;
+    do {
+        buffer_append(output, "|", count > 0);
+        size_t start = output->length;
+        size_t character_count = translator->character_count;
+        TRY(translate_branch(translator, preference, error));
+        Branch branch = {start, output->length - start, translator->character_count - character_count};
+        buffer_append(&branches, &branch, sizeof branch);
+        count++;
+    } while (take_operator(&translator->reader, '|'));
+    if (count == 1) {
+        return true;
+    }
+    *preference = PREFERS_LONGEST;
+    translator->has_uneven_choice = true;
+    if (translator->structure_count == structure_count) {
+        sort_branches(output, (Branch *)branches.data, count);
+    }
+    return true;
 }
 
 bool regex_translate(const char *pattern, size_t length, RegexOptions options, Buffer *output,

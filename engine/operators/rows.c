@@ -91,15 +91,14 @@ static void set_flags(RowRefs refs, size_t field, Flag flag) {
     FOR_EACH_LIVE_ROW(refs.live, row, refs.rows[row][offset] |= flag_bit(field, flag));
 }
 
-static Selection without_flag(RowRefs refs, size_t field, Flag flag, Arena *scratch) {
+/* A bit for each live row that lacks the flag; NULL if they all do. */
+static uint64_t *lacking_flag(RowRefs refs, size_t field, Flag flag, Arena *scratch) {
     const size_t offset = flag_offset(refs, field);
-    uint16_t *rows = selection_allocate(scratch, refs.live.count);
-    size_t count = 0;
-    FOR_EACH_LIVE_ROW(refs.live, row, {
-        rows[count] = (uint16_t)row;
-        count += (refs.rows[row][offset] & flag_bit(field, flag)) == 0;
-    });
-    return selection_of(refs.live, rows, count);
+    const char bit = flag_bit(field, flag);
+    uint8_t *lacks = arena_alloc_raw(scratch, refs.live.extent);
+    uint8_t all_lack = true;
+    FOR_EACH_LIVE_ROW(refs.live, row, all_lack &= lacks[row] = (refs.rows[row][offset] & bit) == 0);
+    return all_lack ? NULL : bitmap_from_bytes(lacks, refs.live.extent, scratch);
 }
 
 static RowRefs only(RowRefs refs, Selection live) {
@@ -302,7 +301,9 @@ RowRefs row_store_find(const RowStore *store, const uint32_t *numbers, Selection
 }
 
 static Vector with_escapes(const Vector *scaled, RowRefs refs, size_t field, Arena *scratch) {
-    Selection plain = without_flag(refs, field, FLAG_ESCAPED, scratch);
+    refs.live = vector_valid_rows(scaled, refs.live, scratch);
+    Selection plain =
+        selection_where_set(refs.live, lacking_flag(refs, field, FLAG_ESCAPED, scratch), scratch);
     Selection escaped = selection_without(refs.live, plain, scratch);
     if (escaped.count == 0) {
         return *scaled;
@@ -325,9 +326,8 @@ Vector rows_read(RowRefs refs, size_t field, Arena *scratch) {
     }
     move_values(refs, stored->offset, &vector, false);
 
-    Selection valid = summary->has_nulls ? without_flag(refs, field, FLAG_NULL, scratch) : refs.live;
-    vector_keep_valid(&vector, valid, refs.live, scratch);
-    return summary->has_escapes ? with_escapes(&vector, only(refs, valid), field, scratch) : vector;
+    vector.validity = summary->has_nulls ? lacking_flag(refs, field, FLAG_NULL, scratch) : NULL;
+    return summary->has_escapes ? with_escapes(&vector, refs, field, scratch) : vector;
 }
 
 Vector *rows_read_fields(RowRefs refs, size_t count, Arena *scratch) {

@@ -4,7 +4,7 @@
  *
  * Columns flow upward until a node hides them. Only aggregates, unions and the joins that give one
  * side do; nothing needs to drop a column, since the engine carries only what is used higher up.
- * The order that a sort gives lasts through filters, projections and limits. */
+ * The order that a sort gives lasts through filters, projections, expansions and limits. */
 #pragma once
 
 #include "engine/plan/expression.h"

@@ -2,7 +2,7 @@
  * plain C twin. For *.kernels.c files only. */
 #pragma once
 
-#include "base/common.h"
+#include "engine/vector/selection.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -52,6 +52,38 @@ static ALWAYS_INLINE size_t mask_to_rows(uint64_t mask, size_t first, uint16_t *
 #else
     for (; mask != 0; mask &= mask - 1) {
         rows[count++] = (uint16_t)(first + (size_t)__builtin_ctzll(mask));
+    }
+#endif
+    return count;
+}
+
+/* Lists those of `rows` whose bit is set in a whole batch's bitmap, and returns how many there are. May write
+ * up to 32 entries past them. */
+static ALWAYS_INLINE size_t keep_rows_in_bitmap(const uint64_t *bitmap, const uint16_t *rows,
+                                                size_t row_count, uint16_t *kept) {
+    size_t count = 0;
+#if defined(__AVX512VBMI2__)
+    _Static_assert(BATCH_ROWS == 4 * 512, "the bitmap is held in four registers");
+    const __m512i *quarters = (const __m512i *)bitmap;
+    for (size_t at = 0; at < row_count; at += 32) {
+        __mmask32 present = _bzhi_u32(UINT32_MAX, (unsigned)LESSER(row_count - at, 32));
+        __m512i numbers = _mm512_maskz_loadu_epi16(present, rows + at);
+        __m512i places = _mm512_srli_epi16(numbers, 4);
+        __m512i lower =
+            _mm512_permutex2var_epi16(_mm512_loadu_si512(quarters), places, _mm512_loadu_si512(quarters + 1));
+        __m512i upper = _mm512_permutex2var_epi16(_mm512_loadu_si512(quarters + 2), places,
+                                                  _mm512_loadu_si512(quarters + 3));
+        __m512i words = _mm512_mask_blend_epi16(
+            _mm512_test_epi16_mask(numbers, _mm512_set1_epi16(BATCH_ROWS / 2)), lower, upper);
+        __m512i bits = _mm512_srlv_epi16(words, _mm512_and_si512(numbers, _mm512_set1_epi16(15)));
+        __mmask32 is_set = _mm512_mask_test_epi16_mask(present, bits, _mm512_set1_epi16(1));
+        _mm512_storeu_si512(kept + count, _mm512_mask_compress_epi16(numbers, is_set, numbers));
+        count += (size_t)__builtin_popcount(is_set);
+    }
+#else
+    for (size_t at = 0; at < row_count; at++) {
+        kept[count] = rows[at];
+        count += bitmap_get(bitmap, rows[at]);
     }
 #endif
     return count;

@@ -48,6 +48,9 @@ typedef struct VectorKernels {
      * selection_allocate. */
     size_t (*select_bits)(const uint64_t *bitmap, bool wanted, Selection live, uint16_t *rows);
     size_t (*select_bytes)(const uint8_t *bytes, uint8_t wanted, Selection live, uint16_t *rows);
+    /* These set bits and clear none. The second may set some past `count`, within its last word. */
+    void (*mark_rows)(Selection live, uint64_t *bitmap);
+    void (*mark_bytes)(const uint8_t *bytes, uint8_t wanted, size_t count, uint64_t *bitmap);
 } VectorKernels;
 
 DECLARE_KERNEL_TABLE(VectorKernels, vector_kernels);

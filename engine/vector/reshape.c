@@ -150,6 +150,16 @@ Vector vector_compact(const Vector *vector, Selection live, Arena *arena) {
     return result;
 }
 
+uint64_t *validity_take(const uint64_t *validity, const uint32_t *indexes, Selection live, Arena *arena) {
+    if (validity == NULL) {
+        return NULL;
+    }
+    uint8_t *is_valid = arena_alloc_raw(arena, live.extent);
+    uint8_t are_all_valid = true;
+    FOR_EACH_LIVE_ROW(live, row, are_all_valid &= is_valid[row] = bitmap_get(validity, indexes[row]));
+    return are_all_valid ? NULL : bitmap_from_bytes(is_valid, live.extent, arena);
+}
+
 Vector vector_take(const Vector *vector, const uint32_t *indexes, Selection live, Arena *arena) {
     if (vector->form == FORM_CONSTANT) {
         return *vector;
@@ -157,12 +167,7 @@ Vector vector_take(const Vector *vector, const uint32_t *indexes, Selection live
     Vector result = *vector;
     result.data = arena_alloc_raw(arena, live.extent * layout_bytes(stored_layout(vector)));
     integer_kernels(stored_layout(vector))->gather(vector->data, indexes, live, result.data);
-    if (vector->validity != NULL) {
-        result.validity = NEW_ARRAY(arena, uint64_t, bitmap_words(live.extent));
-        FOR_EACH_LIVE_ROW(live, row,
-                          result.validity[row / 64] |= (uint64_t)bitmap_get(vector->validity, indexes[row])
-                                                       << (row % 64));
-    }
+    result.validity = validity_take(vector->validity, indexes, live, arena);
     return result;
 }
 

@@ -45,14 +45,11 @@ Selection selection_slice(Selection live, size_t first, size_t count, Arena *are
 }
 
 void selection_mark(Selection live, uint64_t *bitmap) {
-    if (live.rows == NULL) {
-        memset(bitmap, 0xFF, live.count / 64 * sizeof *bitmap);
-        if (live.count % 64 != 0) {
-            bitmap[live.count / 64] |= ((uint64_t)1 << (live.count % 64)) - 1;
-        }
-        return;
-    }
-    for (size_t at = 0; at < live.count; at++) {
-        bitmap_set(bitmap, live.rows[at]);
-    }
+    vector_kernels()->mark_rows(live, bitmap);
+}
+
+uint64_t *bitmap_from_bytes(const uint8_t *bytes, size_t count, Arena *arena) {
+    uint64_t *bitmap = NEW_ARRAY(arena, uint64_t, BATCH_WORDS);
+    vector_kernels()->mark_bytes(bytes, true, count, bitmap);
+    return bitmap;
 }

@@ -73,3 +73,5 @@ Selection selection_without(Selection live, Selection removed, Arena *arena);
 Selection selection_slice(Selection live, size_t first, size_t count, Arena *arena);
 /* Sets the bits of the live rows, leaving the others as they are. */
 void selection_mark(Selection live, uint64_t *bitmap);
+/* A batch's bitmap with a bit for each of `count` bytes that is 1. */
+uint64_t *bitmap_from_bytes(const uint8_t *bytes, size_t count, Arena *arena);

@@ -108,6 +108,8 @@ Bounds vector_measure(const Vector *vector, Selection live, Arena *arena);
 Vector vector_compact(const Vector *vector, Selection live, Arena *arena);
 /* Row `indexes[row]` of the vector for each live row, in the same form. */
 Vector vector_take(const Vector *vector, const uint32_t *indexes, Selection live, Arena *arena);
+/* The same for a bitmap of validity, of any length. */
+uint64_t *validity_take(const uint64_t *validity, const uint32_t *indexes, Selection live, Arena *arena);
 
 /* Reading them. */
 

@@ -32,37 +32,62 @@ static ALWAYS_INLINE uint64_t clip_mask(uint64_t mask, size_t first, size_t exte
     return extent - first >= 64 ? mask : mask & (((uint64_t)1 << (extent - first)) - 1);
 }
 
-static size_t select_bits(const uint64_t *bitmap, bool wanted, Selection live, uint16_t *rows) {
-    size_t count = 0;
-    if (live.rows == NULL) {
-        for (size_t first = 0; first < live.extent; first += 64) {
-            uint64_t mask = wanted ? bitmap[first / 64] : ~bitmap[first / 64];
-            count += mask_to_rows(clip_mask(mask, first, live.extent), first, rows + count);
-        }
-        return count;
+/* Below this many rows, following the list costs less than a pass over the whole batch. */
+enum {
+    FEW_ROWS = 96
+};
+
+/* The bitmap has a whole batch's words. */
+static ALWAYS_INLINE size_t select_marked(const uint64_t *bitmap, Selection live, uint16_t *rows) {
+    if (live.rows != NULL) {
+        return keep_rows_in_bitmap(bitmap, live.rows, live.count, rows);
     }
-    for (size_t at = 0; at < live.count; at++) {
-        rows[count] = live.rows[at];
-        count += bitmap_get(bitmap, live.rows[at]) == wanted;
+    size_t count = 0;
+    for (size_t first = 0; first < live.extent; first += 64) {
+        count += mask_to_rows(clip_mask(bitmap[first / 64], first, live.extent), first, rows + count);
     }
     return count;
 }
 
+static size_t select_bits(const uint64_t *bitmap, bool wanted, Selection live, uint16_t *rows) {
+    uint64_t marks[BATCH_WORDS] = {0};
+    const uint64_t flip = wanted ? 0 : UINT64_MAX;
+    for (size_t word = 0; word < bitmap_words(live.extent); word++) {
+        marks[word] = bitmap[word] ^ flip;
+    }
+    return select_marked(marks, live, rows);
+}
+
+static void mark_bytes(const uint8_t *bytes, uint8_t wanted, size_t count, uint64_t *bitmap) {
+    for (size_t first = 0; first < count; first += 64) {
+        bitmap[first / 64] |= mask_equal_bytes(bytes + first, wanted);
+    }
+}
+
 static size_t select_bytes(const uint8_t *bytes, uint8_t wanted, Selection live, uint16_t *rows) {
-    size_t count = 0;
-    if (live.rows == NULL) {
-        for (size_t first = 0; first < live.extent; first += 64) {
-            uint64_t mask = mask_equal_bytes(bytes + first, wanted);
-            count += mask_to_rows(clip_mask(mask, first, live.extent), first, rows + count);
+    if (live.rows != NULL && live.count < FEW_ROWS) {
+        size_t count = 0;
+        for (size_t at = 0; at < live.count; at++) {
+            uint16_t row = live.rows[at];
+            rows[count] = row;
+            count += bytes[row] == wanted;
         }
         return count;
     }
-    for (size_t at = 0; at < live.count; at++) {
-        uint16_t row = live.rows[at];
-        rows[count] = row;
-        count += bytes[row] == wanted;
+    uint64_t marks[BATCH_WORDS] = {0};
+    mark_bytes(bytes, wanted, live.extent, marks);
+    return select_marked(marks, live, rows);
+}
+
+/* Through bytes, since setting a word's bits one by one makes each wait for the last. */
+static void mark_rows(Selection live, uint64_t *bitmap) {
+    if (live.count < FEW_ROWS) {
+        FOR_EACH_LIVE_ROW(live, row, bitmap_set(bitmap, row));
+        return;
     }
-    return count;
+    uint8_t is_live[BATCH_ROWS] = {0};
+    FOR_EACH_LIVE_ROW(live, row, is_live[row] = true);
+    mark_bytes(is_live, true, live.extent, bitmap);
 }
 
 #define INTEGER_KERNELS(bits)                                                                          \
@@ -80,4 +105,6 @@ const VectorKernels KERNEL_SYMBOL(vector_kernels) = {
                  INTEGER_KERNELS(128)},
     .select_bits = select_bits,
     .select_bytes = select_bytes,
+    .mark_rows = mark_rows,
+    .mark_bytes = mark_bytes,
 };

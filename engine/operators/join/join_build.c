@@ -1,13 +1,13 @@
 /* The right input of a join. Workers only collect rows; how to index them is decided when all have
- * been seen. Then one phase computes the rows' words, and another builds the index and the key filters
- * side by side. */
+ * been seen. Then one phase computes the rows' words and dictionaries, and another builds the index and the
+ * key filters side by side. */
 #include "engine/execution/evaluate.h"
 #include "engine/operators/join/join_internal.h"
 
 enum {
     PAGES_PER_JOB = 8,
     /* Strings of a table up to this size leave the join as codes, on which grouping is cheap. */
-    DICTIONARY_ROW_LIMIT = 1 << 14,
+    DICTIONARY_ROW_LIMIT = 1 << 17,
 };
 
 typedef enum Phase {
@@ -81,25 +81,31 @@ static bool plan_packing(Join *join) {
 
 static MUST_USE bool plan_dictionaries(Join *join, Error *error) {
     JoinTable *table = &join->table;
-    table->dictionaries = NEW_ARRAY(join->sink.arena, Dictionary, join->fields.count);
+    Arena *arena = join->sink.arena;
+    table->dictionaries = NEW_ARRAY(arena, Dictionary, join->fields.count);
     size_t size = table->rows->count;
     FOR_EACH (column, join->build_columns) {
         const RowField *field = &join->layout->fields[column.field];
-        if (field->layout != LAYOUT_STRING || table->rows->summaries[column.field].has_nulls ||
-            size > DICTIONARY_ROW_LIMIT) {
+        if (field->layout != LAYOUT_STRING || size > DICTIONARY_ROW_LIMIT) {
             continue;
         }
         Vector values = {.type = field->type, .layout = LAYOUT_STRING};
-        TRY(values.data =
-                budget_alloc(join->context->budget, join->sink.arena, size * sizeof(StringView), error));
-        for (size_t row = 0; row < size; row++) {
-            ((StringView *)values.data)[row] =
-                *(const StringView *)(row_store_row(table->rows, row) + field->offset);
+        TRY(values.data = budget_alloc(join->context->budget, arena, size * sizeof(StringView), error));
+        if (table->rows->summaries[column.field].has_nulls) {
+            values.validity = NEW_ARRAY(arena, uint64_t, bitmap_words(size));
         }
         table->dictionaries[column.field] =
             (Dictionary){.identity = dictionary_new_identity(), .size = size, .values = values};
     }
     return true;
+}
+
+static void fill_dictionary(Vector *values, RowRefs refs, size_t field, size_t first, Arena *scratch) {
+    Vector strings = rows_read(refs, field, scratch);
+    memcpy((StringView *)values->data + first, strings.data, refs.live.count * sizeof(StringView));
+    if (values->validity != NULL) {
+        selection_mark(vector_valid_rows(&strings, refs.live, scratch), values->validity + first / 64);
+    }
 }
 
 static MUST_USE void *allocate_zeros(Join *join, size_t size, Error *error) {
@@ -152,6 +158,11 @@ static void compute_words(Join *join, size_t job, Arena *scratch) {
     size_t end = LESSER((job + 1) * PAGES_PER_JOB, row_store_page_count(table->rows));
     for (size_t page = job * PAGES_PER_JOB; page < end; page++) {
         RowRefs refs = row_store_page(table->rows, page, scratch);
+        for (size_t field = 0; field < join->fields.count; field++) {
+            if (table->dictionaries[field].size > 0) {
+                fill_dictionary(&table->dictionaries[field].values, refs, field, page * BATCH_ROWS, scratch);
+            }
+        }
         const uint64_t *words =
             join_words(join, rows_read_fields(refs, join->keys.count, scratch), &refs.live, scratch);
         memcpy(table->words + page * BATCH_ROWS, words, refs.live.extent * sizeof *words);

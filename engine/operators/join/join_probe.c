@@ -118,8 +118,10 @@ static bool load_right(void *context, Selection live, Arena *scratch, Vector *ve
         *vector = rows_read(row_store_page(table->rows, 0, scratch), column->source, scratch);
         vector->form = FORM_CONSTANT;
     } else if (table->dictionaries[column->source].size > 0) {
-        *vector =
-            vector_dictionary(&table->dictionaries[column->source], column->probe->pairs.build_rows, NULL);
+        const Dictionary *dictionary = &table->dictionaries[column->source];
+        uint32_t *codes = column->probe->pairs.build_rows;
+        *vector = vector_dictionary(dictionary, codes,
+                                    validity_take(dictionary->values.validity, codes, live, scratch));
     } else {
         *vector = rows_read(right_rows(column->probe, live, scratch), column->source, scratch);
     }

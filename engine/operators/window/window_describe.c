@@ -36,15 +36,23 @@ static bool is_infinite(TypeId type, const Value *offset) {
                                 : isinf(as_double(type, offset));
 }
 
-/* An infinite offset reaches every number, also from the opposite infinity, and NaN still reaches NaN. */
-static const Expression *infinite_limit(Arena *arena, const Expression *key, const Expression *offset,
-                                        bool subtracts) {
-    const Expression *reach = offset;
-    if (subtracts) {
-        reach = expression_call(arena, function_find_exact("-", &offset->type.id, 1),
-                                (ExpressionList){.items = &offset, .count = 1});
-    }
-    const Expression *parts[] = {expression_compare(arena, COMPARE_GREATER, key, offset), key, reach};
+static const Expression *signed_infinity(Arena *arena, const Expression *infinity, bool is_negative) {
+    const Function *negate = function_find_exact("-", &infinity->type.id, 1);
+    return is_negative ? expression_call(arena, negate, (ExpressionList){.items = &infinity, .count = 1})
+                       : infinity;
+}
+
+/* An infinite offset reaches that infinity, while null and NaN stay among their own. From the opposite
+ * infinity, where the sum has no value, PostgreSQL lets the bound admit every number. */
+static const Expression *infinite_limit(Arena *arena, const Expression *key, const Expression *infinity,
+                                        bool subtracts, bool is_lower_limit) {
+    const Expression *parts[] = {
+        expression_compare(arena, COMPARE_EQUAL, key, signed_infinity(arena, infinity, !subtracts)),
+        signed_infinity(arena, infinity, is_lower_limit),
+        expression_compare(arena, COMPARE_LESS_OR_EQUAL, key, infinity),
+        signed_infinity(arena, infinity, subtracts),
+        key,
+    };
     return expression_create(arena, EXPRESSION_CASE, type_plain(key->type.id), parts, COUNT_OF(parts));
 }
 
@@ -56,12 +64,14 @@ static TypeId compared_type(TypeId key) {
                               : key;
 }
 
-static void describe_range(const Describing *describing, const Expression *offset, Bound *bound) {
+static void describe_range(const Describing *describing, const Expression *offset, bool is_end,
+                           Bound *bound) {
     const Window *window = describing->window;
     Arena *arena = describing->arena;
     bound->key_field = window->partition_key_count;
     const Expression *key = window->fields.items[bound->key_field];
-    bool subtracts = (bound->kind == BOUND_PRECEDING) != window->keys.items[bound->key_field].is_descending;
+    bool is_descending = window->keys.items[bound->key_field].is_descending;
+    bool subtracts = (bound->kind == BOUND_PRECEDING) != is_descending;
     if (type_is_integer(key->type.id)) {
         bound->offset = subtracts ? -bound->offset : bound->offset;
         return;
@@ -77,7 +87,7 @@ static void describe_range(const Describing *describing, const Expression *offse
         function_find_exact(subtracts ? "-" : "+", (TypeId[]){key->type.id, offset->type.id}, 2);
     const Expression *limit =
         is_infinite(offset->type.id, &offset->value)
-            ? infinite_limit(arena, key, offset, subtracts)
+            ? infinite_limit(arena, key, offset, subtracts, is_end == is_descending)
             : expression_call(arena, shift,
                               (ExpressionList){.items = (const Expression *[]){key, offset}, .count = 2});
     bound->key_field = field_for(describing, key);
@@ -85,7 +95,7 @@ static void describe_range(const Describing *describing, const Expression *offse
 }
 
 static MUST_USE bool describe_bound(const Describing *describing, FrameMode mode, FrameBound written,
-                                    const char *which, Bound *bound) {
+                                    bool is_end, Bound *bound) {
     *bound = (Bound){.kind = written.kind, .key_field = NO_FIELD, .limit_field = NO_FIELD};
     if (written.kind != BOUND_PRECEDING && written.kind != BOUND_FOLLOWING) {
         return true;
@@ -96,6 +106,7 @@ static MUST_USE bool describe_bound(const Describing *describing, FrameMode mode
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
              "a frame offset that depends on a query is not supported");
     }
+    const char *which = is_end ? "ending" : "starting";
     Value offset;
     TRY(expression_evaluate(written.offset, describing->window->context, arena, &offset, error));
     if (offset.is_null) {
@@ -111,7 +122,7 @@ static MUST_USE bool describe_bound(const Describing *describing, FrameMode mode
     }
     bound->offset = offset.integer;
     if (mode == FRAME_RANGE) {
-        describe_range(describing, expression_constant(arena, written.offset->type, offset), bound);
+        describe_range(describing, expression_constant(arena, written.offset->type, offset), is_end, bound);
     }
     return true;
 }
@@ -140,8 +151,8 @@ static MUST_USE bool describe_call(const Describing *describing, const WindowCal
     if (arguments.count > 0) {
         task.argument_type = arguments.items[0]->type;
     }
-    TRY(describe_bound(describing, task.mode, call->frame.start, "starting", &task.start) &&
-        describe_bound(describing, task.mode, call->frame.end, "ending", &task.end));
+    TRY(describe_bound(describing, task.mode, call->frame.start, false, &task.start) &&
+        describe_bound(describing, task.mode, call->frame.end, true, &task.end));
     ARRAY_PUSH(describing->arena, &describing->window->tasks, task);
     ARRAY_PUSH(describing->arena, &describing->window->inlet.columns, call->column);
     return true;

@@ -43,13 +43,21 @@ const char *clause_name_for_calls(Clause clause) {
 
 Scope scope_open(const Scope *parent) {
     const Scope *owner = parent;
-    while (owner != NULL && owner->level == NULL) {
+    while (owner->level == NULL && owner->parent != NULL) {
         owner = owner->parent;
     }
-    if (owner != NULL) {
+    if (owner->level != NULL) {
         owner->level->last_subquery = use_now(parent->binder, 0);
     }
     return (Scope){.binder = parent->binder, .parent = parent, .level = NEW(parent->binder->arena, Level)};
+}
+
+/* Each level of subqueries could otherwise double the size of a record's type. */
+static bool count_fields(Binder *binder, Type type, Error *error) {
+    for (size_t at = 0; type.shape != NULL && at < type.shape->count; at++) {
+        TRY(binder_count_nodes(binder, 1, error) && count_fields(binder, type.shape->fields[at].type, error));
+    }
+    return true;
 }
 
 Range *scope_create_range(const Scope *scope, SyntaxAlias alias, NamedColumnList columns, const char *noun,
@@ -57,6 +65,9 @@ Range *scope_create_range(const Scope *scope, SyntaxAlias alias, NamedColumnList
     Arena *arena = scope->binder->arena;
     TRY(columns_apply_alias(columns, alias, noun, error));
     TRY(binder_count_nodes(scope->binder, columns.count, error));
+    FOR_EACH (column, columns) {
+        TRY(column.value == NULL || count_fields(scope->binder, column.value->type, error));
+    }
     Range *range = NEW(arena, Range);
     range->name = alias.name;
     range->index.columns = columns;

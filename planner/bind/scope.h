@@ -101,12 +101,11 @@ typedef struct Scope Scope;
 struct Scope {
     Binder *binder;
     const Scope *parent;
-    Level *level; /* NULL in the outermost scope, and in those that only add a `common_table` */
+    Level *level; /* NULL in the outermost scope, and in those that only add something below */
     Clause clause;
     RangeList ranges;
     CommonTable *common_table;
-    /* Of the SQL function whose body this is. The values may be any expressions, and any column hides them.
-     */
+    /* Of the SQL function whose body this is. Their values may be any expressions. */
     Range *arguments;
     const SyntaxSelect *aliases; /* in QUALIFY: the select list, whose aliases come after the ranges */
     const char *barrier;         /* what is around it, if a recursive reference cannot stand in that */

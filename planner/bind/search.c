@@ -127,15 +127,16 @@ NamedColumnList search_compute(const Recursion *recursion, NamedColumnList row, 
 
 static bool check_new_names(const Recursion *recursion, NamedColumnList added, Error *error) {
     static const char *const all_nouns[] = {"search sequence", "cycle mark", "cycle path"};
-    const char *const *nouns = all_nouns + (recursion->syntax->search == NULL);
-    for (size_t at = 0; at < added.count; at++) {
+    size_t skipped = recursion->syntax->search == NULL;
+    const char *const *nouns = all_nouns + skipped;
+    for (size_t at = 0; at < added.count && skipped + at < COUNT_OF(all_nouns); at++) {
         const NamedColumn *column = &added.items[at];
         if (find_column(recursion->columns, column->name) != NAME_NOT_FOUND) {
             FAIL_AT(error, column->position, SQLSTATE_SYNTAX_ERROR,
                     "%s column name \"%s\" already used in WITH query column list", nouns[at], column->name);
         }
         size_t first = find_column(added, column->name);
-        if (first != at) {
+        if (first < at) {
             FAIL_AT(error, added.items[first].position, SQLSTATE_SYNTAX_ERROR,
                     "%s column name and %s column name are the same", nouns[first], nouns[at]);
         }

@@ -2,6 +2,7 @@
 
 import itertools
 
+import psycopg
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -156,3 +157,9 @@ def test_samples_have_the_size_asked_for_and_repeat(databases):
         assert sample(clause)[0] == pytest.approx(ROWS / 10, rel=0.05)
     assert len({sample("BERNOULLI (10) REPEATABLE (1)") for _ in range(10)}) == 1
     assert sample("BERNOULLI (10) REPEATABLE (1)") != sample("BERNOULLI (10) REPEATABLE (2)")
+
+
+def test_records_that_double_at_each_level_are_refused(databases):
+    server, _ = databases
+    with pytest.raises(psycopg.errors.StatementTooComplex):
+        server.query("SELECT 1 FROM " + "(SELECT s AS a, s AS b FROM " * 40 + "(SELECT 1) s" + ") s" * 40)

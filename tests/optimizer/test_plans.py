@@ -189,7 +189,8 @@ def test_an_average_starts_below_its_join(shop):
 
 def test_a_shared_plan_gets_what_its_readers_agree_on(shop):
     sql = """WITH busy AS (SELECT item, shop, count(*) AS sold FROM sales GROUP BY 1, 2)
-             SELECT * FROM busy AS a JOIN busy AS b USING (item) WHERE a.shop = 1 AND a.sold > 5 AND b.shop = 2"""
+             SELECT * FROM busy AS a JOIN busy AS b USING (item)
+             WHERE a.shop = 1 AND a.sold > 5 AND b.shop = 2"""
     assert re.search(r"Filter: sales.shop IN \((1, 2|2, 1)\)$", explain(shop, sql))
 
 

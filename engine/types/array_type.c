@@ -7,22 +7,46 @@ static char *write_ordered(int32_t number, char *place) {
     return place + sizeof number;
 }
 
-/* Arrays are ordered by their elements, and only then by their shapes. */
-static Value array_key(const Value *value, Arena *arena) {
-    ArrayView array = array_view(&value->string);
-    const TypeInfo *type = type_info(array.element);
-    size_t size = 2 + ARRAY_DIMENSION_BYTES * (size_t)array.shape.dimension_count;
-    Value *keys = NEW_RAW_ARRAY(arena, Value, array.count);
-    for (size_t index = 0; index < array.count; index++) {
-        array_load(&array, index, &keys[index]);
+/* Each of these two allocates the key, with room for `extra` bytes after the elements, and returns their end.
+ */
+
+static char *write_integer_keys(const ArrayView *array, size_t extra, Arena *arena, char **key) {
+    size_t width = layout_bytes(array->layout);
+    char *next = *key = arena_alloc_raw(arena, array->count * (1 + width) + PACKED_KEY_SLACK + extra);
+    for (size_t index = 0; index < array->count; index++) {
+        Value element;
+        packed_load_into(array->layout, array->slots + index * width, &element);
+        *next++ = PACKED_KEY_VALUE;
+        next = packed_integer_key_write(element.integer, width, next);
+    }
+    return next;
+}
+
+static char *write_any_keys(const ArrayView *array, size_t extra, Arena *arena, char **key) {
+    const TypeInfo *type = type_info(array->element);
+    size_t size = extra;
+    Value *keys = NEW_RAW_ARRAY(arena, Value, array->count);
+    for (size_t index = 0; index < array->count; index++) {
+        array_load(array, index, &keys[index]);
         packed_make_key(type, &keys[index], arena);
         size += packed_key_bytes(type, &keys[index]);
     }
-    char *bytes = arena_alloc_raw(arena, size);
-    char *next = bytes;
-    for (size_t index = 0; index < array.count; index++) {
+    char *next = *key = arena_alloc_raw(arena, size);
+    for (size_t index = 0; index < array->count; index++) {
         next = packed_key_write(type, &keys[index], next);
     }
+    return next;
+}
+
+/* Arrays are ordered by their elements, and only then by their shapes. */
+static Value array_key(const Value *value, Arena *arena) {
+    ArrayView array = array_view(&value->string);
+    size_t shape_bytes = 2 + ARRAY_DIMENSION_BYTES * (size_t)array.shape.dimension_count;
+    bool is_plain =
+        layout_is_integer(array.layout) && array.nulls == NULL && type_info(array.element)->key == NULL;
+    char *bytes;
+    char *next = is_plain ? write_integer_keys(&array, shape_bytes, arena, &bytes)
+                          : write_any_keys(&array, shape_bytes, arena, &bytes);
     *next++ = PACKED_KEY_END;
     *next++ = (char)array.shape.dimension_count;
     for (int dimension = 0; dimension < array.shape.dimension_count; dimension++) {

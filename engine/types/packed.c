@@ -3,11 +3,6 @@
 #include "base/endian.h"
 #include "engine/types/builtin.h"
 
-enum {
-    KEY_VALUE = PACKED_KEY_END + 1,
-    KEY_NULL,
-};
-
 static Layout key_layout(const TypeInfo *type) {
     return type->key == NULL ? type->layout : type->key_layout;
 }
@@ -25,7 +20,7 @@ size_t packed_key_bytes(const TypeInfo *type, const Value *key) {
     }
     Layout layout = key_layout(type);
     return 1 + (layout == LAYOUT_STRING ? (key->string.length / GROUP_BYTES + 1) * (GROUP_BYTES + 1)
-                                        : layout_bytes(layout));
+                                        : layout_bytes(layout) + PACKED_KEY_SLACK);
 }
 
 static char *write_string_key(const StringView *key, char *place) {
@@ -41,7 +36,7 @@ static char *write_string_key(const StringView *key, char *place) {
 }
 
 char *packed_key_write(const TypeInfo *type, const Value *key, char *place) {
-    *place++ = key->is_null ? KEY_NULL : KEY_VALUE;
+    *place++ = key->is_null ? PACKED_KEY_NULL : PACKED_KEY_VALUE;
     if (key->is_null) {
         return place;
     }
@@ -49,14 +44,7 @@ char *packed_key_write(const TypeInfo *type, const Value *key, char *place) {
     if (layout == LAYOUT_STRING) {
         return write_string_key(&key->string, place);
     }
-    /* Big-endian with the sign bit flipped. */
-    const char *bytes = (const char *)&key->integer;
-    size_t width = layout_bytes(layout);
-    for (size_t at = 0; at < width; at++) {
-        place[at] = bytes[width - 1 - at];
-    }
-    place[0] = (char)(place[0] ^ 0x80);
-    return place + width;
+    return packed_integer_key_write(key->integer, layout_bytes(layout), place);
 }
 
 void packed_write_binary(TypeId id, const Value *value, const Environment *environment, Buffer *output) {

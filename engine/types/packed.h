@@ -54,8 +54,27 @@ static ALWAYS_INLINE void packed_store(Layout layout, const Value *value, char *
 /* The key of a sequence of values is theirs one after another, each written so that none is the start
  * of another and a null comes last, and then PACKED_KEY_END, so that a shorter sequence comes first. */
 enum {
-    PACKED_KEY_END = 0
+    PACKED_KEY_END,
+    PACKED_KEY_VALUE, /* one of these two starts each value's key */
+    PACKED_KEY_NULL,
 };
+
+/* The key of an integer of `width` bytes, after its first byte: big-endian, with the sign bit flipped. It may
+ * write up to PACKED_KEY_SLACK bytes beyond its end, which it returns. */
+enum {
+    PACKED_KEY_SLACK = 8
+};
+static ALWAYS_INLINE char *packed_integer_key_write(Int128 integer, size_t width, char *place) {
+    const uint64_t sign = UINT64_C(1) << 63;
+    if (width == sizeof(Int128)) {
+        store_big64(place, (uint64_t)(integer >> 64) ^ sign);
+        store_big64(place + sizeof(uint64_t), (uint64_t)integer);
+    } else {
+        store_big64(place, (uint64_t)integer << (64 - 8 * width) ^ sign);
+    }
+    return place + width;
+}
+
 /* Turns a value into its key, which is what packed_key_write takes. A null stays one. */
 static inline void packed_make_key(const TypeInfo *type, Value *value, Arena *arena) {
     if (type->key != NULL && !value->is_null) {

@@ -50,8 +50,43 @@ static MUST_USE bool list_elements(const Call *call, const Value *arguments, Val
     return array_give(call, &shape, arguments, result, error);
 }
 
+/* Whether the arrays differ only in their elements' slots: these have one width, and none is null. */
+static bool makes_uniform_lists(const Call *call) {
+    for (size_t index = 0; index < call->argument_count; index++) {
+        TRY(call->arguments[index].validity == NULL);
+    }
+    return type_info(type_element_id(call->result_type.id))->layout != LAYOUT_STRING;
+}
+
+/* Copies of an array of zeros, whose slots are then filled an argument at a time. */
+static MUST_USE bool list_uniformly(const Call *call, Vector *result, Error *error) {
+    TypeId element = type_element_id(call->result_type.id);
+    Layout layout = type_info(element)->layout;
+    ArrayShape shape = array_shape_list(call->argument_count);
+    Value blank =
+        array_make(element, &shape, NEW_ARRAY(call->scratch, Value, call->argument_count), call->scratch);
+    const size_t size = blank.string.length;
+    const size_t width = layout_bytes(layout);
+    char *arrays = kernel_allocate_string(call, size * call->live.extent, error);
+    TRY(arrays);
+    FOR_EACH_LIVE_ROW(call->live, row, memcpy(arrays + row * size, string_data(&blank.string), size));
+    for (size_t index = 0; index < call->argument_count; index++) {
+        const Operand operand = kernel_operand(call, index, layout);
+        char *slots = arrays + size - (call->argument_count - index) * width;
+        FOR_EACH_LIVE_ROW(call->live, row,
+                          value_move(slots + row * size,
+                                     (const char *)operand.values + (row & operand.row_mask) * width, width));
+    }
+    StringView *views = kernel_allocate_result(call, LAYOUT_STRING, result);
+    FOR_EACH_LIVE_ROW(call->live, row, views[row] = string_view_padded(arrays + row * size, size));
+    return true;
+}
+
 static MUST_USE bool constructor_kernel(const Call *call, Vector *result, Error *error) {
     bool stacks = call->argument_count > 0 && type_is_array(call->arguments[0].type.id);
+    if (!stacks && makes_uniform_lists(call)) {
+        return list_uniformly(call, result, error);
+    }
     return kernel_map_values(call, stacks ? stack_arrays : list_elements, result, error);
 }
 

@@ -9,7 +9,7 @@
 static ALWAYS_INLINE void packed_load_into(Layout layout, const char *place, Value *value) {
     switch (layout) {
     case LAYOUT_INT8:
-        value->integer = *(const int8_t *)place;
+        value->integer = (Int128) * (const int8_t *)place;
         break;
     case LAYOUT_INT16:
         value->integer = (int16_t)load_little16(place);

@@ -373,6 +373,10 @@ const Expression *routine_bind_call(const Scope *scope, const Syntax *call, cons
     }
     end_expansion(&expansion);
     TRY(binder_count_copies(binder, result, 1, error));
+    /* Two such calls never bind to equal expressions, so GROUP BY and DISTINCT must compare their text. */
+    if (scope->level != NULL && expression_contains(result, EXPRESSION_SUBQUERY)) {
+        scope->level->last_subquery = use_now(binder, call->position);
+    }
     return expansion.has_subquery ? once_anchor(binder, deferred, result) : result;
 }
 

@@ -203,7 +203,8 @@ static MUST_USE bool feed_groups(Finishing *finishing, char *const *groups, size
     for (size_t group = 0; group < count; group++) {
         SortEntry *entries = finishing->entries + starts[group];
         size_t row_count = starts[group + 1] - starts[group];
-        sort_entries(entries, finishing->entries + starts[count], row_count);
+        TRY(sort_entries(entries, finishing->entries + starts[count], row_count,
+                         finishing->collector->context->cancel, error));
         TRY(feed_group(finishing, entries, row_count, states[group], error));
     }
     return finishing->count == 0 || feed_batch(finishing, error);

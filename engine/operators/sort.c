@@ -66,8 +66,8 @@ static MUST_USE bool apply_bar(const Sort *sort, const Local *local, Batch *batc
 }
 
 static MUST_USE bool keep_best(const Sort *sort, Local *local, Arena *scratch, Error *error) {
-    Sorter *sorter = sorter_create(local->arena, local->rows, sort->keys, sort->context->budget);
-    TRY(sorter_run(sorter, sort->context->cancel, error));
+    Sorter *sorter = sorter_create(local->arena, local->rows, sort->keys, sort->context);
+    TRY(sorter_run(sorter, error));
     RowStore *best = row_store_create(local->spare, sort->layout, sort->context->budget);
     Arena *piece = arena_create_child(scratch);
     for (size_t first = 0; first < sort->row_limit; first += BATCH_ROWS) {
@@ -116,7 +116,7 @@ static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error
         const RowStore *all =
             row_stores_combine(sink->arena, sort->layout, budget, stores, sink->local_count, error);
         TRY(all);
-        sort->sorter = sorter_create(sink->arena, all, sort->keys, budget);
+        sort->sorter = sorter_create(sink->arena, all, sort->keys, sort->context);
         sort->row_count = LESSER(all->count, sort->row_limit);
     }
     return sorter_plan_phase(sort->sorter, phase, job_count, error);

@@ -150,7 +150,8 @@ static void insertion_sort(SortEntry *entries, size_t count) {
 
 /* A radix sort that starts each pass at the highest bit in which the words differ. Not inlined, so that
  * its counts are not part of every frame of sort_from. */
-static __attribute__((noinline)) void sort_by_word(SortEntry *entries, SortEntry *spare, size_t count) {
+static __attribute__((noinline)) void sort_by_word(SortEntry *entries, SortEntry *spare, size_t count,
+                                                   const Cancel *cancel) {
     if (count <= INSERTION_SORT_LIMIT) {
         insertion_sort(entries, count);
         return;
@@ -159,7 +160,7 @@ static __attribute__((noinline)) void sort_by_word(SortEntry *entries, SortEntry
     for (size_t index = 1; index < count; index++) {
         differences |= entries[index].word ^ entries[0].word;
     }
-    if (differences == 0) {
+    if (differences == 0 || cancel_is_requested(cancel)) {
         return;
     }
     unsigned shift = GREATER(bit_width(differences), RADIX_BITS) - RADIX_BITS;
@@ -176,7 +177,7 @@ static __attribute__((noinline)) void sort_by_word(SortEntry *entries, SortEntry
     memcpy(entries, spare, count * sizeof *entries);
     for (size_t digit = 0; digit < RADIX && shift > 0; digit++) {
         if (starts[digit + 1] - starts[digit] > 1) {
-            sort_by_word(entries + starts[digit], spare, starts[digit + 1] - starts[digit]);
+            sort_by_word(entries + starts[digit], spare, starts[digit + 1] - starts[digit], cancel);
         }
     }
 }
@@ -188,27 +189,29 @@ static void load_words(SortEntry *entries, size_t count, size_t depth) {
 }
 
 /* The entries agree in their first `depth` bytes and hold the word after those. */
-static void sort_from(SortEntry *entries, SortEntry *spare, size_t count, size_t depth) {
-    sort_by_word(entries, spare, count);
+static void sort_from(SortEntry *entries, SortEntry *spare, size_t count, size_t depth,
+                      const Cancel *cancel) {
+    sort_by_word(entries, spare, count, cancel);
     /* A long common prefix is skipped in a loop, so that only real splits use the stack. */
     while (entries[0].word == entries[count - 1].word && entries[0].record->length > depth + 8) {
         depth += 8;
         load_words(entries, count, depth);
-        sort_by_word(entries, spare, count);
+        sort_by_word(entries, spare, count, cancel);
     }
-    for (size_t first = 0, end = 0; first < count; first = end) {
+    for (size_t first = 0, end = 0; first < count && !cancel_is_requested(cancel); first = end) {
         while (end < count && entries[end].word == entries[first].word) {
             end++;
         }
         if (end - first > 1 && entries[first].record->length > depth + 8) {
             load_words(entries + first, end - first, depth + 8);
-            sort_from(entries + first, spare, end - first, depth + 8);
+            sort_from(entries + first, spare, end - first, depth + 8, cancel);
         }
     }
 }
 
-void sort_entries(SortEntry *entries, SortEntry *spare, size_t count) {
+bool sort_entries(SortEntry *entries, SortEntry *spare, size_t count, const Cancel *cancel, Error *error) {
     if (count > 1) {
-        sort_from(entries, spare, count, 0);
+        sort_from(entries, spare, count, 0, cancel);
     }
+    return cancel_check(cancel, error);
 }

@@ -2,6 +2,7 @@
  * their types, directions and null orders, and sorts those. No such string is a prefix of another. */
 #pragma once
 
+#include "base/cancel.h"
 #include "engine/operators/rows.h"
 #include "engine/plan/plan.h"
 
@@ -24,6 +25,7 @@ MUST_USE bool sort_keys_encode(RowRefs refs, SortKeyList keys, Heap *heap, Arena
 /* For entries as they were encoded. */
 bool sort_entry_precedes(SortEntry left, SortEntry right);
 /* Stable. `spare` is room for as many entries again. */
-void sort_entries(SortEntry *entries, SortEntry *spare, size_t count);
+MUST_USE bool sort_entries(SortEntry *entries, SortEntry *spare, size_t count, const Cancel *cancel,
+                           Error *error);
 /* Makes a sorted entry again what it was when encoded. */
 SortEntry sort_entry_rewind(SortEntry entry);

@@ -23,6 +23,7 @@ typedef struct Slice {
 struct Sorter {
     Arena *arena;
     Budget *budget;
+    const Cancel *cancel;
     const RowStore *store;
     SortKeyList keys;
 
@@ -36,9 +37,11 @@ struct Sorter {
     SortEntry *sorted;
 };
 
-Sorter *sorter_create(Arena *arena, const RowStore *store, SortKeyList keys, Budget *budget) {
+Sorter *sorter_create(Arena *arena, const RowStore *store, SortKeyList keys,
+                      const StatementContext *context) {
     Sorter *sorter = NEW(arena, Sorter);
-    *sorter = (Sorter){.arena = arena, .budget = budget, .store = store, .keys = keys};
+    *sorter = (Sorter){
+        .arena = arena, .budget = context->budget, .cancel = context->cancel, .store = store, .keys = keys};
     return sorter;
 }
 
@@ -57,7 +60,7 @@ static MUST_USE bool choose_splitters(Sorter *sorter, Error *error) {
         TRY(sort_keys_encode(sample, sorter->keys, heap, scratch, sorter->unsorted + first, error));
         arena_reset(scratch);
     }
-    sort_entries(sorter->unsorted, sorter->sorted, count);
+    TRY(sort_entries(sorter->unsorted, sorter->sorted, count, sorter->cancel, error));
     sorter->splitters = NEW_ARRAY(sorter->arena, SortEntry, sorter->bucket_count);
     for (size_t bucket = 1; bucket < sorter->bucket_count; bucket++) {
         sorter->splitters[bucket] = sort_entry_rewind(sorter->unsorted[bucket * SAMPLES_PER_BUCKET]);
@@ -146,17 +149,17 @@ bool sorter_run_job(Sorter *sorter, size_t phase, size_t job, Arena *scratch, Er
         return true;
     }
     size_t first = sorter->bucket_starts[job];
-    sort_entries(sorter->sorted + first, sorter->unsorted + first, sorter->bucket_starts[job + 1] - first);
-    return true;
+    size_t count = sorter->bucket_starts[job + 1] - first;
+    return sort_entries(sorter->sorted + first, sorter->unsorted + first, count, sorter->cancel, error);
 }
 
-bool sorter_run(Sorter *sorter, const Cancel *cancel, Error *error) {
+bool sorter_run(Sorter *sorter, Error *error) {
     Arena *scratch = arena_create_child(sorter->arena);
     size_t job_count = 1;
     for (size_t phase = 0; job_count > 0; phase++) {
         TRY(sorter_plan_phase(sorter, phase, &job_count, error));
         for (size_t job = 0; job < job_count; job++) {
-            TRY(cancel_check(cancel, error) && sorter_run_job(sorter, phase, job, scratch, error));
+            TRY(cancel_check(sorter->cancel, error) && sorter_run_job(sorter, phase, job, scratch, error));
         }
     }
     return true;

@@ -3,18 +3,18 @@
  * is sorted alone, in the cache, with nothing left to merge. */
 #pragma once
 
-#include "base/cancel.h"
+#include "engine/execution/context.h"
 #include "engine/operators/sort_keys.h"
 
 typedef struct Sorter Sorter;
 
 /* The store's first fields are the keys. */
-Sorter *sorter_create(Arena *arena, const RowStore *store, SortKeyList keys, Budget *budget);
+Sorter *sorter_create(Arena *arena, const RowStore *store, SortKeyList keys, const StatementContext *context);
 /* As the methods of a sink with these names. */
 MUST_USE bool sorter_plan_phase(Sorter *sorter, size_t phase, size_t *job_count, Error *error);
 MUST_USE bool sorter_run_job(Sorter *sorter, size_t phase, size_t job, Arena *scratch, Error *error);
 /* Instead of those: all the jobs, on this thread. */
-MUST_USE bool sorter_run(Sorter *sorter, const Cancel *cancel, Error *error);
+MUST_USE bool sorter_run(Sorter *sorter, Error *error);
 
 /* Afterwards: `count` rows, at most BATCH_ROWS, from a place in the order. */
 RowRefs sorter_rows(const Sorter *sorter, size_t first, size_t count, Arena *scratch);

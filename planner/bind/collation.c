@@ -198,8 +198,25 @@ const Expression *collation_adapt_comparison(Binder *binder, const Expression *c
     return expression_compare(binder->arena, comparison->comparison, left, right);
 }
 
+static bool matches_regular_expression(const Function *function) {
+    static const char *const names[] = {"~", "!~", "~*", "!~*", "substring"};
+    bool takes_pattern = function_argument_count(function) > 1 && function->arguments[1] == TYPE_TEXT;
+    for (size_t at = 0; at < COUNT_OF(names) && takes_pattern; at++) {
+        if (strcmp(function->name, names[at]) == 0) {
+            return true;
+        }
+    }
+    return strncmp(function->name, "regexp_", strlen("regexp_")) == 0;
+}
+
 const Expression *collation_adapt_call(Binder *binder, const Expression *call, Error *error) {
     Derivation derivation = of_arguments(binder, call);
+    /* There PostgreSQL's letters and cases are those of ASCII alone. */
+    if (derivation.strength != STRENGTH_NONE && kind_of(derivation) == COLLATION_ASCII &&
+        matches_regular_expression(call->function)) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+             "a regular expression under collation \"%s\" is not supported", derivation.name);
+    }
     const Function *variant = derivation.strength == STRENGTH_NONE ? NULL : collated_variant(call->function);
     if (variant == NULL) {
         return call;

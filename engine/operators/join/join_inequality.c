@@ -138,9 +138,9 @@ static MUST_USE uint32_t *order_by_rank(const Join *join, const RowStore *ranked
                                         Error *error) {
     SortKey first_rank = {0};
     Sorter *sorter =
-        sorter_create(arena, ranked, (SortKeyList){.items = &first_rank, .count = 1}, join->context->budget);
+        sorter_create(arena, ranked, (SortKeyList){.items = &first_rank, .count = 1}, join->context);
     uint32_t *order = budget_alloc(join->context->budget, arena, ranked->count * sizeof *order, error);
-    TRY(order != NULL && sorter_run(sorter, join->context->cancel, error));
+    TRY(order != NULL && sorter_run(sorter, error));
     for (size_t position = 0; position < ranked->count; position++) {
         order[position] =
             (uint32_t)stored_integer(ranked, sorter_row(sorter, position), join->inequalities.count);

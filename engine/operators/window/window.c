@@ -46,7 +46,7 @@ static MUST_USE bool start_sort(Window *window, Error *error) {
     const RowStore *all =
         row_stores_combine(sink->arena, window->layout, budget, stores, sink->local_count, error);
     TRY(all);
-    window->sorter = sorter_create(sink->arena, all, window->keys, budget);
+    window->sorter = sorter_create(sink->arena, all, window->keys, window->context);
     window->row_count = all->count;
     return (window->marks = budget_alloc(budget, sink->arena, all->count, error)) != NULL;
 }

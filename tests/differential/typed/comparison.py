@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from differential.typed.expressions import ExpressionGenerator, expression_tables
 from differential.typed.queries import QueryGenerator, query_tables
 from differential.typed.signatures import read_signatures
-from differential.typed.statement import NOT_SUPPORTED, TIMED_OUT, agree, ask
+from differential.typed.statement import NOT_SUPPORTED, TIMED_OUT, agree, ask, described_columns
 from harness.sqllogic.tables import Table
 
 QUERY_SHARE = 0.4
@@ -77,5 +77,8 @@ def compare(seed, count, headgate, postgres, directory, tally):
             expected = ask(theirs, statement.sql)
             # Neither is an answer: PostgreSQL plans only some full joins.
             if expected.sqlstate != TIMED_OUT and not expected.message.startswith("FULL JOIN is only"):
-                tally.add(statement, ask(ours, statement.sql), expected, f"seed {seed}, {zone}, {setting}")
+                actual = ask(ours, statement.sql)
+                if actual.columns and expected.columns and actual.columns != expected.columns:
+                    expected.columns = described_columns(theirs, statement.sql)
+                tally.add(statement, actual, expected, f"seed {seed}, {zone}, {setting}")
                 done += 1

@@ -213,6 +213,8 @@ ARGUMENT_KINDS = {
     ),
     "regexp_instr": REGEX_ARGUMENTS | {4: ["flag"]},
     "regexp_replace": REGEX_ARGUMENTS | {2: ["replacement"]},
+    # PostgreSQL 15 lets this one wrap around silently, where Headgate reports the overflow.
+    "make_interval": dict.fromkeys(range(6), ["count"]),
     "exp": {0: ["exponent"]},
     "factorial": {0: ["factor"]},
     "date_trunc": {0: ["unit"], 2: ["zone"]},

@@ -38,6 +38,12 @@ class Answer:
         )
 
 
+def columns_of(result):
+    return tuple(
+        (result.fname(at).decode(), result.ftype(at), result.fmod(at)) for at in range(result.nfields)
+    )
+
+
 def ask(connection, sql):
     result = connection.pgconn.exec_(sql.encode())
     if result.status != pq.ExecStatus.TUPLES_OK:
@@ -47,10 +53,13 @@ def ask(connection, sql):
         return Answer(
             sqlstate.decode(), result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY).decode(errors="replace")
         )
-    columns = tuple(
-        (result.fname(at).decode(), result.ftype(at), result.fmod(at)) for at in range(result.nfields)
-    )
-    return Answer(columns=columns, rows=tuple(text_rows(result)))
+    return Answer(columns=columns_of(result), rows=tuple(text_rows(result)))
+
+
+def described_columns(connection, sql):
+    """Before planning. Afterwards PostgreSQL may show the modifier of a CASE branch that folding left alone."""
+    connection.pgconn.prepare(b"", sql.encode())
+    return columns_of(connection.pgconn.describe_prepared(b""))
 
 
 def are_close(ours, theirs):

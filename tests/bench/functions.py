@@ -114,4 +114,5 @@ def main():
     sys.exit(bool(losses or untimed))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -58,6 +58,20 @@ static Value array_key(const Value *value, Arena *arena) {
     return value_string(string_view(bytes, (size_t)(next - bytes)));
 }
 
+static int array_early_order(const Value *left, const Value *right, Arena *scratch) {
+    ArrayView first = array_view(&left->string);
+    ArrayView second = array_view(&right->string);
+    if (first.count == 0 || second.count == 0 || array_is_null_at(&first, 0) ||
+        array_is_null_at(&second, 0)) {
+        return 0;
+    }
+    Value one;
+    Value other;
+    array_load(&first, 0, &one);
+    array_load(&second, 0, &other);
+    return value_compare(first.element, &one, &other, scratch);
+}
+
 static MUST_USE bool array_apply_modifier(Value *value, int32_t modifier, bool is_explicit, Arena *arena,
                                           Error *error) {
     ArrayView array = array_view(&value->string);
@@ -125,6 +139,7 @@ FOR_EACH_ARRAY_TYPE(DEFINE_READERS)
         .write_binary = array_write_binary,                        \
         .apply_modifier = array_apply_modifier,                    \
         .key = array_key,                                          \
+        .early_order = array_early_order,                          \
         .key_layout = LAYOUT_STRING,                               \
     },
 

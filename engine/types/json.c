@@ -79,6 +79,18 @@ static Value jsonb_key(const Value *value, Arena *arena) {
     return value_string(jsonb_sort_key(jsonb_of(&value->string), arena));
 }
 
+/* Containers of one kind go by their sizes first. */
+static int jsonb_early_order(const Value *left, const Value *right, Arena *scratch) {
+    Jsonb first = jsonb_of(&left->string);
+    Jsonb second = jsonb_of(&right->string);
+    if (jsonb_kind(first) != jsonb_kind(second) || !json_is_container(jsonb_kind(first))) {
+        return 0;
+    }
+    size_t first_count = jsonb_items(first).count;
+    size_t second_count = jsonb_items(second).count;
+    return (first_count > second_count) - (first_count < second_count);
+}
+
 const TypeInfo jsonb_type = {
     .name = "jsonb",
     .sql_name = "jsonb",
@@ -92,4 +104,5 @@ const TypeInfo jsonb_type = {
     .write_binary = jsonb_write_binary,
     .key = jsonb_key,
     .key_layout = LAYOUT_STRING,
+    .early_order = jsonb_early_order,
 };

@@ -205,6 +205,10 @@ int value_compare(TypeId id, const Value *left, const Value *right, Arena *scrat
     if (info->key == NULL) {
         return compare_keys(info->layout, left, right);
     }
+    int order = info->early_order == NULL ? 0 : info->early_order(left, right, scratch);
+    if (order != 0) {
+        return order;
+    }
     Value left_key = info->key(left, scratch);
     Value right_key = info->key(right, scratch);
     return compare_keys(info->key_layout, &left_key, &right_key);

@@ -138,6 +138,9 @@ typedef struct TypeInfo {
      * so have 1.5 and 1.50, or '1 mon' and '30 days'. NULL where a value is its own key. */
     Value (*key)(const Value *value, Arena *arena);
     Layout key_layout; /* read only if there is a `key` */
+    /* May be NULL. For a type whose keys are long strings: their order if the start of the values
+     * settles it, and 0 if the keys must be made. */
+    int (*early_order)(const Value *left, const Value *right, Arena *scratch);
 } TypeInfo;
 
 const TypeInfo *type_info(TypeId id);

@@ -185,6 +185,34 @@ static bool compare_scaled(const Comparing *comparing, const Vector *left, const
     return true;
 }
 
+/* Returns the rows that are left for the keys to settle. */
+static Selection compare_early(const Comparing *comparing, const Vector *left, const Vector *right) {
+    const TypeInfo *type = type_info(left->type.id);
+    const StringView *first = left->data;
+    const StringView *second = right->data;
+    const size_t stride = right->form == FORM_FLAT;
+    uint16_t *unsettled = selection_allocate(comparing->arena, comparing->valid.count);
+    size_t count = 0;
+    FOR_EACH_LIVE_ROW(comparing->valid, row, {
+        int order = type->early_order(&(Value){.string = first[row]},
+                                      &(Value){.string = second[row * stride]}, comparing->arena);
+        comparing->result[row] = order_satisfies(comparing->comparison, order);
+        unsettled[count] = (uint16_t)row;
+        count += order == 0;
+    });
+    return selection_of(comparing->valid, unsettled, count);
+}
+
+static void compare_keys(const Comparing *comparing, const Vector *left, const Vector *right) {
+    Vector first = vector_keys(left, comparing->valid, comparing->arena);
+    Vector second = vector_keys(right, comparing->valid, comparing->arena);
+    if (first.layout == LAYOUT_STRING) {
+        compare_strings(comparing, &first, &second);
+    } else {
+        compare_integers(comparing, &first, &second);
+    }
+}
+
 static void compare_values(const Comparing *comparing, const Vector *left, const Vector *right) {
     if (left->layout == LAYOUT_DOUBLE) {
         compare_doubles(comparing, left, right);
@@ -193,12 +221,12 @@ static void compare_values(const Comparing *comparing, const Vector *left, const
     if (left->type.id == TYPE_NUMERIC && compare_scaled(comparing, left, right)) {
         return;
     }
-    Vector first = vector_keys(left, comparing->valid, comparing->arena);
-    Vector second = vector_keys(right, comparing->valid, comparing->arena);
-    if (first.layout == LAYOUT_STRING) {
-        compare_strings(comparing, &first, &second);
-    } else {
-        compare_integers(comparing, &first, &second);
+    Comparing rest = *comparing;
+    if (type_info(left->type.id)->early_order != NULL) {
+        rest.valid = compare_early(comparing, left, right);
+    }
+    if (rest.valid.count > 0) {
+        compare_keys(&rest, left, right);
     }
 }
 

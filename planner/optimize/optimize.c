@@ -41,6 +41,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     /* A condition that passed a projection or a union may have met constants there. */
     simplify_query(query, context);
     apply(query, implied_filters_add);
+    apply(query, overlap_bounds_add);
     apply(query, empty_relations_propagate);
     tidy(query);
 

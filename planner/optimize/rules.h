@@ -38,6 +38,8 @@ void shared_filters_add(Query *query);
 Rule limits_push_down;
 /* Copies bounds on a column to the scans of the columns that joins equate with it. */
 Rule implied_filters_add;
+/* Gives a join on OVERLAPS the inequalities that follow from it, so that it can sort and search. */
+Rule overlap_bounds_add;
 /* Removes what an empty or trivial relation makes needless. */
 Rule empty_relations_propagate;
 /* Moves projections above joins, where they hinder no reordering, and merges neighbours. */

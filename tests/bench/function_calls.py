@@ -99,7 +99,6 @@ WRITTEN = {
     "clock_timestamp": "clock_timestamp()",
     "timeofday": "timeofday()",
     "row_to_json": "row_to_json(ROW(i, s))",
-    "to_ascii": "to_ascii(s, 'LATIN1')",
     "like_escape": "like_escape(s, '#')",
     "similar_to_escape": "similar_to_escape(s)",
     "coalesce": "coalesce(nullif(i, 5), j)",
@@ -131,6 +130,9 @@ SESSION_FUNCTIONS = """
     pg_client_encoding() getdatabaseencoding()
 """
 WRITTEN |= {call.split("(")[0]: call for call in words(SESSION_FUNCTIONS)}
+
+# In a UTF-8 database this is always an error, in PostgreSQL too.
+NEVER_ANSWERS = {"to_ascii"}
 
 WRITTEN_AGGREGATES = {
     "mode": "mode() WITHIN GROUP (ORDER BY i)",

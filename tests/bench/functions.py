@@ -6,6 +6,7 @@ Headgate by a margin, unless --finish is given.
 """
 
 import argparse
+import contextlib
 import math
 import sys
 import tempfile
@@ -15,12 +16,13 @@ from pathlib import Path
 import duckdb
 import psycopg
 
-from bench.function_calls import COLUMNS, calls
+from bench.function_calls import COLUMNS, NEVER_ANSWERS, calls
 from differential.typed.signatures import read_signatures
 from harness.headgate import HeadgateServer, quote
 from harness.postgres import PostgresServer
 
 MARGIN = 1.2
+SHORTEST_LIMIT = 0.05  # seconds; a shorter one might stop the statement that sets the next
 TRIES = 3  # each side's best counts
 POSTGRES_SETTINGS = {"shared_buffers": "4GB", "work_mem": "1GB", "max_parallel_workers_per_gather": "1"}
 
@@ -53,13 +55,13 @@ def seconds(connection, sql):
 
 def postgres_seconds(connection, sql, limit):
     """Infinite if it was stopped at the limit."""
+    milliseconds = 0 if limit is None else int(max(limit, SHORTEST_LIMIT) * 1000) + 1
+    # A timeout that strikes just after its query is delivered to the next statement.
+    with contextlib.suppress(psycopg.errors.QueryCanceled):
+        connection.execute("SELECT")
+    connection.execute(f"SET statement_timeout = {milliseconds}")
     try:
-        # The timeout may strike just after the query, and so must do that within this block.
-        with connection.transaction():
-            connection.execute(
-                f"SET LOCAL statement_timeout = {0 if limit is None else int(limit * 1000) + 1}"
-            )
-            return seconds(connection, sql)
+        return seconds(connection, sql)
     except psycopg.errors.QueryCanceled:
         return math.inf
 
@@ -103,7 +105,7 @@ def main():
         headgate.add_parquet_table("t", load(options.rows, Path(directory), theirs))
         all_calls = calls(read_signatures(theirs))
         registered = {name for (name,) in ours.execute("SHOW SYSTEM FUNCTIONS")}
-        untimed = sorted(registered - {call.name for call in all_calls})
+        untimed = sorted(registered - NEVER_ANSWERS - {call.name for call in all_calls})
         chosen = [call for call in all_calls if not options.names or call.name in options.names]
         print(f"{f'{options.rows} rows':<72}{'Headgate ms':>12}{'PostgreSQL ms':>15}")
         losses = [call.label for call in chosen if not race(call, ours, theirs, options.finish)]

@@ -235,6 +235,12 @@ def test_a_band_is_joined_before_a_larger_table(shop):
     assert steps(shop, sql)[-3] == "Range Join"
 
 
+def test_a_join_on_overlaps_searches(shop):
+    sql = """SELECT count(*) FROM items, shops
+             WHERE (to_timestamp(items.id), to_timestamp(size)) OVERLAPS (to_timestamp(shops.id), interval '1 s')"""
+    assert "Range Join" in steps(shop, sql)
+
+
 @pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL"])
 @pytest.mark.parametrize(
     "condition",

@@ -3,6 +3,10 @@
 #include "engine/functions/aggregates/pile.h"
 #include "engine/types/array.h"
 
+enum {
+    LARGE_GROUP_VALUES = 32
+};
+
 typedef struct Gathered {
     Pile values;
     size_t count;
@@ -43,6 +47,23 @@ static MUST_USE bool add(const AggregateCall *call, Gathered *gathered, const Ga
 }
 DEFINE_COMBINE(combine, add)
 
+/* `work` is the same call, with an arena for what is needed only until the result is made. */
+typedef bool ArrayMaker(const AggregateCall *call, const AggregateCall *work, const Gathered *gathered,
+                        Value *result, Error *error);
+
+/* Unpacked values are many times the size of the result, so those of large groups must not pile up. */
+static MUST_USE bool make_result(const AggregateCall *call, const Gathered *gathered, ArrayMaker *make,
+                                 Value *result, Error *error) {
+    if (gathered->count < LARGE_GROUP_VALUES) {
+        return gathered->count == 0 || make(call, call, gathered, result, error);
+    }
+    AggregateCall work = *call;
+    work.scratch = arena_create();
+    bool is_made = make(call, &work, gathered, result, error);
+    arena_destroy(work.scratch);
+    return is_made;
+}
+
 static MUST_USE Value *unpack(const AggregateCall *call, const Gathered *gathered, Error *error) {
     Layout layout = type_info(call->argument_type.id)->layout;
     Value *values = finish_allocate(call, gathered->count * sizeof *values, error);
@@ -64,14 +85,15 @@ static MUST_USE Value *unpack(const AggregateCall *call, const Gathered *gathere
     return values;
 }
 
-static bool list_of(const AggregateCall *call, const void *state, Value *result, Error *error) {
-    const Gathered *gathered = state;
-    if (gathered->count == 0) {
-        return true;
-    }
+static bool make_list(const AggregateCall *call, const AggregateCall *work, const Gathered *gathered,
+                      Value *result, Error *error) {
     ArrayShape shape = array_shape_list(gathered->count);
-    const Value *elements = unpack(call, gathered, error);
+    const Value *elements = unpack(work, gathered, error);
     return elements != NULL && finish_make_array(call, &shape, elements, result, error);
+}
+
+static bool list_of(const AggregateCall *call, const void *state, Value *result, Error *error) {
+    return make_result(call, state, make_list, result, error);
 }
 DEFINE_FINISH(finish_list, list_of)
 
@@ -97,12 +119,9 @@ static MUST_USE bool common_shape(const Value *arrays, size_t count, ArrayShape 
 }
 
 /* Arrays are stacked into one with another dimension. */
-static bool stack_of(const AggregateCall *call, const void *state, Value *result, Error *error) {
-    const Gathered *gathered = state;
-    if (gathered->count == 0) {
-        return true;
-    }
-    const Value *arrays = unpack(call, gathered, error);
+static bool make_stack(const AggregateCall *call, const AggregateCall *work, const Gathered *gathered,
+                       Value *result, Error *error) {
+    const Value *arrays = unpack(work, gathered, error);
     ArrayShape inner = {0};
     TRY(arrays != NULL && common_shape(arrays, gathered->count, &inner, error));
     ArrayShape shape = array_shape_list(gathered->count);
@@ -111,7 +130,7 @@ static bool stack_of(const AggregateCall *call, const void *state, Value *result
         shape.lower_bounds[shape.dimension_count++] = inner.lower_bounds[dimension];
     }
     TRY(array_shape_check(&shape, error));
-    Value *elements = finish_allocate(call, array_shape_count(&shape) * sizeof *elements, error);
+    Value *elements = finish_allocate(work, array_shape_count(&shape) * sizeof *elements, error);
     TRY(elements);
     Value *place = elements;
     for (size_t index = 0; index < gathered->count; index++) {
@@ -119,6 +138,10 @@ static bool stack_of(const AggregateCall *call, const void *state, Value *result
         place = array_unpack(&array, place);
     }
     return finish_make_array(call, &shape, elements, result, error);
+}
+
+static bool stack_of(const AggregateCall *call, const void *state, Value *result, Error *error) {
+    return make_result(call, state, make_stack, result, error);
 }
 DEFINE_FINISH(finish_stack, stack_of)
 

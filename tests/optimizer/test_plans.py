@@ -237,7 +237,8 @@ def test_a_band_is_joined_before_a_larger_table(shop):
 
 def test_a_join_on_overlaps_searches(shop):
     sql = """SELECT count(*) FROM items, shops
-             WHERE (to_timestamp(items.id), to_timestamp(size)) OVERLAPS (to_timestamp(shops.id), interval '1 s')"""
+             WHERE (to_timestamp(items.id), to_timestamp(size))
+                   OVERLAPS (to_timestamp(shops.id), interval '1 s')"""
     assert "Range Join" in steps(shop, sql)
 
 

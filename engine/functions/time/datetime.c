@@ -81,6 +81,10 @@ bool datetime_change_zone(const Call *call, int64_t value, const TimeZone *zone,
 }
 
 static bool at_named_zone(const Call *call, StringView name, int64_t value, int64_t *result, Error *error) {
+    *result = value;
+    if (timestamp_is_infinite(value)) {
+        return true;
+    }
     const TimeZone *zone = datetime_find_zone(call, &name, error);
     return zone != NULL && datetime_change_zone(call, value, zone, result, error);
 }

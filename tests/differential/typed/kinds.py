@@ -81,11 +81,12 @@ TYPES = {
         ),
         parts("infinity|-infinity|1883-01-01 00:00:00+00|0044-03-15 12:00:00+00 BC|2500-07-01 00:00:00+00"),
     ),
+    # The longest stops a day short of the limit, where PostgreSQL 15 wraps around when adding it to a time.
     "interval": Kind(
         "interval",
         parts("0|1 day|1 mon|-1 day|2 hours|1 year 2 mons 3 days 04:05:06.5|30 days|15 min|36 hours"),
         parts(
-            "-1 mon 31 days|0.000001 sec|178000000 years|-2147483648 days|2562047788 hours|1 day -24:00:00"
+            "-1 mon 31 days|0.000001 sec|178000000 years|-2147483648 days|2562047763 hours|1 day -24:00:00"
         ),
     ),
     "uuid": Kind(

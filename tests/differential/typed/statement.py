@@ -57,7 +57,7 @@ def ask(connection, sql):
 
 
 def described_columns(connection, sql):
-    """Before planning. Afterwards PostgreSQL may show the modifier of a CASE branch that folding left alone."""
+    """Before planning. After it, PostgreSQL may show the modifier of the one CASE branch left."""
     connection.pgconn.prepare(b"", sql.encode())
     return columns_of(connection.pgconn.describe_prepared(b""))
 

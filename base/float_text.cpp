@@ -136,7 +136,9 @@ size_t float_text_write_rounded(double number, int digits, char *text) {
            text;
 }
 
-size_t float_text_write_precisely(double number, int precision, FloatNotation notation, char *text, size_t room) {
-    std::chars_format format = notation == FLOAT_FIXED ? std::chars_format::fixed : std::chars_format::scientific;
+size_t float_text_write_precisely(double number, int precision, FloatNotation notation, char *text,
+                                  size_t room) {
+    std::chars_format format =
+        notation == FLOAT_FIXED ? std::chars_format::fixed : std::chars_format::scientific;
     return std::to_chars(text, text + room, number, format, precision).ptr - text;
 }

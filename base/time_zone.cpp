@@ -33,7 +33,8 @@ constexpr cctz::civil_second UNIX_EPOCH(1970, 1, 1, 0, 0, 0);
 /* For a fixed zone, `name` may be a POSIX one, which starts with the abbreviation. */
 TimeZone *create(const char *name, std::optional<cctz::time_zone> rules, int offset, Arena *arena) {
     const char *start = name + (name[0] == '<');
-    const char *abbreviation = arena_copy_text(arena, start, strcspn(start, start == name ? "0123456789+-" : ">"));
+    const char *abbreviation =
+        arena_copy_text(arena, start, strcspn(start, start == name ? "0123456789+-" : ">"));
     return new (arena_alloc(arena, sizeof(TimeZone))) TimeZone{name, rules, offset, abbreviation};
 }
 

@@ -209,13 +209,33 @@ static bool matches_regular_expression(const Function *function) {
     return strncmp(function->name, "regexp_", strlen("regexp_")) == 0;
 }
 
+/* False only for a constant pattern with no class, word boundary, option or flag, whose case matters. */
+static bool may_ask_about_letters(const Expression *call) {
+    const Expression *pattern = call->arguments.items[1];
+    if (strchr(call->function->name, '*') != NULL || pattern->kind != EXPRESSION_CONSTANT ||
+        call->arguments.count > (strcmp(call->function->name, "regexp_replace") == 0 ? 3U : 2U)) {
+        return true;
+    }
+    const char *text = string_data(&pattern->value.string);
+    for (size_t at = 0; !pattern->value.is_null && at + 1 < pattern->value.string.length; at++) {
+        char next = text[at + 1];
+        if ((text[at] == '\\' && strchr("dDsSwWmMyY", next) != NULL) || (text[at] == '[' && next == ':') ||
+            (text[at] == '(' && next == '?')) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const Expression *collation_adapt_call(Binder *binder, const Expression *call, Error *error) {
     Derivation derivation = of_arguments(binder, call);
     /* There PostgreSQL's letters and cases are those of ASCII alone. */
     if (derivation.strength != STRENGTH_NONE && kind_of(derivation) == COLLATION_ASCII &&
-        matches_regular_expression(call->function)) {
+        matches_regular_expression(call->function) && may_ask_about_letters(call)) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
-             "a regular expression under collation \"%s\" is not supported", derivation.name);
+             "a regular expression that may use classes or ignore case is not supported under collation "
+             "\"%s\"",
+             derivation.name);
     }
     const Function *variant = derivation.strength == STRENGTH_NONE ? NULL : collated_variant(call->function);
     if (variant == NULL) {

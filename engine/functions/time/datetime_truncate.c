@@ -33,6 +33,27 @@ static MUST_USE bool truncate_in_zone(DatetimeUnit unit, int64_t moment, const T
     return timestamp_store(moment_from_local(start, zone), result, error);
 }
 
+/* As in PostgreSQL, the unit of an infinite value is not read. */
+static MUST_USE bool truncate_with(Kernel *truncate_rows, const Call *named, Vector *result, Error *error) {
+    const Vector *values = &named->arguments[1];
+    uint16_t *finite_rows = selection_allocate(named->scratch, named->live.count);
+    size_t count = 0;
+    FOR_EACH_LIVE_ROW(named->live, row, {
+        finite_rows[count] = (uint16_t)row;
+        count += !timestamp_is_infinite((int64_t)vector_integer(values, row));
+    });
+    if (count == 0) {
+        *result = *values;
+        return true;
+    }
+    Call finite = *named;
+    finite.live = selection_of(named->live, finite_rows, count);
+    Call call;
+    TRY(datetime_resolve_unit(&finite, TIMESTAMP_UNITS, &call, error));
+    call.live = named->live;
+    return truncate_rows(&call, result, error);
+}
+
 static bool truncate_timestamp(const Call *call, int16_t unit, int64_t value, int64_t *result, Error *error) {
     const TimeZone *zone = datetime_zone_of(call, call->result_type);
     return truncate_in_zone((DatetimeUnit)unit, value, zone, result, error);
@@ -40,22 +61,22 @@ static bool truncate_timestamp(const Call *call, int16_t unit, int64_t value, in
 DEFINE_BINARY_KERNEL(truncate_timestamp_rows, truncate_timestamp, int16_t, int64_t, int64_t)
 
 static bool truncate_timestamp_kernel(const Call *named, Vector *result, Error *error) {
-    Call call;
-    return datetime_resolve_unit(named, TIMESTAMP_UNITS, &call, error) &&
-           truncate_timestamp_rows(&call, result, error);
+    return truncate_with(truncate_timestamp_rows, named, result, error);
 }
 
 static bool truncate_at_zone(const Call *call, int16_t unit, int64_t moment, StringView name, int64_t *result,
                              Error *error) {
+    *result = moment;
+    if (timestamp_is_infinite(moment)) {
+        return true;
+    }
     const TimeZone *zone = datetime_find_zone(call, &name, error);
     return zone != NULL && truncate_in_zone((DatetimeUnit)unit, moment, zone, result, error);
 }
 DEFINE_TERNARY_KERNEL(truncate_at_zone_rows, truncate_at_zone, int16_t, int64_t, StringView, int64_t)
 
 static bool truncate_at_zone_kernel(const Call *named, Vector *result, Error *error) {
-    Call call;
-    return datetime_resolve_unit(named, TIMESTAMP_UNITS, &call, error) &&
-           truncate_at_zone_rows(&call, result, error);
+    return truncate_with(truncate_at_zone_rows, named, result, error);
 }
 
 static bool truncate_interval(const Call *call, int16_t unit, Interval span, Interval *result, Error *error) {

@@ -60,6 +60,9 @@ static Vector share_of_rows(const Work *work, WindowFunction function) {
 /* The first tiles take the rows that are left over. */
 static size_t tile_of(size_t index, size_t size, size_t tile_count) {
     size_t small = size / tile_count;
+    if (small == 0) {
+        return 1 + index;
+    }
     size_t in_large_tiles = size % tile_count * (small + 1);
     return 1 + (index < in_large_tiles ? index / (small + 1)
                                        : size % tile_count + (index - in_large_tiles) / small);

@@ -182,7 +182,7 @@ class ExpressionGenerator:
             return f"({self.expression(f'{type}[]', depth)})[{self.column('count')}]"
         if self.chance(0.5):
             return f"ARRAY[{self.expression(type[:-2], depth)}, {self.operand(type[:-2], depth)}]"
-        return f"({self.expression(type, depth)})[{self.column('flag')}:{self.leaf('count')}]"
+        return f"({self.expression(type, depth)})[{self.column('flag')}:{self.operand('count', 0)}]"
 
     def predicate(self, _, depth):
         type = self.random.choice([type for type in TYPES if type != "json"])

@@ -81,12 +81,12 @@ TYPES = {
         ),
         parts("infinity|-infinity|1883-01-01 00:00:00+00|0044-03-15 12:00:00+00 BC|2500-07-01 00:00:00+00"),
     ),
-    # The longest stops a day short of the limit, where PostgreSQL 15 wraps around when adding it to a time.
+    # The longest stop short of where PostgreSQL 15 wraps around, in adding to a time or in to_char's DDD.
     "interval": Kind(
         "interval",
         parts("0|1 day|1 mon|-1 day|2 hours|1 year 2 mons 3 days 04:05:06.5|30 days|15 min|36 hours"),
         parts(
-            "-1 mon 31 days|0.000001 sec|178000000 years|-2147483648 days|2562047763 hours|1 day -24:00:00"
+            "-1 mon 31 days|0.000001 sec|5000000 years|-2147483648 days|2562047763 hours|1 day -24:00:00"
         ),
     ),
     "uuid": Kind(
@@ -150,7 +150,7 @@ SPECIAL = {
     ),
     "regex_flags": Kind("text", words("i c n"), parts("|g|gi|x|q|z")),
     "similar": Kind("text", words("a% %(b|x)% _b_ [a-c]+ abc"), parts("|(|a{2}%")),
-    "escape": Kind("text", words("# !"), parts("|ab")),
+    "escape": Kind("text", words("# !"), parts("|ä")),
     "replacement": Kind("text", words("x <> -"), parts(r"|\1|\&\&|\\|\9")),
     "field": Kind(
         "text",
@@ -183,6 +183,7 @@ SPECIAL = {
         "text", words("use_json_null delete_key return_target"), words("raise_exception none")
     ),
     "shape": Kind("integer[]", words("{2} {1,2} {3}"), words("{} {0} {-1} {NULL}")),
+    "offset": Kind("interval", parts("0|2 hours|-05:30"), parts("1 day|1 mon|0.5 sec|1000 hours")),
     "fraction": Kind("double precision", words("0 0.25 0.5 1"), words("1.5 -0.1 NaN")),
     "factor": Kind("bigint", words("0 1 5 20"), words("-1 40")),
 }
@@ -214,12 +215,12 @@ ARGUMENT_KINDS = {
     ),
     "regexp_instr": REGEX_ARGUMENTS | {4: ["flag"]},
     "regexp_replace": REGEX_ARGUMENTS | {2: ["replacement"]},
-    # PostgreSQL 15 lets this one wrap around silently, where Headgate reports the overflow.
-    "make_interval": dict.fromkeys(range(6), ["count"]),
+    # PostgreSQL 15 lets these two wrap around silently, where Headgate reports the overflow.
+    "make_interval": dict.fromkeys(range(7), ["count", "fraction"]),
+    "timezone": {0: ["zone", "offset"]},
     "exp": {0: ["exponent"]},
     "factorial": {0: ["factor"]},
     "date_trunc": {0: ["unit"], 2: ["zone"]},
-    "timezone": {0: ["zone"]},
     "to_number": {0: ["number_text"], 1: ["number_format"]},
     "format": {0: ["template"]},
     "set_bit": {1: ["count"], 2: ["flag"]},

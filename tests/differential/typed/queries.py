@@ -92,6 +92,7 @@ class QueryGenerator:
     def __init__(self, random):
         self.random = random
         self.pick = random.choice
+        self.grouping_set_depth = 0
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -185,22 +186,20 @@ class QueryGenerator:
         )
 
     def grouped(self, types, scope, depth):
+        form = self.pick(["{0}"] * 4 + ["ROLLUP ({0})", "CUBE ({0})", "GROUPING SETS (({0}), (), {0})"])
+        has_sets = form != "{0}"
+        self.grouping_set_depth += has_sets
         body, columns = self.body(scope, depth)
+        self.grouping_set_depth -= has_sets
         keys = self.some(columns, 0, 3)
         listed = ", ".join(key.sql for key in keys)
-        forms = [listed] * 4 + [
-            f"ROLLUP ({listed})",
-            f"CUBE ({listed})",
-            f"GROUPING SETS (({listed}), (), {listed})",
-        ]
         results = keys + [Column(self.aggregate(type, columns), type) for type in types for _ in range(2)]
         if keys and self.chance(0.2):
             results.append(Column(f"GROUPING({listed})::bigint", INTEGER))
         having = f" HAVING {self.comparison(results[-2:], results)}" if self.chance(0.2) else ""
         expressions = [self.scalar(type, results, 0) for type in types]
-        return (
-            f"SELECT {self.targets(expressions)} {body} GROUP BY {self.pick(forms) if keys else '()'}{having}"
-        )
+        group_by = form.format(listed) if keys else "()"
+        return f"SELECT {self.targets(expressions)} {body} GROUP BY {group_by}{having}"
 
     def aggregate(self, type, columns, over=""):
         """Always of one of `columns`: an aggregate of outer columns alone belongs to the outer query."""
@@ -285,7 +284,11 @@ class QueryGenerator:
     def derived(self, scope, depth):
         alias, types = f"t{next(self.numbers)}", self.types()
         columns = [Column(f"{alias}.c{at}", type) for at, type in enumerate(types)]
-        return f"({self.query(types, scope, depth - 1)}) {alias}", columns
+        query = self.query(types, scope, depth - 1)
+        if self.grouping_set_depth > 0:
+            # PostgreSQL 15 confuses two keys that are one column once it has flattened their subquery.
+            query = f"SELECT * FROM ({query}) fenced OFFSET 0"
+        return f"({query}) {alias}", columns
 
     def set_call(self, columns):
         first, second = self.scalar(INTEGER, columns, 0), self.scalar(INTEGER, columns, 0)

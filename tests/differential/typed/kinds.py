@@ -85,9 +85,7 @@ TYPES = {
     "interval": Kind(
         "interval",
         parts("0|1 day|1 mon|-1 day|2 hours|1 year 2 mons 3 days 04:05:06.5|30 days|15 min|36 hours"),
-        parts(
-            "-1 mon 31 days|0.000001 sec|5000000 years|-2147483648 days|2562047763 hours|1 day -24:00:00"
-        ),
+        parts("-1 mon 31 days|0.000001 sec|5000000 years|-2147483648 days|2562047763 hours|1 day -24:00:00"),
     ),
     "uuid": Kind(
         "uuid",

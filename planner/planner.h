@@ -7,12 +7,15 @@
 #include "engine/execution/execution.h"
 #include "planner/parse/syntax.h"
 
+typedef struct TemporaryTables TemporaryTables;
+
 typedef struct BindRequest {
     const Snapshot *snapshot;
     ObjectId user;
     const char *catalog;    /* the current one */
     StringList search_path; /* schema names; those that do not exist are skipped */
     ConnectorAccess *connectors;
+    TemporaryTables *temporary; /* the session's */
     const StatementContext *context;
     /* Whether the query may hold $n. It may use more than the client declared, and the binder
      * infers the type of those, as of any that is declared as TYPE_UNKNOWN. */

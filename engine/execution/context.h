@@ -4,12 +4,13 @@
 
 #include "base/budget.h"
 #include "base/cancel.h"
-#include "engine/types/type.h"
+#include "engine/functions/function.h"
 
 typedef struct StatementContext {
     Environment environment;
     Budget *budget;
     Cancel *cancel;
     const char *spill_directory;
+    FunctionList added_functions; /* those of the layers above the engine, in order of name */
     size_t batch_rows; /* if not 0, no operator is given more rows at a time; tests make it tiny */
 } StatementContext;

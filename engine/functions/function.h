@@ -78,6 +78,8 @@ struct Function {
     bool is_variadic;   /* the last argument may repeat */
     bool accepts_nulls; /* otherwise strict: the engine leaves rows with a null out of the selection */
     bool never_fails;   /* read it through function_can_fail */
+    /* It asks the Environment's Directory about the objects of catalogs, so the binder loads those. */
+    bool reads_directory;
     Volatility volatility;
     /* The scale of a numeric result, where that follows from the arguments' types; else NULL. */
     int (*result_scale)(const Type *arguments);

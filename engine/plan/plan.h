@@ -228,6 +228,12 @@ struct Plan {
     const char *local_reason; /* why the split kept it from a source, or NULL */
 };
 
+/* The column of a table or view that a column simply repeats. Zero if there is none. */
+typedef struct ColumnOrigin {
+    uint32_t table_oid;
+    int16_t number; /* from 1, as in pg_attribute */
+} ColumnOrigin;
+
 typedef struct ColumnInfo {
     const char *name;      /* for EXPLAIN */
     const char *qualifier; /* the table or alias, or NULL */
@@ -238,6 +244,7 @@ typedef struct ResultColumn {
     ColumnId column;
     const char *name;
     Type type; /* as the client is told */
+    ColumnOrigin origin;
 } ResultColumn;
 
 typedef struct Query {

@@ -7,6 +7,7 @@
 typedef struct Remote Remote;
 typedef struct ScanRequest ScanRequest;
 typedef struct Source Source;
+typedef struct WriteMethods WriteMethods;
 
 /* Estimates. They steer costs, and no result may depend on them. */
 typedef struct ColumnStatistics {
@@ -40,4 +41,5 @@ struct Table {
 
     /* Called on a worker when the scan's pipeline is about to run. Never waits on the network. */
     MUST_USE Source *(*open)(const Table *table, const ScanRequest *request, Error *error);
+    const WriteMethods *write; /* NULL if it is read-only */
 };

@@ -91,6 +91,8 @@ struct RecordShape {
 };
 
 typedef struct TimeZone TimeZone;
+typedef struct Directory Directory;     /* see directory.h */
+typedef struct SessionView SessionView; /* for the session's own functions */
 
 /* What a session contributes to the meaning of values and functions. Fixed for a statement. */
 typedef struct Environment {
@@ -101,6 +103,8 @@ typedef struct Environment {
     const char *user;
     const char *catalog;
     const char *schema;
+    Directory *directory; /* both NULL outside a session */
+    SessionView *session;
 } Environment;
 
 /* Readers copy what they keep into `arena`. Text given to one is valid UTF-8, not terminated.

@@ -46,6 +46,7 @@ typedef struct Object {
     /* Of a connection, a foreign catalog or a table. A connection's hold its secrets: they are
      * encrypted on disk, and must never be shown. */
     OptionList options;
+    OptionList column_comments; /* of a table or a view, by the column's name */
     /* What cannot be dropped while this exists: a foreign catalog's connection, and the tables, views,
      * functions and foreign catalogs that a view's query or a function's body names. */
     ObjectIdList dependencies;

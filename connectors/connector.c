@@ -232,6 +232,10 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
     return &foreign->table;
 }
 
+uint32_t connector_foreign_table_oid(const Table *table) {
+    return ((const ForeignTable *)table)->oid;
+}
+
 bool connector_list_schemas(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
                             StringList *schemas, Error *error) {
     const Remote *remote = find_remote(access, snapshot, catalog, error);

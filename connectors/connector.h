@@ -4,6 +4,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "connectors/listing.h"
 #include "engine/execution/context.h"
 #include "engine/plan/plan.h"
 
@@ -34,6 +35,16 @@ typedef struct ConnectorAccess ConnectorAccess;
 ConnectorAccess *connector_access_create(Connectors *connectors, const StatementContext *context,
                                          Arena *arena);
 
+/* What makes a transaction's reads repeatable. All the accesses that are given the same ReadView see one
+ * snapshot at each source, taken when the first of them reads there. If that snapshot is lost, or the
+ * files of a table have changed since they were first read, a statement fails with 40001. Destroying
+ * `owner` gives the connections back and never blocks; an access may outlive it, as a held cursor does. */
+typedef struct ReadView ReadView;
+
+ReadView *read_view_create(Arena *owner);
+/* Call it before the access is first used. */
+void connector_access_use_view(ConnectorAccess *access, ReadView *view);
+
 /* These wait, so never call them on an event loop. They obey the context's Cancel, and give up on a
  * source that does not answer. `catalog` is a foreign catalog of `snapshot`, and names match as
  * name_find_folded says. A schema whose text is NULL is the default one: "public", or else the source's
@@ -46,6 +57,21 @@ MUST_USE bool connector_list_schemas(ConnectorAccess *access, const Snapshot *sn
 /* Tables and views, in order of name. A missing schema is error 3F000. */
 MUST_USE bool connector_list_tables(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
                                     Name schema, StringList *tables, Error *error);
+/* The OID under which listings show a table from connector_open_foreign_table. Never waits. */
+uint32_t connector_foreign_table_oid(const Table *table);
+
+typedef struct CatalogListing {
+    const Object *catalog;  /* given by the caller */
+    bool is_required;       /* and this: wait for it as a query would, even if it is known to be down */
+    const Listing *listing; /* as the source is now, or NULL */
+    Error failure;          /* why there is none */
+} CatalogListing;
+
+/* Asks all the catalogs at once, and leaves out those that are down. Fails only if the statement is
+ * cancelled or a required catalog has no listing. */
+MUST_USE bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot,
+                                      CatalogListing *catalogs, size_t count, Error *error);
+
 /* `location` is a file, a folder or a glob, and the options are those of read_files. */
 MUST_USE const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
                                            Error *error);

@@ -17,6 +17,7 @@ struct Remote {
 typedef struct ForeignTable {
     Table table;
     const Definition *definition;
+    uint32_t oid;
 } ForeignTable;
 
 /* A column of one of a fragment's tables. */

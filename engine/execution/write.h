@@ -1,0 +1,54 @@
+/* write.h: how rows get into a table and out of it. A statement that writes is an ordinary query whose
+ * result goes to a Writer instead of a client: INSERT appends its rows, DELETE removes the rows whose
+ * identities it gives, and UPDATE does both. Nothing shows until the writer is finished, and then only
+ * to its own transaction, which may still undo it.
+ *
+ *     begin ──▶ append and remove, from any number of threads ──▶ finish
+ *
+ * To drop what was staged, destroy the writer's arena without finishing. */
+#pragma once
+
+#include "engine/execution/context.h"
+#include "engine/plan/table.h"
+#include "engine/vector/vector.h"
+
+typedef struct ColumnRule {
+    bool is_not_null;
+    bool refuses_values;      /* GENERATED ALWAYS */
+    const char *default_text; /* an expression in SQL, or NULL */
+    /* Or else NULL: a volatile function of no arguments that gives the default, as a bigint. */
+    const Function *generator;
+} ColumnRule;
+
+typedef struct CheckRule {
+    const char *name;
+    const char *text; /* a condition in SQL, over the table's columns */
+} CheckRule;
+
+/* What the planner must see to before it hands a row to a writer. Keys are the writer's own affair. */
+typedef struct TableRules {
+    const ColumnRule *columns; /* one for each of the table's */
+    ARRAY(CheckRule) checks;
+} TableRules;
+
+/* Each kind of table has its own. */
+typedef struct Writer Writer;
+
+struct WriteMethods {
+    TableRules (*rules)(const Table *table, Arena *arena);
+    /* The same rows with one more column at the end: a bigint that tells each from all the others, and
+     * means something only to a writer of this very Table. */
+    const Table *(*identify_rows)(const Table *table, Arena *arena);
+
+    MUST_USE Writer *(*begin)(const Table *table, const StatementContext *context, Arena *arena,
+                              Error *error);
+    /* Takes a vector for each column, of exactly its type, and at least one live row. */
+    MUST_USE bool (*append)(Writer *writer, const Vector *columns, Selection live, Arena *scratch,
+                            Error *error);
+    /* A join may give a row twice, so `live` is narrowed to the rows that this call was first to remove. */
+    MUST_USE bool (*remove)(Writer *writer, const Vector *identities, Selection *live, Arena *scratch,
+                            Error *error);
+    /* Checks the table's keys, and hands the changes to the transaction. Called alone, by the thread that
+     * drives the session. */
+    MUST_USE bool (*finish)(Writer *writer, Error *error);
+};

@@ -9,6 +9,8 @@
 typedef enum StatementKind {
     STATEMENT_QUERY,   /* `query` */
     STATEMENT_EXPLAIN, /* `explain` */
+    STATEMENT_WRITE,   /* `write` */
+    STATEMENT_COPY,    /* `copy` */
 
     /* These have `setting`. */
     STATEMENT_SET,
@@ -102,6 +104,9 @@ typedef struct Command {
     CommandDefinition definition;
 } Command;
 
+typedef struct WriteStatement WriteStatement; /* see write.h */
+typedef struct CopyStatement CopyStatement;   /* see copy.h */
+
 typedef struct Statement {
     StatementKind kind;
     /* Its bytes in the parsed text, without the semicolon. A command's may hold a password. */
@@ -111,6 +116,8 @@ typedef struct Statement {
     union {
         const SyntaxQuery *query;
         ExplainStatement explain;
+        const WriteStatement *write;
+        const CopyStatement *copy;
         SettingStatement setting;
         TransactionStatement transaction;
         const char *prepared_name;

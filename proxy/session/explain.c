@@ -1,9 +1,20 @@
-#include "proxy/session/explain.h"
-
+/* explain.c: the EXPLAIN statement: its options, and the lines around the planner's. */
 #include <strings.h>
 
 #include "base/clock.h"
 #include "planner/explain/explain.h"
+#include "proxy/session/planning.h"
+
+typedef struct Explain {
+    bool is_analyze;
+    bool has_costs;
+    bool has_timing;
+    bool has_summary;
+    bool is_executing; /* the portal's stream is that of the query, and drops its rows */
+    int64_t planning_nanoseconds;
+    int64_t execution_start;
+    int64_t execution_nanoseconds;
+} Explain;
 
 /* The options that take a boolean. */
 typedef enum Switch {
@@ -67,7 +78,8 @@ static bool switch_is_on(const Switches *switches, Switch which, bool by_default
     return switches->is_given[which] ? switches->is_on[which] : by_default;
 }
 
-bool explain_read_options(const ExplainStatement *statement, Arena *arena, Explain *explain, Error *error) {
+static bool explain_read_options(const ExplainStatement *statement, Arena *arena, Explain *explain,
+                                 Error *error) {
     Switches switches = {0};
     FOR_EACH (option, statement->options) {
         if (!explain_read_option(option, arena, &switches, error)) {
@@ -89,10 +101,12 @@ static const char *explain_time(const char *what, int64_t nanoseconds, Arena *ar
     return arena_format(arena, "%s Time: %.3f ms", what, (double)nanoseconds / NANOSECONDS_PER_MILLISECOND);
 }
 
-TextRows explain_rows(const Explain *explain, const Query *query, const Execution *execution,
-                      const Environment *environment, Arena *arena) {
+static bool explain_stream_lines(Portal *portal, Error *error) {
+    const Explain *explain = portal->work;
+    Arena *arena = portal->query_arena;
     ExplainStyle style = {.has_estimates = explain->has_costs, .has_times = explain->has_timing};
-    StringList lines = explain_query(query, execution, style, environment, arena);
+    StringList lines =
+        explain_query(portal->query, portal->execution, style, &portal->context.environment, arena);
     if (explain->has_summary) {
         ARRAY_PUSH(arena, &lines, explain_time("Planning", explain->planning_nanoseconds, arena));
     }
@@ -103,5 +117,53 @@ TextRows explain_rows(const Explain *explain, const Query *query, const Executio
     for (size_t index = 0; index < lines.count; index++) {
         ARRAY_PUSH(arena, &rows, (StringList){.items = &lines.items[index], .count = 1});
     }
-    return rows;
+    return portal_stream_text(portal, rows, error);
 }
+
+static bool explain_bind(Portal *portal, Error *error) {
+    const ExplainStatement *statement = &portal->statement->explain;
+    Explain *explain = portal->work = NEW(portal->arena, Explain);
+    TRY(explain_read_options(statement, portal->arena, explain, error));
+    int64_t start = clock_nanoseconds();
+    TRY(planning_bind(portal, statement->query, error));
+    explain->planning_nanoseconds = clock_nanoseconds() - start;
+    portal_add_field(portal, (Field){.name = "QUERY PLAN", .type = type_plain(TYPE_TEXT)});
+    portal->tag = "EXPLAIN";
+    return true;
+}
+
+static bool explain_plan(Portal *portal, Error *error) {
+    Explain *explain = portal->work;
+    PlanningGoal goal = explain->has_timing   ? PLANNING_TO_RUN_TIMED
+                        : explain->is_analyze ? PLANNING_TO_RUN
+                                              : PLANNING_TO_SHOW;
+    int64_t start = clock_nanoseconds();
+    TRY(planning_prepare(portal, goal, error));
+    explain->planning_nanoseconds += clock_nanoseconds() - start;
+    return true;
+}
+
+static bool explain_start(Portal *portal, Error *error) {
+    Explain *explain = portal->work;
+    if (!explain->is_analyze) {
+        return explain_stream_lines(portal, error);
+    }
+    explain->is_executing = true;
+    explain->execution_start = clock_nanoseconds();
+    return portal_stream_to(portal, portal->session->receiver, NULL, error);
+}
+
+static Progress explain_proceed(Portal *portal, Error *error) {
+    Explain *explain = portal->work;
+    Progress progress = portal_poll(portal, error);
+    if (progress != PROGRESS_DONE || !explain->is_executing) {
+        return progress;
+    }
+    explain->is_executing = false;
+    explain->execution_nanoseconds = clock_nanoseconds() - explain->execution_start;
+    TRY(explain_stream_lines(portal, error));
+    return portal_poll(portal, error);
+}
+
+const PortalMethods explain_methods = {
+    .bind = explain_bind, .plan = explain_plan, .start = explain_start, .proceed = explain_proceed};

@@ -1,48 +1,34 @@
-#include "proxy/session/portal.h"
-
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "engine/types/calendar.h"
-#include "proxy/session/explain.h"
-#include "proxy/session/state.h"
-#include "proxy/session/stream.h"
+#include "proxy/session/portal_state.h"
 
-typedef enum PortalState {
-    PORTAL_READY,
-    PORTAL_ANALYZING, /* EXPLAIN ANALYZE is running its query, and the stream drops the rows */
-    PORTAL_STREAMING,
-    PORTAL_DONE,
-    PORTAL_FAILED,
-} PortalState;
+static bool refused_bind(Portal *portal, Error *error) {
+    *error = *portal->statement->refusal;
+    return false;
+}
 
-struct Portal {
-    Arena *arena;
-    Session *session;
-    const Statement *statement; /* NULL for an empty one */
-    const Prepared *prepared;   /* NULL in a script */
-    uint64_t number;
-    const Settings *settings;
-    StatementContext context;
-    BindRequest request;
-    ResultShape shape;
+static bool empty_start(Portal *portal, Error *error) {
+    return portal_stream_text(portal, (TextRows){0}, error);
+}
 
-    /* The plan and its hold on sources, which are let go as soon as the last row has been sent. */
-    Arena *query_arena;
-    Query *query;
-    Execution *execution;
-    bool is_execution_running; /* as far as this thread knows */
-    Explain explain;
-
-    PortalState state;
-    Stream *stream;
-    const char *tag;
-    uint64_t requested_rows; /* both of the latest run */
-    uint64_t row_count;
-};
-
-static bool portal_is(const Portal *portal, StatementKind kind) {
-    return portal->statement != NULL && portal->statement->kind == kind;
+static const PortalMethods *portal_find_methods(const Statement *statement) {
+    static const PortalMethods empty_methods = {.start = empty_start};
+    static const PortalMethods refused_methods = {.bind = refused_bind};
+    if (statement == NULL) {
+        return &empty_methods;
+    }
+    switch (statement->kind) {
+    case STATEMENT_QUERY:
+        return &query_methods;
+    case STATEMENT_EXPLAIN:
+        return &explain_methods;
+    case STATEMENT_REFUSED:
+        return &refused_methods;
+    default:
+        return &utility_methods;
+    }
 }
 
 /* A failed transaction runs nothing but the statements that end it or undo the failure. */
@@ -52,6 +38,13 @@ static bool check_transaction(const Session *session, const Statement *statement
         statement->kind != STATEMENT_ROLLBACK_TO) {
         FAIL(error, SQLSTATE_IN_FAILED_SQL_TRANSACTION,
              "current transaction is aborted, commands ignored until end of transaction block");
+    }
+    return true;
+}
+
+bool portal_check_writable(const Portal *portal, const char *tag, Error *error) {
+    if (settings_is_on(session_settings(portal->session), SETTING_TRANSACTION_READ_ONLY)) {
+        FAIL(error, SQLSTATE_READ_ONLY_SQL_TRANSACTION, "cannot execute %s in a read-only transaction", tag);
     }
     return true;
 }
@@ -101,6 +94,7 @@ static Portal *portal_create(Session *session, const Statement *statement) {
     Portal *portal = NEW(arena, Portal);
     portal->arena = arena;
     portal->session = session;
+    portal->methods = portal_find_methods(statement);
     portal->statement = statement;
     portal->number = transaction->portal_count++;
     portal->settings = settings_create(arena, transaction->settings);
@@ -124,72 +118,20 @@ static Portal *portal_create(Session *session, const Statement *statement) {
     return portal;
 }
 
-static void portal_add_field(Portal *portal, const char *name, Type type) {
+void portal_add_field(Portal *portal, Field field) {
+    field.name = arena_copy_string(portal->arena, field.name);
     portal->shape.has_rows = true;
-    ARRAY_PUSH(portal->arena, &portal->shape.fields,
-               (Field){.name = arena_copy_string(portal->arena, name), .type = type});
+    ARRAY_PUSH(portal->arena, &portal->shape.fields, field);
 }
 
-static bool portal_bind_query(Portal *portal, const SyntaxQuery *syntax, Error *error) {
-    portal->session->transaction.has_queried = true;
-    if (portal->prepared != NULL) {
-        portal->request.allows_parameters = true;
-        portal->request.parameter_types = portal->prepared->parameters.items;
-        portal->request.parameter_count = portal->prepared->parameters.count;
-    }
-    int64_t start = clock_nanoseconds();
-    portal->query = planner_bind(syntax, &portal->request, portal->query_arena, error);
-    portal->explain.planning_nanoseconds = clock_nanoseconds() - start;
-    return portal->query != NULL;
-}
-
-/* Settles the shape of the result, and the types of the parameters. */
 static bool portal_bind(Portal *portal, Error *error) {
-    const Statement *statement = portal->statement;
-    TRY(check_transaction(portal->session, statement, error));
-    if (portal_is(portal, STATEMENT_REFUSED)) {
-        *error = *statement->refusal;
-        return false;
-    }
-    if (portal_is(portal, STATEMENT_QUERY)) {
-        TRY(portal_bind_query(portal, statement->query, error));
-        portal->shape.has_rows = true;
-        FOR_EACH (result, portal->query->results) {
-            portal_add_field(portal, result.name, result.type);
-        }
-    } else if (portal_is(portal, STATEMENT_EXPLAIN)) {
-        TRY(explain_read_options(&statement->explain, portal->arena, &portal->explain, error));
-        TRY(portal_bind_query(portal, statement->explain.query, error));
-        portal_add_field(portal, EXPLAIN_COLUMN, type_plain(TYPE_TEXT));
-    } else if (statement != NULL) {
-        StringList columns;
-        TRY(utility_describe(statement, portal->arena, &columns, error));
-        FOR_EACH (column, columns) {
-            portal_add_field(portal, column, type_plain(TYPE_TEXT));
-        }
-    }
-    return true;
+    TRY(check_transaction(portal->session, portal->statement, error));
+    return portal->methods->bind == NULL || portal->methods->bind(portal, error);
 }
 
 static bool portal_plan(Portal *portal, const Value *parameters, Error *error) {
-    if (portal->query == NULL) {
-        return true;
-    }
-    PrepareOptions options = {
-        .parameters = parameters,
-        .pushdown = settings_is_on(portal->settings, SETTING_PUSHDOWN),
-        .optimizer = settings_is_on(portal->settings, SETTING_OPTIMIZER),
-        .scheduler = portal->session->server->scheduler,
-        .with_timing = portal->explain.has_timing,
-    };
-    int64_t start = clock_nanoseconds();
-    if (portal_is(portal, STATEMENT_EXPLAIN) && !portal->explain.is_analyze) {
-        TRY(planner_plan(portal->query, &portal->context, options, error));
-    } else {
-        TRY(portal->execution = planner_prepare(portal->query, &portal->context, options, error));
-    }
-    portal->explain.planning_nanoseconds += clock_nanoseconds() - start;
-    return true;
+    portal->parameters = parameters;
+    return portal->methods->plan == NULL || portal->methods->plan(portal, error);
 }
 
 static bool portal_read_arguments(Portal *portal, const Argument *arguments, Value *values, Error *error) {
@@ -299,20 +241,23 @@ void portal_close(Portal *portal) {
     arena_destroy(portal->arena);
 }
 
-/* Makes a new stream and asks it for rows. */
-static bool portal_open_stream(Portal *portal, const ResultShape *shape, uint64_t row_count, Error *error) {
-    portal->state = shape == NULL ? PORTAL_ANALYZING : PORTAL_STREAMING;
-    portal->stream = stream_create(portal->arena, portal->session->receiver, shape, &portal->context);
-    return stream_request(portal->stream, row_count, error);
-}
-
-static bool portal_start_execution(Portal *portal, const ResultShape *shape, uint64_t row_count,
-                                   Error *error) {
-    TRY(portal_open_stream(portal, shape, row_count, error));
+static bool portal_start_execution(Portal *portal, Receiver *receiver, const ResultShape *shape,
+                                   uint64_t row_count, Error *error) {
+    portal->stream = stream_create(portal->arena, receiver, shape, &portal->context);
+    TRY(stream_request(portal->stream, row_count, error));
     portal->is_execution_running = true;
     session_watch_execution(portal->session, portal->execution);
     execution_start(portal->execution, stream_output(portal->stream));
     return true;
+}
+
+bool portal_stream_result(Portal *portal, Error *error) {
+    return portal_start_execution(portal, portal->session->receiver, &portal->shape, portal->requested_rows,
+                                  error);
+}
+
+bool portal_stream_to(Portal *portal, Receiver *receiver, const ResultShape *shape, Error *error) {
+    return portal_start_execution(portal, receiver, shape, STREAM_ALL_ROWS, error);
 }
 
 static Vector text_column(const StringList *rows, size_t row_count, size_t column, Arena *arena) {
@@ -325,10 +270,12 @@ static Vector text_column(const StringList *rows, size_t row_count, size_t colum
     return vector;
 }
 
-/* Plays the engine's part for a result that is all there already. */
-static bool portal_stream_text(Portal *portal, TextRows rows, uint64_t row_count, Error *error) {
-    TRY(portal_open_stream(portal, &portal->shape, portal->shape.has_rows ? row_count : STREAM_ALL_ROWS,
-                           error));
+/* Plays the engine's part. */
+bool portal_stream_text(Portal *portal, TextRows rows, Error *error) {
+    portal->stream =
+        stream_create(portal->arena, portal->session->receiver, &portal->shape, &portal->context);
+    TRY(stream_request(portal->stream, portal->shape.has_rows ? portal->requested_rows : STREAM_ALL_ROWS,
+                       error));
     Output *output = stream_output(portal->stream);
     Vector *columns = NEW_ARRAY(portal->arena, Vector, portal->shape.fields.count);
     for (size_t first = 0; first < rows.count; first += BATCH_ROWS) {
@@ -342,31 +289,18 @@ static bool portal_stream_text(Portal *portal, TextRows rows, uint64_t row_count
     return true;
 }
 
-static bool portal_stream_explanation(Portal *portal, Error *error) {
-    portal->tag = "EXPLAIN";
-    TextRows rows = explain_rows(&portal->explain, portal->query, portal->execution,
-                                 &portal->context.environment, portal->query_arena);
-    return portal_stream_text(portal, rows, portal->requested_rows, error);
+Progress portal_poll(Portal *portal, Error *error) {
+    Progress progress = stream_poll(portal->stream, error);
+    if (progress == PROGRESS_DONE) {
+        portal->is_execution_running = false;
+        portal->row_count = stream_row_count(portal->stream);
+    }
+    return progress;
 }
 
 static bool portal_start(Portal *portal, Error *error) {
-    if (portal_is(portal, STATEMENT_QUERY)) {
-        return portal_start_execution(portal, &portal->shape, portal->requested_rows, error);
-    }
-    if (portal->explain.is_analyze) {
-        portal->explain.execution_start = clock_nanoseconds();
-        return portal_start_execution(portal, NULL, STREAM_ALL_ROWS, error);
-    }
-    if (portal_is(portal, STATEMENT_EXPLAIN)) {
-        return portal_stream_explanation(portal, error);
-    }
-    Utility utility = {.session = portal->session,
-                       .statement = portal->statement,
-                       .request = &portal->request,
-                       .arena = portal->arena};
-    TRY(portal->statement == NULL || utility_run(&utility, error));
-    portal->tag = utility.tag;
-    return portal_stream_text(portal, utility.rows, portal->requested_rows, error);
+    portal->state = PORTAL_RUNNING;
+    return portal->methods->start(portal, error);
 }
 
 static bool portal_resume(Portal *portal, Error *error) {
@@ -382,9 +316,6 @@ static bool portal_resume(Portal *portal, Error *error) {
 static Progress portal_settle(Portal *portal, Progress progress) {
     session_end_work(portal->session);
     portal->session->worked_nanoseconds = 0;
-    if (progress == PROGRESS_DONE) {
-        portal->row_count = stream_row_count(portal->stream);
-    }
     if (progress != PROGRESS_SUSPENDED) {
         portal->state = progress == PROGRESS_DONE ? PORTAL_DONE : PORTAL_FAILED;
         portal_release_query(portal);
@@ -393,15 +324,8 @@ static Progress portal_settle(Portal *portal, Progress progress) {
 }
 
 Progress portal_continue(Portal *portal, Error *error) {
-    Progress progress = stream_poll(portal->stream, error);
-    if (progress == PROGRESS_DONE) {
-        portal->is_execution_running = false;
-    }
-    if (progress == PROGRESS_DONE && portal->state == PORTAL_ANALYZING) {
-        portal->explain.execution_nanoseconds = clock_nanoseconds() - portal->explain.execution_start;
-        progress =
-            portal_stream_explanation(portal, error) ? stream_poll(portal->stream, error) : PROGRESS_FAILED;
-    }
+    Progress progress =
+        (portal->methods->proceed != NULL ? portal->methods->proceed : portal_poll)(portal, error);
     return progress == PROGRESS_WAITING ? progress : portal_settle(portal, progress);
 }
 
@@ -432,8 +356,8 @@ const char *portal_text(const Portal *portal) {
 }
 
 const char *portal_tag(Portal *portal) {
-    return portal_is(portal, STATEMENT_QUERY)
-               ? arena_format(portal->arena, "SELECT %" PRIu64, portal->row_count)
+    return portal->tag_counts_rows
+               ? arena_format(portal->arena, "%s %" PRIu64, portal->tag, portal->row_count)
                : portal->tag;
 }
 

@@ -1,9 +1,19 @@
-#include "proxy/session/utility.h"
-
+/* utility.c: the statements that the engine does not run: those about settings, transactions and the
+ * session, and Headgate's own commands. Their results, if they have any, are a few rows of text. */
 #include <strings.h>
 
 #include "proxy/commands/commands.h"
-#include "proxy/session/state.h"
+#include "proxy/session/portal_state.h"
+
+typedef struct Utility {
+    Portal *portal;
+    Session *session;
+    const Statement *statement;
+    const BindRequest *request;
+    Arena *arena; /* for what follows */
+    const char *tag;
+    TextRows rows;
+} Utility;
 
 static void utility_warn(Utility *utility, const char *sqlstate, const char *message) {
     Error warning;
@@ -217,10 +227,8 @@ static bool run_discard(Utility *utility, Error *error) {
 static bool run_command(Utility *utility, Error *error) {
     const Command *command = &utility->statement->command;
     Transaction *transaction = &utility->session->transaction;
-    if (command_writes(command) && settings_is_on(transaction->settings, SETTING_TRANSACTION_READ_ONLY)) {
-        FAIL(error, SQLSTATE_READ_ONLY_SQL_TRANSACTION, "cannot execute %s in a read-only transaction",
-             command_tag(command, utility->arena));
-    }
+    TRY(!command_writes(command) ||
+        portal_check_writable(utility->portal, command_tag(command, utility->arena), error));
     transaction->has_queried = true;
     CommandContext context = {.request = *utility->request,
                               .transaction = transaction->catalog,
@@ -261,7 +269,7 @@ static const UtilityKind utility_kinds[] = {
     [STATEMENT_COMMAND] = {.run = run_command},
 };
 
-bool utility_describe(const Statement *statement, Arena *arena, StringList *columns, Error *error) {
+static bool utility_describe(const Statement *statement, Arena *arena, StringList *columns, Error *error) {
     static const char *const show_all_columns[] = {"name", "setting", "description"};
     *columns = (StringList){0};
     if (statement->kind == STATEMENT_COMMAND) {
@@ -276,8 +284,26 @@ bool utility_describe(const Statement *statement, Arena *arena, StringList *colu
     return true;
 }
 
-bool utility_run(Utility *utility, Error *error) {
-    const UtilityKind *kind = &utility_kinds[utility->statement->kind];
-    utility->tag = kind->tag;
-    return kind->run(utility, error);
+static bool utility_bind(Portal *portal, Error *error) {
+    StringList columns;
+    TRY(utility_describe(portal->statement, portal->arena, &columns, error));
+    FOR_EACH (column, columns) {
+        portal_add_field(portal, (Field){.name = column, .type = type_plain(TYPE_TEXT)});
+    }
+    return true;
 }
+
+static bool utility_start(Portal *portal, Error *error) {
+    const UtilityKind *kind = &utility_kinds[portal->statement->kind];
+    Utility utility = {.portal = portal,
+                       .session = portal->session,
+                       .statement = portal->statement,
+                       .request = &portal->request,
+                       .arena = portal->arena,
+                       .tag = kind->tag};
+    TRY(kind->run(&utility, error));
+    portal->tag = utility.tag;
+    return portal_stream_text(portal, utility.rows, error);
+}
+
+const PortalMethods utility_methods = {.bind = utility_bind, .start = utility_start};

@@ -1,0 +1,81 @@
+/* portal_state.h: the inside of a portal, for the files that run one kind of statement each. portal.c takes
+ * every portal through the same steps, and the kind's row of methods says what each step does:
+ *
+ *   bind ─▶ plan ─▶ start ─▶ proceed, once after each wait ─▶ done, failed, or suspended until the next run
+ *
+ * Describing a prepared statement stops after `bind`. A run ends when `start` or `proceed` gives anything but
+ * PROGRESS_WAITING; the statement's timeout and interrupts reach the context's Cancel until then. */
+#pragma once
+
+#include "planner/planner.h"
+#include "proxy/session/portal.h"
+#include "proxy/session/state.h"
+#include "proxy/session/stream.h"
+
+typedef struct PortalMethods {
+    /* Settles the shape of the result and the types of the parameters. May be NULL. */
+    MUST_USE bool (*bind)(Portal *portal, Error *error);
+    /* Gets ready to run, now that the parameters have values. May be NULL. */
+    MUST_USE bool (*plan)(Portal *portal, Error *error);
+    /* Sets the work going, usually by opening the portal's stream. `proceed` is called next. */
+    MUST_USE bool (*start)(Portal *portal, Error *error);
+    /* Says how the run stands, and takes its next step if it has several. NULL stands for portal_poll. */
+    MUST_USE Progress (*proceed)(Portal *portal, Error *error);
+} PortalMethods;
+
+extern const PortalMethods query_methods, explain_methods, utility_methods;
+
+typedef enum PortalState {
+    PORTAL_READY,
+    PORTAL_RUNNING, /* or suspended */
+    PORTAL_DONE,
+    PORTAL_FAILED,
+} PortalState;
+
+struct Portal {
+    Arena *arena;
+    Session *session;
+    const PortalMethods *methods;
+    void *work;                 /* the methods' own */
+    const Statement *statement; /* NULL for an empty one */
+    Prepared *prepared;         /* NULL in a script */
+    const Value *parameters;    /* one for each of the prepared statement's, from `plan` on */
+    uint64_t number;
+    const Settings *settings;
+    StatementContext context;
+    BindRequest request;
+    ResultShape shape;
+
+    /* The plan and its hold on sources, which are let go as soon as the last row has been sent. */
+    Arena *query_arena;
+    Query *query;
+    Execution *execution;
+    bool is_execution_running; /* as far as this thread knows */
+
+    PortalState state;
+    Stream *stream;
+    const char *tag;
+    bool tag_counts_rows;    /* `row_count` is written after the tag */
+    uint64_t requested_rows; /* both of the latest run */
+    uint64_t row_count;
+};
+
+/* What the methods are made of. */
+
+void portal_add_field(Portal *portal, Field field);
+/* Starts `portal->execution`, and sends the client the rows that it has asked for. */
+MUST_USE bool portal_stream_result(Portal *portal, Error *error);
+/* Starts it, and sends all of its rows to `receiver` in place of the client. That must pass `wake` on to the
+ * session's. With no `shape` the rows are thrown away. */
+MUST_USE bool portal_stream_to(Portal *portal, Receiver *receiver, const ResultShape *shape, Error *error);
+
+typedef ARRAY(StringList) TextRows;
+
+/* Sends a result that is all there already: for each field a text, or NULL. There may be no rows. */
+MUST_USE bool portal_stream_text(Portal *portal, TextRows rows, Error *error);
+/* How the portal's stream stands. Once it is done, `row_count` is the rows that this run has sent. */
+MUST_USE Progress portal_poll(Portal *portal, Error *error);
+
+/* Tells of a statement that would change something, such as "CREATE TABLE", if the transaction is read-only.
+ */
+MUST_USE bool portal_check_writable(const Portal *portal, const char *tag, Error *error);

@@ -43,15 +43,8 @@ MUST_USE bool write_finish(Write *write, Error *error);
 const char *write_tag(const Write *write);
 Query *write_returned_rows(const Write *write);
 
-/* COPY FROM is an INSERT whose rows the caller gives, between write_begin and write_finish. No `columns`
- * means all of them. It has no query, and its tag is "COPY n". */
-
-MUST_USE Write *write_bind_copy(QualifiedName table, NameList columns, const BindRequest *request,
-                                Arena *arena, Error *error);
-/* The columns that the caller gives. */
-const TableColumn *write_copied_columns(const Write *write, size_t *count);
-/* Adds defaults, checks the constraints and stages the rows, on the calling thread. Each vector has its
- * column's type, modifier applied, and is not needed after the call. If a failure is about one row,
- * `*failed_row` is set to that. */
-MUST_USE bool write_copy_rows(Write *write, const Vector *columns, Selection live, size_t *failed_row,
-                              Error *error);
+/* COPY FROM is an INSERT of the rows of `input`, and runs like one, but for its tag. This fills in the
+ * columns of `input` with those that `columns` names, or with all if it is empty; the others get their
+ * defaults. `where` may be NULL. */
+MUST_USE Write *write_bind_copy(QualifiedName table, NameList columns, const Syntax *where, Table *input,
+                                const BindRequest *request, Arena *arena, Error *error);

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "catalog/metastore_internal.h"
+#include "catalog/oid.h"
 #include "catalog/password.h"
 #include "catalog/store.h"
 
@@ -19,9 +20,7 @@
 #define KEY_FILE "secret-key"
 
 enum {
-    /* Clients take lower oids for PostgreSQL's built-in objects. */
-    FIRST_OBJECT_ID = 16384,
-    RANDOM_PASSWORD_BYTES = 18,
+    RANDOM_PASSWORD_BYTES = 18
 };
 
 struct Metastore {
@@ -31,8 +30,14 @@ struct Metastore {
 
     pthread_mutex_t commit_lock; /* held while the disk is written; guards `store` */
     Store *store;
-    pthread_mutex_t latest_lock; /* never held for long, so readers do not wait for a commit */
+    ObjectId last_foreign_oid;
+
+    /* Never held for long, so readers do not wait for a commit. A change to the rest takes both locks. */
+    pthread_mutex_t latest_lock;
     const Snapshot *latest;
+    Map *foreign_oids; /* see foreign_name.h */
+    Arena *settings_arena;
+    OptionList settings;
 };
 
 ObjectId metastore_new_id(Metastore *metastore) {
@@ -77,6 +82,85 @@ bool metastore_commit(Metastore *metastore, ChangeList changes, Error *error) {
     pthread_mutex_unlock(&metastore->commit_lock);
     snapshot_release(is_saved ? before : after);
     return is_saved;
+}
+
+OptionList metastore_settings(Metastore *metastore, Arena *arena) {
+    OptionList copies = {0};
+    pthread_mutex_lock(&metastore->latest_lock);
+    FOR_EACH (setting, metastore->settings) {
+        ARRAY_PUSH(arena, &copies,
+                   (Option){arena_copy_string(arena, setting.key), arena_copy_string(arena, setting.value)});
+    }
+    pthread_mutex_unlock(&metastore->latest_lock);
+    return copies;
+}
+
+static MUST_USE bool load_settings(Metastore *metastore, Error *error) {
+    Arena *arena = arena_create();
+    OptionList settings = {0};
+    if (!store_load_settings(metastore->store, arena, &settings, error)) {
+        arena_destroy(arena);
+        return false;
+    }
+    pthread_mutex_lock(&metastore->latest_lock);
+    arena_destroy(metastore->settings_arena);
+    metastore->settings_arena = arena;
+    metastore->settings = settings;
+    pthread_mutex_unlock(&metastore->latest_lock);
+    return true;
+}
+
+bool metastore_put_setting(Metastore *metastore, const char *name, const char *value, Error *error) {
+    pthread_mutex_lock(&metastore->commit_lock);
+    bool is_saved =
+        store_save_setting(metastore->store, (Option){name, value}, error) && load_settings(metastore, error);
+    pthread_mutex_unlock(&metastore->commit_lock);
+    return is_saved;
+}
+
+/* Numbers the names that are known, and returns the others. */
+static ForeignNameList recall_names(Metastore *metastore, ObjectId catalog, ForeignNameList names,
+                                    Arena *scratch) {
+    ForeignNameList unknown = {0};
+    pthread_mutex_lock(&metastore->latest_lock);
+    FOR_EACH (name, names) {
+        if (!foreign_name_recall(metastore->foreign_oids, catalog, name)) {
+            ARRAY_PUSH(scratch, &unknown, name);
+        }
+    }
+    pthread_mutex_unlock(&metastore->latest_lock);
+    return unknown;
+}
+
+static MUST_USE bool record_names(Metastore *metastore, ObjectId catalog, ForeignNameList names,
+                                  Error *error) {
+    if (names.count >= FIRST_TEMPORARY_OID - metastore->last_foreign_oid) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "no OIDs are left for the objects of foreign catalogs");
+    }
+    FOR_EACH (name, names) {
+        *name.oid = ++metastore->last_foreign_oid;
+    }
+    TRY(store_save_foreign_names(metastore->store, catalog, names, error));
+    pthread_mutex_lock(&metastore->latest_lock);
+    FOR_EACH (name, names) {
+        foreign_name_remember(metastore->foreign_oids, catalog, name);
+    }
+    pthread_mutex_unlock(&metastore->latest_lock);
+    return true;
+}
+
+bool metastore_number_names(Metastore *metastore, ObjectId catalog, ForeignNameList names, Error *error) {
+    Arena *scratch = arena_create();
+    bool is_numbered = true;
+    names = recall_names(metastore, catalog, names, scratch);
+    if (names.count > 0) {
+        pthread_mutex_lock(&metastore->commit_lock);
+        names = recall_names(metastore, catalog, names, scratch); /* another thread may have come first */
+        is_numbered = names.count == 0 || record_names(metastore, catalog, names, error);
+        pthread_mutex_unlock(&metastore->commit_lock);
+    }
+    arena_destroy(scratch);
+    return is_numbered;
 }
 
 /* Makes the folder and any that are missing above it. A failure shows when the folder is opened. */
@@ -163,7 +247,11 @@ static MUST_USE bool load(Metastore *metastore, const MetastoreSettings *setting
     metastore->latest = saved;
     ObjectId last_id;
     TRY(store_load(metastore->store, saved, &last_id, error));
-    metastore->last_id = GREATER(last_id, FIRST_OBJECT_ID - 1);
+    metastore->last_id = GREATER(last_id, FIRST_METASTORE_OID - 1);
+    ObjectId last_oid;
+    TRY(store_load_foreign_names(metastore->store, metastore->foreign_oids, &last_oid, error));
+    metastore->last_foreign_oid = GREATER(last_oid, FIRST_FOREIGN_OID - 1);
+    TRY(load_settings(metastore, error));
 
     ChangeList changes = {0};
     if (last_id == NO_OBJECT) {
@@ -175,6 +263,7 @@ static MUST_USE bool load(Metastore *metastore, const MetastoreSettings *setting
 static void close_metastore(void *resource) {
     Metastore *metastore = resource;
     snapshot_release(metastore->latest);
+    arena_destroy(metastore->settings_arena);
     pthread_mutex_destroy(&metastore->commit_lock);
     pthread_mutex_destroy(&metastore->latest_lock);
     if (metastore->directory >= 0) {
@@ -185,6 +274,8 @@ static void close_metastore(void *resource) {
 Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error *error) {
     Metastore *metastore = NEW(owner, Metastore);
     metastore->directory = -1;
+    metastore->foreign_oids = map_create(owner);
+    metastore->settings_arena = arena_create();
     pthread_mutex_init(&metastore->commit_lock, NULL);
     pthread_mutex_init(&metastore->latest_lock, NULL);
     arena_add_cleanup(owner, close_metastore, metastore);

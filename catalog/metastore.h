@@ -2,10 +2,11 @@
  * it. A transaction stages its changes where only it can see them, and takes no locks. Its commit checks
  * them again against whatever others have committed since, and then makes all of them durable or none.
  * A Metastore is thread-safe; a transaction is used by one thread at a time. Only opening and
- * committing block. */
+ * writing block. */
 #pragma once
 
 #include "catalog/catalog.h"
+#include "catalog/foreign_name.h"
 
 typedef struct Metastore Metastore;
 
@@ -23,6 +24,17 @@ typedef struct MetastoreSettings {
 MUST_USE Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error *error);
 /* What has been committed, held until `holder` is destroyed or reset. */
 const Snapshot *metastore_snapshot(Metastore *metastore, Arena *holder);
+
+/* These are no part of any transaction. Those that can fail may wait for the disk. */
+
+/* Copies of the server-wide settings, in order of name. */
+OptionList metastore_settings(Metastore *metastore, Arena *arena);
+/* A `value` of NULL removes the setting. */
+MUST_USE bool metastore_put_setting(Metastore *metastore, const char *name, const char *value, Error *error);
+/* Gives each thing in a foreign catalog the OID that its name has always had. Names that are new are
+ * recorded first, all in one write. */
+MUST_USE bool metastore_number_names(Metastore *metastore, ObjectId catalog, ForeignNameList names,
+                                     Error *error);
 
 /* A session keeps one for life: after a commit or a rollback it is empty, and ready for more. */
 typedef struct CatalogTransaction CatalogTransaction;

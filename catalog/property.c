@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define OPTION_PREFIX "option."
+#define COLUMN_COMMENT_PREFIX "column_comment."
 
 typedef enum FieldType {
     FIELD_TEXT,
@@ -84,14 +85,19 @@ static void add_field(OptionList *properties, const Field *field, const void *pl
     }
 }
 
+static void add_pairs(OptionList *properties, const char *prefix, OptionList pairs, Arena *arena) {
+    FOR_EACH (pair, pairs) {
+        add_text(properties, arena_format(arena, "%s%s", prefix, pair.key), pair.value, arena);
+    }
+}
+
 OptionList property_list(const Object *object, Arena *arena) {
     OptionList properties = {0};
     for (size_t at = 0; at < COUNT_OF(fields); at++) {
         add_field(&properties, &fields[at], (const char *)object + fields[at].offset, arena);
     }
-    FOR_EACH (option, object->options) {
-        add_text(&properties, arena_format(arena, OPTION_PREFIX "%s", option.key), option.value, arena);
-    }
+    add_pairs(&properties, OPTION_PREFIX, object->options, arena);
+    add_pairs(&properties, COLUMN_COMMENT_PREFIX, object->column_comments, arena);
     return properties;
 }
 
@@ -119,14 +125,21 @@ static void set_field(const Field *field, void *place, const char *value, Arena 
     }
 }
 
-static bool is_option(const char *key) {
-    return strncmp(key, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0;
+static bool has_prefix(const char *key, const char *prefix) {
+    return strncmp(key, prefix, strlen(prefix)) == 0;
+}
+
+/* False if the property is not one of those pairs. */
+static bool apply_pair(OptionList *pairs, const char *prefix, Option property, Arena *arena) {
+    TRY(has_prefix(property.key, prefix));
+    const char *key = arena_copy_string(arena, property.key + strlen(prefix));
+    ARRAY_PUSH(arena, pairs, (Option){key, arena_copy_string(arena, property.value)});
+    return true;
 }
 
 bool property_apply(Object *object, Option property, Arena *arena) {
-    if (is_option(property.key)) {
-        const char *key = arena_copy_string(arena, property.key + strlen(OPTION_PREFIX));
-        ARRAY_PUSH(arena, &object->options, (Option){key, arena_copy_string(arena, property.value)});
+    if (apply_pair(&object->options, OPTION_PREFIX, property, arena) ||
+        apply_pair(&object->column_comments, COLUMN_COMMENT_PREFIX, property, arena)) {
         return true;
     }
     for (size_t at = 0; at < COUNT_OF(fields); at++) {
@@ -139,5 +152,5 @@ bool property_apply(Object *object, Option property, Arena *arena) {
 }
 
 bool property_is_secret(const Object *object, const char *key) {
-    return object->kind == OBJECT_CONNECTION && is_option(key);
+    return object->kind == OBJECT_CONNECTION && has_prefix(key, OPTION_PREFIX);
 }

@@ -16,6 +16,16 @@ static const char *const migrations[] = {
     "    value NOT NULL," /* text, or a blob if it is sealed */
     "    PRIMARY KEY (object, position)"
     ") WITHOUT ROWID;",
+
+    "CREATE TABLE foreign_names ("
+    "    oid INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "    catalog INTEGER NOT NULL," /* which may not have been committed yet */
+    "    kind TEXT NOT NULL,"
+    "    schema TEXT NOT NULL,"
+    "    relation TEXT,"
+    "    part TEXT"
+    ");"
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;",
 };
 
 struct Store {
@@ -221,16 +231,104 @@ static MUST_USE bool write_difference(const Store *store, const Snapshot *before
     return true;
 }
 
-bool store_save(Store *store, const Snapshot *before, const Snapshot *after, Error *error) {
-    if (sqlite3_get_autocommit(store->database)) {
-        TRY(execute(store, "BEGIN IMMEDIATE", error));
-    }
-    Arena *scratch = arena_create();
-    bool is_written = write_difference(store, before, after, scratch, error);
-    arena_destroy(scratch);
+/* The first write finds the transaction of the migrations still open. */
+static MUST_USE bool begin_write(const Store *store, Error *error) {
+    return !sqlite3_get_autocommit(store->database) || execute(store, "BEGIN IMMEDIATE", error);
+}
+
+static MUST_USE bool end_write(const Store *store, bool is_written, Error *error) {
     if (is_written && execute(store, "COMMIT", error)) {
         return true;
     }
     sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
     return false;
+}
+
+bool store_save(Store *store, const Snapshot *before, const Snapshot *after, Error *error) {
+    TRY(begin_write(store, error));
+    Arena *scratch = arena_create();
+    bool is_written = write_difference(store, before, after, scratch, error);
+    arena_destroy(scratch);
+    return end_write(store, is_written, error);
+}
+
+static MUST_USE bool read_foreign_names(const Store *store, Map *oids, Arena *scratch, Error *error) {
+    sqlite3_stmt *row = prepare(store, "SELECT oid, catalog, kind, schema, relation, part FROM foreign_names",
+                                scratch, error);
+    TRY(row);
+    int status;
+    while ((status = sqlite3_step(row)) == SQLITE_ROW) {
+        ForeignName name = {.oid = &(uint32_t){(uint32_t)sqlite3_column_int64(row, 0)},
+                            .kind = (ForeignKind)column_text(row, 2)[0],
+                            .schema = column_text(row, 3),
+                            .relation = (const char *)sqlite3_column_text(row, 4),
+                            .part = (const char *)sqlite3_column_text(row, 5)};
+        foreign_name_remember(oids, (ObjectId)sqlite3_column_int64(row, 1), name);
+    }
+    return check(store, status, error);
+}
+
+bool store_load_foreign_names(Store *store, Map *oids, ObjectId *last_oid, Error *error) {
+    int64_t sequence;
+    TRY(query_number(store, "SELECT seq FROM sqlite_sequence WHERE name = 'foreign_names'", &sequence,
+                     error));
+    *last_oid = (ObjectId)sequence;
+    TRY(execute(store, "DELETE FROM foreign_names WHERE catalog NOT IN (SELECT id FROM objects)", error));
+    Arena *scratch = arena_create();
+    bool is_loaded = read_foreign_names(store, oids, scratch, error);
+    arena_destroy(scratch);
+    return is_loaded;
+}
+
+static MUST_USE bool insert_foreign_names(const Store *store, ObjectId catalog, ForeignNameList names,
+                                          Arena *scratch, Error *error) {
+    sqlite3_stmt *insert =
+        prepare(store, "INSERT INTO foreign_names VALUES (?, ?, ?, ?, ?, ?)", scratch, error);
+    TRY(insert);
+    FOR_EACH (name, names) {
+        sqlite3_reset(insert);
+        sqlite3_bind_int64(insert, 1, *name.oid);
+        sqlite3_bind_int64(insert, 2, catalog);
+        char kind = (char)name.kind;
+        sqlite3_bind_text(insert, 3, &kind, 1, SQLITE_STATIC);
+        sqlite3_bind_text(insert, 4, name.schema, -1, SQLITE_STATIC);
+        sqlite3_bind_text(insert, 5, name.relation, -1, SQLITE_STATIC);
+        sqlite3_bind_text(insert, 6, name.part, -1, SQLITE_STATIC);
+        TRY(check(store, sqlite3_step(insert), error));
+    }
+    return true;
+}
+
+bool store_save_foreign_names(Store *store, ObjectId catalog, ForeignNameList names, Error *error) {
+    TRY(begin_write(store, error));
+    Arena *scratch = arena_create();
+    bool is_written = insert_foreign_names(store, catalog, names, scratch, error);
+    arena_destroy(scratch);
+    return end_write(store, is_written, error);
+}
+
+bool store_load_settings(Store *store, Arena *arena, OptionList *settings, Error *error) {
+    Arena *scratch = arena_create();
+    sqlite3_stmt *row = prepare(store, "SELECT name, value FROM settings ORDER BY name", scratch, error);
+    int status = SQLITE_OK;
+    while (row != NULL && (status = sqlite3_step(row)) == SQLITE_ROW) {
+        ARRAY_PUSH(arena, settings,
+                   (Option){arena_copy_string(arena, column_text(row, 0)),
+                            arena_copy_string(arena, column_text(row, 1))});
+    }
+    bool is_loaded = row != NULL && check(store, status, error);
+    arena_destroy(scratch);
+    return is_loaded;
+}
+
+bool store_save_setting(Store *store, Option setting, Error *error) {
+    char *sql = setting.value == NULL
+                    ? sqlite3_mprintf("DELETE FROM settings WHERE name = %Q", setting.key)
+                    : sqlite3_mprintf("REPLACE INTO settings VALUES (%Q, %Q)", setting.key, setting.value);
+    if (sql == NULL) {
+        FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
+    }
+    bool is_saved = execute(store, sql, error);
+    sqlite3_free(sql);
+    return is_saved;
 }

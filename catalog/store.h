@@ -1,7 +1,8 @@
-/* store.h: the metastore's SQLite file. It is read whole at the start and only written after that. One
+/* store.h: the metastore's SQLite file. It is read whole at the start, and no query waits to read it. One
  * thread uses it at a time. */
 #pragma once
 
+#include "catalog/foreign_name.h"
 #include "catalog/snapshot.h"
 #include "catalog/vault.h"
 
@@ -14,3 +15,11 @@ MUST_USE Store *store_open(const char *path, Vault *vault, Arena *owner, Error *
 MUST_USE bool store_load(Store *store, Snapshot *snapshot, ObjectId *last_id, Error *error);
 /* Makes the file hold `after` where it held `before`, atomically and durably. */
 MUST_USE bool store_save(Store *store, const Snapshot *before, const Snapshot *after, Error *error);
+
+/* Forgets the names in catalogs that are gone, and adds the rest to `oids`. `last_oid` is as above. */
+MUST_USE bool store_load_foreign_names(Store *store, Map *oids, ObjectId *last_oid, Error *error);
+MUST_USE bool store_save_foreign_names(Store *store, ObjectId catalog, ForeignNameList names, Error *error);
+
+MUST_USE bool store_load_settings(Store *store, Arena *arena, OptionList *settings, Error *error);
+/* A value of NULL removes it. */
+MUST_USE bool store_save_setting(Store *store, Option setting, Error *error);

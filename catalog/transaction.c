@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "catalog/metastore_internal.h"
+#include "catalog/oid.h"
 
 /* While it has no changes, a transaction holds nothing. Otherwise `staged` is `base` with the changes. */
 struct CatalogTransaction {
@@ -94,6 +95,9 @@ static MUST_USE bool stage(CatalogTransaction *transaction, Change change, Error
 bool catalog_create(CatalogTransaction *transaction, const Object *object, Error *error) {
     Object created = *object;
     created.id = metastore_new_id(transaction->metastore);
+    if (created.id >= FIRST_FOREIGN_OID) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "no OIDs are left for new objects");
+    }
     created.created_at = clock_unix_microseconds();
     Change change = {.kind = CHANGE_CREATE, .object = snapshot_share_object(&created, transaction->arena)};
     return stage(transaction, change, error);

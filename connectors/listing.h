@@ -5,22 +5,8 @@
 #pragma once
 
 #include "base/array.h"
+#include "catalog/oid.h"
 #include "engine/types/type.h"
-
-/* Who gives out which OIDs. PostgreSQL's built-in objects lie below the first. */
-enum {
-    FIRST_METASTORE_OID = 16384,
-    FIRST_FOREIGN_OID = 1 << 27,
-    FIRST_TEMPORARY_OID = 3 << 27,
-    OID_LIMIT = 1 << 29,
-};
-
-/* What every relation brings with it has an OID that follows from the relation's own, still below 2^31. */
-enum {
-    OID_OFFSET_ROW_TYPE = OID_LIMIT,
-    OID_OFFSET_ROW_ARRAY_TYPE = 2 * OID_LIMIT,
-    OID_OFFSET_VIEW_RULE = 3 * OID_LIMIT,
-};
 
 typedef struct ListedSchema ListedSchema;
 typedef struct ListedRelation ListedRelation;

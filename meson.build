@@ -68,6 +68,19 @@ foreach path : run_command(find, '-name', '*.c', '-o', '-name', '*.cpp', check: 
   endif
 endforeach
 
+# The definitions of pg_catalog and information_schema go into the program as one string.
+embed = '''
+import pathlib, sys
+text = b"".join(pathlib.Path(path).read_bytes() for path in sys.argv[1:])
+print("const char system_definitions_text[] = {", *(f"{byte}," for byte in text), "0};")
+'''
+sources += custom_target(
+  input: run_command('find', 'connectors/system/views', '-name', '*.sql', check: true).stdout().split(),
+  output: 'system_definitions_text.c',
+  command: [find_program('python3'), '-c', embed, '@INPUT@'],
+  capture: true,
+)
+
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {

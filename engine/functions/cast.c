@@ -112,6 +112,7 @@ static MUST_USE bool from_string_kernel(const Call *call, Vector *result, Error 
 static CastTable generic_casts = {
     FOR_EACH_TYPE(CAST_TO_ITSELF)
     FOR_EACH_NON_STRING_TYPE(CASTS_WITH_STRINGS)
+    FOR_EACH_TYPE_WITHOUT_ARRAY(CASTS_WITH_STRINGS)
     FOR_EACH_ELEMENT_TYPE(ARRAY_CASTS_WITH_STRINGS)
 };
 /* clang-format on */

@@ -67,6 +67,23 @@ FunctionList function_find(const char *name, Arena *arena) {
     return overloads;
 }
 
+FunctionList function_find_with(FunctionList added, const char *name, Arena *arena) {
+    FunctionList overloads = function_find(name, arena);
+    size_t low = 0;
+    for (size_t high = name == NULL ? 0 : added.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(added.items[middle]->name, name) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    for (; low < added.count && (name == NULL || strcmp(added.items[low]->name, name) == 0); low++) {
+        ARRAY_PUSH(arena, &overloads, added.items[low]);
+    }
+    return overloads;
+}
+
 const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count) {
     for (size_t at = find_first(name); is_overload(at, name); at++) {
         const Function *function = registry.entries[at].function;

@@ -93,6 +93,8 @@ typedef ARRAY(const Function *) FunctionList;
 /* Every overload of a name, or for NULL every function. Comparisons are not functions: see
  * EXPRESSION_COMPARE. */
 FunctionList function_find(const char *name, Arena *arena);
+/* The same, and after them those among `added`, which is in order of name: see StatementContext. */
+FunctionList function_find_with(FunctionList added, const char *name, Arena *arena);
 /* The overload with exactly these argument types, or NULL. */
 const Function *function_find_exact(const char *name, const TypeId *arguments, size_t count);
 size_t function_argument_count(const Function *function);

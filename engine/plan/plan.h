@@ -256,6 +256,8 @@ typedef struct Query {
     ARRAY(Type) parameters;
     /* No cache may keep anything that such a query produced. */
     bool reads_foreign_rows;
+    /* Binding it loaded the statement's Directory, and may have turned names into OIDs. */
+    bool reads_directory;
 } Query;
 
 ColumnId query_add_column(Query *query, const char *qualifier, const char *name, Type type);

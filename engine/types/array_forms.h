@@ -9,3 +9,5 @@ MUST_USE bool array_read_text(TypeId element, const char *text, size_t length, c
 MUST_USE bool array_read_binary(TypeId element, const char *bytes, size_t length,
                                 const Environment *environment, Arena *arena, Value *value, Error *error);
 ValueWriter array_write_text, array_write_binary;
+/* As TypeInfo's `key`. */
+Value array_key(const Value *value, Arena *arena);

@@ -39,7 +39,7 @@ static char *write_any_keys(const ArrayView *array, size_t extra, Arena *arena, 
 }
 
 /* Arrays are ordered by their elements, and only then by their shapes. */
-static Value array_key(const Value *value, Arena *arena) {
+Value array_key(const Value *value, Arena *arena) {
     ArrayView array = array_view(&value->string);
     size_t shape_bytes = 2 + ARRAY_DIMENSION_BYTES * (size_t)array.shape.dimension_count;
     bool is_plain =
@@ -109,6 +109,22 @@ static MUST_USE bool array_apply_modifier(Value *value, int32_t modifier, bool i
     X(TYPE_OID, oid, "oid", 1028)                                      \
     X(TYPE_JSON, json, "json", 199)                                    \
     X(TYPE_JSONB, jsonb, "jsonb", 3807)                                \
+    X(TYPE_TIMETZ, timetz, "time with time zone", 1270)                \
+    X(TYPE_INET, inet, "inet", 1041)                                   \
+    X(TYPE_CHAR, char, "\"char\"", 1002)                               \
+    X(TYPE_XID, xid, "xid", 1011)                                      \
+    X(TYPE_CID, cid, "cid", 1012)                                      \
+    X(TYPE_TID, tid, "tid", 1010)                                      \
+    X(TYPE_LSN, pg_lsn, "pg_lsn", 3221)                                \
+    X(TYPE_ACLITEM, aclitem, "aclitem", 1034)                          \
+    X(TYPE_INT2VECTOR, int2vector, "int2vector", 1006)                 \
+    X(TYPE_OIDVECTOR, oidvector, "oidvector", 1013)                    \
+    X(TYPE_REGCLASS, regclass, "regclass", 2210)                       \
+    X(TYPE_REGTYPE, regtype, "regtype", 2211)                          \
+    X(TYPE_REGPROC, regproc, "regproc", 1008)                          \
+    X(TYPE_REGPROCEDURE, regprocedure, "regprocedure", 2207)           \
+    X(TYPE_REGNAMESPACE, regnamespace, "regnamespace", 4090)           \
+    X(TYPE_REGROLE, regrole, "regrole", 4097)                          \
     X(TYPE_RECORD, record, "record", 2287)
 
 /* A ValueReader is not told its type, so each array has readers of its own. */

@@ -53,7 +53,7 @@ static void write_day(CalendarDate date, Buffer *output) {
     write_field('-', (uint64_t)date.day, output);
 }
 
-static void write_offset(int64_t offset, Buffer *output) {
+void offset_write(int64_t offset, Buffer *output) {
     uint64_t seconds = (uint64_t)integer_magnitude(offset);
     buffer_append_byte(output, offset < 0 ? '-' : '+');
     digits_append(seconds / SECONDS_PER_HOUR, 2, output);
@@ -101,7 +101,7 @@ static void write_timestamp(const Value *value, const TimeZone *zone, bool shows
     buffer_append_byte(output, ' ');
     microseconds_write((uint64_t)timestamp_time(local), output);
     if (shows_offset) {
-        write_offset((local - moment) / MICROSECONDS_PER_SECOND, output);
+        offset_write((local - moment) / MICROSECONDS_PER_SECOND, output);
     }
     write_era(date, output);
 }
@@ -209,7 +209,7 @@ static void microseconds_write_binary(const Value *value, const Environment *env
 
 /* The modifier is the number of digits in the fraction of a second. */
 
-static bool make_precision(const int32_t *numbers, size_t count, int32_t *modifier, Error *error) {
+bool datetime_make_precision(const int32_t *numbers, size_t count, int32_t *modifier, Error *error) {
     if (count != 1) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid type modifier");
     }
@@ -251,7 +251,7 @@ const TypeInfo time_type = {
     .read_binary = time_read_binary,
     .write_text = time_write_text,
     .write_binary = microseconds_write_binary,
-    .make_modifier = make_precision,
+    .make_modifier = datetime_make_precision,
     .apply_modifier = apply_precision,
 };
 
@@ -266,7 +266,7 @@ const TypeInfo timestamp_type = {
     .read_binary = timestamp_read_binary,
     .write_text = timestamp_write_text,
     .write_binary = microseconds_write_binary,
-    .make_modifier = make_precision,
+    .make_modifier = datetime_make_precision,
     .apply_modifier = apply_precision,
 };
 
@@ -282,6 +282,6 @@ const TypeInfo timestamptz_type = {
     .read_binary = timestamp_read_binary,
     .write_text = timestamptz_write_text,
     .write_binary = microseconds_write_binary,
-    .make_modifier = make_precision,
+    .make_modifier = datetime_make_precision,
     .apply_modifier = apply_precision,
 };

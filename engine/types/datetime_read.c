@@ -382,6 +382,7 @@ static MUST_USE DatetimeFault read_tokens(Reader *reader, const DatetimeTokens *
         PASS_FAULT(read_token(reader, tokens->items[at]));
     }
     PASS_FAULT(finish_clock(reader));
+    reader->reading->has_date = has_all(reader, PART_DATE);
     if (reader->is_dated && !reader->has_days) {
         PASS_FAULT(finish_date(reader));
     }
@@ -435,7 +436,7 @@ static void report(DatetimeFault fault, TypeId id, const char *text, int length,
     if (fault == FAULT_SYNTAX) {
         const TypeInfo *info = type_info(id);
         error_set(error, SQLSTATE_INVALID_DATETIME_FORMAT, "invalid input syntax for type %s: \"%.*s\"",
-                  id == TYPE_TIMESTAMPTZ ? info->sql_name : info->name, length, text);
+                  id == TYPE_TIMESTAMPTZ || id == TYPE_TIMETZ ? info->sql_name : info->name, length, text);
     } else if (fault == FAULT_OFFSET) {
         error_set(error, SQLSTATE_INVALID_TIME_ZONE_DISPLACEMENT_VALUE,
                   "time zone displacement out of range: \"%.*s\"", length, text);
@@ -450,12 +451,12 @@ static void report(DatetimeFault fault, TypeId id, const char *text, int length,
 
 bool datetime_read(TypeId id, const char *text, size_t length, const Environment *environment, Arena *arena,
                    DatetimeReading *reading, Error *error) {
-    if (id != TYPE_TIME && read_plain_iso(text, length, reading)) {
+    bool is_time = id == TYPE_TIME || id == TYPE_TIMETZ;
+    if (!is_time && read_plain_iso(text, length, reading)) {
         return true;
     }
     *reading = (DatetimeReading){0};
-    Reader reader = {
-        .environment = environment, .arena = arena, .reading = reading, .is_time = id == TYPE_TIME};
+    Reader reader = {.environment = environment, .arena = arena, .reading = reading, .is_time = is_time};
     DatetimeTokens tokens;
     DatetimeFault fault = datetime_tokenize(text, length, &tokens);
     fault = fault == FAULT_NONE ? read_tokens(&reader, &tokens) : fault;

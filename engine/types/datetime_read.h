@@ -10,6 +10,7 @@ typedef struct DatetimeReading {
     int infinity;         /* -1 or 1, and then nothing else is set; or 0 */
     int64_t days;         /* not yet checked against the type's range */
     int64_t microseconds; /* since midnight, up to a whole day */
+    bool has_date;        /* of a time, which may go without */
     bool has_offset;
     int offset;           /* in seconds east of Greenwich */
     const TimeZone *zone; /* NULL unless the text named one */

@@ -28,3 +28,8 @@ typedef struct DirectoryMethods {
 struct Directory {
     const DirectoryMethods *methods;
 };
+
+/* Of regclass or another alias of oid. */
+static inline DirectoryKind directory_kind_of(TypeId alias) {
+    return (DirectoryKind)(alias - TYPE_REGCLASS);
+}

@@ -25,7 +25,7 @@ static MUST_USE bool integer_read(TypeId id, uint64_t maximum, const char *bytes
     return true;
 }
 
-static void integer_write_text(const Value *value, const Environment *environment, Buffer *output) {
+void integer_write_text(const Value *value, const Environment *environment, Buffer *output) {
     digits_append_signed(value->integer, output);
 }
 
@@ -61,8 +61,8 @@ DEFINE_INTEGER_TYPE(integer_type, TYPE_INTEGER, 32, "int4", "integer", 23);
 DEFINE_INTEGER_TYPE(bigint_type, TYPE_BIGINT, 64, "int8", "bigint", 20);
 
 /* A negative integer is taken for the oid with the same bits. */
-static MUST_USE bool oid_read_text(const char *bytes, size_t length, const Environment *environment,
-                                   Arena *arena, Value *value, Error *error) {
+bool oid_read_text(const char *bytes, size_t length, const Environment *environment, Arena *arena,
+                   Value *value, Error *error) {
     const char *text = bytes;
     size_t text_length = length;
     reader_trim(&text, &text_length);
@@ -72,11 +72,15 @@ static MUST_USE bool oid_read_text(const char *bytes, size_t length, const Envir
     return true;
 }
 
-static MUST_USE bool oid_read_binary(const char *bytes, size_t length, const Environment *environment,
-                                     Arena *arena, Value *value, Error *error) {
+bool oid_read_binary(const char *bytes, size_t length, const Environment *environment, Arena *arena,
+                     Value *value, Error *error) {
     TRY(reader_check_length(length, sizeof(uint32_t), error));
     *value = value_integer(load_big32(bytes));
     return true;
+}
+
+void oid_write_binary(const Value *value, const Environment *environment, Buffer *output) {
+    buffer_append_big32(output, (uint32_t)value->integer);
 }
 
 const TypeInfo oid_type = {
@@ -90,5 +94,5 @@ const TypeInfo oid_type = {
     .read_text = oid_read_text,
     .read_binary = oid_read_binary,
     .write_text = integer_write_text,
-    .write_binary = write_binary32,
+    .write_binary = oid_write_binary,
 };

@@ -120,7 +120,7 @@ static void interval_write_text(const Value *value, const Environment *environme
 
 static bool interval_read_plain_text(const char *text, size_t length, const Environment *environment,
                                      Arena *arena, Value *value, Error *error) {
-    return interval_read_text(text, length, NO_MODIFIER, value, error);
+    return interval_read_text(text, length, NO_MODIFIER, environment, value, error);
 }
 
 /* The binary form. */

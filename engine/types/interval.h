@@ -27,8 +27,8 @@ DatetimeUnit interval_modifier_last_unit(int32_t modifier);
 
 /* PostgreSQL's own form, the SQL standard's or ISO 8601's. The modifier says what a bare number
  * counts; it is not applied to the result. */
-MUST_USE bool interval_read_text(const char *text, size_t length, int32_t modifier, Value *value,
-                                 Error *error);
+MUST_USE bool interval_read_text(const char *text, size_t length, int32_t modifier,
+                                 const Environment *environment, Value *value, Error *error);
 
 MUST_USE bool interval_store(Int128 months, Int128 days, Int128 microseconds, Interval *interval,
                              Error *error);

@@ -90,7 +90,8 @@ static MUST_USE DatetimeFault read_number(Sum *sum, const char *text, DatetimeUn
 }
 
 /* From right to left, so that a unit is known before its number. Whatever stands before hours is days. */
-static MUST_USE DatetimeFault read_tokens(Sum *sum, const DatetimeTokens *tokens, int32_t modifier) {
+static MUST_USE DatetimeFault read_tokens(Sum *sum, const DatetimeTokens *tokens, int32_t modifier,
+                                          bool is_negated) {
     DatetimeUnit unit = interval_modifier_last_unit(modifier);
     bool is_ago = false;
     for (size_t at = tokens->count; at-- > 0;) {
@@ -108,10 +109,19 @@ static MUST_USE DatetimeFault read_tokens(Sum *sum, const DatetimeTokens *tokens
             unit = unit == UNIT_HOUR ? UNIT_DAY : unit;
         }
     }
-    if (is_ago) {
+    if (is_ago != is_negated) {
         *sum = (Sum){-sum->years, -sum->months, -sum->days, -sum->microseconds, sum->units_seen};
     }
     return sum->units_seen != 0 ? FAULT_NONE : FAULT_SYNTAX;
+}
+
+/* In the standard, a minus before the first field is that of all, if no other has a sign. */
+static bool has_one_sign(const DatetimeTokens *tokens) {
+    TRY(tokens->count > 0 && *tokens->items[0].text == '-');
+    for (size_t at = 1; at < tokens->count; at++) {
+        TRY(*tokens->items[at].text != '-' && *tokens->items[at].text != '+');
+    }
+    return true;
 }
 
 /* ISO 8601: "P1Y2M3DT4H5M6S", "P0001-02-03T04:05:06", "P00010203T040506". */
@@ -199,22 +209,28 @@ static MUST_USE DatetimeFault read_iso(Sum *sum, const char *text, size_t length
     return *at == '\0' ? FAULT_NONE : FAULT_SYNTAX;
 }
 
-static MUST_USE DatetimeFault read_any_form(Sum *sum, const char *text, size_t length, int32_t modifier) {
+static MUST_USE DatetimeFault read_any_form(Sum *sum, const char *text, size_t length, int32_t modifier,
+                                            IntervalStyle style) {
     if (length > 0 && *text == 'P') {
         PASS_FAULT(read_iso(sum, text, length));
     } else {
         DatetimeTokens tokens;
         PASS_FAULT(datetime_tokenize(text, length, &tokens));
-        PASS_FAULT(read_tokens(sum, &tokens, modifier));
+        bool is_negated = style == INTERVAL_STYLE_SQL_STANDARD && has_one_sign(&tokens);
+        if (is_negated) {
+            tokens.items[0].text++;
+        }
+        PASS_FAULT(read_tokens(sum, &tokens, modifier, is_negated));
     }
     bool fits = sum->years == (int32_t)sum->years && sum->months == (int32_t)sum->months &&
                 sum->days == (int32_t)sum->days && sum->microseconds == (int64_t)sum->microseconds;
     return fits ? FAULT_NONE : FAULT_RANGE;
 }
 
-bool interval_read_text(const char *text, size_t length, int32_t modifier, Value *value, Error *error) {
+bool interval_read_text(const char *text, size_t length, int32_t modifier, const Environment *environment,
+                        Value *value, Error *error) {
     Sum sum = {0};
-    DatetimeFault fault = read_any_form(&sum, text, length, modifier);
+    DatetimeFault fault = read_any_form(&sum, text, length, modifier, environment->interval_style);
     if (fault == FAULT_SYNTAX) {
         FAIL(error, SQLSTATE_INVALID_DATETIME_FORMAT, "invalid input syntax for type interval: \"%.*s\"",
              (int)length, text);

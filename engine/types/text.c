@@ -18,7 +18,7 @@ static MUST_USE bool text_read_binary(const char *bytes, size_t length, const En
     return text_read_text(bytes, length, environment, arena, value, error);
 }
 
-static void text_write(const Value *value, const Environment *environment, Buffer *output) {
+void text_write(const Value *value, const Environment *environment, Buffer *output) {
     buffer_append(output, string_data(&value->string), value->string.length);
 }
 

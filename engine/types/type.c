@@ -79,7 +79,7 @@ Type type_array_of(Type element) {
     Type array = element;
     array.scale = UNKNOWN_SCALE;
     if (!type_is_array(element.id)) {
-        array.id = ARRAY_OF(element.id == TYPE_UNKNOWN ? TYPE_TEXT : element.id);
+        array.id = ARRAY_OF(type_has_array(element.id) ? element.id : TYPE_TEXT);
     }
     return array;
 }
@@ -173,7 +173,7 @@ bool value_read_text(Type type, const char *text, size_t length, const Environme
     TRY(utf8_check_text(text, length, error));
     const TypeInfo *info = type_info(type.id);
     TRY(info->read_text_for_modifier != NULL
-            ? info->read_text_for_modifier(text, length, type.modifier, value, error)
+            ? info->read_text_for_modifier(text, length, type.modifier, environment, value, error)
             : info->read_text(text, length, environment, arena, value, error));
     return apply_modifier(type, value, arena, error);
 }

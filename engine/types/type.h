@@ -13,13 +13,22 @@
  *   timestamp, timestamptz     integer, microseconds from 2000-01-01; INT64_MIN and INT64_MAX likewise
  *   interval                   interval
  *   uuid                       integer, the bytes big-endian with the top bit flipped, so that order holds
- *   oid                        integer, from 0 to UINT32_MAX
+ *   oid, xid, cid, regclass    integer, from 0 to UINT32_MAX; so are regtype and the other aliases of oid
+ *   timetz                     integer, packed by timetz.h so that order holds
+ *   "char"                     integer, a byte from 0 to 255; 0 is the empty one
+ *   tid                        integer, the block times 65536 plus the offset
+ *   pg_lsn                     integer, from 0 to UINT64_MAX
+ *   int2vector, oidvector      string, an array that is numbered from 0: see oid_vector.h
+ *   aclitem, pg_node_tree      string, the text form
+ *   void                       string, empty
+ *   inet                       string, in the form of inet.h
  *   json, jsonb                string
  *   record                     string, in the form of record.h
  *   arrays                     string, in the form of array.h; the modifier is the elements'
  */
 #pragma once
 
+#include "base/array.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "engine/types/value.h"
@@ -27,6 +36,8 @@
 typedef enum TypeId {
     TYPE_NONE,
     TYPE_UNKNOWN, /* a quoted literal, NULL or parameter whose context has not typed it yet */
+    TYPE_VOID,    /* like unknown, these two have no arrays */
+    TYPE_NODE_TREE,
     TYPE_BOOLEAN,
     TYPE_SMALLINT,
     TYPE_INTEGER,
@@ -48,6 +59,22 @@ typedef enum TypeId {
     TYPE_OID,
     TYPE_JSON,
     TYPE_JSONB,
+    TYPE_TIMETZ,
+    TYPE_INET,
+    TYPE_CHAR, /* "char", which is one byte; character is TYPE_CHARACTER */
+    TYPE_XID,
+    TYPE_CID,
+    TYPE_TID,
+    TYPE_LSN,
+    TYPE_ACLITEM,
+    TYPE_INT2VECTOR,
+    TYPE_OIDVECTOR,
+    TYPE_REGCLASS, /* the aliases of oid, in the order of DirectoryKind */
+    TYPE_REGTYPE,
+    TYPE_REGPROC,
+    TYPE_REGPROCEDURE,
+    TYPE_REGNAMESPACE,
+    TYPE_REGROLE,
     TYPE_RECORD,
     TYPE_FIRST_ARRAY, /* then one for each type from boolean to record: see ARRAY_OF */
     TYPE_COUNT = 2 * TYPE_FIRST_ARRAY - TYPE_BOOLEAN,
@@ -94,16 +121,43 @@ typedef struct TimeZone TimeZone;
 typedef struct Directory Directory;     /* see directory.h */
 typedef struct SessionView SessionView; /* for the session's own functions */
 
+/* The two halves of the setting DateStyle, and IntervalStyle. Zero is the default of each. */
+typedef enum DateStyle {
+    DATE_STYLE_ISO,
+    DATE_STYLE_SQL,
+    DATE_STYLE_POSTGRES,
+    DATE_STYLE_GERMAN,
+} DateStyle;
+
+typedef enum DateOrder {
+    DATE_ORDER_MDY,
+    DATE_ORDER_DMY,
+    DATE_ORDER_YMD,
+} DateOrder;
+
+typedef enum IntervalStyle {
+    INTERVAL_STYLE_POSTGRES,
+    INTERVAL_STYLE_POSTGRES_VERBOSE,
+    INTERVAL_STYLE_SQL_STANDARD,
+    INTERVAL_STYLE_ISO_8601,
+} IntervalStyle;
+
 /* What a session contributes to the meaning of values and functions. Fixed for a statement. */
 typedef struct Environment {
     const TimeZone *time_zone; /* NULL is UTC */
     int64_t transaction_start; /* both as timestamptz values */
     int64_t statement_start;
     int extra_float_digits;
+    DateStyle date_style;
+    DateOrder date_order;
+    IntervalStyle interval_style;
+    bool escapes_bytea; /* bytea_output = escape */
     const char *user;
     const char *catalog;
     const char *schema;
-    Directory *directory; /* both NULL outside a session */
+    StringList search_path;       /* the schemas of that setting that exist, each once, "$user" resolved */
+    const char *temporary_schema; /* NULL until the session has one */
+    Directory *directory;         /* both NULL outside a session */
     SessionView *session;
 } Environment;
 
@@ -118,7 +172,7 @@ typedef struct TypeInfo {
     const char *sql_name; /* "integer" */
     uint32_t oid;
     int16_t length;    /* as in pg_type: -1 when it varies */
-    char category;     /* as in pg_type: 'A', 'B', 'N', 'S', 'D', 'T', 'U', 'P' or 'X' */
+    char category;     /* as in pg_type: 'A', 'B', 'N', 'S', 'D', 'T', 'I', 'U', 'P', 'Z' or 'X' */
     bool is_preferred; /* within its category */
     bool lacks_order;  /* it has no equality either; read it through type_has_order */
     Layout layout;     /* the full width; a vector of integers may be narrower */
@@ -134,8 +188,8 @@ typedef struct TypeInfo {
     MUST_USE bool (*apply_modifier)(Value *value, int32_t modifier, bool is_explicit, Arena *arena,
                                     Error *error);
     /* In place of read_text, where the modifier changes what text means, as in "interval '90' day". */
-    MUST_USE bool (*read_text_for_modifier)(const char *text, size_t length, int32_t modifier, Value *value,
-                                            Error *error);
+    MUST_USE bool (*read_text_for_modifier)(const char *text, size_t length, int32_t modifier,
+                                            const Environment *environment, Value *value, Error *error);
 
     /* Comparison, hashing and sorting are all one function: it maps a value to a key, an integer or
      * a byte string, whose plain order and equality are the type's. So -0 and 0 have one key, and
@@ -176,6 +230,15 @@ static inline bool type_is_string(TypeId id) {
     return id == TYPE_TEXT || id == TYPE_VARCHAR || id == TYPE_CHARACTER || id == TYPE_NAME;
 }
 
+/* regclass and its like: an oid that is read and written as an object's name. */
+static inline bool type_is_oid_alias(TypeId id) {
+    return id >= TYPE_REGCLASS && id <= TYPE_REGROLE;
+}
+
+static inline bool type_has_array(TypeId id) {
+    return id >= TYPE_BOOLEAN && id < TYPE_FIRST_ARRAY;
+}
+
 static inline bool type_is_array(TypeId id) {
     return id >= TYPE_FIRST_ARRAY && id < TYPE_COUNT;
 }
@@ -189,8 +252,8 @@ static inline TypeId type_element_id(TypeId id) {
     return type_is_array(id) ? (TypeId)(id - (TYPE_FIRST_ARRAY - TYPE_BOOLEAN)) : TYPE_NONE;
 }
 
-/* Both keep the modifier and the shape. An array of arrays has their type, and one of unknown
- * is of text. */
+/* Both keep the modifier and the shape. An array of arrays has their type, and one of a type
+ * without arrays is of text. */
 Type type_array_of(Type element);
 Type type_element_of(Type array);
 /* Whether values can be compared, grouped and sorted: not json, nor what is known to hold json. */

@@ -2,6 +2,7 @@
 
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
+#include "planner/bind/directory.h"
 #include "planner/bind/once.h"
 #include "planner/bind/routine.h"
 
@@ -33,6 +34,7 @@ Query *bind_statement(const SyntaxQuery *syntax, const BindRequest *request, Are
     Relation relation;
     TRY(bind_query(&(Scope){.binder = &binder}, syntax, &relation, error));
     TRY(relation_check_readable(&relation, error) && coerce_check_parameters(&binder, error));
+    TRY(directory_prepare_statement(&binder, relation.columns, error));
     return finish_query(&binder, relation);
 }
 

@@ -3,9 +3,18 @@
 #include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
+#include "planner/bind/directory.h"
 #include "planner/bind/hint.h"
 #include "planner/bind/routine.h"
 #include "planner/bind/row_calls.h"
+
+FunctionList find_built_in(const Binder *binder, const char *schema, const char *name) {
+    const char *home = strncmp(name, "_pg_", strlen("_pg_")) == 0 ? "information_schema" : "pg_catalog";
+    if (schema != NULL && strcmp(schema, home) != 0) {
+        return (FunctionList){0};
+    }
+    return function_find_with(binder->request->context->added_functions, name, binder->arena);
+}
 
 static bool fill_defaults(Binder *binder, const Function *function, ExpressionList arguments, Error *error) {
     for (size_t at = 0; at < arguments.count; at++) {
@@ -47,6 +56,7 @@ static const Expression *apply_function(Binder *binder, const Candidate *candida
                                         Error *error) {
     const Function *function = candidate->overload.function;
     ExpressionList arguments;
+    TRY(directory_prepare_call(binder, function, error));
     TRY(arguments_convert(binder, candidate, given, &arguments, error));
     TRY(fill_defaults(binder, function, arguments, error));
     binder->volatile_call_count += function->volatility == VOLATILITY_VOLATILE;
@@ -75,7 +85,7 @@ void report_missing_operator(const char *left, const char *symbol, const char *r
 const Expression *apply_operator(Binder *binder, const char *symbol, LocatedList operands, int position,
                                  Error *error) {
     Arguments given = {.values = operands};
-    FunctionList overloads = function_find(symbol, binder->arena);
+    FunctionList overloads = find_built_in(binder, NULL, symbol);
     const Function *exact = overload_find_exact_operator(overloads, operands);
     CandidateList best =
         overload_find_best(binder->arena, exact ? (FunctionList){.items = &exact, .count = 1} : overloads,
@@ -146,7 +156,7 @@ const Expression *resolve_call(Binder *binder, const Syntax *call, FunctionList 
 
 const Expression *resolve_built_in(Binder *binder, const char *name, LocatedList given, Error *error) {
     FunctionList overloads = aggregate_find(name, binder->arena);
-    overloads = overloads.count > 0 ? overloads : function_find(name, binder->arena);
+    overloads = overloads.count > 0 ? overloads : find_built_in(binder, NULL, name);
     return resolve_call(binder, &(Syntax){.kind = SYNTAX_CALL, .text = name}, overloads, given, error);
 }
 
@@ -205,8 +215,7 @@ static const Expression *bind_function_call(const Scope *scope, const Syntax *sy
     size_t since = binder->clock;
     Arguments arguments;
     TRY(arguments_bind(scope, syntax, &arguments, error));
-    FunctionList functions =
-        may_be_built_in(syntax) ? function_find(syntax->text, binder->arena) : (FunctionList){0};
+    FunctionList functions = find_built_in(binder, syntax->call.schema, syntax->text);
     CandidateList best = overload_find_best(binder->arena, functions, routines, arguments);
     TypeId cast = cast_written_as_call(syntax, arguments, best);
     TRY(cast != TYPE_NONE || check_choice(binder->arena, syntax, functions, arguments, best, error));

@@ -2,6 +2,7 @@
 
 #include "engine/types/numeric.h"
 #include "planner/bind/collation.h"
+#include "planner/bind/directory.h"
 
 bool coerce_is_possible(TypeId from, TypeId to, CastContext context) {
     if (from == to || from == TYPE_UNKNOWN || to == TYPE_ANY) {
@@ -44,6 +45,7 @@ const Expression *coerce_to(Binder *binder, Located value, TypeId type, Error *e
     if (from == type) {
         return expression;
     }
+    TRY(directory_prepare_type(binder, type_plain(type), error));
     if (from == TYPE_UNKNOWN && collation_operand(expression) != NULL) {
         const Expression *operand =
             coerce_to(binder, (Located){collation_operand(expression), value.position}, type, error);

@@ -80,7 +80,7 @@ bool bind_type(const SyntaxType *syntax, Type *type, Error *error) {
         FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "type %s is not supported",
                 syntax->name);
     }
-    if (id == TYPE_NONE || (syntax->is_array && (id == TYPE_UNKNOWN || type_is_array(id)))) {
+    if (id == TYPE_NONE || (syntax->is_array && !type_has_array(id))) {
         FAIL_AT(error, syntax->position, SQLSTATE_UNDEFINED_OBJECT, "type \"%s%s\" does not exist",
                 syntax->name, syntax->is_array ? "[]" : "");
     }

@@ -26,7 +26,7 @@ static bool line_up_in_order(Arena *arena, Arguments arguments, Candidate *candi
     for (size_t at = 0; at < count; at++) {
         types[at] = overload.types[LESSER(at, overload.count - 1)];
     }
-    if (arguments.ends_in_list && types[count - 1] < TYPE_FIRST_ARRAY) {
+    if (arguments.ends_in_list && type_has_array(types[count - 1])) {
         types[count - 1] = ARRAY_OF(types[count - 1]);
     }
     candidate->types = types;

@@ -103,7 +103,7 @@ static bool has_set_routine(OverloadList routines) {
 
 /* Whether it may be the call of an aggregate, a window function or a function that returns a set. */
 static bool needs_query(Binder *binder, const Syntax *call) {
-    FunctionList functions = function_find(call->text, binder->arena);
+    FunctionList functions = find_built_in(binder, call->call.schema, call->text);
     OverloadList routines = {0};
     return aggregate_find(call->text, binder->arena).count > 0 ||
            (functions.count > 0 && functions.items[0]->set != NULL) ||
@@ -413,7 +413,7 @@ bool routine_bind_table(const Scope *scope, const Syntax *call, const char *alia
     Arena *arena = scope->binder->arena;
     Arguments arguments;
     TRY(arguments_bind(scope, call, &arguments, error));
-    FunctionList functions = call->call.schema == NULL ? function_find(call->text, arena) : (FunctionList){0};
+    FunctionList functions = find_built_in(scope->binder, call->call.schema, call->text);
     CandidateList best = overload_find_best(arena, functions, routines, arguments);
     const Routine *routine = best.count == 1 ? best.items->overload.routine : NULL;
     *is_found = routine != NULL && routine->syntax->returns_set;

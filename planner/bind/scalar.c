@@ -2,6 +2,7 @@
 
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
+#include "planner/bind/directory.h"
 #include "planner/bind/record.h"
 #include "planner/bind/row_calls.h"
 
@@ -99,6 +100,7 @@ const Expression *bind_expression(const Scope *scope, const Syntax *syntax, Erro
     const Expression *expression = form_binders[syntax->kind](scope, syntax, error);
     binder_leave(scope->binder);
     TRY(expression && collation_check_expression(scope->binder, expression, error));
+    TRY(directory_prepare_type(scope->binder, expression->type, error));
     return expression;
 }
 

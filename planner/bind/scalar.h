@@ -118,3 +118,7 @@ MUST_USE const Expression *bind_row_subquery(const Scope *scope, const Syntax *s
 
 /* The name of a result column that has no alias. The expression has been bound. */
 const char *column_name_for(const Binder *binder, const Syntax *expression);
+
+/* The overloads among the engine's functions and those added to them. `schema` is as written, or NULL. Those
+ * whose names begin with _pg_ belong to information_schema, and the rest to pg_catalog. */
+FunctionList find_built_in(const Binder *binder, const char *schema, const char *name);

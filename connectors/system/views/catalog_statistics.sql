@@ -9,7 +9,7 @@ CREATE VIEW pg_stat_activity WITH (oid = 12222) AS SELECT
     a.usesysid::oid AS usesysid,
     r.rolname::name AS usename,
     a.application_name::text AS application_name,
-    a.client_addr::text AS client_addr,
+    a.client_addr::inet AS client_addr,
     a.client_hostname::text AS client_hostname,
     a.client_port::int4 AS client_port,
     a.backend_start::timestamptz AS backend_start,

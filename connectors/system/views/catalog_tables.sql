@@ -301,14 +301,14 @@ CREATE TABLE pg_statistic_ext_data WITH (oid = 3429) (
 );
 
 CREATE TABLE pg_subscription WITH (oid = 6100) (
-    oid oid NOT NULL, subdbid oid NOT NULL, subskiplsn text NOT NULL, subname name NOT NULL,
+    oid oid NOT NULL, subdbid oid NOT NULL, subskiplsn pg_lsn NOT NULL, subname name NOT NULL,
     subowner oid NOT NULL, subenabled bool NOT NULL, subbinary bool NOT NULL, substream bool NOT NULL,
     subtwophasestate "char" NOT NULL, subdisableonerr bool NOT NULL, subconninfo text NOT NULL,
     subslotname name, subsynccommit text NOT NULL, subpublications text[] NOT NULL
 );
 
 CREATE TABLE pg_subscription_rel WITH (oid = 6102) (
-    srsubid oid NOT NULL, srrelid oid NOT NULL, srsubstate "char" NOT NULL, srsublsn text
+    srsubid oid NOT NULL, srrelid oid NOT NULL, srsubstate "char" NOT NULL, srsublsn pg_lsn
 );
 
 CREATE TABLE pg_tablespace WITH (oid = 1213) (

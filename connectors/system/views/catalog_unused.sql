@@ -51,13 +51,13 @@ CREATE VIEW pg_publication_tables WITH (oid = 12068) (
 );
 
 CREATE VIEW pg_replication_origin_status WITH (oid = 12332) (
-    local_id oid, external_id text, remote_lsn text, local_lsn text
+    local_id oid, external_id text, remote_lsn pg_lsn, local_lsn pg_lsn
 );
 
 CREATE VIEW pg_replication_slots WITH (oid = 12257) (
     slot_name name, plugin name, slot_type text, datoid oid, database name, temporary bool, active bool,
-    active_pid int4, xmin xid, catalog_xmin xid, restart_lsn text, confirmed_flush_lsn text, wal_status text,
-    safe_wal_size int8, two_phase bool
+    active_pid int4, xmin xid, catalog_xmin xid, restart_lsn pg_lsn, confirmed_flush_lsn pg_lsn,
+    wal_status text, safe_wal_size int8, two_phase bool
 );
 
 CREATE VIEW pg_rules WITH (oid = 12023) (
@@ -117,10 +117,10 @@ CREATE VIEW pg_stat_recovery_prefetch WITH (oid = 12240) (
 );
 
 CREATE VIEW pg_stat_replication WITH (oid = 12227) (
-    pid int4, usesysid oid, usename name, application_name text, client_addr text, client_hostname text,
-    client_port int4, backend_start timestamptz, backend_xmin xid, state text, sent_lsn text, write_lsn text,
-    flush_lsn text, replay_lsn text, write_lag interval, flush_lag interval, replay_lag interval,
-    sync_priority int4, sync_state text, reply_time timestamptz
+    pid int4, usesysid oid, usename name, application_name text, client_addr inet, client_hostname text,
+    client_port int4, backend_start timestamptz, backend_xmin xid, state text, sent_lsn pg_lsn,
+    write_lsn pg_lsn, flush_lsn pg_lsn, replay_lsn pg_lsn, write_lag interval, flush_lag interval,
+    replay_lag interval, sync_priority int4, sync_state text, reply_time timestamptz
 );
 
 CREATE VIEW pg_stat_replication_slots WITH (oid = 12262) (
@@ -134,8 +134,8 @@ CREATE VIEW pg_stat_slru WITH (oid = 12232) (
 );
 
 CREATE VIEW pg_stat_subscription WITH (oid = 12244) (
-    subid oid, subname name, pid int4, relid oid, received_lsn text, last_msg_send_time timestamptz,
-    last_msg_receipt_time timestamptz, latest_end_lsn text, latest_end_time timestamptz
+    subid oid, subname name, pid int4, relid oid, received_lsn pg_lsn, last_msg_send_time timestamptz,
+    last_msg_receipt_time timestamptz, latest_end_lsn pg_lsn, latest_end_time timestamptz
 );
 
 CREATE VIEW pg_stat_subscription_stats WITH (oid = 12336) (
@@ -152,9 +152,9 @@ CREATE VIEW pg_stat_wal WITH (oid = 12293) (
 );
 
 CREATE VIEW pg_stat_wal_receiver WITH (oid = 12236) (
-    pid int4, status text, receive_start_lsn text, receive_start_tli int4, written_lsn text,
-    flushed_lsn text, received_tli int4, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz,
-    latest_end_lsn text, latest_end_time timestamptz, slot_name text, sender_host text, sender_port int4,
+    pid int4, status text, receive_start_lsn pg_lsn, receive_start_tli int4, written_lsn pg_lsn,
+    flushed_lsn pg_lsn, received_tli int4, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz,
+    latest_end_lsn pg_lsn, latest_end_time timestamptz, slot_name text, sender_host text, sender_port int4,
     conninfo text
 );
 

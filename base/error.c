@@ -11,13 +11,17 @@ enum {
     TEXT_CAPACITY = 1024
 };
 
+static void copy_field(char *field, size_t capacity, const char *text) {
+    size_t length = utf8_clip(text, strlen(text), capacity - 1);
+    memcpy(field, text, length);
+    field[length] = '\0';
+}
+
 /* Formats into a larger buffer first, so that the arguments may point into `field` itself. */
 static void format_field(char *field, size_t capacity, const char *format, va_list arguments) {
     char text[TEXT_CAPACITY];
     (void)vsnprintf(text, sizeof text, format, arguments);
-    size_t length = utf8_clip(text, strlen(text), capacity - 1);
-    memcpy(field, text, length);
-    field[length] = '\0';
+    copy_field(field, capacity, text);
 }
 
 #define FORMAT_FIELD(field, format)                            \
@@ -38,7 +42,21 @@ void error_set(Error *error, const char *sqlstate, const char *format, ...) {
     error->sqlstate[sizeof error->sqlstate - 1] = '\0';
     error->detail[0] = '\0';
     error->hint[0] = '\0';
+    error->context[0] = '\0';
+    error_set_object(error, NULL, NULL, NULL, NULL);
     error->position = 0;
+}
+
+void error_set_context(Error *error, const char *format, ...) {
+    FORMAT_FIELD(error->context, format);
+}
+
+void error_set_object(Error *error, const char *schema, const char *table, const char *column,
+                      const char *constraint) {
+    copy_field(error->schema, sizeof error->schema, schema != NULL ? schema : "");
+    copy_field(error->table, sizeof error->table, table != NULL ? table : "");
+    copy_field(error->column, sizeof error->column, column != NULL ? column : "");
+    copy_field(error->constraint, sizeof error->constraint, constraint != NULL ? constraint : "");
 }
 
 static const char *sqlstate_for_errno(int number) {

@@ -12,6 +12,12 @@ typedef struct Error {
     char message[512];
     char detail[512];
     char hint[256];
+    char context[256]; /* where it happened, such as the line of a COPY */
+    /* The object that it concerns, which drivers give to programs. Each may be empty. */
+    char schema[64];
+    char table[64];
+    char column[64];
+    char constraint[64];
     int position; /* byte in the statement's text, from 1; 0 if there is none */
 } Error;
 
@@ -30,12 +36,16 @@ typedef struct Error {
         return 0;                      \
     } while (0)
 
-/* Clears the detail, hint and position too, so call it first. */
+/* Clears every other field, so call it first. */
 void error_set(Error *error, const char *sqlstate, const char *format, ...) PRINTF_LIKE(3);
 /* Picks the code from errno and appends its description. */
 void error_set_from_errno(Error *error, const char *format, ...) PRINTF_LIKE(2);
 void error_set_detail(Error *error, const char *format, ...) PRINTF_LIKE(2);
 void error_set_hint(Error *error, const char *format, ...) PRINTF_LIKE(2);
+void error_set_context(Error *error, const char *format, ...) PRINTF_LIKE(2);
+/* Each may be NULL. */
+void error_set_object(Error *error, const char *schema, const char *table, const char *column,
+                      const char *constraint);
 /* Puts "<prefix>: " before the message, to name the file, column or source that it concerns. */
 void error_add_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2);
 bool error_has_code(const Error *error, const char *sqlstate);

@@ -80,6 +80,7 @@ struct Function {
     bool never_fails;   /* read it through function_can_fail */
     /* It asks the Environment's Directory about the objects of catalogs, so the binder loads those. */
     bool reads_directory;
+    bool sleeps; /* so a query that calls it is kept off the workers where that can be done */
     Volatility volatility;
     /* The scale of a numeric result, where that follows from the arguments' types; else NULL. */
     int (*result_scale)(const Type *arguments);

@@ -57,7 +57,7 @@ endforeach
 libraries += compiler.find_library('pg_query')
 
 # Sources are found by their names. The scripts configure on every build, so a new file is noticed.
-find = ['find', 'base', 'engine', 'catalog', 'connectors', 'planner', 'proxy']
+find = ['find', 'base', 'engine', 'catalog', 'cache', 'connectors', 'planner', 'proxy']
 sources = []
 kernel_sources = []
 foreach path : run_command(find, '-name', '*.c', '-o', '-name', '*.cpp', check: true).stdout().split()

@@ -12,6 +12,8 @@
 struct Budget {
     Budget *parent;
     Regions *regions;
+    Reclaimer *reclaimer; /* of a root; or NULL */
+    bool is_reclaimable;
     size_t limit_bytes;
     atomic_size_t used_bytes;
     atomic_size_t peak_bytes;
@@ -32,6 +34,22 @@ Budget *budget_create_child(Budget *parent, Arena *owner) {
     return budget;
 }
 
+static void forget_reclaimer(void *root) {
+    ((Budget *)root)->reclaimer = NULL;
+}
+
+Budget *budget_create_reclaimable(Budget *root, Reclaimer *reclaimer, Arena *owner) {
+    Budget *budget = budget_create_child(root, owner);
+    budget->is_reclaimable = true;
+    root->reclaimer = reclaimer;
+    arena_add_cleanup(owner, forget_reclaimer, root);
+    return budget;
+}
+
+size_t budget_limit_bytes(const Budget *budget) {
+    return budget->limit_bytes;
+}
+
 size_t budget_used_bytes(const Budget *budget) {
     return atomic_load_explicit(&budget->used_bytes, memory_order_relaxed);
 }
@@ -42,7 +60,9 @@ size_t budget_peak_bytes(const Budget *budget) {
 
 bool budget_has_room(const Budget *budget, size_t size) {
     for (; budget != NULL; budget = budget->parent) {
-        if (size > budget->limit_bytes || budget_used_bytes(budget) > budget->limit_bytes - size) {
+        size_t reclaimable = budget->reclaimer != NULL ? budget->reclaimer->count(budget->reclaimer) : 0;
+        if (size > budget->limit_bytes ||
+            budget_used_bytes(budget) > budget->limit_bytes - size + reclaimable) {
             return false;
         }
     }
@@ -64,6 +84,17 @@ static bool charge(Budget *budget, size_t size) {
     return true;
 }
 
+static bool charge_or_reclaim(Budget *budget, size_t size) {
+    const Budget *root = budget;
+    while (root->parent != NULL) {
+        root = root->parent;
+    }
+    while (!charge(budget, size)) {
+        TRY(!budget->is_reclaimable && root->reclaimer != NULL && root->reclaimer->reclaim(root->reclaimer));
+    }
+    return true;
+}
+
 static void refund(Budget *budget, size_t size) {
     for (; budget != NULL; budget = budget->parent) {
         atomic_fetch_sub(&budget->used_bytes, size);
@@ -72,7 +103,7 @@ static void refund(Budget *budget, size_t size) {
 
 static MUST_USE bool take_block(Budget *budget, size_t size, Block *block, Error *error) {
     size_t capacity = size > budget->limit_bytes ? size : regions_block_size(size);
-    if (capacity > budget->limit_bytes || !charge(budget, capacity)) {
+    if (capacity > budget->limit_bytes || !charge_or_reclaim(budget, capacity)) {
         error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
         error_set_detail(
             error, "The statement holds %zu MB and asked for %zu kB more; all statements share %zu MB.",

@@ -14,7 +14,18 @@ typedef struct Budget Budget;
 Budget *budget_create(Arena *owner, size_t limit_bytes);
 Budget *budget_create_child(Budget *parent, Arena *owner);
 
+/* Holds memory that it can do without, as a cache does. Any thread may call it. */
+typedef struct Reclaimer Reclaimer;
+struct Reclaimer {
+    size_t (*count)(Reclaimer *reclaimer); /* about how many bytes it could give back */
+    bool (*reclaim)(Reclaimer *reclaimer); /* lets go of something; false if nothing was left */
+};
+
+/* A child of the root whose memory is reclaimed before any other charge fails. A root has at most one. */
+Budget *budget_create_reclaimable(Budget *root, Reclaimer *reclaimer, Arena *owner);
+
 bool budget_has_room(const Budget *budget, size_t size);
+size_t budget_limit_bytes(const Budget *budget);
 size_t budget_used_bytes(const Budget *budget);
 size_t budget_peak_bytes(const Budget *budget);
 

@@ -66,7 +66,7 @@ Connectors *connectors_create(Budget *budget, Error *error) {
     Connectors *connectors = NEW(arena, Connectors);
     *connectors = (Connectors){.arena = arena,
                                .budget = budget,
-                               .lake = lake_create(arena),
+                               .lake = lake_create(budget, arena),
                                .threads = threads,
                                .pools = map_create(arena)};
     pthread_mutex_init(&connectors->mutex, NULL);

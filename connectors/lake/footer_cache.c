@@ -13,13 +13,14 @@ typedef struct Entry {
     Arena *arena; /* holds the entry itself */
     const char *path;
     const char *version;
-    const ParquetFooter *footer;
+    KnownFile known;
     atomic_size_t references; /* one per borrower, and one while the cache lists it */
     TAILQ_ENTRY(Entry) link;
 } Entry;
 
 struct FooterCache {
     pthread_mutex_t lock;
+    ColumnCache *columns;
     Map *by_path;
     TAILQ_HEAD(, Entry) by_use; /* least recent first */
     size_t used_bytes;
@@ -27,7 +28,7 @@ struct FooterCache {
 };
 
 static size_t entry_bytes(const Entry *entry) {
-    return entry->footer->memory_bytes + ENTRY_OVERHEAD_BYTES;
+    return entry->known.footer->memory_bytes + ENTRY_OVERHEAD_BYTES;
 }
 
 static void release_entry(void *resource) {
@@ -56,9 +57,10 @@ static void destroy_cache(void *resource) {
     pthread_mutex_destroy(&cache->lock);
 }
 
-FooterCache *footer_cache_create(Arena *owner, size_t limit_bytes) {
+FooterCache *footer_cache_create(ColumnCache *columns, Arena *owner, size_t limit_bytes) {
     FooterCache *cache = NEW(owner, FooterCache);
     pthread_mutex_init(&cache->lock, NULL);
+    cache->columns = columns;
     cache->by_path = map_create(owner);
     TAILQ_INIT(&cache->by_use);
     cache->limit_bytes = limit_bytes;
@@ -104,25 +106,26 @@ static MUST_USE Entry *read_entry(const StoreFile *file, Budget *budget, Error *
         .arena = arena,
         .path = arena_copy_string(arena, file->path),
         .version = arena_copy_string(arena, file->version),
-        .footer = parquet_read_footer(file, budget, arena, error),
+        .known.footer = parquet_read_footer(file, budget, arena, error),
         .references = 1,
     };
-    if (entry->footer == NULL) {
+    if (entry->known.footer == NULL) {
         arena_destroy(arena);
         return NULL;
     }
     return entry;
 }
 
-const ParquetFooter *footer_cache_get(FooterCache *cache, const StoreFile *file, Budget *budget,
-                                      Arena *borrower, Error *error) {
+const KnownFile *footer_cache_get(FooterCache *cache, const StoreFile *file, Budget *budget, Arena *borrower,
+                                  Error *error) {
     Entry *entry = borrow(cache, file);
     if (entry == NULL) {
         TRY(entry = read_entry(file, budget, error));
         if (file->is_settled && entry_bytes(entry) <= cache->limit_bytes) {
+            entry->known.cached = column_cache_add_file(cache->columns, entry->arena);
             remember(cache, entry);
         }
     }
     arena_add_cleanup(borrower, release_entry, entry);
-    return entry->footer;
+    return &entry->known;
 }

@@ -12,9 +12,9 @@ struct Lake {
     FooterCache *footers;
 };
 
-Lake *lake_create(Arena *owner) {
+Lake *lake_create(Budget *budget, Arena *owner) {
     Lake *lake = NEW(owner, Lake);
-    lake->footers = footer_cache_create(owner, FOOTER_CACHE_BYTES);
+    lake->footers = footer_cache_create(column_cache_create(budget, owner), owner, FOOTER_CACHE_BYTES);
     return lake;
 }
 
@@ -73,7 +73,11 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
         LakeFile *file = &table->files[index];
         file->location = &found.items[index];
         TRY(cancel_check(context->cancel, error));
-        TRY(file->footer = footer_cache_get(lake->footers, file->location, context->budget, arena, error));
+        const KnownFile *known =
+            footer_cache_get(lake->footers, file->location, context->budget, arena, error);
+        TRY(known);
+        file->footer = known->footer;
+        file->cached = known->cached;
     }
     TRY(lake_table_describe(table, &context->environment, arena, error));
     return &table->table;

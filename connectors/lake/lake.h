@@ -5,11 +5,11 @@
 #include "engine/execution/context.h"
 #include "engine/plan/table.h"
 
-/* What the process remembers about files: their parsed footers, never their rows. Thread-safe. */
+/* What the process remembers about files: their parsed footers and decoded columns. Thread-safe. */
 typedef struct Lake Lake;
 
-/* It lives as long as `owner`, which outlives every statement. */
-Lake *lake_create(Arena *owner);
+/* It lives as long as `owner`, which outlives every statement. `budget` is the process's own. */
+Lake *lake_create(Budget *budget, Arena *owner);
 
 /* `location` is a file, a folder or a glob, and the options are those of read_files, such as
  * `format`. The table lives as long as `arena`. Reads footers, so never call it on an event loop. */

@@ -18,7 +18,8 @@ typedef struct MorselQueue MorselQueue;
 
 /* The queue lives as long as `arena`. */
 MorselQueue *morsel_queue_create(Arena *arena);
-void morsel_queue_add(MorselQueue *queue, size_t file, size_t row_group, uint64_t row_count);
+/* Rows that follow on from the last that were added join them. They start at a multiple of BATCH_ROWS. */
+void morsel_queue_add(MorselQueue *queue, Morsel rows);
 /* The most readers that it can keep busy; at least one. */
 size_t morsel_queue_reader_limit(const MorselQueue *queue);
 /* Gives a new reader its number. */

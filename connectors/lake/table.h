@@ -1,6 +1,7 @@
 /* table.h: a table made of Parquet files, with a record of where each file has each column. */
 #pragma once
 
+#include "cache/column_cache.h"
 #include "connectors/lake/parquet/footer.h"
 
 /* One column of the table, in one file. */
@@ -12,6 +13,7 @@ typedef struct FileColumn {
 typedef struct LakeFile {
     const StoreFile *location;
     const ParquetFooter *footer;
+    CachedFile *cached;  /* NULL if its columns cannot be kept */
     FileColumn *columns; /* one per column of the table */
 } LakeFile;
 

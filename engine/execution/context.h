@@ -12,5 +12,6 @@ typedef struct StatementContext {
     Cancel *cancel;
     const char *spill_directory;
     FunctionList added_functions; /* those of the layers above the engine, in order of name */
+    bool uses_column_cache;
     size_t batch_rows; /* if not 0, no operator is given more rows at a time; tests make it tiny */
 } StatementContext;

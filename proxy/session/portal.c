@@ -103,6 +103,7 @@ static Portal *portal_create(Session *session, const Statement *statement) {
         .budget = budget_create_child(session->server->budget, arena),
         .cancel = cancel_create(arena),
         .spill_directory = session->server->spill_directory,
+        .uses_column_cache = settings_is_on(portal->settings, SETTING_USE_COLUMN_CACHE),
         .batch_rows = (size_t)settings_get(portal->settings, SETTING_BATCH_ROWS)->number,
     };
     portal->query_arena = arena_create();

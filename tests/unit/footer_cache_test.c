@@ -39,11 +39,12 @@ static bool read_in_memory(StoreReader *reader, uint64_t offset, size_t length, 
 static int set_up(void **state) {
     Arena *arena = arena_create();
     Fixture *fixture = NEW(arena, Fixture);
+    Budget *budget = budget_create(arena, GIBIBYTE);
     *fixture = (Fixture){
         .store = {.open = open_in_memory, .read = read_in_memory},
         .arena = arena,
-        .budget = budget_create(arena, GIBIBYTE),
-        .cache = footer_cache_create(arena, CACHE_BYTES),
+        .budget = budget,
+        .cache = footer_cache_create(column_cache_create(budget, arena), arena, CACHE_BYTES),
     };
     *state = fixture;
     return 0;

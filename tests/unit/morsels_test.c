@@ -17,7 +17,7 @@ static void a_lone_reader_gets_rows_in_order(void **state) {
     MorselQueue *queue = morsel_queue_create(arena);
     const uint64_t sizes[] = {LARGE_ROWS, 1, 70000};
     for (size_t group = 0; group < COUNT_OF(sizes); group++) {
-        morsel_queue_add(queue, 0, group, sizes[group]);
+        morsel_queue_add(queue, (Morsel){.row_group = group, .limit = sizes[group]});
     }
     size_t reader = morsel_queue_join(queue);
     Morsel morsel;
@@ -35,7 +35,7 @@ static void a_lone_reader_gets_rows_in_order(void **state) {
 static void one_large_row_group_is_shared_evenly(void **state) {
     Arena *arena = arena_create();
     MorselQueue *queue = morsel_queue_create(arena);
-    morsel_queue_add(queue, 0, 0, LARGE_ROWS);
+    morsel_queue_add(queue, (Morsel){.limit = LARGE_ROWS});
     assert_true(morsel_queue_reader_limit(queue) >= READERS);
     for (size_t reader = 0; reader < READERS; reader++) {
         assert_int_equal(morsel_queue_join(queue), reader);

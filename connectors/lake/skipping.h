@@ -1,0 +1,9 @@
+/* skipping.h: finds the rows of a table that a scan has to look at. Footers rule out row groups, and what
+ * the column cache has seen rules out segments and single batches, so a look-up in sorted data reads one. */
+#pragma once
+
+#include "connectors/lake/morsels.h"
+#include "connectors/lake/table.h"
+
+/* Adds those rows to the queue, in order. */
+void skipping_queue_rows(const LakeTable *table, const ScanRequest *request, MorselQueue *queue);

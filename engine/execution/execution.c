@@ -1,6 +1,8 @@
 #include "base/clock.h"
 #include "engine/execution/stage.h"
 
+#define CALLER_NANOSECONDS (NANOSECONDS_PER_MILLISECOND / 4)
+
 Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementContext *context,
                             size_t column_count, bool with_timing) {
     Execution *execution = NEW(arena, Execution);
@@ -20,11 +22,12 @@ Execution *execution_create_nested(Arena *arena, const Execution *outer) {
                                             outer->column_count, outer->with_timing);
     execution->worker_count = 1;
     execution->queue.is_held = true;
+    execution->outer = outer;
     return execution;
 }
 
-void execution_run_on_caller(Execution *execution) {
-    execution->queue.is_held = true;
+void execution_keep_on_caller(Execution *execution) {
+    execution->stays_on_caller = true;
 }
 
 Meter *execution_meter(Execution *execution, const Plan *node) {
@@ -137,6 +140,9 @@ static void advance_stage(Stage *stage) {
         return;
     }
     stage->running_tasks = task_count;
+    if (task_count > 1) {
+        atomic_store_explicit(&stage->execution->caller_deadline, 0, memory_order_relaxed);
+    }
     StageTask *tasks = stage->tasks;
     for (size_t index = 0; index < task_count; index++) {
         task_submit(&tasks[index].task);
@@ -196,14 +202,36 @@ static void submit_first_stages(Execution *execution, Output *output) {
     }
 }
 
-void execution_start(Execution *execution, Output *output) {
-    bool runs_on_caller = execution->queue.is_held;
-    execution->listener = (CancelListener){.notify = wake_all, .context = execution};
-    cancel_listen(execution->context->cancel, &execution->listener);
+static bool may_stay_on_caller(const Execution *execution) {
+    return execution->stays_on_caller || clock_nanoseconds() < execution->caller_deadline;
+}
+
+bool execution_should_yield(const Execution *execution) {
+    while (execution->outer != NULL) {
+        execution = execution->outer;
+    }
+    return execution->is_on_caller ? !may_stay_on_caller(execution)
+                                   : task_queue_has_rivals(&execution->queue);
+}
+
+/* A trip to a worker and back takes longer than a small query does. So the caller runs the tasks itself,
+ * until one waits, there is work for several, or the query turns out not to be small. */
+static void begin_on_caller(Execution *execution, Output *output) {
+    execution->queue.is_held = execution->is_on_caller = true;
+    execution->caller_deadline = clock_nanoseconds() + CALLER_NANOSECONDS;
     submit_first_stages(execution, output);
-    for (Task *task = NULL; runs_on_caller && (task = task_queue_take_held(&execution->queue)) != NULL;) {
+    for (Task *task = NULL;
+         may_stay_on_caller(execution) && (task = task_queue_take_held(&execution->queue)) != NULL;) {
         task_run(task, 0);
     }
+    execution->is_on_caller = false;
+    task_queue_release(&execution->queue);
+}
+
+void execution_start(Execution *execution, Output *output) {
+    execution->listener = (CancelListener){.notify = wake_all, .context = execution};
+    cancel_listen(execution->context->cancel, &execution->listener);
+    begin_on_caller(execution, output);
     count_finished(execution);
 }
 
@@ -215,6 +243,6 @@ void execution_start_nested(Execution *execution, Output *output) {
 bool execution_run_nested(Execution *execution) {
     do {
         task_run(task_queue_take_held(&execution->queue), 0);
-    } while (execution->unfinished > 0 && !task_queue_has_rivals(&execution->queue));
+    } while (execution->unfinished > 0 && !execution_should_yield(execution));
     return execution->unfinished > 0;
 }

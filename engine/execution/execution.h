@@ -1,5 +1,5 @@
-/* execution.h: running a lowered query on the scheduler's workers. Starting, resuming and cancelling
- * (through the context's Cancel) never block, so an event loop may do them. */
+/* execution.h: running a lowered query on the scheduler's workers. Resuming and cancelling (through the
+ * context's Cancel) never block, so an event loop may do them. */
 #pragma once
 
 #include "engine/execution/context.h"
@@ -33,6 +33,7 @@ struct Output {
 
 typedef struct Execution Execution;
 
+/* A small query runs on the calling thread, and has finished by the time this returns. */
 void execution_start(Execution *execution, Output *output);
 /* Wakes the tasks that the output paused, or is just now pausing. Harmless at any other time. */
 void execution_resume(Execution *execution);

@@ -206,7 +206,7 @@ static Turn run_pipeline(StageTask *task, size_t worker) {
             return poll == POLL_PENDING ? TURN_WAITING : TURN_ENDED;
         }
         if (clock_nanoseconds() >= turn_end) {
-            if (task_queue_has_rivals(&execution->queue)) {
+            if (execution_should_yield(execution)) {
                 return TURN_YIELDED;
             }
             turn_end = clock_nanoseconds() + TURN_NANOSECONDS;

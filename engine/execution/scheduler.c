@@ -160,9 +160,19 @@ Task *task_queue_take_held(TaskQueue *queue) {
     Scheduler *scheduler = queue->scheduler;
     pthread_mutex_lock(&scheduler->mutex);
     Task *task = take_ready(queue);
-    queue->is_held = task != NULL;
     pthread_mutex_unlock(&scheduler->mutex);
     return task;
+}
+
+void task_queue_release(TaskQueue *queue) {
+    Scheduler *scheduler = queue->scheduler;
+    pthread_mutex_lock(&scheduler->mutex);
+    queue->is_held = false;
+    if (!TAILQ_EMPTY(&queue->ready)) {
+        list_queue(queue);
+        pthread_cond_broadcast(&scheduler->has_work);
+    }
+    pthread_mutex_unlock(&scheduler->mutex);
 }
 
 void task_submit(Task *task) {

@@ -44,9 +44,10 @@ size_t scheduler_worker_count(const Scheduler *scheduler);
 void task_queue_init(TaskQueue *queue, Scheduler *scheduler);
 /* Whether other queues have tasks that wait for a worker, so that a running task should yield. */
 bool task_queue_has_rivals(const TaskQueue *queue);
-/* Takes the next ready task of a held queue for the caller to run. If there is none, the queue passes
- * to the workers, and the caller must not touch it again. */
+/* Takes the next ready task of a held queue for the caller to run; NULL if there is none. */
 Task *task_queue_take_held(TaskQueue *queue);
+/* Passes a held queue to the workers. */
+void task_queue_release(TaskQueue *queue);
 
 void task_submit(Task *task);
 /* Gives a task that was taken its turn. */

@@ -45,7 +45,7 @@ static Turn run_jobs(StageTask *task, size_t worker) {
         }
         arena_reset(scratch);
         execution_stop_timing(execution, own->sink->meter, started);
-    } while (!task_queue_has_rivals(&execution->queue));
+    } while (!execution_should_yield(execution));
     return TURN_YIELDED;
 }
 

@@ -51,6 +51,10 @@ struct Execution {
     bool with_timing;
     Map *meters;
 
+    const Execution *outer; /* of a nested one */
+    bool is_on_caller;      /* the workers do not have it yet */
+    bool stays_on_caller;
+    _Atomic int64_t caller_deadline;
     TaskQueue queue;
     ARRAY(Stage *) stages;
     atomic_size_t unfinished; /* stages, and one for execution_start */
@@ -72,6 +76,8 @@ void stage_wake(Stage *stage);
 void execution_fail(Execution *execution, const Error *error);
 /* Whether it has failed or been cancelled. */
 bool execution_should_stop(Execution *execution);
+/* Whether a task that has had its turn should let go of its thread. */
+bool execution_should_yield(const Execution *execution);
 
 /* Bracket work to be charged to a meter, which may be NULL. They do nothing without timing. */
 int64_t execution_start_timing(const Execution *execution);

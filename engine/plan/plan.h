@@ -258,6 +258,7 @@ typedef struct Query {
     bool reads_foreign_rows;
     /* Binding it loaded the statement's Directory, and may have turned names into OIDs. */
     bool reads_directory;
+    bool sleeps; /* it calls a function that does */
 } Query;
 
 ColumnId query_add_column(Query *query, const char *qualifier, const char *name, Type type);

@@ -60,6 +60,7 @@ static const Expression *apply_function(Binder *binder, const Candidate *candida
     TRY(arguments_convert(binder, candidate, given, &arguments, error));
     TRY(fill_defaults(binder, function, arguments, error));
     binder->volatile_call_count += function->volatility == VOLATILITY_VOLATILE;
+    binder->query->sleeps |= function->sleeps;
     if (given.ends_in_list && function->is_variadic && function->kernel != NULL) {
         return spread_list(binder, function, arguments, given.values.items[given.values.count - 1].position,
                            error);

@@ -342,14 +342,6 @@ bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns)
     return true;
 }
 
-/* Whether it only computes one row, as in SELECT 1. */
-static bool is_trivial(const Plan *plan) {
-    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER) {
-        plan = plan->inputs.items[0];
-    }
-    return plan->kind == PLAN_VALUES && plan->values.rows.count <= 1;
-}
-
 Execution *lower_query(Query *query, const StatementContext *context, LowerOptions options, Error *error) {
     Arena *arena = query->arena;
     Lowering lowering = {.arena = arena,
@@ -364,8 +356,8 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
     }
     lowering.metered = lowering.execution;
     TRY(lower_into_output(&lowering, query->root, results));
-    if (is_trivial(query->root)) {
-        execution_run_on_caller(lowering.execution);
+    if (query->sleeps) {
+        execution_keep_on_caller(lowering.execution);
     }
     return lowering.execution;
 }

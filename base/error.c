@@ -44,6 +44,7 @@ void error_set(Error *error, const char *sqlstate, const char *format, ...) {
     error->hint[0] = '\0';
     error->context[0] = '\0';
     error_set_object(error, NULL, NULL, NULL, NULL);
+    error->routine = NULL;
     error->position = 0;
 }
 

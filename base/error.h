@@ -18,7 +18,8 @@ typedef struct Error {
     char table[64];
     char column[64];
     char constraint[64];
-    int position; /* byte in the statement's text, from 1; 0 if there is none */
+    const char *routine; /* NULL, or PostgreSQL's function of origin, where drivers tell an error by that */
+    int position;        /* byte in the statement's text, from 1; 0 if there is none */
 } Error;
 
 /* 0 is both false and NULL. */

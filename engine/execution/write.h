@@ -1,5 +1,5 @@
 /* write.h: how rows get into a table and out of it. A statement that writes is an ordinary query whose
- * result goes to a Writer instead of a client: INSERT appends its rows, DELETE removes the rows whose
+ * result goes to a TableWriter instead of a client: INSERT appends its rows, DELETE removes the rows whose
  * identities it gives, and UPDATE does both. Nothing shows until the writer is finished, and then only
  * to its own transaction, which may still undo it.
  *
@@ -32,7 +32,7 @@ typedef struct TableRules {
 } TableRules;
 
 /* Each kind of table has its own. */
-typedef struct Writer Writer;
+typedef struct TableWriter TableWriter;
 
 struct WriteMethods {
     TableRules (*rules)(const Table *table, Arena *arena);
@@ -40,15 +40,15 @@ struct WriteMethods {
      * means something only to a writer of this very Table. */
     const Table *(*identify_rows)(const Table *table, Arena *arena);
 
-    MUST_USE Writer *(*begin)(const Table *table, const StatementContext *context, Arena *arena,
-                              Error *error);
+    MUST_USE TableWriter *(*begin)(const Table *table, const StatementContext *context, Arena *arena,
+                                   Error *error);
     /* Takes a vector for each column, of exactly its type, and at least one live row. */
-    MUST_USE bool (*append)(Writer *writer, const Vector *columns, Selection live, Arena *scratch,
+    MUST_USE bool (*append)(TableWriter *writer, const Vector *columns, Selection live, Arena *scratch,
                             Error *error);
     /* A join may give a row twice, so `live` is narrowed to the rows that this call was first to remove. */
-    MUST_USE bool (*remove)(Writer *writer, const Vector *identities, Selection *live, Arena *scratch,
+    MUST_USE bool (*remove)(TableWriter *writer, const Vector *identities, Selection *live, Arena *scratch,
                             Error *error);
     /* Checks the table's keys, and hands the changes to the transaction. Called alone, by the thread that
      * drives the session. */
-    MUST_USE bool (*finish)(Writer *writer, Error *error);
+    MUST_USE bool (*finish)(TableWriter *writer, Error *error);
 };

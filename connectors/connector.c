@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/map.h"
 #include "connectors/lake/lake.h"
 #include "connectors/sql/discovery.h"
+#include "connectors/sql/lister.h"
 
 static const Driver *const drivers[] = {&postgres_driver, &mysql_driver, &odbc_driver};
 
@@ -17,6 +19,7 @@ typedef struct PoolEntry {
 struct Connectors {
     Arena *arena;
     Budget *budget;
+    Metastore *metastore;
     Lake *lake;
     IoThreads *threads;
     pthread_mutex_t mutex;
@@ -55,7 +58,7 @@ static MUST_USE bool initialize_drivers(Error *error) {
     return true;
 }
 
-Connectors *connectors_create(Budget *budget, Error *error) {
+Connectors *connectors_create(Budget *budget, Metastore *metastore, Error *error) {
     Arena *arena = arena_create();
     clear_ambient_settings(arena);
     IoThreads *threads = initialize_drivers(error) ? io_threads_create(error) : NULL;
@@ -66,6 +69,7 @@ Connectors *connectors_create(Budget *budget, Error *error) {
     Connectors *connectors = NEW(arena, Connectors);
     *connectors = (Connectors){.arena = arena,
                                .budget = budget,
+                               .metastore = metastore,
                                .lake = lake_create(budget, arena),
                                .threads = threads,
                                .pools = map_create(arena)};
@@ -211,6 +215,20 @@ static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *sna
     return remote;
 }
 
+/* A full disk must not stop queries, and to clients 0 only means that a column has no table. */
+static uint32_t number_table(Metastore *metastore, const Object *catalog, const Definition *definition) {
+    uint32_t oid;
+    ForeignName name = {
+        .kind = FOREIGN_RELATION, .schema = definition->schema, .relation = definition->name, .oid = &oid};
+    Error error;
+    if (!metastore_number_names(metastore, catalog->id, (ForeignNameList){.items = &name, .count = 1},
+                                &error)) {
+        log_warning("%s", error.message);
+        return 0;
+    }
+    return oid;
+}
+
 const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapshot *snapshot,
                                           const Object *catalog, Name schema, Name table, Error *error) {
     Arena *arena = access->arena;
@@ -221,6 +239,7 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
     TRY(definition);
     ForeignTable *foreign = NEW(arena, ForeignTable);
     foreign->definition = definition;
+    foreign->oid = number_table(access->connectors->metastore, catalog, definition);
     foreign->table = (Table){
         .name = arena_format(arena, "%s.%s.%s", catalog->name, definition->schema, definition->name),
         .columns = definition->columns.items,
@@ -248,6 +267,28 @@ bool connector_list_tables(ConnectorAccess *access, const Snapshot *snapshot, co
     const Remote *remote = find_remote(access, snapshot, catalog, error);
     return remote != NULL &&
            discovery_list_tables(remote, schema, access->context->cancel, access->arena, tables, error);
+}
+
+bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot, CatalogListing *catalogs,
+                             size_t count, Error *error) {
+    Cancel *cancel = access->context->cancel;
+    Inquiry *inquiries = NEW_ARRAY(access->arena, Inquiry, count);
+    for (size_t index = 0; index < count; index++) {
+        const Remote *remote = find_remote(access, snapshot, catalogs[index].catalog, error);
+        TRY(remote);
+        inquiries[index] = lister_ask(remote, catalogs[index].catalog->id, catalogs[index].is_required);
+    }
+    for (size_t index = 0; index < count; index++) {
+        CatalogListing *entry = &catalogs[index];
+        entry->listing = lister_await(inquiries[index], access->connectors->metastore, cancel, access->arena,
+                                      &entry->failure);
+        TRY(cancel_check(cancel, error));
+        if (entry->listing == NULL && entry->is_required) {
+            *error = entry->failure;
+            return false;
+        }
+    }
+    return true;
 }
 
 const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,

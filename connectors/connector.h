@@ -3,7 +3,7 @@
  * the source for its rows. No error or plan that comes from here holds a secret. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "catalog/metastore.h"
 #include "connectors/listing.h"
 #include "engine/execution/context.h"
 #include "engine/plan/plan.h"
@@ -13,8 +13,9 @@
 typedef struct Connectors Connectors;
 
 /* Connects to nothing. It removes from the environment the variables in which client libraries look
- * for credentials, so call it before starting other threads. `budget` is the process's own. */
-MUST_USE Connectors *connectors_create(Budget *budget, Error *error);
+ * for credentials, so call it before starting other threads. `budget` is the process's own.
+ * The metastore is where foreign objects get their OIDs. */
+MUST_USE Connectors *connectors_create(Budget *budget, Metastore *metastore, Error *error);
 /* Every ConnectorAccess must be gone. Waits briefly for sources to be told, but not for a frozen one. */
 void connectors_destroy(Connectors *connectors);
 /* Closes the pools of a connection, letting running statements finish. Never blocks, and is harmless

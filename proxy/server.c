@@ -31,7 +31,7 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
         error_set_from_errno(error, "could not create directory \"%s\"", server->spill_directory);
         return NULL;
     }
-    TRY(server->connectors = connectors_create(server->budget, error));
+    TRY(server->connectors = connectors_create(server->budget, server->metastore, error));
     arena_add_cleanup(owner, server_close_connectors, server->connectors);
     TRY(server->alarms = alarm_clock_create(owner, error));
     TRY(server->planners = thread_pool_create("planner", PLANNING_THREAD_LIMIT, error));

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "connectors/mysql/listing.h"
 #include "connectors/mysql/result.h"
 #include "connectors/mysql/schema.h"
 
@@ -245,6 +246,10 @@ static bool describe_table(Link *link, Definition *definition, Arena *scratch, E
     return mysql_schema_describe(link, mysql_link(link)->flavor, definition, scratch, error);
 }
 
+static bool survey_server(Link *link, Survey *survey, Error *error) {
+    return mysql_listing_survey(link, mysql_link(link)->flavor, survey, error);
+}
+
 const Driver mysql_driver = {
     .type = "mysql",
     .connection_options = connection_options,
@@ -260,4 +265,6 @@ const Driver mysql_driver = {
     .list_tables = mysql_schema_list_tables,
     .fingerprint = mysql_schema_fingerprint,
     .describe = describe_table,
+    .stamp = mysql_listing_stamp,
+    .survey = survey_server,
 };

@@ -97,20 +97,18 @@ static const Mapping mappings[] = {
 };
 
 enum {
-    COLUMN_NAME,
     COLUMN_TYPE_NAME,
     COLUMN_DECLARATION,
     COLUMN_SIZE,
     COLUMN_SCALE,
     COLUMN_CHARACTER_SET,
+    COLUMN_NAME = MYSQL_TYPE_FIELD_COUNT,
     COLUMN_FIELD_COUNT,
 };
 
 static const char columns_query[] =
-    "SELECT column_name, CAST(data_type AS CHAR), CAST(column_type AS CHAR),"
-    " CAST(COALESCE(character_maximum_length, numeric_precision, 0) AS CHAR),"
-    " CAST(COALESCE(numeric_scale, 0) AS CHAR), COALESCE(character_set_name, '')"
-    " FROM information_schema.columns WHERE %s ORDER BY ordinal_position";
+    "SELECT " MYSQL_TYPE_FIELDS
+    ", column_name FROM information_schema.columns WHERE %s ORDER BY ordinal_position";
 static const char rows_query[] = "SELECT CAST(table_rows AS CHAR) FROM information_schema.tables WHERE %s";
 static const char indexes_query[] =
     "SELECT column_name, CAST(cardinality AS CHAR) FROM information_schema.statistics"
@@ -134,11 +132,30 @@ bool mysql_schema_list_tables(Link *link, const char *schema, Arena *arena, Stri
     return link_query_names(link, sql, arena, tables, error);
 }
 
-static bool is_listed(const char *names, const char *name, Arena *scratch) {
-    return strstr(names, arena_format(scratch, " %s ", name)) != NULL;
+static bool is_listed(const char *names, const char *name) {
+    for (const char *at = names; *name != '\0' && (at = strstr(at + 1, name)) != NULL;) {
+        if (at[-1] == ' ' && at[strlen(name)] == ' ') {
+            return true;
+        }
+    }
+    return false;
 }
 
-static Type map_type(const Mapping *mapping, const char *const *column) {
+static const Mapping *find_mapping(const char *const *column) {
+    for (const Mapping *mapping = mappings; mapping < mappings + COUNT_OF(mappings); mapping++) {
+        if (is_listed(mapping->names, column[COLUMN_TYPE_NAME])) {
+            return mapping;
+        }
+    }
+    return NULL;
+}
+
+Type mysql_schema_map_type(const char *const *column, Arena *arena, const char **unreadable_type) {
+    const Mapping *mapping = find_mapping(column);
+    if (mapping == NULL) {
+        *unreadable_type = arena_copy_string(arena, column[COLUMN_TYPE_NAME]);
+        return type_plain(TYPE_TEXT);
+    }
     int size = (int)strtol(column[COLUMN_SIZE], NULL, 10);
     bool is_unsigned = mapping->unsigned_type != TYPE_NONE && strstr(column[COLUMN_DECLARATION], " unsigned");
     bool is_bit = strcmp(column[COLUMN_TYPE_NAME], "bit") == 0;
@@ -156,30 +173,25 @@ static Type map_type(const Mapping *mapping, const char *const *column) {
                                                                     : type_plain(id);
 }
 
-static const ColumnForm *choose_text_form(const TextForms *forms, const char *const *column, Arena *scratch) {
-    if (is_listed(" enum set json uuid inet4 inet6 ", column[COLUMN_TYPE_NAME], scratch)) {
+static const ColumnForm *choose_text_form(const TextForms *forms, const char *const *column) {
+    if (is_listed(" enum set json uuid inet4 inet6 ", column[COLUMN_TYPE_NAME])) {
         return &forms->other;
     }
     if (strcmp(column[COLUMN_CHARACTER_SET], "utf8mb4") == 0) {
         return &forms->unicode;
     }
-    bool holds_ascii = is_listed(" ascii latin1 utf8 utf8mb3 ", column[COLUMN_CHARACTER_SET], scratch);
+    bool holds_ascii = is_listed(" ascii latin1 utf8 utf8mb3 ", column[COLUMN_CHARACTER_SET]);
     return holds_ascii ? &forms->narrow : &forms->other;
 }
 
-static void add_column(Definition *definition, Flavor flavor, const char *const *column, Arena *scratch) {
-    for (const Mapping *mapping = mappings; mapping < mappings + COUNT_OF(mappings); mapping++) {
-        if (is_listed(mapping->names, column[COLUMN_TYPE_NAME], scratch)) {
-            const ColumnForm *form = mapping->form != NULL
-                                         ? mapping->form
-                                         : choose_text_form(&text_forms[flavor], column, scratch);
-            definition_add_column(definition, column[COLUMN_NAME], map_type(mapping, column), form);
-            return;
-        }
-    }
-    TableColumn *added =
-        definition_add_column(definition, column[COLUMN_NAME], type_plain(TYPE_TEXT), &opaque_form);
-    added->unreadable_type = arena_copy_string(definition->arena, column[COLUMN_TYPE_NAME]);
+static void add_column(Definition *definition, Flavor flavor, const char *const *column) {
+    const Mapping *mapping = find_mapping(column);
+    const ColumnForm *form = mapping == NULL         ? &opaque_form
+                             : mapping->form != NULL ? mapping->form
+                                                     : choose_text_form(&text_forms[flavor], column);
+    const char *unreadable_type = NULL;
+    Type type = mysql_schema_map_type(column, definition->arena, &unreadable_type);
+    definition_add_column(definition, column[COLUMN_NAME], type, form)->unreadable_type = unreadable_type;
 }
 
 static const char *match_table(const Definition *definition, Arena *arena) {
@@ -200,7 +212,7 @@ bool mysql_schema_describe(Link *link, Flavor flavor, Definition *definition, Ar
     TRY(link_query_text(link, arena_format(scratch, columns_query, table), COLUMN_FIELD_COUNT, scratch, &rows,
                         error));
     FOR_EACH (column, rows) {
-        add_column(definition, flavor, column, scratch);
+        add_column(definition, flavor, column);
     }
     TRY(link_query_text(link, arena_format(scratch, rows_query, table), 1, scratch, &rows, error));
     FOR_EACH (count, rows) {

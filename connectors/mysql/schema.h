@@ -12,6 +12,19 @@ typedef enum Flavor {
     FLAVOR_COUNT,
 } Flavor;
 
+/* What to select from information_schema.columns to learn a type. */
+#define MYSQL_TYPE_FIELDS                                                      \
+    "CAST(data_type AS CHAR), CAST(column_type AS CHAR),"                      \
+    " CAST(COALESCE(character_maximum_length, numeric_precision, 0) AS CHAR)," \
+    " CAST(COALESCE(numeric_scale, 0) AS CHAR), COALESCE(character_set_name, '')"
+enum {
+    MYSQL_TYPE_FIELD_COUNT = 5
+};
+
+/* Our type for a column with those fields. If we have none, sets `*unreadable_type` to a copy of the source's
+ * name for it. */
+Type mysql_schema_map_type(const char *const *column, Arena *arena, const char **unreadable_type);
+
 MUST_USE bool mysql_schema_list(Link *link, Arena *arena, StringList *schemas, Error *error);
 MUST_USE bool mysql_schema_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                        Error *error);

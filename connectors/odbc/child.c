@@ -197,6 +197,46 @@ static MUST_USE bool list_names(Child *child, const char *schema, Error *error) 
     return true;
 }
 
+static SQLRETURN start_catalog_call(const Child *child, CatalogCall call, SQLCHAR *owner, SQLCHAR *table) {
+    SQLHSTMT statement = child->statement;
+    SQLCHAR *catalog = child->system.naming == NAMING_CATALOGS ? owner : NULL;
+    SQLCHAR *schema = child->system.naming == NAMING_SCHEMAS ? owner : NULL;
+    switch (call) {
+    case CALL_TABLES:
+        return SQLTables(statement, catalog, SQL_NTS, schema, SQL_NTS, NULL, SQL_NTS, NULL, SQL_NTS);
+    case CALL_COLUMNS:
+        return SQLColumns(statement, catalog, SQL_NTS, schema, SQL_NTS, table, SQL_NTS, NULL, SQL_NTS);
+    case CALL_PRIMARY_KEYS:
+        return SQLPrimaryKeys(statement, catalog, SQL_NTS, schema, SQL_NTS, table, SQL_NTS);
+    case CALL_FOREIGN_KEYS:
+        return SQLForeignKeys(statement, NULL, 0, NULL, 0, NULL, 0, catalog, SQL_NTS, schema, SQL_NTS, table,
+                              SQL_NTS);
+    default:
+        return SQLStatistics(statement, catalog, SQL_NTS, schema, SQL_NTS, table, SQL_NTS, SQL_INDEX_ALL,
+                             SQL_QUICK);
+    }
+}
+
+static MUST_USE bool call_catalog(Child *child, char *request, Error *error) {
+    char *schema = request + 1;
+    char *table = schema + strlen(schema) + 1;
+    SQLSMALLINT width;
+    TRY(open_statement(child, error));
+    SQLRETURN status = start_catalog_call(child, (CatalogCall)request[0], (SQLCHAR *)schema,
+                                          (SQLCHAR *)(*table == '\0' ? "%" : table));
+    TRY(check_statement(child, status, error));
+    TRY(check_statement(child, SQLNumResultCols(child->statement, &width), error));
+    while ((status = SQLFetch(child->statement)) != SQL_NO_DATA) {
+        TRY(check_statement(child, status, error));
+        for (int column = 1; column <= CATALOG_RESULT_WIDTH; column++) {
+            char cell[ODBC_NAME_BYTES] = "";
+            TRY(column > width || get_name(child, (SQLUSMALLINT)column, cell, error));
+            buffer_append(&child->reply, cell, strlen(cell) + 1);
+        }
+    }
+    return true;
+}
+
 static MUST_USE bool describe_result(Child *child, const char *sql, Error *error) {
     SQLSMALLINT count;
     TRY(execute(child, sql, error));
@@ -251,6 +291,8 @@ static MUST_USE bool serve_request(Child *child, Message request, Error *error) 
         return list_names(child, NULL, error);
     case REQUEST_TABLES:
         return list_names(child, request.body, error);
+    case REQUEST_CATALOG:
+        return call_catalog(child, request.body, error);
     case REQUEST_DESCRIBE:
         return describe_result(child, request.body, error);
     case REQUEST_START:

@@ -11,12 +11,11 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "connectors/odbc/listing.h"
 #include "connectors/odbc/mapping.h"
 #include "connectors/odbc/sqlite.h"
 #include "engine/vector/serialize.h"
 
-/* What we call the one schema of a source that has none. */
-#define ONLY_SCHEMA "main"
 #define EXIT_GRACE_NANOSECONDS NANOSECONDS_PER_SECOND
 #define EXIT_POLL_MICROSECONDS 2000
 
@@ -248,6 +247,35 @@ static bool odbc_list_tables(Link *link, const char *schema, Arena *arena, Strin
     return request_names(link, REQUEST_TABLES, schema, arena, tables, error);
 }
 
+OdbcSystem odbc_link_system(Link *link) {
+    return odbc_link(link)->system;
+}
+
+bool odbc_link_call_catalog(Link *link, CatalogCall call, const char *schema, const char *table, Arena *arena,
+                            TextRows *rows, Error *error) {
+    Buffer request = {0};
+    buffer_append_byte(&request, (char)call);
+    buffer_append(&request, schema, strlen(schema) + 1);
+    buffer_append_string(&request, table != NULL ? table : "");
+    Message reply;
+    bool succeeded =
+        exchange(odbc_link(link), REQUEST_CATALOG, request.data, request.length, arena, &reply, error);
+    buffer_free(&request);
+    TRY(succeeded);
+
+    const char *end = reply.body + reply.length;
+    for (const char *cell = reply.body; cell < end;) {
+        const char **row = NEW_ARRAY(arena, const char *, CATALOG_RESULT_WIDTH);
+        for (size_t field = 0; field < CATALOG_RESULT_WIDTH && cell < end; field++) {
+            size_t length = strlen(cell);
+            row[field] = length > 0 && utf8_is_text(cell, length) ? cell : NULL;
+            cell += length + 1;
+        }
+        ARRAY_PUSH(arena, rows, row);
+    }
+    return true;
+}
+
 /* From the description of an empty result rather than SQLColumns, with which it does not always agree:
  * it is a result's description that each fetch is checked against. */
 static bool odbc_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
@@ -297,4 +325,6 @@ const Driver odbc_driver = {
     .list_tables = odbc_list_tables,
     .fingerprint = odbc_fingerprint,
     .describe = odbc_describe,
+    .stamp = odbc_stamp,
+    .survey = odbc_survey,
 };

@@ -8,13 +8,26 @@
 enum {
     CHILD_SOCKET = 3,
     ODBC_NAME_BYTES = 1024,
+    CATALOG_RESULT_WIDTH = 13,
 };
+
+/* What we call the one schema of a source that has none. */
+#define ONLY_SCHEMA "main"
+
+typedef enum CatalogCall {
+    CALL_TABLES,
+    CALL_COLUMNS,
+    CALL_PRIMARY_KEYS,
+    CALL_FOREIGN_KEYS,
+    CALL_STATISTICS,
+} CatalogCall;
 
 typedef enum MessageKind {
     /* Request: its body -> that of its reply. Strings are terminated. */
     REQUEST_CONNECT,  /* the connection string -> OdbcSystem */
     REQUEST_SCHEMAS,  /* nothing -> strings */
     REQUEST_TABLES,   /* a schema -> strings */
+    REQUEST_CATALOG,  /* a CatalogCall in one byte, a schema, and a table or "" -> a string for each cell */
     REQUEST_DESCRIBE, /* a query -> an OdbcColumn for each column of its result */
     REQUEST_START,    /* a Fetch, its FetchColumns, their names, and the query -> nothing */
     REQUEST_READ,     /* nothing -> a serialized batch */

@@ -72,15 +72,22 @@ static Type parse_numeric_type(const char *declared) {
     return is_valid ? type_numeric((int)precision, (int)scale) : type_plain(TYPE_NUMERIC);
 }
 
-static void add_column(Definition *definition, const char *name, const char *declared, bool is_utf8) {
+static size_t find_mapping(const char *declared) {
     size_t index = 0;
     while (strcasestr(declared, mappings[index].word) == NULL) {
         index++;
     }
-    TypeId id = mappings[index].type;
-    const ColumnForm *form = mappings[index].form;
-    definition_add_column(definition, name,
-                          id == TYPE_NUMERIC ? parse_numeric_type(declared) : type_plain(id),
+    return index;
+}
+
+Type sqlite_map_type(const char *declared) {
+    TypeId id = mappings[find_mapping(declared)].type;
+    return id == TYPE_NUMERIC ? parse_numeric_type(declared) : type_plain(id);
+}
+
+static void add_column(Definition *definition, const char *name, const char *declared, bool is_utf8) {
+    const ColumnForm *form = mappings[find_mapping(declared)].form;
+    definition_add_column(definition, name, sqlite_map_type(declared),
                           form == &text_form && !is_utf8 ? &recoded_text_form : form);
 }
 

@@ -5,11 +5,16 @@
 
 #include "connectors/odbc/protocol.h"
 
-/* These three are methods of Driver. */
+/* These are methods of Driver. */
 MUST_USE bool sqlite_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                  Error *error);
 MUST_USE bool sqlite_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error);
 MUST_USE bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *error);
+MUST_USE bool sqlite_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error);
+MUST_USE bool sqlite_survey(Link *link, Survey *survey, Error *error);
+
+/* Our type for a column that was declared so. */
+Type sqlite_map_type(const char *declared);
 
 /* A value of a storage class that does not suit the column's type is an error. */
 MUST_USE bool sqlite_read_literal(const FetchColumn *column, const char *literal, size_t length, Arena *arena,

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "connectors/postgres/decode.h"
 #include "connectors/postgres/frames.h"
+#include "connectors/postgres/listing.h"
 #include "connectors/postgres/schema.h"
 
 enum {
@@ -279,4 +280,6 @@ const Driver postgres_driver = {
     .list_tables = postgres_list_tables,
     .fingerprint = postgres_fingerprint,
     .describe = postgres_describe,
+    .stamp = postgres_stamp,
+    .survey = postgres_survey,
 };

@@ -2,10 +2,6 @@
 
 #include <stdlib.h>
 
-enum {
-    INET_OID = 869
-};
-
 /* Any deterministic collation agrees with byte order on equality, but only "C" on order. */
 static const ColumnForm collated_text = {
     .exact = "$ COLLATE \"C\"", .nullness = "$", .equality = FIDELITY_EXACT};
@@ -14,14 +10,13 @@ static const ColumnForm case_blind_text = {.exact = "$ COLLATE \"C\"", .nullness
 static const ColumnForm name_form = {.exact = "$::text COLLATE \"C\"", .nullness = "$"};
 /* Its bytes sort unlike ours, and a constant that the encoding lacks would be an error. */
 static const ColumnForm recoded_text = {.nullness = "$"};
-/* The strings inside an array or a JSON value compare by the source's collation. */
-static const ColumnForm container_form = {.nullness = "$"};
+/* The strings inside an array or a JSON value compare by the source's collation, and some types, such as
+ * xid, have no order there. */
+static const ColumnForm opaque_form = {.nullness = "$"};
 /* A composite value IS NULL also when its fields all are. */
 static const ColumnForm other_as_text = {
     .fetched = "$::text", .exact = "$::text COLLATE \"C\"", .nullness = "$::text"};
 static const ColumnForm other_as_recoded_text = {.fetched = "$::text", .nullness = "$::text"};
-/* Its cast to text adds a mask that PostgreSQL does not otherwise show. */
-static const ColumnForm inet_as_text = {.fetched = "pg_catalog.abbrev($)", .nullness = "$"};
 
 /* The row count takes no lock on the table, and is right also before the first ANALYZE. */
 static const char table_query[] =
@@ -124,22 +119,33 @@ static const ColumnForm *choose_text_form(TypeId type, const char *collation, co
     return is_byte_order ? &plain_column_form : &collated_text;
 }
 
-static void add_column(Definition *definition, const char *const *column, const char *const *table) {
-    uint32_t oid = (uint32_t)strtoul(column[COLUMN_TYPE], NULL, 10);
-    TypeId id = type_find_by_oid(oid);
-    Type type = type_plain(TYPE_TEXT);
-    const ColumnForm *form = is_true(table[TABLE_IS_UTF8]) ? &other_as_text : &other_as_recoded_text;
-    if (id != TYPE_NONE) {
-        type = type_with_modifier(id, (int32_t)strtol(column[COLUMN_MODIFIER], NULL, 10));
-        bool is_text = type_info(id)->category == 'S';
-        bool is_container = type_is_array(id) || id == TYPE_JSON || id == TYPE_JSONB;
-        form = is_text        ? choose_text_form(id, column[COLUMN_COLLATION], table)
-               : is_container ? &container_form
-                              : &plain_column_form;
-    } else if (oid == INET_OID) {
-        form = &inet_as_text;
+/* An alias of oid would be given a name from our catalog, a record could not be decoded, and the others have
+ * no binary form. */
+static bool is_read_as_text(TypeId id) {
+    id = type_is_array(id) ? type_element_id(id) : id;
+    return id == TYPE_NONE || type_is_oid_alias(id) || id == TYPE_RECORD || id == TYPE_ACLITEM ||
+           id == TYPE_VOID || id == TYPE_NODE_TREE;
+}
+
+Type postgres_map_type(const char *oid, const char *modifier) {
+    TypeId id = type_find_by_oid((uint32_t)strtoul(oid, NULL, 10));
+    return is_read_as_text(id) ? type_plain(TYPE_TEXT)
+                               : type_with_modifier(id, (int32_t)strtol(modifier, NULL, 10));
+}
+
+static const ColumnForm *choose_form(TypeId id, const char *const *column, const char *const *table) {
+    if (type_info(id)->oid != strtoul(column[COLUMN_TYPE], NULL, 10)) {
+        return is_true(table[TABLE_IS_UTF8]) ? &other_as_text : &other_as_recoded_text;
     }
-    definition_add_column(definition, column[COLUMN_NAME], type, form);
+    if (type_info(id)->category == 'S') {
+        return choose_text_form(id, column[COLUMN_COLLATION], table);
+    }
+    return postgres_dialect.literals[id].form != NULL || id == TYPE_OID ? &plain_column_form : &opaque_form;
+}
+
+static void add_column(Definition *definition, const char *const *column, const char *const *table) {
+    Type type = postgres_map_type(column[COLUMN_TYPE], column[COLUMN_MODIFIER]);
+    definition_add_column(definition, column[COLUMN_NAME], type, choose_form(type.id, column, table));
 }
 
 /* `samples` is the text of arrays. No number, date or time has any of their punctuation in it. */
@@ -147,7 +153,7 @@ static void read_range(TableColumn *column, const char *samples, Arena *arena, A
     static const char punctuation[] = "{},\"";
     TypeId id = column->type.id;
     ColumnStatistics *statistics = &column->statistics;
-    if (type_info(id)->category != 'N' && type_info(id)->category != 'D') {
+    if ((type_info(id)->category != 'N' && type_info(id)->category != 'D') || id == TYPE_TIMETZ) {
         return;
     }
     for (size_t length; *(samples += strspn(samples, punctuation)) != '\0'; samples += length) {

@@ -4,11 +4,7 @@
 
 #include "base/clock.h"
 
-/* A frozen source must not hold every planning thread. So beyond this many, a thread waits only for as
- * long as the source keeps answering others. */
-enum {
-    PATIENT_ASKERS = 64
-};
+/* How long those beyond PATIENT_ASKERS wait after the last answer. */
 #define SILENCE_NANOSECONDS NANOSECONDS_PER_SECOND
 
 typedef enum Topic {

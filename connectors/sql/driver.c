@@ -1,6 +1,7 @@
 #include "connectors/sql/driver.h"
 
 #include <sys/socket.h>
+#include <xxhash.h>
 
 #include "base/utf8.h"
 #include "engine/types/numeric.h"
@@ -34,19 +35,19 @@ void link_report_unreachable(const char *reason, Error *error) {
     error_set(error, SQLSTATE_UNABLE_TO_CONNECT, "could not connect: %.*s", (int)length, reason);
 }
 
-static Fetch *fetch_of_text(const char *sql, size_t column_count, Arena *arena) {
+static Fetch *fetch_of_text(const char *sql, size_t column_count, bool is_last, Arena *arena) {
     FetchColumn *columns = NEW_ARRAY(arena, FetchColumn, column_count);
     for (size_t index = 0; index < column_count; index++) {
         columns[index] = (FetchColumn){.name = "of the source's catalog", .type = type_plain(TYPE_TEXT)};
     }
     Fetch *fetch = NEW(arena, Fetch);
-    *fetch = (Fetch){.sql = sql, .columns = columns, .column_count = column_count, .is_last = true};
+    *fetch = (Fetch){.sql = sql, .columns = columns, .column_count = column_count, .is_last = is_last};
     return fetch;
 }
 
 bool link_query_text(Link *link, const char *sql, size_t column_count, Arena *arena, TextRows *rows,
                      Error *error) {
-    TRY(link_start(link, fetch_of_text(sql, column_count, arena), error));
+    TRY(link_start(link, fetch_of_text(sql, column_count, !link->keeps_transaction, arena), error));
     Rows batch = {.arena = arena_create_child(arena)};
     *rows = (TextRows){0};
     while (!batch.is_last) {
@@ -85,6 +86,18 @@ bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *s
             buffer_append_byte(output, '\0');
         }
     }
+    return true;
+}
+
+void stamp_add(Stamp *stamp, const void *bytes, size_t length) {
+    stamp->is_known = true;
+    stamp->digest = XXH3_64bits_withSeed(bytes, length, stamp->digest);
+}
+
+bool link_query_stamp(Link *link, const char *sql, Arena *scratch, Stamp *stamp, Error *error) {
+    Buffer *bytes = buffer_create(scratch);
+    TRY(link_query_bytes(link, sql, 1, scratch, bytes, error));
+    stamp_add(stamp, bytes->data, bytes->length);
     return true;
 }
 

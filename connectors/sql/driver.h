@@ -32,7 +32,23 @@ typedef struct Rows {
     bool is_last;
 } Rows;
 
+/* What a source says about the state of all that a survey would find there. */
+typedef struct Stamp {
+    bool is_known;
+    uint64_t digest;           /* differs once anything has changed */
+    int64_t source_started_at; /* by clock_nanoseconds, if digests repeat after the source restarts */
+    bool is_doubtful;          /* something may yet change and leave the digest as it is */
+} Stamp;
+
+/* A quick stamp takes one round trip, and may differ for no reason. Only then is a thorough one asked for. */
+typedef enum StampDepth {
+    STAMP_QUICK,
+    STAMP_THOROUGH,
+    STAMP_DEPTH_COUNT,
+} StampDepth;
+
 typedef struct Driver Driver;
+typedef struct Survey Survey;
 
 /* Drivers embed this in a struct of their own. */
 typedef struct Link {
@@ -42,8 +58,12 @@ typedef struct Link {
      * may only mean that the link died while it was idle. */
     bool has_answered;
     atomic_bool is_interrupted;
-    const Fetch *fetch; /* the one whose rows are not all read yet, or NULL */
+    const Fetch *fetch;     /* the one whose rows are not all read yet, or NULL */
+    bool keeps_transaction; /* no fetch is the last */
 } Link;
+
+/* Leaves the stamp unknown if the source has none of that depth. */
+typedef bool StampMethod(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error);
 
 struct Driver {
     const char *type; /* as in CREATE CONNECTION */
@@ -72,6 +92,9 @@ struct Driver {
      * are cheap to get, and differ once a column's name, type or collation does. The second, the rest. */
     MUST_USE bool (*fingerprint)(Link *link, Definition *definition, Arena *scratch, Error *error);
     MUST_USE bool (*describe)(Link *link, Definition *definition, Arena *scratch, Error *error);
+
+    MUST_USE StampMethod *stamp;
+    MUST_USE bool (*survey)(Link *link, Survey *survey, Error *error);
 };
 
 extern const Driver postgres_driver;
@@ -90,7 +113,7 @@ void link_report_unreachable(const char *reason, Error *error);
 /* A small result whose columns are all text. A null is NULL. */
 typedef ARRAY(const char **) TextRows;
 
-/* Runs a query in a transaction of its own. */
+/* Runs a query in a transaction of its own, unless the link keeps one. */
 MUST_USE bool link_query_text(Link *link, const char *sql, size_t column_count, Arena *arena, TextRows *rows,
                               Error *error);
 /* The same for a query of one column with no nulls. */
@@ -99,6 +122,10 @@ MUST_USE bool link_query_names(Link *link, const char *sql, Arena *arena, String
 /* Appends every value of such a query's result. */
 MUST_USE bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *scratch,
                                Buffer *output, Error *error);
+
+/* Adds to the stamp the result of a query of one column with no nulls. */
+MUST_USE bool link_query_stamp(Link *link, const char *sql, Arena *scratch, Stamp *stamp, Error *error);
+void stamp_add(Stamp *stamp, const void *bytes, size_t length);
 
 /* For drivers that read a row at a time: gives `rows` a full-sized vector of each type, for vector_set. */
 void rows_allocate(Rows *rows, const Fetch *fetch);

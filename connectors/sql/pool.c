@@ -3,6 +3,8 @@
 #include <sys/queue.h>
 
 #include "base/clock.h"
+#include "base/map.h"
+#include "connectors/sql/lister.h"
 
 /* Firewalls forget quiet connections without a word, and using one then hangs instead of failing. */
 #define IDLE_LIMIT_NANOSECONDS (240 * NANOSECONDS_PER_SECOND)
@@ -26,6 +28,7 @@ struct Pool {
 
     pthread_mutex_t mutex;
     pthread_cond_t changed;
+    Map *listers; /* by catalog */
     size_t free_slots;
     TAILQ_HEAD(, Waiter) waiters;
     IdleLink *idle; /* a stack, so that the links in use are few and warm */
@@ -42,6 +45,7 @@ Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
     pool->definitions = definition_cache_create(arena);
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->changed, NULL);
+    pool->listers = map_create(arena);
     pool->free_slots = (size_t)options_number(options, "max_connections");
     TAILQ_INIT(&pool->waiters);
     pool->idle = NEW_ARRAY(arena, IdleLink, pool->free_slots);
@@ -79,6 +83,17 @@ Askers *pool_askers(Pool *pool) {
 
 DefinitionCache *pool_definitions(const Pool *pool) {
     return pool->definitions;
+}
+
+Lister *pool_lister(Pool *pool, ObjectId catalog) {
+    pthread_mutex_lock(&pool->mutex);
+    Lister *lister = map_get(pool->listers, &catalog, sizeof catalog);
+    if (lister == NULL) {
+        lister = lister_create(pool->arena);
+        map_put(pool->listers, &catalog, sizeof catalog, lister);
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    return lister;
 }
 
 OptionList pool_options(const Pool *pool) {
@@ -141,7 +156,7 @@ Link *pool_connect(Pool *pool, Error *error) {
 void pool_release(Pool *pool, Link *link) {
     pthread_mutex_lock(&pool->mutex);
     if (link != NULL && !pool->is_retired) {
-        link->has_answered = false;
+        link->has_answered = link->keeps_transaction = false;
         pool->idle[pool->idle_count++] = (IdleLink){.link = link, .since = clock_nanoseconds()};
         link = NULL;
     }

@@ -6,6 +6,7 @@
 
 #include "connectors/sql/driver.h"
 
+typedef struct Lister Lister;
 typedef struct Pool Pool;
 
 /* Takes over `arena`, which holds the complete options. The caller has the one reference. */
@@ -15,6 +16,12 @@ Pool *pool_hold(Pool *pool, Arena *holder);
 /* Closes the idle links and keeps no more, then drops the creator's reference. Blocks. */
 void pool_retire(Pool *pool);
 
+/* A frozen source must not hold every planning thread. So beyond this many, a thread waits only for as
+ * long as the source keeps answering others. */
+enum {
+    PATIENT_ASKERS = 64
+};
+
 /* The planning threads that wait for answers from the source. */
 typedef struct Askers {
     atomic_size_t count;
@@ -23,6 +30,8 @@ typedef struct Askers {
 
 Askers *pool_askers(Pool *pool);
 DefinitionCache *pool_definitions(const Pool *pool);
+/* Catalogs that share a pool still differ in their OIDs. */
+Lister *pool_lister(Pool *pool, ObjectId catalog);
 OptionList pool_options(const Pool *pool);
 
 /* Waits its turn for a slot, for `pool_timeout` at most. Whoever sets `*give_up` then calls pool_wake. */

@@ -31,7 +31,7 @@ static void sort_distinct(StringList *names) {
 }
 
 StringList run_list_builtins(const Run *run) {
-    FunctionList functions = function_find(NULL, run->arena);
+    FunctionList functions = function_find_with(run->request->context->added_functions, NULL, run->arena);
     FunctionList aggregates = aggregate_find(NULL, run->arena);
     ARRAY_EXTEND(run->arena, &functions, aggregates);
     StringList names = {0};
@@ -101,7 +101,7 @@ static void add_builtin(const Run *run, const Function *function, const char *ki
 }
 
 static void describe_builtins(const Run *run, const char *name) {
-    FunctionList functions = function_find(name, run->arena);
+    FunctionList functions = function_find_with(run->request->context->added_functions, name, run->arena);
     const char *scalar_kind = isalpha((unsigned char)name[0]) || name[0] == '_' ? "function" : "operator";
     FOR_EACH (function, functions) {
         add_builtin(run, function, function->set != NULL ? "set" : scalar_kind, AGGREGATE_PLAIN);

@@ -1,0 +1,123 @@
+#include "connectors/mysql/listing.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "connectors/sql/survey.h"
+
+/* The server counts the statements of each kind that it has begun since it started. */
+static const char counters_query[] =
+    "SHOW GLOBAL STATUS WHERE variable_name IN ('Uptime', 'Threads_running', 'Com_create_db', 'Com_drop_db',"
+    " 'Com_create_table', 'Com_alter_table', 'Com_rename_table', 'Com_drop_table', 'Com_create_view',"
+    " 'Com_drop_view', 'Com_create_index', 'Com_drop_index', 'Com_create_sequence', 'Com_drop_sequence',"
+    " 'Com_grant', 'Com_grant_role', 'Com_grant_roles', 'Com_revoke', 'Com_revoke_all', 'Com_revoke_role',"
+    " 'Com_revoke_roles', 'Com_drop_role', 'Com_flush', 'Com_analyze')";
+
+#define IS_SHOWN(schema) schema " NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')"
+/* Names that differ only in case must not be sorted as one. */
+#define IN_ORDER_OF(schema, table, part) \
+    " ORDER BY CAST(" schema " AS BINARY), CAST(" table " AS BINARY), " part
+#define NO_TEXT "CAST(NULL AS CHAR)"
+
+static const char schemas_query[] =
+    "SELECT schema_name, " NO_TEXT " FROM information_schema.schemata WHERE " IS_SHOWN("schema_name");
+
+static const char relations_query[] =
+    "SELECT table_schema, table_name, 'r', CAST(table_rows AS CHAR), " NO_TEXT ", table_comment"
+    " FROM information_schema.tables WHERE table_type <> 'VIEW' AND " IS_SHOWN("table_schema") //
+    " UNION ALL SELECT table_schema, table_name, 'v', NULL, view_definition, NULL"
+    " FROM information_schema.views WHERE " IS_SHOWN("table_schema");
+
+/* Only a relation with a column that we may select is given any. */
+#define COLUMNS_QUERY(default_text)                                                              \
+    "SELECT table_schema, table_name, column_name, CAST(NULLIF(is_nullable, 'YES') AS CHAR),"    \
+    " IF(extra LIKE '%auto_increment%', 'd', NULL), IF(generation_expression <> '', 'y', NULL)," \
+    " CAST(COALESCE(NULLIF(generation_expression, ''), " default_text ") AS CHAR),"              \
+    " CAST(column_comment AS CHAR), " MYSQL_TYPE_FIELDS " FROM information_schema.columns"       \
+    " WHERE (table_schema, table_name) IN (SELECT DISTINCT table_schema, table_name"             \
+    "  FROM information_schema.columns WHERE privileges LIKE '%select%' AND " IS_SHOWN(          \
+        "table_schema") ")"                                                                      \
+                        " AND " IS_SHOWN("table_schema") " ORDER BY ordinal_position"
+
+/* MariaDB gives every default as an expression, and MySQL gives a constant as its value. */
+#define MARIADB_DEFAULT "NULLIF(column_default, 'NULL')"
+#define MYSQL_DEFAULT \
+    "IF(column_default IS NULL OR extra LIKE '%DEFAULT_GENERATED%', column_default, QUOTE(column_default))"
+
+static const char indexes_query[] =
+    "SELECT table_schema, table_name, index_name, NULLIF(index_name, 'PRIMARY'), column_name,"
+    " IF(index_name = 'PRIMARY', 'p', IF(non_unique, '', 'u')), index_comment, " NO_TEXT ","
+    " IF(collation = 'D', '3', '0'), CAST(LOWER(index_type) AS CHAR), " NO_TEXT ", " NO_TEXT
+    " FROM information_schema.statistics WHERE " IS_SHOWN("table_schema") //
+    IN_ORDER_OF("table_schema", "table_name", "index_name, seq_in_index");
+
+/* A login that may only select can be shown a key's columns, but not its actions. */
+static const char foreign_keys_query[] =
+    "SELECT k.table_schema, k.table_name, k.constraint_name, k.constraint_name, k.column_name, " NO_TEXT
+    ", " NO_TEXT ", " NO_TEXT
+    ", k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name,"
+    " CAST(r.update_rule AS CHAR), CAST(r.delete_rule AS CHAR) FROM information_schema.key_column_usage k"
+    " LEFT JOIN (SELECT DISTINCT constraint_schema, constraint_name, update_rule, delete_rule"
+    "  FROM information_schema.referential_constraints) r USING (constraint_schema, constraint_name)"
+    " WHERE k.referenced_table_name IS NOT NULL AND " IS_SHOWN("k.table_schema") //
+    IN_ORDER_OF("k.table_schema", "k.table_name", "k.constraint_name, k.ordinal_position");
+
+#define CHECKS_QUERY(tables)                                                                         \
+    "SELECT constraint_schema, table_name, constraint_name, constraint_name, " NO_TEXT ", " NO_TEXT  \
+    ", " NO_TEXT ", CONCAT('(', check_clause, ')'), " NO_TEXT ", " NO_TEXT ", " NO_TEXT ", " NO_TEXT \
+    ", " NO_TEXT " FROM " tables " WHERE " IS_SHOWN("constraint_schema")
+
+static const struct {
+    const char *columns;
+    const char *checks; /* NULL if it keeps none */
+} flavored_queries[FLAVOR_COUNT] = {
+    [FLAVOR_MARIADB] = {.columns = COLUMNS_QUERY(MARIADB_DEFAULT),
+                        .checks = CHECKS_QUERY("information_schema.check_constraints")},
+    [FLAVOR_MYSQL] = {.columns = COLUMNS_QUERY(MYSQL_DEFAULT),
+                      .checks = CHECKS_QUERY("information_schema.check_constraints JOIN"
+                                             " information_schema.table_constraints"
+                                             " USING (constraint_schema, constraint_name)")},
+    [FLAVOR_OLD_MYSQL] = {.columns = COLUMNS_QUERY(MYSQL_DEFAULT)},
+};
+
+bool mysql_listing_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error) {
+    if (depth != STAMP_QUICK) {
+        return true;
+    }
+    TextRows counters;
+    TRY(link_query_text(link, counters_query, 2, scratch, &counters, error));
+    FOR_EACH (counter, counters) {
+        int64_t number = counter[1] == NULL ? 0 : strtoll(counter[1], NULL, 10);
+        if (strcmp(counter[0], "Uptime") == 0) {
+            stamp->source_started_at = clock_nanoseconds() - number * NANOSECONDS_PER_SECOND;
+        } else if (strcmp(counter[0], "Threads_running") == 0) {
+            /* Another statement may be one that was counted, and has yet to take effect. */
+            stamp->is_doubtful = number > 1;
+        } else {
+            stamp_add(stamp, &number, sizeof number);
+        }
+    }
+    return true;
+}
+
+static void set_type(ListedColumn *column, const char *const *fields, Arena *arena) {
+    column->type = mysql_schema_map_type(fields, arena, &column->unreadable_type);
+}
+
+bool mysql_listing_survey(Link *link, Flavor flavor, Survey *survey, Error *error) {
+    SurveyQueries queries = {.schemas = schemas_query,
+                             .relations = relations_query,
+                             .columns = flavored_queries[flavor].columns,
+                             .indexes = indexes_query,
+                             .keys = foreign_keys_query,
+                             .drops_columnless = true,
+                             .type_field_count = MYSQL_TYPE_FIELD_COUNT,
+                             .set_type = set_type};
+    TRY(survey_by_queries(survey, link, &queries, error));
+    const char *checks_query = flavored_queries[flavor].checks;
+    TextRows checks = {0};
+    TRY(checks_query == NULL ||
+        link_query_text(link, checks_query, KEY_FIELD_COUNT, survey->scratch, &checks, error));
+    survey_add_keys(survey, checks);
+    return true;
+}

@@ -1,0 +1,11 @@
+/* link.h: what the rest of the ODBC driver may ask of a link, beyond the methods of Driver. Unlike those,
+ * these leave the link usable after a failure whose code is SQLSTATE_FDW_ERROR. */
+#pragma once
+
+#include "connectors/odbc/protocol.h"
+
+OdbcSystem odbc_link_system(Link *link);
+/* The result of a catalog function, cut or padded to CATALOG_RESULT_WIDTH. `table` is NULL for all of a
+ * schema's. */
+MUST_USE bool odbc_link_call_catalog(Link *link, CatalogCall call, const char *schema, const char *table,
+                                     Arena *arena, TextRows *rows, Error *error);

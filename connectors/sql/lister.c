@@ -1,0 +1,339 @@
+#include "connectors/sql/lister.h"
+
+#include <stdlib.h>
+
+#include "connectors/sql/survey.h"
+
+/* How long a source has to show that it is there, and the same if it did not the last time. */
+#define REACH_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
+#define SECOND_CHANCE_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
+/* After this, a source that answered at first is taken to have frozen. */
+#define SURVEY_LIMIT_NANOSECONDS (600 * NANOSECONDS_PER_SECOND)
+/* A source tells in whole seconds how long it has been up. */
+#define START_TOLERANCE_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
+
+enum {
+    /* A listing that no stamp vouches for is kept this many times as long as it took to make. */
+    DOUBTFUL_LIFE_FACTOR = 10
+};
+
+/* A listing that statements share. */
+typedef struct Edition {
+    Arena *arena;
+    atomic_size_t references;
+    int64_t doubted_at;
+    Listing listing;
+    pthread_mutex_t mutex;
+    bool is_finished; /* by the first statement to take it: an I/O thread may outlive the metastore */
+} Edition;
+
+/* An edition, and the stamps that the source gave while it was known to be right. */
+typedef struct Knowledge {
+    Edition *edition;
+    Stamp stamps[STAMP_DEPTH_COUNT];
+} Knowledge;
+
+typedef struct Round {
+    LeaseJob job;
+    Lister *lister;
+    Remote remote; /* with only what another round needs */
+    Arena *owner;  /* destroying it calls the round off */
+    Arena *arena;  /* the I/O thread's */
+    Knowledge knowledge;
+
+    /* Guarded by the lister's mutex. */
+    uint64_t number;
+    int64_t started_at;
+    int64_t answered_at; /* or 0 */
+} Round;
+
+struct Lister {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    Round *round; /* the one that runs, or NULL */
+    uint64_t last_started;
+    uint64_t last_wanted;
+    uint64_t last_ended;
+    Knowledge knowledge;
+    bool has_failed; /* in the last round that ended */
+    Error failure;
+    bool was_silent; /* in that round, or one that was called off since */
+};
+
+static void release_edition(void *resource) {
+    Edition *edition = resource;
+    if (edition != NULL && atomic_fetch_sub(&edition->references, 1) == 1) {
+        pthread_mutex_destroy(&edition->mutex);
+        arena_destroy(edition->arena);
+    }
+}
+
+static Edition *retain_edition(Edition *edition) {
+    if (edition != NULL) {
+        atomic_fetch_add(&edition->references, 1);
+    }
+    return edition;
+}
+
+static Edition *hold_edition(Edition *edition, Arena *holder) {
+    arena_add_cleanup(holder, release_edition, retain_edition(edition));
+    return edition;
+}
+
+static void destroy_lister(void *resource) {
+    Lister *lister = resource;
+    release_edition(lister->knowledge.edition);
+    pthread_cond_destroy(&lister->changed);
+    pthread_mutex_destroy(&lister->mutex);
+}
+
+Lister *lister_create(Arena *owner) {
+    Lister *lister = NEW(owner, Lister);
+    pthread_mutex_init(&lister->mutex, NULL);
+    pthread_cond_init(&lister->changed, NULL);
+    arena_add_cleanup(owner, destroy_lister, lister);
+    return lister;
+}
+
+/* The I/O thread's side. */
+
+static bool vouches_for(const Edition *edition, Stamp then, Stamp now) {
+    TRY(edition != NULL && now.is_known && then.is_known && now.digest == then.digest);
+    TRY(llabs(now.source_started_at - then.source_started_at) <= START_TOLERANCE_NANOSECONDS);
+    return !then.is_doubtful || (now.is_doubtful && clock_nanoseconds() < edition->doubted_at);
+}
+
+static MUST_USE Edition *survey_source(Link *link, Arena *holder, Error *error) {
+    Arena *arena = arena_create();
+    Edition *edition = NEW(arena, Edition);
+    edition->arena = arena;
+    pthread_mutex_init(&edition->mutex, NULL);
+    hold_edition(edition, holder);
+
+    int64_t started_at = clock_nanoseconds();
+    Arena *scratch = arena_create_child(holder);
+    Survey survey = survey_start(&edition->listing, arena, scratch);
+    link->keeps_transaction = true;
+    TRY(link->driver->survey(link, &survey, error));
+    edition->doubted_at = clock_nanoseconds() + DOUBTFUL_LIFE_FACTOR * (clock_nanoseconds() - started_at);
+    return edition;
+}
+
+static void note_answer(Round *round) {
+    pthread_mutex_lock(&round->lister->mutex);
+    round->answered_at = clock_nanoseconds();
+    pthread_mutex_unlock(&round->lister->mutex);
+}
+
+/* Stamps come before the survey, so a change during it shows in the next round. */
+static bool run_round(LeaseJob *job, Link *link, Error *error) {
+    Round *round = CONTAINER_OF(job, Round, job);
+    Knowledge *knowledge = &round->knowledge;
+    for (StampDepth depth = 0; depth < STAMP_DEPTH_COUNT; depth++) {
+        Stamp stamp = {0};
+        TRY(link->driver->stamp(link, depth, round->arena, &stamp, error));
+        if (depth == STAMP_QUICK) {
+            note_answer(round);
+        }
+        if (vouches_for(knowledge->edition, knowledge->stamps[depth], stamp)) {
+            return true;
+        }
+        knowledge->stamps[depth] = stamp;
+    }
+    knowledge->edition = survey_source(link, round->arena, error);
+    return knowledge->edition != NULL;
+}
+
+static void start_round(Lister *lister, const Remote *remote);
+
+/* Like start_round, it is called with the mutex held. */
+static void close_round(Lister *lister) {
+    Round *round = lister->round;
+    lister->round = NULL;
+    lister->was_silent =
+        round->answered_at == 0 && clock_nanoseconds() - round->started_at >= REACH_NANOSECONDS;
+    arena_destroy(round->owner);
+}
+
+static void end_round(LeaseJob *job, const Error *error) {
+    Round *round = CONTAINER_OF(job, Round, job);
+    Lister *lister = round->lister;
+    Edition *outdated = NULL;
+    pthread_mutex_lock(&lister->mutex);
+    if (lister->round == round) {
+        lister->last_ended = round->number;
+        lister->has_failed = error != NULL;
+        if (error != NULL) {
+            lister->failure = *error;
+        } else {
+            outdated = lister->knowledge.edition;
+            lister->knowledge = round->knowledge;
+            retain_edition(lister->knowledge.edition);
+        }
+        close_round(lister);
+        if (lister->last_wanted > lister->last_started) {
+            start_round(lister, &round->remote);
+        }
+        pthread_cond_broadcast(&lister->changed);
+    }
+    pthread_mutex_unlock(&lister->mutex);
+    release_edition(outdated);
+}
+
+static void start_round(Lister *lister, const Remote *remote) {
+    Arena *owner = arena_create();
+    Lease *lease = lease_set_find(lease_set_create(remote->threads, owner), remote->pool, remote->label);
+    Arena *arena = lease_create_arena(lease);
+    Round *round = NEW(arena, Round);
+    *round = (Round){
+        .job = {.run = run_round, .end = end_round},
+        .lister = lister,
+        .remote = {.label = arena_copy_string(arena, remote->label),
+                   .pool = remote->pool,
+                   .threads = remote->threads},
+        .owner = owner,
+        .arena = arena,
+        .knowledge = lister->knowledge,
+        .number = ++lister->last_started,
+        .started_at = clock_nanoseconds(),
+    };
+    hold_edition(round->knowledge.edition, arena);
+    lister->round = round;
+    lease_announce(lease, &round->job);
+    lease_submit(lease, &round->job);
+}
+
+/* The statement's side. */
+
+static int64_t connect_timeout(const Remote *remote) {
+    return options_number(pool_options(remote->pool), "connect_timeout") * NANOSECONDS_PER_SECOND;
+}
+
+/* When the round that runs is given up. */
+static int64_t find_limit(const Round *round) {
+    return round->answered_at != 0 ? round->answered_at + SURVEY_LIMIT_NANOSECONDS
+                                   : round->started_at + connect_timeout(&round->remote);
+}
+
+/* When a statement goes on without it, if that can do without the catalog. */
+static int64_t find_end_of_patience(const Lister *lister) {
+    const Round *round = lister->round;
+    if (round->answered_at != 0) {
+        return round->answered_at + connect_timeout(&round->remote);
+    }
+    return round->started_at + (lister->was_silent ? SECOND_CHANCE_NANOSECONDS : REACH_NANOSECONDS);
+}
+
+Inquiry lister_ask(const Remote *remote, ObjectId catalog, bool is_required) {
+    Lister *lister = pool_lister(remote->pool, catalog);
+    pthread_mutex_lock(&lister->mutex);
+    uint64_t wanted = lister->last_wanted = lister->last_started + 1;
+    if (lister->round != NULL && clock_nanoseconds() >= find_limit(lister->round)) {
+        close_round(lister);
+        lister->was_silent = true;
+    }
+    if (lister->round == NULL) {
+        start_round(lister, remote);
+    }
+    pthread_mutex_unlock(&lister->mutex);
+    return (Inquiry){
+        .remote = remote, .catalog = catalog, .is_required = is_required, .lister = lister, .round = wanted};
+}
+
+static void wake_waiters(void *context) {
+    Lister *lister = context;
+    pthread_mutex_lock(&lister->mutex);
+    pthread_cond_broadcast(&lister->changed);
+    pthread_mutex_unlock(&lister->mutex);
+}
+
+static void wait_for_round(Inquiry inquiry, bool is_patient, const Cancel *cancel) {
+    Lister *lister = inquiry.lister;
+    while (lister->last_ended < inquiry.round && !cancel_is_requested(cancel)) {
+        int64_t deadline = is_patient ? find_limit(lister->round) : find_end_of_patience(lister);
+        if (clock_nanoseconds() >= deadline) {
+            return;
+        }
+        clock_wait_until(&lister->changed, &lister->mutex, deadline);
+    }
+}
+
+static MUST_USE Edition *take_outcome(Inquiry inquiry, Arena *holder, Error *error) {
+    const Lister *lister = inquiry.lister;
+    bool has_ended = lister->last_ended >= inquiry.round;
+    if (has_ended && lister->has_failed) {
+        *error = lister->failure;
+        return NULL;
+    }
+    if (!has_ended && lister->round->answered_at == 0) {
+        FAIL(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source is not answering", inquiry.remote->label);
+    }
+    /* A source whose every survey is slow would otherwise never be shown. */
+    if (has_ended || (!inquiry.is_required && lister->knowledge.edition != NULL)) {
+        return hold_edition(lister->knowledge.edition, holder);
+    }
+    error_set(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source has not finished listing its tables",
+              inquiry.remote->label);
+    error_set_hint(error, "They will be shown once it has. See the connection's option connect_timeout.");
+    return NULL;
+}
+
+static void gather_names(const ListedSchema *schema, ListedRelation *relation, Arena *arena,
+                         ForeignNameList *names) {
+    ForeignName name = {.schema = schema->name, .relation = relation->name};
+    ARRAY_PUSH(arena, names,
+               (ForeignName){FOREIGN_RELATION, name.schema, name.relation, NULL, &relation->oid});
+    FOR_EACH (index, relation->indexes) {
+        ARRAY_PUSH(arena, names,
+                   (ForeignName){FOREIGN_INDEX, name.schema, name.relation, index->name, &index->oid});
+    }
+    FOR_EACH (key, relation->keys) {
+        ARRAY_PUSH(arena, names,
+                   (ForeignName){FOREIGN_KEY, name.schema, name.relation, key->name, &key->oid});
+    }
+}
+
+static MUST_USE bool number_listing(Listing *listing, Metastore *metastore, ObjectId catalog, Error *error) {
+    Arena *scratch = arena_create();
+    ForeignNameList names = {0};
+    FOR_EACH (schema, listing->schemas) {
+        ARRAY_PUSH(scratch, &names,
+                   (ForeignName){.kind = FOREIGN_SCHEMA, .schema = schema->name, .oid = &schema->oid});
+        FOR_EACH (relation, schema->relations) {
+            gather_names(schema, relation, scratch, &names);
+        }
+    }
+    bool is_numbered = metastore_number_names(metastore, catalog, names, error);
+    arena_destroy(scratch);
+    return is_numbered;
+}
+
+static MUST_USE bool finish_edition(Edition *edition, Metastore *metastore, ObjectId catalog, Error *error) {
+    pthread_mutex_lock(&edition->mutex);
+    if (!edition->is_finished && number_listing(&edition->listing, metastore, catalog, error)) {
+        listing_finish(&edition->listing, edition->arena);
+        edition->is_finished = true;
+    }
+    bool is_finished = edition->is_finished;
+    pthread_mutex_unlock(&edition->mutex);
+    return is_finished;
+}
+
+const Listing *lister_await(Inquiry inquiry, Metastore *metastore, Cancel *cancel, Arena *holder,
+                            Error *error) {
+    Lister *lister = inquiry.lister;
+    Askers *askers = pool_askers(inquiry.remote->pool);
+    CancelListener listener = {.notify = wake_waiters, .context = lister};
+    cancel_listen(cancel, &listener);
+    bool has_place = atomic_fetch_add(&askers->count, 1) < PATIENT_ASKERS;
+
+    pthread_mutex_lock(&lister->mutex);
+    wait_for_round(inquiry, inquiry.is_required && has_place, cancel);
+    Edition *edition = take_outcome(inquiry, holder, error);
+    pthread_mutex_unlock(&lister->mutex);
+
+    askers->count--;
+    cancel_unlisten(cancel, &listener);
+    TRY(edition != NULL && finish_edition(edition, metastore, inquiry.catalog, error));
+    return &edition->listing;
+}

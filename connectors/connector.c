@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "connectors/lake/lake.h"
+#include "connectors/read_view.h"
 #include "connectors/sql/discovery.h"
 #include "connectors/sql/lister.h"
 
@@ -30,6 +31,7 @@ struct ConnectorAccess {
     Connectors *connectors;
     const StatementContext *context;
     Arena *arena;
+    ReadView *view;   /* or NULL */
     LeaseSet *leases; /* NULL until a source is named */
     ARRAY(Remote *) remotes;
 };
@@ -149,6 +151,10 @@ ConnectorAccess *connector_access_create(Connectors *connectors, const Statement
     return access;
 }
 
+void connector_access_use_view(ConnectorAccess *access, ReadView *view) {
+    access->view = view;
+}
+
 static void append_options(Buffer *key, OptionList options) {
     FOR_EACH (option, options) {
         buffer_append(key, option.key, strlen(option.key) + 1);
@@ -206,6 +212,8 @@ static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *sna
         .name = arena_copy_string(arena, catalog->name),
         .label = arena_format(arena, "catalog \"%s\" (connection \"%s\")", catalog->name, connection->name),
         .pool = pool,
+        .pin =
+            access->view != NULL ? read_view_find_pin(access->view, pool, access->connectors->threads) : NULL,
         .leases = access->leases,
         .threads = access->connectors->threads,
         .process_budget = access->connectors->budget,
@@ -293,6 +301,10 @@ bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot, 
 
 const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
                                   Error *error) {
-    return lake_open_table(access->connectors->lake, location, options, access->context, access->arena,
-                           error);
+    const Table *table =
+        lake_open_table(access->connectors->lake, location, options, access->context, access->arena, error);
+    TRY(table);
+    TRY(access->view == NULL ||
+        read_view_check_files(access->view, location, lake_table_version(table), error));
+    return table;
 }

@@ -1,6 +1,7 @@
 #include "connectors/lake/lake.h"
 
 #include <strings.h>
+#include <xxhash.h>
 
 #include "connectors/lake/footer_cache.h"
 #include "connectors/lake/scan.h"
@@ -81,4 +82,15 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
     }
     TRY(lake_table_describe(table, &context->environment, arena, error));
     return &table->table;
+}
+
+uint64_t lake_table_version(const Table *table) {
+    const LakeTable *lake_table = CONTAINER_OF(table, const LakeTable, table);
+    uint64_t version = 0;
+    for (size_t index = 0; index < lake_table->file_count; index++) {
+        const StoreFile *file = lake_table->files[index].location;
+        version = XXH3_64bits_withSeed(file->path, strlen(file->path), version);
+        version = XXH3_64bits_withSeed(file->version, strlen(file->version), version);
+    }
+    return version;
 }

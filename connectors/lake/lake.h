@@ -15,3 +15,5 @@ Lake *lake_create(Budget *budget, Arena *owner);
  * `format`. The table lives as long as `arena`. Reads footers, so never call it on an event loop. */
 MUST_USE const Table *lake_open_table(Lake *lake, const char *location, OptionList options,
                                       const StatementContext *context, Arena *arena, Error *error);
+/* Differs between two tables opened at one location if their files do. */
+uint64_t lake_table_version(const Table *table);

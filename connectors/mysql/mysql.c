@@ -17,6 +17,7 @@ enum {
 typedef struct MysqlLink {
     Link link;
     MYSQL *connection;
+    unsigned long session_id;
     OptionList options;
     Flavor flavor;
     bool is_in_transaction;
@@ -149,7 +150,9 @@ static Link *connect_link(OptionList options, Error *error) {
     mysql->link.driver = &mysql_driver;
     /* The library closes its own on an error, and an interrupt must not hit whatever gets the number next. */
     mysql->link.socket = fcntl(connection->net.fd, F_DUPFD_CLOEXEC, 0);
+    mysql->link.survives_errors = true;
     mysql->connection = connection;
+    mysql->session_id = mysql_thread_id(connection);
     mysql->options = options;
     mysql->flavor = find_flavor(connection);
     mysql->statement_arena = arena_create();
@@ -203,7 +206,7 @@ static bool read_rows(Link *link, Rows *rows, Error *error) {
 /* Only another connection can tell the server to stop. `what` is QUERY or CONNECTION. */
 static void kill_at_source(MysqlLink *mysql, const char *what) {
     char sql[64];
-    snprintf(sql, sizeof sql, "KILL %s %lu", what, mysql_thread_id(mysql->connection));
+    snprintf(sql, sizeof sql, "KILL %s %lu", what, mysql->session_id);
     Error error;
     MYSQL *messenger = open_connection(mysql->options, &error);
     if (messenger == NULL) {
@@ -214,10 +217,13 @@ static void kill_at_source(MysqlLink *mysql, const char *what) {
     mysql_close(messenger);
 }
 
+static void cancel_query(Link *link) {
+    kill_at_source(mysql_link(link), "QUERY");
+}
+
 static bool abandon_fetch(Link *link, Error *error) {
-    MysqlLink *mysql = mysql_link(link);
-    kill_at_source(mysql, "QUERY");
-    close_statement(mysql);
+    cancel_query(link);
+    close_statement(mysql_link(link));
     return true;
 }
 
@@ -259,6 +265,7 @@ const Driver mysql_driver = {
     .start = start_fetch,
     .read = read_rows,
     .abandon = abandon_fetch,
+    .cancel = cancel_query,
     .end_transaction = end_transaction,
     .close = close_link,
     .list_schemas = mysql_schema_list,

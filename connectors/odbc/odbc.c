@@ -187,6 +187,8 @@ static Link *odbc_connect(OptionList options, Error *error) {
     }
     limit_waiting(&odbc->link, 0);
     memcpy(&odbc->system, reply.body, LESSER(reply.length, sizeof odbc->system));
+    /* Another driver may roll back without a word. */
+    odbc->link.survives_errors = odbc->system.product == PRODUCT_SQLITE;
     return &odbc->link;
 }
 

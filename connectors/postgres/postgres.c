@@ -93,6 +93,7 @@ static Link *postgres_connect(OptionList options, Error *error) {
     PostgresLink *postgres = memory_alloc(sizeof *postgres);
     postgres->link.driver = &postgres_driver;
     postgres->link.socket = PQsocket(connection);
+    postgres->link.survives_errors = true;
     postgres->connection = connection;
     postgres->cancel = PQgetCancel(connection);
     postgres->channel = (Channel){.socket = PQsocket(connection), .tls = PQsslStruct(connection, "OpenSSL")};
@@ -221,16 +222,16 @@ static MUST_USE bool await_replies(PostgresLink *postgres, bool ignores_errors, 
 }
 
 /* It returns only once the server has signalled its backend, so it cannot hit a later query. */
-static void cancel_query(PostgresLink *postgres) {
+static void postgres_cancel(Link *link) {
     char reason[256];
-    if (!PQcancel(postgres->cancel, reason, sizeof reason)) {
+    if (!PQcancel(postgres_link(link)->cancel, reason, sizeof reason)) {
         log_warning("could not cancel a query at a source: %.*s", (int)strcspn(reason, "\n"), reason);
     }
 }
 
 static bool postgres_abandon(Link *link, Error *error) {
     PostgresLink *postgres = postgres_link(link);
-    cancel_query(postgres);
+    postgres_cancel(link);
     TRY(await_replies(postgres, true, error));
     if (postgres->has_savepoint) {
         queue_simple_query(postgres, "ROLLBACK TO headgate");
@@ -258,7 +259,7 @@ static bool postgres_end_transaction(Link *link, Error *error) {
 static void postgres_close(Link *link) {
     PostgresLink *postgres = postgres_link(link);
     if (link->is_interrupted && postgres->awaited_replies > 0) {
-        cancel_query(postgres);
+        postgres_cancel(link);
     }
     PQfreeCancel(postgres->cancel);
     PQfinish(postgres->connection);
@@ -274,6 +275,7 @@ const Driver postgres_driver = {
     .start = postgres_start,
     .read = postgres_read,
     .abandon = postgres_abandon,
+    .cancel = postgres_cancel,
     .end_transaction = postgres_end_transaction,
     .close = postgres_close,
     .list_schemas = postgres_list_schemas,

@@ -1,6 +1,6 @@
 /* driver.h: what a kind of source must do, and the few steps that all kinds share. A link is one open
  * connection to a source. Its methods block, so only an I/O thread calls them, one at a time. After
- * any of them fails the link is only closed. */
+ * any of them fails the link is closed, unless it survives errors: then its fetch may be abandoned. */
 #pragma once
 
 #include "connectors/sql/definition.h"
@@ -59,6 +59,7 @@ typedef struct Link {
     bool has_answered;
     atomic_bool is_interrupted;
     const Fetch *fetch;     /* the one whose rows are not all read yet, or NULL */
+    bool survives_errors;   /* its transaction does, as long as the connection lasts */
     bool keeps_transaction; /* no fetch is the last */
 } Link;
 
@@ -81,6 +82,9 @@ struct Driver {
     MUST_USE bool (*read)(Link *link, Rows *rows, Error *error);
     /* Stops the query and discards the rest of its rows. The transaction and its snapshot go on. */
     MUST_USE bool (*abandon)(Link *link, Error *error);
+    /* Makes the query fail that the link may be running, and spares its transaction. Another thread calls
+     * this while the link is in use. NULL if there is no way. */
+    void (*cancel)(Link *link);
     MUST_USE bool (*end_transaction)(Link *link, Error *error);
     /* If the link was interrupted, this also stops its query at the source. */
     void (*close)(Link *link);

@@ -9,13 +9,14 @@
  * 3. Once a job fails, so do the lease's later ones: they could not see the same snapshot.
  * 4. The statement never waits for an I/O thread to let go. The set, and every job's memory with it,
  *    lasts until the last of them has. So a job must refer to nothing that is the statement's.
+ * 5. A lease with a pin takes its turn on the pin's link in place of a slot, and leaves the transaction
+ *    open. To spare the snapshot, an unwanted job is cancelled, and interrupted only if that fails.
  *
  * Nothing here blocks, and any thread may call it. */
 #pragma once
 
 #include "base/clock.h"
-#include "connectors/sql/io_threads.h"
-#include "connectors/sql/pool.h"
+#include "connectors/sql/pin.h"
 
 /* How long a link is held for a statement that makes no use of it, and how often its holder looks
  * whether someone else wants it. */
@@ -42,15 +43,17 @@ struct LeaseJob {
 /* Destroying `owner` withdraws every job and gives back every link. */
 LeaseSet *lease_set_create(IoThreads *threads, Arena *owner);
 
-/* These three are for one thread, before any job is submitted. `label` names the source in errors. A job
- * lies in an arena from the second, which lasts as long as the set. */
-Lease *lease_set_find(LeaseSet *set, Pool *pool, const char *label);
+/* These three are for one thread, before any job is submitted. `label` names the source in errors, and
+ * `pin` may be NULL. A job lies in an arena from the second, which lasts as long as the set. */
+Lease *lease_set_find(LeaseSet *set, Pool *pool, Pin *pin, const char *label);
 Arena *lease_create_arena(Lease *lease);
 void lease_announce(Lease *lease, LeaseJob *job);
 
 void lease_submit(Lease *lease, LeaseJob *job);
 /* The job's result is not wanted. If no other job needs the link, this interrupts it. */
 void lease_withdraw(Lease *lease, LeaseJob *job);
-/* For the running job: whether it is the lease's last, and whether anyone waits for it to end. */
+/* For the running job: whether the transaction ends with it, whether its result is still wanted, and
+ * whether anyone waits for it to end. */
 bool lease_is_on_last_job(const Lease *lease);
+bool lease_is_wanted(Lease *lease);
 bool lease_is_awaited(Lease *lease);

@@ -167,3 +167,12 @@ void pool_release(Pool *pool, Link *link) {
         pool->driver->close(link);
     }
 }
+
+void pool_give_back(Pool *pool, Link *link, bool is_sound) {
+    Error ignored; /* closing the link ends its transaction just as well */
+    if (link != NULL && (!is_sound || !link->driver->end_transaction(link, &ignored))) {
+        link->driver->close(link);
+        link = NULL;
+    }
+    pool_release(pool, link);
+}

@@ -133,7 +133,7 @@ static bool run_stream(LeaseJob *job, Link *link, Error *error) {
     FetchStream *stream = CONTAINER_OF(job, FetchStream, job);
     stream->fetch.is_last = lease_is_on_last_job(stream->lease);
     TRY(link_start(link, &stream->fetch, error));
-    while (link->fetch != NULL && !link->is_interrupted) {
+    while (link->fetch != NULL && lease_is_wanted(stream->lease)) {
         Parcel *parcel = take_empty_parcel(stream);
         if (parcel == NULL) {
             break;
@@ -238,7 +238,7 @@ static Fetch copy_fetch(Fetch fetch, Arena *arena) {
 }
 
 FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_estimate) {
-    Lease *lease = lease_set_find(remote->leases, remote->pool, remote->label);
+    Lease *lease = lease_set_find(remote->leases, remote->pool, remote->pin, remote->label);
     Arena *arena = lease_create_arena(lease);
     FetchStream *stream = NEW(arena, FetchStream);
     stream->source.methods = &stream_methods;

@@ -1,0 +1,10 @@
+/* read_view.h: what a ReadView remembers of a transaction's reads. Only connector.c includes this, and only
+ * while a statement of that transaction is being planned, so one thread uses a view at a time. */
+#pragma once
+
+#include "connectors/sql/pin.h"
+
+/* The same one for each pool, as long as the view lasts. */
+Pin *read_view_find_pin(ReadView *view, Pool *pool, IoThreads *threads);
+/* Fails if the files at `location` had another version when the transaction first opened them. */
+MUST_USE bool read_view_check_files(ReadView *view, const char *location, uint64_t version, Error *error);

@@ -1,0 +1,121 @@
+#include "connectors/sql/pin.h"
+
+struct Pin {
+    Arena *arena;
+    atomic_size_t references;
+    Pool *pool;
+    IoThreads *threads;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    bool is_taken;
+    size_t waiter_count;
+
+    /* These belong to whoever has the turn. */
+    bool has_slot;
+    Link *link;
+    bool is_lost;
+};
+
+Pin *pin_create(Pool *pool, IoThreads *threads) {
+    Arena *arena = arena_create();
+    Pin *pin = NEW(arena, Pin);
+    pin->arena = arena;
+    pin->references = 1;
+    pin->pool = pool_hold(pool, arena);
+    pin->threads = threads;
+    pthread_mutex_init(&pin->mutex, NULL);
+    pthread_cond_init(&pin->changed, NULL);
+    return pin;
+}
+
+Pin *pin_retain(Pin *pin) {
+    atomic_fetch_add(&pin->references, 1);
+    return pin;
+}
+
+static void destroy_pin(void *argument) {
+    Pin *pin = argument;
+    if (pin->has_slot) {
+        pool_give_back(pin->pool, pin->link, true);
+    }
+    pthread_cond_destroy(&pin->changed);
+    pthread_mutex_destroy(&pin->mutex);
+    arena_destroy(pin->arena);
+}
+
+void pin_release(Pin *pin) {
+    if (atomic_fetch_sub(&pin->references, 1) == 1) {
+        io_threads_submit(pin->threads, destroy_pin, pin);
+    }
+}
+
+static MUST_USE bool wait_for_turn(Pin *pin, const atomic_bool *give_up, Error *error) {
+    pthread_mutex_lock(&pin->mutex);
+    pin->waiter_count++;
+    while (pin->is_taken && !*give_up) {
+        pthread_cond_wait(&pin->changed, &pin->mutex);
+    }
+    pin->waiter_count--;
+    bool has_turn = !pin->is_taken;
+    pin->is_taken = true;
+    pthread_mutex_unlock(&pin->mutex);
+    if (!has_turn) {
+        FAIL(error, SQLSTATE_QUERY_CANCELED, "the statement has ended");
+    }
+    return true;
+}
+
+static MUST_USE bool prepare_turn(Pin *pin, const atomic_bool *give_up, Error *error) {
+    if (pin->is_lost) {
+        error_set(error, SQLSTATE_SERIALIZATION_FAILURE,
+                  "could not serialize access because the transaction's snapshot at the source was lost");
+        error_set_hint(error, "The transaction might succeed if retried.");
+        return false;
+    }
+    pin->has_slot = pin->has_slot || pool_reserve(pin->pool, give_up, error);
+    return pin->has_slot;
+}
+
+bool pin_begin_turn(Pin *pin, const atomic_bool *give_up, Error *error) {
+    TRY(wait_for_turn(pin, give_up, error));
+    if (!prepare_turn(pin, give_up, error)) {
+        pin_end_turn(pin, NULL);
+        return false;
+    }
+    return true;
+}
+
+void pin_wake(Pin *pin) {
+    pthread_mutex_lock(&pin->mutex);
+    pthread_cond_broadcast(&pin->changed);
+    pthread_mutex_unlock(&pin->mutex);
+    pool_wake(pin->pool);
+}
+
+bool pin_has_waiters(Pin *pin) {
+    pthread_mutex_lock(&pin->mutex);
+    bool has_waiters = pin->waiter_count > 0;
+    pthread_mutex_unlock(&pin->mutex);
+    return has_waiters;
+}
+
+Link *pin_link(const Pin *pin) {
+    return pin->link;
+}
+
+void pin_lose_snapshot(Pin *pin) {
+    pin->is_lost = true;
+}
+
+void pin_end_turn(Pin *pin, Link *link) {
+    pin->link = link;
+    if (link == NULL && pin->has_slot) {
+        pool_release(pin->pool, NULL);
+        pin->has_slot = false;
+    }
+    pthread_mutex_lock(&pin->mutex);
+    pin->is_taken = false;
+    pthread_cond_broadcast(&pin->changed);
+    pthread_mutex_unlock(&pin->mutex);
+}

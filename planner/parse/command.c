@@ -14,17 +14,22 @@ struct CommandForm {
 
 static const char *const query_openings[] = {"SELECT", "WITH", "VALUES", "TABLE", "(", NULL};
 
+static QualifiedName qualify(NameList parts, ObjectKind kind) {
+    QualifiedName name = {.name = parts.items[--parts.count]};
+    if (parts.count > 0 && kind != OBJECT_SCHEMA) {
+        name.schema = parts.items[--parts.count];
+    }
+    if (parts.count > 0) {
+        name.catalog = parts.items[--parts.count];
+    }
+    return name;
+}
+
 /* Reads the name of an object of `kind`, with as many of its qualifiers as are written. */
 static MUST_USE bool read_qualified_name(Reader *reader, ObjectKind kind, QualifiedName *name, Error *error) {
     NameList parts = {0};
     TRY(reader_dotted_name(reader, (size_t)object_kind_info(kind)->name_parts, &parts, error));
-    *name = (QualifiedName){.name = parts.items[--parts.count]};
-    if (parts.count > 0 && kind != OBJECT_SCHEMA) {
-        name->schema = parts.items[--parts.count];
-    }
-    if (parts.count > 0) {
-        name->catalog = parts.items[--parts.count];
-    }
+    *name = qualify(parts, kind);
     return true;
 }
 
@@ -165,6 +170,27 @@ static MUST_USE bool read_drop(Reader *reader, Command *command, Error *error) {
     return true;
 }
 
+static MUST_USE bool read_comment_text(Reader *reader, Command *command, Error *error) {
+    TRY(read_signature(reader, command, error) && reader_expect(reader, "IS", error));
+    return reader_accept(reader, "NULL") ||
+           (command->definition.comment = reader_string(reader, error)) != NULL;
+}
+
+static MUST_USE bool read_comment(Reader *reader, Command *command, Error *error) {
+    return read_subject(reader, command, error) && read_comment_text(reader, command, error);
+}
+
+static MUST_USE bool read_column_comment(Reader *reader, Command *command, Error *error) {
+    NameList parts = {0};
+    TRY(reader_dotted_name(reader, (size_t)object_kind_info(OBJECT_TABLE)->name_parts + 1, &parts, error));
+    if (parts.count == 1) {
+        FAIL(error, SQLSTATE_SYNTAX_ERROR, "column name must be qualified");
+    }
+    command->column = parts.items[--parts.count].text;
+    ARRAY_PUSH(reader->arena, &command->names, qualify(parts, OBJECT_TABLE));
+    return read_comment_text(reader, command, error);
+}
+
 static MUST_USE bool read_use_catalog(Reader *reader, Command *command, Error *error) {
     if (!reader_sees(reader, TOKEN_STRING)) {
         return read_subject(reader, command, error);
@@ -285,6 +311,17 @@ static const CommandForm forms[] = {
     {"DROP TABLE", COMMAND_DROP, OBJECT_TABLE, read_drop},
     {"DROP VIEW", COMMAND_DROP, OBJECT_VIEW, read_drop},
     {"DROP FUNCTION", COMMAND_DROP, OBJECT_FUNCTION, read_drop},
+
+    {"COMMENT ON CONNECTION", COMMAND_COMMENT, OBJECT_CONNECTION, read_comment},
+    {"COMMENT ON SERVER", COMMAND_COMMENT, OBJECT_CONNECTION, read_comment},
+    {"COMMENT ON CATALOG", COMMAND_COMMENT, OBJECT_CATALOG, read_comment},
+    {"COMMENT ON DATABASE", COMMAND_COMMENT, OBJECT_CATALOG, read_comment},
+    {"COMMENT ON SCHEMA", COMMAND_COMMENT, OBJECT_SCHEMA, read_comment},
+    {"COMMENT ON TABLE", COMMAND_COMMENT, OBJECT_TABLE, read_comment},
+    {"COMMENT ON VIEW", COMMAND_COMMENT, OBJECT_VIEW, read_comment},
+    {"COMMENT ON COLUMN", COMMAND_COMMENT, OBJECT_TABLE, read_column_comment},
+    {"COMMENT ON FUNCTION", COMMAND_COMMENT, OBJECT_FUNCTION, read_comment},
+    {"COMMENT ON ROUTINE", COMMAND_COMMENT, OBJECT_FUNCTION, read_comment},
 
     {"USE CATALOG", COMMAND_USE, OBJECT_CATALOG, read_use_catalog},
     {"USE SCHEMA", COMMAND_USE, OBJECT_SCHEMA, read_subject},

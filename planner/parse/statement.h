@@ -65,6 +65,7 @@ typedef struct TransactionStatement {
 typedef enum CommandKind {
     COMMAND_CREATE,
     COMMAND_DROP,
+    COMMAND_COMMENT, /* the `definition` has the comment, or NULL to remove it */
     COMMAND_USE,
     COMMAND_LIST, /* SHOW CATALOGS and its kin */
     COMMAND_LIST_COLUMNS,
@@ -92,7 +93,8 @@ typedef struct Command {
      * schema a.b is {.catalog = a, .name = b}. A listing has one entry, with no `name`. Only DROP
      * can have several. */
     ARRAY(QualifiedName) names;
-    /* In DROP, one for each name: a function's name and parameters, or NULL if it has no list of them. */
+    /* In DROP and COMMENT, one for each name: a function's name and parameters, or NULL if it has no list of
+     * them. */
     ARRAY(const SyntaxFunction *) signatures;
     bool is_conditional; /* IF EXISTS or IF NOT EXISTS */
     bool or_replace;
@@ -100,6 +102,7 @@ typedef struct Command {
     bool is_extended;
     bool omits_builtins;       /* SHOW USER FUNCTIONS */
     bool omits_user_functions; /* SHOW SYSTEM FUNCTIONS */
+    const char *column;        /* of COMMENT ON COLUMN, whose name is the relation's */
     const char *pattern;       /* of a listing, or NULL */
     CommandDefinition definition;
 } Command;

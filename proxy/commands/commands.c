@@ -11,6 +11,7 @@ typedef struct CommandInfo {
 static const CommandInfo commands[] = {
     [COMMAND_CREATE] = {.verb = "CREATE", .writes = true, .run = run_create},
     [COMMAND_DROP] = {.verb = "DROP", .writes = true, .run = run_drop},
+    [COMMAND_COMMENT] = {.verb = "COMMENT", .writes = true, .run = run_comment},
     [COMMAND_USE] = {.verb = "USE", .run = run_use},
     [COMMAND_LIST] = {.verb = "SHOW", .run = run_list},
     [COMMAND_LIST_COLUMNS] = {.verb = "SHOW", .run = run_describe_table},
@@ -20,7 +21,7 @@ static const CommandInfo commands[] = {
 
 const char *command_tag(const Command *command, Arena *arena) {
     const char *verb = commands[command->kind].verb;
-    if (!command_writes(command)) {
+    if (command->kind != COMMAND_CREATE && command->kind != COMMAND_DROP) {
         return verb;
     }
     const char *qualifier = command->definition.connection != NULL ? "FOREIGN " : "";

@@ -116,6 +116,7 @@ static MUST_USE bool replace(const Run *run, const Object *existing, Object *obj
     object->owner = existing->owner;
     object->created_at = existing->created_at;
     object->comment = object->comment != NULL ? object->comment : existing->comment;
+    object->column_comments = existing->column_comments;
     TRY(object->kind == OBJECT_VIEW ? run_define_view(run, existing, object, error)
                                     : run_define_function(run, existing, object, error));
     return catalog_replace(run->context->transaction, object, error);

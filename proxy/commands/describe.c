@@ -61,10 +61,9 @@ static MUST_USE bool describe_schema(const Run *run, QualifiedName name, Error *
     return true;
 }
 
-/* The table is known to exist. */
-static MUST_USE bool add_table_details(const Run *run, QualifiedName name, Error *error) {
-    const Object *catalog = run_open_catalog(run, name.catalog, error);
-    TRY(catalog);
+/* `table` is NULL unless the metastore holds it. */
+static void add_table_details(const Run *run, const Object *catalog, QualifiedName name,
+                              const Object *table) {
     run_add_row(run, (Row){{"", ""}});
     run_add_row(run, (Row){{"# Detailed Table Information", ""}});
     add_fact(run, "Catalog", catalog->name);
@@ -73,11 +72,10 @@ static MUST_USE bool add_table_details(const Run *run, QualifiedName name, Error
         add_fact(run, "Table", name.name.text);
         add_fact(run, "Type", "FOREIGN");
         add_fact(run, "Provider", catalog_get(run->snapshot, catalog->catalog.connection)->connection.type);
-        return true;
     }
-    const Object *table =
-        catalog_find_relation(run->snapshot, catalog, run_schemas_for(run, &name), name.name.text, NULL);
-    assert(table != NULL);
+    if (table == NULL) {
+        return;
+    }
     add_fact(run, "Database", catalog_get(run->snapshot, table->parent)->name);
     add_fact(run, "Table", table->name);
     add_fact(run, "Type", table->kind == OBJECT_VIEW ? "VIEW" : "EXTERNAL");
@@ -85,23 +83,30 @@ static MUST_USE bool add_table_details(const Run *run, QualifiedName name, Error
     add_fact(run, "Location", table->table.location);
     add_fact(run, "View Text", table->view.query);
     add_common_facts(run, table);
-    return true;
 }
 
 bool run_describe_table(const Run *run, Error *error) {
     QualifiedName name = run->command->names.items[0];
     const Table *table = planner_describe(name, run->request, run->arena, error);
     TRY(table);
+    const Object *catalog = run_open_catalog(run, name.catalog, error);
+    TRY(catalog);
+    const Object *object =
+        catalog_find_relation(run->snapshot, catalog, run_schemas_for(run, &name), name.name.text, NULL);
     for (size_t at = 0; at < table->column_count; at++) {
         const TableColumn *column = &table->columns[at];
         if (column->unreadable_type != NULL) {
             run_add_row(run,
                         (Row){{column->name, column->unreadable_type, "Headgate cannot read this type"}});
         } else {
-            run_add_row(run, (Row){{column->name, type_format(column->type, run->arena)}});
+            const char *comment = object != NULL ? option_find(object->column_comments, column->name) : NULL;
+            run_add_row(run, (Row){{column->name, type_format(column->type, run->arena), comment}});
         }
     }
-    return !run->command->is_extended || add_table_details(run, name, error);
+    if (run->command->is_extended) {
+        add_table_details(run, catalog, name, object);
+    }
+    return true;
 }
 
 bool run_describe_query(const Run *run, Error *error) {

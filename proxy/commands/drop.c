@@ -1,38 +1,5 @@
 #include "proxy/commands/run.h"
 
-static MUST_USE const Object *find_relation(const Run *run, const Object *catalog, QualifiedName name,
-                                            Error *error) {
-    TRY(name.schema.text == NULL || run_open_schema(run, catalog, name.schema, error));
-    StringList schemas = run_schemas_for(run, &name);
-    const Object *relation = catalog_find_relation(run->snapshot, catalog, schemas, name.name.text, NULL);
-    ObjectKind kind = run->command->object_kind;
-    if (relation == NULL) {
-        object_report_missing(kind, name.name.text, error);
-    } else if (relation->kind != kind) {
-        const ObjectKindInfo *actual = object_kind_info(relation->kind);
-        error_set(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s", relation->name,
-                  object_kind_info(kind)->name);
-        error_set_hint(error, "Use DROP %s to remove a %s.", actual->keyword, actual->name);
-        return NULL;
-    }
-    return relation;
-}
-
-static MUST_USE const Object *find_object(const Run *run, size_t index, Error *error) {
-    QualifiedName name = run->command->names.items[index];
-    ObjectKind kind = run->command->object_kind;
-    if (object_kind_info(kind)->name_parts == 1) {
-        return catalog_require(run->snapshot, kind, NO_OBJECT, name.name.text, error);
-    }
-    const Object *catalog = run_open_local_catalog(run, name.catalog, error);
-    TRY(catalog);
-    if (kind == OBJECT_FUNCTION) {
-        return run_find_function(run, catalog, name, run->command->signatures.items[index], error);
-    }
-    return kind == OBJECT_SCHEMA ? catalog_require(run->snapshot, kind, catalog->id, name.name.text, error)
-                                 : find_relation(run, catalog, name, error);
-}
-
 /* Whether the error says that an object, or something that would hold it, does not exist. */
 static bool is_about_absence(const Error *error) {
     for (ObjectKind kind = 0; kind < OBJECT_KIND_COUNT; kind++) {
@@ -80,7 +47,7 @@ bool run_drop(const Run *run, Error *error) {
     const Command *command = run->command;
     ObjectList objects = {0};
     for (size_t at = 0; at < command->names.count; at++) {
-        const Object *object = find_object(run, at, error);
+        const Object *object = run_find_object(run, at, error);
         if (object != NULL) {
             TRY(add_object(run, object, &objects, error));
         } else {

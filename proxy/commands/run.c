@@ -76,6 +76,55 @@ const Object *run_open_schema(const Run *run, const Object *catalog, Name name, 
     return schema;
 }
 
+static MUST_USE const Object *find_relation(const Run *run, const Object *catalog, QualifiedName name,
+                                            Error *error) {
+    TRY(name.schema.text == NULL || run_open_schema(run, catalog, name.schema, error));
+    StringList schemas = run_schemas_for(run, &name);
+    const Object *relation = catalog_find_relation(run->snapshot, catalog, schemas, name.name.text, NULL);
+    ObjectKind kind = run->command->object_kind;
+    bool is_drop = run->command->kind == COMMAND_DROP;
+    if (relation == NULL && is_drop) {
+        object_report_missing(kind, name.name.text, error);
+    } else if (relation == NULL) {
+        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist",
+                  qualified_name_format(name, run->arena));
+    } else if (relation->kind != kind && run->command->column == NULL) {
+        const ObjectKindInfo *actual = object_kind_info(relation->kind);
+        error_set(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s", relation->name,
+                  object_kind_info(kind)->name);
+        if (is_drop) {
+            error_set_hint(error, "Use DROP %s to remove a %s.", actual->keyword, actual->name);
+        }
+        return NULL;
+    }
+    return relation;
+}
+
+const Object *run_find_object(const Run *run, size_t index, Error *error) {
+    QualifiedName name = run->command->names.items[index];
+    ObjectKind kind = run->command->object_kind;
+    if (object_kind_info(kind)->name_parts == 1) {
+        return catalog_require(run->snapshot, kind, NO_OBJECT, name.name.text, error);
+    }
+    const Object *catalog = run_open_local_catalog(run, name.catalog, error);
+    TRY(catalog);
+    if (kind == OBJECT_FUNCTION) {
+        return run_find_function(run, catalog, name, run->command->signatures.items[index], error);
+    }
+    return kind == OBJECT_SCHEMA ? catalog_require(run->snapshot, kind, catalog->id, name.name.text, error)
+                                 : find_relation(run, catalog, name, error);
+}
+
+const Table *run_describe_relation(const Run *run, const Object *relation, Error *error) {
+    const Object *schema = catalog_get(run->snapshot, relation->parent);
+    QualifiedName name = {
+        .catalog = {.text = catalog_get(run->snapshot, schema->parent)->name},
+        .schema = {.text = schema->name},
+        .name = {.text = relation->name},
+    };
+    return planner_describe(name, run->request, run->arena, error);
+}
+
 ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent) {
     Privilege privilege = kind == OBJECT_TABLE || kind == OBJECT_VIEW ? PRIVILEGE_SELECT : PRIVILEGE_USE;
     ObjectList all = catalog_list(run->snapshot, kind, parent);

@@ -15,6 +15,7 @@ typedef struct Run {
 
 MUST_USE bool run_create(const Run *run, Error *error);
 MUST_USE bool run_drop(const Run *run, Error *error);
+MUST_USE bool run_comment(const Run *run, Error *error);
 MUST_USE bool run_use(const Run *run, Error *error);
 MUST_USE bool run_list(const Run *run, Error *error);
 MUST_USE bool run_describe(const Run *run, Error *error);
@@ -64,6 +65,10 @@ MUST_USE const Object *run_open_local_catalog(const Run *run, Name name, Error *
 MUST_USE const Object *run_open_schema(const Run *run, const Object *catalog, Name name, Error *error);
 /* The same in any catalog, giving its name as the catalog spells it. */
 MUST_USE const char *run_name_schema(const Run *run, const Object *catalog, Name name, Error *error);
+/* What the command's name at `index` stands for, in a DROP or a COMMENT. */
+MUST_USE const Object *run_find_object(const Run *run, size_t index, Error *error);
+/* The columns of a table or a view, as they are now. */
+MUST_USE const Table *run_describe_relation(const Run *run, const Object *relation, Error *error);
 
 /* Those that catalog_list gives and the user may use. */
 ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent);

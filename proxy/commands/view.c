@@ -35,13 +35,7 @@ static MUST_USE bool check_names_are_kept(StringList before, StringList after, E
 
 static MUST_USE bool check_types_are_kept(const Run *run, const Object *replaced, const Query *query,
                                           Error *error) {
-    const Object *schema = catalog_get(run->snapshot, replaced->parent);
-    QualifiedName name = {
-        .catalog = {.text = catalog_get(run->snapshot, schema->parent)->name},
-        .schema = {.text = schema->name},
-        .name = {.text = replaced->name},
-    };
-    const Table *before = planner_describe(name, run->request, run->arena, error);
+    const Table *before = run_describe_relation(run, replaced, error);
     if (before == NULL) {
         /* A view whose files or source have gone has no types to keep, and this is how it is mended. */
         return cancel_check(run->request->context->cancel, error);

@@ -85,10 +85,36 @@ static MUST_USE bool apply_put(const Change *change, Snapshot *draft, Arena *scr
     return true;
 }
 
+static OptionList replace_column_comment(OptionList comments, Option comment, Arena *arena) {
+    OptionList replaced = {0};
+    FOR_EACH (old, comments) {
+        if (strcmp(old.key, comment.key) != 0) {
+            ARRAY_PUSH(arena, &replaced, old);
+        }
+    }
+    if (comment.value != NULL) {
+        ARRAY_PUSH(arena, &replaced, comment);
+    }
+    return replaced;
+}
+
+static MUST_USE bool apply_comment(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
+    TRY(check_still_exists(draft, change->object->id, change->object, error));
+    Object object = *catalog_get(draft, change->object->id);
+    if (change->comment.key == NULL) {
+        object.comment = change->comment.value;
+    } else {
+        object.column_comments = replace_column_comment(object.column_comments, change->comment, scratch);
+    }
+    snapshot_put(draft, snapshot_share_object(&object, scratch));
+    return true;
+}
+
 bool change_apply(const Change *change, Snapshot *draft, Error *error) {
     Arena *scratch = arena_create();
-    bool is_applied = change->kind == CHANGE_DROP ? apply_drop(change, draft, scratch, error)
-                                                  : apply_put(change, draft, scratch, error);
+    bool is_applied = change->kind == CHANGE_DROP      ? apply_drop(change, draft, scratch, error)
+                      : change->kind == CHANGE_COMMENT ? apply_comment(change, draft, scratch, error)
+                                                       : apply_put(change, draft, scratch, error);
     arena_destroy(scratch);
     return is_applied;
 }

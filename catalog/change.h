@@ -12,12 +12,14 @@
 typedef enum ChangeKind {
     CHANGE_CREATE,
     CHANGE_REPLACE,
+    CHANGE_COMMENT, /* not a replacement, which would undo what others have changed meanwhile */
     CHANGE_DROP,
 } ChangeKind;
 
 typedef struct Change {
     ChangeKind kind;
     const Object *object; /* shared; NULL for a drop */
+    Option comment;       /* its key is a column, or NULL for the object itself */
     ObjectIdList dropped;
     bool cascades;
 } Change;

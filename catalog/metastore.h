@@ -58,5 +58,8 @@ MUST_USE bool catalog_transaction_commit(CatalogTransaction *transaction, Error 
 MUST_USE bool catalog_create(CatalogTransaction *transaction, const Object *object, Error *error);
 /* Puts `object` in the place of the one with its id. */
 MUST_USE bool catalog_replace(CatalogTransaction *transaction, const Object *object, Error *error);
+/* Sets the comment of the object, or of one of its columns if `column` is not NULL. NULL removes it. */
+MUST_USE bool catalog_comment(CatalogTransaction *transaction, const Object *object, const char *column,
+                              const char *comment, Error *error);
 /* Drops the objects together. Their children and dependents go too if `cascades`; if not, any is an error. */
 MUST_USE bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool cascades, Error *error);

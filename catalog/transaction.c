@@ -108,6 +108,18 @@ bool catalog_replace(CatalogTransaction *transaction, const Object *object, Erro
     return stage(transaction, change, error);
 }
 
+bool catalog_comment(CatalogTransaction *transaction, const Object *object, const char *column,
+                     const char *comment, Error *error) {
+    Arena *arena = transaction->arena;
+    Change change = {
+        .kind = CHANGE_COMMENT,
+        .object = snapshot_share_object(object, arena),
+        .comment = {.key = column != NULL ? arena_copy_string(arena, column) : NULL,
+                    .value = comment != NULL ? arena_copy_string(arena, comment) : NULL},
+    };
+    return stage(transaction, change, error);
+}
+
 bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool cascades, Error *error) {
     Change change = {.kind = CHANGE_DROP, .cascades = cascades};
     FOR_EACH (object, objects) {

@@ -68,6 +68,14 @@ Arena *arena_create_child(Arena *parent) {
     return child;
 }
 
+size_t arena_bytes(const Arena *arena) {
+    size_t bytes = sizeof *arena;
+    for (const Chunk *chunk = arena->used; chunk != NULL; chunk = chunk->next) {
+        bytes += sizeof *chunk + chunk->capacity;
+    }
+    return bytes;
+}
+
 void arena_add_cleanup(Arena *arena, void (*cleanup)(void *), void *resource) {
     Cleanup *entry = arena_alloc_raw(arena, sizeof *entry);
     *entry = (Cleanup){.next = arena->cleanups, .run = cleanup, .resource = resource};

@@ -14,6 +14,8 @@ Arena *arena_create_child(Arena *parent) __attribute__((returns_nonnull));
 void arena_destroy(Arena *arena);
 /* Empties the arena but keeps its memory for reuse. */
 void arena_reset(Arena *arena);
+/* The memory that it holds, without that of its children. */
+size_t arena_bytes(const Arena *arena);
 void arena_add_cleanup(Arena *arena, void (*cleanup)(void *), void *resource);
 
 /* Zeroed, and aligned to 16 bytes. */

@@ -7,6 +7,7 @@
 #include "engine/execution/execution.h"
 #include "planner/parse/syntax.h"
 
+typedef struct Footprint Footprint;
 typedef struct TemporaryTables TemporaryTables;
 
 typedef struct BindRequest {
@@ -25,6 +26,7 @@ typedef struct BindRequest {
     /* If not NULL, receives the tables, views, functions and foreign catalogs that the query's own text
      * names, each once. It grows in the query's arena. */
     ObjectList *dependencies;
+    Footprint *footprint; /* NULL, or for the plan cache: see bind/footprint.h */
 } BindRequest;
 
 /* The query lives in `arena`; the syntax tree and what the request points to must last as long.

@@ -24,6 +24,7 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     server->spill_directory = arena_format(owner, "%s/spill", server->data_directory);
     server->thread_count = options->thread_count;
     server->budget = budget_create(owner, options->memory_bytes);
+    server->plans = plan_cache_create(owner);
     server->registry = registry_create(owner);
 
     TRY(server->metastore = metastore_open(&options->metastore, owner, error));

@@ -7,6 +7,7 @@
 #include "catalog/metastore.h"
 #include "connectors/connector.h"
 #include "engine/execution/execution.h"
+#include "planner/cache/plan_cache.h"
 
 /* A planning thread may wait on a source, so there are many more of them than cores, and they are only
  * started when needed. Each takes one of the process's 1,024 thread keys for the parser. */
@@ -29,6 +30,7 @@ typedef struct Server {
     Budget *budget;
     Metastore *metastore;
     Connectors *connectors;
+    PlanCache *plans;
     Scheduler *scheduler;
     ThreadPool *planners; /* the threads on which sessions run */
     AlarmClock *alarms;

@@ -272,6 +272,8 @@ ColumnList column_list(Arena *arena, Bitset columns);
 
 /* Pass NULL for inputs that the kind does not have. */
 Plan *plan_create(Arena *arena, PlanKind kind, Plan *left, Plan *right);
+/* A copy with lists of its own, which still name the same inputs and expressions. */
+Plan *plan_copy_node(Arena *arena, const Plan *plan);
 /* These two return the input when the list is empty. */
 Plan *plan_filter(Arena *arena, Plan *input, ExpressionList conditions);
 Plan *plan_project(Arena *arena, Plan *input, AssignmentList assignments);

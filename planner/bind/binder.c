@@ -2,6 +2,7 @@
 
 #include "engine/execution/evaluate.h"
 #include "planner/bind/collation.h"
+#include "planner/bind/footprint.h"
 #include "planner/parse/parse.h"
 
 enum {
@@ -145,6 +146,7 @@ const Expression *binder_evaluate(Binder *binder, const Expression *expression, 
     if (expression->kind == EXPRESSION_CONSTANT) {
         return expression;
     }
+    footprint_note_evaluation(binder->request, expression);
     Value value;
     TRY(expression_evaluate(expression, binder->request->context, binder->arena, &value, error));
     return expression_constant(binder->arena, expression->type, value);

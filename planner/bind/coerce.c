@@ -3,6 +3,7 @@
 #include "engine/types/numeric.h"
 #include "planner/bind/collation.h"
 #include "planner/bind/directory.h"
+#include "planner/bind/footprint.h"
 
 bool coerce_is_possible(TypeId from, TypeId to, CastContext context) {
     if (from == to || from == TYPE_UNKNOWN || to == TYPE_ANY) {
@@ -19,6 +20,9 @@ static const Expression *read_literal(Binder *binder, Located literal, Type type
                          &binder->request->context->environment, binder->arena, &value, error)) {
         error->position = literal.position;
         return NULL;
+    }
+    if (!text->is_null) {
+        footprint_note_literal(binder->request, &text->string, type, &value, binder->arena);
     }
     return expression_constant(binder->arena, type, value);
 }

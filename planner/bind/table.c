@@ -1,5 +1,6 @@
 /* Where rows come from: the catalog's tables and views, foreign tables, and read_files. */
 #include "planner/bind/coerce.h"
+#include "planner/bind/footprint.h"
 #include "planner/bind/hint.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
@@ -13,9 +14,11 @@ static Relation scan_table(Binder *binder, const Table *table, const char *name,
     *scan = (ScanPlan){.table = table, .alias = alias};
     for (size_t at = 0; at < table->column_count; at++) {
         const TableColumn *stored = &table->columns[at];
-        NamedColumn column = {stored->name, .unreadable_type = stored->unreadable_type, .folds_case = true};
+        /* The plan cache keeps the query for longer than the table lives. */
+        const char *column_name = arena_copy_string(arena, stored->name);
+        NamedColumn column = {column_name, .unreadable_type = stored->unreadable_type, .folds_case = true};
         if (stored->unreadable_type == NULL) {
-            ColumnId id = query_add_column(binder->query, alias ? alias : name, stored->name, stored->type);
+            ColumnId id = query_add_column(binder->query, alias ? alias : name, column_name, stored->type);
             ARRAY_PUSH(arena, &scan->columns, (ScanColumn){.column = id, .position = at});
             column.value = query_column(binder->query, id);
         }
@@ -44,8 +47,9 @@ static bool bind_stored_table(Binder *binder, const Object *object, const char *
     OptionList options = {0};
     ARRAY_PUSH(binder->arena, &options, (Option){.key = "format", .value = object->table.format});
     ARRAY_EXTEND(binder->arena, &options, object->options);
-    const Table *table =
-        connector_open_files(binder->request->connectors, object->table.location, options, error);
+    const Table *table = footprint_open_table(
+        binder->request, (TableQuest){.location = object->table.location, .options = options}, binder->arena,
+        error);
     TRY(table);
     *relation = scan_table(binder, table, object->name, alias);
     return true;
@@ -129,13 +133,15 @@ static const Table *open_foreign_table(Binder *binder, const Object *catalog, Qu
     const BindRequest *request = binder->request;
     if (name.schema.text != NULL) {
         naming->schema = name.schema.text;
-        return connector_open_foreign_table(request->connectors, request->snapshot, catalog, name.schema,
-                                            name.name, error);
+        return footprint_open_table(
+            request, (TableQuest){.catalog = catalog, .schema = name.schema, .name = name.name},
+            binder->arena, error);
     }
     FOR_EACH (entry, binder->naming.search_path) {
         Name schema = {.text = strcmp(entry, DEFAULT_SCHEMA) == 0 ? NULL : entry};
-        const Table *table = connector_open_foreign_table(request->connectors, request->snapshot, catalog,
-                                                          schema, name.name, error);
+        const Table *table = footprint_open_table(
+            request, (TableQuest){.catalog = catalog, .schema = schema, .name = name.name}, binder->arena,
+            error);
         if (table != NULL || !error_has_code(error, SQLSTATE_UNDEFINED_TABLE)) {
             naming->schema = entry;
             return table;
@@ -212,7 +218,8 @@ bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *rel
     const char *path = bind_file_argument(scope, call->arguments.items[0], error);
     OptionList options = {0};
     TRY(path && bind_file_options(scope, call, &options, error));
-    const Table *table = connector_open_files(binder->request->connectors, path, options, error);
+    const Table *table = footprint_open_table(
+        binder->request, (TableQuest){.location = path, .options = options}, binder->arena, error);
     TRY(table);
     *relation = scan_table(binder, table, call->text, syntax->alias.name);
     return true;

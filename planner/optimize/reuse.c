@@ -49,77 +49,6 @@ Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *rename
     return read;
 }
 
-/* Gives a copied struct items of its own. */
-#define DETACH(arena, array)                                                                              \
-    ((array).items = (array).count == 0 ? NULL                                                            \
-                                        : arena_copy(arena, (array).items,                                \
-                                                     (array).count * sizeof(__typeof__(*(array).items))), \
-     (array).capacity = (array).count)
-
-static void detach_values(Arena *arena, ValuesPlan *values) {
-    DETACH(arena, values->columns);
-    DETACH(arena, values->rows);
-    for (size_t index = 0; index < values->rows.count; index++) {
-        DETACH(arena, values->rows.items[index]);
-    }
-}
-
-static void detach_expand(Arena *arena, ExpandPlan *expand) {
-    DETACH(arena, expand->calls);
-    for (size_t index = 0; index < expand->calls.count; index++) {
-        DETACH(arena, expand->calls.items[index].columns);
-    }
-}
-
-/* Lists of the inputs' columns are left out, since renaming makes those anew. */
-static void detach_lists(Arena *arena, Plan *plan) {
-    DETACH(arena, plan->inputs);
-    switch (plan->kind) {
-    case PLAN_SCAN:
-        DETACH(arena, plan->scan.columns);
-        DETACH(arena, plan->scan.filters);
-        return;
-    case PLAN_VALUES:
-        detach_values(arena, &plan->values);
-        return;
-    case PLAN_SHARED:
-        DETACH(arena, plan->shared.columns);
-        return;
-    case PLAN_FILTER:
-        DETACH(arena, plan->conditions);
-        return;
-    case PLAN_PROJECT:
-        DETACH(arena, plan->assignments);
-        return;
-    case PLAN_JOIN:
-        DETACH(arena, plan->join.conditions);
-        return;
-    case PLAN_AGGREGATE:
-        DETACH(arena, plan->aggregate.keys);
-        DETACH(arena, plan->aggregate.aggregates);
-        return;
-    case PLAN_UNION:
-        DETACH(arena, plan->union_all.columns);
-        DETACH(arena, plan->union_all.input_columns);
-        return;
-    case PLAN_WINDOW:
-        DETACH(arena, plan->window.calls);
-        return;
-    case PLAN_EXPAND:
-        detach_expand(arena, &plan->expand);
-        return;
-    case PLAN_RECURSION:
-        DETACH(arena, plan->recursion.columns);
-        return;
-    case PLAN_WORK_TABLE:
-        DETACH(arena, plan->work_table.columns);
-        return;
-    case PLAN_SORT:
-    case PLAN_LIMIT:
-        return;
-    }
-}
-
 static void define_anew(ColumnId *place, void *context) {
     Substitution *renames = context;
     ColumnId copy = query_copy_column(renames->query, *place);
@@ -149,8 +78,7 @@ static void renumber_recursion(Query *query, Plan *plan) {
 }
 
 Plan *plan_copy(Query *query, const Plan *plan, Substitution *renames) {
-    Plan *copy = arena_copy(query->arena, plan, sizeof *plan);
-    detach_lists(query->arena, copy);
+    Plan *copy = plan_copy_node(query->arena, plan);
     for (size_t index = 0; index < copy->inputs.count; index++) {
         copy->inputs.items[index] = plan_copy(query, plan->inputs.items[index], renames);
     }

@@ -1,5 +1,11 @@
 #include "proxy/session/planning.h"
 
+/* The text whose parsed form holds the query; NULL for one that a statement makes up or only wraps. */
+static KnownText *known_text_of(const Portal *portal, const SyntaxQuery *syntax) {
+    TRY(portal->statement->kind == STATEMENT_QUERY && portal->statement->query == syntax);
+    return portal->prepared != NULL ? portal->prepared->known : portal->session->script.known;
+}
+
 bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error) {
     portal->session->transaction.has_queried = true;
     if (portal->prepared != NULL) {
@@ -7,7 +13,10 @@ bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error) {
         portal->request.parameter_types = portal->prepared->parameters.items;
         portal->request.parameter_count = portal->prepared->parameters.count;
     }
-    portal->query = planner_bind(syntax, &portal->request, portal->query_arena, error);
+    KnownText *known = known_text_of(portal, syntax);
+    portal->query = known != NULL
+                        ? plan_cache_bind(known, syntax, &portal->request, portal->query_arena, error)
+                        : planner_bind(syntax, &portal->request, portal->query_arena, error);
     return portal->query != NULL;
 }
 

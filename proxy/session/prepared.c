@@ -1,10 +1,8 @@
 #include "proxy/session/prepared.h"
 
-#include "planner/parse/parse.h"
-
-static bool prepared_parse(Prepared *prepared, Error *error) {
-    StatementList statements = {0};
-    TRY(parse_statements(prepared->text, prepared->arena, &statements, error));
+static bool prepared_parse(Prepared *prepared, PlanCache *plans, Error *error) {
+    TRY(prepared->known = plan_cache_parse(plans, prepared->text, prepared->arena, error));
+    StatementList statements = known_text_statements(prepared->known);
     if (statements.count > 1) {
         FAIL(error, SQLSTATE_SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement");
     }
@@ -12,12 +10,12 @@ static bool prepared_parse(Prepared *prepared, Error *error) {
     return true;
 }
 
-Prepared *prepared_create(const char *text, TypeIdList declared, Error *error) {
+Prepared *prepared_create(PlanCache *plans, const char *text, TypeIdList declared, Error *error) {
     Arena *arena = arena_create();
     Prepared *prepared = NEW(arena, Prepared);
     *prepared = (Prepared){.arena = arena, .holder_count = 1, .text = arena_copy_string(arena, text)};
     ARRAY_EXTEND(arena, &prepared->parameters, declared);
-    if (!prepared_parse(prepared, error)) {
+    if (!prepared_parse(prepared, plans, error)) {
         arena_destroy(arena);
         return NULL;
     }

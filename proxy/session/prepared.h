@@ -1,9 +1,9 @@
-/* prepared.h: a statement that has been parsed and described, to be run any number of times. It is bound
- * again for each run, so that it sees the catalog as it then is. It lives for as long as its name or
+/* prepared.h: a statement that has been parsed and described, to be run any number of times. Each run
+ * goes through the plan cache, so that it sees the catalog as it then is. It lives for as long as its name or
  * any portal holds it. */
 #pragma once
 
-#include "planner/parse/statement.h"
+#include "planner/cache/plan_cache.h"
 #include "proxy/session/receiver.h"
 
 typedef ARRAY(TypeId) TypeIdList;
@@ -12,6 +12,7 @@ typedef struct Prepared {
     Arena *arena;
     size_t holder_count;
     const char *text;
+    KnownText *known;
     const Statement *statement; /* NULL if the text holds none */
     TypeIdList parameters;
     ResultShape shape;
@@ -19,7 +20,7 @@ typedef struct Prepared {
 
 /* Parses the text, and gives the caller the first hold. Its parameters are so far only as declared,
  * and its shape is not yet known. */
-MUST_USE Prepared *prepared_create(const char *text, TypeIdList declared, Error *error);
+MUST_USE Prepared *prepared_create(PlanCache *plans, const char *text, TypeIdList declared, Error *error);
 void prepared_release(Prepared *prepared);
 /* Keeps it alive until `holder` is destroyed. */
 void prepared_hold(Prepared *prepared, Arena *holder);

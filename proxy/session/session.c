@@ -1,7 +1,6 @@
 #include "proxy/session/session.h"
 
 #include "base/clock.h"
-#include "planner/parse/parse.h"
 #include "proxy/session/portal.h"
 #include "proxy/session/registry.h"
 #include "proxy/session/state.h"
@@ -179,7 +178,8 @@ Progress session_run_script(Session *session, const char *text, Error *error) {
     session_close_portal(session, "");
     Script *script = &session->script;
     script->arena = arena_create();
-    TRY(parse_statements(text, script->arena, &script->statements, error));
+    TRY(script->known = plan_cache_parse(session->server->plans, text, script->arena, error));
+    script->statements = known_text_statements(script->known);
     if (script->statements.count == 0) {
         ARRAY_PUSH(script->arena, &script->statements, NULL);
     }
@@ -194,7 +194,7 @@ bool session_prepare(Session *session, const char *name, const char *text, TypeI
     } else if (map_get(session->prepared, name, strlen(name)) != NULL) {
         FAIL(error, SQLSTATE_DUPLICATE_PREPARED_STATEMENT, "prepared statement \"%s\" already exists", name);
     }
-    Prepared *prepared = prepared_create(text, types, error);
+    Prepared *prepared = prepared_create(session->server->plans, text, types, error);
     TRY(prepared);
     if (!portal_describe(session, prepared, error)) {
         prepared_release(prepared);

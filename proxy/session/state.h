@@ -8,6 +8,7 @@
 /* A text of several statements, part of the way through. */
 typedef struct Script {
     Arena *arena; /* NULL when none is running */
+    KnownText *known;
     StatementList statements;
     size_t next;
     Portal *portal;

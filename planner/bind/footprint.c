@@ -1,0 +1,86 @@
+#include "planner/bind/footprint.h"
+
+#include "engine/types/calendar.h"
+
+static MUST_USE const Table *open_table(const BindRequest *request, const TableQuest *quest, Error *error) {
+    if (quest->location != NULL) {
+        return connector_open_files(request->connectors, quest->location, quest->options, error);
+    }
+    return connector_open_foreign_table(request->connectors, request->snapshot, quest->catalog, quest->schema,
+                                        quest->name, error);
+}
+
+static const char *copy_optional(const char *text, Arena *arena) {
+    return text == NULL ? NULL : arena_copy_string(arena, text);
+}
+
+const Table *footprint_open_table(const BindRequest *request, TableQuest quest, Arena *arena, Error *error) {
+    const Table *table = open_table(request, &quest, error);
+    if (request->footprint == NULL) {
+        return table;
+    }
+    TableVisit visit = {.quest = quest, .found = table};
+    visit.quest.schema.text = copy_optional(quest.schema.text, arena); /* may be the search path's */
+    for (size_t at = 0; table != NULL && at < table->column_count; at++) {
+        const TableColumn *column = &table->columns[at];
+        ARRAY_PUSH(arena, &visit.columns,
+                   (TableColumn){.name = arena_copy_string(arena, column->name),
+                                 .type = column->type,
+                                 .unreadable_type = copy_optional(column->unreadable_type, arena)});
+    }
+    ARRAY_PUSH(arena, &request->footprint->visits, visit);
+    return table;
+}
+
+/* Words such as 'today' depend on the clock, and so does the offset that a time takes from a zone's name.
+ * Reading the text again as if it were the opposite season finds them all. */
+void footprint_note_literal(const BindRequest *request, const StringView *text, Type type, const Value *value,
+                            Arena *arena) {
+    TypeId element = type_is_array(type.id) ? type_element_id(type.id) : type.id;
+    if (request->footprint == NULL || type_info(element)->category != 'D') {
+        return;
+    }
+    Environment later = request->context->environment;
+    later.transaction_start += 183 * MICROSECONDS_PER_DAY + MICROSECONDS_PER_HOUR;
+    Value again;
+    Error ignored;
+    request->footprint->is_fleeting |=
+        !value_read_text(type, string_data(text), text->length, &later, arena, &again, &ignored) ||
+        value_compare(type.id, value, &again, arena) != 0;
+}
+
+void footprint_note_evaluation(const BindRequest *request, const Expression *expression) {
+    if (request->footprint != NULL && expression->kind == EXPRESSION_CALL) {
+        request->footprint->is_fleeting |= expression->function->volatility != VOLATILITY_IMMUTABLE;
+    }
+    FOR_EACH (argument, expression->arguments) {
+        footprint_note_evaluation(request, argument);
+    }
+}
+
+static bool has_same_columns(const TableVisit *visit, const Table *table) {
+    TRY(table->column_count == visit->columns.count);
+    for (size_t at = 0; at < table->column_count; at++) {
+        const TableColumn *was = &visit->columns.items[at];
+        const TableColumn *is = &table->columns[at];
+        TRY(strcmp(was->name, is->name) == 0 && type_equal(was->type, is->type) &&
+            (was->unreadable_type == NULL) == (is->unreadable_type == NULL));
+    }
+    return true;
+}
+
+Retraced footprint_retrace(const Footprint *footprint, const BindRequest *request, const Table **tables,
+                           Error *error) {
+    for (size_t at = 0; at < footprint->visits.count; at++) {
+        const TableVisit *visit = &footprint->visits.items[at];
+        tables[at] = open_table(request, &visit->quest, error);
+        /* Asking a source that is down a second time would double the wait. */
+        TRY(tables[at] != NULL || visit->quest.location != NULL ||
+            error_has_code(error, SQLSTATE_UNDEFINED_TABLE));
+        if (tables[at] == NULL ? visit->found != NULL
+                               : visit->found == NULL || !has_same_columns(visit, tables[at])) {
+            return RETRACED_DIFFERENT;
+        }
+    }
+    return RETRACED_SAME;
+}

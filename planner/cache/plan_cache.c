@@ -1,0 +1,201 @@
+#include "planner/cache/plan_cache.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+#include <xxhash.h>
+
+#include "base/map.h"
+#include "planner/cache/bound_query.h"
+#include "planner/parse/parse.h"
+
+enum {
+    LIMIT_BYTES = 64 * MEBIBYTE,
+    ENTRY_LIMIT_BYTES = MEBIBYTE, /* for a text, and for each of its bound queries */
+    BOUND_PER_TEXT = 8,
+    SIGHTING_COUNT = 4096,
+};
+
+struct KnownText {
+    Arena *arena; /* holds the struct itself */
+    PlanCache *cache;
+    const char *text;
+    StatementList statements;
+    atomic_size_t references; /* one per holder, and one while the cache lists it */
+
+    /* Under the cache's lock. */
+    BoundQuery *bound[BOUND_PER_TEXT]; /* newest first, up to a NULL */
+    bool is_listed;
+    size_t listed_bytes;
+    TAILQ_ENTRY(KnownText) link;
+};
+
+struct PlanCache {
+    pthread_mutex_t lock;
+    Map *by_text;
+    TAILQ_HEAD(, KnownText) by_use; /* least recent first */
+    size_t used_bytes;
+    /* Hashes of recent texts. One is kept when it is seen again, so that those with ever new literals push
+     * nothing out. */
+    uint64_t sightings[SIGHTING_COUNT];
+};
+
+static void release_text(void *resource) {
+    KnownText *known = resource;
+    if (atomic_fetch_sub(&known->references, 1) == 1) {
+        for (size_t at = 0; at < BOUND_PER_TEXT; at++) {
+            bound_query_release(known->bound[at]);
+        }
+        arena_destroy(known->arena);
+    }
+}
+
+void known_text_hold(KnownText *known, Arena *holder) {
+    atomic_fetch_add(&known->references, 1);
+    arena_add_cleanup(holder, release_text, known);
+}
+
+StatementList known_text_statements(const KnownText *known) {
+    return known->statements;
+}
+
+/* The list. These run under the lock. */
+
+static void shrink(PlanCache *cache, size_t bytes) {
+    while (cache->used_bytes > bytes) {
+        KnownText *oldest = TAILQ_FIRST(&cache->by_use);
+        map_remove(cache->by_text, oldest->text, strlen(oldest->text));
+        TAILQ_REMOVE(&cache->by_use, oldest, link);
+        cache->used_bytes -= oldest->listed_bytes;
+        oldest->is_listed = false;
+        release_text(oldest);
+    }
+}
+
+static void recount(KnownText *known) {
+    PlanCache *cache = known->cache;
+    cache->used_bytes -= known->listed_bytes;
+    known->listed_bytes = arena_bytes(known->arena) + strlen(known->text);
+    for (size_t at = 0; at < BOUND_PER_TEXT && known->bound[at] != NULL; at++) {
+        known->listed_bytes += bound_query_bytes(known->bound[at]);
+    }
+    cache->used_bytes += known->listed_bytes;
+    shrink(cache, LIMIT_BYTES);
+}
+
+static void destroy_cache(void *resource) {
+    PlanCache *cache = resource;
+    shrink(cache, 0);
+    pthread_mutex_destroy(&cache->lock);
+}
+
+PlanCache *plan_cache_create(Arena *owner) {
+    PlanCache *cache = NEW(owner, PlanCache);
+    pthread_mutex_init(&cache->lock, NULL);
+    cache->by_text = map_create(owner);
+    TAILQ_INIT(&cache->by_use);
+    arena_add_cleanup(owner, destroy_cache, cache);
+    return cache;
+}
+
+/* Parsing. */
+
+static KnownText *find_text(PlanCache *cache, const char *text, size_t length, Arena *holder) {
+    pthread_mutex_lock(&cache->lock);
+    KnownText *known = map_get(cache->by_text, text, length);
+    if (known != NULL) {
+        known_text_hold(known, holder);
+        TAILQ_REMOVE(&cache->by_use, known, link);
+        TAILQ_INSERT_TAIL(&cache->by_use, known, link);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return known;
+}
+
+/* Commands are seldom repeated, and may hold passwords. */
+static bool is_worth_keeping(const KnownText *known) {
+    FOR_EACH (statement, known->statements) {
+        TRY(statement->kind != STATEMENT_COMMAND && statement->kind != STATEMENT_REFUSED);
+    }
+    return arena_bytes(known->arena) <= ENTRY_LIMIT_BYTES;
+}
+
+static void offer_text(PlanCache *cache, KnownText *known, size_t length) {
+    uint64_t hash = XXH3_64bits(known->text, length);
+    pthread_mutex_lock(&cache->lock);
+    uint64_t *sighting = &cache->sightings[hash % SIGHTING_COUNT];
+    if (*sighting == hash && map_get(cache->by_text, known->text, length) == NULL) {
+        atomic_fetch_add(&known->references, 1);
+        map_put(cache->by_text, known->text, length, known);
+        TAILQ_INSERT_TAIL(&cache->by_use, known, link);
+        known->is_listed = true;
+        recount(known);
+    }
+    *sighting = hash;
+    pthread_mutex_unlock(&cache->lock);
+}
+
+KnownText *plan_cache_parse(PlanCache *cache, const char *text, Arena *holder, Error *error) {
+    size_t length = strlen(text);
+    KnownText *known = find_text(cache, text, length, holder);
+    if (known != NULL) {
+        return known;
+    }
+    Arena *arena = arena_create();
+    known = NEW(arena, KnownText);
+    *known = (KnownText){.arena = arena, .cache = cache, .text = arena_copy_text(arena, text, length)};
+    known_text_hold(known, holder);
+    TRY(parse_statements(text, arena, &known->statements, error));
+    if (is_worth_keeping(known)) {
+        offer_text(cache, known, length);
+    }
+    return known;
+}
+
+/* Binding. */
+
+static BoundQuery *find_bound(KnownText *known, const SyntaxQuery *syntax, const BindRequest *request,
+                              Arena *holder) {
+    BoundQuery *found = NULL;
+    pthread_mutex_lock(&known->cache->lock);
+    for (size_t at = 0; found == NULL && at < BOUND_PER_TEXT && known->bound[at] != NULL; at++) {
+        found = bound_query_suits(known->bound[at], syntax, request) ? known->bound[at] : NULL;
+    }
+    if (found != NULL) {
+        bound_query_hold(found, holder);
+    }
+    pthread_mutex_unlock(&known->cache->lock);
+    return found;
+}
+
+/* In place of `outdated`, if that is there, or else of the oldest. */
+static void keep_bound(KnownText *known, BoundQuery *bound, const BoundQuery *outdated) {
+    pthread_mutex_lock(&known->cache->lock);
+    size_t place = 0;
+    while (place + 1 < BOUND_PER_TEXT && known->bound[place] != outdated && known->bound[place] != NULL) {
+        place++;
+    }
+    BoundQuery *replaced = known->bound[place];
+    memmove(known->bound + 1, known->bound, place * sizeof(BoundQuery *));
+    known->bound[0] = bound_query_retain(bound);
+    if (known->is_listed) {
+        recount(known);
+    }
+    pthread_mutex_unlock(&known->cache->lock);
+    bound_query_release(replaced);
+}
+
+Query *plan_cache_bind(KnownText *known, const SyntaxQuery *syntax, const BindRequest *request, Arena *arena,
+                       Error *error) {
+    Query *query = NULL;
+    BoundQuery *found = find_bound(known, syntax, request, arena);
+    TRY(found == NULL || bound_query_reuse(found, request, arena, &query, error));
+    if (query == NULL) {
+        BoundQuery *bound = NULL;
+        TRY(query = bound_query_create(syntax, request, arena, &bound, error));
+        if (bound != NULL && bound_query_bytes(bound) <= ENTRY_LIMIT_BYTES) {
+            keep_bound(known, bound, found);
+        }
+    }
+    return query;
+}

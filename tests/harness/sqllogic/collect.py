@@ -25,7 +25,7 @@ def case_on_postgresql(path, should_complete):
     return case
 
 
-def case_on_headgate(path, instruction_set, *flags, optimizes=True, batch_rows=0):
+def case_on_headgate(path, instruction_set, *flags, optimizes=True, batch_rows=0, runs=1):
     def case(start_headgate, tmp_path):
         server = start_headgate(*flags, environment={"HEADGATE_INSTRUCTION_SET": instruction_set})
         with server.connect() as connection:
@@ -34,7 +34,7 @@ def case_on_headgate(path, instruction_set, *flags, optimizes=True, batch_rows=0
             if not optimizes:
                 connection.execute("SET optimizer = off")
                 labels.add("unoptimized")
-            report(path, Runner(connection, labels, tmp_path).check(read_records(path)))
+            report(path, Runner(connection, labels, tmp_path, runs).check(read_records(path)))
 
     return case
 
@@ -50,7 +50,8 @@ class SqlFile(pytest.File):
             cases["default"] = case_on_headgate(self.path, best_set)
             cases["unoptimized"] = case_on_headgate(self.path, best_set, optimizes=False)
             cases["tiny_batches"] = case_on_headgate(self.path, best_set, batch_rows=3)
-            cases["one_thread"] = case_on_headgate(self.path, best_set, "--threads=1")
+            # By its third run a query comes from the plan cache, and its columns from the column cache.
+            cases["one_thread_thrice"] = case_on_headgate(self.path, best_set, "--threads=1", runs=3)
             cases |= {name: case_on_headgate(self.path, name) for name in lesser_sets}
         return [SqlCase.from_parent(self, name=name, callobj=case) for name, case in cases.items()]
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import re
 
 import psycopg
 
@@ -34,12 +35,19 @@ def in_order(lines, options):
     return lines[:heading] + sorted(lines[heading:]) if "rowsort" in options else lines
 
 
+def only_reads(record):
+    changes = re.search(r"\b(insert|update|delete|into|set_config|pg_\w*advisory\w*)\b", record.sql, re.I)
+    is_query = re.match(r"[\s(]*(select|with|values)\b", record.sql, re.I)
+    return record.kind == "query" and not record.error and is_query and not changes
+
+
 class Runner:
-    def __init__(self, connection, labels, directory=None):
-        """`directory` is for the files of tables, on Headgate."""
+    def __init__(self, connection, labels, directory=None, runs=1):
+        """`directory` is for the files of tables, on Headgate. Queries that only read run `runs` times."""
         self.connection = connection
         self.labels = labels
         self.directory = directory
+        self.runs = runs
         # A record that repeats must not switch to the extended protocol.
         connection.prepare_threshold = None
 
@@ -47,7 +55,8 @@ class Runner:
         """Returns the line number and a description of each record that fails."""
         failures = []
         for record in filter(self._applies, records):
-            if problem := self._problem(record):
+            runs = self.runs if only_reads(record) else 1
+            if problem := next(filter(None, (self._problem(record) for _ in range(runs))), None):
                 failures.append((record.line_number, f"{record.header}\n{record.sql}\n{problem}"))
                 if self.connection.closed or record.kind == "table":
                     break

@@ -19,6 +19,12 @@ enum {
     TEMPORARY_SCHEMA_OID = FIRST_TEMPORARY_OID
 };
 
+typedef enum OnCommit {
+    ON_COMMIT_PRESERVE_ROWS,
+    ON_COMMIT_DELETE_ROWS,
+    ON_COMMIT_DROP,
+} OnCommit;
+
 typedef struct TemporaryTables TemporaryTables;
 typedef struct TemporaryVersion TemporaryVersion;
 

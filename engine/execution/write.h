@@ -14,7 +14,7 @@
 
 typedef struct ColumnRule {
     bool is_not_null;
-    bool refuses_values;      /* GENERATED ALWAYS */
+    char identity;            /* 'a' for GENERATED ALWAYS, 'd' for BY DEFAULT, or 0 */
     const char *default_text; /* an expression in SQL, or NULL */
     /* Or else NULL: a volatile function of no arguments that gives the default, as a bigint. */
     const Function *generator;
@@ -25,10 +25,20 @@ typedef struct CheckRule {
     const char *text; /* a condition in SQL, over the table's columns */
 } CheckRule;
 
-/* What the planner must see to before it hands a row to a writer. Keys are the writer's own affair. */
+typedef struct KeyRule {
+    const char *name;
+    const int16_t *columns; /* from 1 */
+    size_t column_count;
+    bool is_constraint; /* and not just a unique index */
+    bool nulls_match;
+} KeyRule;
+
+/* What a row must obey. The writer enforces the keys, and its caller the rest. */
 typedef struct TableRules {
+    const char *schema;        /* for messages */
     const ColumnRule *columns; /* one for each of the table's */
     ARRAY(CheckRule) checks;
+    ARRAY(KeyRule) keys;
 } TableRules;
 
 /* Each kind of table has its own. */

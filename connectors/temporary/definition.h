@@ -1,0 +1,79 @@
+/* definition.h: what a temporary table or view is, and the calls that change that. A statement copies the
+ * definition, edits its copy, and hands that back. Whoever calls has checked the names and expressions. */
+#pragma once
+
+#include "connectors/temporary/sequence.h"
+#include "connectors/temporary/temporary.h"
+#include "engine/execution/context.h"
+
+typedef struct DefinedColumn {
+    ListedColumn listed;
+    SequenceOptions sequence; /* of a serial or identity column */
+    Sequence *counter;        /* NULL for one that is to start afresh */
+} DefinedColumn;
+
+/* Only a unique index is ever built. */
+typedef struct DefinedIndex {
+    ListedIndex listed;
+    uint32_t key_oid; /* of the constraint that it serves, which has its name; else 0 */
+    bool nulls_match;
+} DefinedIndex;
+
+typedef struct DefinedCheck {
+    uint32_t oid;
+    const char *name;
+    const char *text;
+    ColumnNumbers columns;
+} DefinedCheck;
+
+typedef ARRAY(uint32_t) OidList;
+
+typedef struct TableDefinition {
+    uint32_t oid;
+    const char *name;
+    const char *comment;
+    OnCommit on_commit;
+    ARRAY(DefinedColumn) columns;
+    ARRAY(DefinedIndex) indexes;
+    ARRAY(DefinedCheck) checks;
+
+    /* Of a view, as in TemporaryRelation. `query` is NULL for a table. */
+    const char *query;
+    const char *catalog;
+    StringList search_path;
+    OidList dependencies; /* the temporary relations that it reads, however indirectly */
+} TableDefinition;
+
+typedef ARRAY(const TableDefinition *) DefinitionList;
+
+/* definition.c */
+
+/* Shares nothing with the original but its counters. */
+TableDefinition *definition_copy(const TableDefinition *definition, Arena *arena);
+/* From 1; 0 if there is none. */
+int16_t definition_find_column(const TableDefinition *definition, const char *name);
+/* NULL if there is none. */
+const DefinedIndex *definition_find_index(const TableDefinition *definition, const char *name);
+bool definition_depends_on(const TableDefinition *view, uint32_t oid);
+/* Whether it, or an index or sequence of it, has the name, which no two things in a schema share. */
+bool definition_uses_name(const TableDefinition *definition, const char *name);
+ListedRelation *definition_list(const TableDefinition *definition, Arena *arena);
+
+/* temporary.c */
+
+/* All that there are now, oldest first. They stay as they are for as long as `holder` lives. */
+DefinitionList temporary_definitions(TemporaryTables *tables, Arena *holder);
+uint32_t temporary_new_oid(TemporaryTables *tables);
+/* Until it is called again with NULL, temporary_find adds to `uses` what it finds. */
+void temporary_record_uses(TemporaryTables *tables, OidList *uses, Arena *arena);
+
+/* Adds the relation, or replaces that with its OID, whose rows it keeps. Fails if those break a new key. */
+MUST_USE bool temporary_define(TemporaryTables *tables, const TableDefinition *definition,
+                               const StatementContext *context, Error *error);
+/* The same for a table that is to have other rows: it gives an empty one, which is added, or replaces that
+ * with its OID, only when a writer of it finishes. */
+MUST_USE const Table *temporary_prepare(TemporaryTables *tables, const TableDefinition *definition,
+                                        Arena *holder, Error *error);
+void temporary_truncate(TemporaryTables *tables, uint32_t oid);
+/* Also drops the views that depend on it. Does nothing if it is gone already. */
+void temporary_drop(TemporaryTables *tables, uint32_t oid);

@@ -31,7 +31,7 @@ def cached_folder(suite, name, fill):
 
 
 def run_with_extension(suite, script, folder):
-    """Runs Python in the folder, with DuckDB's extension for the suite loaded."""
+    """Runs Python in the folder, with DuckDB's extension for the suite loaded, and returns its output."""
 
     def install(target):
         package = f"duckdb-extension-{suite}=={EXTENSION_VERSION}"
@@ -39,7 +39,7 @@ def run_with_extension(suite, script, folder):
 
     packages = str(cached_folder(suite, "generator", install))
     program = LOAD_EXTENSION.format(packages=packages) + script
-    run_checked([sys.executable, "-c", program], cwd=folder, env={"PYTHONPATH": packages})
+    return run_checked([sys.executable, "-c", program], cwd=folder, env={"PYTHONPATH": packages})
 
 
 def query_texts(suite, names):

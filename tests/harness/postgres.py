@@ -9,7 +9,6 @@ from harness.endpoint import Endpoint, client_environment
 from harness.process import HOST, Daemon, DatabaseServer, run_checked, unprivileged
 
 PROGRAMS = Path("/usr/lib/postgresql/15/bin")
-USER = "tester"
 PASSWORD = "postgres-secret"
 SETTINGS = {
     "listen_addresses": HOST,
@@ -36,13 +35,14 @@ class PostgresDatabase(Endpoint):
 class PostgresServer(DatabaseServer):
     default_settings = SETTINGS
     stop_signal = signal.SIGINT  # which does not wait for clients to leave
+    user = "tester"
 
     def initialize(self):
-        self.maintenance = PostgresDatabase(self.port, USER, PASSWORD, "postgres")
+        self.maintenance = PostgresDatabase(self.port, self.user, PASSWORD, "postgres")
         (self.directory / "password").write_text(PASSWORD)
         command = [PROGRAMS / "initdb", "--pgdata=data", "--no-sync", "--encoding=UTF8"]
         command += ["--locale=C", "--lc-ctype=C.UTF-8"]
-        command += [f"--username={USER}", "--pwfile=password", "--auth=scram-sha-256"]
+        command += [f"--username={self.user}", "--pwfile=password", "--auth=scram-sha-256"]
         run_checked(command, **self._process_options())
 
     def start(self):
@@ -53,7 +53,7 @@ class PostgresServer(DatabaseServer):
     def create_database(self, name=None):
         name = name or next(self.database_names)
         self.maintenance.execute(f'CREATE DATABASE "{name}" STRATEGY file_copy')
-        return PostgresDatabase(self.port, USER, PASSWORD, name)
+        return PostgresDatabase(self.port, self.user, PASSWORD, name)
 
     def drop_database(self, database):
         self.maintenance.execute(f'DROP DATABASE "{database.dbname}" WITH (FORCE)')

@@ -45,7 +45,7 @@ static void detach_check(Arena *arena, DefinedCheck *check) {
     DETACH(arena, check->columns);
 }
 
-TableDefinition *definition_copy(const TableDefinition *definition, Arena *arena) {
+TableDefinition *table_definition_copy(const TableDefinition *definition, Arena *arena) {
     TableDefinition *copy = arena_copy(arena, definition, sizeof *copy);
     detach_text(arena, &copy->name);
     detach_text(arena, &copy->comment);
@@ -68,7 +68,7 @@ TableDefinition *definition_copy(const TableDefinition *definition, Arena *arena
     return copy;
 }
 
-int16_t definition_find_column(const TableDefinition *definition, const char *name) {
+int16_t table_definition_find_column(const TableDefinition *definition, const char *name) {
     for (size_t at = 0; at < definition->columns.count; at++) {
         if (strcmp(definition->columns.items[at].listed.name, name) == 0) {
             return (int16_t)(at + 1);
@@ -77,7 +77,7 @@ int16_t definition_find_column(const TableDefinition *definition, const char *na
     return 0;
 }
 
-const DefinedIndex *definition_find_index(const TableDefinition *definition, const char *name) {
+const DefinedIndex *table_definition_find_index(const TableDefinition *definition, const char *name) {
     for (size_t at = 0; at < definition->indexes.count; at++) {
         if (strcmp(definition->indexes.items[at].listed.name, name) == 0) {
             return &definition->indexes.items[at];
@@ -86,7 +86,7 @@ const DefinedIndex *definition_find_index(const TableDefinition *definition, con
     return NULL;
 }
 
-bool definition_depends_on(const TableDefinition *view, uint32_t oid) {
+bool table_definition_depends_on(const TableDefinition *view, uint32_t oid) {
     FOR_EACH (dependency, view->dependencies) {
         if (dependency == oid) {
             return true;
@@ -95,13 +95,13 @@ bool definition_depends_on(const TableDefinition *view, uint32_t oid) {
     return false;
 }
 
-bool definition_uses_name(const TableDefinition *definition, const char *name) {
+bool table_definition_uses_name(const TableDefinition *definition, const char *name) {
     FOR_EACH (column, definition->columns) {
         if (column.sequence.name != NULL && strcmp(column.sequence.name, name) == 0) {
             return true;
         }
     }
-    return strcmp(definition->name, name) == 0 || definition_find_index(definition, name) != NULL;
+    return strcmp(definition->name, name) == 0 || table_definition_find_index(definition, name) != NULL;
 }
 
 static void list_index(ListedRelation *relation, const DefinedIndex *defined, Arena *arena) {
@@ -118,7 +118,7 @@ static void list_index(ListedRelation *relation, const DefinedIndex *defined, Ar
     }
 }
 
-ListedRelation *definition_list(const TableDefinition *definition, Arena *arena) {
+ListedRelation *table_definition_list(const TableDefinition *definition, Arena *arena) {
     ListedRelation *relation = NEW(arena, ListedRelation);
     *relation = (ListedRelation){.oid = definition->oid,
                                  .name = definition->name,

@@ -49,15 +49,15 @@ typedef ARRAY(const TableDefinition *) DefinitionList;
 /* definition.c */
 
 /* Shares nothing with the original but its counters. */
-TableDefinition *definition_copy(const TableDefinition *definition, Arena *arena);
+TableDefinition *table_definition_copy(const TableDefinition *definition, Arena *arena);
 /* From 1; 0 if there is none. */
-int16_t definition_find_column(const TableDefinition *definition, const char *name);
+int16_t table_definition_find_column(const TableDefinition *definition, const char *name);
 /* NULL if there is none. */
-const DefinedIndex *definition_find_index(const TableDefinition *definition, const char *name);
-bool definition_depends_on(const TableDefinition *view, uint32_t oid);
+const DefinedIndex *table_definition_find_index(const TableDefinition *definition, const char *name);
+bool table_definition_depends_on(const TableDefinition *view, uint32_t oid);
 /* Whether it, or an index or sequence of it, has the name, which no two things in a schema share. */
-bool definition_uses_name(const TableDefinition *definition, const char *name);
-ListedRelation *definition_list(const TableDefinition *definition, Arena *arena);
+bool table_definition_uses_name(const TableDefinition *definition, const char *name);
+ListedRelation *table_definition_list(const TableDefinition *definition, Arena *arena);
 
 /* temporary.c */
 

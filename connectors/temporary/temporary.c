@@ -142,7 +142,7 @@ void temporary_drop(TemporaryTables *tables, uint32_t oid) {
     TemporaryVersion *version = allocate_version(old.count);
     FOR_EACH (relation, old) {
         const TableDefinition *definition = relation.kept->definition;
-        if (definition->oid != oid && !definition_depends_on(definition, oid)) {
+        if (definition->oid != oid && !table_definition_depends_on(definition, oid)) {
             version->relations[version->count++] = hold_relation(relation);
         }
     }
@@ -315,7 +315,7 @@ const Listing *temporary_list(TemporaryTables *tables, Arena *holder) {
         FOR_EACH (relation, relations_of(tables->current)) {
             relation.kept->holder_count++;
             arena_add_cleanup(holder, release_definition, relation.kept);
-            ListedRelation *listed = definition_list(relation.kept->definition, holder);
+            ListedRelation *listed = table_definition_list(relation.kept->definition, holder);
             listed->row_estimate = listed->kind == RELATION_TABLE ? (double)relation.contents->row_count : -1;
             ARRAY_PUSH(holder, &schema->relations, listed);
         }
@@ -356,7 +356,7 @@ static MUST_USE bool create_relation(TemporaryTables *tables, const TableDefinit
                                       .file = spill_file_create(tables->arena, tables->spill_directory)};
     }
     Arena *arena = arena_create();
-    TableDefinition *definition = definition_copy(draft, arena);
+    TableDefinition *definition = table_definition_copy(draft, arena);
     FOR_EACH (column, definition->columns) {
         if (column.sequence.name != NULL && column.counter == NULL) {
             definition->columns.items[column_at].counter = sequence_create(column.sequence, arena);
@@ -399,6 +399,6 @@ const Table *temporary_prepare(TemporaryTables *tables, const TableDefinition *d
     release_definition(created.kept);
     contents_release(created.contents);
     const StoredRelation *old = find_by_oid(tables, definition->oid);
-    table->replaced = old != NULL ? definition_copy(old->kept->definition, holder) : NULL;
+    table->replaced = old != NULL ? table_definition_copy(old->kept->definition, holder) : NULL;
     return &table->table;
 }

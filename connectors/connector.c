@@ -308,3 +308,10 @@ const Table *connector_open_files(ConnectorAccess *access, const char *location,
         read_view_check_files(access->view, location, lake_table_version(table), error));
     return table;
 }
+
+const Table *connector_open_stored_table(ConnectorAccess *access, const Object *table, Error *error) {
+    OptionList options = {0};
+    ARRAY_PUSH(access->arena, &options, (Option){.key = "format", .value = table->table.format});
+    ARRAY_EXTEND(access->arena, &options, table->options);
+    return connector_open_files(access, table->table.location, options, error);
+}

@@ -77,6 +77,8 @@ MUST_USE bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *s
 /* `location` is a file, a folder or a glob, and the options are those of read_files. */
 MUST_USE const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
                                            Error *error);
+/* The files of a table of the metastore. */
+MUST_USE const Table *connector_open_stored_table(ConnectorAccess *access, const Object *table, Error *error);
 
 /* For the split. A fragment is a subtree of a plan that one source computes. It starts as a scan of a
  * table that has a `remote`, and grows upward for as long as these calls allow. */

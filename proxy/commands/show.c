@@ -52,12 +52,27 @@ static MUST_USE bool list_schemas(const Run *run, const Object *catalog, Error *
 }
 
 /* SHOW TABLES includes views. Whatever a source holds counts as a table. */
+static MUST_USE bool find_foreign_views(const Run *run, const Object *catalog, Name schema_name,
+                                        StringList *names, Error *error) {
+    CatalogListing entry = {.catalog = catalog, .is_required = true};
+    TRY(connector_list_catalogs(run->request->connectors, run->snapshot, &entry, 1, error));
+    const ListedSchema *schema = listing_find_schema(entry.listing, schema_name.text);
+    for (size_t at = 0; schema != NULL && at < schema->relations.count; at++) {
+        const ListedRelation *relation = schema->relations.items[at];
+        if (relation->kind == RELATION_VIEW || relation->kind == RELATION_MATERIALIZED_VIEW) {
+            ARRAY_PUSH(run->arena, names, relation->name);
+        }
+    }
+    return true;
+}
+
 static MUST_USE bool find_relation_names(const Run *run, const Object *catalog, Name schema_name,
                                          StringList *names, Error *error) {
     bool wants_all = run->command->object_kind == OBJECT_TABLE;
     if (object_is_foreign_catalog(catalog)) {
-        return !wants_all || connector_list_tables(run->request->connectors, run->snapshot, catalog,
-                                                   schema_name, names, error);
+        return wants_all ? connector_list_tables(run->request->connectors, run->snapshot, catalog,
+                                                 schema_name, names, error)
+                         : find_foreign_views(run, catalog, schema_name, names, error);
     }
     const Object *schema = run_open_schema(run, catalog, schema_name, error);
     TRY(schema);

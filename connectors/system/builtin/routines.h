@@ -13,6 +13,7 @@ enum {
 typedef enum ArgumentMode {
     ARGUMENT_IN = 'i',
     ARGUMENT_VARIADIC = 'v',
+    ARGUMENT_IN_OUT = 'b',
     ARGUMENT_OUT = 'o',
     ARGUMENT_TABLE = 't', /* a column of RETURNS TABLE */
 } ArgumentMode;
@@ -39,20 +40,26 @@ typedef struct CatalogRoutine {
     int16_t input_count;
     char aggregate_kind;  /* as in pg_aggregate, or 0 */
     int16_t direct_count; /* of an ordered-set aggregate: its arguments before ORDER BY */
-    const char *source;
+    const char *source;   /* the body of a user's function, if that is a string */
     const Object *object; /* of a user's function */
 } CatalogRoutine;
 
 typedef ARRAY(const CatalogRoutine *) CatalogRoutineList;
 
+/* Whether the name is a symbol, such as "||". Those are in pg_operator instead. */
+bool routine_name_is_operator(const char *name);
+
 /* The built-in ones, which all statements share. `added` is as in StatementContext. */
 typedef struct BuiltinRoutines BuiltinRoutines;
 const BuiltinRoutines *builtin_routines_create(FunctionList added, Arena *arena);
 
-/* The overloads of a name in all schemas, or for NULL every routine. */
-CatalogRoutineList catalog_routines_list(Directory *directory, const char *name, Arena *arena);
+CatalogRoutineList catalog_routines_list(Directory *directory, Arena *arena);
+/* The overloads of a name in one schema. */
+CatalogRoutineList catalog_routines_named(Directory *directory, const DirectorySchema *schema, const char *name,
+                                          Arena *arena);
 /* NULL if there is no such routine. */
 const CatalogRoutine *catalog_routine_get(Directory *directory, uint32_t oid, Arena *arena);
+/* Whether a call that gives no schema would find it. */
 bool catalog_routine_is_visible(Directory *directory, const CatalogRoutine *routine, Arena *scratch);
 
 /* The Directory's methods for DIRECTORY_FUNCTION and DIRECTORY_SIGNATURE. */

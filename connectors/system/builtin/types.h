@@ -7,6 +7,7 @@
 
 enum {
     OID_TYPE_CSTRING = 2275,
+    OID_TYPE_CSTRING_ARRAY = 1263,
     OID_TYPE_INTERNAL = 2281,
 };
 
@@ -48,7 +49,7 @@ CatalogType catalog_type_of_row(const DirectoryRelation *relation);
 CatalogType catalog_type_of_row_array(const DirectoryRelation *relation, Arena *arena);
 /* False if there is no such type. */
 bool catalog_type_get(Directory *directory, uint32_t oid, Arena *arena, CatalogType *type);
-bool catalog_type_is_visible(Directory *directory, const CatalogType *type);
+bool catalog_type_is_visible(Directory *directory, const CatalogType *type, Arena *scratch);
 
 /* The Directory's methods for regtype. */
 MUST_USE bool catalog_type_find(Directory *directory, const char *name, Arena *scratch, uint32_t *oid,

@@ -4,13 +4,11 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "connectors/system/builtin/numbering.h"
 #include "connectors/system/directory.h"
 
 extern const char system_definitions_text[];
 
-enum {
-    OID_INFORMATION_SCHEMA = 13207
-};
 
 typedef struct DefinitionReader {
     Arena *arena;

@@ -1,0 +1,128 @@
+/* pg_operator and pg_cast. Their rows have no functions in pg_proc, since no call could name those. */
+#include "connectors/system/builtin/numbering.h"
+#include "connectors/system/builtin/routines.h"
+#include "connectors/system/builtin/tables.h"
+#include "engine/functions/kernel.h"
+
+typedef struct CatalogOperator {
+    uint32_t oid;
+    const char *name;
+    char kind;
+    bool is_equality;
+    uint32_t left, right, result;
+    uint32_t commutator, negator;
+} CatalogOperator;
+
+/* Each names two others by their places here. */
+static const struct {
+    const char *name;
+    uint32_t commutator, negator;
+} comparisons[] = {{"=", 0, 1}, {"<>", 1, 0}, {"<", 3, 5}, {">", 2, 4}, {"<=", 5, 3}, {">=", 4, 2}};
+
+static void add_comparisons(SystemScan *scan, TypeId type, uint32_t *next_oid) {
+    uint32_t first = *next_oid;
+    for (size_t at = 0; at < COUNT_OF(comparisons); at++) {
+        CatalogOperator row = {
+            .oid = (*next_oid)++,
+            .name = comparisons[at].name,
+            .kind = 'b',
+            .is_equality = at == 0,
+            .left = type_info(type)->oid,
+            .right = type_info(type)->oid,
+            .result = type_info(TYPE_BOOLEAN)->oid,
+            .commutator = first + comparisons[at].commutator,
+            .negator = first + comparisons[at].negator,
+        };
+        SYSTEM_ADD_COPY(scan, row);
+    }
+}
+
+static CatalogOperator describe_operator(const Function *function, uint32_t oid) {
+    bool is_prefix = function_argument_count(function) == 1;
+    return (CatalogOperator){
+        .oid = oid,
+        .name = function->name,
+        .kind = is_prefix ? 'l' : 'b',
+        .left = is_prefix ? 0 : type_info(function->arguments[0])->oid,
+        .right = type_info(function->arguments[is_prefix ? 0 : 1])->oid,
+        .result = type_info(function->result)->oid,
+    };
+}
+
+static MUST_USE bool list_operators(SystemScan *scan, Error *error) {
+    uint32_t next_oid = FIRST_OPERATOR_OID;
+    add_comparisons(scan, TYPE_ANYARRAY, &next_oid);
+    for (TypeId type = TYPE_BOOLEAN; type < TYPE_FIRST_ARRAY; type++) {
+        if (type_has_order(type_plain(type))) {
+            add_comparisons(scan, type, &next_oid);
+        }
+    }
+    FunctionList functions = function_find_with(scan->context->added_functions, NULL, scan->arena);
+    FOR_EACH (function, functions) {
+        if (routine_name_is_operator(function->name) && function->kernel != unsupported_kernel) {
+            SYSTEM_ADD_COPY(scan, describe_operator(function, next_oid));
+            next_oid++;
+        }
+    }
+    assert(next_oid <= FIRST_METASTORE_OID);
+    return true;
+}
+
+static const SystemColumn operator_columns[] = {
+    {"oid", FIELD(CatalogOperator, oid)},
+    {"oprname", FIELD(CatalogOperator, name)},
+    {"oprnamespace", .constant = IN_PG_CATALOG},
+    {"oprowner", .constant = OF_FIRST_ROLE},
+    {"oprkind", FIELD(CatalogOperator, kind)},
+    {"oprcanmerge", FIELD(CatalogOperator, is_equality)},
+    {"oprcanhash", FIELD(CatalogOperator, is_equality)},
+    {"oprleft", FIELD(CatalogOperator, left)},
+    {"oprright", FIELD(CatalogOperator, right)},
+    {"oprresult", FIELD(CatalogOperator, result)},
+    {"oprcom", FIELD(CatalogOperator, commutator)},
+    {"oprnegate", FIELD(CatalogOperator, negator)},
+    {0},
+};
+
+const SystemTable operator_table = {"pg_operator", operator_columns, .list = list_operators};
+
+typedef struct CatalogCast {
+    uint32_t oid;
+    uint32_t source, target;
+    char context;
+    char method;
+} CatalogCast;
+
+/* As in PostgreSQL, the casts that go through a type's text form are not listed. */
+static MUST_USE bool list_casts(SystemScan *scan, Error *error) {
+    static const char context_letters[] = {[CAST_IMPLICIT] = 'i', [CAST_ASSIGNMENT] = 'a', [CAST_EXPLICIT] = 'e'};
+    uint32_t next_oid = FIRST_CAST_OID;
+    for (TypeId from = TYPE_BOOLEAN; from < TYPE_FIRST_ARRAY; from++) {
+        for (TypeId to = TYPE_BOOLEAN; to < TYPE_FIRST_ARRAY; to++) {
+            const Function *function = cast_find(from, to, CAST_EXPLICIT);
+            if (function == NULL || cast_is_generic(from, to)) {
+                continue;
+            }
+            CatalogCast row = {
+                .oid = next_oid++,
+                .source = type_info(from)->oid,
+                .target = type_info(to)->oid,
+                .context = context_letters[CONTAINER_OF(function, const Cast, function)->context],
+                .method = function->kernel == cast_relabel_kernel ? 'b' : 'f',
+            };
+            SYSTEM_ADD_COPY(scan, row);
+        }
+    }
+    return true;
+}
+
+static const SystemColumn cast_columns[] = {
+    {"oid", FIELD(CatalogCast, oid)},
+    {"castsource", FIELD(CatalogCast, source)},
+    {"casttarget", FIELD(CatalogCast, target)},
+    {"castcontext", FIELD(CatalogCast, context)},
+    {"castmethod", FIELD(CatalogCast, method)},
+    {0},
+};
+
+const SystemTable cast_table = {"pg_cast", cast_columns, .list = list_casts};

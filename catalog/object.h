@@ -34,6 +34,21 @@ typedef enum ObjectKind {
     OBJECT_KIND_COUNT,
 } ObjectKind;
 
+/* What a function's definition declares, for those who list it. Types go by their names in pg_type. */
+typedef struct FunctionSignature {
+    StringList parameter_types;
+    StringList parameter_names; /* empty where one has no name */
+    StringList defaults;        /* of the last parameters, as SQL */
+    StringList column_names;    /* of RETURNS TABLE, or the OUT parameters */
+    StringList column_types;
+    const char *result_type;
+    bool is_variadic;
+    bool returns_set;
+    bool is_strict;
+    bool is_stable;
+    bool is_immutable;
+} FunctionSignature;
+
 /* The fields of other kinds are zero. */
 typedef struct Object {
     ObjectId id;
@@ -79,6 +94,9 @@ typedef struct Object {
         const char *result;     /* as DESCRIBE FUNCTION shows it */
         const char *catalog;    /* these two as for a view */
         StringList search_path;
+        FunctionSignature signature;
+        const char *string_body; /* what is between the quotes after AS, or else NULL */
+        const char *sql_body;    /* from RETURN or BEGIN ATOMIC on, or else NULL */
     } function;
 } Object;
 

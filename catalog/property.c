@@ -44,6 +44,19 @@ static const Field fields[] = {
     {"function.result", FIELD_TEXT, offsetof(Object, function.result)},
     {"function.catalog", FIELD_TEXT, offsetof(Object, function.catalog)},
     {"function.search_path", FIELD_TEXT_LIST, offsetof(Object, function.search_path)},
+    {"function.parameter_type", FIELD_TEXT_LIST, offsetof(Object, function.signature.parameter_types)},
+    {"function.parameter_name", FIELD_TEXT_LIST, offsetof(Object, function.signature.parameter_names)},
+    {"function.default", FIELD_TEXT_LIST, offsetof(Object, function.signature.defaults)},
+    {"function.column_name", FIELD_TEXT_LIST, offsetof(Object, function.signature.column_names)},
+    {"function.column_type", FIELD_TEXT_LIST, offsetof(Object, function.signature.column_types)},
+    {"function.result_type", FIELD_TEXT, offsetof(Object, function.signature.result_type)},
+    {"function.is_variadic", FIELD_FLAG, offsetof(Object, function.signature.is_variadic)},
+    {"function.returns_set", FIELD_FLAG, offsetof(Object, function.signature.returns_set)},
+    {"function.is_strict", FIELD_FLAG, offsetof(Object, function.signature.is_strict)},
+    {"function.is_stable", FIELD_FLAG, offsetof(Object, function.signature.is_stable)},
+    {"function.is_immutable", FIELD_FLAG, offsetof(Object, function.signature.is_immutable)},
+    {"function.string_body", FIELD_TEXT, offsetof(Object, function.string_body)},
+    {"function.sql_body", FIELD_TEXT, offsetof(Object, function.sql_body)},
 };
 
 static void add_text(OptionList *properties, const char *key, const char *text, Arena *arena) {

@@ -288,6 +288,7 @@ static MUST_USE bool read_string_body(Reader *reader, SyntaxFunction *function, 
     const char *opening = reader->tokens->text + token.offset;
     const char *body = reader_string(reader, error);
     TRY(body);
+    function->string_body = body;
     size_t start =
         token.offset + 1 + (*opening == '$' ? 1 + strcspn(opening + 1, "$") : strcspn(opening, "'"));
     const char *text = arena_format(reader->scratch, "%*s%s", (int)start, "", body);
@@ -422,6 +423,7 @@ static MUST_USE bool read_clauses(Reader *reader, Routine *routine, Error *error
 static MUST_USE bool read_body(Reader *reader, Routine *routine, Error *error) {
     SyntaxFunction *function = routine->function;
     const char *code = SQLSTATE_INVALID_FUNCTION_DEFINITION;
+    size_t first = reader->next;
     if (reader_accept(reader, "RETURN")) {
         TRY(function->body = read_return(reader, function, reader->tokens->list.count, error));
     } else if (function->result.name == NULL && function->columns.count == 0 && !function->returns_set) {
@@ -436,6 +438,7 @@ static MUST_USE bool read_body(Reader *reader, Routine *routine, Error *error) {
         if (routine->has_clause[CLAUSE_AS]) {
             FAIL(error, code, "duplicate function body specified");
         }
+        function->sql_body = reader_text_since(reader, first);
         return true;
     }
     if (!routine->has_clause[CLAUSE_LANGUAGE]) {

@@ -346,4 +346,6 @@ typedef struct SyntaxFunction {
     const SyntaxQuery *body; /* RETURN x is given as SELECT x */
     const Syntax
         *expression; /* the x of a body that is only SELECT x, which may hold an aggregate; else NULL */
+    const char *string_body; /* one of these two is the body's text, as in Object */
+    const char *sql_body;
 } SyntaxFunction;

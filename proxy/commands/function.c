@@ -36,6 +36,49 @@ static const char *format_result(const Run *run, const SyntaxFunction *function,
                         buffer_string(text));
 }
 
+static const char *name_in_pg_type(SyntaxType type, Arena *arena) {
+    return type.is_array ? arena_format(arena, "_%s", type.name) : type.name;
+}
+
+static void describe_result(const SyntaxFunction *function, const Query *body, Arena *arena,
+                            FunctionSignature *signature) {
+    if (function->result.name != NULL) {
+        signature->result_type = name_in_pg_type(function->result, arena);
+        return;
+    }
+    FOR_EACH (column, function->columns) {
+        ARRAY_PUSH(arena, &signature->column_names, column.name);
+        ARRAY_PUSH(arena, &signature->column_types, name_in_pg_type(column.type, arena));
+    }
+    if (function->columns.count == 0 && function->returns_set) {
+        FOR_EACH (column, body->results) {
+            ARRAY_PUSH(arena, &signature->column_names, column.name);
+            ARRAY_PUSH(arena, &signature->column_types, type_info(column.type.id)->name);
+        }
+    }
+    bool is_record = signature->column_types.count > 1;
+    signature->result_type = type_info(is_record ? TYPE_RECORD : body->results.items[0].type.id)->name;
+}
+
+static FunctionSignature describe_signature(const SyntaxFunction *function, const Query *body, Arena *arena) {
+    FunctionSignature signature = {
+        .returns_set = function->returns_set,
+        .is_strict = function->is_strict,
+        .is_stable = function->volatility == VOLATILITY_STABLE,
+        .is_immutable = function->volatility == VOLATILITY_IMMUTABLE,
+    };
+    FOR_EACH (parameter, function->parameters) {
+        ARRAY_PUSH(arena, &signature.parameter_types, name_in_pg_type(parameter.type, arena));
+        ARRAY_PUSH(arena, &signature.parameter_names, parameter.name != NULL ? parameter.name : "");
+        if (parameter.default_text != NULL) {
+            ARRAY_PUSH(arena, &signature.defaults, parameter.default_text);
+        }
+        signature.is_variadic = parameter.is_variadic;
+    }
+    describe_result(function, body, arena, &signature);
+    return signature;
+}
+
 /* Views and other functions may call the old one, and those calls must go on working. */
 static MUST_USE bool check_calls_are_kept(const Run *run, const Object *replaced, const Object *object,
                                           Error *error) {
@@ -70,6 +113,9 @@ bool run_define_function(const Run *run, const Object *replaced, Object *object,
     object->function.name = definition->function->name;
     object->function.definition = definition->text;
     object->function.result = format_result(run, definition->function, body);
+    object->function.signature = describe_signature(definition->function, body, run->arena);
+    object->function.string_body = definition->function->string_body;
+    object->function.sql_body = definition->function->sql_body;
     object->function.catalog = request.catalog;
     object->function.search_path = request.search_path;
     FOR_EACH (dependency, dependencies) {

@@ -93,14 +93,22 @@ typedef struct CatalogCast {
     char method;
 } CatalogCast;
 
-/* As in PostgreSQL, the casts that go through a type's text form are not listed. */
+/* As in PostgreSQL, what any type has is not listed: a cast through its text form, and one to itself. */
+static bool is_general(TypeId from, TypeId to) {
+    if (from == to) {
+        return type_info(from)->make_modifier == NULL;
+    }
+    return type_is_string(from) != type_is_string(to) && cast_find(from, to, CAST_IMPLICIT) == NULL;
+}
+
 static MUST_USE bool list_casts(SystemScan *scan, Error *error) {
-    static const char context_letters[] = {[CAST_IMPLICIT] = 'i', [CAST_ASSIGNMENT] = 'a', [CAST_EXPLICIT] = 'e'};
+    static const char context_letters[] = {
+        [CAST_IMPLICIT] = 'i', [CAST_ASSIGNMENT] = 'a', [CAST_EXPLICIT] = 'e'};
     uint32_t next_oid = FIRST_CAST_OID;
     for (TypeId from = TYPE_BOOLEAN; from < TYPE_FIRST_ARRAY; from++) {
         for (TypeId to = TYPE_BOOLEAN; to < TYPE_FIRST_ARRAY; to++) {
             const Function *function = cast_find(from, to, CAST_EXPLICIT);
-            if (function == NULL || cast_is_generic(from, to)) {
+            if (function == NULL || is_general(from, to)) {
                 continue;
             }
             CatalogCast row = {
@@ -117,12 +125,9 @@ static MUST_USE bool list_casts(SystemScan *scan, Error *error) {
 }
 
 static const SystemColumn cast_columns[] = {
-    {"oid", FIELD(CatalogCast, oid)},
-    {"castsource", FIELD(CatalogCast, source)},
-    {"casttarget", FIELD(CatalogCast, target)},
-    {"castcontext", FIELD(CatalogCast, context)},
-    {"castmethod", FIELD(CatalogCast, method)},
-    {0},
+    {"oid", FIELD(CatalogCast, oid)},           {"castsource", FIELD(CatalogCast, source)},
+    {"casttarget", FIELD(CatalogCast, target)}, {"castcontext", FIELD(CatalogCast, context)},
+    {"castmethod", FIELD(CatalogCast, method)}, {0},
 };
 
 const SystemTable cast_table = {"pg_cast", cast_columns, .list = list_casts};

@@ -96,8 +96,8 @@ static MUST_USE bool read_types(Directory *directory, const char *text, Arena *s
             break;
         }
         uint32_t type;
-        TRY(catalog_type_find(directory, arena_copy_text(scratch, text, (size_t)(stop - text)), scratch, &type,
-                              error));
+        TRY(catalog_type_find(directory, arena_copy_text(scratch, text, (size_t)(stop - text)), scratch,
+                              &type, error));
         ARRAY_PUSH(scratch, types, type);
         has_more = *stop == ',';
     }
@@ -115,7 +115,8 @@ static MUST_USE bool list_with_signature(Directory *directory, const char *text,
     }
     CatalogRoutineList overloads;
     OidList types = {0};
-    TRY(list_named(directory, arena_copy_text(scratch, text, (size_t)(opening - text)), scratch, &overloads, error));
+    TRY(list_named(directory, arena_copy_text(scratch, text, (size_t)(opening - text)), scratch, &overloads,
+                   error));
     TRY(read_types(directory, opening + 1, scratch, &types, error));
     const CatalogRoutine *match = find_taking(overloads, types);
     if (match != NULL) {
@@ -139,12 +140,13 @@ bool catalog_routine_find(Directory *directory, DirectoryKind kind, const char *
     return true;
 }
 
-static void write_name(Directory *directory, DirectoryKind kind, const CatalogRoutine *routine, Arena *scratch,
-                       Buffer *output) {
-    bool needs_schema = !catalog_routine_is_visible(directory, routine, scratch) ||
-                        (kind == DIRECTORY_FUNCTION && list_visible(directory, routine->name, scratch).count > 1);
-    directory_write_name(needs_schema ? directory_get_schema(directory, routine->schema) : NULL, routine->name,
-                         output);
+static void write_name(Directory *directory, DirectoryKind kind, const CatalogRoutine *routine,
+                       Arena *scratch, Buffer *output) {
+    bool needs_schema =
+        !catalog_routine_is_visible(directory, routine, scratch) ||
+        (kind == DIRECTORY_FUNCTION && list_visible(directory, routine->name, scratch).count > 1);
+    directory_write_name(needs_schema ? directory_get_schema(directory, routine->schema) : NULL,
+                         routine->name, output);
     if (kind == DIRECTORY_FUNCTION) {
         return;
     }

@@ -94,7 +94,8 @@ static Value compute_defaults(const SystemScan *scan, const void *row, Arena *sc
     const char *list = NULL;
     FOR_EACH (argument, routine->arguments) {
         if (argument.default_text != NULL) {
-            list = list == NULL ? argument.default_text : arena_format(scratch, "%s, %s", list, argument.default_text);
+            list = list == NULL ? argument.default_text
+                                : arena_format(scratch, "%s, %s", list, argument.default_text);
         }
     }
     return system_text(list);
@@ -104,7 +105,8 @@ static Value compute_variadic_type(const SystemScan *scan, const void *row, Aren
     const CatalogRoutine *routine = row;
     FOR_EACH (argument, routine->arguments) {
         CatalogType type;
-        if (argument.mode == ARGUMENT_VARIADIC && catalog_type_get(scan->directory, argument.type, scratch, &type)) {
+        if (argument.mode == ARGUMENT_VARIADIC &&
+            catalog_type_get(scan->directory, argument.type, scratch, &type)) {
             return value_integer(type.element != 0 ? type.element : type.oid);
         }
     }

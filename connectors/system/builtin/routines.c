@@ -64,20 +64,23 @@ static void add_type_function(Gathering *gathering, uint32_t oid, const char *pr
                               uint32_t argument, uint32_t result) {
     if (oid != 0) {
         const char *name = arena_format(gathering->arena, "%s%s", prefix, suffix);
-        add_input(add_builtin(gathering, oid, name, result), (RoutineArgument){.type = argument, .mode = ARGUMENT_IN},
-                  gathering->arena);
+        add_input(add_builtin(gathering, oid, name, result),
+                  (RoutineArgument){.type = argument, .mode = ARGUMENT_IN}, gathering->arena);
     }
 }
 
-static void add_functions_of_type(Gathering *gathering, const CatalogType *type, const TypeFunctions *functions) {
+static void add_functions_of_type(Gathering *gathering, const CatalogType *type,
+                                  const TypeFunctions *functions) {
     const char *prefix = functions->prefix;
     uint32_t integer = oid_of(TYPE_INTEGER);
     add_type_function(gathering, functions->input, prefix, "in", OID_TYPE_CSTRING, type->oid);
     add_type_function(gathering, functions->output, prefix, "out", type->oid, OID_TYPE_CSTRING);
     add_type_function(gathering, functions->receive, prefix, "recv", OID_TYPE_INTERNAL, type->oid);
     add_type_function(gathering, functions->send, prefix, "send", type->oid, oid_of(TYPE_BYTEA));
-    add_type_function(gathering, functions->modifier_input, type->name, "typmodin", OID_TYPE_CSTRING_ARRAY, integer);
-    add_type_function(gathering, functions->modifier_output, type->name, "typmodout", integer, OID_TYPE_CSTRING);
+    add_type_function(gathering, functions->modifier_input, type->name, "typmodin", OID_TYPE_CSTRING_ARRAY,
+                      integer);
+    add_type_function(gathering, functions->modifier_output, type->name, "typmodout", integer,
+                      OID_TYPE_CSTRING);
 }
 
 static void add_type_functions(Gathering *gathering) {
@@ -90,8 +93,8 @@ static void add_type_functions(Gathering *gathering) {
             add_functions_of_type(gathering, &type, &type.functions);
         }
     }
-    add_type_function(gathering, OID_ARRAY_SUBSCRIPT_HANDLER, "array_", "subscript_handler", OID_TYPE_INTERNAL,
-                      OID_TYPE_INTERNAL);
+    add_type_function(gathering, OID_ARRAY_SUBSCRIPT_HANDLER, "array_", "subscript_handler",
+                      OID_TYPE_INTERNAL, OID_TYPE_INTERNAL);
     add_type_function(gathering, OID_RAW_ARRAY_SUBSCRIPT_HANDLER, "raw_array_", "subscript_handler",
                       OID_TYPE_INTERNAL, OID_TYPE_INTERNAL);
     gathering->type_function_count = gathering->routines.count;
@@ -118,7 +121,8 @@ static RoutineArgument describe_argument(const Function *function, size_t index,
 
 static CatalogRoutine *add_function(Gathering *gathering, const Function *function) {
     Arena *arena = gathering->arena;
-    uint32_t oid = FIRST_FUNCTION_OID + (uint32_t)(gathering->routines.count - gathering->type_function_count);
+    uint32_t oid =
+        FIRST_FUNCTION_OID + (uint32_t)(gathering->routines.count - gathering->type_function_count);
     assert(oid < FIRST_CAST_OID);
     CatalogRoutine *routine = add_builtin(gathering, oid, function->name, oid_of(function->result));
     routine->volatility = volatility_letters[function->volatility];
@@ -129,8 +133,9 @@ static CatalogRoutine *add_function(Gathering *gathering, const Function *functi
     }
     const SetColumn *column = function->set != NULL ? function->set->columns : NULL;
     for (; column != NULL && column->name != NULL; column++) {
-        ARRAY_PUSH(arena, &routine->arguments,
-                   (RoutineArgument){.name = column->name, .type = oid_of(column->type), .mode = ARGUMENT_OUT});
+        ARRAY_PUSH(
+            arena, &routine->arguments,
+            (RoutineArgument){.name = column->name, .type = oid_of(column->type), .mode = ARGUMENT_OUT});
     }
     return routine;
 }
@@ -239,7 +244,8 @@ static void add_user_output(CatalogRoutine *routine, const char *name, uint32_t 
     ARRAY_PUSH(arena, &routine->arguments, (RoutineArgument){.name = name, .type = type, .mode = mode});
 }
 
-static const CatalogRoutine *describe_user_function(Directory *directory, const Object *object, Arena *arena) {
+static const CatalogRoutine *describe_user_function(Directory *directory, const Object *object,
+                                                    Arena *arena) {
     const FunctionSignature *signature = &object->function.signature;
     CatalogRoutine *routine = NEW(arena, CatalogRoutine);
     *routine = (CatalogRoutine){
@@ -278,15 +284,15 @@ CatalogRoutineList catalog_routines_list(Directory *directory, Arena *arena) {
     return routines;
 }
 
-CatalogRoutineList catalog_routines_named(Directory *directory, const DirectorySchema *schema, const char *name,
-                                          Arena *arena) {
+CatalogRoutineList catalog_routines_named(Directory *directory, const DirectorySchema *schema,
+                                          const char *name, Arena *arena) {
     if (schema->object == NULL) {
         return find_builtins(directory_builtin_routines(directory), schema->oid, name, arena);
     }
     StringList path = {0};
     ARRAY_PUSH(arena, &path, schema->object->name);
-    ObjectList functions =
-        catalog_find_functions(directory_request(directory)->snapshot, schema->catalog, path, name, NULL, arena);
+    ObjectList functions = catalog_find_functions(directory_request(directory)->snapshot, schema->catalog,
+                                                  path, name, NULL, arena);
     CatalogRoutineList routines = {0};
     FOR_EACH (function, functions) {
         if (directory_get_object(directory, OBJECT_FUNCTION, function->id) != NULL) {

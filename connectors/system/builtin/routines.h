@@ -52,11 +52,12 @@ bool routine_name_is_operator(const char *name);
 /* The built-in ones, which all statements share. `added` is as in StatementContext. */
 typedef struct BuiltinRoutines BuiltinRoutines;
 const BuiltinRoutines *builtin_routines_create(FunctionList added, Arena *arena);
+const BuiltinRoutines *directory_builtin_routines(const Directory *directory);
 
 CatalogRoutineList catalog_routines_list(Directory *directory, Arena *arena);
 /* The overloads of a name in one schema. */
-CatalogRoutineList catalog_routines_named(Directory *directory, const DirectorySchema *schema, const char *name,
-                                          Arena *arena);
+CatalogRoutineList catalog_routines_named(Directory *directory, const DirectorySchema *schema,
+                                          const char *name, Arena *arena);
 /* NULL if there is no such routine. */
 const CatalogRoutine *catalog_routine_get(Directory *directory, uint32_t oid, Arena *arena);
 /* Whether a call that gives no schema would find it. */

@@ -29,7 +29,8 @@ enum {
 };
 
 typedef struct TypeName {
-    char *words; /* in lower case outside quotes, with one space between two, and with no modifier or bounds */
+    char
+        *words; /* in lower case outside quotes, with one space between two, and with no modifier or bounds */
     bool is_array;
     long modifier; /* its first number, or 0 */
 } TypeName;
@@ -69,8 +70,9 @@ static TypeName read_type_name(const char *text, Arena *arena) {
 }
 
 static bool is_interval_with_fields(const char *words) {
-    static const char *const fields = " year month day hour minute second year to month day to hour "
-                                      "day to minute day to second hour to minute hour to second minute to second ";
+    static const char *const fields =
+        " year month day hour minute second year to month day to hour "
+        "day to minute day to second hour to minute hour to second minute to second ";
     TRY(strncmp(words, "interval ", strlen("interval ")) == 0);
     const char *rest = words + strlen("interval");
     const char *found = strstr(fields, rest);
@@ -110,8 +112,8 @@ static bool find_builtin(const char *name, Arena *arena, CatalogType *type) {
     return false;
 }
 
-static bool find_in_schema(Directory *directory, const DirectorySchema *schema, const char *name, Arena *arena,
-                           CatalogType *type) {
+static bool find_in_schema(Directory *directory, const DirectorySchema *schema, const char *name,
+                           Arena *arena, CatalogType *type) {
     const DirectoryRelation *relation = directory_find_relation(directory, schema, name);
     if (relation != NULL && relation->row_type != 0) {
         *type = catalog_type_of_row(relation);
@@ -182,7 +184,8 @@ static bool write_name(Directory *directory, uint32_t oid, Arena *scratch, Buffe
         buffer_append_string(output, "[]");
     } else {
         bool is_visible = catalog_type_is_visible(directory, &type, scratch);
-        directory_write_name(is_visible ? NULL : directory_get_schema(directory, type.schema), type.name, output);
+        directory_write_name(is_visible ? NULL : directory_get_schema(directory, type.schema), type.name,
+                             output);
     }
     return true;
 }

@@ -88,14 +88,11 @@ static MUST_USE bool list_operator_classes(SystemScan *scan, Error *error) {
 }
 
 static const SystemColumn operator_class_columns[] = {
-    {"oid", FIELD(OperatorClass, oid)},
-    {"opcmethod", .constant = "403"},
-    {"opcname", FIELD(OperatorClass, name)},
-    {"opcnamespace", .constant = IN_PG_CATALOG},
-    {"opcowner", .constant = OF_FIRST_ROLE},
-    {"opcintype", FIELD(OperatorClass, type)},
-    {"opcdefault", .constant = "t"},
-    {0},
+    {"oid", FIELD(OperatorClass, oid)},      {"opcmethod", .constant = "403"},
+    {"opcname", FIELD(OperatorClass, name)}, {"opcnamespace", .constant = IN_PG_CATALOG},
+    {"opcowner", .constant = OF_FIRST_ROLE}, {"opcintype", FIELD(OperatorClass, type)},
+    {"opcdefault", .constant = "t"},         {0},
 };
 
-const SystemTable operator_class_table = {"pg_opclass", operator_class_columns, .list = list_operator_classes};
+const SystemTable operator_class_table = {"pg_opclass", operator_class_columns,
+                                          .list = list_operator_classes};

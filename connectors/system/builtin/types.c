@@ -231,6 +231,7 @@ bool catalog_type_get(Directory *directory, uint32_t oid, Arena *arena, CatalogT
     }
     const DirectoryRelation *relation = directory_get_relation(directory, oid % OID_LIMIT);
     TRY(relation != NULL && relation->row_type != 0);
-    *type = oid == relation->row_type ? catalog_type_of_row(relation) : catalog_type_of_row_array(relation, arena);
+    *type = oid == relation->row_type ? catalog_type_of_row(relation)
+                                      : catalog_type_of_row_array(relation, arena);
     return type->oid == oid;
 }

@@ -9,7 +9,6 @@
 
 extern const char system_definitions_text[];
 
-
 typedef struct DefinitionReader {
     Arena *arena;
     const char *next;

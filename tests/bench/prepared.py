@@ -50,7 +50,8 @@ def pgbench(server, script, clients, seconds):
     command = [PROGRAMS / "pgbench", "--no-vacuum", "--protocol=prepared", f"--file={script}"]
     command += [f"--client={clients}", f"--jobs={min(clients, 2)}", f"--time={seconds}"]
     command.append(server.conninfo(sslmode="disable"))
-    output = subprocess.run(command, capture_output=True, text=True, check=True, env=client_environment())
+    output = subprocess.run(command, capture_output=True, text=True, env=client_environment())
+    assert output.returncode == 0, output.stderr
     return float(re.search(r"tps = ([\d.]+)", output.stdout)[1])
 
 
@@ -72,7 +73,7 @@ def main():
             load_accounts(*servers, directory / "accounts.parquet")
             script = directory / "script.sql"
             for label, sql in SCRIPTS.items():
-                script.write_text(VARIABLES + sql)
+                script.write_text(f"{VARIABLES}{sql};\n")
                 for clients in (1, 64):
                     print(
                         f"{label}, {clients} clients: {compare(servers, script, clients, seconds)}",

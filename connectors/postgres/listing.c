@@ -9,8 +9,8 @@ static const char quick_stamp_query[] =
 
 /* Writing a row gives it a new xmin. Only a difference of ages makes a number of that without going
  * through text, and PostgreSQL's first objects, which may have no age, are left out. */
-#define VERSION_OF(catalog, column)                                                               \
-    "(SELECT count(*) || '/' || sum(pg_catalog.age(xmin)) - count(*) * pg_catalog.age('3') FROM " \
+#define VERSION_OF(catalog, column)                                                                    \
+    "(SELECT count(*) || '/' || sum(pg_catalog.age(xmin)) - count(*) * pg_catalog.age('3'::xid) FROM " \
     "pg_catalog." catalog " WHERE " column " >= 2200 AND NOT xmin = '1' AND NOT xmin = '2')"
 
 /* Row counts are updated in place, and matter only roughly. */

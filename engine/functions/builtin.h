@@ -16,7 +16,7 @@ typedef struct FunctionTable {
 extern const FunctionTable *const math_tables[],
     *const text_tables[], *const time_tables[], *const format_tables[], *const array_tables[],
                                                                             *const json_tables[];
-extern const FunctionTable session_functions, null_functions;
+extern const FunctionTable session_functions, null_functions, inet_functions;
 
 /* A row for a function that is strict and immutable; the last arguments are its argument types. One that
  * can only run out of room (memory, or a gibibyte for one string) counts as infallible. */
@@ -54,10 +54,12 @@ typedef const Cast *const CastTable[TYPE_COUNT][TYPE_COUNT];
     }
 
 /* Casts of a type to itself, and those through the text form, exist without being listed here. */
-extern CastTable number_casts, string_casts, datetime_casts, json_casts, oid_casts;
+extern CastTable number_casts, string_casts, datetime_casts, json_casts, oid_casts, inet_casts;
 
 /* The last step of a cast's kernel: applies the modifier of the call's result type, if it has one,
  * to a flat or constant vector of that type. */
 MUST_USE bool cast_apply_modifier(const Call *call, Vector *vector, Error *error);
 /* The kernel of a cast that has nothing else to do. */
 MUST_USE bool cast_relabel_kernel(const Call *call, Vector *result, Error *error);
+/* Those of the casts that go through a type's text form. */
+MUST_USE Kernel cast_to_string_kernel, cast_from_string_kernel;

@@ -4,6 +4,7 @@
 #include "engine/functions/array/casts.h"
 #include "engine/functions/math/exact.h"
 #include "engine/types/builtin.h"
+#include "engine/types/oid_vector.h"
 
 static MUST_USE bool fit_value(const Call *call, const Value *arguments, Value *result, Error *error) {
     Type type = call->result_type;
@@ -58,7 +59,7 @@ bool cast_relabel_kernel(const Call *call, Vector *result, Error *error) {
     return cast_apply_modifier(call, result, error);
 }
 
-static MUST_USE bool to_string_kernel(const Call *call, Vector *result, Error *error) {
+bool cast_to_string_kernel(const Call *call, Vector *result, Error *error) {
     StringView *strings = kernel_allocate_result(call, LAYOUT_STRING, result);
     for (size_t at = 0; at < call->live.count; at++) {
         size_t row = selection_row(call->live, at);
@@ -78,7 +79,7 @@ static MUST_USE bool read_string(const Call *call, const Value *arguments, Value
         ->read_text(string_data(text), text->length, call->environment, call->scratch, result, error);
 }
 
-static MUST_USE bool from_string_kernel(const Call *call, Vector *result, Error *error) {
+bool cast_from_string_kernel(const Call *call, Vector *result, Error *error) {
     if (type_is_array(call->result_type.id)) {
         return array_from_string_kernel(call, result, error);
     }
@@ -96,15 +97,15 @@ static MUST_USE bool from_string_kernel(const Call *call, Vector *result, Error 
 /* clang-format off */
 #define CASTS_WITH_STRING(string, id, depends_on_environment)                                          \
     CAST(id, string, CAST_ASSIGNMENT, VOLATILITY(depends_on_environment), .never_fails = true,         \
-         .kernel = to_string_kernel),                                                                  \
-    CAST(string, id, CAST_EXPLICIT, VOLATILITY(depends_on_environment), .kernel = from_string_kernel),
+         .kernel = cast_to_string_kernel),                                                                  \
+    CAST(string, id, CAST_EXPLICIT, VOLATILITY(depends_on_environment), .kernel = cast_from_string_kernel),
 
 #define CASTS_WITH_STRINGS(id, row, depends_on_environment)        \
     CASTS_WITH_STRING(TYPE_TEXT, id, depends_on_environment)       \
     CASTS_WITH_STRING(TYPE_VARCHAR, id, depends_on_environment)    \
     CASTS_WITH_STRING(TYPE_CHARACTER, id, depends_on_environment)  \
     CASTS_WITH_STRING(TYPE_NAME, id, depends_on_environment)       \
-    CAST(TYPE_UNKNOWN, id, CAST_IMPLICIT, VOLATILITY(depends_on_environment), .kernel = from_string_kernel),
+    CAST(TYPE_UNKNOWN, id, CAST_IMPLICIT, VOLATILITY(depends_on_environment), .kernel = cast_from_string_kernel),
 
 #define ARRAY_CASTS_WITH_STRINGS(id, row, depends_on_environment) \
     CASTS_WITH_STRINGS(ARRAY_OF(id), row, depends_on_environment)
@@ -118,12 +119,12 @@ static CastTable generic_casts = {
 /* clang-format on */
 
 /* The first that has a cast decides. */
-static CastTable *const tables[] = {&number_casts, &string_casts, &datetime_casts,
-                                    &json_casts,   &oid_casts,    &generic_casts};
+static CastTable *const tables[] = {&number_casts, &string_casts, &datetime_casts, &json_casts,
+                                    &oid_casts,    &inet_casts,   &generic_casts};
 
 const Function *cast_find(TypeId from, TypeId to, CastContext context) {
-    if (type_is_array(from) && type_is_array(to)) {
-        return array_cast_find(from, to, context);
+    if (type_is_array(oid_vector_as_array(from)) && type_is_array(to)) {
+        return array_cast_find(oid_vector_as_array(from), to, context);
     }
     for (size_t at = 0; at < COUNT_OF(tables) && from < TYPE_COUNT && to < TYPE_COUNT; at++) {
         const Cast *cast = (*tables[at])[from][to];

@@ -2,7 +2,8 @@
 
 #include "engine/functions/builtin.h"
 
-static const FunctionTable *const general_tables[] = {&session_functions, &null_functions, NULL};
+static const FunctionTable *const general_tables[] = {&session_functions, &null_functions, &inet_functions,
+                                                      NULL};
 static const FunctionTable *const *const folders[] = {math_tables,  text_tables, time_tables,   format_tables,
                                                       array_tables, json_tables, general_tables};
 

@@ -81,6 +81,8 @@ struct Function {
     /* It asks the Environment's Directory about the objects of catalogs, so the binder loads those. */
     bool reads_directory;
     bool sleeps; /* so a query that calls it is kept off the workers where that can be done */
+    /* It is a copy of a row, for use under collation "C": only ASCII has letters, digits and cases. */
+    bool knows_only_ascii;
     Volatility volatility;
     /* The scale of a numeric result, where that follows from the arguments' types; else NULL. */
     int (*result_scale)(const Type *arguments);

@@ -25,16 +25,29 @@ static bool user_kernel(const Call *call, Vector *result, Error *error) {
     return give_text(call, call->environment->user, result);
 }
 
-/* The search path is one schema, and pg_catalog comes before it without being named. */
+static bool is_among(const char *name, StringList names) {
+    FOR_EACH (known, names) {
+        if (strcmp(known, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The temporary schema and pg_catalog are searched first, unless the path gives them another place. */
 static MUST_USE bool list_schemas(const Call *call, bool includes_implicit, StringView *result,
                                   Error *error) {
-    const char *names[] = {includes_implicit ? "pg_catalog" : NULL, call->environment->schema};
-    Value schemas[COUNT_OF(names)];
+    StringList path = call->environment->search_path;
+    const char *implicit[] = {call->environment->temporary_schema, "pg_catalog"};
+    Value *schemas = NEW_ARRAY(call->scratch, Value, COUNT_OF(implicit) + path.count);
     size_t count = 0;
-    for (size_t at = 0; at < COUNT_OF(names); at++) {
-        if (names[at] != NULL && (count == 0 || strcmp(names[at], names[0]) != 0)) {
-            schemas[count++] = value_string(string_view(names[at], strlen(names[at])));
+    for (size_t at = 0; includes_implicit && at < COUNT_OF(implicit); at++) {
+        if (implicit[at] != NULL && !is_among(implicit[at], path)) {
+            schemas[count++] = value_string(string_view(implicit[at], strlen(implicit[at])));
         }
+    }
+    FOR_EACH (name, path) {
+        schemas[count++] = value_string(string_view(name, strlen(name)));
     }
     ArrayShape shape = array_shape_list(count);
     return kernel_make_array(call, TYPE_NAME, &shape, schemas, result, error);

@@ -1,4 +1,4 @@
-/* bytea.c: the type bytea. It reads the hexadecimal and the escape format, and writes the first. */
+/* bytea.c: the type bytea. Its text has the hexadecimal or the escape format. */
 #include "engine/types/bytea.h"
 
 #include "base/utf8.h"
@@ -72,7 +72,26 @@ static MUST_USE bool bytea_read_binary(const char *bytes, size_t length, const E
     return true;
 }
 
+static void write_escaped(const StringView *string, Buffer *output) {
+    const uint8_t *bytes = (const uint8_t *)string_data(string);
+    for (size_t at = 0; at < string->length; at++) {
+        uint8_t byte = bytes[at];
+        if (byte < ' ' || byte > '~') {
+            const char octal[] = {'\\', (char)('0' + (byte >> 6)), (char)('0' + (byte >> 3 & 7)),
+                                  (char)('0' + (byte & 7))};
+            buffer_append(output, octal, sizeof octal);
+        } else {
+            buffer_append(output, "\\", byte == '\\');
+            buffer_append_byte(output, (char)byte);
+        }
+    }
+}
+
 static void bytea_write_text(const Value *value, const Environment *environment, Buffer *output) {
+    if (environment->escapes_bytea) {
+        write_escaped(&value->string, output);
+        return;
+    }
     size_t length = value->string.length;
     buffer_append_string(output, "\\x");
     digits_write_hex(string_data(&value->string), length, buffer_reserve(output, 2 * length));

@@ -1,9 +1,10 @@
-/* The rows of date, time, timestamp and timestamptz. They are written as DateStyle ISO has them. */
+/* The rows of date, time, timestamp and timestamptz. */
 #include "engine/types/datetime.h"
 
 #include "base/endian.h"
 #include "engine/types/builtin.h"
 #include "engine/types/datetime_read.h"
+#include "engine/types/datetime_words.h"
 #include "engine/types/digits.h"
 
 int64_t moment_to_local(int64_t moment, const TimeZone *zone) {
@@ -33,11 +34,7 @@ static void write_field(char separator, uint64_t number, Buffer *output) {
     buffer_append(output, text, sizeof text);
 }
 
-void microseconds_write(uint64_t microseconds, Buffer *output) {
-    uint64_t seconds = microseconds / MICROSECONDS_PER_SECOND;
-    digits_append(seconds / SECONDS_PER_HOUR, 2, output);
-    write_field(':', seconds / SECONDS_PER_MINUTE % MINUTES_PER_HOUR, output);
-    write_field(':', seconds % SECONDS_PER_MINUTE, output);
+void microseconds_write_fraction(uint64_t microseconds, Buffer *output) {
     if (microseconds % MICROSECONDS_PER_SECOND != 0) {
         buffer_append_byte(output, '.');
         digits_append(microseconds % MICROSECONDS_PER_SECOND, SECOND_FRACTION_DIGITS, output);
@@ -47,10 +44,45 @@ void microseconds_write(uint64_t microseconds, Buffer *output) {
     }
 }
 
-static void write_day(CalendarDate date, Buffer *output) {
+void microseconds_write(uint64_t microseconds, Buffer *output) {
+    uint64_t seconds = microseconds / MICROSECONDS_PER_SECOND;
+    digits_append(seconds / SECONDS_PER_HOUR, 2, output);
+    write_field(':', seconds / SECONDS_PER_MINUTE % MINUTES_PER_HOUR, output);
+    write_field(':', seconds % SECONDS_PER_MINUTE, output);
+    microseconds_write_fraction(microseconds, output);
+}
+
+static void write_year(CalendarDate date, Buffer *output) {
     digits_append((UInt128)(date.year > 0 ? date.year : 1 - date.year), 4, output);
-    write_field('-', (uint64_t)date.month, output);
-    write_field('-', (uint64_t)date.day, output);
+}
+
+static void write_day(CalendarDate date, const Environment *environment, Buffer *output) {
+    static const char separators[] = {
+        [DATE_STYLE_SQL] = '/', [DATE_STYLE_POSTGRES] = '-', [DATE_STYLE_GERMAN] = '.'};
+    DateStyle style = environment->date_style;
+    if (style == DATE_STYLE_ISO) {
+        write_year(date, output);
+        write_field('-', (uint64_t)date.month, output);
+        write_field('-', (uint64_t)date.day, output);
+        return;
+    }
+    bool is_day_first = style == DATE_STYLE_GERMAN || environment->date_order == DATE_ORDER_DMY;
+    digits_append((UInt128)(is_day_first ? date.day : date.month), 2, output);
+    write_field(separators[style], (uint64_t)(is_day_first ? date.month : date.day), output);
+    buffer_append_byte(output, separators[style]);
+    write_year(date, output);
+}
+
+/* "Wed Dec 17" or "Wed 17 Dec". */
+static void write_day_in_words(int32_t days, DateOrder order, Buffer *output) {
+    CalendarDate date = calendar_from_days(days);
+    const char *weekday = datetime_weekday_names[calendar_weekday(days)];
+    const char *month = datetime_month_names[date.month - 1];
+    if (order == DATE_ORDER_DMY) {
+        buffer_append_format(output, "%.3s %02d %.3s", weekday, date.day, month);
+    } else {
+        buffer_append_format(output, "%.3s %.3s %02d", weekday, month, date.day);
+    }
 }
 
 void offset_write(int64_t offset, Buffer *output) {
@@ -81,7 +113,7 @@ static void date_write_text(const Value *value, const Environment *environment, 
         return;
     }
     CalendarDate date = calendar_from_days((int32_t)value->integer);
-    write_day(date, output);
+    write_day(date, environment, output);
     write_era(date, output);
 }
 
@@ -89,29 +121,43 @@ static void time_write_text(const Value *value, const Environment *environment, 
     microseconds_write((uint64_t)value->integer, output);
 }
 
-static void write_timestamp(const Value *value, const TimeZone *zone, bool shows_offset, Buffer *output) {
+static void write_timestamp(const Value *value, const Environment *environment, bool has_zone,
+                            Buffer *output) {
     int64_t moment = (int64_t)value->integer;
     if (timestamp_is_infinite(moment)) {
         write_infinity(value, output);
         return;
     }
-    int64_t local = moment_to_local(moment, zone);
+    DateStyle style = environment->date_style;
+    int64_t local = has_zone ? moment_to_local(moment, environment->time_zone) : moment;
     CalendarDate date = calendar_from_days(timestamp_date(local));
-    write_day(date, output);
+    if (style == DATE_STYLE_POSTGRES) {
+        write_day_in_words(timestamp_date(local), environment->date_order, output);
+    } else {
+        write_day(date, environment, output);
+    }
     buffer_append_byte(output, ' ');
     microseconds_write((uint64_t)timestamp_time(local), output);
-    if (shows_offset) {
+    if (style == DATE_STYLE_POSTGRES) {
+        buffer_append_byte(output, ' ');
+        write_year(date, output);
+    }
+    if (has_zone && style == DATE_STYLE_ISO) {
         offset_write((local - moment) / MICROSECONDS_PER_SECOND, output);
+    } else if (has_zone) {
+        buffer_append_byte(output, ' ');
+        buffer_append_string(
+            output, time_zone_abbreviation_at(environment->time_zone, timestamp_unix_seconds(moment)));
     }
     write_era(date, output);
 }
 
 static void timestamp_write_text(const Value *value, const Environment *environment, Buffer *output) {
-    write_timestamp(value, NULL, false, output);
+    write_timestamp(value, environment, false, output);
 }
 
 static void timestamptz_write_text(const Value *value, const Environment *environment, Buffer *output) {
-    write_timestamp(value, environment->time_zone, true, output);
+    write_timestamp(value, environment, true, output);
 }
 
 /* Text in. */

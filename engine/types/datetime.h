@@ -31,6 +31,8 @@ static inline MUST_USE bool timestamp_store(Int128 microseconds, int64_t *timest
 Int128 microseconds_round(int64_t microseconds, int precision);
 /* "04:05:06.789", with as many digits for the hours as they need. */
 void microseconds_write(uint64_t microseconds, Buffer *output);
+/* Only ".789", or nothing for whole seconds. */
+void microseconds_write_fraction(uint64_t microseconds, Buffer *output);
 /* Seconds east of Greenwich, as "+01" or "-03:30". */
 void offset_write(int64_t offset, Buffer *output);
 /* As TypeInfo's `make_modifier`. */

@@ -150,7 +150,8 @@ static MUST_USE DatetimeFault read_date_number(Reader *reader, const char *text)
     int64_t number;
     PASS_FAULT(datetime_read_digits(&text, INT32_MAX, &number));
     uint32_t known = reader->parts & PART_DATE;
-    bool looks_like_year = digits >= 3;
+    DateOrder order = reader->environment->date_order;
+    bool looks_like_year = digits >= 3 || order == DATE_ORDER_YMD;
 
     if (known == PART_YEAR && digits == 3 && number >= 1 && number <= 366) {
         reader->day_of_year = (int)number;
@@ -160,7 +161,14 @@ static MUST_USE DatetimeFault read_date_number(Reader *reader, const char *text)
         (looks_like_year && (known == 0 || (known == PART_MONTH && reader->has_month_name)))) {
         return set_year(reader, number, digits);
     }
-    if ((known & PART_MONTH) == 0) {
+    if (known == (PART_YEAR | PART_MONTH) && reader->has_month_name && reader->has_short_year &&
+        digits >= 3) {
+        /* In "8 January 1999", the 8 was taken for the year. */
+        reader->date.day = reader->date.year;
+        reader->parts ^= PART_YEAR | PART_DAY;
+        return set_year(reader, number, digits);
+    }
+    if ((known & PART_MONTH) == 0 && (known != 0 || order != DATE_ORDER_DMY)) {
         reader->date.month = (int32_t)number;
         return datetime_claim(&reader->parts, PART_MONTH);
     }
@@ -445,7 +453,7 @@ static void report(DatetimeFault fault, TypeId id, const char *text, int length,
                   length, text);
     }
     if (fault == FAULT_MONTH_OR_DAY) {
-        error_set_hint(error, "Write the date as year-month-day or month/day/year.");
+        error_set_hint(error, "Perhaps you need a different \"datestyle\" setting.");
     }
 }
 

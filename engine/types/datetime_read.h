@@ -1,5 +1,5 @@
 /* datetime_read.h: reads the text of a date, time or timestamp, in the many forms that PostgreSQL
- * takes. A date whose order is in doubt is month, day, year. Each type may be given the parts of the
+ * takes. A date whose order is in doubt has that of DateStyle. Each type may be given the parts of the
  * others, and ignores them. */
 #pragma once
 

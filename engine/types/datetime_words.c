@@ -243,3 +243,9 @@ const char *datetime_expand_zone_name(const char *word) {
         bsearch(word, zone_abbreviations, COUNT_OF(zone_abbreviations), sizeof *found, compare_with_entry);
     return found == NULL ? word : found->zone;
 }
+
+const char *const datetime_month_names[] = {"January",  "February", "March",  "April",     "May",
+                                            "June",     "July",     "August", "September", "October",
+                                            "November", "December", NULL};
+const char *const datetime_weekday_names[] = {"Sunday",   "Monday", "Tuesday",  "Wednesday",
+                                              "Thursday", "Friday", "Saturday", NULL};

@@ -71,3 +71,6 @@ const DatetimeWord *datetime_find_word(const char *word);
 MUST_USE bool datetime_find_zone_abbreviation(const char *word, int *offset);
 /* The zone that an abbreviation such as "sgt" stands for, whose offset has changed; else the word itself. */
 const char *datetime_expand_zone_name(const char *word);
+
+/* From "January" and from "Sunday". Each list ends with NULL. */
+extern const char *const datetime_month_names[], *const datetime_weekday_names[];

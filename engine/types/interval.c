@@ -5,7 +5,6 @@
 #include "base/endian.h"
 #include "engine/types/builtin.h"
 #include "engine/types/datetime.h"
-#include "engine/types/digits.h"
 
 /* Arithmetic. */
 
@@ -75,47 +74,6 @@ Interval interval_truncate(Interval interval, DatetimeUnit unit) {
 static Value interval_key(const Value *value, Arena *arena) {
     Int128 days = (Int128)value->interval.months * DAYS_PER_MONTH + value->interval.days;
     return value_integer(days * MICROSECONDS_PER_DAY + value->interval.microseconds);
-}
-
-/* Text, as IntervalStyle postgres has it: "-1 years -2 mons +3 days -04:05:06". */
-
-typedef struct Writer {
-    Buffer *output;
-    int64_t previous; /* the last number written, or zero */
-} Writer;
-
-static void write_sign(Writer *writer, int64_t number) {
-    if (writer->previous != 0) {
-        buffer_append_byte(writer->output, ' ');
-    }
-    if (number < 0 || writer->previous < 0) {
-        buffer_append_byte(writer->output, number < 0 ? '-' : '+');
-    }
-    writer->previous = number;
-}
-
-static void write_count(Writer *writer, int32_t number, const char *unit) {
-    if (number == 0) {
-        return;
-    }
-    write_sign(writer, number);
-    digits_append(integer_magnitude(number), 1, writer->output);
-    buffer_append_string(writer->output, unit);
-    if (number != 1) {
-        buffer_append_byte(writer->output, 's');
-    }
-}
-
-static void interval_write_text(const Value *value, const Environment *environment, Buffer *output) {
-    Interval interval = value->interval;
-    Writer writer = {.output = output};
-    write_count(&writer, interval.months / MONTHS_PER_YEAR, " year");
-    write_count(&writer, interval.months % MONTHS_PER_YEAR, " mon");
-    write_count(&writer, interval.days, " day");
-    if (interval.microseconds != 0 || writer.previous == 0) {
-        write_sign(&writer, interval.microseconds);
-        microseconds_write((uint64_t)integer_magnitude(interval.microseconds), output);
-    }
 }
 
 static bool interval_read_plain_text(const char *text, size_t length, const Environment *environment,

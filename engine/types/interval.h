@@ -30,6 +30,9 @@ DatetimeUnit interval_modifier_last_unit(int32_t modifier);
 MUST_USE bool interval_read_text(const char *text, size_t length, int32_t modifier,
                                  const Environment *environment, Value *value, Error *error);
 
+/* In the Environment's IntervalStyle. */
+ValueWriter interval_write_text;
+
 MUST_USE bool interval_store(Int128 months, Int128 days, Int128 microseconds, Interval *interval,
                              Error *error);
 MUST_USE bool interval_add(Interval left, Interval right, Interval *sum, Error *error);

@@ -10,5 +10,10 @@ static inline TypeId oid_vector_element_id(TypeId id) {
     return id == TYPE_INT2VECTOR ? TYPE_SMALLINT : id == TYPE_OIDVECTOR ? TYPE_OID : TYPE_NONE;
 }
 
+/* The array that either stands for where an array is wanted. Any other type stays what it is. */
+static inline TypeId oid_vector_as_array(TypeId id) {
+    return oid_vector_element_id(id) != TYPE_NONE ? ARRAY_OF(oid_vector_element_id(id)) : id;
+}
+
 /* `id` is TYPE_INT2VECTOR or TYPE_OIDVECTOR. */
 Value oid_vector_make(TypeId id, const Value *elements, size_t count, Arena *arena);

@@ -18,6 +18,11 @@ int timetz_offset_today(int64_t microseconds, const TimeZone *zone, const Enviro
     return offset_on(timestamp_date(now), microseconds, zone);
 }
 
+int64_t timetz_of_moment(int64_t moment, const TimeZone *zone) {
+    return timetz_pack((ZonedTime){.microseconds = timestamp_time(moment_to_local(moment, zone)),
+                                   .offset = time_zone_offset_at(zone, timestamp_unix_seconds(moment))});
+}
+
 static MUST_USE bool timetz_read_text(const char *text, size_t length, const Environment *environment,
                                       Arena *arena, Value *value, Error *error) {
     DatetimeReading reading;

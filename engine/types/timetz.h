@@ -14,9 +14,13 @@ typedef struct ZonedTime {
     int offset;           /* in seconds east of Greenwich */
 } ZonedTime;
 
+/* It does not wrap around midnight. */
+static inline int64_t timetz_at_greenwich(ZonedTime time) {
+    return time.microseconds - time.offset * MICROSECONDS_PER_SECOND;
+}
+
 static inline int64_t timetz_pack(ZonedTime time) {
-    int64_t at_greenwich = time.microseconds - time.offset * MICROSECONDS_PER_SECOND;
-    return at_greenwich * TIMETZ_OFFSET_SPAN + (TIMETZ_OFFSET_SPAN / 2 - time.offset);
+    return timetz_at_greenwich(time) * TIMETZ_OFFSET_SPAN + (TIMETZ_OFFSET_SPAN / 2 - time.offset);
 }
 
 static inline ZonedTime timetz_unpack(int64_t packed) {
@@ -27,3 +31,5 @@ static inline ZonedTime timetz_unpack(int64_t packed) {
 
 /* The offset that a time has on the session's today, in a zone. */
 int timetz_offset_today(int64_t microseconds, const TimeZone *zone, const Environment *environment);
+/* What the zone's clocks show at a finite moment. */
+int64_t timetz_of_moment(int64_t moment, const TimeZone *zone);

@@ -3,6 +3,7 @@
 
 #include "engine/functions/array/forms.h"
 #include "planner/bind/coerce.h"
+#include "planner/bind/polymorphic.h"
 #include "planner/bind/scalar.h"
 
 const Expression *array_create(Binder *binder, Type element, ExpressionList elements) {
@@ -21,6 +22,10 @@ const Expression *bind_array(const Scope *scope, const Syntax *syntax, Error *er
     Type type;
     TRY(bind_each(scope, syntax->arguments, &elements, error));
     TRY(coerce_to_common(binder, elements, "ARRAY", &type, error));
+    if (!type_is_array(type.id) && polymorphic_array_of(type.id, error) == TYPE_NONE) {
+        error->position = syntax->position;
+        return NULL;
+    }
     return array_create(binder, type, located_expressions(binder->arena, elements));
 }
 
@@ -131,6 +136,7 @@ const Expression *bind_subscript(const Scope *scope, const Syntax *syntax, Error
     if (located_type(container) == TYPE_JSONB) {
         return subscript_jsonb(scope, syntax, container, error);
     }
+    container.expression = coerce_to_array(scope->binder, container.expression);
     if (!type_is_array(located_type(container))) {
         FAIL_AT(error, container.position, SQLSTATE_DATATYPE_MISMATCH,
                 "cannot subscript type %s because it does not support subscripting",

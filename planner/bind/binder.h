@@ -46,6 +46,11 @@ typedef struct QuantifiedOperator {
     const Function *function; /* that applies it to each element of an array */
 } QuantifiedOperator;
 
+typedef struct AsciiVariant {
+    const Function *plain;
+    const Function *function; /* that takes its place under collation "C" */
+} AsciiVariant;
+
 typedef struct Derivation Derivation; /* see collation.h */
 typedef struct Routine Routine;       /* see routine.h */
 
@@ -71,6 +76,7 @@ typedef struct Binder {
     ARRAY(SubqueryName) subquery_names;
     ARRAY(ParsedView) parsed_views;
     ARRAY(QuantifiedOperator) quantified_operators;
+    ARRAY(AsciiVariant) ascii_variants;
     ARRAY(const Routine *) routines; /* those parsed so far */
 
     bool has_collations;                 /* a COLLATE or a name has been bound */

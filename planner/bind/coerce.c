@@ -1,6 +1,7 @@
 #include "planner/bind/coerce.h"
 
 #include "engine/types/numeric.h"
+#include "engine/types/oid_vector.h"
 #include "planner/bind/collation.h"
 #include "planner/bind/directory.h"
 #include "planner/bind/footprint.h"
@@ -101,6 +102,11 @@ const Expression *coerce_argument(Binder *binder, Located value, TypeId type, co
 const Expression *coerce_to_known(Binder *binder, Located value, Error *error) {
     return located_type(value) == TYPE_UNKNOWN ? coerce_to(binder, value, TYPE_TEXT, error)
                                                : value.expression;
+}
+
+const Expression *coerce_to_array(Binder *binder, const Expression *value) {
+    TypeId array = oid_vector_as_array(value->type.id);
+    return array == value->type.id ? value : expression_cast(binder->arena, value, type_plain(array));
 }
 
 const Expression *coerce_to_any(Binder *binder, Located value, Error *error) {

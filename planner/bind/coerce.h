@@ -24,6 +24,8 @@ MUST_USE const Expression *coerce_argument(Binder *binder, Located value, TypeId
                                            Error *error);
 /* For a context that asks for no type: what has none becomes text. */
 MUST_USE const Expression *coerce_to_known(Binder *binder, Located value, Error *error);
+/* For a context that takes an array: int2vector and oidvector become one, and the rest stay as they are. */
+const Expression *coerce_to_array(Binder *binder, const Expression *value);
 /* For a context that takes any type. It tells a parameter nothing, so that stays untyped. */
 MUST_USE const Expression *coerce_to_any(Binder *binder, Located value, Error *error);
 

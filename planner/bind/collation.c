@@ -198,59 +198,43 @@ const Expression *collation_adapt_comparison(Binder *binder, const Expression *c
     return expression_compare(binder->arena, comparison->comparison, left, right);
 }
 
-static bool matches_regular_expression(const Function *function) {
-    static const char *const names[] = {"~", "!~", "~*", "!~*", "substring"};
-    bool takes_pattern = function_argument_count(function) > 1 && function->arguments[1] == TYPE_TEXT;
-    for (size_t at = 0; at < COUNT_OF(names) && takes_pattern; at++) {
-        if (strcmp(function->name, names[at]) == 0) {
-            return true;
+/* Made once, so that two calls that are written alike are equal, as GROUP BY needs. */
+static const Function *find_ascii_variant(Binder *binder, const Function *plain) {
+    FOR_EACH (known, binder->ascii_variants) {
+        if (known.plain == plain) {
+            return known.function;
         }
     }
-    return strncmp(function->name, "regexp_", strlen("regexp_")) == 0;
+    Function *function = NEW(binder->arena, Function);
+    *function = collated_ascii_variant(plain);
+    ARRAY_PUSH(binder->arena, &binder->ascii_variants, (AsciiVariant){plain, function});
+    return function;
 }
 
-/* False only for a constant pattern with no class, word boundary, option or flag, whose case matters. */
-static bool may_ask_about_letters(const Expression *call) {
-    const Expression *pattern = call->arguments.items[1];
-    if (strchr(call->function->name, '*') != NULL || pattern->kind != EXPRESSION_CONSTANT ||
-        call->arguments.count > (strcmp(call->function->name, "regexp_replace") == 0 ? 3U : 2U)) {
-        return true;
+static const char *name_purpose(Arena *arena, const Function *cased) {
+    if (cased == NULL) {
+        return "regular expression";
     }
-    const char *text = string_data(&pattern->value.string);
-    for (size_t at = 0; !pattern->value.is_null && at + 1 < pattern->value.string.length; at++) {
-        char next = text[at + 1];
-        if ((text[at] == '\\' && strchr("dDsSwWmMyY", next) != NULL) || (text[at] == '[' && next == ':') ||
-            (text[at] == '(' && next == '?')) {
-            return true;
-        }
-    }
-    return false;
+    return cased->result == TYPE_BOOLEAN ? "ILIKE" : arena_format(arena, "%s() function", cased->name);
 }
 
 const Expression *collation_adapt_call(Binder *binder, const Expression *call, Error *error) {
     Derivation derivation = of_arguments(binder, call);
-    /* There PostgreSQL's letters and cases are those of ASCII alone. */
-    if (derivation.strength != STRENGTH_NONE && kind_of(derivation) == COLLATION_ASCII &&
-        matches_regular_expression(call->function) && may_ask_about_letters(call)) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
-             "a regular expression that may use classes or ignore case is not supported under collation "
-             "\"%s\"",
-             derivation.name);
-    }
-    const Function *variant = derivation.strength == STRENGTH_NONE ? NULL : collated_variant(call->function);
-    if (variant == NULL) {
+    if (derivation.strength == STRENGTH_NONE || !collated_asks_about_letters(call->function)) {
         return call;
     }
-    bool is_operator = call->type.id == TYPE_BOOLEAN;
-    const char *purpose = is_operator ? "ILIKE" : arena_format(binder->arena, "%s() function", variant->name);
-    TRY(check_determinate(derivation, purpose, error));
-    if (kind_of(derivation) == COLLATION_DEFAULT) {
+    const Function *cased = collated_variant(call->function);
+    TRY(check_determinate(derivation, name_purpose(binder->arena, cased), error));
+    if (kind_of(derivation) == COLLATION_ASCII && !call->function->knows_only_ascii) {
+        return expression_call(binder->arena, find_ascii_variant(binder, call->function), call->arguments);
+    }
+    if (kind_of(derivation) != COLLATION_LANGUAGE || cased == NULL) {
         return call;
     }
     ExpressionList arguments = {0};
     ARRAY_EXTEND(binder->arena, &arguments, call->arguments);
     ARRAY_PUSH(binder->arena, &arguments, binder_string(binder, TYPE_TEXT, derivation.name));
-    return expression_call(binder->arena, variant, arguments);
+    return expression_call(binder->arena, cased, arguments);
 }
 
 /* CASE GREATEST(key(a), key(b), key(c)) WHEN key(a) THEN a WHEN key(b) THEN b ELSE c END */

@@ -2,6 +2,7 @@
  * compare, and which one it picks shows: 0.1::real = 0.1 is false, and trailing spaces count once a
  * character value meets text. The engine has one comparison, so the same choices are made by rule. */
 #include "engine/functions/array/forms.h"
+#include "engine/functions/kernel.h"
 #include "engine/functions/try_cast.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
@@ -26,13 +27,38 @@ static bool engine_compares(TypeId left, TypeId right) {
            (is_plain_text(left) && is_plain_text(right));
 }
 
+/* Some types have no comparisons of their own, or none with `other`, and borrow those of another type. */
+static TypeId lending_type(TypeId own, TypeId other) {
+    if (type_is_oid_alias(own)) {
+        return TYPE_OID;
+    }
+    bool is_text = own == TYPE_NODE_TREE || (own == TYPE_CHAR && other != TYPE_CHAR && other != TYPE_UNKNOWN);
+    return is_text ? TYPE_TEXT : own;
+}
+
+static bool has_comparison(TypeId type, Comparison comparison) {
+    switch (type) {
+    case TYPE_NONE:
+    case TYPE_VOID:
+    case TYPE_JSON:
+        return false;
+    case TYPE_XID:
+        return !comparison_is_ordering(comparison);
+    case TYPE_CID:
+    case TYPE_ACLITEM:
+        return !comparison_is_ordering(comparison) && comparison != COMPARE_NOT_EQUAL;
+    default:
+        return true;
+    }
+}
+
 /* The type as which an operand is compared with one of type `other`; TYPE_NONE if it cannot be. */
 static TypeId operand_type(TypeId own, TypeId other) {
     if (own == TYPE_UNKNOWN) {
         return other == TYPE_UNKNOWN || other == TYPE_VARCHAR ? TYPE_TEXT : other;
     }
     other = other == TYPE_UNKNOWN ? own : other;
-    if (own == TYPE_JSON || (type_is_array(own) && own != other)) {
+    if (type_is_array(own) && own != other) {
         return TYPE_NONE;
     }
     if (own == TYPE_VARCHAR && (other == TYPE_CHARACTER || is_plain_text(other))) {
@@ -59,8 +85,10 @@ static const char *operator_symbol(Comparison comparison) {
 
 bool compare_choose_types(Comparison comparison, TypeId left, TypeId right, int position, OperandTypes *types,
                           Error *error) {
-    *types = (OperandTypes){.left = operand_type(left, right), .right = operand_type(right, left)};
-    if (types->left == TYPE_NONE || types->right == TYPE_NONE) {
+    TypeId first = lending_type(left, right);
+    TypeId second = lending_type(right, left);
+    *types = (OperandTypes){.left = operand_type(first, second), .right = operand_type(second, first)};
+    if (!has_comparison(types->left, comparison) || !has_comparison(types->right, comparison)) {
         report_missing_operator(type_sql_name(left), operator_symbol(comparison), type_sql_name(right),
                                 position, error);
         return false;
@@ -88,8 +116,19 @@ static bool check_comparable(Comparison comparison, Type left, Type right, Error
         comparison_is_ordering(comparison) ? "a comparison function" : "an equality operator", error);
 }
 
+/* There is no cast from integer to xid, but there is xid = integer. */
+static const Expression *integer_as_xid(Binder *binder, const Expression *integer) {
+    static const Function relabel = INFALLIBLE_FUNCTION("xid", TYPE_XID, identity_kernel, TYPE_OID);
+    const Expression *bits = expression_cast(binder->arena, integer, type_plain(TYPE_OID));
+    return expression_call(binder->arena, &relabel, (ExpressionList){.items = &bits, .count = 1});
+}
+
 const Expression *compare_values(Binder *binder, Comparison comparison, Located left, Located right,
                                  int position, Error *error) {
+    if (located_type(left) == TYPE_XID && !comparison_is_ordering(comparison) &&
+        (located_type(right) == TYPE_INTEGER || located_type(right) == TYPE_SMALLINT)) {
+        right.expression = integer_as_xid(binder, right.expression);
+    }
     OperandTypes types;
     TRY(compare_choose_types(comparison, located_type(left), located_type(right), position, &types, error));
     TRY(left.expression = compare_convert(binder, left, types.left, types.right, error));

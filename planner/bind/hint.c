@@ -104,7 +104,7 @@ static const char postgres_functions[] =
     " area bound_box box center circle diagonal diameter height isclosed isopen line lseg npoints path"
     " pclose point polygon popen radius slope width"
     /* networks */
-    " abbrev broadcast family host hostmask masklen netmask network set_masklen"
+    " abbrev broadcast hostmask netmask network set_masklen"
     /* text search */
     " array_to_tsvector json_to_tsvector jsonb_to_tsvector numnode phraseto_tsquery plainto_tsquery"
     " querytree setweight strip to_tsquery to_tsvector tsquery_phrase websearch_to_tsquery"
@@ -117,15 +117,13 @@ static const char postgres_functions[] =
 static const char *const postgres_function_prefixes[] = {
     "enum_", "has_", "inet_", "jsonb_path_", "lo_", "pg_", "to_reg", "ts_", "txid_", "xml", "xpath"};
 static const char postgres_operators[] =
-    " !! ## &< &<| &> *< *<= *<> *= *> *>= -|- <-> <<= <<| <^ >>= >^ ?# ?- ?-| ?|| @-@ @? @@ @@@ |&> |>>"
+    " !! ## &< &<| &> *< *<= *<> *= *> *>= -|- <-> <<| <^ >^ ?# ?- ?-| ?|| @-@ @? @@ @@@ |&> |>>"
     " ~<=~ ~<~ ~= ~>=~ ~>~ ";
 static const char postgres_types[] =
-    " aclitem any anyarray anycompatible anycompatiblearray anyelement anynonarray bit box char cid cidr"
-    " circle cstring datemultirange daterange inet int2vector int4multirange int4range int8multirange"
-    " int8range jsonpath line lseg macaddr macaddr8 money nummultirange numrange oidvector path pg_lsn"
-    " point polygon regclass regcollation regconfig regnamespace regoper regoperator regproc regprocedure"
-    " regrole regtype tid timetz trigger tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector"
-    " varbit void xid xid8 xml ";
+    " any anyarray anycompatible anycompatiblearray anyelement anynonarray bit box cidr circle cstring"
+    " datemultirange daterange int4multirange int4range int8multirange int8range jsonpath line lseg macaddr"
+    " macaddr8 money nummultirange numrange path point polygon regcollation regconfig regdictionary regoper"
+    " regoperator trigger tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector varbit xid8 xml ";
 static const char postgres_relations[] =
     " pg_attribute pg_class pg_constraint pg_database pg_description pg_index pg_indexes pg_namespace"
     " pg_proc pg_roles pg_settings pg_stat_activity pg_tables pg_type pg_user pg_views ";

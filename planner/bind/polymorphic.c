@@ -1,5 +1,6 @@
 #include "planner/bind/polymorphic.h"
 
+#include "engine/types/oid_vector.h"
 #include "planner/bind/coerce.h"
 
 /* Each is TYPE_UNKNOWN while no argument has told. */
@@ -22,10 +23,10 @@ static TypeId element_told_by(TypeId declared, Located argument, TypeId assumed)
     if (given == TYPE_UNKNOWN || !type_is_polymorphic(declared)) {
         return TYPE_UNKNOWN;
     }
-    if (declared == TYPE_ANYNONARRAY && type_is_array(given)) {
+    if (declared == TYPE_ANYNONARRAY && type_is_array(oid_vector_as_array(given))) {
         return TYPE_NONE;
     }
-    return is_array_kind(declared) ? type_element_id(given) : given;
+    return is_array_kind(declared) ? type_element_id(oid_vector_as_array(given)) : given;
 }
 
 static bool find_meaning(const TypeId *declared, LocatedList arguments, TypeId assumed, Meaning *meaning) {
@@ -53,7 +54,7 @@ bool polymorphic_is_consistent(const TypeId *declared, LocatedList arguments, Ty
 }
 
 TypeId polymorphic_array_of(TypeId element, Error *error) {
-    if (type_is_array(element)) {
+    if (!type_has_array(element)) {
         FAIL(error, SQLSTATE_UNDEFINED_OBJECT, "could not find array type for data type %s",
              type_sql_name(element));
     }

@@ -81,6 +81,7 @@ const Expression *bind_quantified_array(const Scope *scope, const Syntax *syntax
     Binder *binder = scope->binder;
     LocatedList given = {0};
     TRY(bind_each(scope, syntax->arguments, &given, error));
+    given.items[1].expression = coerce_to_array(binder, given.items[1].expression);
     const Expression *test = bind_test(binder, syntax, given.items[0], given.items[1], error);
     TRY(test && check_collation(binder, syntax, test, located_expressions(binder->arena, given), error));
     TypeId array_type = polymorphic_array_of(test->arguments.items[1]->type.id, error);

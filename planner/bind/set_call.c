@@ -12,12 +12,20 @@ static void add_column(Binder *binder, SetUse *use, const char *name, Type type)
     ARRAY_PUSH(binder->arena, &use->columns, named);
 }
 
+/* A modifier does not pass through a function. */
+static Type element_type(Type array) {
+    array.modifier = NO_MODIFIER;
+    return type_element_of(array);
+}
+
 SetUse *set_use_create(Binder *binder, const Expression *call, int position) {
     SetUse *use = NEW(binder->arena, SetUse);
     *use = (SetUse){.plan.call = call, .position = position};
     const SetColumn *declared = call->function->set->columns;
     for (; declared != NULL && declared->name != NULL; declared++) {
-        add_column(binder, use, declared->name, type_plain(declared->type));
+        add_column(binder, use, declared->name,
+                   declared->type == TYPE_ANYELEMENT ? element_type(call->arguments.items[0]->type)
+                                                     : type_plain(declared->type));
     }
     if (declared == NULL) {
         add_column(binder, use, call->function->name, call->type);

@@ -68,7 +68,8 @@ static const Expression *bind_named_struct(const Scope *scope, const Syntax *cal
 static const Expression *bind_pg_typeof(const Scope *scope, const Syntax *call, Error *error) {
     const Expression *value = bind_expression(scope, call->arguments.items[0], error);
     TRY(value);
-    return binder_string(scope->binder, TYPE_TEXT, type_sql_name(value->type.id));
+    return expression_constant(scope->binder->arena, type_plain(TYPE_REGTYPE),
+                               value_integer(type_info(value->type.id)->oid));
 }
 
 enum {

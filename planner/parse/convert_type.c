@@ -23,14 +23,43 @@ static const char *usual_name(const char *name) {
     return name;
 }
 
+/* The domains of information_schema stand for the types that they are made of. */
+static const struct {
+    const char *name;
+    const char *base;
+    int32_t size; /* 0 if it has none */
+} domains[] = {
+    {.name = "cardinal_number", .base = "int4"},
+    {.name = "character_data", .base = "varchar"},
+    {.name = "sql_identifier", .base = "name"},
+    {.name = "time_stamp", .base = "timestamptz", .size = 2},
+    {.name = "yes_or_no", .base = "varchar", .size = 3},
+};
+
+static bool convert_domain(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type) {
+    TRY(node->n_names == 2 && strcmp(node->names[0]->string->sval, "information_schema") == 0);
+    for (size_t at = 0; at < COUNT_OF(domains); at++) {
+        if (strcmp(domains[at].name, node->names[1]->string->sval) == 0) {
+            type->name = domains[at].base;
+            if (domains[at].size != 0) {
+                ARRAY_PUSH(converter->arena, &type->modifiers, domains[at].size);
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
 bool convert_type(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type, Error *error) {
     if (node->setof) {
         REFUSE(converter, "SETOF", node->location, error);
     }
-    const char *name =
-        convert_builtin_name(converter, BUILTIN_TYPE, NODES(node, names), node->location, error);
-    TRY(name);
-    type->name = usual_name(name);
+    if (!convert_domain(converter, node, type)) {
+        const char *name =
+            convert_builtin_name(converter, BUILTIN_TYPE, NODES(node, names), node->location, error);
+        TRY(name);
+        type->name = usual_name(name);
+    }
     type->is_array = node->n_array_bounds > 0;
     type->position = convert_position(converter, node->location);
     FOR_EACH (modifier, NODES(node, typmods)) {

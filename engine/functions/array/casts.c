@@ -1,10 +1,17 @@
 #include "engine/functions/array/casts.h"
 
 #include "engine/functions/array/workspace.h"
+#include "engine/types/oid_vector.h"
+
+static Type source_type(const Call *call) {
+    Type type = call->arguments[0].type;
+    type.id = oid_vector_as_array(type.id);
+    return type;
+}
 
 /* Replaces at most BATCH_ROWS elements by what their own cast makes of them. */
 static MUST_USE bool cast_elements(const Call *call, Value *elements, size_t count, Error *error) {
-    Type from = type_element_of(call->arguments[0].type);
+    Type from = type_element_of(source_type(call));
     Vector input = vector_allocate(from, type_info(from.id)->layout, count, call->scratch);
     for (size_t index = 0; index < count; index++) {
         vector_set(&input, index, &elements[index], call->scratch);
@@ -28,7 +35,7 @@ static MUST_USE bool cast_elements(const Call *call, Value *elements, size_t cou
 /* The elements of all the rows are cast together, so that short arrays still make full vectors. */
 static MUST_USE bool array_cast_kernel(const Call *call, Vector *result, Error *error) {
     const Vector *arrays = &call->arguments[0];
-    if (arrays->type.id == call->result_type.id && call->result_type.modifier == NO_MODIFIER) {
+    if (source_type(call).id == call->result_type.id && call->result_type.modifier == NO_MODIFIER) {
         return identity_kernel(call, result, error);
     }
     size_t count = 0;

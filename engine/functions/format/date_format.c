@@ -1,12 +1,9 @@
 #include "engine/functions/format/date_format.h"
 
-static const char *const months[] = {"January",  "February", "March",  "April",     "May",
-                                     "June",     "July",     "August", "September", "October",
-                                     "November", "December", NULL};
+#include "engine/types/datetime_words.h"
+
 static const char *const roman_months[] = {"I",    "Ii", "Iii", "Iv", "V",   "Vi", "Vii",
                                            "Viii", "Ix", "X",   "Xi", "Xii", NULL};
-static const char *const weekdays[] = {"Sunday",   "Monday", "Tuesday",  "Wednesday",
-                                       "Thursday", "Friday", "Saturday", NULL};
 static const char *const halves[] = {"am", "pm", NULL};
 static const char *const dotted_halves[] = {"a.m.", "p.m.", NULL};
 static const char *const eras[] = {"ad", "bc", NULL};
@@ -50,17 +47,17 @@ static const DatePattern patterns[] = {
     NUMBER("Y", FIELD_YEAR, 1, GREGORIAN),
     NUMBER("Q", FIELD_QUARTER, 0, NONE),
     NUMBER("MM", FIELD_MONTH, 2, GREGORIAN),
-    WORD("MONTH", FIELD_MONTH_NAME, 9, GREGORIAN, months),
-    WORD("Month", FIELD_MONTH_NAME, 9, GREGORIAN, months),
-    WORD("MON", FIELD_MONTH_NAME, 3, GREGORIAN, months),
-    WORD("Mon", FIELD_MONTH_NAME, 3, GREGORIAN, months),
+    WORD("MONTH", FIELD_MONTH_NAME, 9, GREGORIAN, datetime_month_names),
+    WORD("Month", FIELD_MONTH_NAME, 9, GREGORIAN, datetime_month_names),
+    WORD("MON", FIELD_MONTH_NAME, 3, GREGORIAN, datetime_month_names),
+    WORD("Mon", FIELD_MONTH_NAME, 3, GREGORIAN, datetime_month_names),
     WORD("RM", FIELD_ROMAN_MONTH, 4, GREGORIAN, roman_months),
     NUMBER("WW", FIELD_WEEK, 2, GREGORIAN),
     NUMBER("W", FIELD_WEEK_OF_MONTH, 0, GREGORIAN),
-    WORD("DAY", FIELD_WEEKDAY_NAME, 9, NONE, weekdays),
-    WORD("Day", FIELD_WEEKDAY_NAME, 9, NONE, weekdays),
-    WORD("DY", FIELD_WEEKDAY_NAME, 3, NONE, weekdays),
-    WORD("Dy", FIELD_WEEKDAY_NAME, 3, NONE, weekdays),
+    WORD("DAY", FIELD_WEEKDAY_NAME, 9, NONE, datetime_weekday_names),
+    WORD("Day", FIELD_WEEKDAY_NAME, 9, NONE, datetime_weekday_names),
+    WORD("DY", FIELD_WEEKDAY_NAME, 3, NONE, datetime_weekday_names),
+    WORD("Dy", FIELD_WEEKDAY_NAME, 3, NONE, datetime_weekday_names),
     NUMBER("DDD", FIELD_DAY_OF_YEAR, 3, GREGORIAN),
     NUMBER("DD", FIELD_DAY, 2, GREGORIAN),
     NUMBER("D", FIELD_WEEKDAY, 1, GREGORIAN),

@@ -11,11 +11,14 @@ static void quote_from(size_t start, Buffer *output) {
     output->data[start] = '"';
 }
 
-/* Turns the text form of a timestamp into ISO 8601's: a T before the time, and an offset with minutes. */
-static void make_iso_timestamp(TypeId type, size_t start, Buffer *output) {
+/* Whatever DateStyle says, in ISO 8601's form: a T before the time, and an offset with minutes. */
+static void write_iso_moment(TypeId type, const Value *value, const Environment *environment,
+                             Buffer *output) {
+    size_t start = output->length;
+    type_info(type)->write_text(value, &(Environment){.time_zone = environment->time_zone}, output);
     char *space = memchr(output->data + start, ' ', output->length - start);
-    if (space == NULL) {
-        return; /* an infinity */
+    if (space == NULL || type == TYPE_DATE) {
+        return; /* it has no time */
     }
     *space = 'T';
     bool has_era = output->data[output->length - 1] == 'C';
@@ -24,6 +27,22 @@ static void make_iso_timestamp(TypeId type, size_t start, Buffer *output) {
         output->length = end;
         buffer_append_string(output, has_era ? ":00 BC" : ":00");
     }
+}
+
+/* As quote_from, for any text. */
+static void escape_from(size_t start, Buffer *output) {
+    Buffer text = {0};
+    buffer_append(&text, output->data + start, output->length - start);
+    output->length = start;
+    json_write_string(buffer_string(&text), text.length, output);
+    buffer_free(&text);
+}
+
+static bool needs_escapes(const char *text, const char *end) {
+    while (text < end && (uint8_t)*text >= ' ' && *text != '"' && *text != '\\') {
+        text++;
+    }
+    return text < end;
 }
 
 static bool is_number_type(TypeId type) {
@@ -40,17 +59,23 @@ static void encode_scalar(TypeId type, const Value *value, const Environment *en
         return;
     }
     size_t start = output->length;
-    if (type == TYPE_BYTEA) {
-        buffer_append_byte(output, '\\'); /* before the one that its text starts with */
+    if (type == TYPE_BYTEA && !environment->escapes_bytea) {
+        buffer_append_string(output, "\"\\"); /* before the backslash that its text starts with */
+        type_info(type)->write_text(value, environment, output);
+        buffer_append_byte(output, '"');
+        return;
     }
-    type_info(type)->write_text(value, environment, output);
-    if (type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ) {
-        make_iso_timestamp(type, start, output);
+    if (type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ) {
+        write_iso_moment(type, value, environment, output);
+    } else {
+        type_info(type)->write_text(value, environment, output);
     }
     /* JSON has no number for NaN or the infinities. */
     bool is_number = is_number_type(type) && digit_is_decimal(output->data[output->length - 1]);
     if (!is_number && type != TYPE_JSON && type != TYPE_JSONB) {
-        quote_from(start, output);
+        bool is_plain =
+            output->length == start || !needs_escapes(output->data + start, output->data + output->length);
+        (is_plain ? quote_from : escape_from)(start, output);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "engine/types/type.h"
+#include "engine/types/oid_vector.h"
 
 /* The value may be null. */
 void json_encode(TypeId type, const Value *value, const Environment *environment, Buffer *output);
@@ -14,5 +14,5 @@ MUST_USE bool json_encode_key(TypeId type, const Value *value, const Environment
                               Error *error);
 
 static inline bool json_type_has_items(TypeId type) {
-    return type == TYPE_RECORD || type_is_array(type);
+    return type == TYPE_RECORD || type_is_array(oid_vector_as_array(type));
 }

@@ -23,12 +23,12 @@ CollationKind collation_kind(const char *name) {
 
 static MUST_USE Collated *open_collation(const Call *call, Error *error) {
     if (*call->state == NULL) {
-        const StringView *given =
-            vector_string(&call->arguments[call->argument_count - 1], selection_row(call->live, 0));
-        const char *name = arena_copy_text(call->scratch, string_data(given), given->length);
         Collated *collated = NEW(call->state_arena, Collated);
         collated->output = buffer_create(call->state_arena);
-        if (collation_kind(name) == COLLATION_LANGUAGE) {
+        if (!call->function->knows_only_ascii) {
+            const StringView *given =
+                vector_string(&call->arguments[call->argument_count - 1], selection_row(call->live, 0));
+            const char *name = arena_copy_text(call->scratch, string_data(given), given->length);
             TRY(collated->language = collation_open(name, call->state_arena, error));
         }
         *call->state = collated;
@@ -110,4 +110,22 @@ const Function *collated_variant(const Function *plain) {
         }
     }
     return NULL;
+}
+
+bool collated_asks_about_letters(const Function *plain) {
+    static const char *const matchers[] = {"~", "!~", "~*", "!~*", "substring"};
+    for (size_t at = 0; at < COUNT_OF(matchers) && plain->arguments[1] == TYPE_TEXT; at++) {
+        if (strcmp(plain->name, matchers[at]) == 0) {
+            return true;
+        }
+    }
+    return strncmp(plain->name, "regexp_", strlen("regexp_")) == 0 || collated_variant(plain) != NULL;
+}
+
+Function collated_ascii_variant(const Function *plain) {
+    const Function *cased = collated_variant(plain);
+    Function variant = *plain;
+    variant.knows_only_ascii = true;
+    variant.kernel = cased != NULL ? cased->kernel : plain->kernel;
+    return variant;
 }

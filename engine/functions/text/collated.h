@@ -1,5 +1,5 @@
-/* collated.h: the functions that a COLLATE clause turns into. SQL cannot name them. Each has one more
- * argument than its plain form: last comes the collation's name, as a constant of type text. */
+/* collated.h: the functions that a COLLATE clause turns into. SQL cannot name them. Those for a language have
+ * one more argument than their plain forms: last comes the collation's name, as a constant of type text. */
 #pragma once
 
 #include "engine/functions/function.h"
@@ -17,7 +17,10 @@ CollationKind collation_kind(const char *name);
  * COLLATION_LANGUAGE. */
 extern const Function collated_key_function;
 
-/* What takes the place of upper, lower, initcap, ILIKE or NOT ILIKE under COLLATION_ASCII or
- * COLLATION_LANGUAGE; NULL for any other function. Its arguments are declared as text, and take any string
- * type as it is. */
+/* What takes the place of upper, lower, initcap, ILIKE or NOT ILIKE under COLLATION_LANGUAGE; NULL for any
+ * other function. Its arguments are declared as text, and take any string type as it is. */
 const Function *collated_variant(const Function *plain);
+/* Whether it is one of those, or matches a regular expression. */
+bool collated_asks_about_letters(const Function *plain);
+/* What takes the place of such a function under COLLATION_ASCII. It has the same arguments. */
+Function collated_ascii_variant(const Function *plain);

@@ -5,6 +5,7 @@
 
 #include "base/ascii.h"
 #include "base/clock.h"
+#include "engine/types/timetz.h"
 
 bool datetime_is_within(const Call *call, Vector *vector, Bounds limits) {
     if (!bounds_contain(limits, vector->bounds)) {
@@ -90,25 +91,54 @@ static bool at_named_zone(const Call *call, StringView name, int64_t value, int6
 }
 DEFINE_BINARY_KERNEL(at_named_zone_kernel, at_named_zone, StringView, int64_t, int64_t)
 
-static bool at_offset(const Call *call, Interval offset, int64_t value, int64_t *result, Error *error) {
-    *result = value;
-    if (timestamp_is_infinite(value)) {
-        return true;
-    }
+static MUST_USE bool check_offset(const Call *call, Interval offset, Error *error) {
     if (offset.months != 0 || offset.days != 0) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE,
              "interval time zone \"%s\" must not include months or days",
              value_format(TYPE_INTERVAL, &(Value){.interval = offset}, call->environment, call->scratch));
     }
+    return true;
+}
+
+static bool at_offset(const Call *call, Interval offset, int64_t value, int64_t *result, Error *error) {
+    *result = value;
+    if (timestamp_is_infinite(value)) {
+        return true;
+    }
+    TRY(check_offset(call, offset, error));
     Int128 shift = offset.microseconds - offset.microseconds % MICROSECONDS_PER_SECOND;
     return timestamp_store(call->result_type.id == TYPE_TIMESTAMP ? value + shift : value - shift, result,
                            error);
 }
 DEFINE_BINARY_KERNEL(at_offset_kernel, at_offset, Interval, int64_t, int64_t)
 
-static bool time_at_zone_kernel(const Call *call, Vector *result, Error *error) {
-    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "type time with time zone is not supported");
+static int64_t move_time(int64_t packed, int offset) {
+    ZonedTime time = timetz_unpack(packed);
+    int64_t moved = time.microseconds + (offset - time.offset) * MICROSECONDS_PER_SECOND;
+    return timetz_pack((ZonedTime){.microseconds = timestamp_time(moved), .offset = offset});
 }
+
+/* A time has no date, so the zone's offset is the one that it has now. */
+static bool time_at_named_zone(const Call *call, StringView name, int64_t time, int64_t *result,
+                               Error *error) {
+    const TimeZone *zone = datetime_find_zone(call, &name, error);
+    TRY(zone);
+    *result = move_time(
+        time, time_zone_offset_at(zone, timestamp_unix_seconds(call->environment->transaction_start)));
+    return true;
+}
+DEFINE_BINARY_KERNEL(time_at_named_zone_kernel, time_at_named_zone, StringView, int64_t, int64_t)
+
+static bool time_at_offset(const Call *call, Interval offset, int64_t time, int64_t *result, Error *error) {
+    TRY(check_offset(call, offset, error));
+    int64_t seconds = offset.microseconds / MICROSECONDS_PER_SECOND;
+    if (seconds <= -TIMETZ_OFFSET_SPAN / 2 || seconds >= TIMETZ_OFFSET_SPAN / 2) {
+        FAIL(error, SQLSTATE_INVALID_TIME_ZONE_DISPLACEMENT_VALUE, "time zone displacement out of range");
+    }
+    *result = move_time(time, (int)seconds);
+    return true;
+}
+DEFINE_BINARY_KERNEL(time_at_offset_kernel, time_at_offset, Interval, int64_t, int64_t)
 
 /* The current time. */
 
@@ -116,8 +146,9 @@ static bool transaction_start_kernel(const Call *call, Vector *result, Error *er
     int64_t moment = call->environment->transaction_start;
     int64_t local = moment_to_local(moment, call->environment->time_zone);
     TypeId id = call->result_type.id;
-    Value value = value_integer(id == TYPE_DATE        ? timestamp_date(local)
-                                : id == TYPE_TIME      ? timestamp_time(local)
+    Value value = value_integer(id == TYPE_DATE     ? timestamp_date(local)
+                                : id == TYPE_TIME   ? timestamp_time(local)
+                                : id == TYPE_TIMETZ ? timetz_of_moment(moment, call->environment->time_zone)
                                 : id == TYPE_TIMESTAMP ? local
                                                        : moment);
     *result = vector_constant(call->result_type, &value, call->scratch);
@@ -167,6 +198,7 @@ static const Function rows[] = {
     CURRENT("transaction_timestamp", TYPE_TIMESTAMPTZ, transaction_start_kernel),
     CURRENT("statement_timestamp", TYPE_TIMESTAMPTZ, statement_start_kernel),
     CURRENT("current_date", TYPE_DATE, transaction_start_kernel),
+    CURRENT("current_time", TYPE_TIMETZ, transaction_start_kernel),
     CURRENT("localtime", TYPE_TIME, transaction_start_kernel),
     CURRENT("localtimestamp", TYPE_TIMESTAMP, transaction_start_kernel),
     {.name = "clock_timestamp",
@@ -179,8 +211,8 @@ static const Function rows[] = {
     FUNCTION("timezone", TYPE_TIMESTAMP, at_named_zone_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
     FUNCTION("timezone", TYPE_TIMESTAMPTZ, at_offset_kernel, TYPE_INTERVAL, TYPE_TIMESTAMP),
     FUNCTION("timezone", TYPE_TIMESTAMP, at_offset_kernel, TYPE_INTERVAL, TYPE_TIMESTAMPTZ),
-    FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_TEXT, TYPE_TIME),
-    FUNCTION("timezone", TYPE_TIME, time_at_zone_kernel, TYPE_INTERVAL, TYPE_TIME),
+    STABLE_FUNCTION("timezone", TYPE_TIMETZ, time_at_named_zone_kernel, TYPE_TEXT, TYPE_TIMETZ),
+    FUNCTION("timezone", TYPE_TIMETZ, time_at_offset_kernel, TYPE_INTERVAL, TYPE_TIMETZ),
 
     INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, is_finite_kernel, TYPE_DATE),
     INFALLIBLE_FUNCTION("isfinite", TYPE_BOOLEAN, is_finite_kernel, TYPE_TIMESTAMP),

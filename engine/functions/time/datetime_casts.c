@@ -1,5 +1,6 @@
 /* Casts among the date and time types. Those to or from timestamptz go by the session's zone. */
 #include "engine/functions/time/datetime.h"
+#include "engine/types/timetz.h"
 #include "engine/vector/arithmetic.h"
 
 static bool is_utc(const TimeZone *zone) {
@@ -60,8 +61,13 @@ DEFINE_UNARY_KERNEL(to_date_kernel, to_date, int64_t, int32_t)
 static bool to_time(const Call *call, const Value *arguments, Value *result, Error *error) {
     int64_t value = (int64_t)arguments[0].integer;
     const TimeZone *zone = datetime_zone_of(call, call->arguments[0].type);
-    *result = timestamp_is_infinite(value) ? value_null()
-                                           : value_integer(timestamp_time(moment_to_local(value, zone)));
+    if (timestamp_is_infinite(value)) {
+        *result = value_null();
+    } else if (call->result_type.id == TYPE_TIMETZ) {
+        *result = value_integer(timetz_of_moment(value, zone));
+    } else {
+        *result = value_integer(timestamp_time(moment_to_local(value, zone)));
+    }
     return true;
 }
 
@@ -101,6 +107,24 @@ static bool interval_to_time_kernel(const Call *call, Vector *result, Error *err
     return interval_to_time_rows(call, result, error) && cast_apply_modifier(call, result, error);
 }
 
+/* Between time and timetz. */
+
+static bool add_or_drop_zone(const Call *call, int64_t time, int64_t *result, Error *error) {
+    const Environment *environment = call->environment;
+    if (call->result_type.id == TYPE_TIME) {
+        *result = timetz_unpack(time).microseconds;
+    } else {
+        *result =
+            timetz_pack((ZonedTime){time, timetz_offset_today(time, environment->time_zone, environment)});
+    }
+    return true;
+}
+DEFINE_UNARY_KERNEL(add_or_drop_zone_rows, add_or_drop_zone, int64_t, int64_t)
+
+static bool add_or_drop_zone_kernel(const Call *call, Vector *result, Error *error) {
+    return add_or_drop_zone_rows(call, result, error) && cast_apply_modifier(call, result, error);
+}
+
 #define STABLE .volatility = VOLATILITY_STABLE
 
 CastTable datetime_casts = {
@@ -112,6 +136,10 @@ CastTable datetime_casts = {
     CAST(TYPE_TIMESTAMPTZ, TYPE_DATE, CAST_ASSIGNMENT, STABLE, .never_fails = true, .kernel = to_date_kernel),
     CAST(TYPE_TIMESTAMPTZ, TYPE_TIME, CAST_ASSIGNMENT, STABLE, .kernel = to_time_kernel),
     CAST(TYPE_TIMESTAMPTZ, TYPE_TIMESTAMP, CAST_ASSIGNMENT, STABLE, .kernel = change_zone_kernel),
+    CAST(TYPE_TIMESTAMPTZ, TYPE_TIMETZ, CAST_ASSIGNMENT, STABLE, .kernel = to_time_kernel),
+    CAST(TYPE_TIME, TYPE_TIMETZ, CAST_IMPLICIT, STABLE, .never_fails = true,
+         .kernel = add_or_drop_zone_kernel),
+    CAST(TYPE_TIMETZ, TYPE_TIME, CAST_ASSIGNMENT, .never_fails = true, .kernel = add_or_drop_zone_kernel),
     CAST(TYPE_TIME, TYPE_INTERVAL, CAST_IMPLICIT, .never_fails = true, .kernel = time_to_interval_kernel),
     CAST(TYPE_INTERVAL, TYPE_TIME, CAST_ASSIGNMENT, .never_fails = true, .kernel = interval_to_time_kernel),
 };

@@ -5,6 +5,7 @@
 #include "engine/functions/time/calendar_kernels.h"
 #include "engine/functions/time/datetime.h"
 #include "engine/types/numeric.h"
+#include "engine/types/timetz.h"
 
 enum {
     CLOCK_UNITS = UNIT_RANGE(UNIT_MICROSECOND, UNIT_HOUR) | UNIT_BIT(UNIT_EPOCH),
@@ -17,6 +18,7 @@ enum {
 static const uint32_t supported_units[TYPE_COUNT] = {
     [TYPE_DATE] = CALENDAR_UNITS,
     [TYPE_TIME] = CLOCK_UNITS,
+    [TYPE_TIMETZ] = CLOCK_UNITS | ZONE_UNITS,
     [TYPE_TIMESTAMP] = CLOCK_UNITS | CALENDAR_UNITS,
     [TYPE_TIMESTAMPTZ] = CLOCK_UNITS | CALENDAR_UNITS | ZONE_UNITS,
     [TYPE_INTERVAL] = CLOCK_UNITS | UNIT_BIT(UNIT_DAY) | UNIT_RANGE(UNIT_MONTH, UNIT_MILLENNIUM),
@@ -74,6 +76,19 @@ static int64_t clock_field(DatetimeUnit unit, int64_t microseconds) {
     }
 }
 
+static int64_t zone_field(DatetimeUnit unit, int64_t offset_microseconds) {
+    return unit == UNIT_TIMEZONE
+               ? offset_microseconds / MICROSECONDS_PER_SECOND
+               : clock_field(unit == UNIT_TIMEZONE_HOUR ? UNIT_HOUR : UNIT_MINUTE, offset_microseconds);
+}
+
+static int64_t timetz_field(DatetimeUnit unit, ZonedTime time) {
+    if ((ZONE_UNITS & UNIT_BIT(unit)) != 0) {
+        return zone_field(unit, time.offset * MICROSECONDS_PER_SECOND);
+    }
+    return unit == UNIT_EPOCH ? timetz_at_greenwich(time) : clock_field(unit, time.microseconds);
+}
+
 static Int128 timestamp_field(DatetimeUnit unit, int64_t moment, const TimeZone *zone) {
     if (unit == UNIT_EPOCH) {
         return (Int128)moment - UNIX_EPOCH_TIMESTAMP;
@@ -83,11 +98,9 @@ static Int128 timestamp_field(DatetimeUnit unit, int64_t moment, const TimeZone 
     case UNIT_JULIAN:
         return (Int128)local - TIMESTAMP_MINIMUM;
     case UNIT_TIMEZONE:
-        return (local - moment) / MICROSECONDS_PER_SECOND;
     case UNIT_TIMEZONE_HOUR:
-        return clock_field(UNIT_HOUR, local - moment);
     case UNIT_TIMEZONE_MINUTE:
-        return clock_field(UNIT_MINUTE, local - moment);
+        return zone_field(unit, local - moment);
     default:
         return unit < UNIT_DAY ? clock_field(unit, timestamp_time(local))
                                : date_field(unit, timestamp_date(local));
@@ -126,6 +139,8 @@ static Int128 integer_field(const Call *call, DatetimeUnit unit, int64_t value) 
         return date_field(unit, (int32_t)value);
     case TYPE_TIME:
         return clock_field(unit, value);
+    case TYPE_TIMETZ:
+        return timetz_field(unit, timetz_unpack(value));
     case TYPE_TIMESTAMP:
         return timestamp_field(unit, value, NULL);
     default:
@@ -257,7 +272,7 @@ static bool has_small_finite_values(const Call *call) {
     Vector values = call->arguments[1];
     /* Beyond this, the microseconds since 1970 need more than 64 bits. */
     Bounds timestamps = {.minimum = TIMESTAMP_MINIMUM, .maximum = TIMESTAMP_MAXIMUM + UNIX_EPOCH_TIMESTAMP};
-    return source_type(call) != TYPE_INTERVAL &&
+    return source_type(call) != TYPE_INTERVAL && source_type(call) != TYPE_TIMETZ &&
            datetime_is_within(call, &values, source_type(call) == TYPE_DATE ? DATE_BOUNDS : timestamps);
 }
 
@@ -292,11 +307,13 @@ static const Function rows[] = {
      .result_scale = whole_scale,
      .kernel = extract_kernel},
     FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIME),
+    FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIMETZ),
     FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIMESTAMP),
     STABLE_FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
     FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_INTERVAL),
     FUNCTION("date_part", TYPE_DOUBLE, date_part_of_date_kernel, TYPE_TEXT, TYPE_DATE),
     FUNCTION("date_part", TYPE_DOUBLE, extract_kernel, TYPE_TEXT, TYPE_TIME),
+    FUNCTION("date_part", TYPE_DOUBLE, extract_kernel, TYPE_TEXT, TYPE_TIMETZ),
     FUNCTION("date_part", TYPE_DOUBLE, extract_kernel, TYPE_TEXT, TYPE_TIMESTAMP),
     STABLE_FUNCTION("date_part", TYPE_DOUBLE, extract_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
     FUNCTION("date_part", TYPE_DOUBLE, extract_kernel, TYPE_TEXT, TYPE_INTERVAL),

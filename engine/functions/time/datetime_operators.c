@@ -1,6 +1,7 @@
 /* The arithmetic of dates, times and intervals. */
 #include "engine/functions/time/datetime.h"
 #include "engine/types/interval.h"
+#include "engine/types/timetz.h"
 #include "engine/vector/arithmetic.h"
 
 static bool is_subtraction(const Call *call) {
@@ -123,6 +124,21 @@ static MUST_USE bool date_plus_time_kernel(const Call *call, Vector *result, Err
 }
 DEFINE_COMMUTED_KERNEL(time_plus_date_kernel, date_plus_time_kernel)
 
+static bool date_plus_timetz(const Call *call, int32_t date, int64_t packed, int64_t *result, Error *error) {
+    if (date_is_infinite(date)) {
+        *result = date < 0 ? TIMESTAMP_MINUS_INFINITY : TIMESTAMP_INFINITY;
+        return true;
+    }
+    Int128 moment = (Int128)date * MICROSECONDS_PER_DAY + timetz_at_greenwich(timetz_unpack(packed));
+    if (!timestamp_in_range(moment)) {
+        FAIL(error, SQLSTATE_DATETIME_FIELD_OVERFLOW, "date out of range for timestamp");
+    }
+    *result = (int64_t)moment;
+    return true;
+}
+DEFINE_BINARY_KERNEL(date_plus_timetz_kernel, date_plus_timetz, int32_t, int64_t, int64_t)
+DEFINE_COMMUTED_KERNEL(timetz_plus_date_kernel, date_plus_timetz_kernel)
+
 /* Times, which wrap around midnight. */
 
 static bool shift_time(const Call *call, int64_t time, Interval span, int64_t *result, Error *error) {
@@ -132,6 +148,15 @@ static bool shift_time(const Call *call, int64_t time, Interval span, int64_t *r
 }
 DEFINE_BINARY_KERNEL(shift_time_kernel, shift_time, int64_t, Interval, int64_t)
 DEFINE_COMMUTED_KERNEL(interval_plus_time_kernel, shift_time_kernel)
+
+static bool shift_timetz(const Call *call, int64_t packed, Interval span, int64_t *result, Error *error) {
+    ZonedTime time = timetz_unpack(packed);
+    shift_time(call, time.microseconds, span, &time.microseconds, error);
+    *result = timetz_pack(time);
+    return true;
+}
+DEFINE_BINARY_KERNEL(shift_timetz_kernel, shift_timetz, int64_t, Interval, int64_t)
+DEFINE_COMMUTED_KERNEL(interval_plus_timetz_kernel, shift_timetz_kernel)
 
 static bool subtract_times(const Call *call, int64_t left, int64_t right, Interval *result, Error *error) {
     *result = (Interval){.microseconds = left - right};
@@ -173,11 +198,16 @@ static const Function rows[] = {
     FUNCTION("-", TYPE_TIMESTAMP, date_and_interval_kernel, TYPE_DATE, TYPE_INTERVAL),
     FUNCTION("+", TYPE_TIMESTAMP, date_plus_time_kernel, TYPE_DATE, TYPE_TIME),
     FUNCTION("+", TYPE_TIMESTAMP, time_plus_date_kernel, TYPE_TIME, TYPE_DATE),
+    FUNCTION("+", TYPE_TIMESTAMPTZ, date_plus_timetz_kernel, TYPE_DATE, TYPE_TIMETZ),
+    FUNCTION("+", TYPE_TIMESTAMPTZ, timetz_plus_date_kernel, TYPE_TIMETZ, TYPE_DATE),
 
     INFALLIBLE_FUNCTION("+", TYPE_TIME, shift_time_kernel, TYPE_TIME, TYPE_INTERVAL),
     INFALLIBLE_FUNCTION("+", TYPE_TIME, interval_plus_time_kernel, TYPE_INTERVAL, TYPE_TIME),
     INFALLIBLE_FUNCTION("-", TYPE_TIME, shift_time_kernel, TYPE_TIME, TYPE_INTERVAL),
     INFALLIBLE_FUNCTION("-", TYPE_INTERVAL, subtract_times_kernel, TYPE_TIME, TYPE_TIME),
+    INFALLIBLE_FUNCTION("+", TYPE_TIMETZ, shift_timetz_kernel, TYPE_TIMETZ, TYPE_INTERVAL),
+    INFALLIBLE_FUNCTION("+", TYPE_TIMETZ, interval_plus_timetz_kernel, TYPE_INTERVAL, TYPE_TIMETZ),
+    INFALLIBLE_FUNCTION("-", TYPE_TIMETZ, shift_timetz_kernel, TYPE_TIMETZ, TYPE_INTERVAL),
 
     FUNCTION("+", TYPE_TIMESTAMP, shift_timestamp_kernel, TYPE_TIMESTAMP, TYPE_INTERVAL),
     FUNCTION("+", TYPE_TIMESTAMP, interval_plus_timestamp_kernel, TYPE_INTERVAL, TYPE_TIMESTAMP),

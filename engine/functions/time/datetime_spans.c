@@ -153,6 +153,7 @@ static const Function rows[] = {
     FUNCTION("justify_days", TYPE_INTERVAL, justify_days_kernel, TYPE_INTERVAL),
     FUNCTION("justify_interval", TYPE_INTERVAL, justify_interval_kernel, TYPE_INTERVAL),
     EVERY_OVERLAPS(TYPE_TIME),
+    OVERLAPS(TYPE_TIMETZ, TYPE_TIMETZ, TYPE_TIMETZ),
     EVERY_OVERLAPS(TYPE_TIMESTAMP),
     EVERY_OVERLAPS(TYPE_TIMESTAMPTZ),
 };

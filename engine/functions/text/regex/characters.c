@@ -37,8 +37,9 @@ uint32_t pattern_read_character(PatternReader *reader) {
     return (uint32_t)character;
 }
 
-bool pattern_is_space(uint32_t character) {
-    return character <= INT8_MAX ? isspace((int)character) : u_isWhitespace((UChar32)character);
+bool pattern_is_space(const PatternReader *reader, uint32_t character) {
+    return character <= INT8_MAX ? isspace((int)character)
+                                 : !reader->options.knows_only_ascii && u_isWhitespace((UChar32)character);
 }
 
 /* Escapes. */
@@ -115,35 +116,55 @@ bool pattern_read_escape(PatternReader *reader, Escape *escape, Error *error) {
 /* Classes. */
 
 typedef struct CharacterClass {
-    const char *name; /* as in "[:alpha:]" */
     const char *members;
     bool is_complement; /* it is everything but those */
 } CharacterClass;
 
-static const CharacterClass named_classes[] = {
-    {.name = "alnum", .members = ALPHANUMERIC_MEMBERS},
-    {.name = "alpha", .members = LETTER_MEMBERS},
-    {.name = "ascii", .members = "\\x00-\\x7f"},
-    {.name = "blank", .members = "\\t "},
-    {.name = "cntrl", .members = "\\p{Cc}"},
-    {.name = "digit", .members = "0-9"},
-    {.name = "graph", .members = UNPRINTABLE_MEMBERS SPACE_MEMBERS, .is_complement = true},
-    {.name = "lower", .members = "\\p{Lowercase}\\x{1c5}\\x{1c8}\\x{1cb}\\x{1f2}"},
-    {.name = "print", .members = UNPRINTABLE_MEMBERS, .is_complement = true},
-    {.name = "punct",
-     .members = UNPRINTABLE_MEMBERS SPACE_MEMBERS ALPHANUMERIC_MEMBERS,
-     .is_complement = true},
-    {.name = "space", .members = SPACE_MEMBERS},
-    {.name = "upper", .members = "\\p{Uppercase}\\p{Lt}"},
-    {.name = "word", .members = WORD_MEMBERS},
-    {.name = "xdigit", .members = "0-9A-Fa-f"},
+typedef struct NamedClass {
+    const char *name; /* as in "[:alpha:]" */
+    CharacterClass class;
+    const char *ascii_members; /* NULL if they are the same */
+} NamedClass;
+
+static const NamedClass named_classes[] = {
+    {"alnum", {.members = ALPHANUMERIC_MEMBERS}, .ascii_members = "0-9A-Za-z"},
+    {"alpha", {.members = LETTER_MEMBERS}, .ascii_members = "A-Za-z"},
+    {"ascii", .class = {.members = "\\x00-\\x7f"}},
+    {"blank", .class = {.members = "\\t "}},
+    {"cntrl", .class = {.members = "\\p{Cc}"}},
+    {"digit", .class = {.members = "0-9"}},
+    {"graph", {UNPRINTABLE_MEMBERS SPACE_MEMBERS, .is_complement = true}, .ascii_members = "!-~"},
+    {"lower", {.members = "\\p{Lowercase}\\x{1c5}\\x{1c8}\\x{1cb}\\x{1f2}"}, .ascii_members = "a-z"},
+    {"print", {UNPRINTABLE_MEMBERS, .is_complement = true}, .ascii_members = " -~"},
+    {"punct",
+     {UNPRINTABLE_MEMBERS SPACE_MEMBERS ALPHANUMERIC_MEMBERS, .is_complement = true},
+     .ascii_members = "!-/:-@\\[-`{-~"},
+    {"space", {.members = SPACE_MEMBERS}, .ascii_members = "\\t-\\r "},
+    {"upper", {.members = "\\p{Uppercase}\\p{Lt}"}, .ascii_members = "A-Z"},
+    {"word", {.members = WORD_MEMBERS}, .ascii_members = ASCII_WORD_MEMBERS},
+    {"xdigit", .class = {.members = "0-9A-Fa-f"}},
 };
 
-static CharacterClass class_of_escape(uint32_t letter) {
+/* It has no members if there is no such class. */
+static CharacterClass class_named(const PatternReader *reader, const char *name, size_t length) {
+    for (const NamedClass *named = named_classes; named < named_classes + COUNT_OF(named_classes); named++) {
+        if (strlen(named->name) != length || memcmp(named->name, name, length) != 0) {
+            continue;
+        }
+        if (reader->options.ignores_case &&
+            (strcmp(named->name, "upper") == 0 || strcmp(named->name, "lower") == 0)) {
+            return class_named(reader, "alpha", strlen("alpha"));
+        }
+        bool is_ascii = reader->options.knows_only_ascii && named->ascii_members != NULL;
+        return is_ascii ? (CharacterClass){.members = named->ascii_members} : named->class;
+    }
+    return (CharacterClass){0};
+}
+
+static CharacterClass class_of_escape(const PatternReader *reader, uint32_t letter) {
     int lower = tolower((int)letter);
-    return (CharacterClass){.members = lower == 'd'   ? "0-9"
-                                       : lower == 's' ? SPACE_MEMBERS
-                                                      : WORD_MEMBERS,
+    const char *name = lower == 'd' ? "digit" : lower == 's' ? "space" : "word";
+    return (CharacterClass){class_named(reader, name, strlen(name)).members,
                             .is_complement = isupper((int)letter)};
 }
 
@@ -151,8 +172,8 @@ static void write_class(Buffer *output, CharacterClass class) {
     buffer_append_format(output, "[%s%s]", class.is_complement ? "^" : "", class.members);
 }
 
-void pattern_write_class_escape(Buffer *output, uint32_t letter) {
-    write_class(output, class_of_escape(letter));
+void pattern_write_class_escape(const PatternReader *reader, uint32_t letter) {
+    write_class(reader->output, class_of_escape(reader, letter));
 }
 
 /* Leaves out the numbers that are not characters, which PCRE2 would refuse. */
@@ -164,11 +185,31 @@ static void write_range(Buffer *members, uint32_t first, uint32_t last) {
     }
 }
 
+/* PCRE2 would ignore the case of all of Unicode, so that of ASCII alone is spelled out. */
+static bool spells_both_cases(const PatternReader *reader) {
+    return reader->options.ignores_case && reader->options.knows_only_ascii;
+}
+
+static void write_other_case(Buffer *members, uint32_t first, uint32_t last) {
+    enum {
+        DISTANCE = 'a' - 'A'
+    };
+    if (first <= 'Z' && last >= 'A') {
+        write_range(members, GREATER(first, 'A') + DISTANCE, LESSER(last, 'Z') + DISTANCE);
+    }
+    if (first <= 'z' && last >= 'a') {
+        write_range(members, GREATER(first, 'a') - DISTANCE, LESSER(last, 'z') - DISTANCE);
+    }
+}
+
 /* A class that holds nothing. */
 #define NO_MEMBERS "\\P{Any}"
 
-void pattern_write_character(Buffer *output, uint32_t character) {
-    if (character <= INT8_MAX && isalnum((int)character)) {
+void pattern_write_character(const PatternReader *reader, uint32_t character) {
+    Buffer *output = reader->output;
+    if (character <= INT8_MAX && isalpha((int)character) && spells_both_cases(reader)) {
+        buffer_append_format(output, "[%c%c]", tolower((int)character), toupper((int)character));
+    } else if (character <= INT8_MAX && isalnum((int)character)) {
         buffer_append_byte(output, (char)character);
     } else if (U_IS_SURROGATE(character) || character > UCHAR_MAX_VALUE) {
         buffer_append_string(output, NO_MEMBERS);
@@ -191,19 +232,6 @@ typedef struct Element {
     bool can_bound_range;
 } Element;
 
-static MUST_USE bool find_class(const PatternReader *reader, const char *name, size_t length,
-                                CharacterClass *class, Error *error) {
-    for (size_t index = 0; index < COUNT_OF(named_classes); index++) {
-        *class = named_classes[index];
-        if (strlen(class->name) == length && memcmp(class->name, name, length) == 0) {
-            bool has_case = strcmp(class->name, "upper") == 0 || strcmp(class->name, "lower") == 0;
-            class->members = has_case && reader->options.ignores_case ? LETTER_MEMBERS : class->members;
-            return true;
-        }
-    }
-    return regex_reject("invalid character class", error);
-}
-
 /* "[:alpha:]", "[.x.]" or "[=x=]", from just after its first two characters. */
 static MUST_USE bool read_named_element(PatternReader *reader, char mark, Element *element, Error *error) {
     PatternReader name = {.next = reader->next};
@@ -215,7 +243,8 @@ static MUST_USE bool read_named_element(PatternReader *reader, char mark, Elemen
     reader->next = name.end + 2;
     element->can_bound_range = mark == '.';
     if (mark == ':') {
-        return find_class(reader, name.next, length, &element->class, error);
+        element->class = class_named(reader, name.next, length);
+        return element->class.members != NULL || regex_reject("invalid character class", error);
     }
     TRY(length > 0 || regex_reject("invalid collating element", error));
     element->character = pattern_read_character(&name);
@@ -240,7 +269,7 @@ static MUST_USE bool read_element(PatternReader *reader, Element *element, Error
     TRY(pattern_read_escape(reader, &escape, error));
     element->character = escape.value;
     if (escape.kind == ESCAPE_CLASS) {
-        *element = (Element){.class = class_of_escape(escape.value)};
+        *element = (Element){.class = class_of_escape(reader, escape.value)};
     }
     return escape.kind == ESCAPE_CHARACTER || escape.kind == ESCAPE_CLASS || regex_reject(BAD_ESCAPE, error);
 }
@@ -263,6 +292,9 @@ static MUST_USE bool read_range(PatternReader *reader, Bracket *bracket, Error *
     }
     if (first.class.members == NULL) {
         write_range(&bracket->members, first.character, last.character);
+        if (spells_both_cases(reader)) {
+            write_other_case(&bracket->members, first.character, last.character);
+        }
     } else if (first.class.is_complement) {
         buffer_append_byte(&bracket->complements, '|');
         write_class(&bracket->complements, first.class);

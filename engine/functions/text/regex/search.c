@@ -88,6 +88,7 @@ static MUST_USE Regex *compile(const Call *call, PatternCache *cache, const Stri
 }
 
 Regex *regex_prepare(const Call *call, const StringView *pattern, RegexOptions options, Error *error) {
+    options.knows_only_ascii = call->function->knows_only_ascii;
     PatternCache *cache = *call->state;
     if (cache == NULL) {
         cache = *call->state = NEW(call->state_arena, PatternCache);

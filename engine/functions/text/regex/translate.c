@@ -14,9 +14,9 @@
 #define BAD_COUNT "invalid repetition count(s)"
 #define UNBALANCED_PARENTHESES "parentheses () not balanced"
 
-#define WORD "[" WORD_MEMBERS "]"
-#define WORD_START "(?<!" WORD ")(?=" WORD ")"
-#define WORD_END "(?<=" WORD ")(?!" WORD ")"
+#define WORD_START(members) "(?<![" members "])(?=[" members "])"
+#define WORD_END(members) "(?<=[" members "])(?![" members "])"
+#define WORD_EDGE(members) WORD_START(members) "|" WORD_END(members)
 
 enum {
     MAXIMUM_PATTERN_BYTES = 128 * KIBIBYTE, /* more than PCRE2 can compile */
@@ -110,7 +110,7 @@ static void skip_expanded_space(PatternReader *reader) {
         uint32_t character = pattern_read_character(reader);
         if (character == '#') {
             skip_past(reader, '\n');
-        } else if (!pattern_is_space(character)) {
+        } else if (!pattern_is_space(reader, character)) {
             reader->next = start;
             return;
         }
@@ -240,12 +240,14 @@ static MUST_USE bool write_back_reference(Translator *translator, size_t number,
         is_closed &= translator->open_groups[level] != number;
     }
     translator->has_back_references = true;
-    buffer_append_format(translator->reader.output, "\\g{%zu}", number);
+    buffer_append_format(translator->reader.output,
+                         translator->reader.options.ignores_case ? "(?i:\\g{%zu})" : "\\g{%zu}", number);
     return is_closed || regex_reject("invalid backreference number", error);
 }
 
 /* By the letter of its escape, or its symbol. */
 static const char *spell_constraint(const RegexOptions *options, uint32_t letter) {
+    bool is_ascii = options->knows_only_ascii;
     switch (letter) {
     case '^':
         return options->anchors_at_newline ? "(?<![^\\n])" : "\\A";
@@ -256,13 +258,13 @@ static const char *spell_constraint(const RegexOptions *options, uint32_t letter
     case 'Z':
         return "\\z";
     case 'm':
-        return WORD_START;
+        return is_ascii ? WORD_START(ASCII_WORD_MEMBERS) : WORD_START(WORD_MEMBERS);
     case 'M':
-        return WORD_END;
+        return is_ascii ? WORD_END(ASCII_WORD_MEMBERS) : WORD_END(WORD_MEMBERS);
     case 'y':
-        return "(?:" WORD_START "|" WORD_END ")";
+        return is_ascii ? "(?:" WORD_EDGE(ASCII_WORD_MEMBERS) ")" : "(?:" WORD_EDGE(WORD_MEMBERS) ")";
     default:
-        return "(?!" WORD_START "|" WORD_END ")";
+        return is_ascii ? "(?!" WORD_EDGE(ASCII_WORD_MEMBERS) ")" : "(?!" WORD_EDGE(WORD_MEMBERS) ")";
     }
 }
 
@@ -300,7 +302,7 @@ static MUST_USE bool translate_simple_atom(Translator *translator, bool starts_b
         atom->kind = ATOM_CONSTRAINT;
         buffer_append_string(reader->output, spell_constraint(&reader->options, meaning.value));
     } else {
-        (meaning.kind == ESCAPE_CLASS ? pattern_write_class_escape : pattern_write_character)(reader->output,
+        (meaning.kind == ESCAPE_CLASS ? pattern_write_class_escape : pattern_write_character)(reader,
                                                                                               meaning.value);
     }
     return true;
@@ -433,13 +435,13 @@ bool regex_translate(const char *pattern, size_t length, RegexOptions options, B
     PatternReader *reader = &translator.reader;
     TRY(read_prefixes(reader, error));
     while (reader->options.syntax == SYNTAX_LITERAL && reader->next < reader->end) {
-        pattern_write_character(output, pattern_read_character(reader));
+        pattern_write_character(reader, pattern_read_character(reader));
     }
     Preference preference = PREFERS_NEITHER;
     TRY(translate_alternatives(&translator, &preference, error));
     *source = (RegexSource){
         .text = buffer_string(output),
-        .ignores_case = reader->options.ignores_case,
+        .ignores_case = reader->options.ignores_case && !reader->options.knows_only_ascii,
         .has_back_references = translator.has_back_references,
         .choice = preference == PREFERS_SHORTEST ? REGEX_SHORTEST : REGEX_LONGEST,
         .first_is_chosen =

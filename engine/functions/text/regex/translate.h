@@ -20,6 +20,7 @@ typedef struct RegexOptions {
     bool is_expanded;      /* white space and comments mean nothing */
     bool stops_at_newline; /* "." and "[^x]" */
     bool anchors_at_newline;
+    bool knows_only_ascii; /* no other character has a case, or is in a class */
 } RegexOptions;
 
 /* By its letter, as in "(?i)". False if there is no such option. */

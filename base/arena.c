@@ -5,21 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/slab.h"
 #include "base/log.h"
 
 enum {
-    FIRST_CHUNK_BYTES = 2 << 10,
-    LARGEST_CHUNK_BYTES = 256 << 10,
+    LARGEST_SLAB_BYTES = 256 << 10,
     ALIGNMENT = 16,
     CACHE_LINE_BYTES = 64,
     CACHE_ALIGNED_FROM_BYTES = 256,
 };
-
-typedef struct Chunk {
-    struct Chunk *next;
-    size_t capacity;
-    char bytes[];
-} Chunk;
 
 typedef struct Cleanup {
     struct Cleanup *next;
@@ -30,9 +24,9 @@ typedef struct Cleanup {
 struct Arena {
     char *next;
     char *end;
-    Chunk *used;  /* newest first; `next` points into the first */
-    Chunk *spare; /* left by a reset, in the order in which they were first used */
-    size_t chunk_bytes;
+    Slab *used;  /* newest first; `next` points into the first */
+    Slab *spare; /* left by a reset, in the order in which they were first used */
+    size_t slab_bytes;
     Cleanup *cleanups;
 };
 
@@ -53,8 +47,8 @@ void *memory_resize(void *memory, size_t size) {
 }
 
 Arena *arena_create(void) {
-    Arena *arena = memory_alloc(sizeof *arena);
-    arena->chunk_bytes = FIRST_CHUNK_BYTES;
+    Arena *arena = memory_resize(NULL, sizeof *arena); /* calloc has no quick path */
+    *arena = (Arena){.slab_bytes = SMALLEST_SLAB_BYTES};
     return arena;
 }
 
@@ -70,8 +64,8 @@ Arena *arena_create_child(Arena *parent) {
 
 size_t arena_bytes(const Arena *arena) {
     size_t bytes = sizeof *arena;
-    for (const Chunk *chunk = arena->used; chunk != NULL; chunk = chunk->next) {
-        bytes += sizeof *chunk + chunk->capacity;
+    for (const Slab *slab = arena->used; slab != NULL; slab = slab->next) {
+        bytes += sizeof *slab + slab->capacity;
     }
     return bytes;
 }
@@ -89,13 +83,13 @@ void arena_reset(Arena *arena) {
         cleanup->run(cleanup->resource);
     }
     while (arena->used != NULL) {
-        Chunk *chunk = arena->used;
-        arena->used = chunk->next;
-        if (chunk->capacity > LARGEST_CHUNK_BYTES) {
-            free(chunk);
+        Slab *slab = arena->used;
+        arena->used = slab->next;
+        if (slab->capacity > LARGEST_SLAB_BYTES) {
+            slab_free(slab);
         } else {
-            chunk->next = arena->spare;
-            arena->spare = chunk;
+            slab->next = arena->spare;
+            arena->spare = slab;
         }
     }
     arena->next = arena->end = NULL;
@@ -107,38 +101,40 @@ void arena_destroy(Arena *arena) {
     }
     arena_reset(arena);
     while (arena->spare != NULL) {
-        Chunk *chunk = arena->spare;
-        arena->spare = chunk->next;
-        free(chunk);
+        Slab *slab = arena->spare;
+        arena->spare = slab->next;
+        slab_free(slab);
     }
     free(arena);
 }
 
-/* Spare chunks that are too small are freed, so an arena that is reset often settles on a few large ones. */
-static Chunk *take_chunk(Arena *arena, size_t size) {
-    while (arena->spare != NULL && size <= LARGEST_CHUNK_BYTES) {
-        Chunk *chunk = arena->spare;
-        arena->spare = chunk->next;
-        if (chunk->capacity >= size) {
-            return chunk;
+/* Spare slabs that are too small are freed, so an arena that is reset often settles on a few large ones. */
+static Slab *take_slab(Arena *arena, size_t size) {
+    while (arena->spare != NULL && size <= LARGEST_SLAB_BYTES) {
+        Slab *slab = arena->spare;
+        arena->spare = slab->next;
+        if (slab->capacity >= size) {
+            return slab;
         }
-        free(chunk);
+        slab_free(slab);
     }
-    size_t capacity = GREATER(size, arena->chunk_bytes);
-    arena->chunk_bytes = LESSER(2 * capacity, LARGEST_CHUNK_BYTES);
-    Chunk *chunk = memory_resize(NULL, sizeof *chunk + capacity + TAIL_PADDING_BYTES);
-    chunk->capacity = capacity;
-    return chunk;
+    Slab *slab = slab_create(GREATER(size, arena->slab_bytes));
+    arena->slab_bytes = LESSER(2 * slab->capacity, LARGEST_SLAB_BYTES);
+    return slab;
 }
 
-static void *allocate(Arena *arena, size_t size, size_t alignment) {
+__attribute__((noinline)) static void grow(Arena *arena, size_t size) {
+    Slab *slab = take_slab(arena, size);
+    slab->next = arena->used;
+    arena->used = slab;
+    arena->next = slab->bytes;
+    arena->end = slab->bytes + slab->capacity;
+}
+
+static inline void *allocate(Arena *arena, size_t size, size_t alignment) {
     size_t skip = -(uintptr_t)arena->next & (alignment - 1);
     if (UNLIKELY(skip + size >= (size_t)(arena->end - arena->next))) {
-        Chunk *chunk = take_chunk(arena, size + alignment);
-        chunk->next = arena->used;
-        arena->used = chunk;
-        arena->next = chunk->bytes;
-        arena->end = chunk->bytes + chunk->capacity;
+        grow(arena, size + alignment);
         skip = -(uintptr_t)arena->next & (alignment - 1);
     }
     char *memory = arena->next + skip;
@@ -173,12 +169,16 @@ char *arena_copy_string(Arena *arena, const char *text) {
 }
 
 char *arena_format(Arena *arena, const char *format, ...) {
+    char short_text[128];
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    size_t size = (size_t)vsnprintf(short_text, sizeof short_text, format, arguments) + 1;
     va_end(arguments);
 
     char *text = allocate(arena, size, 1);
+    if (size <= sizeof short_text) {
+        return memcpy(text, short_text, size);
+    }
     va_start(arguments, format);
     (void)vsnprintf(text, size, format, arguments);
     va_end(arguments);

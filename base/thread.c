@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "base/arena.h"
+#include "base/slab.h"
 #include "base/log.h"
 
 typedef struct Start {
@@ -21,6 +22,7 @@ static void *run_thread(void *argument) {
     free(argument);
     prctl(PR_SET_NAME, start.name);
     start.function(start.argument);
+    slab_release_kept();
     return NULL;
 }
 

@@ -12,14 +12,14 @@ enum {
 typedef struct KeptBatch {
     Vector vector;
     Layout code_layout; /* if it has a dictionary */
-    ColumnRange range;
+    ColumnRange up_to_here;
+    ColumnRange from_here;
 } KeptBatch;
 
 struct Segment {
     Arena *arena;
     Heap values; /* apart from the rest, so that its pieces are all of one size and leave no gaps */
     Heap extras;
-    ColumnRange range;
     size_t count;
     size_t capacity;
     KeptBatch batches[];
@@ -161,16 +161,23 @@ static void extend_range(ColumnRange *whole, const ColumnRange *part, TypeId typ
     whole->has_no_nulls = has_no_nulls;
 }
 
+/* Until now each batch has had only its own range. */
+static void accumulate_ranges(Segment *segment, TypeId type, Arena *scratch) {
+    KeptBatch *batches = segment->batches;
+    for (size_t at = 1, back = segment->count - 1; at < segment->count; at++, back--) {
+        extend_range(&batches[at].up_to_here, &batches[at - 1].up_to_here, type, scratch);
+        extend_range(&batches[back - 1].from_here, &batches[back].from_here, type, scratch);
+    }
+}
+
 bool segment_append(Segment *segment, const Vector *vector, size_t row_count, Arena *scratch, Error *error) {
     Selection all = selection_all(row_count);
     size_t batches_left = segment->capacity - segment->count;
     KeptBatch *batch = &segment->batches[segment->count++];
     batch->vector = layout_is_integer(vector->layout) ? vector_narrow(vector, all, scratch) : *vector;
-    batch->range = measure_range(&batch->vector, all, segment->arena, scratch);
-    if (batch == segment->batches) {
-        segment->range = batch->range;
-    } else {
-        extend_range(&segment->range, &batch->range, vector->type.id, scratch);
+    batch->up_to_here = batch->from_here = measure_range(&batch->vector, all, segment->arena, scratch);
+    if (segment->count == segment->capacity) {
+        accumulate_ranges(segment, vector->type.id, scratch);
     }
     if (batch->vector.form == FORM_DICTIONARY) {
         return copy_codes(segment, batch, all, batches_left, error);
@@ -193,10 +200,10 @@ Vector segment_read(const Segment *segment, size_t batch, Selection live, Arena 
     return vector;
 }
 
-const ColumnRange *segment_range(const Segment *segment) {
-    return &segment->range;
+const ColumnRange *segment_range_up_to(const Segment *segment, size_t batch) {
+    return &segment->batches[batch].up_to_here;
 }
 
-const ColumnRange *segment_batch_range(const Segment *segment, size_t batch) {
-    return &segment->batches[batch].range;
+const ColumnRange *segment_range_from(const Segment *segment, size_t batch) {
+    return &segment->batches[batch].from_here;
 }

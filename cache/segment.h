@@ -22,6 +22,7 @@ MUST_USE const Dictionary *segment_copy_dictionary(const Dictionary *dictionary,
                                                    Error *error);
 
 Vector segment_read(const Segment *segment, size_t batch, Selection live, Arena *scratch);
-/* Integers always have a minimum and a maximum, and text has them where it is in ascending order. */
-const ColumnRange *segment_range(const Segment *segment);
-const ColumnRange *segment_batch_range(const Segment *segment, size_t batch);
+/* Of the batches from the first up to `batch`, and of those from it to the last. Integers always have a
+ * minimum and a maximum, and text has them where it is in ascending order. */
+const ColumnRange *segment_range_up_to(const Segment *segment, size_t batch);
+const ColumnRange *segment_range_from(const Segment *segment, size_t batch);

@@ -20,10 +20,13 @@ typedef struct Search {
     Arena *scratch;
 } Search;
 
-static ColumnRange widen_range(ColumnRange range, const Witness *witness, Arena *scratch) {
-    range.minimum = lake_widen_value(range.minimum, witness->stored, witness->type, scratch);
-    range.maximum = lake_widen_value(range.maximum, witness->stored, witness->type, scratch);
-    return range;
+static void set_range(Search *search, const Witness *witness, const ColumnRange *range) {
+    ColumnRange *place = &search->ranges[witness->index];
+    *place = *range;
+    if (witness->stored != NULL && witness->stored->type.id != witness->type.id) {
+        place->minimum = lake_widen_value(range->minimum, witness->stored, witness->type, search->scratch);
+        place->maximum = lake_widen_value(range->maximum, witness->stored, witness->type, search->scratch);
+    }
 }
 
 static ColumnRange range_of_constant(Value constant) {
@@ -43,10 +46,10 @@ static bool row_group_may_match(Search *search, const LakeFile *file, size_t row
         Witness *witness = &search->witnesses.items[at];
         const FileColumn *column = &file->columns[witness->position];
         witness->stored = column->stored;
-        search->ranges[witness->index] = witness->in_row_group =
-            column->stored == NULL ? range_of_constant(column->constant)
-                                   : widen_range(chunks[lake_stored_index(file, column->stored)].range,
-                                                 witness, search->scratch);
+        witness->in_row_group = column->stored == NULL
+                                    ? range_of_constant(column->constant)
+                                    : chunks[lake_stored_index(file, column->stored)].range;
+        set_range(search, witness, &witness->in_row_group);
     }
     return scan_may_match(search->request, search->ranges, search->scratch);
 }
@@ -66,33 +69,41 @@ static bool find_segments(Search *search, const LakeFile *file, size_t row_group
     return has_any;
 }
 
-#define WHOLE_SEGMENT SIZE_MAX
+typedef const ColumnRange *RangeFinder(const Segment *segment, size_t batch);
 
-static bool batch_may_match(Search *search, size_t batch) {
+static bool batches_may_match(Search *search, RangeFinder *find_range, size_t batch) {
     for (size_t at = 0; at < search->witnesses.count; at++) {
         const Witness *witness = &search->witnesses.items[at];
-        const ColumnRange *seen = witness->segment == NULL ? NULL
-                                  : batch == WHOLE_SEGMENT ? segment_range(witness->segment)
-                                                           : segment_batch_range(witness->segment, batch);
-        search->ranges[witness->index] = seen != NULL && (seen->has_minimum || seen->has_only_nulls)
-                                             ? widen_range(*seen, witness, search->scratch)
-                                             : witness->in_row_group;
+        const ColumnRange *seen = witness->segment == NULL ? NULL : find_range(witness->segment, batch);
+        set_range(search, witness,
+                  seen != NULL && (seen->has_minimum || seen->has_only_nulls) ? seen
+                                                                              : &witness->in_row_group);
     }
     return scan_may_match(search->request, search->ranges, search->scratch);
 }
 
-/* Batches are dropped from the two ends only, so the work is in proportion to what it saves. */
+/* The first batch from `low` on at which the answer is `wanted`, or else `high`. Once it is, it stays so. */
+static size_t bisect(Search *search, RangeFinder *find_range, bool wanted, size_t low, size_t high) {
+    /* It is often the very first, so that is tried before any other. */
+    for (size_t middle = low; low < high; middle = (low + high) / 2) {
+        if (batches_may_match(search, find_range, middle) == wanted) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+/* Drops the batches at either end that cannot match. */
 static void trim_segment(Search *search, Morsel *rows) {
-    size_t first = 0;
-    size_t limit = batch_may_match(search, WHOLE_SEGMENT)
-                       ? (rows->limit - rows->first + BATCH_ROWS - 1) / BATCH_ROWS
-                       : 0;
-    while (first < limit && !batch_may_match(search, first)) {
-        first++;
+    size_t count = (rows->limit - rows->first + BATCH_ROWS - 1) / BATCH_ROWS;
+    if (!batches_may_match(search, segment_range_from, 0)) {
+        rows->limit = rows->first;
+        return;
     }
-    while (first + 1 < limit && !batch_may_match(search, limit - 1)) {
-        limit--;
-    }
+    size_t first = bisect(search, segment_range_up_to, true, 0, count - 1);
+    size_t limit = bisect(search, segment_range_from, false, first + 1, count);
     rows->limit = LESSER(rows->limit, rows->first + limit * BATCH_ROWS);
     rows->first += first * BATCH_ROWS;
 }

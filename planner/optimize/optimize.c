@@ -52,8 +52,26 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     apply(query, aggregates_share_work);
 }
 
+/* As in SELECT $1 + 1. Running it takes less than folding it would. */
+static bool only_computes_results(const Query *query) {
+    const Plan *root = query->root;
+    TRY(root->kind == PLAN_PROJECT && root->assignments.count == query->results.count);
+    const Plan *input = plan_input(root);
+    TRY(input->kind == PLAN_VALUES && input->values.columns.count == 0 && query->shared.count == 0);
+    for (size_t at = 0; at < root->assignments.count; at++) {
+        Assignment assignment = root->assignments.items[at];
+        TRY(assignment.column == query->results.items[at].column &&
+            !expression_contains(assignment.expression, EXPRESSION_SUBQUERY));
+    }
+    return true;
+}
+
 bool optimize_query(Query *query, const StatementContext *context, OptimizeOptions options, Error *error) {
     parameters_replace(query, options.parameters);
+    if (query->parameters.count > 0 && only_computes_results(query)) {
+        query->root->row_estimate = plan_input(query->root)->row_estimate = 1;
+        return true;
+    }
     simplify_query(query, context);
     TRY(join_subqueries(query, context, error));
     if (!options.required_only) {

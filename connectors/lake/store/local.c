@@ -5,21 +5,30 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "connectors/lake/store/store.h"
+#include "engine/types/digits.h"
 
 #define WILDCARDS "*?["
 #define NANOSECONDS_PER_SECOND INT64_C(1000000000)
 /* File times advance by the kernel's tick, of at most 10 ms. */
 #define SETTLING_NANOSECONDS (NANOSECONDS_PER_SECOND / 50)
 
+/* A version is these in hexadecimal. */
+typedef struct Stamp {
+    uint64_t device;
+    uint64_t inode;
+    int64_t size;
+    int64_t modified;
+    int64_t changed; /* a copy that keeps its source's modification time still gets a new one of these */
+} Stamp;
+
 enum {
-    VERSION_BYTES = 6 * sizeof "ffffffffffffffff"
+    VERSION_BYTES = 2 * sizeof(Stamp) + 1
 };
 
 static int64_t to_nanoseconds(struct timespec time) {
@@ -27,9 +36,13 @@ static int64_t to_nanoseconds(struct timespec time) {
 }
 
 static void format_version(const struct stat *status, char version[VERSION_BYTES]) {
-    (void)snprintf(version, VERSION_BYTES, "%jx-%jx-%jx-%jx", (uintmax_t)status->st_dev,
-                   (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
-                   (uintmax_t)to_nanoseconds(status->st_mtim));
+    Stamp stamp = {.device = status->st_dev,
+                   .inode = status->st_ino,
+                   .size = status->st_size,
+                   .modified = to_nanoseconds(status->st_mtim),
+                   .changed = to_nanoseconds(status->st_ctim)};
+    digits_write_hex(&stamp, sizeof stamp, version);
+    version[VERSION_BYTES - 1] = '\0';
 }
 
 static bool is_settled(const struct stat *status) {
@@ -58,9 +71,7 @@ static void add_file(Walk *walk, const char *path, const struct stat *status) {
                    .path = path,
                    .relative_path = path + walk->root_length,
                    .size = (uint64_t)status->st_size,
-                   /* A copy that keeps its source's modification time still gets a new change time. */
-                   .version = arena_format(walk->arena, "%s-%jx", version,
-                                           (uintmax_t)to_nanoseconds(status->st_ctim)),
+                   .version = arena_copy_string(walk->arena, version),
                    .is_settled = is_settled(status),
                });
 }
@@ -224,9 +235,7 @@ static MUST_USE bool local_check_unchanged(StoreReader *reader, Error *error) {
     }
     char version[VERSION_BYTES];
     format_version(&status, version);
-    size_t length = strlen(version);
-    const char *listed = reader->file->version;
-    return (strncmp(listed, version, length) == 0 && listed[length] == '-') ||
+    return memcmp(reader->file->version, version, 2 * offsetof(Stamp, changed)) == 0 ||
            report_change(reader->file, error);
 }
 

@@ -13,20 +13,18 @@ static const char counters_query[] =
     " 'Com_grant', 'Com_grant_role', 'Com_grant_roles', 'Com_revoke', 'Com_revoke_all', 'Com_revoke_role',"
     " 'Com_revoke_roles', 'Com_drop_role', 'Com_flush', 'Com_analyze')";
 
-#define IS_SHOWN(schema) schema " NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')"
-/* Names that differ only in case must not be sorted as one. */
-#define IN_ORDER_OF(schema, table, part) \
-    " ORDER BY CAST(" schema " AS BINARY), CAST(" table " AS BINARY), " part
+#define IS_SHOWN " NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')"
 #define NO_TEXT "CAST(NULL AS CHAR)"
+#define THREE_NO_TEXTS NO_TEXT ", " NO_TEXT ", " NO_TEXT
 
 static const char schemas_query[] =
-    "SELECT schema_name, " NO_TEXT " FROM information_schema.schemata WHERE " IS_SHOWN("schema_name");
+    "SELECT schema_name, " NO_TEXT " FROM information_schema.schemata WHERE schema_name" IS_SHOWN;
 
 static const char relations_query[] =
     "SELECT table_schema, table_name, 'r', CAST(table_rows AS CHAR), " NO_TEXT ", table_comment"
-    " FROM information_schema.tables WHERE table_type <> 'VIEW' AND " IS_SHOWN("table_schema") //
+    " FROM information_schema.tables WHERE table_type <> 'VIEW' AND table_schema" IS_SHOWN
     " UNION ALL SELECT table_schema, table_name, 'v', NULL, view_definition, NULL"
-    " FROM information_schema.views WHERE " IS_SHOWN("table_schema");
+    " FROM information_schema.views WHERE table_schema" IS_SHOWN;
 
 /* Only a relation with a column that we may select is given any. */
 #define COLUMNS_QUERY(default_text)                                                              \
@@ -34,38 +32,38 @@ static const char relations_query[] =
     " IF(extra LIKE '%auto_increment%', 'd', NULL), IF(generation_expression <> '', 'y', NULL)," \
     " CAST(COALESCE(NULLIF(generation_expression, ''), " default_text ") AS CHAR),"              \
     " CAST(column_comment AS CHAR), " MYSQL_TYPE_FIELDS " FROM information_schema.columns"       \
-    " WHERE (table_schema, table_name) IN (SELECT DISTINCT table_schema, table_name"             \
-    "  FROM information_schema.columns WHERE privileges LIKE '%select%' AND " IS_SHOWN(          \
-        "table_schema") ")"                                                                      \
-                        " AND " IS_SHOWN("table_schema") " ORDER BY ordinal_position"
+    " WHERE table_schema" IS_SHOWN " AND (table_schema, table_name) IN ("                        \
+    "  SELECT DISTINCT table_schema, table_name FROM information_schema.columns"                 \
+    "  WHERE privileges LIKE '%select%' AND table_schema" IS_SHOWN ") ORDER BY ordinal_position"
 
 /* MariaDB gives every default as an expression, and MySQL gives a constant as its value. */
 #define MARIADB_DEFAULT "NULLIF(column_default, 'NULL')"
 #define MYSQL_DEFAULT \
     "IF(column_default IS NULL OR extra LIKE '%DEFAULT_GENERATED%', column_default, QUOTE(column_default))"
 
+/* Tables whose names differ only in case must not be sorted as one. */
+#define BY_TABLE " ORDER BY CAST(table_schema AS BINARY), CAST(table_name AS BINARY), "
+
 static const char indexes_query[] =
     "SELECT table_schema, table_name, index_name, NULLIF(index_name, 'PRIMARY'), column_name,"
     " IF(index_name = 'PRIMARY', 'p', IF(non_unique, '', 'u')), index_comment, " NO_TEXT ","
     " IF(collation = 'D', '3', '0'), CAST(LOWER(index_type) AS CHAR), " NO_TEXT ", " NO_TEXT
-    " FROM information_schema.statistics WHERE " IS_SHOWN("table_schema") //
-    IN_ORDER_OF("table_schema", "table_name", "index_name, seq_in_index");
+    " FROM information_schema.statistics WHERE table_schema" IS_SHOWN BY_TABLE "index_name, seq_in_index";
 
 /* A login that may only select can be shown a key's columns, but not its actions. */
 static const char foreign_keys_query[] =
-    "SELECT k.table_schema, k.table_name, k.constraint_name, k.constraint_name, k.column_name, " NO_TEXT
-    ", " NO_TEXT ", " NO_TEXT
-    ", k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name,"
-    " CAST(r.update_rule AS CHAR), CAST(r.delete_rule AS CHAR) FROM information_schema.key_column_usage k"
+    "SELECT table_schema, table_name, constraint_name, constraint_name, column_name, " THREE_NO_TEXTS ","
+    " referenced_table_schema, referenced_table_name, referenced_column_name,"
+    " CAST(update_rule AS CHAR), CAST(delete_rule AS CHAR) FROM information_schema.key_column_usage"
     " LEFT JOIN (SELECT DISTINCT constraint_schema, constraint_name, update_rule, delete_rule"
     "  FROM information_schema.referential_constraints) r USING (constraint_schema, constraint_name)"
-    " WHERE k.referenced_table_name IS NOT NULL AND " IS_SHOWN("k.table_schema") //
-    IN_ORDER_OF("k.table_schema", "k.table_name", "k.constraint_name, k.ordinal_position");
+    " WHERE referenced_table_name IS NOT NULL AND table_schema" IS_SHOWN BY_TABLE
+    "constraint_name, ordinal_position";
 
-#define CHECKS_QUERY(tables)                                                                         \
-    "SELECT constraint_schema, table_name, constraint_name, constraint_name, " NO_TEXT ", " NO_TEXT  \
-    ", " NO_TEXT ", CONCAT('(', check_clause, ')'), " NO_TEXT ", " NO_TEXT ", " NO_TEXT ", " NO_TEXT \
-    ", " NO_TEXT " FROM " tables " WHERE " IS_SHOWN("constraint_schema")
+#define CHECKS_QUERY(tables)                                                                      \
+    "SELECT constraint_schema, table_name, constraint_name, constraint_name, " THREE_NO_TEXTS "," \
+    " CONCAT('(', check_clause, ')'), " THREE_NO_TEXTS ", " NO_TEXT ", " NO_TEXT " FROM " tables  \
+    " WHERE constraint_schema" IS_SHOWN
 
 static const struct {
     const char *columns;

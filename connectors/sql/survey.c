@@ -250,7 +250,7 @@ static KeyAction read_action(const char *words) {
                    {"SET NULL", KEY_ACTION_SET_NULL},
                    {"SET DEFAULT", KEY_ACTION_SET_DEFAULT}};
     for (size_t index = 0; words != NULL && index < COUNT_OF(actions); index++) {
-        if (strcmp(words, actions[index].words) == 0) {
+        if (strcmp(words, actions[index].words) == 0 || words[0] == (char)actions[index].action) {
             return actions[index].action;
         }
     }

@@ -85,7 +85,7 @@ enum {
     KEY_REFERENCED_SCHEMA,
     KEY_REFERENCED_RELATION,
     KEY_REFERENCED_COLUMN,
-    KEY_ON_UPDATE, /* as SQL spells it: "SET NULL" */
+    KEY_ON_UPDATE, /* as SQL spells it, "SET NULL", or a KeyAction's letter */
     KEY_ON_DELETE,
     KEY_FIELD_COUNT,
 };

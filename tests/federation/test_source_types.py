@@ -37,13 +37,13 @@ def test_other_postgres_types_are_read_as_they_print(headgate, postgres_database
     postgres_database.execute(
         "CREATE TYPE pair AS (a int, b int)",
         """CREATE TABLE t AS SELECT int4range(1, 5) AS r, ARRAY[point(1, 2)] AS a,
-             ROW(NULL, NULL)::pair AS p, '10.0.0.1'::inet AS i,
+             ROW(NULL, NULL)::pair AS p, '10.0.0.1'::inet AS i, 'pg_class'::regclass AS c, '7'::xid AS x,
              tstzrange('2024-03-01 01:00+09', NULL) AS z""",
     )
     expected = postgres_database.query_text("SELECT * FROM t")
     postgres_database.execute(f"ALTER DATABASE {postgres_database.dbname} SET TimeZone = 'Asia/Tokyo'")
     headgate.attach("pg", postgres_database)
-    assert headgate.query("SELECT * FROM pg.public.t WHERE p IS NOT NULL") == expected
+    assert headgate.query_text("SELECT * FROM pg.public.t WHERE p IS NOT NULL") == expected
 
 
 def test_strings_inside_postgres_arrays_compare_by_bytes(headgate, postgres_database):

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/slab.h"
 #include "base/log.h"
+#include "base/slab.h"
 
 enum {
     LARGEST_SLAB_BYTES = 256 << 10,

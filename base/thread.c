@@ -8,8 +8,8 @@
 #include <sys/queue.h>
 
 #include "base/arena.h"
-#include "base/slab.h"
 #include "base/log.h"
+#include "base/slab.h"
 
 typedef struct Start {
     const char *name;

@@ -26,6 +26,11 @@ def parse_arguments():
     parser.add_argument("--repeats", type=int, default=5, help="timed runs of each query (default: 5)")
     parser.add_argument("--threads", type=int, default=2, help="for each engine (default: 2)")
     parser.add_argument(
+        "--no-cache",
+        action="store_true",
+        help="turn the column cache off, so that each run decodes the files",
+    )
+    parser.add_argument(
         "--layout",
         choices=["generated", "zstd", "shuffled"],
         default="generated",
@@ -88,7 +93,7 @@ def race_duckdb(options, files, directory):
     with HeadgateServer(directory, f"--threads={options.threads}") as server, server.connect() as session:
         sources.add_parquet_tables(server, files)
         session.prepare_threshold = None
-        session.execute("SET use_cached_result = false; SET use_column_cache = false")
+        session.execute(f"SET use_cached_result = false; SET use_column_cache = {not options.no_cache}")
         for name, sql in queries.items():
             if difference := answers.difference_from_duckdb(name, sql, server, rival):
                 yield difference

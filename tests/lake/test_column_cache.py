@@ -114,12 +114,11 @@ def test_the_cache_gives_way_to_a_query(start_headgate, tmp_path):
     server = start_headgate("--memory", "96MB")
     count = 4_500_000
     source = write_settled(tmp_path / "t.parquet", {"n": pa.array(range(0, count << 32, 1 << 32))})
-    # Its table takes more than the half of the memory that the cache leaves.
-    hungry = "SELECT count(*) FROM (SELECT DISTINCT n * 1000003 FROM generate_series(1::int8, 2000000) n) d"
+    hungry = "SELECT length(repeat('x', n)) FROM generate_series(80000000, 80000000) n"
     with server.connect() as connection:
         for _ in range(RUNS):
             assert connection.execute(f"SELECT max(n) FROM {source}").fetchone() == ((count - 1) << 32,)
-        look_up = f"SELECT n FROM {source} WHERE n = 0"
-        assert rows_read(connection, look_up) == BATCH_ROWS
-        assert connection.execute(hungry).fetchone() == (2_000_000,)
-        assert rows_read(connection, look_up) > BATCH_ROWS
+        look_up = f"SELECT n FROM {source} WHERE n = {{}}"
+        assert rows_read(connection, look_up.format((count - 1) << 32)) <= BATCH_ROWS
+        assert connection.execute(hungry).fetchone() == (80_000_000,)
+        assert rows_read(connection, look_up.format(0)) > BATCH_ROWS

@@ -113,6 +113,7 @@ static Portal *portal_create(Session *session, const Statement *statement) {
         .catalog = portal->context.environment.catalog,
         .connectors =
             connector_access_create(session->server->connectors, &portal->context, portal->query_arena),
+        .temporary = transaction->temporary,
         .context = &portal->context,
     };
     portal_resolve_search_path(portal);

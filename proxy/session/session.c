@@ -65,7 +65,8 @@ Session *session_open(Server *server, const SessionRequest *request, Receiver *r
         return NULL;
     }
     session->key = registry_add(server->registry, session, arena);
-    transaction_init(&session->transaction, server->metastore, session->defaults, arena);
+    TemporaryTables *temporary = temporary_create(arena, server->budget, server->spill_directory);
+    transaction_init(&session->transaction, server->metastore, temporary, session->defaults, arena);
     return session;
 }
 

@@ -7,6 +7,7 @@ struct Savepoint {
     Savepoint *older;
     const char *name;
     size_t catalog_mark;
+    TemporaryVersion *temporary;
     uint64_t portal_count;
     Settings *settings;
     Settings *on_commit;
@@ -27,10 +28,11 @@ const TransactionMode *transaction_find_mode(SettingId id) {
     return NULL;
 }
 
-void transaction_init(Transaction *transaction, Metastore *metastore, const Settings *settings,
-                      Arena *owner) {
+void transaction_init(Transaction *transaction, Metastore *metastore, TemporaryTables *temporary,
+                      const Settings *settings, Arena *owner) {
     *transaction = (Transaction){
         .catalog = catalog_transaction_create(metastore, owner),
+        .temporary = temporary,
         .settings = settings_create(owner, settings),
         .on_commit = settings_create(owner, settings),
         .on_rollback = settings_create(owner, settings),
@@ -76,12 +78,14 @@ static void transaction_end(Transaction *transaction, const Settings *kept) {
 
 bool transaction_commit(Transaction *transaction, Error *error) {
     bool is_committed = catalog_transaction_commit(transaction->catalog, error);
+    (is_committed ? temporary_commit : temporary_rollback)(transaction->temporary);
     transaction_end(transaction, is_committed ? transaction->on_commit : transaction->on_rollback);
     return is_committed;
 }
 
 void transaction_rollback(Transaction *transaction) {
     catalog_transaction_rollback(transaction->catalog, 0);
+    temporary_rollback(transaction->temporary);
     transaction_end(transaction, transaction->on_rollback);
 }
 
@@ -101,6 +105,7 @@ void transaction_save(Transaction *transaction, const char *name) {
         .older = transaction->savepoint,
         .name = arena_copy_string(arena, name),
         .catalog_mark = catalog_transaction_mark(transaction->catalog),
+        .temporary = temporary_save(transaction->temporary, arena),
         .portal_count = transaction->portal_count,
         .settings = settings_create(arena, transaction->settings),
         .on_commit = settings_create(arena, transaction->on_commit),
@@ -132,6 +137,7 @@ bool transaction_rollback_to(Transaction *transaction, const char *name, Error *
     transaction_forget_savepoints(transaction, savepoint);
     transaction_end_portals(transaction, savepoint->portal_count);
     catalog_transaction_rollback(transaction->catalog, savepoint->catalog_mark);
+    temporary_restore(transaction->temporary, savepoint->temporary);
     settings_copy(transaction->settings, savepoint->settings);
     settings_copy(transaction->on_commit, savepoint->on_commit);
     transaction->state = TRANSACTION_BLOCK;

@@ -1,5 +1,5 @@
-/* transaction.h: the unit in which a session's changes, to the catalog and to its settings, are kept or
- * undone. Every statement runs in one.
+/* transaction.h: the unit in which a session's changes, to the catalog, its temporary tables and its
+ * settings, are kept or undone. Every statement runs in one.
  *
  *               any statement              BEGIN              an error
  *   NONE ─────────────────────▶ IMPLICIT ─────────▶ BLOCK ───────────────▶ FAILED
@@ -11,6 +11,7 @@
 #pragma once
 
 #include "catalog/metastore.h"
+#include "connectors/connector.h"
 #include "proxy/session/settings.h"
 
 typedef enum TransactionState {
@@ -27,6 +28,7 @@ typedef struct Transaction {
     int64_t start; /* a timestamptz */
     bool has_queried;
     CatalogTransaction *catalog;
+    TemporaryTables *temporary;
     Settings *settings;  /* in force */
     Settings *on_commit; /* the same without SET LOCAL */
     Settings *on_rollback;
@@ -39,7 +41,8 @@ typedef struct Transaction {
 } Transaction;
 
 /* Roll back before destroying `owner`. */
-void transaction_init(Transaction *transaction, Metastore *metastore, const Settings *settings, Arena *owner);
+void transaction_init(Transaction *transaction, Metastore *metastore, TemporaryTables *temporary,
+                      const Settings *settings, Arena *owner);
 /* Starts an implicit transaction if there is none. `now` is a timestamptz. */
 void transaction_enter(Transaction *transaction, int64_t now);
 /* A failure rolls back. */

@@ -5,6 +5,7 @@
 
 #include "catalog/metastore.h"
 #include "connectors/listing.h"
+#include "connectors/system/system.h"
 #include "connectors/temporary/temporary.h"
 #include "engine/execution/context.h"
 #include "engine/plan/plan.h"

@@ -70,10 +70,13 @@ const DirectorySchema *directory_find_schema(Directory *directory, const char *n
  * temporary schema and pg_catalog, which come first unless the path names them. */
 DirectorySchemaList directory_search_path(Directory *directory, bool with_implicit);
 
+size_t directory_count_relations(Directory *directory);
 const DirectoryRelation *directory_get_relation(Directory *directory, uint32_t oid);
 /* With no schema, the first on the search path. A relation is visible if that finds it. */
 const DirectoryRelation *directory_find_relation(Directory *directory, const DirectorySchema *schema,
                                                  const char *name);
+/* The comment on a column, by its number. It may read a table's files, and gives NULL if that fails. */
+const char *directory_column_comment(Directory *directory, const DirectoryRelation *relation, int number);
 const ListedKey *directory_get_key(Directory *directory, uint32_t oid);
 
 /* The metastore's objects of one kind, in `arena`: users, which are roles; catalogs, which are databases;

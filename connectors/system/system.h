@@ -5,15 +5,21 @@
 #include "catalog/catalog.h"
 #include "connectors/listing.h"
 #include "engine/execution/context.h"
+#include "engine/plan/table.h"
 #include "engine/types/directory.h"
 
+#define PG_CATALOG "pg_catalog"
+#define INFORMATION_SCHEMA "information_schema"
+
+typedef struct ConnectorAccess ConnectorAccess;
 typedef struct Connectors Connectors;
 
 /* What all statements share: the definitions of the two schemas, and the threads that describe tables and
  * views for pg_attribute. Thread-safe. */
 typedef struct SystemCatalogs SystemCatalogs;
 
-MUST_USE SystemCatalogs *system_catalogs_create(Error *error);
+/* `added_functions` is as in StatementContext, and outlives the result. */
+MUST_USE SystemCatalogs *system_catalogs_create(FunctionList added_functions, Error *error);
 /* Every Directory must be gone. */
 void system_catalogs_destroy(SystemCatalogs *system);
 
@@ -35,5 +41,37 @@ typedef struct DirectoryRequest {
 
 /* For one statement's Environment. It reads nothing until it is used. */
 Directory *directory_create(const DirectoryRequest *request, Arena *arena);
-/* Whether anything has looked into it, so that what was planned holds for this statement only. */
-bool directory_was_used(const Directory *directory);
+
+/* For the binder. */
+
+/* A session sees a schema of another catalog as one named "catalog.schema", cut to an identifier's length. */
+const char *system_name_other_schema(const Object *catalog, const char *schema, Arena *arena);
+
+typedef struct SchemaPlace {
+    const Object *catalog;
+    Name schema;
+} SchemaPlace;
+
+/* Turns such a name into the catalog and schema that it stands for. Any other place stays as it is, as does
+ * one where a schema really has that name. It may wait for a source. */
+MUST_USE bool system_locate_schema(ConnectorAccess *access, const Snapshot *snapshot, ObjectId user,
+                                   SchemaPlace *place, Arena *arena, Error *error);
+
+static inline bool system_is_schema(const char *name) {
+    return strcmp(name, PG_CATALOG) == 0 || strcmp(name, INFORMATION_SCHEMA) == 0;
+}
+
+/* `schema` is one of those two. NULL if it has no such relation. */
+const ListedRelation *system_find_relation(const Directory *directory, const char *schema, const char *name);
+
+/* Finds the columns of a stored view, which only the planner can. `request` has a context for this call
+ * alone. Only the result's columns are read. */
+typedef const Table *Describer(const DirectoryRequest *request, ConnectorAccess *access, const Object *view,
+                               Arena *arena, Error *error);
+
+/* For a relation of those schemas that has no view text. Its hidden columns come after the listed ones, and
+ * it has no `open` if it never has rows. It may wait for sources. */
+MUST_USE const Table *system_open_table(Directory *directory, const ListedRelation *relation,
+                                        Describer *describer, Arena *arena, Error *error);
+/* As in pg_attribute: negative for a hidden column. */
+int16_t system_column_number(const ListedRelation *relation, size_t position);

@@ -34,11 +34,28 @@ typedef enum FieldKind {
     FIELD_TEXT, /* in the text form of the column's type, whatever that is; NULL is null */
 } FieldKind;
 
-#define FIELD(Struct, member) \
-    .offset = offsetof(Struct, member),                                                         \
-    .kind = _Generic(((Struct *)NULL)->member, bool: FIELD_BOOLEAN, char: FIELD_LETTER,         \
-                     int16_t: FIELD_INT16, int32_t: FIELD_INT32, uint32_t: FIELD_UINT32,        \
-                     int64_t: FIELD_INT64, double: FIELD_DOUBLE, const char *: FIELD_TEXT)
+/* clang-format off */
+#define FIELD(Struct, member)                  \
+    .offset = offsetof(Struct, member),        \
+    .kind = _Generic(((Struct *)NULL)->member, \
+                     bool: FIELD_BOOLEAN,      \
+                     char: FIELD_LETTER,       \
+                     int16_t: FIELD_INT16,     \
+                     int32_t: FIELD_INT32,     \
+                     uint32_t: FIELD_UINT32,   \
+                     int64_t: FIELD_INT64,     \
+                     double: FIELD_DOUBLE,     \
+                     const char *: FIELD_TEXT)
+/* clang-format on */
+
+/* How many different values a column has, for the optimizer. */
+typedef enum Variety {
+    VARIETY_UNKNOWN,
+    VARIETY_FEW,
+    VARIETY_SCHEMAS, /* one for each of these */
+    VARIETY_RELATIONS,
+    VARIETY_ROWS,
+} Variety;
 
 /* It has a FIELD, a `constant` or a `compute`. */
 typedef struct SystemColumn {
@@ -48,6 +65,7 @@ typedef struct SystemColumn {
     const char *constant; /* in text form */
     /* A value of the column's type. Called on workers, so it never waits. */
     Value (*compute)(const SystemScan *scan, const void *row, Arena *scratch);
+    Variety variety;
 } SystemColumn;
 
 typedef struct SystemTable {
@@ -69,6 +87,23 @@ void system_add_row(SystemScan *scan, const void *row);
         __typeof__(__VA_ARGS__) added_row = (__VA_ARGS__);                             \
         system_add_row(scan, arena_copy((scan)->arena, &added_row, sizeof added_row)); \
     } while (0)
+
+/* For a `list` that can spare itself work. */
+
+bool system_reads_column(const SystemScan *scan, const char *column);
+
+typedef struct KnownValue {
+    const char *column;
+    Value value;
+} KnownValue;
+
+/* False if the query's filters and joins will drop every row that has these values. */
+bool system_may_keep(SystemScan *scan, const KnownValue *values, size_t count);
+
+/* The columns of a relation that is not an index. Those of a stored table or view are found now, which may
+ * wait; if that fails it has none, and the client is warned. NULL only if the scan is cancelled. */
+MUST_USE const ListedRelation *system_describe(SystemScan *scan, const DirectoryRelation *relation,
+                                               Error *error);
 
 /* For `compute`. NULL is null, and the text is not copied. */
 Value system_text(const char *text);

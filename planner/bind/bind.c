@@ -20,9 +20,11 @@ static Query *finish_query(Binder *binder, Relation relation) {
     Query *query = binder->query;
     query->root = relation.plan;
     FOR_EACH (column, relation.columns) {
-        ARRAY_PUSH(
-            binder->arena, &query->results,
-            (ResultColumn){.column = column.value->column, .name = column.name, .type = column.value->type});
+        ARRAY_PUSH(binder->arena, &query->results,
+                   (ResultColumn){.column = column.value->column,
+                                  .name = column.name,
+                                  .type = column.value->type,
+                                  .origin = column.origin});
     }
     once_place_deferred(binder);
     collation_remove_marks(binder);
@@ -49,6 +51,7 @@ const Table *bind_description(QualifiedName name, const BindRequest *request, Ar
     Binder binder = binder_create(request, arena);
     Relation relation;
     TRY(bind_table(&binder, &(SyntaxFrom){.table = name}, &relation, &(Range){0}, error));
+    relation.columns = columns_without_system(relation.columns);
     TableColumn *columns = NEW_ARRAY(arena, TableColumn, relation.columns.count);
     for (size_t at = 0; at < relation.columns.count; at++) {
         const NamedColumn *column = &relation.columns.items[at];

@@ -36,7 +36,7 @@ typedef struct SubqueryName {
 } SubqueryName;
 
 typedef struct ParsedView {
-    const Object *view;
+    const char *text;
     const SyntaxQuery *query;
 } ParsedView;
 

@@ -15,7 +15,21 @@ bool column_check_readable(const NamedColumn *column, Error *error) {
     return column->value != NULL;
 }
 
+NamedColumnList columns_without_system(NamedColumnList columns) {
+    while (columns.count > 0 && column_is_system(&columns.items[columns.count - 1])) {
+        columns.count--;
+    }
+    return columns;
+}
+
+void columns_forget_origins(NamedColumnList columns) {
+    for (size_t at = 0; at < columns.count; at++) {
+        columns.items[at].origin = NO_ORIGIN;
+    }
+}
+
 bool columns_apply_alias(NamedColumnList columns, SyntaxAlias alias, const char *noun, Error *error) {
+    columns = columns_without_system(columns);
     if (alias.columns.count > columns.count) {
         FAIL(error, SQLSTATE_INVALID_COLUMN_REFERENCE,
              "%s \"%s\" has %zu columns available but %zu columns specified", noun, alias.name, columns.count,

@@ -11,8 +11,22 @@ typedef struct NamedColumn {
     bool folds_case;             /* the name comes from a file or a foreign table */
     bool is_hidden;              /* from stars */
     int position;                /* of the text that gave it, if any */
+    ColumnOrigin origin;
 } NamedColumn;
 typedef ARRAY(NamedColumn) NamedColumnList;
+
+#define NO_ORIGIN ((ColumnOrigin){0})
+
+/* One such as xmin or tableoid, in its own table's range. Only its name reaches it: it is no part of the
+ * whole row, nor of a join of the table. */
+static inline bool column_is_system(const NamedColumn *column) {
+    return column->is_hidden && column->origin.number < 0;
+}
+
+/* Those come last. */
+NamedColumnList columns_without_system(NamedColumnList columns);
+/* For a node whose rows are not simply those of one input. */
+void columns_forget_origins(NamedColumnList columns);
 
 MUST_USE bool column_check_readable(const NamedColumn *column, Error *error);
 /* Renames the leading columns, in place. `noun` is what to call their owner if it has too few: "table". */

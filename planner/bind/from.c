@@ -52,6 +52,7 @@ static Range *bind_function_item(const Scope *scope, const SyntaxFrom *syntax, R
     Scope outer = lateral_scope(scope, CLAUSE_FROM_FUNCTION);
     bool is_scalar;
     TRY(bind_table_function(&outer, syntax, relation, &is_scalar, error));
+    columns_forget_origins(relation->columns);
     SyntaxAlias alias = syntax->alias;
     alias.name =
         alias.name != NULL ? alias.name : column_name_for(scope->binder, syntax->functions.items[0].call);

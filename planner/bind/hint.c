@@ -124,9 +124,6 @@ static const char postgres_types[] =
     " datemultirange daterange int4multirange int4range int8multirange int8range jsonpath line lseg macaddr"
     " macaddr8 money nummultirange numrange path point polygon regcollation regconfig regdictionary regoper"
     " regoperator trigger tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector varbit xid8 xml ";
-static const char postgres_relations[] =
-    " pg_attribute pg_class pg_constraint pg_database pg_description pg_index pg_indexes pg_namespace"
-    " pg_proc pg_roles pg_settings pg_stat_activity pg_tables pg_type pg_user pg_views ";
 
 static bool has_word(const char *list, const char *word) {
     size_t length = strlen(word);
@@ -153,9 +150,4 @@ bool hint_is_postgres_operator(const char *symbol) {
 
 bool hint_is_postgres_type(const char *name) {
     return has_word(postgres_types, name);
-}
-
-bool hint_is_postgres_relation(QualifiedName name) {
-    return name.schema.text == NULL ? has_word(postgres_relations, name.name.text)
-                                    : has_word(" information_schema pg_catalog ", name.schema.text);
 }

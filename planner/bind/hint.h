@@ -11,4 +11,3 @@ void hint_report_missing_range(const Scope *scope, const char *name, Error *erro
 bool hint_is_postgres_function(const char *name);
 bool hint_is_postgres_operator(const char *symbol);
 bool hint_is_postgres_type(const char *name);
-bool hint_is_postgres_relation(QualifiedName name);

@@ -52,7 +52,7 @@ static bool find_using_column(Join *join, size_t side, Name name, NamedColumn *c
     ColumnIndex *index = &join->sides[side].range->index;
     NameMatch match = column_index_best_match(arena, index, name);
     size_t at = column_index_next(arena, index, name, match, NAME_NOT_FOUND);
-    if (at == NAME_NOT_FOUND) {
+    if (at == NAME_NOT_FOUND || column_is_system(&index->columns.items[at])) {
         FAIL(error, SQLSTATE_UNDEFINED_COLUMN,
              "column \"%s\" specified in USING clause does not exist in %s table", name.text, side_name);
     }
@@ -88,6 +88,11 @@ static const Expression *merge_values(Binder *binder, SyntaxJoinKind kind, Locat
     return value;
 }
 
+static bool repeats(const Expression *value, Located side) {
+    return value->kind == EXPRESSION_COLUMN && value->column == side.expression->column &&
+           value->type.modifier == side.expression->type.modifier;
+}
+
 static bool merge_column(Join *join, Name name, Error *error) {
     Binder *binder = join->scope->binder;
     NamedColumn merged, other;
@@ -95,6 +100,9 @@ static bool merge_column(Join *join, Name name, Error *error) {
     Located left = {.expression = merged.value};
     Located right = {.expression = other.value};
     TRY(merged.value = merge_values(binder, join->syntax->kind, left, right, error));
+    merged.origin = repeats(merged.value, left)    ? merged.origin
+                    : repeats(merged.value, right) ? other.origin
+                                                   : NO_ORIGIN;
     const Expression *condition = compare_values(binder, COMPARE_EQUAL, left, right, 0, error);
     TRY(condition);
     ARRAY_PUSH(binder->arena, &join->conditions, condition);
@@ -105,10 +113,12 @@ static bool merge_column(Join *join, Name name, Error *error) {
 static NameList common_names(Join *join) {
     Arena *arena = join->scope->binder->arena;
     NameList names = {0};
-    FOR_EACH (column, join->sides[0].range->index.columns) {
+    NamedColumnList left = columns_without_system(join->sides[0].range->index.columns);
+    ColumnIndex *right = &join->sides[1].range->index;
+    FOR_EACH (column, left) {
         Name name = {.text = column.name, .is_quoted = true};
-        if (column_index_next(arena, &join->sides[1].range->index, name, NAME_MATCH_EXACT, NAME_NOT_FOUND) !=
-            NAME_NOT_FOUND) {
+        size_t at = column_index_next(arena, right, name, NAME_MATCH_EXACT, NAME_NOT_FOUND);
+        if (at != NAME_NOT_FOUND && !column_is_system(&right->columns.items[at])) {
             ARRAY_PUSH(arena, &names, name);
         }
     }
@@ -165,7 +175,7 @@ static bool add_using_alias(const Join *join, Plan *plan, RangeList *visible, Er
 
 static void add_unmerged_columns(Join *join) {
     for (size_t side = 0; side < 2; side++) {
-        NamedColumnList columns = join->sides[side].range->index.columns;
+        NamedColumnList columns = columns_without_system(join->sides[side].range->index.columns);
         for (size_t at = 0; at < columns.count; at++) {
             if (!bitset_contains(join->merged[side], at)) {
                 ARRAY_PUSH(join->scope->binder->arena, &join->columns, columns.items[at]);

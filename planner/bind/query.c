@@ -10,6 +10,7 @@ static bool bind_body(const Scope *scope, const SyntaxQuery *syntax, Relation *r
         TRY(bind_values(scope, syntax, relation, error));
     } else {
         TRY(bind_set_operation(scope, syntax, relation, error));
+        columns_forget_origins(relation->columns);
     }
     return bind_trailing_clauses(scope, syntax, relation, error);
 }

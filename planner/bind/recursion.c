@@ -112,6 +112,7 @@ static void add_column(Recursion *recursion, NamedColumn column, Type type) {
     ColumnId id = query_add_column(binder->query, NULL, column.name, without_scales(binder->arena, type));
     collation_note_source(binder, id, column.value);
     column.value = query_column(binder->query, id);
+    column.origin = NO_ORIGIN;
     ARRAY_PUSH(binder->arena, &recursion->columns, column);
 }
 

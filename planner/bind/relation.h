@@ -65,6 +65,18 @@ MUST_USE bool common_table_read(CommonTable *table, const Scope *reader, const S
 MUST_USE bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming,
                          Error *error);
 MUST_USE bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error);
+/* All the columns of a table. `alias` may be NULL. The names in files and at sources fold case. */
+Relation relation_scan(Binder *binder, const Table *table, const char *name, const char *alias,
+                       bool folds_case);
+/* The type of a table's or a view's rows, which goes by its name. */
+MUST_USE bool bind_row_type(Binder *binder, QualifiedName name, Type *type, bool *is_found, Error *error);
+
+/* view.c */
+
+MUST_USE bool bind_stored_view(Binder *binder, const Object *view, Relation *relation, Error *error);
+MUST_USE bool bind_temporary_view(Binder *binder, const char *name, const TemporaryRelation *view,
+                                  Relation *relation, Error *error);
+MUST_USE bool bind_system_view(Binder *binder, const ListedRelation *view, Relation *relation, Error *error);
 
 /* table_function.c */
 

@@ -249,7 +249,7 @@ static NamedColumn use_column(Finding finding, int position) {
         column.value = expression_column(binder->arena, column.value->column, column.value->type);
         level->last_reference = use_now(binder, position);
         Reference reference = {column.value, .range = finding.range, .name = column.name,
-                               .position = position};
+                               .position = position, .origin = column.origin};
         ARRAY_PUSH(binder->arena, &level->references, reference);
     }
     return column;
@@ -258,7 +258,7 @@ static NamedColumn use_column(Finding finding, int position) {
 /* The record is made where the range's rows are, so that an outer join gives a null in its place and not a
  * record of nulls. */
 static bool compute_whole_row(Binder *binder, Range *range, Error *error) {
-    NamedColumnList columns = range->index.columns;
+    NamedColumnList columns = columns_without_system(range->index.columns);
     for (size_t at = 0; at < columns.count; at++) {
         TRY(column_check_readable(&columns.items[at], error));
     }

@@ -27,6 +27,7 @@ typedef struct Reference {
     const Range *range;
     const char *name;
     int position;
+    ColumnOrigin origin;
 } Reference;
 
 /* The latest time that a query used something. */

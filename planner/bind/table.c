@@ -1,13 +1,14 @@
-/* Where rows come from: the catalog's tables and views, foreign tables, and read_files. */
+/* Where rows come from: tables and views of every kind, and read_files. */
+#include "planner/bind/bind.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/footprint.h"
-#include "planner/bind/hint.h"
+#include "planner/bind/lookup.h"
+#include "planner/bind/record.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
-#include "planner/parse/parse.h"
 
-/* The names of files and foreign tables alike fold case. */
-static Relation scan_table(Binder *binder, const Table *table, const char *name, const char *alias) {
+Relation relation_scan(Binder *binder, const Table *table, const char *name, const char *alias,
+                       bool folds_case) {
     Arena *arena = binder->arena;
     Relation relation = {.plan = plan_create(arena, PLAN_SCAN, NULL, NULL)};
     ScanPlan *scan = &relation.plan->scan;
@@ -16,7 +17,8 @@ static Relation scan_table(Binder *binder, const Table *table, const char *name,
         const TableColumn *stored = &table->columns[at];
         /* The plan cache keeps the query for longer than the table lives. */
         const char *column_name = arena_copy_string(arena, stored->name);
-        NamedColumn column = {column_name, .unreadable_type = stored->unreadable_type, .folds_case = true};
+        NamedColumn column = {column_name, .unreadable_type = stored->unreadable_type,
+                              .folds_case = folds_case};
         if (stored->unreadable_type == NULL) {
             ColumnId id = query_add_column(binder->query, alias ? alias : name, column_name, stored->type);
             ARRAY_PUSH(arena, &scan->columns, (ScanColumn){.column = id, .position = at});
@@ -27,145 +29,111 @@ static Relation scan_table(Binder *binder, const Table *table, const char *name,
     return relation;
 }
 
-static void report_missing_table(Binder *binder, QualifiedName name, Error *error) {
-    const char *written = qualified_name_format(name, binder->arena);
-    if (hint_is_postgres_relation(name)) {
-        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "system table %s is not supported", written);
-        error_set_hint(error, "Use SHOW TABLES and DESCRIBE to see what a catalog holds.");
-        return;
-    }
-    error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", written);
-    if (name.catalog.text == NULL && name.schema.text != NULL &&
-        catalog_find(binder->request->snapshot, OBJECT_CATALOG, NO_OBJECT, name.schema.text) != NULL) {
-        error_set_hint(error, "\"%s\" is a catalog. Write its schema too: catalog.schema.table.",
-                       name.schema.text);
+static void set_origins(Relation *relation, uint32_t oid) {
+    for (size_t at = 0; at < relation->columns.count; at++) {
+        relation->columns.items[at].origin =
+            at < INT16_MAX ? (ColumnOrigin){oid, (int16_t)(at + 1)} : NO_ORIGIN;
     }
 }
 
 static bool bind_stored_table(Binder *binder, const Object *object, const char *alias, Relation *relation,
                               Error *error) {
-    OptionList options = {0};
-    ARRAY_PUSH(binder->arena, &options, (Option){.key = "format", .value = object->table.format});
-    ARRAY_EXTEND(binder->arena, &options, object->options);
-    const Table *table = footprint_open_table(
-        binder->request, (TableQuest){.location = object->table.location, .options = options}, binder->arena,
-        error);
+    TableQuest quest = {.location = object->table.location};
+    ARRAY_PUSH(binder->arena, &quest.options, (Option){.key = "format", .value = object->table.format});
+    ARRAY_EXTEND(binder->arena, &quest.options, object->options);
+    const Table *table = footprint_open_table(binder->request, quest, binder->arena, error);
     TRY(table);
-    *relation = scan_table(binder, table, object->name, alias);
+    *relation = relation_scan(binder, table, object->name, alias, true);
     return true;
 }
 
-static bool pick_view_columns(Binder *binder, const Object *view, Relation *relation, Error *error) {
-    StringList outputs = {0};
-    FOR_EACH (column, relation->columns) {
-        ARRAY_PUSH(binder->arena, &outputs, column.name);
-    }
-    NamedColumnList picked = {0};
-    const char **names = view->view.query_column_names.items;
-    bool is_unmoved = true; /* nearly always, which spares a search for each column */
-    for (size_t at = 0; at < view->view.column_names.count; at++) {
-        is_unmoved = is_unmoved && at < outputs.count && strcmp(outputs.items[at], names[at]) == 0;
-        size_t output = is_unmoved ? at : object_find_view_column(view, at, outputs);
-        if (output == NAME_NOT_FOUND) {
-            FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" does not exist", names[at]);
-        }
-        NamedColumn column = relation->columns.items[output];
-        column.folds_case &= strcmp(column.name, view->view.column_names.items[at]) == 0;
-        column.name = view->view.column_names.items[at];
-        ARRAY_PUSH(binder->arena, &picked, column);
-    }
-    relation->columns = picked;
-    return true;
+/* For pg_attribute, on a thread of its own. */
+static const Table *describe_view(const DirectoryRequest *asker, ConnectorAccess *access, const Object *view,
+                                  Arena *arena, Error *error) {
+    const Object *schema = catalog_get(asker->snapshot, view->parent);
+    BindRequest request = {.snapshot = asker->snapshot,
+                           .user = asker->user,
+                           .catalog = catalog_get(asker->snapshot, schema->parent)->name,
+                           .connectors = access,
+                           .context = asker->context};
+    QualifiedName name = {.schema = {.text = schema->name}, .name = {.text = view->name}};
+    return bind_description(name, &request, arena, error);
 }
 
-/* Parsing takes several times as long as binding, so a view that is read again is not parsed again. */
-static const SyntaxQuery *parse_view(Binder *binder, const Object *view, Error *error) {
-    FOR_EACH (parsed, binder->parsed_views) {
-        if (parsed.view == view) {
-            return parsed.query;
-        }
+/* One that never has rows is no scan at all, so the optimizer drops whatever is joined to it. */
+static bool bind_system_table(Binder *binder, const ListedRelation *listed, const char *alias,
+                              Relation *relation, Error *error) {
+    Directory *directory = binder->request->context->environment.directory;
+    const Table *table = system_open_table(directory, listed, describe_view, binder->arena, error);
+    TRY(table);
+    *relation = relation_scan(binder, table, listed->name, alias, false);
+    for (size_t at = 0; at < relation->columns.count; at++) {
+        NamedColumn *column = &relation->columns.items[at];
+        column->origin = (ColumnOrigin){listed->oid, system_column_number(listed, at)};
+        column->is_hidden = column->origin.number < 0;
     }
-    const SyntaxQuery *query = parse_query(view->view.query, binder->arena, error);
-    TRY(query);
-    ARRAY_PUSH(binder->arena, &binder->parsed_views, (ParsedView){.view = view, .query = query});
-    return query;
-}
-
-static bool expand_view(Binder *binder, const Object *view, Relation *relation, Error *error) {
-    const SyntaxQuery *query = parse_view(binder, view, error);
-    TRY(query && cancel_check(binder->request->context->cancel, error));
-    Naming outer = binder->naming;
-    binder->naming = (Naming){view->view.catalog, view->view.search_path, .user = view->owner, .view = view};
-    TRY(bind_query(&(Scope){.binder = binder}, query, relation, error));
-    binder->naming = outer;
-    return pick_view_columns(binder, view, relation, error);
-}
-
-static bool bind_local_table(Binder *binder, const Object *catalog, const SyntaxFrom *syntax,
-                             Relation *relation, Range *naming, Error *error) {
-    const Snapshot *snapshot = binder->request->snapshot;
-    QualifiedName name = syntax->table;
-    StringList schemas = name.schema.text != NULL ? (StringList){.items = &name.schema.text, .count = 1}
-                                                  : binder->naming.search_path;
-    const Object *object =
-        catalog_find_relation(snapshot, catalog, schemas, name.name.text, binder->naming.view);
-    if (object == NULL) {
-        report_missing_table(binder, name, error);
-        return false;
-    }
-    TRY(binder_use_object(binder, object, PRIVILEGE_SELECT, error));
-    naming->schema = catalog_get(snapshot, object->parent)->name;
-    if (object->kind == OBJECT_TABLE) {
-        return bind_stored_table(binder, object, syntax->alias.name, relation, error);
-    }
-    if (!expand_view(binder, object, relation, error)) {
-        if (error->detail[0] == '\0') {
-            error_set_detail(error, "This is in the query of view \"%s\".", object->name);
-        }
-        return false;
+    if (table->open == NULL) {
+        relation->plan = plan_create(binder->arena, PLAN_VALUES, NULL, NULL);
+        relation->plan->values.columns = relation_column_list(binder->arena, relation->columns);
     }
     return true;
 }
 
-/* On the search path, "public" stands for the source's default schema, whatever that is called. */
-static const Table *open_foreign_table(Binder *binder, const Object *catalog, QualifiedName name,
-                                       Range *naming, Error *error) {
-    const BindRequest *request = binder->request;
-    if (name.schema.text != NULL) {
-        naming->schema = name.schema.text;
-        return footprint_open_table(
-            request, (TableQuest){.catalog = catalog, .schema = name.schema, .name = name.name},
-            binder->arena, error);
+static bool bind_system_relation(Binder *binder, const ListedRelation *listed, const char *alias,
+                                 Relation *relation, Error *error) {
+    binder->query->reads_directory = true;
+    if (listed->view_text == NULL) {
+        return bind_system_table(binder, listed, alias, relation, error);
     }
-    FOR_EACH (entry, binder->naming.search_path) {
-        Name schema = {.text = strcmp(entry, DEFAULT_SCHEMA) == 0 ? NULL : entry};
-        const Table *table = footprint_open_table(
-            request, (TableQuest){.catalog = catalog, .schema = schema, .name = name.name}, binder->arena,
-            error);
-        if (table != NULL || !error_has_code(error, SQLSTATE_UNDEFINED_TABLE)) {
-            naming->schema = entry;
-            return table;
-        }
+    TRY(bind_system_view(binder, listed, relation, error));
+    set_origins(relation, listed->oid);
+    return true;
+}
+
+static bool bind_found(Binder *binder, FoundRelation found, const char *name, const char *alias,
+                       Relation *relation, Error *error) {
+    if (found.system != NULL) {
+        return bind_system_relation(binder, found.system, alias, relation, error);
     }
-    report_missing_table(binder, name, error);
-    return NULL;
+    if (found.stored != NULL) {
+        TRY(found.stored->kind == OBJECT_TABLE
+                ? bind_stored_table(binder, found.stored, alias, relation, error)
+                : bind_stored_view(binder, found.stored, relation, error));
+        set_origins(relation, found.stored->id);
+    } else if (found.foreign != NULL) {
+        binder->query->reads_foreign_rows = true;
+        *relation = relation_scan(binder, found.foreign, name, alias, true);
+        set_origins(relation, connector_foreign_table_oid(found.foreign));
+    } else if (found.temporary->table != NULL) {
+        *relation = relation_scan(binder, found.temporary->table, name, alias, false);
+        set_origins(relation, found.temporary->oid);
+    } else {
+        TRY(bind_temporary_view(binder, name, found.temporary, relation, error));
+        set_origins(relation, found.temporary->oid);
+    }
+    return true;
 }
 
 bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming, Error *error) {
-    QualifiedName name = syntax->table;
-    naming->catalog = name.catalog.text != NULL ? name.catalog.text : binder->naming.catalog;
-    const Object *catalog =
-        catalog_require(binder->request->snapshot, OBJECT_CATALOG, NO_OBJECT, naming->catalog, error);
-    TRY(catalog);
-    if (!object_is_foreign_catalog(catalog)) {
-        return bind_local_table(binder, catalog, syntax, relation, naming, error);
+    FoundRelation found;
+    TRY(lookup_relation(binder, syntax->table, &found, error));
+    naming->catalog = found.catalog;
+    naming->schema = found.schema;
+    naming->folds_case = found.foreign != NULL;
+    return bind_found(binder, found, syntax->table.name.text, syntax->alias.name, relation, error);
+}
+
+bool bind_row_type(Binder *binder, QualifiedName name, Type *type, bool *is_found, Error *error) {
+    FoundRelation found;
+    *is_found = lookup_relation(binder, name, &found, error);
+    if (!*is_found) {
+        return error_has_code(error, SQLSTATE_UNDEFINED_TABLE);
     }
-    TRY(binder_use_object(binder, catalog, PRIVILEGE_SELECT, error));
-    const Table *table = open_foreign_table(binder, catalog, name, naming, error);
-    TRY(table);
-    naming->folds_case = true;
-    binder->query->reads_foreign_rows = true;
-    *relation = scan_table(binder, table, name.name.text, syntax->alias.name);
+    Relation relation;
+    TRY(bind_found(binder, found, name.name.text, NULL, &relation, error));
+    relation.columns = columns_without_system(relation.columns);
+    TRY(relation_check_readable(&relation, error));
+    *type = record_create(binder, relation.columns)->type;
     return true;
 }
 
@@ -221,6 +189,6 @@ bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *rel
     const Table *table = footprint_open_table(
         binder->request, (TableQuest){.location = path, .options = options}, binder->arena, error);
     TRY(table);
-    *relation = scan_table(binder, table, call->text, syntax->alias.name);
+    *relation = relation_scan(binder, table, call->text, syntax->alias.name, true);
     return true;
 }

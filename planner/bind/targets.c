@@ -9,6 +9,13 @@ enum {
     TARGET_LIMIT = INT16_MAX /* the most that the protocol can describe */
 };
 
+/* A cast to the type that a column has already leaves just the column. */
+static ColumnOrigin find_origin(const Level *level, const Expression *value) {
+    size_t count = level->references.count;
+    const Reference *last = count > 0 ? &level->references.items[count - 1] : NULL;
+    return last != NULL && last->expression == value ? last->origin : NO_ORIGIN;
+}
+
 /* A bare column may be unreadable, as a star's may: that is an error only if its values are used. */
 static bool bind_target(const Scope *scope, const Syntax *syntax, NamedColumn *target, Error *error) {
     if (syntax->kind == SYNTAX_COLUMN) {
@@ -17,6 +24,7 @@ static bool bind_target(const Scope *scope, const Syntax *syntax, NamedColumn *t
     *target = (NamedColumn){.position = syntax_start(syntax)};
     TRY(target->value = bind_expression(scope, syntax, error));
     target->name = column_name_for(scope->binder, syntax);
+    target->origin = find_origin(scope->level, target->value);
     return true;
 }
 

@@ -1,0 +1,136 @@
+/* The columns of stored tables and views. The metastore does not hold them, since a file or a source may
+ * change under it, so each statement finds them anew, once, for just the relations that it asks about. */
+#include "connectors/system/state.h"
+
+/* A folder of files that has gone should not bury the client in warnings. */
+enum {
+    WARNING_LIMIT = 10
+};
+
+/* Binding such a view would wait for the source again, and so would the next one, and the next. */
+static const Object *find_absent_catalog(Directory *directory, const Object *object) {
+    ObjectIdList absent = directory_contents(directory)->absent_catalogs;
+    TRY(absent.count > 0);
+    FOR_EACH (id, absent) {
+        if (id == object->id) {
+            return object;
+        }
+    }
+    FOR_EACH (id, object->dependencies) {
+        const Object *used = catalog_get(directory_request(directory)->snapshot, id);
+        const Object *found = used != NULL ? find_absent_catalog(directory, used) : NULL;
+        if (found != NULL) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static MUST_USE const Table *find_columns(Directory *directory, const StatementContext *context,
+                                          const Object *relation, Describer *describer, Arena *scratch,
+                                          Error *error) {
+    DirectoryRequest request = *directory_request(directory);
+    request.context = context;
+    ConnectorAccess *access = connector_access_create(request.connectors, context, scratch);
+    if (relation->kind == OBJECT_TABLE) {
+        return connector_open_stored_table(access, relation, error);
+    }
+    const Object *absent = find_absent_catalog(directory, relation);
+    if (absent != NULL) {
+        FAIL(error, SQLSTATE_CONNECTION_FAILURE, "the source of catalog \"%s\" cannot be listed",
+             absent->name);
+    }
+    return describer(&request, access, relation, scratch, error);
+}
+
+static void warn_of_failure(DirectoryState *state, const Object *relation, const Error *failure,
+                            Arena *scratch) {
+    if (++state->warning_count > WARNING_LIMIT) {
+        return;
+    }
+    Error warning;
+    error_set(&warning, SQLSTATE_WARNING, "%s \"%s\" is listed without its columns",
+              object_kind_info(relation->kind)->name,
+              catalog_full_name(state->request.snapshot, relation, scratch));
+    error_set_detail(&warning, "%s", failure->message);
+    if (state->warning_count == WARNING_LIMIT) {
+        error_set_hint(&warning, "Any others are not reported.");
+    }
+    state->request.warn(state->request.warning_context, &warning);
+}
+
+static void keep_columns(ListedRelation *description, const Object *relation, const Table *table,
+                         Arena *arena) {
+    description->columns.items = NEW_ARRAY(arena, ListedColumn, table->column_count);
+    description->columns.capacity = table->column_count;
+    for (const TableColumn *column = table->columns; column < table->columns + table->column_count;
+         column++) {
+        const char *unreadable = column->unreadable_type;
+        ListedColumn kept = {.name = arena_copy_string(arena, column->name),
+                             .type = type_with_modifier(column->type.id, column->type.modifier),
+                             .unreadable_type =
+                                 unreadable != NULL ? arena_copy_string(arena, unreadable) : NULL,
+                             .comment = option_find(relation->column_comments, column->name)};
+        ARRAY_PUSH(arena, &description->columns, kept);
+    }
+}
+
+static const ListedRelation *recall(DirectoryState *state, const Object *relation) {
+    if (state->description_arena == NULL) {
+        state->description_arena = arena_create();
+        state->descriptions = map_create(state->description_arena);
+    }
+    return map_get(state->descriptions, &relation->id, sizeof relation->id);
+}
+
+/* If another scan was quicker, its answer stands, so that the statement sees only one. */
+static const ListedRelation *remember(DirectoryState *state, const Object *relation, const Table *table,
+                                      const Error *failure, Arena *scratch) {
+    const ListedRelation *known = recall(state, relation);
+    if (known != NULL) {
+        return known;
+    }
+    ListedRelation *description = NEW(state->description_arena, ListedRelation);
+    if (table != NULL) {
+        keep_columns(description, relation, table, state->description_arena);
+    } else {
+        warn_of_failure(state, relation, failure, scratch);
+    }
+    map_put(state->descriptions, &relation->id, sizeof relation->id, description);
+    return description;
+}
+
+const ListedRelation *describe_stored(Directory *directory, const StatementContext *context,
+                                      const Object *relation, Describer *describer, Error *error) {
+    DirectoryState *state = directory_state(directory);
+    pthread_mutex_lock(&state->describing);
+    const ListedRelation *description = recall(state, relation);
+    pthread_mutex_unlock(&state->describing);
+    if (description != NULL) {
+        return description;
+    }
+    Arena *scratch = arena_create();
+    Error failure;
+    const Table *table = find_columns(directory, context, relation, describer, scratch, &failure);
+    if (cancel_check(context->cancel, error)) {
+        pthread_mutex_lock(&state->describing);
+        description = remember(state, relation, table, &failure, scratch);
+        pthread_mutex_unlock(&state->describing);
+    }
+    arena_destroy(scratch);
+    return description;
+}
+
+const char *directory_column_comment(Directory *directory, const DirectoryRelation *relation, int number) {
+    const Object *object = relation->object;
+    size_t at = (size_t)number - 1;
+    if (object != NULL && object->kind == OBJECT_VIEW) {
+        StringList names = object->view.column_names;
+        return at < names.count ? option_find(object->column_comments, names.items[at]) : NULL;
+    }
+    const ListedRelation *listed = relation->listed;
+    if (object != NULL && object->column_comments.count > 0) {
+        listed = describe_stored(directory, directory_request(directory)->context, object, NULL, &(Error){0});
+    }
+    return listed != NULL && at < listed->columns.count ? listed->columns.items[at].comment : NULL;
+}

@@ -1,0 +1,243 @@
+#include <stdlib.h>
+
+#include "connectors/system/state.h"
+#include "connectors/temporary/temporary.h"
+
+static void directory_release(void *resource) {
+    DirectoryState *state = resource;
+    if (state->description_arena != NULL) {
+        arena_destroy(state->description_arena);
+    }
+    if (state->arena != NULL) {
+        arena_destroy(state->arena);
+    }
+}
+
+Directory *directory_create(const DirectoryRequest *request, Arena *arena) {
+    DirectoryState *state = NEW(arena, DirectoryState);
+    *state = (DirectoryState){.directory = {.methods = &directory_methods},
+                              .request = *request,
+                              .building = PTHREAD_MUTEX_INITIALIZER,
+                              .describing = PTHREAD_MUTEX_INITIALIZER};
+    arena_add_cleanup(arena, directory_release, state);
+    return &state->directory;
+}
+
+const DirectoryRequest *directory_request(const Directory *directory) {
+    return &directory_state(directory)->request;
+}
+
+const BuiltinRoutines *directory_builtin_routines(const Directory *directory) {
+    return directory_request(directory)->system->routines;
+}
+
+bool directory_allows(const Directory *directory, const Object *object) {
+    const DirectoryRequest *request = directory_request(directory);
+    bool has_rows =
+        object->kind == OBJECT_TABLE || object->kind == OBJECT_VIEW || object_is_foreign_catalog(object);
+    Error denial;
+    return authorize(request->snapshot, request->user, has_rows ? PRIVILEGE_SELECT : PRIVILEGE_USE, object,
+                     &denial);
+}
+
+/* Loading. */
+
+static Arena *begin_building(DirectoryState *state) {
+    pthread_mutex_lock(&state->building);
+    if (state->arena == NULL) {
+        state->arena = arena_create();
+    }
+    return state->arena;
+}
+
+const Contents *directory_contents(Directory *directory) {
+    DirectoryState *state = directory_state(directory);
+    if (state->contents == NULL) {
+        Arena *arena = begin_building(state);
+        if (state->contents == NULL) {
+            state->contents = contents_build(directory, NULL, 0, arena);
+        }
+        pthread_mutex_unlock(&state->building);
+    }
+    return state->contents;
+}
+
+static void warn_of_absence(const DirectoryRequest *request, const CatalogListing *absent) {
+    Error warning;
+    error_set(&warning, SQLSTATE_WARNING, "catalog \"%s\" is left out, since its source cannot be listed",
+              absent->catalog->name);
+    error_set_detail(&warning, "%s", absent->failure.message);
+    request->warn(request->warning_context, &warning);
+}
+
+static MUST_USE bool build_with_sources(DirectoryState *state, Arena *arena, Error *error) {
+    const DirectoryRequest *request = &state->request;
+    ObjectList catalogs = directory_list_objects(&state->directory, OBJECT_CATALOG, arena);
+    ARRAY(CatalogListing) asked = {0};
+    FOR_EACH (catalog, catalogs) {
+        if (object_is_foreign_catalog(catalog)) {
+            bool is_current = strcmp(catalog->name, request->catalog) == 0;
+            ARRAY_PUSH(arena, &asked, (CatalogListing){.catalog = catalog, .is_required = is_current});
+        }
+    }
+    if (asked.count > 0) {
+        ConnectorAccess *access = connector_access_create(request->connectors, request->context, arena);
+        TRY(connector_list_catalogs(access, request->snapshot, asked.items, asked.count, error));
+    }
+    for (size_t at = 0; at < asked.count; at++) {
+        if (asked.items[at].listing == NULL) {
+            warn_of_absence(request, &asked.items[at]);
+        }
+    }
+    Contents *contents = contents_build(&state->directory, asked.items, asked.count, arena);
+    contents->has_sources = true;
+    state->contents = contents;
+    return true;
+}
+
+bool directory_load_sources(Directory *directory, Error *error) {
+    DirectoryState *state = directory_state(directory);
+    Arena *arena = begin_building(state);
+    const Contents *contents = state->contents;
+    bool is_loaded = (contents != NULL && contents->has_sources) || build_with_sources(state, arena, error);
+    pthread_mutex_unlock(&state->building);
+    return is_loaded;
+}
+
+/* Schemas. */
+
+DirectorySchemaList directory_schemas(Directory *directory) {
+    return directory_contents(directory)->schemas;
+}
+
+static int compare_with_schema(const void *wanted, const void *entry) {
+    uint32_t oid = *(const uint32_t *)wanted;
+    uint32_t other = (*(const DirectorySchema *const *)entry)->oid;
+    return (oid > other) - (oid < other);
+}
+
+const DirectorySchema *directory_get_schema(Directory *directory, uint32_t oid) {
+    DirectorySchemaList schemas = directory_schemas(directory);
+    const DirectorySchema *const *found =
+        bsearch(&oid, schemas.items, schemas.count, sizeof(DirectorySchema *), compare_with_schema);
+    return found != NULL ? *found : NULL;
+}
+
+const DirectorySchema *directory_find_schema(Directory *directory, const char *name) {
+    name = temporary_is_schema(name) ? TEMPORARY_SCHEMA : name;
+    return map_get(directory_contents(directory)->schemas_by_name, name, strlen(name));
+}
+
+DirectorySchemaList directory_search_path(Directory *directory, bool with_implicit) {
+    const Contents *contents = directory_contents(directory);
+    return with_implicit ? contents->full_path : contents->written_path;
+}
+
+/* Relations. */
+
+size_t directory_count_relations(Directory *directory) {
+    return directory_contents(directory)->relation_count;
+}
+
+static int compare_with_relation(const void *name, const void *entry) {
+    return strcmp(name, ((const DirectoryRelation *)entry)->name);
+}
+
+const DirectoryRelation *directory_find_relation(Directory *directory, const DirectorySchema *schema,
+                                                 const char *name) {
+    DirectorySchemaList schemas = schema != NULL ? (DirectorySchemaList){.items = &schema, .count = 1}
+                                                 : directory_search_path(directory, true);
+    FOR_EACH (searched, schemas) {
+        const DirectoryRelation *found = bsearch(name, searched->relations.items, searched->relations.count,
+                                                 sizeof(DirectoryRelation), compare_with_relation);
+        if (found != NULL) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static const ListedObject *find_listed(Directory *directory, uint32_t oid) {
+    const Contents *contents = directory_contents(directory);
+    FOR_EACH (listing, contents->listings) {
+        const ListedObject *found = listing_find_oid(listing, oid);
+        if (found != NULL) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static const DirectoryRelation *find_entry(Directory *directory, uint32_t schema_oid, const char *name,
+                                           uint32_t oid) {
+    const DirectorySchema *schema = directory_get_schema(directory, schema_oid);
+    const DirectoryRelation *entry = schema != NULL ? directory_find_relation(directory, schema, name) : NULL;
+    return entry != NULL && entry->oid == oid ? entry : NULL;
+}
+
+const DirectoryRelation *directory_get_relation(Directory *directory, uint32_t oid) {
+    if (oid >= FIRST_METASTORE_OID && oid < FIRST_FOREIGN_OID) {
+        const Object *object = catalog_get(directory_request(directory)->snapshot, oid);
+        return object != NULL ? find_entry(directory, object->parent, object->name, oid) : NULL;
+    }
+    const ListedObject *listed = find_listed(directory, oid);
+    if (listed != NULL && listed->relation != NULL) {
+        return find_entry(directory, listed->relation->schema->oid, listed->relation->name, oid);
+    }
+    if (listed != NULL && listed->index != NULL) {
+        return find_entry(directory, listed->index->relation->schema->oid, listed->index->name, oid);
+    }
+    return NULL;
+}
+
+const ListedKey *directory_get_key(Directory *directory, uint32_t oid) {
+    const ListedObject *listed = find_listed(directory, oid);
+    return listed != NULL ? listed->key : NULL;
+}
+
+/* The metastore's other objects. */
+
+uint32_t directory_role_oid(const Directory *directory, ObjectId user) {
+    const Object *account = catalog_get(directory_request(directory)->snapshot, user);
+    return account == NULL || strcmp(account->name, DEFAULT_USER) == 0 ? OID_FIRST_ROLE : user;
+}
+
+/* Everyone knows of their own role, and of the one that owns what is built in. */
+static bool is_listed(const Directory *directory, const Object *object) {
+    bool is_known_role = object->kind == OBJECT_USER && (object->id == directory_request(directory)->user ||
+                                                         strcmp(object->name, DEFAULT_USER) == 0);
+    return is_known_role || directory_allows(directory, object);
+}
+
+static void list_children(Directory *directory, ObjectKind kind, ObjectId parent, Arena *arena,
+                          ObjectList *objects) {
+    ObjectList children = catalog_list(directory_request(directory)->snapshot, kind, parent);
+    FOR_EACH (object, children) {
+        if (is_listed(directory, object)) {
+            ARRAY_PUSH(arena, objects, object);
+        }
+    }
+}
+
+ObjectList directory_list_objects(Directory *directory, ObjectKind kind, Arena *arena) {
+    ObjectList objects = {0};
+    if (kind != OBJECT_FUNCTION) {
+        list_children(directory, kind, NO_OBJECT, arena, &objects);
+        return objects;
+    }
+    DirectorySchemaList schemas = directory_schemas(directory);
+    FOR_EACH (schema, schemas) {
+        if (schema->kind == SCHEMA_LOCAL) {
+            list_children(directory, kind, schema->oid, arena, &objects);
+        }
+    }
+    return objects;
+}
+
+const Object *directory_get_object(Directory *directory, ObjectKind kind, uint32_t oid) {
+    const Snapshot *snapshot = directory_request(directory)->snapshot;
+    const Object *object = oid == OID_FIRST_ROLE
+                               ? catalog_find(snapshot, OBJECT_USER, NO_OBJECT, DEFAULT_USER)
+                               : catalog_get(snapshot, oid);
+    return object != NULL && object->kind == kind && is_listed(directory, object) ? object : NULL;
+}

@@ -1,0 +1,22 @@
+/* lookup.h: what the name of a table or view stands for. With no schema it is looked for among the session's
+ * temporary tables, then in pg_catalog, and then along the search path, which may give those two other
+ * places. Any schema's name may be "catalog.schema". */
+#pragma once
+
+#include "planner/bind/binder.h"
+
+/* One of the last four is set. */
+typedef struct FoundRelation {
+    const char *catalog; /* these two as the statement would write them */
+    const char *schema;
+    const Object *stored;
+    const Table *foreign;
+    const TemporaryRelation *temporary;
+    const ListedRelation *system;
+} FoundRelation;
+
+/* Also checks that the user may read it. Fails with 42P01 if there is none. */
+MUST_USE bool lookup_relation(Binder *binder, QualifiedName name, FoundRelation *found, Error *error);
+/* Turns a schema that is named "catalog.schema" into that catalog and schema, and leaves any other as it is.
+ */
+MUST_USE bool lookup_locate_schema(Binder *binder, SchemaPlace *place, Error *error);

@@ -7,6 +7,8 @@
 /* How long a source has to show that it is there, and the same if it did not the last time. */
 #define REACH_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
 #define SECOND_CHANCE_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
+/* A round that fails sooner was refused, and is cheap to try again. */
+#define SILENCE_NANOSECONDS (500 * NANOSECONDS_PER_MILLISECOND)
 /* After this, a source that answered at first is taken to have frozen. */
 #define SURVEY_LIMIT_NANOSECONDS (600 * NANOSECONDS_PER_SECOND)
 /* A source tells in whole seconds how long it has been up. */
@@ -44,7 +46,8 @@ typedef struct Round {
     /* Guarded by the lister's mutex. */
     uint64_t number;
     int64_t started_at;
-    int64_t answered_at; /* or 0 */
+    int64_t connected_at; /* these two are 0 until then */
+    int64_t answered_at;
 } Round;
 
 struct Lister {
@@ -119,9 +122,10 @@ static MUST_USE Edition *survey_source(Link *link, Arena *holder, Error *error) 
     return edition;
 }
 
-static void note_answer(Round *round) {
+static void note_time(Round *round, int64_t *moment) {
     pthread_mutex_lock(&round->lister->mutex);
-    round->answered_at = clock_nanoseconds();
+    *moment = clock_nanoseconds();
+    pthread_cond_broadcast(&round->lister->changed);
     pthread_mutex_unlock(&round->lister->mutex);
 }
 
@@ -129,11 +133,12 @@ static void note_answer(Round *round) {
 static bool run_round(LeaseJob *job, Link *link, Error *error) {
     Round *round = CONTAINER_OF(job, Round, job);
     Knowledge *knowledge = &round->knowledge;
+    note_time(round, &round->connected_at);
     for (StampDepth depth = 0; depth < STAMP_DEPTH_COUNT; depth++) {
         Stamp stamp = {0};
         TRY(link->driver->stamp(link, depth, round->arena, &stamp, error));
         if (depth == STAMP_QUICK) {
-            note_answer(round);
+            note_time(round, &round->answered_at);
         }
         if (vouches_for(knowledge->edition, knowledge->stamps[depth], stamp)) {
             return true;
@@ -151,7 +156,7 @@ static void close_round(Lister *lister) {
     Round *round = lister->round;
     lister->round = NULL;
     lister->was_silent =
-        round->answered_at == 0 && clock_nanoseconds() - round->started_at >= REACH_NANOSECONDS;
+        round->answered_at == 0 && clock_nanoseconds() - round->started_at >= SILENCE_NANOSECONDS;
     arena_destroy(round->owner);
 }
 
@@ -206,21 +211,28 @@ static void start_round(Lister *lister, const Remote *remote) {
 
 /* The statement's side. */
 
-static int64_t connect_timeout(const Remote *remote) {
-    return options_number(pool_options(remote->pool), "connect_timeout") * NANOSECONDS_PER_SECOND;
+static int64_t read_timeout(const Round *round, const char *option) {
+    return options_number(pool_options(round->remote.pool), option) * NANOSECONDS_PER_SECOND;
 }
 
 /* When the round that runs is given up. */
 static int64_t find_limit(const Round *round) {
-    return round->answered_at != 0 ? round->answered_at + SURVEY_LIMIT_NANOSECONDS
-                                   : round->started_at + connect_timeout(&round->remote);
+    if (round->answered_at != 0) {
+        return round->answered_at + SURVEY_LIMIT_NANOSECONDS;
+    }
+    if (round->connected_at != 0) {
+        return round->connected_at + read_timeout(round, "connect_timeout");
+    }
+    /* Waiting for a slot and connecting have limits of their own, but looking up a host's name has none. */
+    return round->started_at + read_timeout(round, "pool_timeout") +
+           2 * read_timeout(round, "connect_timeout");
 }
 
 /* When a statement goes on without it, if that can do without the catalog. */
 static int64_t find_end_of_patience(const Lister *lister) {
     const Round *round = lister->round;
     if (round->answered_at != 0) {
-        return round->answered_at + connect_timeout(&round->remote);
+        return round->answered_at + read_timeout(round, "connect_timeout");
     }
     return round->started_at + (lister->was_silent ? SECOND_CHANCE_NANOSECONDS : REACH_NANOSECONDS);
 }
@@ -231,7 +243,6 @@ Inquiry lister_ask(const Remote *remote, ObjectId catalog, bool is_required) {
     uint64_t wanted = lister->last_wanted = lister->last_started + 1;
     if (lister->round != NULL && clock_nanoseconds() >= find_limit(lister->round)) {
         close_round(lister);
-        lister->was_silent = true;
     }
     if (lister->round == NULL) {
         start_round(lister, remote);
@@ -267,7 +278,10 @@ static MUST_USE Edition *take_outcome(Inquiry inquiry, Arena *holder, Error *err
         return NULL;
     }
     if (!has_ended && lister->round->answered_at == 0) {
-        FAIL(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source is not answering", inquiry.remote->label);
+        error_set(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source is not answering",
+                  inquiry.remote->label);
+        error_set_hint(error, "It may be down, or all of its max_connections may be in use.");
+        return NULL;
     }
     /* A source whose every survey is slow would otherwise never be shown. */
     if (has_ended || (!inquiry.is_required && lister->knowledge.edition != NULL)) {
@@ -279,18 +293,15 @@ static MUST_USE Edition *take_outcome(Inquiry inquiry, Arena *holder, Error *err
     return NULL;
 }
 
-static void gather_names(const ListedSchema *schema, ListedRelation *relation, Arena *arena,
-                         ForeignNameList *names) {
-    ForeignName name = {.schema = schema->name, .relation = relation->name};
-    ARRAY_PUSH(arena, names,
-               (ForeignName){FOREIGN_RELATION, name.schema, name.relation, NULL, &relation->oid});
+static void gather_names(ListedRelation *relation, Arena *arena, ForeignNameList *names) {
+    const char *schema = relation->schema->name;
+    const char *table = relation->name;
+    ARRAY_PUSH(arena, names, (ForeignName){FOREIGN_RELATION, schema, table, NULL, &relation->oid});
     FOR_EACH (index, relation->indexes) {
-        ARRAY_PUSH(arena, names,
-                   (ForeignName){FOREIGN_INDEX, name.schema, name.relation, index->name, &index->oid});
+        ARRAY_PUSH(arena, names, (ForeignName){FOREIGN_INDEX, schema, table, index->name, &index->oid});
     }
     FOR_EACH (key, relation->keys) {
-        ARRAY_PUSH(arena, names,
-                   (ForeignName){FOREIGN_KEY, name.schema, name.relation, key->name, &key->oid});
+        ARRAY_PUSH(arena, names, (ForeignName){FOREIGN_KEY, schema, table, key->name, &key->oid});
     }
 }
 
@@ -301,7 +312,7 @@ static MUST_USE bool number_listing(Listing *listing, Metastore *metastore, Obje
         ARRAY_PUSH(scratch, &names,
                    (ForeignName){.kind = FOREIGN_SCHEMA, .schema = schema->name, .oid = &schema->oid});
         FOR_EACH (relation, schema->relations) {
-            gather_names(schema, relation, scratch, &names);
+            gather_names(relation, scratch, &names);
         }
     }
     bool is_numbered = metastore_number_names(metastore, catalog, names, error);

@@ -239,7 +239,7 @@ void array_write_text(const Value *value, const Environment *environment, Buffer
     ArrayView array = array_view(&value->string);
     bool shows_bounds = false;
     for (int dimension = 0; dimension < array.shape.dimension_count; dimension++) {
-        shows_bounds |= array.shape.lower_bounds[dimension] != 1;
+        shows_bounds |= array.count > 0 && array.shape.lower_bounds[dimension] != 1;
     }
     if (shows_bounds) {
         array_shape_write(&array.shape, output);

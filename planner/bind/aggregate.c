@@ -153,7 +153,7 @@ static bool is_sorted_by(SortItemList order, const Expression *value) {
 static bool bind_distinct_arguments(CallParts *call, Error *error) {
     FOR_EACH (argument, call->arguments) {
         Located value = {argument, syntax_start(call->syntax->arguments.items[0])};
-        TRY(coerce_require_equality(value, error));
+        TRY(coerce_to_known(call->scope->binder, value, error) && coerce_require_equality(value, error));
         if (call->function->methods->depends_on_order && argument->kind != EXPRESSION_CONSTANT &&
             !is_sorted_by(call->order, argument)) {
             TRY(add_sort_item(call, value, (SyntaxOrder){0}, error));

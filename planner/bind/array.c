@@ -130,11 +130,26 @@ static const Expression *subscript_jsonb(const Scope *scope, const Syntax *synta
                           error);
 }
 
+static const Expression *subscript_name(const Scope *scope, const Syntax *syntax, const Expression *name,
+                                        Error *error) {
+    if (has_slice(syntax) || syntax->subscripts.count > 1) {
+        FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                "a slice or several subscripts of a name are not supported");
+    }
+    ExpressionList arguments = {0};
+    ARRAY_PUSH(scope->binder->arena, &arguments, name);
+    TRY(add_subscript(scope, syntax->subscripts.items[0].upper, 0, &arguments, error));
+    return expression_call(scope->binder->arena, &name_subscript_function, arguments);
+}
+
 const Expression *bind_subscript(const Scope *scope, const Syntax *syntax, Error *error) {
     Located container;
     TRY(bind_located(scope, syntax->arguments.items[0], &container, error));
     if (located_type(container) == TYPE_JSONB) {
         return subscript_jsonb(scope, syntax, container, error);
+    }
+    if (located_type(container) == TYPE_NAME) {
+        return subscript_name(scope, syntax, container.expression, error);
     }
     container.expression = coerce_to_array(scope->binder, container.expression);
     if (!type_is_array(located_type(container))) {

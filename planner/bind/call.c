@@ -210,6 +210,15 @@ static bool is_aggregate_call(Arena *arena, const Syntax *call, OverloadList rou
     return false;
 }
 
+/* To PostgreSQL such a call is one of the functions behind the casts, so date($1) takes a timestamptz. */
+static const Expression *apply_cast(Binder *binder, Located value, TypeId type, Error *error) {
+    if (type == TYPE_DATE && located_type(value) == TYPE_UNKNOWN &&
+        value.expression->kind == EXPRESSION_PARAMETER) {
+        TRY(value.expression = coerce_to(binder, value, TYPE_TIMESTAMPTZ, error));
+    }
+    return coerce_explicitly(binder, value, type_plain(type), error);
+}
+
 static const Expression *bind_function_call(const Scope *scope, const Syntax *syntax, OverloadList routines,
                                             Error *error) {
     Binder *binder = scope->binder;
@@ -222,7 +231,7 @@ static const Expression *bind_function_call(const Scope *scope, const Syntax *sy
     TRY(cast != TYPE_NONE || check_choice(binder->arena, syntax, functions, arguments, best, error));
     TRY(refuse_aggregate_syntax(binder->arena, syntax, error));
     if (cast != TYPE_NONE) {
-        return coerce_explicitly(binder, arguments.values.items[0], type_plain(cast), error);
+        return apply_cast(binder, arguments.values.items[0], cast, error);
     }
     const Expression *call = best.items->overload.routine != NULL
                                  ? routine_bind_call(scope, syntax, best.items, arguments, error)

@@ -89,6 +89,8 @@ EXCEPTIONS = {
     **{f"{type}_object": {0: "ARRAY[s, 'b']"} for type in ("json", "jsonb")},
 }
 
+ADDRESS = "('10.' || j || '.0.1')::inet"
+
 # Calls as they are written. A second text is for PostgreSQL, which lacks the function.
 WRITTEN = {
     "random": "random()",
@@ -98,6 +100,8 @@ WRITTEN = {
     "gen_random_uuid": "gen_random_uuid()",
     "clock_timestamp": "clock_timestamp()",
     "timeofday": "timeofday()",
+    **{name: f"{name}({ADDRESS})" for name in words("host masklen family")},
+    **{symbol: f"{ADDRESS} {symbol} '10.1/16'" for symbol in words("<<= >>=")},
     "row_to_json": "row_to_json(ROW(i, s))",
     "like_escape": "like_escape(s, '#')",
     "similar_to_escape": "similar_to_escape(s)",
@@ -127,7 +131,7 @@ WRITTEN = {
 SESSION_FUNCTIONS = """
     current_database() current_schema() current_schemas(true) current_user session_user version() now()
     statement_timestamp() transaction_timestamp() current_date current_timestamp localtime localtimestamp
-    pg_client_encoding() getdatabaseencoding()
+    current_time pg_client_encoding() getdatabaseencoding()
 """
 WRITTEN |= {call.split("(")[0]: call for call in words(SESSION_FUNCTIONS)}
 

@@ -104,7 +104,7 @@ static MUST_USE bool add_element(const Call *call, const Value *list, const Valu
         FAIL(error, SQLSTATE_DATA_EXCEPTION, "argument must be empty or one-dimensional array");
     }
     ArrayShape shape = array_shape_list(array.count + 1);
-    shape.lower_bounds[0] = array.count == 0 ? 1 : array.shape.lower_bounds[0];
+    shape.lower_bounds[0] = array.shape.dimension_count == 0 ? 1 : array.shape.lower_bounds[0];
     if (is_first && shape.lower_bounds[0] == INT32_MIN) {
         FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "integer out of range");
     }
@@ -155,8 +155,8 @@ static MUST_USE bool concatenated_shape(const ArrayShape *left, const ArrayShape
 static MUST_USE bool concatenate(const Call *call, const Value *arguments, Value *result, Error *error) {
     ArrayView left = view_or_empty(&arguments[0]);
     ArrayView right = view_or_empty(&arguments[1]);
-    if (left.count == 0 || right.count == 0) {
-        *result = arguments[arguments[0].is_null || right.count > 0];
+    if (left.shape.dimension_count == 0 || right.shape.dimension_count == 0) {
+        *result = arguments[arguments[0].is_null || right.shape.dimension_count > 0];
         return true;
     }
     ArrayShape shape;

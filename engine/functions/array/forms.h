@@ -10,6 +10,8 @@
 extern const Function array_constructor_function;
 /* array[i][j]: the array, then an integer per subscript. The result has the element type. */
 extern const Function array_subscript_function;
+/* name[i]: one of its bytes. */
+extern const Function name_subscript_function;
 /* array[a:b][c:d]: the array, then two integers per subscript. A bound that was left out is given as
  * INT32_MIN or INT32_MAX, and [n] among slices as 1 and n. The result has the array's type. */
 extern const Function array_slice_function;

@@ -25,6 +25,19 @@ static MUST_USE bool subscript_kernel(const Call *call, Vector *result, Error *e
     return true;
 }
 
+/* A name is also an array of "char", numbered from 0 and padded with empty ones. */
+static bool name_byte(const Call *call, const Value *arguments, Value *result, Error *error) {
+    const StringView *name = &arguments[0].string;
+    Int128 index = arguments[1].integer;
+    result->is_null = index < 0 || index >= type_info(TYPE_NAME)->length;
+    result->integer = index >= 0 && index < name->length ? (uint8_t)string_data(name)[index] : 0;
+    return true;
+}
+DEFINE_VALUE_KERNEL(name_byte_kernel, name_byte)
+
+const Function name_subscript_function =
+    INFALLIBLE_FUNCTION("[]", TYPE_CHAR, name_byte_kernel, TYPE_NAME, TYPE_INTEGER);
+
 const Function array_subscript_function = {.name = "[]",
                                            .arguments = {TYPE_ANYARRAY, TYPE_INTEGER},
                                            .result = TYPE_ANYELEMENT,
@@ -123,7 +136,7 @@ static MUST_USE bool describe_dimensions(const Call *call, const Value *argument
     ArrayView array = array_view(&arguments[0].string);
     Buffer *text = kernel_buffer(call);
     array_shape_write(&array.shape, text);
-    result->is_null = array.count == 0;
+    result->is_null = array.shape.dimension_count == 0;
     return kernel_copy_string(call, text->data, text->length, &result->string, error);
 }
 DEFINE_VALUE_KERNEL(dimensions_kernel, describe_dimensions)

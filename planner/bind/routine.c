@@ -57,7 +57,7 @@ static const Routine *load_routine(Binder *binder, const Object *object, Error *
 bool routine_find(Binder *binder, const Syntax *call, OverloadList *routines, Error *error) {
     const Snapshot *snapshot = binder->request->snapshot;
     const char *schema = call->call.schema;
-    if (schema != NULL && strcmp(schema, "pg_catalog") == 0) {
+    if (schema != NULL && (strcmp(schema, "pg_catalog") == 0 || strcmp(schema, "information_schema") == 0)) {
         return true;
     }
     const char *catalog_name = call->call.catalog != NULL ? call->call.catalog : binder->naming.catalog;

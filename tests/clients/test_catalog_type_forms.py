@@ -14,7 +14,7 @@ VALUES = {
     "void": [""],
     "int2vector": ["1 -2 3", ""],
     "oidvector": ["4294967295 25", ""],
-    "int2vector[]": ['{"1 2",""}'],
+    "int2vector[]": ['{"1 2",3}'],
     "regclass": ["2000000000", "-"],
     "regtype[]": ["{23,25}"],
     "timetz": ["24:00-15:59", "00:00:00.000001+05:30"],
@@ -38,8 +38,13 @@ def test_binary_form(module_headgate, postgres, type_name):
         expected, actual = (connection.execute(sql, binary=True).pgresult for connection in (theirs, ours))
     for at in range(expected.nfields):
         oid, binary = expected.ftype(at), expected.get_value(0, at)
-        assert (actual.ftype(at), actual.fsize(at), actual.get_value(0, at)) == (oid, expected.fsize(at), binary)
-        if binary and not (type_name.endswith("vector") and VALUES[type_name][at] == ""):
+        assert (actual.ftype(at), actual.fsize(at), actual.get_value(0, at)) == (
+            oid,
+            expected.fsize(at),
+            binary,
+        )
+        # PostgreSQL refuses an empty vector in the very form that it sends.
+        if not type_name.endswith("vector") or VALUES[type_name][at]:
             assert echo_binary(module_headgate, oid, binary) == echo_binary(postgres.maintenance, oid, binary)
 
 

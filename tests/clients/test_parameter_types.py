@@ -11,7 +11,8 @@ TYPES = """
 """.split()
 
 STATEMENTS, EXPRESSIONS = (
-    part.splitlines()[1:] for part in Path(__file__).with_name("parameter_types.sql").read_text().split("\n\n")
+    part.splitlines()[1:]
+    for part in Path(__file__).with_name("parameter_types.sql").read_text().split("\n\n")
 )
 
 

@@ -46,6 +46,7 @@ typedef struct Reader {
     int half_day_start;
     const DatetimeWord *prefix; /* that says what the next token is */
     const char *unknown_zone;
+    bool names_place; /* the zone is not an abbreviation */
 } Reader;
 
 static bool has_all(const Reader *reader, uint32_t parts) {
@@ -98,7 +99,9 @@ static MUST_USE DatetimeFault read_offset(Reader *reader, const char *text) {
 }
 
 static MUST_USE DatetimeFault read_zone_name(Reader *reader, const char *name, DatetimeFault if_unknown) {
-    reader->reading->zone = time_zone_find(datetime_expand_zone_name(name), reader->arena);
+    const char *full_name = datetime_expand_zone_name(name);
+    reader->reading->zone = time_zone_find(full_name, reader->arena);
+    reader->names_place = full_name == name;
     reader->unknown_zone = name;
     return reader->reading->zone == NULL ? if_unknown : datetime_claim(&reader->parts, PART_ZONE);
 }
@@ -395,7 +398,8 @@ static MUST_USE DatetimeFault read_tokens(Reader *reader, const DatetimeTokens *
         PASS_FAULT(finish_date(reader));
     }
     /* Only with a date does the name of a place say what its offset is. */
-    bool lacks_date = !has_all(reader, PART_DATE) && !time_zone_is_fixed(reader->reading->zone);
+    bool lacks_date =
+        !has_all(reader, PART_DATE) && reader->names_place && !time_zone_is_fixed(reader->reading->zone);
     bool lacks_clock = reader->is_time && !has_all(reader, PART_CLOCK);
     return lacks_date || lacks_clock || reader->prefix != NULL ? FAULT_SYNTAX : FAULT_NONE;
 }

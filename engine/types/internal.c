@@ -82,9 +82,9 @@ enum {
 
 static MUST_USE bool tid_read_text(const char *text, size_t length, const Environment *environment,
                                    Arena *arena, Value *value, Error *error) {
-    const char *opening = strchr(arena_copy_text(arena, text, length), '(');
+    const char *opening = strpbrk(arena_copy_text(arena, text, length), "(,)");
     char *end = NULL;
-    long long block = opening == NULL ? 0 : strtoll(opening + 1, &end, 10);
+    long long block = opening == NULL || *opening != '(' ? 0 : strtoll(opening + 1, &end, 10);
     long long offset = end == NULL || *end != ',' ? -1 : strtoll(end + 1, &end, 10);
     if (offset < 0 || offset > UINT16_MAX || *end != ')' || block < INT32_MIN || block > UINT32_MAX) {
         return reader_reject(TYPE_TID, text, length, error);

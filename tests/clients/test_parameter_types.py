@@ -5,10 +5,12 @@ from pathlib import Path
 import psycopg
 import pytest
 
-TYPES = """
+from differential.typed.kinds import words
+
+TYPES = words("""
     boolean smallint integer bigint real float8 numeric(10,2) text varchar(10) char(3) name "char" bytea uuid
     date time timestamp timestamptz interval oid regclass json jsonb integer[] text[] varchar[]
-""".split()
+""")
 
 STATEMENTS, EXPRESSIONS = (
     part.splitlines()[1:]

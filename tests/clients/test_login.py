@@ -142,7 +142,7 @@ def test_startup_parameters_are_read_and_reported_as_postgresql_does(module_head
         ({"TimeZone": "Mars"}, "22023"),
         ({"options": "-c"}, "42601"),
         ({"options": "-c jit"}, "42601"),
-        ({"client_encoding": "SJIS"}, "0A000"),
+        ({"client_encoding": "BIG5"}, "0A000"),
         ({"replication": "true"}, "0A000"),
     ],
     ids=str,

@@ -2,7 +2,6 @@
  * from that. */
 #include "base/charset.h"
 #include "base/map.h"
-#include "base/utf8.h"
 #include "engine/functions/kernel.h"
 
 enum {
@@ -13,7 +12,7 @@ static const StringView utf8_name = {.inline_length = 4, .inline_bytes = "UTF8"}
 
 typedef struct Encoding {
     const Charset *charset;
-    const CharsetTable *table; /* if it has a byte for each character */
+    const CharsetTable *table; /* NULL unless it has one */
 } Encoding;
 
 /* The call's state maps the names that it has met to their encodings. */
@@ -38,7 +37,7 @@ static MUST_USE const Encoding *find_encoding(const Call *call, const StringView
     if (encoding == NULL) {
         encoding = NEW(call->state_arena, Encoding);
         encoding->charset = charset;
-        if (charset->kind == CHARSET_SINGLE_BYTE) {
+        if (charset_has_table(charset)) {
             TRY(encoding->table = charset_load_table(charset, call->state_arena, error));
         }
         map_put(*call->state, charset->name, strlen(charset->name), encoding);
@@ -50,14 +49,8 @@ static MUST_USE const Encoding *find_encoding(const Call *call, const StringView
 }
 
 static MUST_USE bool check_bytes(const Charset *charset, const StringView *bytes, Error *error) {
-    if (charset->kind == CHARSET_UTF8) {
-        return utf8_check_text(string_data(bytes), bytes->length, error);
-    }
-    if (memchr(string_data(bytes), 0, bytes->length) != NULL) {
-        FAIL(error, SQLSTATE_CHARACTER_NOT_IN_REPERTOIRE, "invalid byte sequence for encoding \"%s\": 0x00",
-             charset->name);
-    }
-    return true;
+    size_t count = 0;
+    return charset_count_characters(charset, string_data(bytes), bytes->length, &count, error);
 }
 
 static MUST_USE bool convert(const Call *call, StringView bytes, StringView from_name, StringView to_name,
@@ -105,9 +98,10 @@ DEFINE_BINARY_KERNEL(convert_to_kernel, convert_to, StringView, StringView, Stri
 static MUST_USE bool count_characters(const Call *call, StringView bytes, StringView name, int32_t *count,
                                       Error *error) {
     const Encoding *encoding = find_encoding(call, &name, "", error);
-    TRY(encoding && check_bytes(encoding->charset, &bytes, error));
-    bool is_utf8 = encoding->charset->kind == CHARSET_UTF8;
-    *count = (int32_t)(is_utf8 ? utf8_count_characters(string_data(&bytes), bytes.length) : bytes.length);
+    size_t characters = 0;
+    TRY(encoding &&
+        charset_count_characters(encoding->charset, string_data(&bytes), bytes.length, &characters, error));
+    *count = (int32_t)characters;
     return true;
 }
 DEFINE_BINARY_KERNEL(count_characters_kernel, count_characters, StringView, StringView, int32_t)

@@ -1,5 +1,7 @@
 #include "planner/parse/convert_copy.h"
 
+#include "planner/parse/convert_write.h"
+
 static CopyOption convert_copy_option(Converter *converter, const PgQuery__DefElem *node) {
     CopyOption option = {.name = convert_text(converter, node->defname),
                          .position = convert_position(converter, node->location)};
@@ -31,17 +33,21 @@ static CopyOption convert_copy_option(Converter *converter, const PgQuery__DefEl
     return option;
 }
 
-static Name convert_optional_name(Converter *converter, const char *text, int location, size_t *part) {
-    return *text == '\0' ? (Name){0} : convert_name(converter, text, location, (*part)++);
-}
-
-static QualifiedName convert_copy_table(Converter *converter, const PgQuery__RangeVar *node) {
-    QualifiedName table = {0};
-    size_t part = 0;
-    table.catalog = convert_optional_name(converter, node->catalogname, node->location, &part);
-    table.schema = convert_optional_name(converter, node->schemaname, node->location, &part);
-    table.name = convert_optional_name(converter, node->relname, node->location, &part);
-    return table;
+static MUST_USE bool convert_copied(Converter *converter, const PgQuery__CopyStmt *node, CopyStatement *copy,
+                                    Error *error) {
+    if (node->query == NULL) {
+        PgQuery__Node table = {.node_case = PG_QUERY__NODE__NODE_RANGE_VAR, .range_var = node->relation};
+        const SyntaxFrom *from = convert_from(converter, &table, error);
+        TRY(from);
+        copy->table = from->table;
+    } else if (node->query->node_case != PG_QUERY__NODE__NODE_SELECT_STMT) {
+        TRY(copy->write = convert_write(converter, node->query, error));
+    } else if (node->query->select_stmt->into_clause != NULL) {
+        REFUSE(converter, "COPY (SELECT INTO)", NO_LOCATION, error);
+    } else {
+        TRY(copy->query = convert_query(converter, node->query, error));
+    }
+    return true;
 }
 
 const CopyStatement *convert_copy(Converter *converter, const PgQuery__CopyStmt *node, Error *error) {
@@ -55,17 +61,14 @@ const CopyStatement *convert_copy(Converter *converter, const PgQuery__CopyStmt 
     }
     CopyStatement *copy = NEW(converter->arena, CopyStatement);
     copy->is_from = node->is_from;
-    if (node->query != NULL) {
-        TRY(copy->query = convert_query(converter, node->query, error));
-    } else {
-        copy->table = convert_copy_table(converter, node->relation);
-    }
-    FOR_EACH (column, convert_texts(converter, NODES(node, attlist))) {
-        ARRAY_PUSH(converter->arena, &copy->columns, (Name){.text = column});
-    }
+    TRY(convert_copied(converter, node, copy, error));
+    copy->columns = convert_texts(converter, NODES(node, attlist));
     FOR_EACH (option, NODES(node, options)) {
         ARRAY_PUSH(converter->arena, &copy->options, convert_copy_option(converter, option->def_elem));
     }
     TRY(convert_optional(converter, node->where_clause, &copy->where, error));
+    if (converter->parameter_count > 0) {
+        FAIL(error, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%d", converter->parameter_count);
+    }
     return copy;
 }

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "engine/types/interval.h"
-#include "planner/parse/convert.h"
+#include "planner/parse/convert_copy.h"
 
 /* The offset in SET TIME ZONE INTERVAL '+05:45' HOUR TO MINUTE, as text that needs no fields to be read
  * rightly; NULL where the fields would cut or reinterpret it. */
@@ -176,6 +176,10 @@ bool convert_statement(Converter *converter, const PgQuery__Node *node, Statemen
         statement->kind = STATEMENT_QUERY;
         statement->query = convert_query(converter, node, error);
         return statement->query != NULL;
+    case PG_QUERY__NODE__NODE_COPY_STMT:
+        statement->kind = STATEMENT_COPY;
+        statement->copy = convert_copy(converter, node->copy_stmt, error);
+        return statement->copy != NULL;
     case PG_QUERY__NODE__NODE_EXPLAIN_STMT:
         return convert_explain(converter, node->explain_stmt, statement, error);
     case PG_QUERY__NODE__NODE_VARIABLE_SET_STMT:

@@ -2,7 +2,7 @@
  * they are checked when it is bound. */
 #pragma once
 
-#include "planner/parse/syntax.h"
+#include "planner/parse/write.h"
 
 typedef struct CopyOption {
     const char *name;  /* as in the bracketed syntax, whichever was used */
@@ -15,9 +15,11 @@ typedef struct CopyOption {
 
 typedef struct CopyStatement {
     bool is_from;
-    const SyntaxQuery *query; /* NULL if it names a table */
+    /* What is copied: a query, the rows that a write returns, or else the table. */
+    const SyntaxQuery *query;
+    const WriteStatement *write;
     QualifiedName table;
-    NameList columns;    /* none for all */
+    StringList columns;  /* none for all */
     const Syntax *where; /* or NULL */
     ARRAY(CopyOption) options;
 } CopyStatement;

@@ -39,7 +39,9 @@ ResultShape planning_shape(Portal *portal) {
     ResultShape shape = {.has_rows = true};
     FOR_EACH (result, portal->query->results) {
         ARRAY_PUSH(portal->arena, &shape.fields,
-                   (Field){.name = arena_copy_string(portal->arena, result.name), .type = result.type});
+                   (Field){.name = arena_copy_string(portal->arena, result.name),
+                           .type = result.type,
+                           .origin = result.origin});
     }
     return shape;
 }

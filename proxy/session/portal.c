@@ -24,6 +24,8 @@ static const PortalMethods *portal_find_methods(const Statement *statement) {
         return &query_methods;
     case STATEMENT_EXPLAIN:
         return &explain_methods;
+    case STATEMENT_COPY:
+        return &copy_methods;
     case STATEMENT_REFUSED:
         return &refused_methods;
     default:
@@ -328,7 +330,8 @@ static Progress portal_settle(Portal *portal, Progress progress) {
 Progress portal_continue(Portal *portal, Error *error) {
     Progress progress =
         (portal->methods->proceed != NULL ? portal->methods->proceed : portal_poll)(portal, error);
-    return progress == PROGRESS_WAITING ? progress : portal_settle(portal, progress);
+    return progress == PROGRESS_WAITING || progress == PROGRESS_READING ? progress
+                                                                        : portal_settle(portal, progress);
 }
 
 Progress portal_run(Portal *portal, uint64_t row_limit, Error *error) {

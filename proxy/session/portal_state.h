@@ -24,6 +24,7 @@ typedef struct PortalMethods {
 } PortalMethods;
 
 extern const PortalMethods query_methods, explain_methods, utility_methods;
+extern const PortalMethods copy_methods;
 
 typedef enum PortalState {
     PORTAL_READY,

@@ -13,12 +13,12 @@ typedef struct Field {
     bool is_binary; /* the form that the client asked for */
 } Field;
 
-typedef struct Copy Copy;
+typedef struct CopyFormat CopyFormat;
 
 typedef struct ResultShape {
     bool has_rows; /* a query may have rows and yet no fields */
     ARRAY(Field) fields;
-    Copy *copy; /* NULL unless the fields are those of a COPY, which has no rows to describe */
+    const CopyFormat *copy; /* NULL unless the fields are those of a COPY */
 } ResultShape;
 
 /* At least one row of a result. */
@@ -38,15 +38,24 @@ typedef enum Progress {
     /* Workers carry on. The receiver will be woken, perhaps before the call has returned, so the caller
      * must touch nothing that the thread which continues may use. */
     PROGRESS_WAITING,
+    PROGRESS_READING, /* a COPY FROM wants more data: go on once the receiver has some, or a failure */
 } Progress;
+
+/* Some of the data of a COPY FROM, cut anywhere. It may be empty. */
+typedef struct CopyChunk {
+    const char *bytes;
+    size_t length;
+    bool is_last;
+} CopyChunk;
 
 typedef struct Receiver Receiver;
 struct Receiver {
     /* A statement of a script is about to give rows. */
-    void (*describe)(Receiver *receiver, const ResultShape *shape);
-    /* A COPY is about to run. `write` gets the rows of a COPY TO, and the receiver feeds a COPY FROM
-     * while the session is waiting. It ends as any statement does. */
+    MUST_USE bool (*describe)(Receiver *receiver, const ResultShape *shape, Error *error);
+    /* A COPY is about to run. `write` gets the rows of a COPY TO, and it ends as any statement does. */
     MUST_USE bool (*begin_copy)(Receiver *receiver, const ResultShape *shape, Error *error);
+    /* Called once after each PROGRESS_READING. The chunk lasts until the next. */
+    MUST_USE bool (*read_copy)(Receiver *receiver, CopyChunk *chunk, Error *error);
     /* Called on any thread, by several at once, and must not block. After answering FLOW_PAUSE the
      * receiver calls session_resume_rows once it has room again. */
     MUST_USE Flow (*write)(Receiver *receiver, const Rows *rows, Error *error);

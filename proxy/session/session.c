@@ -144,7 +144,7 @@ static Progress script_start_statement(Session *session, Error *error) {
     Script *script = &session->script;
     TRY(script->portal = portal_open(session, script->statements.items[script->next++], error));
     if (portal_shape(script->portal)->has_rows) {
-        session->receiver->describe(session->receiver, portal_shape(script->portal));
+        TRY(session->receiver->describe(session->receiver, portal_shape(script->portal), error));
     }
     return portal_run(script->portal, 0, error);
 }

@@ -23,6 +23,8 @@ ResultShape write_shape(const Write *write);
 /* For EXPLAIN, the node above the query's plan: "Insert on t". NULL if there is none. */
 const char *write_label(const Write *write);
 
+/* Has `finished` called just before the execution finishes, however it does. Call it before the next. */
+void write_listen(Write *write, Waker finished);
 /* Plans the query and sets it going. A statement that has none does all its work here. */
 MUST_USE bool write_start(Write *write, PlanningGoal goal, Error *error);
 /* Once this gives PROGRESS_DONE the transaction has the changes, and the portal has the statement's tag. */

@@ -22,6 +22,7 @@ typedef struct Text {
 
 struct Printer {
     bool is_csv;
+    bool is_copying;
     Budget *budget;
     Buffer *output;
     Buffer *line;
@@ -224,7 +225,22 @@ void printer_begin(Printer *printer, const ResultShape *shape) {
     (printer->is_csv ? csv_print_cells : table_measure_cells)(printer);
 }
 
+void printer_begin_copy(Printer *printer) {
+    printer->is_copying = true;
+}
+
+static bool copy_print(Printer *printer, const char *messages, size_t length, Error *error) {
+    for (size_t at = 0, size = 0; at < length; at += MESSAGE_HEADER_BYTES + size) {
+        size = load_big32(messages + at + 1) - MESSAGE_LENGTH_BYTES;
+        buffer_append(printer->output, messages + at + MESSAGE_HEADER_BYTES, size);
+    }
+    return printer_flush(printer, 0, error);
+}
+
 bool printer_add_rows(Printer *printer, const char *messages, size_t length, Error *error) {
+    if (printer->is_copying) {
+        return copy_print(printer, messages, length, error);
+    }
     for (Text rest = {.bytes = messages, .length = length}; rest.length > 0; printer->row_count++) {
         printer_load_row(printer, &rest);
         (printer->is_csv ? csv_print_cells : table_measure_cells)(printer);
@@ -245,11 +261,12 @@ bool printer_add_rows(Printer *printer, const char *messages, size_t length, Err
 bool printer_end(Printer *printer, const char *tag, Error *error) {
     if (!printer->is_csv && printer->shape != NULL) {
         TRY(table_print(printer, error));
-    } else if (!printer->is_csv && tag != NULL) {
+    } else if (!printer->is_csv && !printer->is_copying && tag != NULL) {
         buffer_append_format(printer->output, "%s\n", tag);
     }
     arena_reset(printer->arena);
     printer->shape = NULL;
+    printer->is_copying = false;
     printer->row_count = 0;
     memset(&printer->held_messages, 0, sizeof printer->held_messages);
     return printer_flush(printer, 0, error);
@@ -297,6 +314,9 @@ void printer_report(const char *severity, const Error *error, const char *script
     }
     if (*error->hint != '\0') {
         (void)fprintf(stderr, "HINT:  %s\n", error->hint);
+    }
+    if (*error->context != '\0') {
+        (void)fprintf(stderr, "CONTEXT:  %s\n", error->context);
     }
     if (strcmp(severity, "ERROR") == 0) {
         (void)fprintf(stderr, "SQLSTATE:  %s\n", error->sqlstate);

@@ -12,7 +12,9 @@ Printer *printer_create(Arena *owner, Budget *budget, bool is_csv);
 
 /* `shape` must last until the result ends. */
 void printer_begin(Printer *printer, const ResultShape *shape);
-/* Takes whole DataRow messages, in the text format. */
+/* What follows is the data of a COPY, which is printed as it is, with no tag after it. */
+void printer_begin_copy(Printer *printer);
+/* Takes whole DataRow messages in the text format, or CopyData messages. */
 MUST_USE bool printer_add_rows(Printer *printer, const char *messages, size_t length, Error *error);
 /* Ends a statement, whether or not it began a result. The tag may be NULL. */
 MUST_USE bool printer_end(Printer *printer, const char *tag, Error *error);

@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "proxy/copy/format.h"
 #include "proxy/session/session.h"
 #include "proxy/shell/printer.h"
 #include "proxy/wire/data_row.h"
@@ -13,7 +15,8 @@
 
 enum {
     /* A cancel takes far less, unless the thread is stuck writing to a pipe that nobody reads. */
-    STOP_GRACE_SECONDS = 2
+    STOP_GRACE_SECONDS = 2,
+    COPY_CHUNK_BYTES = 256 * KIBIBYTE,
 };
 
 /* Workers encode rows just as for a socket, and the session's thread prints them while it waits. */
@@ -23,6 +26,9 @@ typedef struct Shell {
     const char *script;
     Outbox *outbox;
     Printer *printer;
+    Arena *arena;
+    CopyWriter *copy_writer; /* during a COPY TO */
+    Buffer *copy_input;
     pthread_t main_thread;
     bool has_failed;
     Error output_error; /* why printing stopped, if it did */
@@ -55,16 +61,43 @@ static void shell_print_rows(Shell *shell) {
     }
 }
 
-static void shell_describe(Receiver *receiver, const ResultShape *shape) {
+static bool shell_describe(Receiver *receiver, const ResultShape *shape, Error *error) {
     printer_begin(shell_of(receiver)->printer, shape);
+    return true;
+}
+
+static bool shell_begin_copy(Receiver *receiver, const ResultShape *shape, Error *error) {
+    Shell *shell = shell_of(receiver);
+    if (!shape->copy->is_from) {
+        printer_begin_copy(shell->printer);
+        TRY(shell->copy_writer = copy_writer_begin(shell->outbox, shape, shell->arena, error));
+    }
+    return true;
+}
+
+static bool shell_read_copy(Receiver *receiver, CopyChunk *chunk, Error *error) {
+    char *bytes = buffer_reserve(shell_of(receiver)->copy_input, COPY_CHUNK_BYTES);
+    ssize_t length = read(STDIN_FILENO, bytes, COPY_CHUNK_BYTES);
+    if (length < 0) {
+        error_set_from_errno(error, "could not read from standard input");
+        return false;
+    }
+    *chunk = (CopyChunk){.bytes = bytes, .length = (size_t)length, .is_last = length == 0};
+    return true;
 }
 
 static Flow shell_write(Receiver *receiver, const Rows *rows, Error *error) {
-    return data_rows_send(shell_of(receiver)->outbox, rows, error);
+    Shell *shell = shell_of(receiver);
+    return rows->shape->copy != NULL ? copy_writer_send(shell->copy_writer, rows, error)
+                                     : data_rows_send(shell->outbox, rows, NULL, error);
 }
 
 static void shell_complete(Receiver *receiver, const char *tag) {
     Shell *shell = shell_of(receiver);
+    if (shell->copy_writer != NULL) {
+        copy_writer_end(shell->copy_writer);
+        shell->copy_writer = NULL;
+    }
     shell_print_rows(shell);
     shell_check_output(shell, shell->has_failed || printer_end(shell->printer, tag, &shell->output_error));
 }
@@ -105,8 +138,10 @@ static void shell_drive_session(void *argument) {
     Shell *shell = argument;
     Error error;
     Progress progress = session_run_script(shell->session, shell->script, &error);
-    while (progress == PROGRESS_WAITING) {
-        shell_print_until_woken(shell);
+    while (progress == PROGRESS_WAITING || progress == PROGRESS_READING) {
+        if (progress == PROGRESS_WAITING) {
+            shell_print_until_woken(shell);
+        }
         progress = session_continue(shell->session, &error);
     }
     if (progress == PROGRESS_FAILED || shell->has_failed) {
@@ -145,11 +180,15 @@ bool shell_run(Server *server, const char *script, bool is_csv) {
     Arena *arena = arena_create();
     Shell *shell = NEW(arena, Shell);
     shell->receiver = (Receiver){.describe = shell_describe,
+                                 .begin_copy = shell_begin_copy,
+                                 .read_copy = shell_read_copy,
                                  .write = shell_write,
                                  .complete = shell_complete,
                                  .notice = shell_notice,
                                  .wake = shell_wake};
     shell->script = script;
+    shell->arena = arena_create_child(arena);
+    shell->copy_input = buffer_create(arena);
     shell->outbox =
         outbox_create(arena, server->budget, (Waker){.wake = shell_announce_rows, .context = shell});
     shell->printer = printer_create(arena, server->budget, is_csv);

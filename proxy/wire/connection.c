@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "base/clock.h"
 #include "proxy/session/registry.h"
 #include "proxy/wire/conversation.h"
 #include "proxy/wire/transport.h"
@@ -55,7 +56,6 @@ struct Connection {
     uv_poll_t poll;
     uv_timer_t timer;
     int polled_events;
-    bool is_lingering;
     bool has_refused_gss;
 
     pthread_mutex_t lock; /* over all that follows; never held while anything blocks */
@@ -67,6 +67,11 @@ struct Connection {
     bool is_muted;    /* the loop could do nothing with input, so it does not poll for any */
     Session *session;
     const Error *closing_reason;
+    /* When the client will have taken too long, or 0. Without a reason it is then treated as gone. */
+    int64_t deadline;
+    const Error *deadline_reason;
+    /* When the timer rings, or 0. A deadline that moves later leaves it be, and so costs the loop nothing. */
+    int64_t timer_deadline;
 };
 
 /* Everything from here to the loop's callbacks runs under the lock. */
@@ -75,6 +80,16 @@ static void connection_set_turn(Connection *connection, Turn turn) {
     int change = (turn == TURN_CONVERSATION) - (connection->turn == TURN_CONVERSATION);
     connection->peer.server->conversation_count += change;
     connection->turn = turn;
+}
+
+static void connection_set_deadline(Connection *connection, int64_t milliseconds, const Error *reason) {
+    connection->deadline = clock_nanoseconds() + milliseconds * NANOSECONDS_PER_MILLISECOND;
+    connection->deadline_reason = reason;
+}
+
+static bool connection_needs_timer(const Connection *connection) {
+    return connection->deadline != 0 &&
+           (connection->timer_deadline == 0 || connection->deadline < connection->timer_deadline);
 }
 
 static void connection_begin_closing(Connection *connection, const Error *reason) {
@@ -141,9 +156,10 @@ static void connection_drop_consumed(Connection *connection) {
 
 static void connection_say_farewell(Connection *connection, const Error *farewell) {
     connection_set_turn(connection, TURN_OVER);
+    connection_set_deadline(connection, LINGER_MILLISECONDS, NULL);
     if (farewell != NULL && !transport_is_shaking_hands(&connection->transport)) {
         Buffer reply = {0};
-        message_report(&reply, "FATAL", farewell, NULL);
+        message_report(&reply, "FATAL", farewell, NULL, NULL);
         message_end(&reply);
         outbox_add(connection->outbox, reply.data, reply.length);
         buffer_free(&reply);
@@ -266,13 +282,27 @@ static void connection_on_socket(uv_poll_t *poll, int status, int events) {
     connection_serve(CONTAINER_OF(poll, Connection, poll), status < 0 ? UV_DISCONNECT : events);
 }
 
-/* A client that has not logged in, or not taken its last bytes, by now is treated as gone. */
 static void connection_on_time(uv_timer_t *timer) {
     Connection *connection = CONTAINER_OF(timer, Connection, timer);
     pthread_mutex_lock(&connection->lock);
-    bool is_late = connection->session == NULL;
+    bool is_late = connection->deadline != 0 && connection->deadline <= clock_nanoseconds();
+    const Error *reason = connection->deadline_reason;
+    connection->timer_deadline = 0;
+    if (is_late) {
+        connection->deadline = 0;
+    }
+    if (is_late && reason != NULL) {
+        connection_begin_closing(connection, reason);
+    }
     pthread_mutex_unlock(&connection->lock);
-    connection_serve(connection, is_late ? UV_DISCONNECT : 0);
+    connection_serve(connection, is_late && reason == NULL ? UV_DISCONNECT : 0);
+}
+
+static void connection_start_timer(Connection *connection) {
+    int64_t left = GREATER(connection->deadline - clock_nanoseconds(), 0);
+    connection->timer_deadline = connection->deadline;
+    uv_timer_start(&connection->timer, connection_on_time, (uint64_t)(left / NANOSECONDS_PER_MILLISECOND) + 1,
+                   0);
 }
 
 static void connection_serve(Connection *connection, int events) {
@@ -285,6 +315,9 @@ static void connection_serve(Connection *connection, int events) {
     bool hands_over = had_turn && connection->turn == TURN_CONVERSATION;
     int wanted = connection_wanted_events(connection);
     bool is_over = connection->turn == TURN_OVER;
+    if (connection_needs_timer(connection)) {
+        connection_start_timer(connection);
+    }
     pthread_mutex_unlock(&connection->lock);
 
     if (hands_over) {
@@ -295,10 +328,6 @@ static void connection_serve(Connection *connection, int events) {
         uv_timer_stop(&connection->timer);
         uv_close((uv_handle_t *)&connection->poll, connection_close_timer);
         return;
-    }
-    if (is_over && !connection->is_lingering) {
-        connection->is_lingering = true;
-        uv_timer_start(&connection->timer, connection_on_time, LINGER_MILLISECONDS, 0);
     }
     if (wanted != connection->polled_events) {
         connection->polled_events = wanted;
@@ -320,7 +349,6 @@ static void connection_on_arrival(LoopMember *member) {
         return;
     }
     member->attend = connection_on_post;
-    uv_timer_start(&connection->timer, connection_on_time, LOGIN_LIMIT_MILLISECONDS, 0);
     connection_serve(connection, UV_READABLE);
 }
 
@@ -337,14 +365,22 @@ void connection_open(Loop *loop, int socket, const Peer *peer) {
     connection->arena = arena;
     connection->loop = loop;
     connection->peer = *peer;
-    connection->peer.address = arena_copy_string(arena, peer->address);
+    connection->peer.host = arena_copy_string(arena, peer->host);
     connection->outbox =
         outbox_create(arena, peer->server->budget, (Waker){.wake = connection_post, .context = connection});
     connection->conversation = conversation_create(arena, connection, &connection->peer, connection->outbox);
     connection->member.attend = connection_on_arrival;
     connection->transport.socket = socket;
+    connection_set_deadline(connection, LOGIN_LIMIT_MILLISECONDS, NULL);
     pthread_mutex_init(&connection->lock, NULL);
     loop_add(loop, &connection->member);
+}
+
+void connection_terminate(Connection *connection, const Error *reason) {
+    pthread_mutex_lock(&connection->lock);
+    connection_begin_closing(connection, reason);
+    connection_post(connection);
+    pthread_mutex_unlock(&connection->lock);
 }
 
 /* A busy client sends its next request within microseconds of a reply, and waking the loop and then a
@@ -389,6 +425,7 @@ Next connection_next(Connection *connection, bool flushes, Message *message) {
     if (next == NEXT_MESSAGE) {
         connection->consumed_bytes += length;
         connection->has_started = true;
+        connection->deadline = connection->session == NULL ? connection->deadline : 0;
     } else if (next == NEXT_NOTHING) {
         connection_drop_consumed(connection);
         connection_set_turn(connection, TURN_LOOP);
@@ -410,12 +447,22 @@ const Error *connection_closing_reason(Connection *connection) {
 void connection_set_session(Connection *connection, Session *session) {
     pthread_mutex_lock(&connection->lock);
     connection->session = session;
+    connection->deadline = 0;
     pthread_mutex_unlock(&connection->lock);
 }
 
-void connection_end(Connection *connection, const Error *farewell) {
+void connection_limit_silence(Connection *connection, int64_t milliseconds, const Error *reason) {
     pthread_mutex_lock(&connection->lock);
-    connection_say_farewell(connection, farewell);
+    connection_set_deadline(connection, milliseconds, reason);
+    if (connection_needs_timer(connection)) {
+        connection_post(connection);
+    }
+    pthread_mutex_unlock(&connection->lock);
+}
+
+void connection_end(Connection *connection) {
+    pthread_mutex_lock(&connection->lock);
+    connection_say_farewell(connection, NULL);
     connection_post(connection);
     pthread_mutex_unlock(&connection->lock);
 }

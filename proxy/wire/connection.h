@@ -25,7 +25,9 @@ typedef struct Connection Connection;
 typedef struct Peer {
     Server *server;
     const Tls *tls;
-    const char *address;
+    CharsetCache *charsets;
+    const char *host; /* in digits */
+    uint16_t port;
     bool is_loopback;
     bool is_encrypted;
 } Peer;
@@ -33,12 +35,16 @@ typedef struct Peer {
 /* Takes over the socket, which must not block, and copies `peer`. Callable from any thread. */
 void connection_open(Loop *loop, int socket, const Peer *peer);
 
+/* Interrupts the session, and has the conversation end with `reason`, which must outlive that. Callable from
+ * any thread while the session is open. */
+void connection_terminate(Connection *connection, const Error *reason);
+
 /* The rest is for the conversation, in its turn. */
 
 typedef enum Next {
     NEXT_MESSAGE, /* it is valid until the next call */
     NEXT_NOTHING, /* the turn is over: touch nothing more */
-    NEXT_CLOSING, /* call connection_end with the closing reason */
+    NEXT_CLOSING, /* tell the client the closing reason, and call connection_end */
 } Next;
 
 /* Writes out what is in the outbox if `flushes`, or if there is no message. May wait a moment for one. */
@@ -48,5 +54,7 @@ const Error *connection_closing_reason(Connection *connection);
 /* Tells the connection whom to interrupt and resume, and lifts the limits that hold before a log-in.
  * Take the session back with NULL before closing it. */
 void connection_set_session(Connection *connection, Session *session);
-/* Sends `farewell`, unless it is NULL, as a fatal error. Touch nothing more. */
-void connection_end(Connection *connection, const Error *farewell);
+/* Terminates it unless the next message has come in that time. */
+void connection_limit_silence(Connection *connection, int64_t milliseconds, const Error *reason);
+/* Closes it once the outbox has been written out. Touch nothing more. */
+void connection_end(Connection *connection);

@@ -1,7 +1,6 @@
 #include "proxy/wire/conversation.h"
 
 #include "base/log.h"
-#include "proxy/wire/data_row.h"
 
 void conversation_send(Conversation *conversation) {
     message_end(conversation->reply);
@@ -13,18 +12,50 @@ void conversation_send_empty(Conversation *conversation, char type) {
     conversation_send(conversation);
 }
 
+void conversation_report(Conversation *conversation, const char *severity, const Error *report) {
+    message_report(conversation->reply, severity, report, conversation->text, conversation->charset);
+    conversation_send(conversation);
+}
+
+/* Any statement may change the client's character set, and so may a rollback. */
+static void conversation_follow_encoding(Conversation *conversation) {
+    static const Error missing = {.sqlstate = SQLSTATE_INTERNAL_ERROR,
+                                  .message = "could not load the client's encoding"};
+    const char *name = settings_get(session_settings(conversation->session), SETTING_CLIENT_ENCODING)->text;
+    if (strcmp(name, conversation->encoding) == 0) {
+        return;
+    }
+    const Charset *charset = charset_find(name, strlen(name));
+    Error error;
+    conversation->encoding = charset->name;
+    conversation->charset = NULL;
+    if (charset_has_table(charset) &&
+        (conversation->charset = charset_cache_get(conversation->peer->charsets, charset, &error)) == NULL) {
+        log_error("%s", error.message);
+        connection_terminate(conversation->connection, &missing);
+    }
+}
+
+/* A value that the client's character set cannot hold is left untold. */
+static void conversation_report_setting(Conversation *conversation, const char *name, const char *value) {
+    Error ignored;
+    message_begin(conversation->reply, 'S');
+    message_append_string(conversation->reply, name);
+    if (message_append_text(conversation->reply, value, conversation->charset, &ignored)) {
+        conversation_send(conversation);
+    }
+}
+
 /* Tells the client of the settings that have changed, or of all that it wants to know at the start. */
 static void conversation_report_settings(Conversation *conversation) {
+    conversation_follow_encoding(conversation);
     const Settings *settings = session_settings(conversation->session);
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         const char *value = settings_get(settings, id)->text;
         const char *known =
             conversation->reported == NULL ? NULL : settings_get(conversation->reported, id)->text;
         if (value != known && setting_info(id)->is_reported && (known == NULL || strcmp(value, known) != 0)) {
-            message_begin(conversation->reply, 'S');
-            message_append_string(conversation->reply, setting_info(id)->name);
-            message_append_string(conversation->reply, value);
-            conversation_send(conversation);
+            conversation_report_setting(conversation, setting_info(id)->name, value);
         }
     }
     if (conversation->reported == NULL) {
@@ -54,18 +85,23 @@ static void conversation_welcome(Conversation *conversation) {
 }
 
 static void conversation_end(Conversation *conversation, const Error *farewell) {
+    if (farewell != NULL) {
+        conversation->text = NULL;
+        conversation_report(conversation, "FATAL", farewell);
+    }
     connection_set_session(conversation->connection, NULL);
     arena_reset(conversation->arena);
     if (conversation->session != NULL) {
         session_close(conversation->session);
     }
-    connection_end(conversation->connection, farewell);
+    connection_end(conversation->connection);
 }
 
 /* The messages that need no file of their own. */
 
 static Progress handle_query(Conversation *conversation, Message *message, Error *error) {
-    conversation->text = message_take_string(message);
+    /* The message itself makes way for the data of a COPY. */
+    conversation->text = arena_copy_string(conversation->scratch, message_take_string(message));
     TRY(message_finish(message, error));
     return session_run_script(conversation->session, conversation->text, error);
 }
@@ -118,15 +154,20 @@ static const Request requests[UINT8_MAX + 1] = {
 /* Sends what follows a request. False if this thread has no more part in the conversation. */
 static bool conversation_conclude(Conversation *conversation, Progress progress, const Error *error) {
     TRY(progress != PROGRESS_WAITING);
+    conversation->copy_writer = NULL;
+    conversation->is_reading_copy = progress == PROGRESS_READING;
+    if (conversation->is_reading_copy) {
+        return true;
+    }
     bool ends_with_ready = requests[(uint8_t)conversation->request].ends_with_ready;
     if (progress == PROGRESS_FAILED && connection_closing_reason(conversation->connection) != NULL) {
         /* The farewell will say why, and closing the session will clear up. */
         return true;
     }
     if (progress == PROGRESS_FAILED) {
-        message_report(conversation->reply, "ERROR", error, conversation->text);
-        conversation_send(conversation);
+        conversation_report(conversation, "ERROR", error);
         session_abort(conversation->session);
+        conversation_follow_encoding(conversation);
         conversation->skips_to_sync = !ends_with_ready;
         conversation->must_flush = true;
     } else if (progress == PROGRESS_SUSPENDED) {
@@ -141,7 +182,8 @@ static bool conversation_conclude(Conversation *conversation, Progress progress,
 static bool conversation_log_in(Conversation *conversation, Message *message) {
     Error error;
     if (!login_advance(conversation, message, &error)) {
-        log_warning("refused %s: %s", conversation->peer->address, error.message);
+        log_warning("refused %s, port %u: %s", conversation->peer->host, conversation->peer->port,
+                    error.message);
         conversation_end(conversation, &error);
         return false;
     }
@@ -151,8 +193,19 @@ static bool conversation_log_in(Conversation *conversation, Message *message) {
     return true;
 }
 
-/* False if this thread has no more part in the conversation. */
+/* This and the next are false if this thread has no more part in the conversation. */
+static bool conversation_resume(Conversation *conversation) {
+    Error error;
+    return conversation_conclude(conversation, session_continue(conversation->session, &error), &error);
+}
+
 static bool conversation_handle(Conversation *conversation, Message *message) {
+    message->charset = conversation->charset;
+    message->arena = conversation->scratch;
+    if (conversation->is_reading_copy) {
+        conversation->copy_message = message;
+        return conversation_resume(conversation);
+    }
     Error error;
     const Request *request = &requests[(uint8_t)message->type];
     if (message->type == REQUEST_TERMINATE) {
@@ -182,39 +235,50 @@ void conversation_run(void *argument) {
     do {
         bool flushes = conversation->must_flush;
         conversation->must_flush = false;
-        arena_reset(conversation->scratch);
+        if (!conversation->is_reading_copy) {
+            arena_reset(conversation->scratch);
+        }
         next = connection_next(conversation->connection, flushes, &message);
     } while (next == NEXT_MESSAGE && conversation_handle(conversation, &message));
-    if (next == NEXT_CLOSING) {
+    if (next != NEXT_CLOSING) {
+        return;
+    }
+    conversation->copy_message = NULL;
+    if (!conversation->is_reading_copy || conversation_resume(conversation)) {
         conversation_end(conversation, connection_closing_reason(conversation->connection));
     }
 }
 
 static void conversation_continue(void *argument) {
-    Conversation *conversation = argument;
-    Error error;
-    if (conversation_conclude(conversation, session_continue(conversation->session, &error), &error)) {
-        conversation_run(conversation);
+    if (conversation_resume(argument)) {
+        conversation_run(argument);
     }
 }
 
 /* The session's receiver. */
 
-static Conversation *conversation_of(Receiver *receiver) {
-    return CONTAINER_OF(receiver, Conversation, receiver);
-}
-
-static void conversation_describe(Receiver *receiver, const ResultShape *shape) {
-    message_describe_rows(conversation_of(receiver)->reply, shape);
-    conversation_send(conversation_of(receiver));
+bool conversation_describe(Receiver *receiver, const ResultShape *shape, Error *error) {
+    Conversation *conversation = conversation_of(receiver);
+    TRY(message_describe_rows(conversation->reply, shape, conversation->charset, error));
+    conversation_send(conversation);
+    return true;
 }
 
 static Flow conversation_write(Receiver *receiver, const Rows *rows, Error *error) {
-    return data_rows_send(conversation_of(receiver)->outbox, rows, error);
+    const Conversation *conversation = conversation_of(receiver);
+    return rows->shape->copy != NULL
+               ? copy_writer_send(conversation->copy_writer, rows, error)
+               : data_rows_send(conversation->outbox, rows, conversation->charset, error);
 }
 
 static void conversation_complete(Receiver *receiver, const char *tag) {
     Conversation *conversation = conversation_of(receiver);
+    if (conversation->copy_writer != NULL) {
+        copy_writer_end(conversation->copy_writer);
+        conversation->copy_writer = NULL;
+        conversation_send_empty(conversation, 'c');
+    }
+    conversation_follow_encoding(conversation);
     message_begin(conversation->reply, tag == NULL ? 'I' : 'C');
     if (tag != NULL) {
         message_append_string(conversation->reply, tag);
@@ -223,9 +287,11 @@ static void conversation_complete(Receiver *receiver, const char *tag) {
 }
 
 static void conversation_notice(Receiver *receiver, const char *severity, const Error *notice) {
-    Conversation *conversation = conversation_of(receiver);
-    message_report(conversation->reply, severity, notice, conversation->text);
-    conversation_send(conversation);
+    conversation_report(conversation_of(receiver), severity, notice);
+}
+
+static void conversation_terminate(Receiver *receiver, const Error *reason) {
+    connection_terminate(conversation_of(receiver)->connection, reason);
 }
 
 static void conversation_wake(Receiver *receiver) {
@@ -237,16 +303,20 @@ Conversation *conversation_create(Arena *owner, Connection *connection, const Pe
     Conversation *conversation = NEW(owner, Conversation);
     *conversation = (Conversation){
         .receiver = {.describe = conversation_describe,
+                     .begin_copy = copy_begin_exchange,
+                     .read_copy = copy_read_message,
                      .write = conversation_write,
                      .complete = conversation_complete,
                      .notice = conversation_notice,
-                     .wake = conversation_wake},
+                     .wake = conversation_wake,
+                     .terminate = conversation_terminate},
         .connection = connection,
         .peer = peer,
         .outbox = outbox,
         .reply = buffer_create(owner),
         .scratch = arena_create_child(owner),
         .arena = arena_create_child(owner),
+        .encoding = "UTF8",
     };
     return conversation;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "proxy/wire/connection.h"
+#include "proxy/wire/data_row.h"
 
 typedef struct Login Login;
 
@@ -13,17 +14,23 @@ typedef struct Conversation {
     const Peer *peer;
     Outbox *outbox;
     Buffer *reply;  /* the message being made */
-    Arena *scratch; /* lasts for one message */
+    Arena *scratch; /* lasts for one request, and the data of its COPY */
 
     Arena *arena; /* holds the log-in, and after it what must go before the session does */
     Login *login;
-    Session *session;   /* NULL until the log-in has succeeded */
-    Settings *reported; /* as the client knows them */
+    Session *session;            /* NULL until the log-in has succeeded */
+    Settings *reported;          /* as the client knows them */
+    const char *encoding;        /* the name of the client's character set */
+    const CharsetTable *charset; /* NULL if its text needs no conversion */
 
     char request;     /* the type of the message in hand */
     const char *text; /* the SQL that its error's position would refer to, or NULL */
     bool skips_to_sync;
     bool must_flush;
+
+    CopyWriter *copy_writer; /* during a COPY TO */
+    bool is_reading_copy;    /* the session has given PROGRESS_READING */
+    Message *copy_message;   /* for it to read; NULL if the connection is closing */
 } Conversation;
 
 Conversation *conversation_create(Arena *owner, Connection *connection, const Peer *peer, Outbox *outbox);
@@ -32,13 +39,23 @@ void conversation_run(void *argument);
 
 /* For the files that handle messages. */
 
+static inline Conversation *conversation_of(Receiver *receiver) {
+    return CONTAINER_OF(receiver, Conversation, receiver);
+}
+
 /* Ends `reply` and sends it. */
 void conversation_send(Conversation *conversation);
 void conversation_send_empty(Conversation *conversation, char type);
+void conversation_report(Conversation *conversation, const char *severity, const Error *report);
+MUST_USE bool conversation_describe(Receiver *receiver, const ResultShape *shape, Error *error);
 
 /* Each handles one message, of the type that it is named for. */
 typedef Progress MessageHandler(Conversation *conversation, Message *message, Error *error);
 MUST_USE MessageHandler extended_parse, extended_bind, extended_describe, extended_execute, extended_close;
+
+/* The receiver's methods for COPY. */
+MUST_USE bool copy_begin_exchange(Receiver *receiver, const ResultShape *shape, Error *error);
+MUST_USE bool copy_read_message(Receiver *receiver, CopyChunk *chunk, Error *error);
 
 /* Handles each message up to the one that opens the session, and says that the log-in has succeeded.
  * Any failure ends the connection. */

@@ -1,244 +1,204 @@
-/* Rows are encoded in two passes. The first runs one typed loop per column, and leaves for each row a
- * cell: a StringView of the bytes to send. A column of text already is an array of those. The second
- * lays the cells out row by row. Most values fit inside their view, which is then a length and twelve
- * bytes, just as on the wire, so it costs a fixed-size copy whatever their type or length. */
 #include "proxy/wire/data_row.h"
 
-#include "engine/types/calendar.h"
+#include <pthread.h>
+
+#include "proxy/copy/format.h"
+#include "proxy/wire/cells.h"
 #include "proxy/wire/message.h"
 
 enum {
     ROW_HEADER_BYTES = MESSAGE_HEADER_BYTES + sizeof(uint16_t),
-    WORD_DIGITS = 8,
-    WORD_DIGITS_LIMIT = 100000000,
+    DATA_ROW = 'D',
+    COPY_DATA = 'd',
 };
-#define ROW_LIMIT_BYTES GIBIBYTE
-#define ASCII_ZEROS UINT64_C(0x3030303030303030)
 
-typedef struct Cells {
-    const StringView *views;
-    size_t row_mask; /* zero if every row has the first view */
-} Cells;
-
-/* What the loops over one column share. */
-typedef struct Encoder {
-    bool is_binary;
-    const Environment *environment;
-    Arena *scratch;
-    Buffer *staging;
-} Encoder;
-
-/* `bytes` holds the first byte in its lowest bits. */
-static inline StringView cell_from_bytes(UInt128 bytes, unsigned length) {
-    return (StringView){.words = {length | (uint64_t)bytes << 32, (uint64_t)(bytes >> 32)}};
-}
-
-static StringView cell_from_writer(const Encoder *encoder, const Vector *vector, size_t row) {
-    Buffer *staging = encoder->staging;
-    staging->length = 0;
-    (encoder->is_binary ? vector_write_binary : vector_write_text)(vector, row, encoder->environment,
-                                                                   staging);
-    return string_view_copy(encoder->scratch, staging->data, staging->length);
-}
-
-/* A digit to a byte, the most significant lowest. Each step splits every lane of the word in two at once,
- * with a multiplication in place of the division by 100 and then by 10. */
-static inline uint64_t spread_digits(uint32_t number) {
-    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x0000007F0000007F);
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000F000F000F000F);
-    return tens | (twos - 10 * tens) << 8;
-}
-
-/* The number has at most WORD_DIGITS digits, and more than `scale` of those are written. */
-static ALWAYS_INLINE StringView cell_from_decimal(int64_t number, unsigned scale) {
-    uint64_t digits = spread_digits((uint32_t)(number < 0 ? -number : number));
-    unsigned whole_bits = 8 * (WORD_DIGITS - scale);
-    unsigned leading_zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << (whole_bits - 8)) / 8;
-    unsigned length = WORD_DIGITS - leading_zeros;
-    digits |= ASCII_ZEROS;
-    UInt128 text = digits;
-    if (scale > 0) {
-        uint64_t whole = digits & ((UINT64_C(1) << whole_bits) - 1);
-        text = whole | (UInt128)(digits >> whole_bits << 8 | '.') << whole_bits;
-        length++;
-    }
-    text >>= 8 * leading_zeros;
-    return number < 0 ? cell_from_bytes(text << 8 | '-', length + 1) : cell_from_bytes(text, length);
-}
-
-static ALWAYS_INLINE void encode_decimals(const Encoder *encoder, const Vector *vector, unsigned scale,
-                                          Selection valid, StringView *cells) {
-    const int64_t *numbers = vector_resize(vector, LAYOUT_INT64, valid, encoder->scratch).data;
-    FOR_EACH_LIVE_ROW(valid, row, {
-        bool is_short = numbers[row] > -WORD_DIGITS_LIMIT && numbers[row] < WORD_DIGITS_LIMIT;
-        cells[row] =
-            is_short ? cell_from_decimal(numbers[row], scale) : cell_from_writer(encoder, vector, row);
-    });
-}
-
-static inline StringView cell_from_date(CalendarDate date) {
-    uint64_t digits =
-        spread_digits((uint32_t)(date.year * 10000 + date.month * 100 + date.day)) | ASCII_ZEROS;
-    uint64_t year_and_month = (uint32_t)digits | (uint64_t)'-' << 32 | (digits >> 32 & 0xFFFF) << 40;
-    return cell_from_bytes(year_and_month | (uint64_t)'-' << 56 | (UInt128)(digits >> 48) << 64,
-                           sizeof "YYYY-MM-DD" - 1);
-}
-
-static void encode_dates(const Encoder *encoder, const Vector *vector, Selection valid, StringView *cells) {
-    const int32_t *days = vector_resize(vector, LAYOUT_INT32, valid, encoder->scratch).data;
-    const int64_t first = calendar_to_days((CalendarDate){.year = 1, .month = 1, .day = 1});
-    const int64_t last = calendar_to_days((CalendarDate){.year = 9999, .month = 12, .day = 31});
-    FOR_EACH_LIVE_ROW(valid, row, {
-        cells[row] = days[row] >= first && days[row] <= last ? cell_from_date(calendar_from_days(days[row]))
-                                                             : cell_from_writer(encoder, vector, row);
-    });
-}
-
-static void encode_big_endian(const Encoder *encoder, const Vector *vector, unsigned length, Selection valid,
-                              StringView *cells) {
-    const uint64_t *numbers = vector_resize(vector, LAYOUT_INT64, valid, encoder->scratch).data;
-    FOR_EACH_LIVE_ROW(valid, row,
-                      cells[row] =
-                          cell_from_bytes(__builtin_bswap64(numbers[row]) >> (64 - 8 * length), length));
-}
-
-static bool is_sent_as_stored(const Encoder *encoder, const Vector *vector) {
-    TypeId id = vector->type.id;
-    return type_info(id)->category == 'S' || (id == TYPE_BYTEA && encoder->is_binary);
-}
-
-static void encode_values(const Encoder *encoder, const Vector *vector, Selection valid, StringView *cells) {
-    TypeId id = vector->type.id;
-    int16_t length = type_info(id)->length;
-    bool is_text = !encoder->is_binary;
-    bool fits_word = layout_is_integer(vector->layout) && layout_for_bounds(vector->bounds) <= LAYOUT_INT64;
-    if (is_sent_as_stored(encoder, vector)) {
-        FOR_EACH_LIVE_ROW(valid, row, cells[row] = ((const StringView *)vector->data)[row]);
-    } else if (fits_word && encoder->is_binary && length > 0 && length <= (int16_t)sizeof(int64_t)) {
-        encode_big_endian(encoder, vector, (unsigned)length, valid, cells);
-    } else if (fits_word && is_text && type_is_integer(id)) {
-        encode_decimals(encoder, vector, 0, valid, cells);
-    } else if (fits_word && is_text && id == TYPE_NUMERIC && vector->type.scale < WORD_DIGITS) {
-        encode_decimals(encoder, vector, (unsigned)vector->type.scale, valid, cells);
-    } else if (is_text && id == TYPE_DATE && vector->layout <= LAYOUT_INT32) {
-        encode_dates(encoder, vector, valid, cells);
-    } else {
-        FOR_EACH_LIVE_ROW(valid, row, cells[row] = cell_from_writer(encoder, vector, row));
-    }
-}
-
-/* Cells in which the nulls are done. `valid` gets the rows that are left to do. */
-static StringView *cells_create(const Vector *vector, Selection live, Arena *scratch, Selection *valid) {
-    StringView *cells = NEW_RAW_ARRAY(scratch, StringView, live.extent);
-    *valid = vector_valid_rows(vector, live, scratch);
-    if (valid->count < live.count) {
-        FOR_EACH_LIVE_ROW(live, row, cells[row] = cell_from_bytes(0, (unsigned)NULL_VALUE_LENGTH));
-    }
-    return cells;
-}
-
-static const StringView *encode_flat(const Encoder *encoder, const Vector *vector, Selection live) {
-    if (vector->validity == NULL && is_sent_as_stored(encoder, vector)) {
-        return vector->data;
-    }
-    Selection valid;
-    StringView *cells = cells_create(vector, live, encoder->scratch, &valid);
-    if (valid.count > 0) {
-        encode_values(encoder, vector, valid, cells);
-    }
-    return cells;
-}
-
-static const StringView *encode_dictionary(const Encoder *encoder, const Vector *vector, Selection live) {
-    const Dictionary *dictionary = vector->dictionary;
-    Vector values = dictionary->values;
-    values.type = vector->type;
-    const StringView *entries = encode_flat(encoder, &values, selection_all(dictionary->size));
-    const uint32_t *codes = vector->data;
-    Selection valid;
-    StringView *cells = cells_create(vector, live, encoder->scratch, &valid);
-    FOR_EACH_LIVE_ROW(valid, row, cells[row] = entries[codes[row]]);
-    return cells;
-}
-
-static Cells encode_column(const Encoder *encoder, const Vector *column, Selection live) {
-    if (column->form == FORM_DICTIONARY && column->dictionary->size < live.count) {
-        return (Cells){.views = encode_dictionary(encoder, column, live), .row_mask = SIZE_MAX};
-    }
-    Vector vector = vector_decode(column, live, encoder->scratch);
-    bool is_constant = vector.form == FORM_CONSTANT;
-    vector.form = FORM_FLAT;
-    return (Cells){.views = encode_flat(encoder, &vector, is_constant ? selection_all(1) : live),
-                   .row_mask = is_constant ? 0 : SIZE_MAX};
-}
-
-/* The second pass. */
-
+/* Cells, and how to lay them out. */
 typedef struct Assembly {
-    const Cells *columns;
-    size_t column_count;
-    Selection live;
+    Grid grid;
+    char type;
+    char delimiter;       /* zero if each cell follows its length */
+    bool has_copy_header; /* inside the first message */
 } Assembly;
 
-static inline size_t cell_bytes(const StringView *cell) {
-    return sizeof cell->length + (size_t)GREATER((int32_t)cell->length, 0);
+/* Fixed-size moves are inlined, and two that overlap cover most strings. */
+static ALWAYS_INLINE void move_long_cell(char *place, const char *bytes, size_t length) {
+    if (length <= 16) {
+        memcpy(place, bytes, 8);
+        memcpy(place + length - 8, bytes + length - 8, 8);
+    } else if (length <= 32) {
+        memcpy(place, bytes, 16);
+        memcpy(place + length - 16, bytes + length - 16, 16);
+    } else if (length <= 64) {
+        memcpy(place, bytes, 32);
+        memcpy(place + length - 32, bytes + length - 32, 32);
+    } else {
+        memcpy(place, bytes, length);
+    }
 }
 
-static inline char *assemble_row(const Cells *columns, size_t column_count, size_t row, char *start) {
+static inline void store_header(char *start, char type, const char *end) {
+    start[0] = type;
+    store_big32(start + 1, (uint32_t)(end - start - 1));
+}
+
+/* A DataRow's body is also a row of COPY's binary format. */
+static ALWAYS_INLINE char *assemble_counted(const Grid *grid, char type, size_t row, char *start) {
     char *place = start + ROW_HEADER_BYTES;
-    for (size_t index = 0; index < column_count; index++) {
-        const StringView cell = columns[index].views[row & columns[index].row_mask];
-        memcpy(place, &cell, sizeof cell);
-        store_big32(place, cell.length);
-        if ((int32_t)cell.length > STRING_INLINE_BYTES) {
-            memcpy(place + sizeof cell.length, cell.pointer, cell.length);
+    for (size_t index = 0; index < grid->column_count; index++) {
+        const StringView *cell = &grid->columns[index].views[row & grid->columns[index].row_mask];
+        const int32_t length = (int32_t)cell->length;
+        memcpy(place, cell, sizeof *cell);
+        store_big32(place, (uint32_t)length);
+        place += sizeof length;
+        if (length > STRING_INLINE_BYTES) {
+            move_long_cell(place, cell->pointer, (size_t)length);
         }
-        place += cell_bytes(&cell);
+        place += GREATER(length, 0);
     }
-    start[0] = 'D';
-    store_big32(start + 1, (uint32_t)(place - start - 1));
-    store_big16(start + MESSAGE_HEADER_BYTES, (uint16_t)column_count);
+    store_header(start, type, place);
+    store_big16(start + MESSAGE_HEADER_BYTES, (uint16_t)grid->column_count);
     return place;
 }
 
-static void assemble_rows(void *context, char *place) {
-    const Assembly assembly = *(const Assembly *)context;
-    FOR_EACH_LIVE_ROW(assembly.live, row,
-                      place = assemble_row(assembly.columns, assembly.column_count, row, place));
-}
-
-static size_t assembly_bytes(const Assembly *assembly, Selection live) {
-    size_t total = (size_t)live.count * ROW_HEADER_BYTES;
-    for (size_t index = 0; index < assembly->column_count; index++) {
-        const Cells cells = assembly->columns[index];
-        FOR_EACH_LIVE_ROW(live, row, total += cell_bytes(&cells.views[row & cells.row_mask]));
-    }
-    return total;
-}
-
-static bool assembly_check_rows(const Assembly *assembly, Arena *scratch, Error *error) {
-    for (size_t at = 0; at < assembly->live.count; at++) {
-        if (assembly_bytes(assembly, selection_slice(assembly->live, at, 1, scratch)) >= ROW_LIMIT_BYTES) {
-            FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a row of the result is larger than 1 GB");
+static ALWAYS_INLINE char *assemble_delimited(const Grid *grid, char delimiter, size_t row, char *start) {
+    char *place = start + MESSAGE_HEADER_BYTES;
+    for (size_t index = 0; index < grid->column_count; index++) {
+        const StringView *cell = &grid->columns[index].views[row & grid->columns[index].row_mask];
+        const size_t length = cell->length;
+        if (length > STRING_INLINE_BYTES) {
+            move_long_cell(place, cell->pointer, length);
+        } else {
+            memcpy(place, cell->inline_bytes, STRING_INLINE_BYTES);
         }
+        place += length;
+        *place++ = delimiter;
     }
+    place += grid->column_count == 0;
+    place[-1] = '\n';
+    store_header(start, COPY_DATA, place);
+    return place;
+}
+
+/* The message that was made COPY_HEADER_BYTES after `start` grows to begin there. */
+static void insert_copy_header(char *start) {
+    start[0] = COPY_DATA;
+    store_big32(start + 1, load_big32(start + COPY_HEADER_BYTES + 1) + COPY_HEADER_BYTES);
+    memset(start + MESSAGE_HEADER_BYTES, 0, COPY_HEADER_BYTES);
+    memcpy(start + MESSAGE_HEADER_BYTES, COPY_SIGNATURE, COPY_SIGNATURE_BYTES);
+}
+
+static void assemble_rows(void *context, char *start) {
+    const Assembly assembly = *(const Assembly *)context;
+    const Grid *grid = &assembly.grid;
+    char *place = start + (assembly.has_copy_header ? COPY_HEADER_BYTES : 0);
+    if (assembly.delimiter != '\0') {
+        FOR_EACH_LIVE_ROW(grid->live, row, place = assemble_delimited(grid, assembly.delimiter, row, place));
+    } else {
+        FOR_EACH_LIVE_ROW(grid->live, row, place = assemble_counted(grid, assembly.type, row, place));
+    }
+    if (assembly.has_copy_header) {
+        insert_copy_header(start);
+    }
+}
+
+static Flow assembly_send(Assembly *assembly, Outbox *outbox, Arena *scratch, Error *error) {
+    size_t column_count = assembly->grid.column_count;
+    size_t row_overhead = assembly->delimiter != '\0' ? MESSAGE_HEADER_BYTES + GREATER(column_count, 1)
+                                                      : ROW_HEADER_BYTES + column_count * sizeof(int32_t);
+    size_t length = grid_measure(&assembly->grid, row_overhead, scratch, error);
+    TRY(length > 0 && outbox_fill(outbox, length + (assembly->has_copy_header ? COPY_HEADER_BYTES : 0),
+                                  assemble_rows, assembly, error));
+    return outbox_is_full(outbox) ? FLOW_PAUSE : FLOW_MORE;
+}
+
+static CellStyle style_of_field(const ResultShape *shape, size_t index, const CharsetTable *charset) {
+    const CopyFormat *copy = shape->copy;
+    if (copy == NULL) {
+        return (CellStyle){.is_binary = shape->fields.items[index].is_binary, .charset = charset};
+    }
+    return (CellStyle){.is_binary = copy->is_binary,
+                       .charset = charset,
+                       .delimited = copy->is_binary ? NULL : &copy->text,
+                       .forces_quotes = copy->forced[COPY_FORCE_QUOTE][index],
+                       .is_alone = shape->fields.count == 1};
+}
+
+static bool grid_encode(const Rows *rows, const CharsetTable *charset, Grid *grid, Error *error) {
+    size_t count = rows->shape->fields.count;
+    Cells *columns = NEW_RAW_ARRAY(rows->scratch, Cells, count);
+    for (size_t index = 0; index < count; index++) {
+        TRY(cells_encode(rows, index, style_of_field(rows->shape, index, charset), &columns[index], error));
+    }
+    *grid = (Grid){.columns = columns, .column_count = count, .live = rows->live};
     return true;
 }
 
-Flow data_rows_send(Outbox *outbox, const Rows *rows, Error *error) {
-    size_t column_count = rows->shape->fields.count;
-    Cells *columns = NEW_RAW_ARRAY(rows->scratch, Cells, column_count);
-    Encoder encoder = {
-        .environment = rows->environment, .scratch = rows->scratch, .staging = buffer_create(rows->scratch)};
-    for (size_t index = 0; index < column_count; index++) {
-        encoder.is_binary = rows->shape->fields.items[index].is_binary;
-        columns[index] = encode_column(&encoder, &rows->columns[index], rows->live);
+Flow data_rows_send(Outbox *outbox, const Rows *rows, const CharsetTable *charset, Error *error) {
+    Assembly assembly = {.type = DATA_ROW};
+    TRY(grid_encode(rows, charset, &assembly.grid, error));
+    return assembly_send(&assembly, outbox, rows->scratch, error);
+}
+
+/* COPY TO. */
+
+struct CopyWriter {
+    Outbox *outbox;
+    const CopyFormat *format;
+    pthread_mutex_t lock; /* held by whoever sends the header, so that no other rows overtake it */
+    bool owes_header;
+};
+
+static bool copy_writer_send_names(CopyWriter *writer, const ResultShape *shape, Arena *arena, Error *error) {
+    CopyFormat format = *writer->format;
+    format.forced[COPY_FORCE_QUOTE] = NEW_ARRAY(arena, bool, shape->fields.count);
+    ResultShape line = {.fields = shape->fields, .copy = &format};
+    Vector *columns = NEW_ARRAY(arena, Vector, shape->fields.count);
+    for (size_t index = 0; index < shape->fields.count; index++) {
+        const char *name = shape->fields.items[index].name;
+        Value value = value_string(string_view_copy(arena, name, strlen(name)));
+        columns[index] = vector_constant(type_plain(TYPE_TEXT), &value, arena);
     }
-    Assembly assembly = {.columns = columns, .column_count = column_count, .live = rows->live};
-    size_t length = assembly_bytes(&assembly, rows->live);
-    TRY(length < ROW_LIMIT_BYTES || assembly_check_rows(&assembly, rows->scratch, error));
-    TRY(outbox_fill(outbox, length, assemble_rows, &assembly, error));
-    return outbox_is_full(outbox) ? FLOW_PAUSE : FLOW_MORE;
+    Rows rows = {.shape = &line, .columns = columns, .live = selection_all(1), .scratch = arena};
+    return copy_writer_send(writer, &rows, error) != FLOW_FAILED;
+}
+
+CopyWriter *copy_writer_begin(Outbox *outbox, const ResultShape *shape, Arena *arena, Error *error) {
+    CopyWriter *writer = NEW(arena, CopyWriter);
+    *writer = (CopyWriter){.outbox = outbox,
+                           .format = shape->copy,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .owes_header = shape->copy->is_binary};
+    TRY(shape->copy->header == COPY_HEADER_NONE || copy_writer_send_names(writer, shape, arena, error));
+    return writer;
+}
+
+Flow copy_writer_send(CopyWriter *writer, const Rows *rows, Error *error) {
+    const CopyFormat *format = writer->format;
+    Assembly assembly = {.type = COPY_DATA,
+                         .delimiter = (char)(format->is_binary ? '\0' : format->text.delimiter)};
+    TRY(grid_encode(rows, format->charset, &assembly.grid, error));
+    pthread_mutex_lock(&writer->lock);
+    if (!writer->owes_header) {
+        pthread_mutex_unlock(&writer->lock);
+        return assembly_send(&assembly, writer->outbox, rows->scratch, error);
+    }
+    assembly.has_copy_header = true;
+    Flow flow = assembly_send(&assembly, writer->outbox, rows->scratch, error);
+    writer->owes_header = flow == FLOW_FAILED;
+    pthread_mutex_unlock(&writer->lock);
+    return flow;
+}
+
+void copy_writer_end(CopyWriter *writer) {
+    if (!writer->format->is_binary) {
+        return;
+    }
+    char bytes[COPY_HEADER_BYTES + ROW_HEADER_BYTES];
+    char *trailer = bytes + (writer->owes_header ? COPY_HEADER_BYTES : 0);
+    store_header(trailer, COPY_DATA, trailer + ROW_HEADER_BYTES);
+    store_big16(trailer + MESSAGE_HEADER_BYTES, (uint16_t)COPY_TRAILER);
+    if (writer->owes_header) {
+        insert_copy_header(bytes);
+    }
+    outbox_add(writer->outbox, bytes, (size_t)(trailer + ROW_HEADER_BYTES - bytes));
 }

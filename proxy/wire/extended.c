@@ -1,6 +1,7 @@
 /* The messages of the extended query protocol: Parse, Bind, Describe, Execute and Close. */
 #include "proxy/session/portal.h"
 #include "proxy/wire/conversation.h"
+#include "proxy/wire/transcode.h"
 
 enum {
     FORMAT_TEXT = 0,
@@ -100,6 +101,18 @@ static bool bind_check_counts(const BindMessage *bind, const Prepared *prepared,
     return true;
 }
 
+static bool argument_decode(Conversation *conversation, TypeId type, Argument *argument, Error *error) {
+    if (conversation->charset == NULL || argument->bytes == NULL) {
+        return true;
+    }
+    Buffer *decoded = buffer_create(conversation->scratch);
+    TRY(transcode_binary(charset_decode, conversation->charset, argument->is_binary ? type : TYPE_TEXT,
+                         argument->bytes, argument->length, decoded, error));
+    argument->bytes = buffer_string(decoded);
+    argument->length = decoded->length;
+    return true;
+}
+
 Progress extended_bind(Conversation *conversation, Message *message, Error *error) {
     BindMessage bind;
     TRY(bind_read(message, conversation->scratch, &bind, error));
@@ -108,6 +121,7 @@ Progress extended_bind(Conversation *conversation, Message *message, Error *erro
 
     for (size_t index = 0; index < bind.argument_count; index++) {
         TRY(formats_get(bind.argument_formats, index, &bind.arguments[index].is_binary, error));
+        TRY(argument_decode(conversation, prepared->parameters.items[index], &bind.arguments[index], error));
     }
     bool *binary_fields = NEW_ARRAY(conversation->scratch, bool, prepared->shape.fields.count);
     for (size_t index = 0; index < prepared->shape.fields.count; index++) {
@@ -143,17 +157,20 @@ Progress extended_describe(Conversation *conversation, Message *message, Error *
     char target = 0;
     const char *name = NULL;
     TRY(target_read(message, "DESCRIBE", &target, &name, error));
-    if (target == TARGET_STATEMENT) {
-        const Prepared *prepared = session_find_prepared(conversation->session, name, error);
-        TRY(prepared);
-        describe_parameters(conversation, prepared->parameters);
-        message_describe_rows(conversation->reply, &prepared->shape);
-    } else {
-        const Portal *portal = session_find_portal(conversation->session, name, error);
-        TRY(portal);
-        message_describe_rows(conversation->reply, portal_shape(portal));
+    const Prepared *prepared = NULL;
+    const Portal *portal = NULL;
+    TRY(target == TARGET_STATEMENT
+            ? (prepared = session_find_prepared(conversation->session, name, error)) != NULL
+            : (portal = session_find_portal(conversation->session, name, error)) != NULL);
+    const ResultShape *shape = prepared != NULL ? &prepared->shape : portal_shape(portal);
+    if (shape->has_rows && session_transaction_status(conversation->session) == TRANSACTION_STATUS_FAILED) {
+        FAIL(error, SQLSTATE_IN_FAILED_SQL_TRANSACTION,
+             "current transaction is aborted, commands ignored until end of transaction block");
     }
-    conversation_send(conversation);
+    if (prepared != NULL) {
+        describe_parameters(conversation, prepared->parameters);
+    }
+    TRY(conversation_describe(&conversation->receiver, shape, error));
     return PROGRESS_DONE;
 }
 

@@ -21,6 +21,7 @@ enum {
 typedef struct Listener {
     Server *server;
     const Tls *tls;
+    CharsetCache *charsets;
     int socket;
     int signals; /* readable once it is time to stop */
     Loop **loops;
@@ -39,13 +40,16 @@ static int set_option(int socket, int level, int name, int value) {
     return setsockopt(socket, level, name, &value, sizeof value);
 }
 
-/* "127.0.0.1:5544" or "[::1]:5544" */
-static const char *format_address(const struct sockaddr_storage *address, Arena *arena) {
+static const char *address_host(const struct sockaddr_storage *address, Arena *arena) {
     char host[NI_MAXHOST] = "";
-    char port[NI_MAXSERV] = "";
-    getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    return arena_format(arena, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+    getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, NULL, 0,
+                NI_NUMERICHOST);
+    return arena_copy_string(arena, host);
+}
+
+static uint16_t address_port(const struct sockaddr_storage *address) {
+    return ntohs(address->ss_family == AF_INET6 ? ((const struct sockaddr_in6 *)address)->sin6_port
+                                                : ((const struct sockaddr_in *)address)->sin_port);
 }
 
 static bool listener_bind(Listener *listener, const char *host, uint16_t port, Arena *arena, Error *error) {
@@ -105,7 +109,9 @@ static bool listener_accept(Listener *listener, Arena *scratch) {
     }
     Peer peer = {.server = listener->server,
                  .tls = listener->tls,
-                 .address = format_address(&address, scratch),
+                 .charsets = listener->charsets,
+                 .host = address_host(&address, scratch),
+                 .port = address_port(&address),
                  .is_loopback = address_is_loopback(&address)};
     connection_open(listener->loops[listener->accepted_count++ % listener->server->thread_count], socket,
                     &peer);
@@ -127,6 +133,7 @@ static void listener_accept_until_signal(Listener *listener, Arena *scratch) {
 static bool listener_serve(Server *server, const char *host, uint16_t port, Arena *arena, Error *error) {
     Listener *listener = NEW(arena, Listener);
     listener->server = server;
+    listener->charsets = charset_cache_create(arena);
     TRY(listener_catch_signals(listener, arena, error));
     TRY(listener->tls = tls_open(server->data_directory, arena, error));
     listener->loops = NEW_ARRAY(arena, Loop *, server->thread_count);
@@ -141,7 +148,8 @@ static bool listener_serve(Server *server, const char *host, uint16_t port, Aren
     if (access(password_path, F_OK) == 0) {
         log_info("the first password of user %s is in %s", DEFAULT_USER, password_path);
     }
-    log_info("listening on %s", format_address(&address, arena));
+    log_info(address.ss_family == AF_INET6 ? "listening on [%s]:%u" : "listening on %s:%u",
+             address_host(&address, arena), address_port(&address));
 
     listener_accept_until_signal(listener, arena_create_child(arena));
     log_info("stopping");

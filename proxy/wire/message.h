@@ -2,6 +2,7 @@
  * byte, a big-endian length that counts itself, and a body; only a connection's first has no type. */
 #pragma once
 
+#include "base/charset.h"
 #include "base/endian.h"
 #include "base/error.h"
 #include "proxy/session/receiver.h"
@@ -22,6 +23,8 @@ typedef struct Message {
     size_t length;
     const char *fault;
     const char *invalid_text;
+    const CharsetTable *charset; /* that its strings are in; NULL for UTF-8 */
+    Arena *arena;                /* for those that are converted */
 } Message;
 
 char message_take_byte(Message *message);
@@ -37,13 +40,19 @@ MUST_USE bool message_finish(const Message *message, Error *error);
 /* Makes `output` an empty message, to which the body is then appended. */
 void message_begin(Buffer *output, char type);
 void message_append_string(Buffer *output, const char *text);
+/* The same, in the client's character set. */
+MUST_USE bool message_append_text(Buffer *output, const char *text, const CharsetTable *charset,
+                                  Error *error);
 /* Fills in the length. */
 void message_end(Buffer *output);
 
 /* These make `output` one message, not yet ended. */
 
-/* An ErrorResponse for the severities "ERROR" and "FATAL", and otherwise a NoticeResponse. `text` is
- * the one that the error's position refers to, or NULL. */
-void message_report(Buffer *output, const char *severity, const Error *error, const char *text);
+/* An ErrorResponse for the severities "ERROR" and "FATAL", and otherwise a NoticeResponse. `text` is the one
+ * that the error's position refers to, or NULL. If `charset` lacks a character of it, that is reported
+ * instead. */
+void message_report(Buffer *output, const char *severity, const Error *error, const char *text,
+                    const CharsetTable *charset);
 /* A RowDescription, or NoData. */
-void message_describe_rows(Buffer *output, const ResultShape *shape);
+MUST_USE bool message_describe_rows(Buffer *output, const ResultShape *shape, const CharsetTable *charset,
+                                    Error *error);

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+import select
 import socket
 import struct
 
@@ -61,12 +62,17 @@ def close(target, name=""):
     return message("C", target.encode() + string(name))
 
 
+def copy_data(*chunks):
+    return b"".join(message("d", chunk) for chunk in chunks)
+
+
+COPY_DONE = message("c")
 SYNC = message("S")
 FLUSH = message("H")
 
 
 def report_fields(body):
-    return {chr(field[0]): field[1:].decode() for field in body.split(b"\0") if field}
+    return {chr(field[0]): field[1:].decode(errors="surrogateescape") for field in body.split(b"\0") if field}
 
 
 def row_fields(body):
@@ -79,18 +85,20 @@ def row_fields(body):
     return fields
 
 
-def summarize(kind, body):
-    """What two servers that behave alike have in common."""
+def summarize(kind, body, wording=""):
+    """What two servers that behave alike have in common, with the `wording` fields of errors."""
     if kind in "EN":
         fields = report_fields(body)
-        return kind, fields["S"], fields["C"], fields.get("P")
+        return kind, fields["S"], fields["C"], *map(fields.get, "P" + wording)
     return kind, row_fields(body) if kind == "T" else body
 
 
 class RawClient:
-    def __init__(self, endpoint):
+    def __init__(self, endpoint, wording=""):
+        self.wording = wording
         self.endpoint = endpoint
         self.socket = socket.create_connection((endpoint.host, endpoint.port), timeout=60)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.input = self.socket.makefile("rb")
         self.parameters = {}
         self.key = None
@@ -108,6 +116,9 @@ class RawClient:
     def send(self, *messages):
         self.socket.sendall(b"".join(messages))
 
+    def has_input(self):
+        return bool(select.select([self.socket], [], [], 0)[0])
+
     def receive(self):
         """The type and body of the next message, or None once the server has closed the connection."""
         try:
@@ -120,7 +131,7 @@ class RawClient:
         """Summaries of the replies up to one of the given type, or up to the end of the connection."""
         replies = []
         while (not replies or replies[-1][0] != last) and (reply := self.receive()):
-            replies.append(summarize(*reply))
+            replies.append(summarize(*reply, self.wording))
         return replies
 
     def exchange(self, *messages):

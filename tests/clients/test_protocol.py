@@ -406,7 +406,6 @@ def test_an_impossible_length_ends_the_connection(module_headgate, length):
         "BEGIN ISOLATION LEVEL SERIALIZABLE",
         "PREPARE named AS SELECT 1",
         "BEGIN; DECLARE held CURSOR FOR SELECT 1",
-        "COPY (SELECT 1) TO STDOUT",
         "LISTEN news",
         "EXPLAIN (FORMAT JSON) SELECT 1",
         "EXPLAIN (ANALYZE, BUFFERS) SELECT 1",

@@ -1,13 +1,14 @@
-"""DataRow messages are byte for byte PostgreSQL's, in both formats and from every form of vector."""
+"""DataRow and CopyData messages are PostgreSQL's byte for byte, from every form of vector."""
 
 import datetime
 import random
+import string
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from raw_client import SYNC, RawClient, bind, execute, parse
+from raw_client import SYNC, RawClient, bind, execute, parse, query
 
 ROW_COUNT = 5000
 
@@ -28,12 +29,14 @@ def decimals(precision, scale):
 DATES = [datetime.date.min, datetime.date.max] + [
     datetime.date.fromordinal(day) for day in range(1, 3652059, 3001)
 ]
-TEXTS = ["", "żółw🐢", *("x" * length for length in range(1, 40)), "long " * 1000]
+TEXTS = ["", "żółw🐢", *(string.ascii_letters[:length] * 2 for length in range(1, 40)), "long " * 1000]
+TEXTS += ["x" * length + special + "y" * 3 for special in '\\\t\n\r",' for length in range(0, 36, 5)]
 COLUMNS = [
     ("smallint", pa.int16(), [*around_powers_of_ten(5), -(2**15), 2**15 - 1]),
     ("integer", pa.int32(), [*around_powers_of_ten(10), -(2**31), 2**31 - 1]),
     ("bigint", pa.int64(), [*around_powers_of_ten(19), -(2**63), 2**63 - 1]),
-    *(decimals(12, scale) for scale in (0, 1, 2, 7, 8)),
+    *(decimals(12, scale) for scale in (0, 1, 2, 4, 5, 7, 8)),
+    decimals(18, 3),
     decimals(38, 3),
     ("boolean", pa.bool_(), [True, False]),
     ("double precision", pa.float64(), [0.0, -1.5, 1e300, 1 / 3]),
@@ -89,6 +92,7 @@ def data_rows(endpoint, sql, result_format):
         "SELECT 'infinity'::date, '0044-03-15 BC'::date, '10000-01-01'::date, '-infinity'::timestamp",
         "SELECT 'NaN'::numeric, '1 day 2 hours'::interval, '12:34:56'::time, 1.5::real, "
         "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid, '2024-01-01 00:00+02'::timestamptz",
+        "SELECT '(70000,3)'::tid, '4000000000'::xid, 'q'::\"char\", 4000000000::oid, 'FF/1'::pg_lsn",
         "SELECT FROM samples",
     ],
 )
@@ -97,3 +101,15 @@ def test_rows_are_those_of_postgresql(servers, sql, result_format):
     assert len(ours) == len(theirs)
     for our_row, their_row in zip(ours, theirs, strict=True):
         assert our_row == their_row
+
+
+@pytest.mark.parametrize(
+    "options", ["FORMAT text", "FORMAT csv", "FORMAT binary", "DELIMITER '-', NULL 'nothing at all'"]
+)
+def test_copied_rows_are_those_of_postgresql(servers, options):
+    def copy(endpoint):
+        with RawClient(endpoint).log_in() as client:
+            return client.exchange(query(f"COPY (SELECT * FROM samples ORDER BY c0) TO STDOUT ({options})"))
+
+    for ours, theirs in zip(*map(copy, servers), strict=True):
+        assert ours == theirs

@@ -80,7 +80,9 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
         file->footer = known->footer;
         file->cached = known->cached;
     }
-    TRY(lake_table_describe(table, &context->environment, arena, error));
+    /* What a folder's name means does not depend on how the session writes dates. */
+    Environment plain = {.time_zone = context->environment.time_zone, .extra_float_digits = 1};
+    TRY(lake_table_describe(table, &plain, arena, error));
     return &table->table;
 }
 

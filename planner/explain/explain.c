@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/operators/join/join_inequality.h"
+#include "planner/explain/cost.h"
 #include "planner/explain/expression_text.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
 
 typedef struct Explainer {
     Arena *arena;
+    const Query *query;
     const Execution *execution;
     ExplainStyle style;
     Labels labels;
@@ -332,7 +334,10 @@ static const char *title(Explainer *explainer, const Plan *plan) {
 
 static void append_figures(Explainer *explainer, const Plan *plan) {
     Buffer *line = explainer->line;
-    if (explainer->style.has_estimates) {
+    if (explainer->style.has_estimates && explainer->lines.count == 0) {
+        buffer_append_format(line, "  (cost=0.00..%.2f rows=%.0f width=%d)", cost_of_query(explainer->query),
+                             plan->row_estimate, cost_row_width(explainer->query));
+    } else if (explainer->style.has_estimates) {
         buffer_append_format(line, "  (rows=%.0f)", plan->row_estimate);
     }
     if (explainer->execution == NULL) {
@@ -368,6 +373,7 @@ static void describe_plan(Explainer *explainer, const Plan *plan, bool has_arrow
 StringList explain_query(const Query *query, const Execution *execution, ExplainStyle style,
                          const Environment *environment, Arena *arena) {
     Explainer explainer = {.arena = arena,
+                           .query = query,
                            .execution = execution,
                            .style = style,
                            .labels = labels_create(query, arena),

@@ -259,7 +259,7 @@ def test_null_safe_equality_is_a_hash_key(shop, kind, condition):
 
 def test_a_join_to_a_key_is_not_expected_to_multiply_rows(shop):
     plan = explain(shop, "SELECT * FROM sales JOIN items ON quantity = items.id", "COSTS on")
-    assert plan.startswith(f"Hash Join  (rows={SALE_COUNT})")
+    assert re.match(rf"Hash Join  \(cost=0\.00\.\.\d+\.\d\d rows={SALE_COUNT} width=\d+\)", plan)
 
 
 def test_aggregates_share_their_work(shop):

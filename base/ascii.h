@@ -12,3 +12,11 @@ static inline const char *ascii_lower_copy(const char *text, Arena *arena) {
     }
     return lower;
 }
+
+static inline const char *ascii_upper_copy(const char *text, Arena *arena) {
+    char *upper = arena_copy_string(arena, text);
+    for (char *at = upper; *at != '\0'; at++) {
+        *at = (char)toupper((unsigned char)*at);
+    }
+    return upper;
+}

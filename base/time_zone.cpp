@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <new>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -138,6 +140,22 @@ const TimeZone *time_zone_from_offset(int offset, Arena *arena) {
                   arena);
 }
 
+/* The database's source has a line "Z name ..." for each zone, and "L target name" for each other name. */
+StringList time_zone_list(Arena *arena) {
+    StringList names = {};
+    std::ifstream source(std::string(DATABASE_FOLDER) + "tzdata.zi");
+    for (std::string line, kind, first, second; std::getline(source, line);) {
+        if (std::istringstream(line) >> kind >> first >> second && (kind == "Z" || kind == "L")) {
+            if (names.count == names.capacity) {
+                names.items = static_cast<const char **>(
+                    array_grow(arena, names.items, names.count, &names.capacity, sizeof *names.items));
+            }
+            names.items[names.count++] = arena_copy_string(arena, (kind == "Z" ? first : second).c_str());
+        }
+    }
+    return names;
+}
+
 const char *time_zone_name(const TimeZone *zone) {
     return zone == nullptr ? "UTC" : zone->name;
 }
@@ -161,6 +179,11 @@ int time_zone_offset_of_local(const TimeZone *zone, int64_t local_seconds) {
     cctz::time_zone::civil_lookup found = zone->rules->lookup(UNIX_EPOCH + local_seconds);
     /* In both doubtful cases, the wanted reading is the later moment. */
     return static_cast<int>(local_seconds - std::max(found.pre, found.post).time_since_epoch().count());
+}
+
+bool time_zone_is_daylight_at(const TimeZone *zone, int64_t unix_seconds) {
+    cctz::time_point<cctz::seconds> moment{cctz::seconds(unix_seconds)};
+    return !time_zone_is_fixed(zone) && zone->rules->lookup(moment).is_dst;
 }
 
 const char *time_zone_abbreviation_at(const TimeZone *zone, int64_t unix_seconds) {

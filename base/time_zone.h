@@ -3,7 +3,7 @@
  * one is taken, NULL stands for UTC. Offsets are seconds east of Greenwich. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/array.h"
 
 typedef struct TimeZone TimeZone;
 
@@ -12,6 +12,9 @@ typedef struct TimeZone TimeZone;
 const TimeZone *time_zone_find(const char *name, Arena *arena);
 /* Named as by SET TIME ZONE with a number of hours: "<+05:30>-05:30". */
 const TimeZone *time_zone_from_offset(int offset, Arena *arena);
+
+/* The names of all the zones of the database. Reads a file. */
+StringList time_zone_list(Arena *arena);
 
 /* In its proper letter case. */
 const char *time_zone_name(const TimeZone *zone);
@@ -24,5 +27,6 @@ int time_zone_offset_at(const TimeZone *zone, int64_t unix_seconds);
  * 00:00. A time that they skipped takes the offset before the change, and one that they showed twice
  * takes the offset after it. */
 int time_zone_offset_of_local(const TimeZone *zone, int64_t local_seconds);
+bool time_zone_is_daylight_at(const TimeZone *zone, int64_t unix_seconds);
 /* What the zone's time is called at a moment: "CEST", or "+04". */
 const char *time_zone_abbreviation_at(const TimeZone *zone, int64_t unix_seconds);

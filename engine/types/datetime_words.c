@@ -249,3 +249,11 @@ const char *const datetime_month_names[] = {"January",  "February", "March",  "A
                                             "November", "December", NULL};
 const char *const datetime_weekday_names[] = {"Sunday",   "Monday", "Tuesday",  "Wednesday",
                                               "Thursday", "Friday", "Saturday", NULL};
+
+const char *datetime_zone_abbreviation_at(size_t index) {
+    if (index < COUNT_OF(fixed_abbreviations)) {
+        return fixed_abbreviations[index].text;
+    }
+    index -= COUNT_OF(fixed_abbreviations);
+    return index < COUNT_OF(zone_abbreviations) ? zone_abbreviations[index].text : NULL;
+}

@@ -74,3 +74,5 @@ const char *datetime_expand_zone_name(const char *word);
 
 /* From "January" and from "Sunday". Each list ends with NULL. */
 extern const char *const datetime_month_names[], *const datetime_weekday_names[];
+/* The abbreviations of both kinds, counted from 0; NULL after the last. */
+const char *datetime_zone_abbreviation_at(size_t index);

@@ -4,14 +4,6 @@
 #include "connectors/system/builtin/numbering.h"
 #include "connectors/system/builtin/routines.h"
 
-typedef struct FixedRow {
-    uint32_t oid;
-    const char *name;
-    char letter;
-    const char *text;
-} FixedRow;
-
-/* The rows end with one that has no name. */
 static bool add_rows(SystemScan *scan, const FixedRow *rows) {
     for (; rows->name != NULL; rows++) {
         system_add_row(scan, rows);
@@ -20,14 +12,15 @@ static bool add_rows(SystemScan *scan, const FixedRow *rows) {
 }
 
 /* The indexes of sources may use any of PostgreSQL's methods. */
+const FixedRow builtin_access_methods[] = {
+    {2, "heap", .letter = 't'},    {OID_METHOD_BTREE, "btree", .letter = 'i'},
+    {405, "hash", .letter = 'i'},  {783, "gist", .letter = 'i'},
+    {2742, "gin", .letter = 'i'},  {4000, "spgist", .letter = 'i'},
+    {3580, "brin", .letter = 'i'}, {0},
+};
+
 static MUST_USE bool list_access_methods(SystemScan *scan, Error *error) {
-    static const FixedRow methods[] = {
-        {2, "heap", .letter = 't'},    {OID_METHOD_BTREE, "btree", .letter = 'i'},
-        {405, "hash", .letter = 'i'},  {783, "gist", .letter = 'i'},
-        {2742, "gin", .letter = 'i'},  {4000, "spgist", .letter = 'i'},
-        {3580, "brin", .letter = 'i'}, {0},
-    };
-    return add_rows(scan, methods);
+    return add_rows(scan, builtin_access_methods);
 }
 
 static const SystemColumn access_method_columns[] = {
@@ -60,13 +53,14 @@ static const SystemColumn collation_columns[] = {
     {0},
 };
 
+const FixedRow builtin_languages[] = {
+    {OID_LANGUAGE_INTERNAL, "internal", .text = "f"},
+    {OID_LANGUAGE_SQL, "sql", .text = "t"},
+    {0},
+};
+
 static MUST_USE bool list_languages(SystemScan *scan, Error *error) {
-    static const FixedRow languages[] = {
-        {OID_LANGUAGE_INTERNAL, "internal", .text = "f"},
-        {OID_LANGUAGE_SQL, "sql", .text = "t"},
-        {0},
-    };
-    return add_rows(scan, languages);
+    return add_rows(scan, builtin_languages);
 }
 
 static const SystemColumn language_columns[] = {
@@ -77,13 +71,14 @@ static const SystemColumn language_columns[] = {
     {0},
 };
 
+const FixedRow builtin_tablespaces[] = {
+    {OID_TABLESPACE_DEFAULT, .name = "pg_default"},
+    {OID_TABLESPACE_GLOBAL, .name = "pg_global"},
+    {0},
+};
+
 static MUST_USE bool list_tablespaces(SystemScan *scan, Error *error) {
-    static const FixedRow tablespaces[] = {
-        {OID_TABLESPACE_DEFAULT, .name = "pg_default"},
-        {OID_TABLESPACE_GLOBAL, .name = "pg_global"},
-        {0},
-    };
-    return add_rows(scan, tablespaces);
+    return add_rows(scan, builtin_tablespaces);
 }
 
 static const SystemColumn tablespace_columns[] = {

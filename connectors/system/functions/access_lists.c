@@ -1,0 +1,168 @@
+/* access_lists.c: aclitem, which is written "grantee=letters/grantor", and lists of options. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "connectors/system/functions/rights.h"
+
+static void write_role(const Call *call, uint32_t oid, Buffer *text) {
+    const Object *role = directory_get_object(call_directory(call), OBJECT_USER, oid);
+    if (role == NULL) {
+        buffer_append_format(text, "%u", oid);
+        return;
+    }
+    bool is_plain = true;
+    for (const char *next = role->name; *next != '\0'; next++) {
+        is_plain &= isalnum((unsigned char)*next) || *next == '_';
+    }
+    if (is_plain) {
+        buffer_append_string(text, role->name);
+    } else {
+        buffer_append_quoted(text, role->name, strlen(role->name), '"');
+    }
+}
+
+/* The grantee 0 is everyone. */
+static MUST_USE bool make_item(const Call *call, uint32_t grantee, const char *letters, uint32_t grantor,
+                               Value *item, Error *error) {
+    Buffer *text = kernel_buffer(call);
+    if (grantee != 0) {
+        write_role(call, grantee, text);
+    }
+    buffer_append_format(text, "=%s/", letters);
+    write_role(call, grantor, text);
+    return give_buffer(call, text, item, error);
+}
+
+static MUST_USE bool make_default_list(const Call *call, const Value *arguments, Value *result,
+                                       Error *error) {
+    static const struct {
+        char kind;
+        const char *of_everyone;
+        const char *of_owner;
+    } defaults[] = {
+        {'c', "", ""},   {'r', "", "arwdDxt"}, {'s', "", "rwU"}, {'d', "Tc", "CTc"}, {'f', "X", "X"},
+        {'l', "U", "U"}, {'L', "", "rw"},      {'n', "", "UC"},  {'p', "", "sA"},    {'t', "", "C"},
+        {'F', "", "U"},  {'S', "", "U"},       {'T', "U", "U"},
+    };
+    uint32_t owner = argument_oid(&arguments[1]);
+    for (size_t at = 0; at < COUNT_OF(defaults); at++) {
+        if (defaults[at].kind != arguments[0].integer) {
+            continue;
+        }
+        Value items[2] = {0};
+        size_t count = 0;
+        TRY(*defaults[at].of_everyone == '\0' ||
+            make_item(call, 0, defaults[at].of_everyone, owner, &items[count++], error));
+        TRY(*defaults[at].of_owner == '\0' ||
+            make_item(call, owner, defaults[at].of_owner, owner, &items[count++], error));
+        ArrayShape shape = array_shape_list(count);
+        return kernel_make_array(call, TYPE_ACLITEM, &shape, items, &result->string, error);
+    }
+    FAIL(error, SQLSTATE_INTERNAL_ERROR, "unrecognized objtype abbreviation: %c",
+         isascii((int)arguments[0].integer) ? (char)arguments[0].integer : '?');
+}
+DEFINE_VALUE_KERNEL(default_list_kernel, make_default_list)
+
+static MUST_USE bool make_single_item(const Call *call, const Value *arguments, Value *result, Error *error) {
+    const char *name = argument_text(call, &arguments[2]);
+    for (Right right = 0; right < RIGHT_COUNT; right++) {
+        if (strcasecmp(name, right_info(right)->name) == 0) {
+            char letters[] = {right_info(right)->letter, arguments[3].integer != 0 ? '*' : '\0', '\0'};
+            return make_item(call, argument_oid(&arguments[0]), letters, argument_oid(&arguments[1]), result,
+                             error);
+        }
+    }
+    FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unrecognized privilege type: \"%s\"", name);
+}
+DEFINE_VALUE_KERNEL(single_item_kernel, make_single_item)
+
+/* Reads up to `stop`, and steps over it. No name is everyone, and a role that has gone is its number. */
+static MUST_USE bool read_role(const Call *call, const char **next, char stop, uint32_t *oid, Error *error) {
+    char *name = arena_alloc(call->scratch, strlen(*next) + 1);
+    size_t length = 0;
+    for (bool is_quoted = false; **next != '\0' && (is_quoted || **next != stop); ++*next) {
+        if (**next != '"') {
+            name[length++] = **next;
+        } else if (is_quoted && (*next)[1] == '"') {
+            name[length++] = *++*next;
+        } else {
+            is_quoted = !is_quoted;
+        }
+    }
+    *next += **next != '\0';
+    Directory *directory = call_directory(call);
+    const Object *role = catalog_find(directory_request(directory)->snapshot, OBJECT_USER, NO_OBJECT, name);
+    if (role == NULL && strspn(name, "0123456789") != length) {
+        FAIL(error, SQLSTATE_UNDEFINED_OBJECT, "role \"%s\" does not exist", name);
+    }
+    *oid = role != NULL ? directory_role_oid(directory, role->id) : (uint32_t)strtoul(name, NULL, 10);
+    return true;
+}
+
+static MUST_USE bool explode_item(const Call *call, const char *item, RowSet *set, Error *error) {
+    uint32_t grantee;
+    uint32_t grantor;
+    TRY(read_role(call, &item, '=', &grantee, error));
+    const char *letters = item;
+    size_t length = strcspn(letters, "/");
+    item += length + (letters[length] != '\0');
+    TRY(read_role(call, &item, '\0', &grantor, error));
+    for (Right right = 0; right < RIGHT_COUNT; right++) {
+        const char *letter = memchr(letters, right_info(right)->letter, length);
+        if (letter != NULL) {
+            Value row[] = {value_integer(grantor), value_integer(grantee),
+                           system_text(right_info(right)->name), value_integer(letter[1] == '*')};
+            listed_set_add(call, set, row);
+        }
+    }
+    return true;
+}
+
+static MUST_USE bool open_access_list(const Call *call, const Value *arguments, RowSet *set, Error *error) {
+    ArrayView items = array_view(&arguments[0].string);
+    if (items.nulls != NULL) {
+        FAIL(error, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "ACL arrays must not contain null values");
+    }
+    for (size_t at = 0; at < items.count; at++) {
+        Value item = array_element(&items, at);
+        TRY(explode_item(call, argument_text(call, &item), set, error));
+    }
+    return true;
+}
+
+static MUST_USE bool open_options(const Call *call, const Value *arguments, RowSet *set, Error *error) {
+    ArrayView options = array_view(&arguments[0].string);
+    if (options.nulls != NULL) {
+        FAIL(error, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "null array element not allowed in this context");
+    }
+    for (size_t at = 0; at < options.count; at++) {
+        Value option = array_element(&options, at);
+        const char *text = argument_text(call, &option);
+        const char *sign = strchrnul(text, '=');
+        Value row[] = {value_string(string_view(text, (size_t)(sign - text))),
+                       system_text(*sign != '\0' ? sign + 1 : NULL)};
+        listed_set_add(call, set, row);
+    }
+    return true;
+}
+
+static const SetColumn grant_columns[] = {
+    {"grantor", TYPE_OID},
+    {"grantee", TYPE_OID},
+    {"privilege_type", TYPE_TEXT},
+    {"is_grantable", TYPE_BOOLEAN},
+    {0},
+};
+static const SetColumn option_columns[] = {{"option_name", TYPE_TEXT}, {"option_value", TYPE_TEXT}, {0}};
+
+static const Function functions[] = {
+    STABLE_FUNCTION("acldefault", ARRAY_OF(TYPE_ACLITEM), default_list_kernel, TYPE_CHAR, TYPE_OID),
+    STABLE_FUNCTION("makeaclitem", TYPE_ACLITEM, single_item_kernel, TYPE_OID, TYPE_OID, TYPE_TEXT,
+                    TYPE_BOOLEAN),
+    LISTED_SET_FUNCTION("aclexplode", TYPE_RECORD, open_access_list, grant_columns, ARRAY_OF(TYPE_ACLITEM)),
+    LISTED_SET_FUNCTION("pg_options_to_table", TYPE_RECORD, open_options, option_columns,
+                        ARRAY_OF(TYPE_TEXT)),
+};
+
+const FunctionTable access_list_functions = FUNCTION_TABLE(functions);

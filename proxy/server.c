@@ -1,8 +1,12 @@
 #include "proxy/server.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "connectors/system/functions/functions.h"
+#include "proxy/session/configuration.h"
+#include "proxy/session/functions.h"
 #include "proxy/session/registry.h"
 
 static void server_close_connectors(void *connectors) {
@@ -17,6 +21,27 @@ static void server_close_planners(void *planners) {
     thread_pool_destroy(planners);
 }
 
+static void server_close_system(void *system) {
+    system_catalogs_destroy(system);
+}
+
+/* Overloads stay in the order of their table. */
+static int compare_functions(const void *left, const void *right) {
+    const Function *first = *(const Function *const *)left;
+    const Function *second = *(const Function *const *)right;
+    int order = strcmp(first->name, second->name);
+    return order != 0 ? order
+                      : ((uintptr_t)first > (uintptr_t)second) - ((uintptr_t)first < (uintptr_t)second);
+}
+
+static FunctionList list_added_functions(Arena *arena) {
+    FunctionList functions = {0};
+    system_functions_list(&functions, arena);
+    session_functions_list(&functions, arena);
+    qsort(functions.items, functions.count, sizeof(const Function *), compare_functions);
+    return functions;
+}
+
 /* The arena's cleanups run newest first, so each part is stopped before those that it uses. */
 Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     Server *server = NEW(owner, Server);
@@ -26,14 +51,20 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     server->budget = budget_create(owner, options->memory_bytes);
     server->plans = plan_cache_create(owner);
     server->registry = registry_create(owner);
+    server->advisory_locks = advisory_locks_create(owner);
+    server->added_functions = list_added_functions(owner);
+    server->start = activity_now();
 
     TRY(server->metastore = metastore_open(&options->metastore, owner, error));
+    server->configuration = configuration_load(server->metastore, owner);
     if (mkdir(server->spill_directory, S_IRWXU) != 0 && errno != EEXIST) {
         error_set_from_errno(error, "could not create directory \"%s\"", server->spill_directory);
         return NULL;
     }
     TRY(server->connectors = connectors_create(server->budget, server->metastore, error));
     arena_add_cleanup(owner, server_close_connectors, server->connectors);
+    TRY(server->system = system_catalogs_create(server->added_functions, error));
+    arena_add_cleanup(owner, server_close_system, server->system);
     TRY(server->alarms = alarm_clock_create(owner, error));
     TRY(server->planners = thread_pool_create("planner", PLANNING_THREAD_LIMIT, error));
     arena_add_cleanup(owner, server_close_planners, server->planners);

@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "catalog/metastore.h"
 #include "connectors/connector.h"
+#include "connectors/system/system.h"
 #include "engine/execution/execution.h"
 #include "planner/cache/plan_cache.h"
 
@@ -15,6 +16,8 @@ enum {
     PLANNING_THREAD_LIMIT = 256
 };
 
+typedef struct AdvisoryLocks AdvisoryLocks;
+typedef struct Configuration Configuration;
 typedef struct Registry Registry;
 
 typedef struct ServerOptions {
@@ -27,14 +30,20 @@ typedef struct Server {
     const char *data_directory;
     const char *spill_directory;
     size_t thread_count;
+    int64_t start; /* a timestamptz */
     Budget *budget;
     Metastore *metastore;
     Connectors *connectors;
+    Configuration *configuration;
+    FunctionList added_functions; /* see StatementContext */
+    SystemCatalogs *system;
     PlanCache *plans;
     Scheduler *scheduler;
     ThreadPool *planners; /* the threads on which sessions run */
     AlarmClock *alarms;
     Registry *registry;
+    AdvisoryLocks *advisory_locks;
+    _Atomic int sleeper_count;      /* statements that wait inside a function */
     _Atomic int conversation_count; /* clients that have a planning thread, or may need one at any moment */
 } Server;
 

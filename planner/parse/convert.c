@@ -111,7 +111,6 @@ static const RefusedNode refused_nodes[] = {
     {PG_QUERY__NODE__NODE_DELETE_STMT, "DELETE", "delete"},
     {PG_QUERY__NODE__NODE_MERGE_STMT, "MERGE", "merge"},
     {PG_QUERY__NODE__NODE_CREATE_TABLE_AS_STMT, "CREATE ... AS", "create"},
-    {PG_QUERY__NODE__NODE_DECLARE_CURSOR_STMT, "DECLARE", "declare"},
     {PG_QUERY__NODE__NODE_EXECUTE_STMT, "EXECUTE", "execute"},
 };
 

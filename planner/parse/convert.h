@@ -46,6 +46,17 @@ MUST_USE bool convert_group_by(Converter *converter, NodeList items, SyntaxSelec
 MUST_USE bool convert_type(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type,
                            Error *error);
 
+/* The statements of convert_session.c. */
+MUST_USE bool convert_declare(Converter *converter, const PgQuery__DeclareCursorStmt *node,
+                              Statement *statement, Error *error);
+void convert_fetch(Converter *converter, const PgQuery__FetchStmt *node, Statement *statement);
+MUST_USE bool convert_prepare(Converter *converter, const PgQuery__PrepareStmt *node, Statement *statement,
+                              Error *error);
+MUST_USE const ExecuteStatement *convert_execute(Converter *converter, const PgQuery__ExecuteStmt *node,
+                                                 Error *error);
+MUST_USE bool convert_lock(Converter *converter, const PgQuery__LockStmt *node, Statement *statement,
+                           Error *error);
+
 Syntax *convert_new_syntax(Converter *converter, SyntaxKind kind, int location);
 int convert_position(const Converter *converter, int location);
 bool convert_is_marker(const Converter *converter, int location, Marker marker);

@@ -61,7 +61,15 @@ static MUST_USE bool convert_explain(Converter *converter, const PgQuery__Explai
                        .position = convert_position(converter, option->location),
                    });
     }
-    TRY(statement->explain.query = convert_query(converter, node->query, error));
+    const PgQuery__Node *subject = node->query;
+    if (subject->node_case == PG_QUERY__NODE__NODE_EXECUTE_STMT) {
+        TRY(statement->explain.execute = convert_execute(converter, subject->execute_stmt, error));
+        return true;
+    }
+    if (subject->node_case == PG_QUERY__NODE__NODE_DECLARE_CURSOR_STMT) {
+        subject = subject->declare_cursor_stmt->query;
+    }
+    TRY(statement->explain.query = convert_query(converter, subject, error));
     return true;
 }
 
@@ -189,6 +197,30 @@ bool convert_statement(Converter *converter, const PgQuery__Node *node, Statemen
     case PG_QUERY__NODE__NODE_VARIABLE_SHOW_STMT:
         statement->kind = STATEMENT_SHOW;
         statement->setting.name = convert_text(converter, node->variable_show_stmt->name);
+        return true;
+    case PG_QUERY__NODE__NODE_ALTER_SYSTEM_STMT:
+        TRY(convert_set(converter, node->alter_system_stmt->setstmt, statement, error));
+        statement->kind = STATEMENT_ALTER_SYSTEM;
+        return true;
+    case PG_QUERY__NODE__NODE_DECLARE_CURSOR_STMT:
+        return convert_declare(converter, node->declare_cursor_stmt, statement, error);
+    case PG_QUERY__NODE__NODE_FETCH_STMT:
+        convert_fetch(converter, node->fetch_stmt, statement);
+        return true;
+    case PG_QUERY__NODE__NODE_CLOSE_PORTAL_STMT:
+        statement->kind = STATEMENT_CLOSE;
+        statement->cursor_name = convert_text(converter, node->close_portal_stmt->portalname);
+        return true;
+    case PG_QUERY__NODE__NODE_PREPARE_STMT:
+        return convert_prepare(converter, node->prepare_stmt, statement, error);
+    case PG_QUERY__NODE__NODE_EXECUTE_STMT:
+        statement->kind = STATEMENT_EXECUTE;
+        statement->execute = convert_execute(converter, node->execute_stmt, error);
+        return statement->execute != NULL;
+    case PG_QUERY__NODE__NODE_LOCK_STMT:
+        return convert_lock(converter, node->lock_stmt, statement, error);
+    case PG_QUERY__NODE__NODE_UNLISTEN_STMT:
+        statement->kind = STATEMENT_UNLISTEN;
         return true;
     case PG_QUERY__NODE__NODE_DEALLOCATE_STMT:
         statement->kind = STATEMENT_DEALLOCATE;

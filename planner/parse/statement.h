@@ -14,8 +14,9 @@ typedef enum StatementKind {
 
     /* These have `setting`. */
     STATEMENT_SET,
-    STATEMENT_RESET, /* with a NULL name for RESET ALL */
-    STATEMENT_SHOW,  /* with the name "all" for SHOW ALL */
+    STATEMENT_RESET,        /* with a NULL name for RESET ALL */
+    STATEMENT_SHOW,         /* with the name "all" for SHOW ALL */
+    STATEMENT_ALTER_SYSTEM, /* with no values for RESET, and a NULL name too for RESET ALL */
 
     /* These have `transaction`. */
     STATEMENT_BEGIN,
@@ -28,6 +29,13 @@ typedef enum StatementKind {
     STATEMENT_SET_TRANSACTION,
     STATEMENT_SET_SESSION_CHARACTERISTICS,
 
+    STATEMENT_DECLARE, /* `declare` */
+    STATEMENT_FETCH,   /* `fetch`; MOVE too */
+    STATEMENT_CLOSE,   /* `cursor_name`, which is NULL for ALL */
+    STATEMENT_PREPARE, /* `prepare` */
+    STATEMENT_EXECUTE, /* `execute` */
+    STATEMENT_LOCK,    /* `locked`, in ACCESS SHARE mode */
+    STATEMENT_UNLISTEN,
     STATEMENT_DEALLOCATE, /* `prepared_name`, which is NULL for ALL */
     STATEMENT_DISCARD,    /* `discarded`: "ALL", "PLANS", "SEQUENCES" or "TEMP" */
 
@@ -37,6 +45,52 @@ typedef enum StatementKind {
     STATEMENT_REFUSED,
 } StatementKind;
 
+typedef struct Statement Statement;
+
+typedef enum CursorScroll {
+    SCROLL_UNSAID,
+    SCROLL_NEVER,
+    SCROLL_ALWAYS,
+} CursorScroll;
+
+typedef struct CursorOptions {
+    CursorScroll scroll;
+    bool is_binary;
+    bool is_holdable;
+} CursorOptions;
+
+typedef struct DeclareStatement {
+    const char *name;
+    CursorOptions options;
+    const Statement *query; /* a STATEMENT_QUERY */
+} DeclareStatement;
+
+typedef enum FetchDirection {
+    FETCH_FORWARD,
+    FETCH_BACKWARD,
+    FETCH_ABSOLUTE,
+    FETCH_RELATIVE,
+} FetchDirection;
+
+/* NEXT is FORWARD 1, LAST is ABSOLUTE -1, and so on. */
+typedef struct FetchStatement {
+    const char *name;
+    FetchDirection direction;
+    int64_t count; /* INT64_MAX for ALL */
+    bool is_move;
+} FetchStatement;
+
+typedef struct PrepareStatement {
+    const char *name;
+    ARRAY(SyntaxType) types;
+    const Statement *statement;
+} PrepareStatement;
+
+typedef struct ExecuteStatement {
+    const char *name;
+    SyntaxList arguments;
+} ExecuteStatement;
+
 typedef struct ExplainOption {
     const char *name;  /* EXPLAIN ANALYZE VERBOSE gives "analyze" and "verbose" */
     const char *value; /* or NULL */
@@ -45,6 +99,7 @@ typedef struct ExplainOption {
 
 typedef struct ExplainStatement {
     const SyntaxQuery *query;
+    const ExecuteStatement *execute; /* or NULL; it stands for the statement that it names */
     ARRAY(ExplainOption) options;
 } ExplainStatement;
 
@@ -110,7 +165,7 @@ typedef struct Command {
 typedef struct WriteStatement WriteStatement; /* see write.h */
 typedef struct CopyStatement CopyStatement;   /* see copy.h */
 
-typedef struct Statement {
+struct Statement {
     StatementKind kind;
     /* Its bytes in the parsed text, without the semicolon. A command's may hold a password. */
     size_t offset;
@@ -123,11 +178,17 @@ typedef struct Statement {
         const CopyStatement *copy;
         SettingStatement setting;
         TransactionStatement transaction;
+        DeclareStatement declare;
+        FetchStatement fetch;
+        const char *cursor_name;
+        PrepareStatement prepare;
+        const ExecuteStatement *execute;
+        ARRAY(QualifiedName) locked;
         const char *prepared_name;
         const char *discarded;
         Command command;
         const Error *refusal;
     };
-} Statement;
+};
 
 typedef ARRAY(const Statement *) StatementList;

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "planner/explain/explain.h"
+#include "proxy/session/execute.h"
 #include "proxy/session/planning.h"
 
 typedef struct Explain {
@@ -120,14 +121,27 @@ static bool explain_stream_lines(Portal *portal, Error *error) {
     return portal_stream_text(portal, rows, error);
 }
 
+static bool explain_bind_subject(Portal *portal, const ExplainStatement *statement, Error *error) {
+    if (statement->execute == NULL) {
+        return planning_bind(portal, statement->query, error);
+    }
+    TRY(execute_resolve(portal, statement->execute, error));
+    const Statement *named = portal->prepared->statement;
+    if (named == NULL || named->kind != STATEMENT_QUERY) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+             "EXPLAIN EXECUTE of this kind of statement is not supported");
+    }
+    return execute_leave_text(planning_bind(portal, named->query, error), error);
+}
+
 static bool explain_bind(Portal *portal, Error *error) {
     const ExplainStatement *statement = &portal->statement->explain;
     Explain *explain = portal->work = NEW(portal->arena, Explain);
     TRY(explain_read_options(statement, portal->arena, explain, error));
     int64_t start = clock_nanoseconds();
-    TRY(planning_bind(portal, statement->query, error));
+    TRY(explain_bind_subject(portal, statement, error));
     explain->planning_nanoseconds = clock_nanoseconds() - start;
-    portal_add_field(portal, (Field){.name = "QUERY PLAN", .type = type_plain(TYPE_TEXT)});
+    portal_add_text_field(portal, "QUERY PLAN");
     portal->tag = "EXPLAIN";
     return true;
 }

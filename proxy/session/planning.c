@@ -3,7 +3,7 @@
 /* The text whose parsed form holds the query; NULL for one that a statement makes up or only wraps. */
 static KnownText *known_text_of(const Portal *portal, const SyntaxQuery *syntax) {
     TRY(portal->statement->kind == STATEMENT_QUERY && portal->statement->query == syntax);
-    return portal->prepared != NULL ? portal->prepared->known : portal->session->script.known;
+    return portal->known;
 }
 
 bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error) {

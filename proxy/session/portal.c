@@ -1,8 +1,9 @@
 #include <inttypes.h>
 
-#include "base/clock.h"
-#include "engine/types/calendar.h"
-#include "proxy/session/portal_state.h"
+#include "proxy/session/execute.h"
+#include "proxy/session/session_settings.h"
+#include "proxy/session/shape.h"
+#include "proxy/session/surroundings.h"
 
 static bool refused_bind(Portal *portal, Error *error) {
     *error = *portal->statement->refusal;
@@ -26,6 +27,21 @@ static const PortalMethods *portal_find_methods(const Statement *statement) {
         return &explain_methods;
     case STATEMENT_COPY:
         return &copy_methods;
+    case STATEMENT_SET:
+    case STATEMENT_RESET:
+        return &set_methods;
+    case STATEMENT_SHOW:
+        return &show_methods;
+    case STATEMENT_ALTER_SYSTEM:
+        return &alter_system_methods;
+    case STATEMENT_DECLARE:
+        return &declare_methods;
+    case STATEMENT_FETCH:
+        return &fetch_methods;
+    case STATEMENT_CLOSE:
+        return &close_methods;
+    case STATEMENT_PREPARE:
+        return &prepare_methods;
     case STATEMENT_REFUSED:
         return &refused_methods;
     default:
@@ -51,74 +67,36 @@ bool portal_check_writable(const Portal *portal, const char *tag, Error *error) 
     return true;
 }
 
+bool portal_is_administrator(const Portal *portal) {
+    const Object *user = catalog_get(portal->request.snapshot, portal->request.user);
+    return user != NULL && user->user.is_administrator;
+}
+
 /* Opening. */
 
-/* Also finds the current schema, which is the first on the path that exists. A foreign catalog's schemas
- * are not known without asking its source, so there "$user" stands for nothing. */
-static void portal_resolve_search_path(Portal *portal) {
-    BindRequest *request = &portal->request;
-    Environment *environment = &portal->context.environment;
-    const Object *catalog = catalog_find(request->snapshot, OBJECT_CATALOG, NO_OBJECT, request->catalog);
-    bool is_foreign = catalog != NULL && object_is_foreign_catalog(catalog);
-    const StringList names = settings_get(portal->settings, SETTING_SEARCH_PATH)->names;
-    FOR_EACH (name, names) {
-        bool is_user = strcmp(name, "$user") == 0;
-        if (is_user && is_foreign) {
-            continue;
-        }
-        const char *schema = is_user ? environment->user : name;
-        ARRAY_PUSH(portal->arena, &request->search_path, schema);
-        if (environment->schema == NULL && catalog != NULL &&
-            (is_foreign || catalog_find(request->snapshot, OBJECT_SCHEMA, catalog->id, schema) != NULL)) {
-            environment->schema = schema;
-        }
-    }
-}
-
-static Environment environment_from_settings(const Settings *settings, int64_t transaction_start,
-                                             int64_t now) {
-    return (Environment){
-        .time_zone = settings_get(settings, SETTING_TIME_ZONE)->zone,
-        .transaction_start = transaction_start,
-        .statement_start = now,
-        .extra_float_digits = (int)settings_get(settings, SETTING_EXTRA_FLOAT_DIGITS)->number,
-        .user = settings_get(settings, SETTING_SESSION_AUTHORIZATION)->text,
-        .catalog = settings_get(settings, SETTING_CATALOG)->text,
-    };
-}
-
-static Portal *portal_create(Session *session, const Statement *statement) {
+Portal *portal_create(Session *session, const Statement *statement, Prepared *prepared) {
     Transaction *transaction = &session->transaction;
-    int64_t now = clock_unix_microseconds() + UNIX_EPOCH_TIMESTAMP;
-    transaction_enter(transaction, now);
-
+    int64_t now = activity_now();
+    if (transaction->state == TRANSACTION_NONE) {
+        session_follow_system(session);
+        transaction_enter(transaction, now);
+    }
     Arena *arena = arena_create();
     Portal *portal = NEW(arena, Portal);
     portal->arena = arena;
+    portal->query_arena = arena_create();
     portal->session = session;
+    portal->receiver = session->receiver;
     portal->methods = portal_find_methods(statement);
     portal->statement = statement;
+    portal->prepared = prepared;
+    portal->text = prepared != NULL ? prepared->text : session->script.text;
+    portal->known = prepared != NULL ? prepared->known : session->script.known;
     portal->number = transaction->portal_count++;
-    portal->settings = settings_create(arena, transaction->settings);
-    portal->context = (StatementContext){
-        .environment = environment_from_settings(portal->settings, transaction->start, now),
-        .budget = budget_create_child(session->server->budget, arena),
-        .cancel = cancel_create(arena),
-        .spill_directory = session->server->spill_directory,
-        .uses_column_cache = settings_is_on(portal->settings, SETTING_USE_COLUMN_CACHE),
-        .batch_rows = (size_t)settings_get(portal->settings, SETTING_BATCH_ROWS)->number,
-    };
-    portal->query_arena = arena_create();
-    portal->request = (BindRequest){
-        .snapshot = catalog_transaction_snapshot(transaction->catalog, arena),
-        .user = session->user,
-        .catalog = portal->context.environment.catalog,
-        .connectors =
-            connector_access_create(session->server->connectors, &portal->context, portal->query_arena),
-        .temporary = transaction->temporary,
-        .context = &portal->context,
-    };
-    portal_resolve_search_path(portal);
+    if (prepared != NULL) {
+        prepared_hold(prepared, arena);
+    }
+    surroundings_fill(portal, now);
     return portal;
 }
 
@@ -128,20 +106,52 @@ void portal_add_field(Portal *portal, Field field) {
     ARRAY_PUSH(portal->arena, &portal->shape.fields, field);
 }
 
+void portal_add_text_field(Portal *portal, const char *name) {
+    portal_add_field(portal, (Field){.name = name, .type = type_plain(TYPE_TEXT)});
+}
+
+bool portal_check_shape(const ResultShape *promised, const ResultShape *shape, Error *error) {
+    if (!shape_is_same(promised, shape)) {
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
+        error->routine = "RevalidateCachedQuery";
+        return false;
+    }
+    return true;
+}
+
+static bool portal_bind_statement(Portal *portal, Error *error) {
+    return portal->methods->bind == NULL || portal->methods->bind(portal, error);
+}
+
+/* The portal of an EXECUTE becomes one for the statement that it names. */
+static bool portal_bind_execute(Portal *portal, Error *error) {
+    TRY(execute_resolve(portal, portal->statement->execute, error));
+    portal->statement = portal->prepared->statement;
+    portal->methods = portal_find_methods(portal->statement);
+    TRY(execute_leave_text(portal_bind_statement(portal, error), error));
+    return !portal->shape.has_rows || portal_check_shape(&portal->prepared->shape, &portal->shape, error);
+}
+
 static bool portal_bind(Portal *portal, Error *error) {
     TRY(check_transaction(portal->session, portal->statement, error));
-    return portal->methods->bind == NULL || portal->methods->bind(portal, error);
+    bool is_execute = portal->statement != NULL && portal->statement->kind == STATEMENT_EXECUTE;
+    return is_execute ? portal_bind_execute(portal, error) : portal_bind_statement(portal, error);
 }
 
 static bool portal_plan(Portal *portal, const Value *parameters, Error *error) {
     portal->parameters = parameters;
+    TRY(portal->execute == NULL || execute_evaluate_arguments(portal, error));
+    if (portal->prepared != NULL) {
+        portal->prepared->run_count++;
+    }
     return portal->methods->plan == NULL || portal->methods->plan(portal, error);
 }
 
-static bool portal_read_arguments(Portal *portal, const Argument *arguments, Value *values, Error *error) {
-    for (size_t index = 0; index < portal->prepared->parameters.count; index++) {
+static bool portal_read_arguments(Portal *portal, TypeIdList types, const Argument *arguments, Value *values,
+                                  Error *error) {
+    for (size_t index = 0; index < types.count; index++) {
         Argument argument = arguments[index];
-        Type type = type_plain(portal->prepared->parameters.items[index]);
+        Type type = type_plain(types.items[index]);
         values[index] = value_null();
         TRY(argument.bytes == NULL || (argument.is_binary ? value_read_binary : value_read_text)(
                                           type, argument.bytes, argument.length, &portal->context.environment,
@@ -151,24 +161,19 @@ static bool portal_read_arguments(Portal *portal, const Argument *arguments, Val
 }
 
 /* The client was told the shape when it prepared the statement, and may not ask again. */
-static bool portal_keep_promised_shape(Portal *portal, const bool *binary_fields, Error *error) {
-    const ResultShape *promised = &portal->prepared->shape;
-    bool is_same = promised->fields.count == portal->shape.fields.count;
-    for (size_t index = 0; is_same && index < promised->fields.count; index++) {
-        Field *field = &portal->shape.fields.items[index];
-        Type type = promised->fields.items[index].type;
-        is_same = field->type.id == type.id && field->type.modifier == type.modifier &&
-                  strcmp(field->name, promised->fields.items[index].name) == 0;
-        field->is_binary = binary_fields[index];
+static bool portal_keep_promised_shape(Portal *portal, const ResultShape *promised, const bool *binary_fields,
+                                       Error *error) {
+    if (!portal->shape.has_rows && !promised->has_rows) {
+        return true;
     }
-    if (!is_same) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
+    TRY(portal_check_shape(promised, &portal->shape, error));
+    for (size_t index = 0; index < promised->fields.count; index++) {
+        portal->shape.fields.items[index].is_binary = binary_fields[index];
     }
     return true;
 }
 
 static Portal *portal_unless_failed(Portal *portal, bool is_open) {
-    session_end_work(portal->session);
     if (!is_open) {
         portal_close(portal);
     }
@@ -176,31 +181,57 @@ static Portal *portal_unless_failed(Portal *portal, bool is_open) {
 }
 
 Portal *portal_open(Session *session, const Statement *statement, Error *error) {
-    Portal *portal = portal_create(session, statement);
+    Portal *portal = portal_create(session, statement, NULL);
     session_begin_work(session, portal->context.cancel);
-    return portal_unless_failed(portal, portal_bind(portal, error) && portal_plan(portal, NULL, error));
+    bool is_open = portal_bind(portal, error) && portal_plan(portal, NULL, error);
+    session_end_work(session);
+    return portal_unless_failed(portal, is_open);
 }
 
 Portal *portal_open_prepared(Session *session, Prepared *prepared, const Binding *binding, Error *error) {
-    Portal *portal = portal_create(session, prepared->statement);
-    portal->prepared = prepared;
-    prepared_hold(prepared, portal->arena);
+    Portal *portal = portal_create(session, prepared->statement, prepared);
     Value *parameters = NEW_ARRAY(portal->arena, Value, prepared->parameters.count);
     session_begin_work(session, portal->context.cancel);
-    return portal_unless_failed(portal,
-                                portal_bind(portal, error) &&
-                                    portal_keep_promised_shape(portal, binding->binary_fields, error) &&
-                                    portal_read_arguments(portal, binding->arguments, parameters, error) &&
-                                    portal_plan(portal, parameters, error));
+    bool is_open =
+        portal_bind(portal, error) &&
+        portal_keep_promised_shape(portal, &prepared->shape, binding->binary_fields, error) &&
+        portal_read_arguments(portal, prepared->parameters, binding->arguments, parameters, error) &&
+        portal_plan(portal, parameters, error);
+    session_end_work(session);
+    return portal_unless_failed(portal, is_open);
 }
 
-static bool portal_record_description(const Portal *portal, Prepared *prepared, Error *error) {
-    prepared->shape.has_rows = portal->shape.has_rows;
-    FOR_EACH (field, portal->shape.fields) {
-        field.name = arena_copy_string(prepared->arena, field.name);
-        ARRAY_PUSH(prepared->arena, &prepared->shape.fields, field);
+static const Value *portal_copy_parameters(const Portal *portal, Arena *arena) {
+    TRY(portal->prepared);
+    TypeIdList types = portal->prepared->parameters;
+    Value *values = NEW_ARRAY(arena, Value, types.count);
+    for (size_t index = 0; index < types.count; index++) {
+        values[index] = value_copy(types.items[index], &portal->parameters[index], arena);
     }
-    if (portal->query != NULL) {
+    return values;
+}
+
+Portal *portal_open_inner(Portal *outer, const Statement *statement, bool is_part, Error *error) {
+    Portal *portal = portal_create(outer->session, statement, is_part ? outer->prepared : NULL);
+    portal->text = arena_copy_string(portal->arena, outer->text);
+    portal->known = is_part ? outer->known : NULL;
+    if (is_part) {
+        known_text_hold(portal->known, portal->arena);
+    }
+    session_swap_cancel(outer->session, portal->context.cancel);
+    bool is_open = portal_bind(portal, error) &&
+                   portal_plan(portal, is_part ? portal_copy_parameters(outer, portal->arena) : NULL, error);
+    session_swap_cancel(outer->session, outer->context.cancel);
+    return portal_unless_failed(portal, is_open);
+}
+
+static bool portal_record_description(Portal *portal, Prepared *prepared, Error *error) {
+    portal->is_describing = true;
+    TRY(portal_bind(portal, error));
+    if (portal->shape.has_rows) {
+        prepared->shape = shape_copy(&portal->shape, prepared->arena);
+    }
+    if (portal->query != NULL && portal->execute == NULL) {
         prepared->parameters.count = 0;
         FOR_EACH (type, portal->query->parameters) {
             ARRAY_PUSH(prepared->arena, &prepared->parameters, type.id);
@@ -216,11 +247,19 @@ static bool portal_record_description(const Portal *portal, Prepared *prepared, 
 }
 
 bool portal_describe(Session *session, Prepared *prepared, Error *error) {
-    Portal *portal = portal_create(session, prepared->statement);
-    portal->prepared = prepared;
+    Portal *portal = portal_create(session, prepared->statement, prepared);
     session_begin_work(session, portal->context.cancel);
-    bool is_described = portal_bind(portal, error) && portal_record_description(portal, prepared, error);
+    bool is_described = portal_record_description(portal, prepared, error);
     session_end_work(session);
+    portal_close(portal);
+    return is_described;
+}
+
+bool portal_describe_inner(Portal *outer, Prepared *prepared, Error *error) {
+    Portal *portal = portal_create(outer->session, prepared->statement, prepared);
+    session_swap_cancel(outer->session, portal->context.cancel);
+    bool is_described = portal_record_description(portal, prepared, error);
+    session_swap_cancel(outer->session, outer->context.cancel);
     portal_close(portal);
     return is_described;
 }
@@ -242,7 +281,24 @@ static void portal_release_query(Portal *portal) {
 
 void portal_close(Portal *portal) {
     portal_release_query(portal);
+    view_release(&portal->view);
     arena_destroy(portal->arena);
+}
+
+static bool is_other(const Portal *portal, const void *kept) {
+    return portal != kept;
+}
+
+void portal_close_others(Portal *portal) {
+    session_close_portals(portal->session, is_other, portal);
+}
+
+static void resume_execution(void *execution) {
+    execution_resume(execution);
+}
+
+static void portal_watch_execution(Portal *portal) {
+    session_watch(portal->session, (Waker){.wake = resume_execution, .context = portal->execution});
 }
 
 static bool portal_start_execution(Portal *portal, Receiver *receiver, const ResultShape *shape,
@@ -250,14 +306,13 @@ static bool portal_start_execution(Portal *portal, Receiver *receiver, const Res
     portal->stream = stream_create(portal->arena, receiver, shape, &portal->context);
     TRY(stream_request(portal->stream, row_count, error));
     portal->is_execution_running = true;
-    session_watch_execution(portal->session, portal->execution);
+    portal_watch_execution(portal);
     execution_start(portal->execution, stream_output(portal->stream));
     return true;
 }
 
 bool portal_stream_result(Portal *portal, Error *error) {
-    return portal_start_execution(portal, portal->session->receiver, &portal->shape, portal->requested_rows,
-                                  error);
+    return portal_start_execution(portal, portal->receiver, &portal->shape, portal->requested_rows, error);
 }
 
 bool portal_stream_to(Portal *portal, Receiver *receiver, const ResultShape *shape, Error *error) {
@@ -274,12 +329,15 @@ static Vector text_column(const StringList *rows, size_t row_count, size_t colum
     return vector;
 }
 
+bool portal_open_stream(Portal *portal, Error *error) {
+    portal->stream = stream_create(portal->arena, portal->receiver, &portal->shape, &portal->context);
+    return stream_request(portal->stream, portal->shape.has_rows ? portal->requested_rows : STREAM_ALL_ROWS,
+                          error);
+}
+
 /* Plays the engine's part. */
 bool portal_stream_text(Portal *portal, TextRows rows, Error *error) {
-    portal->stream =
-        stream_create(portal->arena, portal->session->receiver, &portal->shape, &portal->context);
-    TRY(stream_request(portal->stream, portal->shape.has_rows ? portal->requested_rows : STREAM_ALL_ROWS,
-                       error));
+    TRY(portal_open_stream(portal, error));
     Output *output = stream_output(portal->stream);
     Vector *columns = NEW_ARRAY(portal->arena, Vector, portal->shape.fields.count);
     for (size_t first = 0; first < rows.count; first += BATCH_ROWS) {
@@ -293,10 +351,17 @@ bool portal_stream_text(Portal *portal, TextRows rows, Error *error) {
     return true;
 }
 
+bool portal_complete(Portal *portal, const char *tag, Error *error) {
+    portal->tag = tag;
+    return portal_stream_text(portal, (TextRows){0}, error);
+}
+
 Progress portal_poll(Portal *portal, Error *error) {
     Progress progress = stream_poll(portal->stream, error);
     if (progress == PROGRESS_DONE) {
         portal->is_execution_running = false;
+    }
+    if (progress == PROGRESS_DONE || progress == PROGRESS_SUSPENDED) {
         portal->row_count = stream_row_count(portal->stream);
     }
     return progress;
@@ -308,18 +373,29 @@ static bool portal_start(Portal *portal, Error *error) {
 }
 
 static bool portal_resume(Portal *portal, Error *error) {
+    stream_redirect(portal->stream, portal->receiver);
     TRY(stream_request(portal->stream, portal->requested_rows, error));
     if (portal->is_execution_running && stream_wants_rows(portal->stream)) {
-        session_watch_execution(portal->session, portal->execution);
+        portal_watch_execution(portal);
         execution_resume(portal->execution);
     }
     return true;
 }
 
+static bool portal_request(Portal *portal, Receiver *receiver, uint64_t row_count, Error *error) {
+    portal->receiver = receiver;
+    portal->requested_rows = row_count;
+    TRY(cancel_check(portal->context.cancel, error));
+    return portal->state == PORTAL_READY ? portal_start(portal, error) : portal_resume(portal, error);
+}
+
 /* Ends a run, however it went. */
-static Progress portal_settle(Portal *portal, Progress progress) {
-    session_end_work(portal->session);
-    portal->session->worked_nanoseconds = 0;
+static Progress portal_settle(Portal *portal, Progress progress, Error *error) {
+    session_watch(portal->session, (Waker){0});
+    if (!view_carry_out(portal, progress != PROGRESS_FAILED, error)) {
+        progress = PROGRESS_FAILED;
+    }
+    portal->total_rows += portal->row_count;
     if (progress != PROGRESS_SUSPENDED) {
         portal->state = progress == PROGRESS_DONE ? PORTAL_DONE : PORTAL_FAILED;
         portal_release_query(portal);
@@ -327,11 +403,40 @@ static Progress portal_settle(Portal *portal, Progress progress) {
     return progress;
 }
 
-Progress portal_continue(Portal *portal, Error *error) {
+Progress portal_proceed(Portal *portal, Error *error) {
     Progress progress =
         (portal->methods->proceed != NULL ? portal->methods->proceed : portal_poll)(portal, error);
-    return progress == PROGRESS_WAITING || progress == PROGRESS_READING ? progress
-                                                                        : portal_settle(portal, progress);
+    return progress_is_pending(progress) ? progress : portal_settle(portal, progress, error);
+}
+
+Progress portal_advance(Portal *portal, Receiver *receiver, uint64_t row_count, Error *error) {
+    return portal_request(portal, receiver, row_count, error) ? portal_proceed(portal, error)
+                                                              : portal_settle(portal, PROGRESS_FAILED, error);
+}
+
+bool portal_run_to_end(Portal *portal, Receiver *receiver, Error *error) {
+    Cancel *outer = session_swap_cancel(portal->session, portal->context.cancel);
+    bool is_started = portal_request(portal, receiver, STREAM_ALL_ROWS, error);
+    if (is_started) {
+        stream_await_finish(portal->stream);
+    }
+    Progress progress =
+        is_started ? portal_proceed(portal, error) : portal_settle(portal, PROGRESS_FAILED, error);
+    session_swap_cancel(portal->session, outer);
+    return progress == PROGRESS_DONE;
+}
+
+static Progress end_work_unless_pending(Session *session, Progress progress) {
+    if (!progress_is_pending(progress)) {
+        session_end_work(session);
+        session->activity.worked_nanoseconds = 0;
+    }
+    return progress;
+}
+
+Progress portal_continue(Portal *portal, Error *error) {
+    Session *session = portal->session;
+    return end_work_unless_pending(session, portal_proceed(portal, error));
 }
 
 Progress portal_run(Portal *portal, uint64_t row_limit, Error *error) {
@@ -341,15 +446,13 @@ Progress portal_run(Portal *portal, uint64_t row_limit, Error *error) {
         return PROGRESS_DONE;
     }
     if (portal->state == PORTAL_DONE || portal->state == PORTAL_FAILED) {
-        FAIL(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE, "portal cannot be run again");
+        FAIL(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE, "portal \"%s\" cannot be run", portal->name);
     }
-    portal->requested_rows = row_limit == 0 ? STREAM_ALL_ROWS : row_limit;
-    session_begin_work(portal->session, portal->context.cancel);
-    if (!cancel_check(portal->context.cancel, error) ||
-        !(portal->state == PORTAL_READY ? portal_start(portal, error) : portal_resume(portal, error))) {
-        return portal_settle(portal, PROGRESS_FAILED);
-    }
-    return portal_continue(portal, error);
+    Session *session = portal->session;
+    session_begin_work(session, portal->context.cancel);
+    return end_work_unless_pending(
+        session,
+        portal_advance(portal, session->receiver, row_limit == 0 ? STREAM_ALL_ROWS : row_limit, error));
 }
 
 const ResultShape *portal_shape(const Portal *portal) {
@@ -357,7 +460,7 @@ const ResultShape *portal_shape(const Portal *portal) {
 }
 
 const char *portal_text(const Portal *portal) {
-    return portal->prepared == NULL ? NULL : portal->prepared->text;
+    return portal->text;
 }
 
 const char *portal_tag(Portal *portal) {
@@ -368,6 +471,6 @@ const char *portal_tag(Portal *portal) {
 
 bool portal_is_stale(const Portal *portal) {
     const Transaction *transaction = &portal->session->transaction;
-    return portal->number >= transaction->ended_portals_start &&
+    return !portal->is_held && portal->number >= transaction->ended_portals_start &&
            portal->number < transaction->ended_portals_end;
 }

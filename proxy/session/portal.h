@@ -20,7 +20,7 @@ MUST_USE Progress portal_run(Portal *portal, uint64_t row_limit, Error *error);
 MUST_USE Progress portal_continue(Portal *portal, Error *error);
 
 const ResultShape *portal_shape(const Portal *portal);
-/* The text that the positions in its errors refer to; NULL for a script's. */
+/* The text that the positions in its errors refer to. */
 const char *portal_text(const Portal *portal);
 /* The command tag of the run that has just given PROGRESS_DONE; NULL if there was no statement. */
 const char *portal_tag(Portal *portal);

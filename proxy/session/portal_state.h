@@ -9,8 +9,8 @@
 
 #include "planner/planner.h"
 #include "proxy/session/portal.h"
-#include "proxy/session/state.h"
 #include "proxy/session/stream.h"
+#include "proxy/session/view.h"
 
 typedef struct PortalMethods {
     /* Settles the shape of the result and the types of the parameters. May be NULL. */
@@ -26,6 +26,11 @@ typedef struct PortalMethods {
 extern const PortalMethods query_methods, explain_methods, utility_methods;
 extern const PortalMethods copy_methods;
 
+extern const PortalMethods declare_methods, fetch_methods, close_methods, prepare_methods, set_methods,
+    show_methods, alter_system_methods;
+
+typedef struct Cursor Cursor;
+
 typedef enum PortalState {
     PORTAL_READY,
     PORTAL_RUNNING, /* or suspended */
@@ -37,11 +42,16 @@ struct Portal {
     Arena *arena;
     Session *session;
     const PortalMethods *methods;
-    void *work;                 /* the methods' own */
-    const Statement *statement; /* NULL for an empty one */
-    Prepared *prepared;         /* NULL in a script */
-    const Value *parameters;    /* one for each of the prepared statement's, from `plan` on */
+    void *work;                      /* the methods' own */
+    const Statement *statement;      /* NULL for an empty one */
+    Prepared *prepared;              /* NULL in a script */
+    const Value *parameters;         /* one for each of the prepared statement's, from `plan` on */
+    const ExecuteStatement *execute; /* NULL, or what named the prepared statement and has its arguments */
+    const char *text;                /* as the client sent it */
+    KnownText *known;                /* holds the statement; NULL for one that was made up */
+    bool is_describing;
     uint64_t number;
+    SessionView view;
     const Settings *settings;
     StatementContext context;
     BindRequest request;
@@ -53,17 +63,28 @@ struct Portal {
     Execution *execution;
     bool is_execution_running; /* as far as this thread knows */
 
+    const char *name; /* NULL in a script */
+    Cursor *cursor;   /* or NULL */
+    bool is_held;     /* it has outlived its transaction */
+    Portal *next_to_close;
+
     PortalState state;
+    Receiver *receiver; /* of its rows: the session's, or its cursor's */
     Stream *stream;
     const char *tag;
     bool tag_counts_rows;    /* `row_count` is written after the tag */
     uint64_t requested_rows; /* both of the latest run */
     uint64_t row_count;
+    uint64_t total_rows; /* of all its runs */
 };
 
 /* What the methods are made of. */
 
 void portal_add_field(Portal *portal, Field field);
+void portal_add_text_field(Portal *portal, const char *name);
+/* Makes `portal->stream`, for the rows that the client has asked for. The caller writes to it, and finishes
+ * it. */
+MUST_USE bool portal_open_stream(Portal *portal, Error *error);
 /* Starts `portal->execution`, and sends the client the rows that it has asked for. */
 MUST_USE bool portal_stream_result(Portal *portal, Error *error);
 /* Starts it, and sends all of its rows to `receiver` in place of the client. That must pass `wake` on to the
@@ -74,9 +95,31 @@ typedef ARRAY(StringList) TextRows;
 
 /* Sends a result that is all there already: for each field a text, or NULL. There may be no rows. */
 MUST_USE bool portal_stream_text(Portal *portal, TextRows rows, Error *error);
-/* How the portal's stream stands. Once it is done, `row_count` is the rows that this run has sent. */
+/* Ends a statement that has done its work and has no rows. */
+MUST_USE bool portal_complete(Portal *portal, const char *tag, Error *error);
+/* How the portal's stream stands. Once it is done or suspended, `row_count` is the rows that this run has
+ * sent. */
 MUST_USE Progress portal_poll(Portal *portal, Error *error);
 
 /* Tells of a statement that would change something, such as "CREATE TABLE", if the transaction is read-only.
  */
 MUST_USE bool portal_check_writable(const Portal *portal, const char *tag, Error *error);
+bool portal_is_administrator(const Portal *portal);
+/* Closes all the session's other portals. */
+void portal_close_others(Portal *portal);
+
+/* Fails if a result's columns are not those that the client was promised. */
+MUST_USE bool portal_check_shape(const ResultShape *promised, const ResultShape *shape, Error *error);
+
+/* One portal may do part of the work of another, within that one's timeout. */
+
+/* Neither bound nor planned. With no `prepared`, the statement is of the script that is running, if any. */
+Portal *portal_create(Session *session, const Statement *statement, Prepared *prepared);
+/* Binds and plans. A statement that `is_part` of the outer one has its parameters, and may outlive it. */
+MUST_USE Portal *portal_open_inner(Portal *outer, const Statement *statement, bool is_part, Error *error);
+MUST_USE bool portal_describe_inner(Portal *outer, Prepared *prepared, Error *error);
+/* As portal_run and portal_continue, for a portal that can run and at least one row. */
+MUST_USE Progress portal_advance(Portal *portal, Receiver *receiver, uint64_t row_count, Error *error);
+MUST_USE Progress portal_proceed(Portal *portal, Error *error);
+/* Gives all the rest of a query's rows to a receiver that never pauses, and blocks until it has. */
+MUST_USE bool portal_run_to_end(Portal *portal, Receiver *receiver, Error *error);

@@ -10,15 +10,30 @@ static bool prepared_parse(Prepared *prepared, PlanCache *plans, Error *error) {
     return true;
 }
 
-Prepared *prepared_create(PlanCache *plans, const char *text, TypeIdList declared, Error *error) {
+static Prepared *prepared_allocate(const char *text, TypeIdList declared) {
     Arena *arena = arena_create();
     Prepared *prepared = NEW(arena, Prepared);
     *prepared = (Prepared){.arena = arena, .holder_count = 1, .text = arena_copy_string(arena, text)};
     ARRAY_EXTEND(arena, &prepared->parameters, declared);
+    return prepared;
+}
+
+Prepared *prepared_create(PlanCache *plans, const char *text, TypeIdList declared, Error *error) {
+    Prepared *prepared = prepared_allocate(text, declared);
     if (!prepared_parse(prepared, plans, error)) {
-        arena_destroy(arena);
+        prepared_release(prepared);
         return NULL;
     }
+    return prepared;
+}
+
+Prepared *prepared_adopt(const Statement *statement, KnownText *known, const char *text,
+                         TypeIdList declared) {
+    Prepared *prepared = prepared_allocate(text, declared);
+    known_text_hold(known, prepared->arena);
+    prepared->known = known;
+    prepared->statement = statement;
+    prepared->is_from_sql = true;
     return prepared;
 }
 

@@ -16,11 +16,19 @@ typedef struct Prepared {
     const Statement *statement; /* NULL if the text holds none */
     TypeIdList parameters;
     ResultShape shape;
+
+    /* For pg_prepared_statements. */
+    const char *name;
+    int64_t prepare_time;
+    bool is_from_sql;
+    _Atomic int64_t run_count;
 } Prepared;
 
 /* Parses the text, and gives the caller the first hold. Its parameters are so far only as declared,
  * and its shape is not yet known. */
 MUST_USE Prepared *prepared_create(PlanCache *plans, const char *text, TypeIdList declared, Error *error);
+/* The same for the statement of a PREPARE, which is part of `known`. */
+Prepared *prepared_adopt(const Statement *statement, KnownText *known, const char *text, TypeIdList declared);
 void prepared_release(Prepared *prepared);
 /* Keeps it alive until `holder` is destroyed. */
 void prepared_hold(Prepared *prepared, Arena *holder);

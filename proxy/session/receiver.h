@@ -41,6 +41,10 @@ typedef enum Progress {
     PROGRESS_READING, /* a COPY FROM wants more data: go on once the receiver has some, or a failure */
 } Progress;
 
+static inline bool progress_is_pending(Progress progress) {
+    return progress == PROGRESS_WAITING || progress == PROGRESS_READING;
+}
+
 /* Some of the data of a COPY FROM, cut anywhere. It may be empty. */
 typedef struct CopyChunk {
     const char *bytes;

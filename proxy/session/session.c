@@ -1,12 +1,9 @@
 #include "proxy/session/session.h"
 
-#include "base/clock.h"
-#include "proxy/session/portal.h"
+#include "proxy/session/configuration.h"
+#include "proxy/session/cursor.h"
 #include "proxy/session/registry.h"
-#include "proxy/session/state.h"
-
-const Error session_canceled_by_user = {.sqlstate = SQLSTATE_QUERY_CANCELED,
-                                        .message = "canceling statement due to user request"};
+#include "proxy/session/session_settings.h"
 
 /* Opening and closing. */
 
@@ -34,53 +31,77 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
     return true;
 }
 
-static bool session_read_defaults(Session *session, OptionList settings, Error *error) {
-    FOR_EACH (setting, settings) {
-        SettingId id;
-        TRY(setting_find(setting.key, &id, error));
-        SettingValue *value = setting_read(id, setting.value, session->arena, error);
-        TRY(value);
-        settings_put(session->defaults, id, value);
-    }
-    return true;
+static const char *copy_host(Arena *arena, const char *host) {
+    return host == NULL ? NULL : arena_copy_string(arena, host);
 }
 
-Session *session_open(Server *server, const SessionRequest *request, Receiver *receiver, Error *error) {
+static void session_destroy(void *resource) {
+    Session *session = resource;
+    arena_destroy(session->custom_arena);
+    pthread_mutex_destroy(&session->lock);
+}
+
+static Session *session_create(Server *server, SessionPeer peer, Receiver *receiver) {
     Arena *arena = arena_create();
     Session *session = NEW(arena, Session);
     session->arena = arena;
     session->server = server;
     session->receiver = receiver;
-    session->defaults = settings_create(arena, NULL);
+    session->peer = peer;
+    session->peer.client.host = copy_host(arena, peer.client.host);
+    session->peer.server.host = copy_host(arena, peer.server.host);
+    session->start = activity_now();
+    session->system = settings_create(arena, NULL);
+    session->system_version = configuration_read(server->configuration, session->system);
+    session->defaults = settings_create(arena, session->system);
     session->prepared = map_create(arena);
     session->portals = map_create(arena);
-    pthread_mutex_init(&session->activity.lock, NULL);
-
-    Arena *scratch = arena_create();
-    bool is_open = session_admit(session, request, scratch, error) &&
-                   session_read_defaults(session, request->settings, error);
-    arena_destroy(scratch);
-    if (!is_open) {
-        arena_destroy(arena);
-        return NULL;
-    }
-    session->key = registry_add(server->registry, session, arena);
-    TemporaryTables *temporary = temporary_create(arena, server->budget, server->spill_directory);
-    transaction_init(&session->transaction, server->metastore, temporary, session->defaults, arena);
+    activity_init(&session->activity, arena);
+    pthread_mutex_init(&session->lock, NULL);
+    arena_add_cleanup(arena, session_destroy, session);
     return session;
 }
 
-static bool close_if_stale(void *portal, void *context) {
-    bool is_stale = portal_is_stale(portal);
-    if (is_stale) {
-        portal_close(portal);
+/* The last places are kept for administrators, who may need one to end other sessions. */
+static bool session_take_place(Session *session, Error *error) {
+    int64_t limit = settings_get(session->system, SETTING_MAX_CONNECTIONS)->number;
+    int64_t reserved = settings_is_on(session->defaults, SETTING_IS_SUPERUSER)
+                           ? 0
+                           : settings_get(session->system, SETTING_SUPERUSER_RESERVED_CONNECTIONS)->number;
+    if (!registry_add(session->server->registry, session, (size_t)GREATER(limit - reserved, 0),
+                      &session->key)) {
+        FAIL(error, SQLSTATE_TOO_MANY_CONNECTIONS, "%s",
+             reserved == 0
+                 ? "sorry, too many clients already"
+                 : "remaining connection slots are reserved for non-replication superuser connections");
     }
-    return !is_stale;
+    return true;
+}
+
+Session *session_open(Server *server, const SessionRequest *request, Receiver *receiver, Error *error) {
+    Session *session = session_create(server, request->peer, receiver);
+    Arena *scratch = arena_create();
+    bool is_admitted = session_admit(session, request, scratch, error) &&
+                       session_read_defaults(session, request->settings, error);
+    arena_destroy(scratch);
+    transaction_init(&session->transaction, server, session->defaults, session->arena);
+    session_report(session, NULL);
+    if (!is_admitted || !session_take_place(session, error)) {
+        arena_destroy(session->arena);
+        return NULL;
+    }
+    return session;
+}
+
+static bool is_stale(const Portal *portal, const void *context) {
+    return portal_is_stale(portal);
 }
 
 /* Not when their transaction ends, since one of them may be running the COMMIT, but right after. */
 static void session_close_stale_portals(Session *session) {
-    map_retain(session->portals, close_if_stale, NULL);
+    if (session->portals->count > 0) {
+        session_close_portals(session, is_stale, NULL);
+    }
 }
 
 static void session_end_script(Session *session) {
@@ -91,10 +112,16 @@ static void session_end_script(Session *session) {
     session->script = (Script){0};
 }
 
+static bool is_any(const Portal *portal, const void *context) {
+    return true;
+}
+
 void session_close(Session *session) {
     session_end_script(session);
+    session_close_portals(session, is_any, NULL);
     transaction_rollback(&session->transaction);
-    session_close_stale_portals(session);
+    advisory_release_session(session->server->advisory_locks, &session->transaction.advisory);
+    registry_remove(session->server->registry, session->key);
     session_deallocate_all(session);
     arena_destroy(session->arena);
 }
@@ -121,21 +148,84 @@ void session_notify(Session *session, MessageLevel level, const Error *notice) {
     }
 }
 
+/* Transactions. */
+
+bool session_is_in_block(const Session *session) {
+    return session->transaction.state != TRANSACTION_IMPLICIT || session->script.statements.count > 1;
+}
+
+bool session_require_block(const Session *session, const char *what, Error *error) {
+    if (!session_is_in_block(session)) {
+        FAIL(error, SQLSTATE_NO_ACTIVE_SQL_TRANSACTION, "%s can only be used in transaction blocks", what);
+    }
+    return true;
+}
+
+bool session_refuse_block(const Session *session, const char *what, Error *error) {
+    if (session_is_in_block(session)) {
+        FAIL(error, SQLSTATE_ACTIVE_SQL_TRANSACTION, "%s cannot run inside a transaction block", what);
+    }
+    return true;
+}
+
+static bool is_to_be_held(const Portal *portal) {
+    return portal->cursor != NULL && cursor_options(portal->cursor).is_holdable && !portal->is_held &&
+           portal->state != PORTAL_FAILED;
+}
+
+static bool session_commit_holding(Session *session, PortalList portals, Error *error) {
+    FOR_EACH (portal, portals) {
+        if (is_to_be_held(portal) && !cursor_read_to_end(portal->cursor, error)) {
+            transaction_rollback(&session->transaction);
+            return false;
+        }
+    }
+    TRY(transaction_commit(&session->transaction, error));
+    FOR_EACH (portal, portals) {
+        portal->is_held |= is_to_be_held(portal);
+    }
+    return true;
+}
+
+bool session_commit(Session *session, Error *error) {
+    if (!session->may_hold_cursors) {
+        return transaction_commit(&session->transaction, error);
+    }
+    session->may_hold_cursors = false;
+    Arena *scratch = arena_create();
+    bool is_committed = session_commit_holding(session, session_list_portals(session, scratch), error);
+    arena_destroy(scratch);
+    return is_committed;
+}
+
 /* Ending a request. */
 
-bool session_sync(Session *session, Error *error) {
-    session->worked_nanoseconds = 0;
-    TRY(session->transaction.state != TRANSACTION_IMPLICIT ||
-        transaction_commit(&session->transaction, error));
+static bool session_commit_implicit(Session *session, Error *error) {
+    if (!session->may_hold_cursors) {
+        return session_commit(session, error);
+    }
+    session_begin_work(session, NULL);
+    bool is_committed = session_commit(session, error);
+    session_end_work(session);
+    return is_committed;
+}
+
+static void session_end_request(Session *session) {
+    session->activity.worked_nanoseconds = 0;
     session_close_stale_portals(session);
+    session_report(session, NULL);
+}
+
+bool session_sync(Session *session, Error *error) {
+    TRY(session->transaction.state != TRANSACTION_IMPLICIT || session_commit_implicit(session, error));
+    session_end_request(session);
     return true;
 }
 
 void session_abort(Session *session) {
-    session->worked_nanoseconds = 0;
     session_end_script(session);
     transaction_fail(&session->transaction);
-    session_close_stale_portals(session);
+    session_end_request(session);
 }
 
 /* Scripts. */
@@ -181,96 +271,64 @@ Progress session_run_script(Session *session, const char *text, Error *error) {
     script->arena = arena_create();
     TRY(script->known = plan_cache_parse(session->server->plans, text, script->arena, error));
     script->statements = known_text_statements(script->known);
+    script->text = arena_copy_string(script->arena, text);
+    session_report(session, text);
     if (script->statements.count == 0) {
         ARRAY_PUSH(script->arena, &script->statements, NULL);
     }
     return script_advance(session, error);
 }
 
-/* Prepared statements and portals. */
+/* The extended protocol. */
 
 bool session_prepare(Session *session, const char *name, const char *text, TypeIdList types, Error *error) {
     if (*name == '\0') {
         session_close_prepared(session, name);
-    } else if (map_get(session->prepared, name, strlen(name)) != NULL) {
-        FAIL(error, SQLSTATE_DUPLICATE_PREPARED_STATEMENT, "prepared statement \"%s\" already exists", name);
     }
+    TRY(session_check_prepared_name(session, name, error));
     Prepared *prepared = prepared_create(session->server->plans, text, types, error);
     TRY(prepared);
+    session_report(session, text);
     if (!portal_describe(session, prepared, error)) {
         prepared_release(prepared);
         return false;
     }
-    map_put(session->prepared, name, strlen(name), prepared);
+    session_add_prepared(session, name, prepared);
     return true;
-}
-
-Prepared *session_find_prepared(Session *session, const char *name, Error *error) {
-    Prepared *prepared = map_get(session->prepared, name, strlen(name));
-    if (prepared == NULL && *name == '\0') {
-        FAIL(error, SQLSTATE_INVALID_SQL_STATEMENT_NAME, "unnamed prepared statement does not exist");
-    }
-    if (prepared == NULL) {
-        FAIL(error, SQLSTATE_INVALID_SQL_STATEMENT_NAME, "prepared statement \"%s\" does not exist", name);
-    }
-    return prepared;
-}
-
-void session_close_prepared(Session *session, const char *name) {
-    Prepared *prepared = map_remove(session->prepared, name, strlen(name));
-    if (prepared != NULL) {
-        prepared_release(prepared);
-    }
-}
-
-static bool release_prepared(void *prepared, void *context) {
-    prepared_release(prepared);
-    return false;
-}
-
-void session_deallocate_all(Session *session) {
-    map_retain(session->prepared, release_prepared, NULL);
 }
 
 bool session_bind(Session *session, const char *name, Prepared *prepared, const Binding *binding,
                   Error *error) {
     if (*name == '\0') {
         session_close_portal(session, name);
-    } else if (map_get(session->portals, name, strlen(name)) != NULL) {
-        FAIL(error, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", name);
     }
+    TRY(session_check_portal_name(session, name, error));
+    session_report(session, prepared->text);
     Portal *portal = portal_open_prepared(session, prepared, binding, error);
     TRY(portal);
-    map_put(session->portals, name, strlen(name), portal);
+    session_add_portal(session, name, portal);
     return true;
-}
-
-Portal *session_find_portal(Session *session, const char *name, Error *error) {
-    Portal *portal = map_get(session->portals, name, strlen(name));
-    if (portal == NULL) {
-        FAIL(error, SQLSTATE_INVALID_CURSOR_NAME, "portal \"%s\" does not exist", name);
-    }
-    return portal;
-}
-
-void session_close_portal(Session *session, const char *name) {
-    Portal *portal = map_remove(session->portals, name, strlen(name));
-    if (portal != NULL) {
-        portal_close(portal);
-    }
 }
 
 static Progress session_conclude_execute(Session *session, Progress progress) {
     if (progress == PROGRESS_DONE) {
         session->receiver->complete(session->receiver, portal_tag(session->executing));
+    }
+    if (!progress_is_pending(progress) && session->is_executing_fetch) {
+        portal_close(session->executing);
+    }
+    if (progress == PROGRESS_DONE) {
         session_close_stale_portals(session);
     }
     return progress;
 }
 
 Progress session_execute(Session *session, Portal *portal, uint64_t row_limit, Error *error) {
-    session->executing = portal;
-    return session_conclude_execute(session, portal_run(portal, row_limit, error));
+    session_report(session, portal->text);
+    session->is_executing_fetch = portal->cursor != NULL;
+    session->executing = session->is_executing_fetch ? fetch_open_for_execute(portal, row_limit) : portal;
+    return session_conclude_execute(
+        session, portal_run(session->executing, session->is_executing_fetch ? 0 : row_limit, error));
 }
 
 Progress session_continue(Session *session, Error *error) {
@@ -278,71 +336,4 @@ Progress session_continue(Session *session, Error *error) {
         return script_advance(session, error);
     }
     return session_conclude_execute(session, portal_continue(session->executing, error));
-}
-
-/* What other threads may do. */
-
-static void session_time_out(void *cancel) {
-    static const Error timed_out = {.sqlstate = SQLSTATE_QUERY_CANCELED,
-                                    .message = "canceling statement due to statement timeout"};
-    cancel_request(cancel, &timed_out);
-}
-
-/* Passes a waiting interrupt on, and releases the lock. */
-static void activity_unlock(Activity *activity) {
-    if (activity->cancel != NULL && activity->interrupt != NULL) {
-        cancel_request(activity->cancel, activity->interrupt);
-    }
-    pthread_mutex_unlock(&activity->lock);
-}
-
-void session_begin_work(Session *session, Cancel *cancel) {
-    pthread_mutex_lock(&session->activity.lock);
-    session->activity.cancel = cancel;
-    activity_unlock(&session->activity);
-
-    int64_t milliseconds = settings_get(session_settings(session), SETTING_STATEMENT_TIMEOUT)->number;
-    session->is_timeout_set = milliseconds > 0;
-    if (session->is_timeout_set) {
-        int64_t allowed = milliseconds * NANOSECONDS_PER_MILLISECOND - session->worked_nanoseconds;
-        session->work_start = clock_nanoseconds();
-        session->timeout = (Alarm){.ring = session_time_out, .context = cancel};
-        alarm_set(session->server->alarms, &session->timeout, session->work_start + allowed);
-    }
-}
-
-void session_end_work(Session *session) {
-    if (session->is_timeout_set) {
-        alarm_clear(session->server->alarms, &session->timeout);
-        session->worked_nanoseconds += clock_nanoseconds() - session->work_start;
-    }
-    pthread_mutex_lock(&session->activity.lock);
-    session->activity.cancel = NULL;
-    session->activity.execution = NULL;
-    pthread_mutex_unlock(&session->activity.lock);
-}
-
-void session_watch_execution(Session *session, Execution *execution) {
-    pthread_mutex_lock(&session->activity.lock);
-    session->activity.execution = execution;
-    pthread_mutex_unlock(&session->activity.lock);
-}
-
-void session_interrupt(Session *session, const Error *reason) {
-    pthread_mutex_lock(&session->activity.lock);
-    session->activity.interrupt = reason;
-    activity_unlock(&session->activity);
-}
-
-void session_forget_interrupt(Session *session) {
-    session_interrupt(session, NULL);
-}
-
-/* The lock keeps the execution's arena alive meanwhile: a portal ends its work before it frees that. */
-void session_resume_rows(Session *session) {
-    pthread_mutex_lock(&session->activity.lock);
-    if (session->activity.execution != NULL) {
-        execution_resume(session->activity.execution);
-    }
-    pthread_mutex_unlock(&session->activity.lock);
 }

@@ -18,7 +18,19 @@ typedef struct SessionKey {
     uint32_t secret;
 } SessionKey;
 
+typedef struct Endpoint {
+    const char *host; /* numeric; NULL where there is no network */
+    uint16_t port;
+} Endpoint;
+
+typedef struct SessionPeer {
+    Endpoint client;
+    Endpoint server;
+    bool is_encrypted;
+} SessionPeer;
+
 typedef struct SessionRequest {
+    SessionPeer peer;
     const char *user; /* already authenticated */
     const char *catalog;
     OptionList settings; /* these become what RESET returns to */
@@ -39,6 +51,9 @@ void session_close(Session *session);
 SessionKey session_key(const Session *session);
 const Settings *session_settings(const Session *session);
 TransactionStatus session_transaction_status(const Session *session);
+/* How many milliseconds the client may now leave it idle, or 0 for any time; and the error that then ends it.
+ */
+int64_t session_idle_limit(const Session *session, const Error **reason);
 
 /* Runs each statement of `text` up to the first that fails, as one transaction unless they say otherwise. */
 MUST_USE Progress session_run_script(Session *session, const char *text, Error *error);

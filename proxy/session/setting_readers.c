@@ -1,21 +1,18 @@
 #include "proxy/session/setting_readers.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/charset.h"
 #include "base/utf8.h"
-#include "catalog/name.h"
+#include "catalog/name_split.h"
 #include "engine/types/calendar.h"
 #include "engine/types/type.h"
-#include "engine/vector/selection.h"
 
 #define WHITE_SPACE " \t\n\r\f"
 
 enum {
-    FLOAT_DIGITS_MINIMUM = -15,
-    FLOAT_DIGITS_MAXIMUM = 3,
     ZONE_OFFSET_LIMIT_HOURS = 168,
 };
 
@@ -32,8 +29,8 @@ static bool reject_unsupported(const Setting *setting, const char *text, const c
     return false;
 }
 
-bool setting_read_boolean(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
-                          Error *error) {
+static bool setting_read_boolean(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
+                                 Error *error) {
     Value truth;
     if (!value_read_text(type_plain(TYPE_BOOLEAN), text, strlen(text), &(Environment){0}, arena, &truth,
                          error)) {
@@ -44,21 +41,34 @@ bool setting_read_boolean(const Setting *setting, const char *text, Arena *arena
     return true;
 }
 
-bool setting_read_only_on(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
-                          Error *error) {
-    TRY(setting_read_boolean(setting, text, arena, value, error));
-    return value->number != 0 || reject_unsupported(setting, text, "on", error);
+static const SettingChoice *find_choice(const SettingChoice *choices, const char *text) {
+    while (choices->word != NULL && strcasecmp(choices->word, text) != 0) {
+        choices++;
+    }
+    return choices->word != NULL ? choices : NULL;
 }
 
-bool setting_read_choice(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
-                         Error *error) {
-    for (const SettingChoice *choice = setting->choices; choice->word != NULL; choice++) {
-        if (strcasecmp(choice->word, text) == 0) {
-            *value = (SettingValue){.text = choice->word, .number = choice->number};
-            return !choice->is_unsupported || reject_unsupported(setting, text, setting->initial.text, error);
-        }
+static bool setting_read_choice(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
+                                Error *error) {
+    const SettingChoice *found = find_choice(setting->choices, text);
+    if (found != NULL) {
+        *value = (SettingValue){.text = found->word, .number = found->number};
+        return true;
     }
-    return reject_invalid(setting, text, error);
+    Buffer *words = buffer_create(arena);
+    for (const SettingChoice *choice = setting->choices; choice->word != NULL; choice++) {
+        buffer_append_string(words, words->length == 0 ? "" : ", ");
+        buffer_append_string(words, choice->word);
+    }
+    reject_invalid(setting, text, error);
+    error_set_hint(error, "Available values: %s.", buffer_string(words));
+    return false;
+}
+
+static bool setting_read_string(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
+                                Error *error) {
+    value->text = arena_copy_string(arena, text);
+    return true;
 }
 
 /* Text that may end up in logs: short, and printable ASCII. */
@@ -79,132 +89,149 @@ static const char *read_number(const char *text, double *number) {
     return end == text || !isfinite(*number) ? NULL : end + strspn(end, WHITE_SPACE);
 }
 
-static bool round_into_range(const Setting *setting, double number, const char *unit, int minimum,
-                             int maximum, SettingValue *value, Error *error) {
-    number = rint(number);
-    if (number < minimum || number > maximum) {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE,
-             "%.0f%s is outside the valid range for parameter \"%s\" (%d .. %d)", number, unit, setting->name,
-             minimum, maximum);
-    }
-    value->number = (int64_t)number;
-    return true;
-}
-
-static bool read_integer(const Setting *setting, const char *text, int minimum, int maximum, Arena *arena,
-                         SettingValue *value, Error *error) {
-    double number = 0;
-    const char *rest = read_number(text, &number);
-    TRY((rest != NULL && *rest == '\0') || reject_invalid(setting, text, error));
-    TRY(round_into_range(setting, number, "", minimum, maximum, value, error));
-    value->text = arena_format(arena, "%d", (int)value->number);
-    return true;
-}
-
-bool setting_read_float_digits(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
-                               Error *error) {
-    return read_integer(setting, text, FLOAT_DIGITS_MINIMUM, FLOAT_DIGITS_MAXIMUM, arena, value, error);
-}
-
-bool setting_read_batch_rows(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
-                             Error *error) {
-    return read_integer(setting, text, 0, BATCH_ROWS, arena, value, error);
-}
-
-typedef struct TimeUnit {
+/* A word that may follow a number, and its size in the smallest such. */
+typedef struct Measure {
     const char *name;
-    double milliseconds;
-} TimeUnit;
+    double size;
+} Measure;
 
-static const TimeUnit time_units[] = {
-    {.name = "d", .milliseconds = 86400000}, {.name = "h", .milliseconds = 3600000},
-    {.name = "min", .milliseconds = 60000},  {.name = "s", .milliseconds = 1000},
-    {.name = "ms", .milliseconds = 1},       {.name = "us", .milliseconds = 0.001},
-    {.name = "", .milliseconds = 1},
+/* The largest comes first, and a NULL name last. */
+static const Measure time_measures[] = {{"d", 864e8}, {"h", 36e8}, {"min", 6e7}, {"s", 1e6},
+                                        {"ms", 1e3},  {"us", 1},   {0}};
+static const Measure memory_measures[] = {{"TB", 0x1p40}, {"GB", 0x1p30}, {"MB", 0x1p20},
+                                          {"kB", 0x1p10}, {"B", 1},       {0}};
+
+typedef struct Unit {
+    Measure base;
+    const Measure *measures;
+} Unit;
+
+static const Unit units[] = {
+    [SETTING_UNIT_NONE] = {.base = {NULL, 1}, .measures = (const Measure[]){{0}}},
+    [SETTING_UNIT_MILLISECONDS] = {.base = {"ms", 1e3}, .measures = time_measures},
+    [SETTING_UNIT_SECONDS] = {.base = {"s", 1e6}, .measures = time_measures},
+    [SETTING_UNIT_KILOBYTES] = {.base = {"kB", 0x1p10}, .measures = memory_measures},
+    [SETTING_UNIT_PAGES] = {.base = {"8kB", 0x1p13}, .measures = memory_measures},
 };
 
-/* In the largest unit that holds it exactly. */
-static const char *format_milliseconds(int64_t milliseconds, Arena *arena) {
-    const TimeUnit *unit = time_units;
-    while (milliseconds % (int64_t)unit->milliseconds != 0) {
-        unit++;
-    }
-    return arena_format(arena, "%d%s", (int)(milliseconds / (int64_t)unit->milliseconds),
-                        milliseconds == 0 ? "" : unit->name);
+const char *setting_unit_name(SettingUnit unit) {
+    return units[unit].base.name;
 }
 
-bool setting_read_milliseconds(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
-                               Error *error) {
-    double number = 0;
-    const char *unit = read_number(text, &number);
-    for (size_t index = 0; unit != NULL && index < COUNT_OF(time_units); index++) {
-        if (strcmp(unit, time_units[index].name) == 0) {
-            number *= time_units[index].milliseconds;
-            TRY(round_into_range(setting, number, " ms", 0, INT32_MAX, value, error));
-            value->text = format_milliseconds(value->number, arena);
+/* In the unit's base. */
+static bool read_quantity(const Unit *unit, const char *text, double *number) {
+    const char *rest = read_number(text, number);
+    TRY(rest);
+    size_t length = strcspn(rest, WHITE_SPACE);
+    TRY(rest[length + strspn(rest + length, WHITE_SPACE)] == '\0');
+    for (const Measure *measure = unit->measures; measure->name != NULL; measure++) {
+        if (strlen(measure->name) == length && memcmp(measure->name, rest, length) == 0) {
+            *number = *number * measure->size / unit->base.size;
             return true;
         }
     }
-    return reject_invalid(setting, text, error);
+    return length == 0;
 }
 
-/* Only letters and digits count, since drivers write such things as 'utf-8' with the quotes. To a client
- * in SQL_ASCII, PostgreSQL too passes text as it is, and checks that what it gets is UTF-8. */
+/* In the largest measure that holds it exactly. */
+static const char *format_quantity(const Unit *unit, double number, Arena *arena) {
+    for (const Measure *measure = unit->measures; number > 0 && measure->name != NULL; measure++) {
+        if (fmod(number * unit->base.size, measure->size) == 0) {
+            return arena_format(arena, "%.0f%s", number * unit->base.size / measure->size, measure->name);
+        }
+    }
+    return arena_format(arena, "%d", (int)number);
+}
+
+static bool setting_read_number(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
+                                Error *error) {
+    const Unit *unit = &units[setting->unit];
+    bool is_integer = setting->type == SETTING_INTEGER;
+    double number = 0;
+    TRY(read_quantity(unit, text, &number) || reject_invalid(setting, text, error));
+    number = is_integer ? rint(number) : number;
+    TRY(!is_integer || fabs(number) <= INT32_MAX || reject_invalid(setting, text, error));
+    if (number < setting->minimum || number > setting->maximum) {
+        int digits = is_integer ? 10 : 6;
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE,
+             "%.*g%s is outside the valid range for parameter \"%s\" (%.*g .. %.*g)", digits, number,
+             unit->base.name == NULL ? "" : arena_format(arena, " %s", unit->base.name), setting->name,
+             digits, setting->minimum, digits, setting->maximum);
+    }
+    value->number = is_integer ? (int64_t)number : 0;
+    value->text = is_integer ? format_quantity(unit, number, arena) : arena_format(arena, "%g", number);
+    return true;
+}
+
+bool setting_read_value(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
+                        Error *error) {
+    static SettingReader *const readers[] = {
+        [SETTING_STRING] = setting_read_string,  [SETTING_BOOLEAN] = setting_read_boolean,
+        [SETTING_INTEGER] = setting_read_number, [SETTING_REAL] = setting_read_number,
+        [SETTING_CHOICE] = setting_read_choice,
+    };
+    TRY((setting->read != NULL ? setting->read : readers[setting->type])(setting, text, arena, value, error));
+    return !setting->is_pinned || strcmp(value->text, setting->initial.text) == 0 ||
+           reject_unsupported(setting, text, setting->initial.text, error);
+}
+
 bool setting_read_encoding(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
                            Error *error) {
-    Buffer *letters = buffer_create(arena);
-    for (const char *at = text; *at != '\0'; at++) {
-        if (isalnum((unsigned char)*at)) {
-            buffer_append_byte(letters, *at);
-        }
-    }
-    const char *name = buffer_string(letters);
-    bool is_unicode = strcasecmp(name, "utf8") == 0 || strcasecmp(name, "unicode") == 0;
-    value->text = is_unicode ? "UTF8" : "SQL_ASCII";
-    return is_unicode || strcasecmp(name, "sqlascii") == 0 ||
-           reject_unsupported(setting, text, "UTF8", error);
+    const Charset *charset = charset_find(text, strlen(text));
+    TRY(charset != NULL || reject_invalid(setting, text, error));
+    value->text = charset->name;
+    return charset->kind != CHARSET_UNSUPPORTED || reject_unsupported(setting, text, "UTF8", error);
 }
 
-/* Takes one identifier, quoted or not, off the front of `*rest`; NULL if there is none. */
-static const char *take_identifier(const char **rest, Arena *arena) {
-    const char *at = *rest;
-    char *name = arena_alloc(arena, NAME_LIMIT_BYTES + 2);
-    size_t length = 0;
-    bool is_quoted = *at == '"';
-    for (at += is_quoted; is_quoted ? *at != '"' || at[1] == '"' : !strchr("," WHITE_SPACE, *at); at++) {
-        TRY(*at != '\0');
-        at += is_quoted && *at == '"';
-        if (length <= NAME_LIMIT_BYTES) {
-            name[length++] = is_quoted ? *at : (char)tolower((unsigned char)*at);
-        }
+static bool split_identifiers(const char *text, Arena *arena, StringList *texts) {
+    NameList names = {0};
+    TRY(name_split(text, ',', arena, &names));
+    FOR_EACH (name, names) {
+        ARRAY_PUSH(arena, texts, name.text);
     }
-    name[utf8_clip(name, length, NAME_LIMIT_BYTES)] = '\0';
-    *rest = at + is_quoted;
-    return is_quoted || length > 0 ? name : NULL;
+    return true;
 }
 
-static bool split_identifiers(const char *text, Arena *arena, StringList *names) {
-    text += strspn(text, WHITE_SPACE);
-    for (bool has_more = *text != '\0'; has_more;) {
-        const char *name = take_identifier(&text, arena);
-        TRY(name);
-        ARRAY_PUSH(arena, names, name);
-        text += strspn(text, WHITE_SPACE);
-        has_more = *text == ',';
-        text += has_more;
-        text += strspn(text, WHITE_SPACE);
-    }
-    return *text == '\0';
+/* The first word for each number is how it is shown. */
+static const SettingChoice date_styles[] = {{"ISO", DATE_STYLE_ISO},
+                                            {"SQL", DATE_STYLE_SQL},
+                                            {"Postgres", DATE_STYLE_POSTGRES},
+                                            {"German", DATE_STYLE_GERMAN},
+                                            {0}};
+static const SettingChoice date_orders[] = {
+    {"MDY", DATE_ORDER_MDY},  {"DMY", DATE_ORDER_DMY},      {"YMD", DATE_ORDER_YMD},
+    {"US", DATE_ORDER_MDY},   {"NonEuro", DATE_ORDER_MDY},  {"NonEuropean", DATE_ORDER_MDY},
+    {"Euro", DATE_ORDER_DMY}, {"European", DATE_ORDER_DMY}, {0}};
+
+/* False if the word is none of the choices, or contradicts an earlier one. */
+static bool choose_once(const SettingChoice *choices, const char *word, const SettingChoice **chosen) {
+    const SettingChoice *found = find_choice(choices, word);
+    TRY(found != NULL && (*chosen == NULL || (*chosen)->number == found->number));
+    *chosen = found;
+    return true;
 }
 
+/* The half that is not given stays as it is, except that German brings its order with it. */
 bool setting_read_date_style(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
                              Error *error) {
     StringList words = {0};
+    const SettingChoice *style = NULL;
+    const SettingChoice *order = NULL;
     TRY(split_identifiers(text, arena, &words) || reject_invalid(setting, text, error));
     FOR_EACH (word, words) {
-        TRY(setting_read_choice(setting, word, arena, value, error));
+        if (strcmp(word, "default") == 0) {
+            value->number = setting->initial.number;
+        } else if (!choose_once(date_styles, word, &style) && !choose_once(date_orders, word, &order)) {
+            return reject_invalid(setting, text, error);
+        }
     }
-    *value = setting->initial;
+    if (order == NULL) {
+        bool is_german = style != NULL && style->number == DATE_STYLE_GERMAN;
+        order = &date_orders[is_german ? DATE_ORDER_DMY : value->number % DATE_STYLE_FACTOR];
+    }
+    style = style != NULL ? style : &date_styles[value->number / DATE_STYLE_FACTOR];
+    value->number = style->number * DATE_STYLE_FACTOR + order->number;
+    value->text = arena_format(arena, "%s, %s", style->word, date_orders[order->number].word);
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* settings.h: what SET, RESET and SHOW work on. Each setting is one row of a table, with the function
- * that checks its values. A value never changes, and is shared by every Settings that has it, so that
+/* settings.h: what SET, RESET and SHOW work on. Each setting is one row of the table in setting_table.c. A
+ * value never changes, and a Settings shares its values with its copies until one of them is written to, so
  * keeping the settings as they were when a transaction or a statement began costs next to nothing. */
 #pragma once
 
@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/time_zone.h"
 
-/* In order of name, as SHOW ALL lists them. */
+/* Those that code asks for. The rest of the table follows them, up to setting_count, and after that come a
+ * session's custom settings. */
 typedef enum SettingId {
     SETTING_APPLICATION_NAME,
     SETTING_BYTEA_OUTPUT,
@@ -20,25 +21,24 @@ typedef enum SettingId {
     SETTING_DEFAULT_TRANSACTION_ISOLATION,
     SETTING_DEFAULT_TRANSACTION_READ_ONLY,
     SETTING_EXTRA_FLOAT_DIGITS,
+    SETTING_IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
+    SETTING_IDLE_SESSION_TIMEOUT,
     SETTING_IN_HOT_STANDBY,
     SETTING_INTEGER_DATETIMES,
     SETTING_INTERVAL_STYLE,
     SETTING_IS_SUPERUSER,
-    SETTING_JIT,
-    SETTING_LC_COLLATE,
-    SETTING_LC_CTYPE,
     SETTING_LOCK_TIMEOUT,
-    SETTING_MAX_IDENTIFIER_LENGTH,
-    SETTING_MAX_INDEX_KEYS,
+    SETTING_MAX_CONNECTIONS,
     SETTING_OPTIMIZER,
     SETTING_PUSHDOWN,
+    SETTING_ROLE,
     SETTING_SEARCH_PATH,
     SETTING_SERVER_ENCODING,
     SETTING_SERVER_VERSION,
-    SETTING_SERVER_VERSION_NUM,
     SETTING_SESSION_AUTHORIZATION,
     SETTING_STANDARD_CONFORMING_STRINGS,
     SETTING_STATEMENT_TIMEOUT,
+    SETTING_SUPERUSER_RESERVED_CONNECTIONS,
     SETTING_TIME_ZONE,
     SETTING_TRANSACTION_DEFERRABLE,
     SETTING_TRANSACTION_ISOLATION,
@@ -55,24 +55,60 @@ typedef enum MessageLevel {
     MESSAGE_LEVEL_ERROR,
 } MessageLevel;
 
+/* The number of DateStyle is its style times this, plus its order. */
+enum {
+    DATE_STYLE_FACTOR = 4
+};
+
+typedef enum SettingSource {
+    SETTING_SOURCE_DEFAULT,
+    SETTING_SOURCE_SYSTEM, /* ALTER SYSTEM */
+    SETTING_SOURCE_CLIENT, /* the startup packet */
+    SETTING_SOURCE_SESSION,
+} SettingSource;
+
 typedef struct SettingValue {
     const char *text;     /* as SHOW prints it */
-    int64_t number;       /* a boolean's 0 or 1, an integer, or milliseconds */
+    int64_t number;       /* a boolean's 0 or 1, a choice's number, or an integer in the setting's unit */
     const TimeZone *zone; /* of TimeZone */
     StringList names;     /* of search_path */
     Arena *arena;         /* NULL, or the value's own, destroyed when no Settings has it any more */
-    size_t holder_count;
+    SettingSource source;
+    _Atomic uint32_t holder_count;
 } SettingValue;
 
 /* One of the words that a setting takes. */
 typedef struct SettingChoice {
     const char *word;
     int64_t number;
-    bool is_unsupported;
 } SettingChoice;
 
+typedef enum SettingType {
+    SETTING_STRING,
+    SETTING_BOOLEAN,
+    SETTING_INTEGER,
+    SETTING_REAL,
+    SETTING_CHOICE,
+} SettingType;
+
+typedef enum SettingUnit {
+    SETTING_UNIT_NONE,
+    SETTING_UNIT_MILLISECONDS,
+    SETTING_UNIT_SECONDS,
+    SETTING_UNIT_KILOBYTES,
+    SETTING_UNIT_PAGES,
+} SettingUnit;
+
+/* What may change a setting. */
+typedef enum SettingScope {
+    SETTING_SCOPE_SESSION, /* SET, and ALTER SYSTEM for the default */
+    SETTING_SCOPE_SERVER,  /* ALTER SYSTEM alone */
+    SETTING_SCOPE_FIXED,
+} SettingScope;
+
 typedef struct Setting Setting;
-/* Fills `value` from `arena`, or fails if the text is invalid or asks for what Headgate cannot do. */
+/* Fills `value` from `arena`, or fails if the text is invalid or asks for what Headgate cannot do. The
+ * value comes with the number of the one that it is to replace. */
 typedef bool SettingReader(const Setting *setting, const char *text, Arena *arena, SettingValue *value,
                            Error *error);
 
@@ -80,33 +116,60 @@ struct Setting {
     const char *name;
     const char *description;
     SettingValue initial;
-    MUST_USE SettingReader *read; /* NULL if users cannot change it */
-    const SettingChoice *choices; /* for readers that want them; they end at one with no word */
-    bool is_list;                 /* SET takes several values, and joins them with commas */
-    bool is_reported;             /* clients are told its value, and each change */
+    SettingType type;
+    SettingScope scope;
+    MUST_USE SettingReader *read; /* NULL: the type's */
+    const SettingChoice *choices; /* they end at one with no word */
+    SettingUnit unit;
+    double minimum; /* of a number */
+    double maximum;
+    bool is_pinned;   /* Headgate can honour no value but the initial one */
+    bool is_list;     /* SET takes several values, and joins them with commas */
+    bool is_reported; /* clients are told its value, and each change */
+    bool is_identity; /* about who the user is: no listing has it, and RESET ALL leaves it */
 };
 
+size_t setting_count(void);
+/* All custom settings have the same row. */
 const Setting *setting_info(SettingId id);
-/* The name may be in any case. */
+/* Finds no custom setting. The name may be in any case. */
 MUST_USE bool setting_find(const char *name, SettingId *id, Error *error);
+/* Those that SHOW ALL and pg_settings list, in order of name. */
+SettingId *setting_list(Arena *arena, size_t *count);
+/* Whether SET may change it. */
 MUST_USE bool setting_check_changeable(SettingId id, Error *error);
-/* Reads a value as a startup packet spells it, into `arena`. */
-MUST_USE SettingValue *setting_read(SettingId id, const char *text, Arena *arena, Error *error);
-/* Reads the values of a SET statement. The result has an arena of its own, so put it in a Settings. */
-MUST_USE SettingValue *setting_read_statement(SettingId id, StringList values, Error *error);
-/* The same, but unchecked, for the settings that only the server changes. */
-SettingValue *setting_value_create(const char *text);
+/* The values of a SET statement as one text. */
+MUST_USE const char *setting_join_values(SettingId id, const char *name, StringList values, Arena *arena,
+                                         Error *error);
 
-/* A value for each setting; NULL stands for the initial one. One thread uses a family of them at a time. */
+typedef struct SettingValues SettingValues;
+
+/* A value for each setting. One thread uses it at a time, but its copies may be on other threads. */
 typedef struct Settings {
-    SettingValue *values[SETTING_COUNT];
+    SettingValues *shared; /* NULL if all have their initial values */
 } Settings;
+
+/* Reads a value that is to replace the one in `current`, into `arena`. */
+MUST_USE SettingValue *setting_read(SettingId id, const char *text, const Settings *current, Arena *arena,
+                                    Error *error);
+/* The same, into an arena of the value's own. It lasts as long as `holder`, or any Settings that has it. */
+MUST_USE SettingValue *setting_read_shared(SettingId id, const char *text, const Settings *current,
+                                           Arena *holder, Error *error);
+/* The same, but unchecked, for the settings that only the server changes. */
+SettingValue *setting_value_create(const char *text, Arena *holder);
 
 /* A copy of `source`, or else the initial values, held until `owner` is destroyed. */
 Settings *settings_create(Arena *owner, const Settings *source);
 void settings_copy(Settings *settings, const Settings *source);
+/* In both of these, NULL stands for the initial value. */
 void settings_put(Settings *settings, SettingId id, SettingValue *value);
+SettingValue *settings_find(const Settings *settings, SettingId id);
 const SettingValue *settings_get(const Settings *settings, SettingId id);
+
+/* Whether one is a copy of the other, and neither has been changed since. */
+static inline bool settings_are_same(const Settings *left, const Settings *right) {
+    return left->shared == right->shared;
+}
 
 static inline bool settings_is_on(const Settings *settings, SettingId id) {
     return settings_get(settings, id)->number != 0;

@@ -139,6 +139,12 @@ Output *stream_output(Stream *stream) {
     return &stream->output;
 }
 
+void stream_redirect(Stream *stream, Receiver *receiver) {
+    pthread_mutex_lock(&stream->lock);
+    stream->receiver = receiver;
+    pthread_mutex_unlock(&stream->lock);
+}
+
 static void stream_prepare_to_keep(Stream *stream) {
     const StatementContext *context = stream->context;
     size_t column_count = stream->shape->fields.count;

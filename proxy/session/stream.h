@@ -14,6 +14,8 @@ Stream *stream_create(Arena *arena, Receiver *receiver, const ResultShape *shape
                       const StatementContext *context);
 /* What to give the execution. It may be written to after the first request. */
 Output *stream_output(Stream *stream);
+/* Sends later rows elsewhere. No request may be under way. */
+void stream_redirect(Stream *stream, Receiver *receiver);
 
 /* Asks for at least one more row, and hands on at once any that were kept. */
 MUST_USE bool stream_request(Stream *stream, uint64_t row_count, Error *error);
@@ -23,5 +25,5 @@ bool stream_wants_rows(Stream *stream);
 MUST_USE Progress stream_poll(Stream *stream, Error *error);
 /* The rows that the last request got, once it is no longer waiting. */
 uint64_t stream_row_count(const Stream *stream);
-/* Blocks until the execution has finished, so cancel that first. */
+/* Blocks until the execution has finished, so cancel that first, or ask for all of its rows. */
 void stream_await_finish(Stream *stream);

@@ -28,11 +28,12 @@ const TransactionMode *transaction_find_mode(SettingId id) {
     return NULL;
 }
 
-void transaction_init(Transaction *transaction, Metastore *metastore, TemporaryTables *temporary,
-                      const Settings *settings, Arena *owner) {
+void transaction_init(Transaction *transaction, const Server *server, const Settings *settings,
+                      Arena *owner) {
     *transaction = (Transaction){
-        .catalog = catalog_transaction_create(metastore, owner),
-        .temporary = temporary,
+        .catalog = catalog_transaction_create(server->metastore, owner),
+        .temporary = temporary_create(owner, server->budget, server->spill_directory),
+        .advisory_locks = server->advisory_locks,
         .settings = settings_create(owner, settings),
         .on_commit = settings_create(owner, settings),
         .on_rollback = settings_create(owner, settings),
@@ -49,7 +50,7 @@ void transaction_enter(Transaction *transaction, int64_t now) {
     for (size_t index = 0; index < COUNT_OF(transaction_modes); index++) {
         TransactionMode mode = transaction_modes[index];
         settings_put(transaction->settings, mode.setting,
-                     transaction->settings->values[mode.default_setting]);
+                     settings_find(transaction->settings, mode.default_setting));
     }
 }
 
@@ -63,16 +64,25 @@ static void transaction_forget_savepoints(Transaction *transaction, const Savepo
 }
 
 static void transaction_end_portals(Transaction *transaction, uint64_t first) {
+    advisory_release_transaction(transaction->advisory_locks, &transaction->advisory, first);
     transaction->ended_portals_start = first;
     transaction->ended_portals_end = transaction->portal_count;
+}
+
+void transaction_adopt_settings(Transaction *transaction, const Settings *settings) {
+    settings_copy(transaction->settings, settings);
+    settings_copy(transaction->on_commit, settings);
+    settings_copy(transaction->on_rollback, settings);
 }
 
 static void transaction_end(Transaction *transaction, const Settings *kept) {
     transaction_forget_savepoints(transaction, NULL);
     transaction_end_portals(transaction, 0);
-    settings_copy(transaction->settings, kept);
-    settings_copy(transaction->on_commit, kept);
-    settings_copy(transaction->on_rollback, kept);
+    transaction_adopt_settings(transaction, kept);
+    arena_destroy(transaction->kept_arena);
+    transaction->kept_arena = NULL;
+    transaction->kept_snapshot = NULL;
+    transaction->read_view = NULL;
     transaction->state = TRANSACTION_NONE;
 }
 
@@ -95,6 +105,47 @@ void transaction_fail(Transaction *transaction) {
     } else if (transaction->state == TRANSACTION_BLOCK) {
         transaction->state = TRANSACTION_FAILED;
     }
+}
+
+static Arena *transaction_kept_arena(Transaction *transaction) {
+    if (transaction->kept_arena == NULL) {
+        transaction->kept_arena = arena_create();
+    }
+    return transaction->kept_arena;
+}
+
+static bool transaction_repeats_reads(const Transaction *transaction) {
+    return settings_is_on(transaction->settings, SETTING_TRANSACTION_ISOLATION);
+}
+
+void transaction_keep_snapshot(Transaction *transaction, const Snapshot *snapshot) {
+    if (snapshot != transaction->kept_snapshot) {
+        transaction->kept_snapshot = snapshot_hold(snapshot, transaction_kept_arena(transaction));
+    }
+    transaction->kept_mark = catalog_transaction_mark(transaction->catalog);
+}
+
+/* Until its first query, a repeatable transaction keeps whichever snapshot is the latest. */
+const Snapshot *transaction_snapshot(Transaction *transaction, Arena *holder) {
+    if (transaction->kept_snapshot != NULL && transaction->has_queried &&
+        transaction->kept_mark == catalog_transaction_mark(transaction->catalog)) {
+        return snapshot_hold(transaction->kept_snapshot, holder);
+    }
+    const Snapshot *snapshot = catalog_transaction_snapshot(transaction->catalog, holder);
+    if (transaction_repeats_reads(transaction)) {
+        transaction_keep_snapshot(transaction, snapshot);
+    } else {
+        transaction->kept_snapshot = NULL;
+    }
+    return snapshot;
+}
+
+ReadView *transaction_read_view(Transaction *transaction) {
+    TRY(transaction_repeats_reads(transaction));
+    if (transaction->read_view == NULL) {
+        transaction->read_view = read_view_create(transaction_kept_arena(transaction));
+    }
+    return transaction->read_view;
 }
 
 void transaction_save(Transaction *transaction, const char *name) {

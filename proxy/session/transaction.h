@@ -10,8 +10,8 @@
  * ROLLBACK TO a savepoint leads from FAILED back to BLOCK. */
 #pragma once
 
-#include "catalog/metastore.h"
-#include "connectors/connector.h"
+#include "proxy/server.h"
+#include "proxy/session/advisory.h"
 #include "proxy/session/settings.h"
 
 typedef enum TransactionState {
@@ -29,10 +29,18 @@ typedef struct Transaction {
     bool has_queried;
     CatalogTransaction *catalog;
     TemporaryTables *temporary;
+    AdvisoryLocks *advisory_locks;
+    AdvisoryHolder advisory;
     Settings *settings;  /* in force */
     Settings *on_commit; /* the same without SET LOCAL */
     Settings *on_rollback;
     Savepoint *savepoint; /* the newest, or NULL */
+
+    /* What its statements go on seeing, whatever others commit. NULL until it keeps anything. */
+    Arena *kept_arena;
+    const Snapshot *kept_snapshot;
+    size_t kept_mark; /* of the changes that the snapshot includes */
+    ReadView *read_view;
 
     /* Portals are numbered as they open. The latest commit or rollback ended those in this range. */
     uint64_t portal_count;
@@ -41,8 +49,7 @@ typedef struct Transaction {
 } Transaction;
 
 /* Roll back before destroying `owner`. */
-void transaction_init(Transaction *transaction, Metastore *metastore, TemporaryTables *temporary,
-                      const Settings *settings, Arena *owner);
+void transaction_init(Transaction *transaction, const Server *server, const Settings *settings, Arena *owner);
 /* Starts an implicit transaction if there is none. `now` is a timestamptz. */
 void transaction_enter(Transaction *transaction, int64_t now);
 /* A failure rolls back. */
@@ -51,11 +58,20 @@ void transaction_rollback(Transaction *transaction);
 /* Records that a statement failed. */
 void transaction_fail(Transaction *transaction);
 
+/* The catalog as the next statement is to see it, held until `holder` is destroyed. */
+const Snapshot *transaction_snapshot(Transaction *transaction, Arena *holder);
+/* Makes the rest of its statements see that one, until it changes the catalog itself. */
+void transaction_keep_snapshot(Transaction *transaction, const Snapshot *snapshot);
+/* The state of the sources that its statements share; NULL below REPEATABLE READ. */
+ReadView *transaction_read_view(Transaction *transaction);
+
 /* These three are for blocks. A name stands for the newest savepoint that has it. */
 void transaction_save(Transaction *transaction, const char *name);
 MUST_USE bool transaction_release(Transaction *transaction, const char *name, Error *error);
 MUST_USE bool transaction_rollback_to(Transaction *transaction, const char *name, Error *error);
 
+/* Replaces all the settings, between transactions. */
+void transaction_adopt_settings(Transaction *transaction, const Settings *settings);
 /* Changes a setting, for this transaction only if `is_local`. NULL is its initial value. */
 MUST_USE bool transaction_set(Transaction *transaction, SettingId id, SettingValue *value, bool is_local,
                               Error *error);

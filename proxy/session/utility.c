@@ -1,9 +1,8 @@
-/* utility.c: the statements that the engine does not run: those about settings, transactions and the
- * session, and Headgate's own commands. Their results, if they have any, are a few rows of text. */
-#include <strings.h>
-
+/* utility.c: the statements about transactions and the session, and Headgate's own commands. The engine does
+ * not run them, and their results, if they have any, are a few rows of text. */
 #include "proxy/commands/commands.h"
 #include "proxy/session/portal_state.h"
+#include "proxy/session/session_settings.h"
 
 typedef struct Utility {
     Portal *portal;
@@ -21,98 +20,10 @@ static void utility_warn(Utility *utility, const char *sqlstate, const char *mes
     session_notify(utility->session, MESSAGE_LEVEL_WARNING, &warning);
 }
 
-/* The statements of one script count as a block, as they do in PostgreSQL. */
-static bool utility_is_in_block(const Utility *utility) {
-    const Session *session = utility->session;
-    return session->transaction.state != TRANSACTION_IMPLICIT || session->script.statements.count > 1;
-}
-
+/* Unlike session_require_block, this is not satisfied by a script of several statements. */
 static bool utility_require_block(const Utility *utility, const char *what, Error *error) {
     if (utility->session->transaction.state == TRANSACTION_IMPLICIT) {
         FAIL(error, SQLSTATE_NO_ACTIVE_SQL_TRANSACTION, "%s can only be used in transaction blocks", what);
-    }
-    return true;
-}
-
-static void utility_warn_outside_block(Utility *utility, const char *what) {
-    Error warning;
-    if (!utility_is_in_block(utility) && !utility_require_block(utility, what, &warning)) {
-        session_notify(utility->session, MESSAGE_LEVEL_WARNING, &warning);
-    }
-}
-
-/* Settings. */
-
-static bool utility_reset(Utility *utility, SettingId id, bool is_local, Error *error) {
-    Session *session = utility->session;
-    return transaction_set(&session->transaction, id, session->defaults->values[id], is_local, error);
-}
-
-static bool utility_reset_all(Utility *utility, Error *error) {
-    for (SettingId id = 0; id < SETTING_COUNT; id++) {
-        if (setting_info(id)->read != NULL && transaction_find_mode(id) == NULL) {
-            TRY(utility_reset(utility, id, false, error));
-        }
-    }
-    return true;
-}
-
-/* Takes over `value`, which is NULL if it could not be read. */
-static bool utility_assign(Utility *utility, SettingId id, SettingValue *value, bool is_local, Error *error) {
-    TRY(value);
-    /* Held by the statement too, so that it is freed even if the transaction refuses it. */
-    settings_put(settings_create(utility->arena, NULL), id, value);
-    return transaction_set(&utility->session->transaction, id, value, is_local, error);
-}
-
-static bool utility_assign_word(Utility *utility, SettingId id, const char *word, Error *error) {
-    StringList values = {.items = &word, .count = 1};
-    return utility_assign(utility, id, setting_read_statement(id, values, error), false, error);
-}
-
-static bool run_set(Utility *utility, Error *error) {
-    const SettingStatement *set = &utility->statement->setting;
-    if (set->name == NULL) {
-        return utility_reset_all(utility, error);
-    }
-    if (strchr(set->name, '.') != NULL) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "custom settings such as \"%s\" are not supported",
-             set->name);
-    }
-    if (set->is_local) {
-        utility_warn_outside_block(utility, "SET LOCAL");
-    }
-    SettingId id;
-    TRY(setting_find(set->name, &id, error));
-    if (set->values.count == 0) {
-        /* The user never changes, so going back to the one who logged in is always possible. */
-        TRY(id == SETTING_SESSION_AUTHORIZATION || setting_check_changeable(id, error));
-        return utility_reset(utility, id, set->is_local, error);
-    }
-    return utility_assign(utility, id, setting_read_statement(id, set->values, error), set->is_local, error);
-}
-
-static bool is_show_all(const Statement *statement) {
-    return strcasecmp(statement->setting.name, "all") == 0;
-}
-
-static StringList text_row(Arena *arena, const char *const *texts, size_t count) {
-    return (StringList){.items = arena_copy(arena, texts, count * sizeof *texts), .count = count};
-}
-
-static bool run_show(Utility *utility, Error *error) {
-    const Settings *settings = settings_create(utility->arena, utility->session->transaction.settings);
-    SettingId id;
-    if (!is_show_all(utility->statement)) {
-        TRY(setting_find(utility->statement->setting.name, &id, error));
-        ARRAY_PUSH(utility->arena, &utility->rows,
-                   text_row(utility->arena, &settings_get(settings, id)->text, 1));
-        return true;
-    }
-    for (id = 0; id < SETTING_COUNT; id++) {
-        const Setting *setting = setting_info(id);
-        const char *texts[] = {setting->name, settings_get(settings, id)->text, setting->description};
-        ARRAY_PUSH(utility->arena, &utility->rows, text_row(utility->arena, texts, COUNT_OF(texts)));
     }
     return true;
 }
@@ -123,8 +34,8 @@ static bool utility_set_modes(Utility *utility, bool as_defaults, Error *error) 
     FOR_EACH (mode, utility->statement->transaction.modes) {
         SettingId id;
         TRY(setting_find(mode.key, &id, error));
-        TRY(utility_assign_word(utility, as_defaults ? transaction_find_mode(id)->default_setting : id,
-                                mode.value, error));
+        TRY(session_set_text(utility->session, as_defaults ? transaction_find_mode(id)->default_setting : id,
+                             mode.value, false, error));
     }
     return true;
 }
@@ -140,7 +51,10 @@ static bool run_begin(Utility *utility, Error *error) {
 }
 
 static bool run_set_transaction(Utility *utility, Error *error) {
-    utility_warn_outside_block(utility, "SET TRANSACTION");
+    Error warning;
+    if (!session_require_block(utility->session, "SET TRANSACTION", &warning)) {
+        session_notify(utility->session, MESSAGE_LEVEL_WARNING, &warning);
+    }
     return utility_set_modes(utility, false, error);
 }
 
@@ -154,7 +68,7 @@ static bool utility_chain(Utility *utility, const Settings *previous, Error *err
     transaction->state = TRANSACTION_BLOCK;
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         TRY(transaction_find_mode(id) == NULL ||
-            transaction_set(transaction, id, previous->values[id], true, error));
+            transaction_set(transaction, id, settings_find(previous, id), true, error));
     }
     return true;
 }
@@ -169,7 +83,7 @@ static bool run_commit_or_rollback(Utility *utility, Error *error) {
     }
     const Settings *previous = settings_create(utility->arena, transaction->settings);
     if (utility->statement->kind == STATEMENT_COMMIT && transaction->state != TRANSACTION_FAILED) {
-        TRY(transaction_commit(transaction, error));
+        TRY(session_commit(utility->session, error));
     } else {
         utility->tag = "ROLLBACK";
         transaction_rollback(transaction);
@@ -209,19 +123,43 @@ static bool run_deallocate(Utility *utility, Error *error) {
     return true;
 }
 
-/* A session keeps no plans, sequences or temporary tables, so only ALL finds anything to discard. */
+/* Plans belong to the server and there are no sequences, so those two find nothing to discard. */
 static bool run_discard(Utility *utility, Error *error) {
+    Session *session = utility->session;
+    Transaction *transaction = &session->transaction;
     utility->tag = arena_format(utility->arena, "DISCARD %s", utility->statement->discarded);
+    if (strcmp(utility->statement->discarded, "TEMP") == 0) {
+        temporary_drop_all(transaction->temporary);
+    }
     if (strcmp(utility->statement->discarded, "ALL") != 0) {
         return true;
     }
-    if (utility_is_in_block(utility)) {
-        FAIL(error, SQLSTATE_ACTIVE_SQL_TRANSACTION, "DISCARD ALL cannot run inside a transaction block");
-    }
-    session_deallocate_all(utility->session);
-    TRY(utility_reset(utility, SETTING_CATALOG, false, error) && utility_reset_all(utility, error));
+    TRY(session_refuse_block(session, "DISCARD ALL", error));
+    portal_close_others(utility->portal);
+    session_deallocate_all(session);
+    advisory_release_session(transaction->advisory_locks, &transaction->advisory);
+    temporary_drop_all(transaction->temporary);
+    TRY(session_reset(session, SETTING_CATALOG, false, error) &&
+        session_reset(session, SETTING_ROLE, false, error) && session_reset_all(session, error));
     /* What it did cannot be undone, so a later error in the same pipeline must not undo half of it. */
-    return transaction_commit(&utility->session->transaction, error);
+    return session_commit(session, error);
+}
+
+/* LISTEN is refused, so there is never a channel to leave. */
+static bool run_unlisten(Utility *utility, Error *error) {
+    return true;
+}
+
+/* ACCESS SHARE promises that the tables keep their definitions, which holding on to the snapshot does. */
+static bool run_lock(Utility *utility, Error *error) {
+    Transaction *transaction = &utility->session->transaction;
+    TRY(session_require_block(utility->session, "LOCK TABLE", error));
+    FOR_EACH (name, utility->statement->locked) {
+        TRY(planner_describe(name, utility->request, utility->portal->query_arena, error));
+    }
+    transaction->has_queried = true;
+    transaction_keep_snapshot(transaction, utility->request->snapshot);
+    return true;
 }
 
 static bool run_command(Utility *utility, Error *error) {
@@ -233,6 +171,10 @@ static bool run_command(Utility *utility, Error *error) {
     CommandContext context = {.request = *utility->request,
                               .transaction = transaction->catalog,
                               .connectors = utility->session->server->connectors};
+    if (command_writes(command)) {
+        /* A change must be checked against the latest catalog, not one that the transaction has kept. */
+        context.request.snapshot = catalog_transaction_snapshot(transaction->catalog, utility->arena);
+    }
     CommandResult result = {0};
     TRY(command_run(command, &context, utility->arena, &result, error));
     utility->tag = result.tag;
@@ -241,9 +183,16 @@ static bool run_command(Utility *utility, Error *error) {
         session_notify(utility->session, MESSAGE_LEVEL_NOTICE, notice);
     }
     if (result.catalog != NULL) {
-        TRY(utility_assign(utility, SETTING_CATALOG, setting_value_create(result.catalog), false, error));
+        TRY(session_set(utility->session, SETTING_CATALOG,
+                        setting_value_create(result.catalog, utility->arena), false, error));
     }
-    return result.schema == NULL || utility_assign_word(utility, SETTING_SEARCH_PATH, result.schema, error);
+    if (result.schema == NULL) {
+        return true;
+    }
+    const char *path =
+        setting_join_values(SETTING_SEARCH_PATH, "search_path",
+                            (StringList){.items = &result.schema, .count = 1}, utility->arena, error);
+    return path != NULL && session_set_text(utility->session, SETTING_SEARCH_PATH, path, false, error);
 }
 
 typedef struct UtilityKind {
@@ -252,9 +201,6 @@ typedef struct UtilityKind {
 } UtilityKind;
 
 static const UtilityKind utility_kinds[] = {
-    [STATEMENT_SET] = {.tag = "SET", .run = run_set},
-    [STATEMENT_RESET] = {.tag = "RESET", .run = run_set},
-    [STATEMENT_SHOW] = {.tag = "SHOW", .run = run_show},
     [STATEMENT_BEGIN] = {.tag = "BEGIN", .run = run_begin},
     [STATEMENT_START_TRANSACTION] = {.tag = "START TRANSACTION", .run = run_begin},
     [STATEMENT_COMMIT] = {.tag = "COMMIT", .run = run_commit_or_rollback},
@@ -266,29 +212,17 @@ static const UtilityKind utility_kinds[] = {
     [STATEMENT_SET_SESSION_CHARACTERISTICS] = {.tag = "SET", .run = run_set_session_characteristics},
     [STATEMENT_DEALLOCATE] = {.tag = "DEALLOCATE", .run = run_deallocate},
     [STATEMENT_DISCARD] = {.tag = "DISCARD", .run = run_discard},
+    [STATEMENT_UNLISTEN] = {.tag = "UNLISTEN", .run = run_unlisten},
+    [STATEMENT_LOCK] = {.tag = "LOCK TABLE", .run = run_lock},
     [STATEMENT_COMMAND] = {.run = run_command},
 };
 
-static bool utility_describe(const Statement *statement, Arena *arena, StringList *columns, Error *error) {
-    static const char *const show_all_columns[] = {"name", "setting", "description"};
-    *columns = (StringList){0};
-    if (statement->kind == STATEMENT_COMMAND) {
-        *columns = command_columns(&statement->command);
-    } else if (statement->kind == STATEMENT_SHOW && is_show_all(statement)) {
-        *columns = text_row(arena, show_all_columns, COUNT_OF(show_all_columns));
-    } else if (statement->kind == STATEMENT_SHOW) {
-        SettingId id;
-        TRY(setting_find(statement->setting.name, &id, error));
-        *columns = text_row(arena, &setting_info(id)->name, 1);
-    }
-    return true;
-}
-
 static bool utility_bind(Portal *portal, Error *error) {
-    StringList columns;
-    TRY(utility_describe(portal->statement, portal->arena, &columns, error));
-    FOR_EACH (column, columns) {
-        portal_add_field(portal, (Field){.name = column, .type = type_plain(TYPE_TEXT)});
+    if (portal->statement->kind == STATEMENT_COMMAND) {
+        StringList columns = command_columns(&portal->statement->command);
+        FOR_EACH (column, columns) {
+            portal_add_text_field(portal, column);
+        }
     }
     return true;
 }

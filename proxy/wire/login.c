@@ -149,8 +149,11 @@ static bool login_open_session(Conversation *conversation, Error *error) {
     if (option_find(login->settings, "replication") != NULL) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "replication connections are not supported");
     }
-    SessionRequest request = {.user = login->user,
-                              .catalog = *login->catalog != '\0' ? login->catalog : DEFAULT_CATALOG};
+    const Peer *peer = conversation->peer;
+    SessionRequest request = {
+        .peer = {.client = {.host = peer->host, .port = peer->port}, .is_encrypted = peer->is_encrypted},
+        .user = login->user,
+        .catalog = *login->catalog != '\0' ? login->catalog : DEFAULT_CATALOG};
     TRY(read_options(login->options, conversation->scratch, &request.settings, error));
     ARRAY_EXTEND(conversation->scratch, &request.settings, login->settings);
     conversation->session =

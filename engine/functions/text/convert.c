@@ -121,7 +121,6 @@ static const Function functions[] = {
     STABLE_FUNCTION("convert_from", TYPE_TEXT, convert_from_kernel, TYPE_BYTEA, TYPE_NAME),
     STABLE_FUNCTION("convert_to", TYPE_BYTEA, convert_to_kernel, TYPE_TEXT, TYPE_NAME),
     STABLE_FUNCTION("length", TYPE_INTEGER, count_characters_kernel, TYPE_BYTEA, TYPE_NAME),
-    STABLE_FUNCTION("pg_client_encoding", TYPE_NAME, encoding_name_kernel, TYPE_NONE),
     STABLE_FUNCTION("getdatabaseencoding", TYPE_NAME, encoding_name_kernel, TYPE_NONE),
     FUNCTION("to_ascii", TYPE_TEXT, to_ascii_kernel, TYPE_TEXT),
     FUNCTION("to_ascii", TYPE_TEXT, unsupported_kernel, TYPE_TEXT, TYPE_NAME),

@@ -1,0 +1,35 @@
+/* functions.h: the SQL functions about sessions, and what their files share. */
+#pragma once
+
+#include "engine/functions/kernel.h"
+#include "proxy/session/portal_state.h"
+
+extern const FunctionTable activity_functions, advisory_functions, setting_functions, statement_functions;
+
+/* Appends them all, in no order. */
+void session_functions_list(FunctionList *functions, Arena *arena);
+
+/* The last arguments are further fields of the Function. */
+#define VOLATILE_FUNCTION(function_name, result_type, ...) \
+    { .name = (function_name), .result = (result_type), .volatility = VOLATILITY_VOLATILE, __VA_ARGS__ }
+#define SESSION_FUNCTION(function_name, result_type, ...) \
+    { .name = (function_name), .result = (result_type), .volatility = VOLATILITY_STABLE, __VA_ARGS__ }
+
+static inline Value value_void(void) {
+    return value_string(string_view("", 0));
+}
+
+/* A copy; null for NULL. */
+Value value_from_text(const char *text, Arena *arena);
+/* The same for SQL text, unless that may hold a password. */
+Value value_from_statement(const char *text, Arena *arena);
+/* A terminated copy of a string that is not null. */
+const char *value_to_text(const Value *value, Arena *arena);
+/* The same result for every row. */
+bool give_value(const Call *call, Value value, Vector *result);
+
+/* A set whose `open` makes all of its rows, with listed_rows_add. */
+MUST_USE bool listed_rows_read(const Call *call, const RowSet *set, uint64_t first, size_t count,
+                               Vector *columns, size_t at, Error *error);
+/* Gives the values of a new last row, all null. */
+Value *listed_rows_add(const Call *call, RowSet *set);

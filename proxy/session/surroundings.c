@@ -1,0 +1,124 @@
+#include "proxy/session/surroundings.h"
+
+static bool is_listed(StringList names, const char *name) {
+    FOR_EACH (listed, names) {
+        if (strcmp(listed, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A foreign catalog's schemas are not known without asking its source, so all are taken to exist. */
+static bool catalog_has_schema(const Snapshot *snapshot, const Object *catalog, const char *name) {
+    return catalog != NULL && (object_is_foreign_catalog(catalog) ||
+                               catalog_find(snapshot, OBJECT_SCHEMA, catalog->id, name) != NULL);
+}
+
+static bool schema_exists(const Snapshot *snapshot, const Object *catalog, const char *name, Arena *arena) {
+    if (catalog_has_schema(snapshot, catalog, name) || strcmp(name, "pg_catalog") == 0 ||
+        strcmp(name, "information_schema") == 0) {
+        return true;
+    }
+    const char *dot = strchr(name, '.');
+    TRY(dot);
+    const Object *other =
+        catalog_find(snapshot, OBJECT_CATALOG, NO_OBJECT, arena_copy_text(arena, name, (size_t)(dot - name)));
+    return catalog_has_schema(snapshot, other, dot + 1);
+}
+
+/* Also finds the current schema, which is the first on the path that exists. In a foreign catalog "$user"
+ * stands for nothing. */
+static void resolve_search_path(Portal *portal) {
+    BindRequest *request = &portal->request;
+    Environment *environment = &portal->context.environment;
+    const Object *catalog = catalog_find(request->snapshot, OBJECT_CATALOG, NO_OBJECT, request->catalog);
+    bool is_foreign = catalog != NULL && object_is_foreign_catalog(catalog);
+    const StringList names = settings_get(portal->settings, SETTING_SEARCH_PATH)->names;
+    FOR_EACH (name, names) {
+        bool is_user = strcmp(name, "$user") == 0;
+        if (is_user && is_foreign) {
+            continue;
+        }
+        const char *schema = is_user ? environment->user : name;
+        ARRAY_PUSH(portal->arena, &request->search_path, schema);
+        const char *found = temporary_is_schema(schema) ? environment->temporary_schema
+                            : schema_exists(request->snapshot, catalog, schema, portal->arena) ? schema
+                                                                                               : NULL;
+        if (found != NULL && !is_listed(environment->search_path, found)) {
+            ARRAY_PUSH(portal->arena, &environment->search_path, found);
+        }
+    }
+    environment->schema = environment->search_path.count > 0 ? environment->search_path.items[0] : NULL;
+}
+
+static Environment make_environment(Portal *portal, int64_t now) {
+    const Settings *settings = portal->settings;
+    const Transaction *transaction = &portal->session->transaction;
+    int64_t date_style = settings_get(settings, SETTING_DATE_STYLE)->number;
+    return (Environment){
+        .time_zone = settings_get(settings, SETTING_TIME_ZONE)->zone,
+        .transaction_start = transaction->start,
+        .statement_start = now,
+        .extra_float_digits = (int)settings_get(settings, SETTING_EXTRA_FLOAT_DIGITS)->number,
+        .date_style = (DateStyle)(date_style / DATE_STYLE_FACTOR),
+        .date_order = (DateOrder)(date_style % DATE_STYLE_FACTOR),
+        .interval_style = (IntervalStyle)settings_get(settings, SETTING_INTERVAL_STYLE)->number,
+        .escapes_bytea = settings_is_on(settings, SETTING_BYTEA_OUTPUT),
+        .user = settings_get(settings, SETTING_SESSION_AUTHORIZATION)->text,
+        .catalog = settings_get(settings, SETTING_CATALOG)->text,
+        .temporary_schema = temporary_has_schema(transaction->temporary) ? TEMPORARY_SCHEMA : NULL,
+        .session = &portal->view,
+    };
+}
+
+static Directory *make_directory(Portal *portal) {
+    const Server *server = portal->session->server;
+    const BindRequest *request = &portal->request;
+    DirectoryRequest wanted = {
+        .system = server->system,
+        .connectors = server->connectors,
+        .context = &portal->context,
+        .snapshot = request->snapshot,
+        .user = request->user,
+        .catalog = request->catalog,
+        .search_path = request->search_path,
+        .temporary = temporary_has_schema(request->temporary)
+                         ? temporary_list(request->temporary, portal->arena)
+                         : NULL,
+        .warn = view_warn,
+        .warning_context = portal,
+    };
+    return directory_create(&wanted, portal->arena);
+}
+
+void surroundings_fill(Portal *portal, int64_t now) {
+    Arena *arena = portal->arena;
+    Session *session = portal->session;
+    const Server *server = session->server;
+    Transaction *transaction = &session->transaction;
+    portal->settings = settings_create(arena, transaction->settings);
+    portal->context = (StatementContext){
+        .environment = make_environment(portal, now),
+        .budget = budget_create_child(server->budget, arena),
+        .cancel = cancel_create(arena),
+        .spill_directory = server->spill_directory,
+        .added_functions = server->added_functions,
+        .uses_column_cache = settings_is_on(portal->settings, SETTING_USE_COLUMN_CACHE),
+        .batch_rows = (size_t)settings_get(portal->settings, SETTING_BATCH_ROWS)->number,
+    };
+    portal->request = (BindRequest){
+        .snapshot = transaction_snapshot(transaction, arena),
+        .user = session->user,
+        .catalog = portal->context.environment.catalog,
+        .connectors = connector_access_create(server->connectors, &portal->context, portal->query_arena),
+        .temporary = transaction->temporary,
+        .context = &portal->context,
+    };
+    ReadView *read_view = transaction_read_view(transaction);
+    if (read_view != NULL) {
+        connector_access_use_view(portal->request.connectors, read_view);
+    }
+    resolve_search_path(portal);
+    portal->context.environment.directory = make_directory(portal);
+}

@@ -1,0 +1,8 @@
+/* surroundings.h: what a statement takes from its session when its portal is made, and keeps whatever the
+ * session does later: the settings, the catalog, the search path and the Directory. */
+#pragma once
+
+#include "proxy/session/portal_state.h"
+
+/* Sets the portal's `settings`, `context` and `request`. `now` is a timestamptz. */
+void surroundings_fill(Portal *portal, int64_t now);

@@ -1,0 +1,119 @@
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "proxy/session/portal_state.h"
+#include "proxy/session/session_settings.h"
+
+enum {
+    WARNING_LIMIT = 1000,
+    /* Some planning threads must be left for the statements that would end the waits. */
+    SLEEPER_LIMIT = PLANNING_THREAD_LIMIT * 3 / 4,
+};
+
+Portal *view_portal(const Call *call) {
+    return CONTAINER_OF(call->environment->session, Portal, view);
+}
+
+const Settings *view_settings(Portal *portal, Arena *holder) {
+    pthread_mutex_lock(&portal->session->lock);
+    const Settings *settings =
+        settings_create(holder, portal->view.settings != NULL ? portal->view.settings : portal->settings);
+    pthread_mutex_unlock(&portal->session->lock);
+    return settings;
+}
+
+static SessionView *view_lock_to_note(Portal *portal) {
+    SessionView *view = &portal->view;
+    pthread_mutex_lock(&portal->session->lock);
+    if (view->arena == NULL) {
+        view->arena = arena_create();
+        view->settings = settings_create(view->arena, portal->settings);
+    }
+    return view;
+}
+
+/* Of the changes to one setting, the latest that is local and the latest that is not are all that matter, so
+ * a call for each of many rows notes no more than two. */
+void view_change_setting(Portal *portal, SettingChange change) {
+    SessionView *view = view_lock_to_note(portal);
+    settings_put(view->settings, change.id, change.value);
+    Settings *holder = change.is_local ? &view->local_values : &view->lasting_values;
+    settings_put(holder, change.id, change.value);
+    size_t kept = 0;
+    FOR_EACH (earlier, view->changes) {
+        if (earlier.id != change.id || earlier.is_local != change.is_local) {
+            view->changes.items[kept++] = earlier;
+        }
+    }
+    view->changes.count = kept;
+    ARRAY_PUSH(view->arena, &view->changes, change);
+    pthread_mutex_unlock(&portal->session->lock);
+}
+
+void view_warn(void *portal, const Error *warning) {
+    SessionView *view = view_lock_to_note(portal);
+    if (view->warnings.count < WARNING_LIMIT) {
+        ARRAY_PUSH(view->arena, &view->warnings, arena_copy(view->arena, warning, sizeof *warning));
+    }
+    pthread_mutex_unlock(&((Portal *)portal)->session->lock);
+}
+
+void view_release(SessionView *view) {
+    settings_copy(&view->local_values, NULL);
+    settings_copy(&view->lasting_values, NULL);
+    arena_destroy(view->arena);
+}
+
+bool view_carry_out(Portal *portal, bool is_well, Error *error) {
+    Session *session = portal->session;
+    pthread_mutex_lock(&session->lock);
+    SessionView noted = portal->view;
+    portal->view = (SessionView){0};
+    pthread_mutex_unlock(&session->lock);
+    FOR_EACH (warning, noted.warnings) {
+        session_notify(session, MESSAGE_LEVEL_WARNING, warning);
+    }
+    FOR_EACH (change, noted.changes) {
+        is_well =
+            is_well && (change.value == NULL
+                            ? transaction_set(&session->transaction, change.id, NULL, change.is_local, error)
+                            : session_set(session, change.id, change.value, change.is_local, error));
+    }
+    view_release(&noted);
+    return is_well;
+}
+
+/* Sleeping. */
+
+bool sleeper_begin(Sleeper *sleeper, Portal *portal, const char *type, const char *event, Error *error) {
+    Server *server = portal->session->server;
+    if (server->sleeper_count++ >= SLEEPER_LIMIT) {
+        server->sleeper_count--;
+        FAIL(error, SQLSTATE_INSUFFICIENT_RESOURCES,
+             "more than %d statements are sleeping or waiting for locks", SLEEPER_LIMIT);
+    }
+    *sleeper = (Sleeper){.portal = portal, .listener = {.notify = sleeper_wake, .context = sleeper}};
+    sem_init(&sleeper->signal, 0, 0);
+    cancel_listen(portal->context.cancel, &sleeper->listener);
+    activity_report_wait(&portal->session->activity, type, event);
+    return true;
+}
+
+bool sleeper_wait(Sleeper *sleeper, int64_t deadline, Error *error) {
+    struct timespec until = {.tv_sec = deadline / NANOSECONDS_PER_SECOND,
+                             .tv_nsec = deadline % NANOSECONDS_PER_SECOND};
+    sem_clockwait(&sleeper->signal, CLOCK_MONOTONIC, &until);
+    return cancel_check(sleeper->portal->context.cancel, error);
+}
+
+void sleeper_wake(void *sleeper) {
+    sem_post(&((Sleeper *)sleeper)->signal);
+}
+
+void sleeper_end(Sleeper *sleeper) {
+    Session *session = sleeper->portal->session;
+    activity_report_wait(&session->activity, NULL, NULL);
+    cancel_unlisten(sleeper->portal->context.cancel, &sleeper->listener);
+    sem_destroy(&sleeper->signal);
+    session->server->sleeper_count--;
+}

@@ -75,3 +75,17 @@ def test_case_with_hundreds_of_arms(module_headgate):
     arms = " ".join(f"WHEN t.oid = {oid} THEN {-oid}" for oid in range(1, 900))
     sql = f"SELECT CASE {arms} ELSE 1111 END FROM (VALUES (1::oid), (899), (900)) AS t (oid)"
     assert module_headgate.query(sql) == [(-1,), (-899,), (1111,)]
+
+
+def test_names_as_parameters(module_headgate):
+    with module_headgate.connect() as connection:
+        sql = "SELECT %s::regclass::oid, %s::regtype[]::oid[]"
+        for _ in range(2):
+            assert connection.execute(sql, ["pg_class", "{int,text}"], prepare=True).fetchall() == [
+                (1259, [23, 25])
+            ]
+
+
+def test_pattern_for_a_name_as_a_parameter(module_headgate):
+    sql = "SELECT 'é'::name ~ %s, 'é'::text ~ %s"
+    assert module_headgate.query(sql, [r"\w", r"\w"]) == [(False, True)]

@@ -134,23 +134,29 @@ static const char **add_index_row(Gathering *gathering, const char *name, const 
     return row;
 }
 
+/* A primary key is read from its index if that is told too, since some drivers misnumber a key's columns. */
 static MUST_USE bool gather_indexes(Gathering *gathering, Error *error) {
-    TextRows primary, others;
+    TextRows primary, indexes;
     TRY(ask_about_table(gathering, CALL_PRIMARY_KEYS, &primary, error));
-    TRY(ask_about_table(gathering, CALL_STATISTICS, &others, error));
-    FOR_EACH (part, primary) {
-        add_index_row(gathering, part[PRIMARY_NAME], part[PRIMARY_COLUMN], "p");
-    }
-    FOR_EACH (part, others) {
+    TRY(ask_about_table(gathering, CALL_STATISTICS, &indexes, error));
+    const char *primary_name = primary.count > 0 ? primary.items[0][PRIMARY_NAME] : NULL;
+    FOR_EACH (part, indexes) {
         const char *name = part[STATISTICS_INDEX];
-        if (name == NULL || (primary.count > 0 && are_equal(name, primary.items[0][PRIMARY_NAME]))) {
+        if (name == NULL) { /* a row about the table itself */
             continue;
         }
         /* ODBC does not tell a unique key from a unique index. */
         const char *traits = are_equal(part[STATISTICS_NON_UNIQUE], "0") ? "U" : NULL;
+        if (are_equal(name, primary_name)) {
+            traits = "p";
+            primary.count = 0;
+        }
         const char **row = add_index_row(gathering, name, part[STATISTICS_COLUMN], traits);
         row[INDEX_OPTIONS] = are_equal(part[STATISTICS_DIRECTION], "D") ? "3" : "0";
         row[INDEX_PREDICATE] = part[STATISTICS_PREDICATE];
+    }
+    FOR_EACH (part, primary) {
+        add_index_row(gathering, primary_name, part[PRIMARY_COLUMN], "p");
     }
     return true;
 }
@@ -178,8 +184,7 @@ static int compare_key_parts(const void *left, const void *right) {
     const char *const *first = *(const char *const *const *)left;
     const char *const *second = *(const char *const *const *)right;
     int order = strcmp(identify_key(first), identify_key(second));
-    return order != 0 ? order
-                      : (read_place(first) > read_place(second)) - (read_place(first) < read_place(second));
+    return order != 0 ? order : (int)(read_place(first) - read_place(second));
 }
 
 static MUST_USE bool gather_foreign_keys(Gathering *gathering, Error *error) {

@@ -180,6 +180,12 @@ static MUST_USE bool read_comment(Reader *reader, Command *command, Error *error
     return read_subject(reader, command, error) && read_comment_text(reader, command, error);
 }
 
+/* PostgreSQL lets a missing database pass, so that a dump can be restored under another name. */
+static MUST_USE bool read_database_comment(Reader *reader, Command *command, Error *error) {
+    command->is_conditional = true;
+    return read_comment(reader, command, error);
+}
+
 static MUST_USE bool read_column_comment(Reader *reader, Command *command, Error *error) {
     NameList parts = {0};
     TRY(reader_dotted_name(reader, (size_t)object_kind_info(OBJECT_TABLE)->name_parts + 1, &parts, error));
@@ -315,7 +321,7 @@ static const CommandForm forms[] = {
     {"COMMENT ON CONNECTION", COMMAND_COMMENT, OBJECT_CONNECTION, read_comment},
     {"COMMENT ON SERVER", COMMAND_COMMENT, OBJECT_CONNECTION, read_comment},
     {"COMMENT ON CATALOG", COMMAND_COMMENT, OBJECT_CATALOG, read_comment},
-    {"COMMENT ON DATABASE", COMMAND_COMMENT, OBJECT_CATALOG, read_comment},
+    {"COMMENT ON DATABASE", COMMAND_COMMENT, OBJECT_CATALOG, read_database_comment},
     {"COMMENT ON SCHEMA", COMMAND_COMMENT, OBJECT_SCHEMA, read_comment},
     {"COMMENT ON TABLE", COMMAND_COMMENT, OBJECT_TABLE, read_comment},
     {"COMMENT ON VIEW", COMMAND_COMMENT, OBJECT_VIEW, read_comment},

@@ -32,6 +32,36 @@ bool command_writes(const Command *command) {
     return commands[command->kind].writes;
 }
 
+/* Turns a schema that is written as "catalog.schema" into those two. */
+static MUST_USE bool locate_schema(const Run *run, Name *catalog, Name *schema, Error *error) {
+    const char *catalog_name = catalog->text != NULL ? catalog->text : run->request->catalog;
+    SchemaPlace place = {.catalog = catalog_find(run->snapshot, OBJECT_CATALOG, NO_OBJECT, catalog_name),
+                         .schema = *schema};
+    if (place.catalog == NULL || schema->text == NULL) {
+        return true;
+    }
+    TRY(system_locate_schema(run->request->connectors, run->snapshot, run->request->user, &place, run->arena,
+                             error));
+    if (place.schema.text != schema->text) {
+        *catalog = (Name){.text = place.catalog->name, .is_quoted = true};
+        *schema = place.schema;
+    }
+    return true;
+}
+
+/* A copy of the command whose names say which catalog each schema is in. */
+static MUST_USE const Command *locate_schemas(const Run *run, Error *error) {
+    const Command *written = run->command;
+    Command *located = arena_copy(run->arena, written, sizeof *written);
+    located->names.count = located->names.capacity = 0;
+    bool names_schema = written->object_kind == OBJECT_SCHEMA && written->kind != COMMAND_CREATE;
+    FOR_EACH (name, written->names) {
+        TRY(locate_schema(run, &name.catalog, names_schema ? &name.name : &name.schema, error));
+        ARRAY_PUSH(run->arena, &located->names, name);
+    }
+    return located;
+}
+
 bool command_run(const Command *command, const CommandContext *context, Arena *arena, CommandResult *result,
                  Error *error) {
     *result = (CommandResult){.tag = command_tag(command, arena)};
@@ -43,5 +73,6 @@ bool command_run(const Command *command, const CommandContext *context, Arena *a
         .arena = arena,
         .result = result,
     };
+    TRY(run.command = locate_schemas(&run, error));
     return commands[command->kind].run(&run, error);
 }

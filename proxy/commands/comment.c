@@ -16,6 +16,10 @@ bool run_comment(const Run *run, Error *error) {
     const char *column = run->command->column;
     const char *comment = run->command->definition.comment;
     const Object *object = run_find_object(run, 0, error);
+    if (object == NULL && run->command->is_conditional) {
+        run_add_notice(run, error);
+        return true;
+    }
     TRY(object != NULL && run_authorize(run, PRIVILEGE_MANAGE, object, error));
     TRY(column == NULL || check_column_exists(run, object, error));
     return catalog_comment(run->context->transaction, object, column,

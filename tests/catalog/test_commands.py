@@ -116,3 +116,19 @@ def test_a_catalog_in_place_of_a_schema_gets_a_hint(module_headgate, statement):
     with pytest.raises(errors.ProgrammingError) as raised:
         module_headgate.execute(statement)
     assert raised.value.diag.message_hint.startswith('"main" is a catalog.')
+
+
+def test_comments_outlive_a_restart_and_undo_no_other_change(headgate, sqlite_database, tmp_path):
+    headgate.add_parquet_table("t", write(tmp_path / "t.parquet", a=[1], b=[2]))
+    headgate.attach("lite", sqlite_database)
+    headgate.execute("COMMENT ON DATABASE lite IS 'small'", "COMMENT ON CONNECTION lite_connection IS 'way'")
+    with headgate.connect(autocommit=False) as session:
+        assert session.execute("COMMENT ON COLUMN t.a IS 'first'").statusmessage == "COMMENT"
+        headgate.execute("COMMENT ON COLUMN main.public.t.b IS 'second'", "COMMENT ON TABLE t IS 'both'")
+    headgate.restart()
+    assert [comment for _, _, comment in headgate.query("DESCRIBE t")] == ["first", "second"]
+    assert ("Comment", "both", None) in headgate.query("DESCRIBE EXTENDED t")
+    assert ("Comment", "small") in headgate.query("DESCRIBE CATALOG lite")
+    assert ("Comment", "way") in headgate.query("DESCRIBE CONNECTION lite_connection")
+    with pytest.raises(errors.FeatureNotSupported, match="foreign catalog"):
+        headgate.execute("COMMENT ON TABLE lite.main.t IS 'x'")

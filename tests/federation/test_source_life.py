@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
+import pyarrow
 import pytest
+from pyarrow import parquet
 
 from harness.headgate import options_clause
 from harness.odbc import OverOdbc
@@ -81,7 +83,8 @@ def fill_mariadb(database):
 
 def fill_sqlite(database):
     database.execute(
-        f"""CREATE TABLE numbers (n INTEGER, padding TEXT);
+        f"""PRAGMA journal_mode = WAL; -- so that a reader does not stop writers
+            CREATE TABLE numbers (n INTEGER, padding TEXT);
             WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {ROWS})
             INSERT INTO numbers SELECT n, '{PADDING}' FROM s;
             CREATE VIEW slow AS SELECT a.n FROM numbers a, numbers b WHERE a.n + b.n < 0;
@@ -471,3 +474,82 @@ def test_dropping_a_connection_closes_it(server, source):
     assert count(server, source) == ROWS
     server.execute("DROP CATALOG src", "DROP CONNECTION src_connection")
     wait_until(lambda: not source.sessions(), "the connection to close", seconds=10)
+
+
+def repeatable(server):
+    connection = server.connect(autocommit=False)
+    connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+    return connection
+
+
+def count_in(connection, source):
+    return connection.execute(f"SELECT count(*) FROM {source.table('numbers')}").fetchone()[0]
+
+
+@on(ALL)
+def test_repeatable_read_keeps_one_snapshot_for_statements_and_cursors(server, source):
+    sql = f"SELECT n, padding FROM {source.table('numbers')}"
+    with repeatable(server) as connection:
+        assert count_in(connection, source) == ROWS
+        source.database.execute("DELETE FROM numbers WHERE n <= 10")
+        with connection.cursor("a") as first, connection.cursor("b") as second:
+            assert len(first.execute(sql).fetchmany(5) + second.execute(sql).fetchmany(5)) == 10
+            assert connection.execute("MOVE ALL IN a").statusmessage == f"MOVE {ROWS - 5}"
+        assert count_in(connection, source) == ROWS
+        connection.commit()
+        assert count_in(connection, source) == ROWS - 10
+
+
+@on(NATIVE)
+def test_repeatable_read_outlives_a_cancel_an_error_and_a_limit(server, source):
+    source.database.execute("CREATE VIEW failing AS SELECT (SELECT n FROM numbers) AS n")
+    with repeatable(server) as connection, ThreadPoolExecutor() as threads:
+        assert count_in(connection, source) == ROWS
+        source.database.execute("DELETE FROM numbers WHERE n <= 10")
+        with pytest.raises(psycopg.errors.QueryCanceled), connection.transaction():
+            threads.submit(lambda: source.wait_until_asleep() and connection.cancel())
+            connection.execute(f"SELECT * FROM {source.table('slow')}")
+        with pytest.raises(psycopg.Error, match="more than"), connection.transaction():
+            connection.execute(f"SELECT * FROM {source.table('failing')}")
+        early = f"SELECT n FROM {source.table('endless')} WHERE n % 2 = 0 LIMIT 3"
+        assert connection.execute(early).rowcount == 3
+        assert count_in(connection, source) == ROWS
+    source.wait_until_idle()
+
+
+@on(SERVERS)
+def test_a_lost_snapshot_is_an_error(server, source):
+    with repeatable(server) as connection:
+        assert count_in(connection, source) == ROWS
+        source.end_sessions()
+        with pytest.raises(psycopg.Error), connection.transaction():
+            count_in(connection, source)
+        with pytest.raises(psycopg.errors.SerializationFailure, match='catalog "src"'):
+            count_in(connection, source)
+        connection.rollback()
+        assert count_in(connection, source) == ROWS
+
+
+@on(["postgres"])
+@pytest.mark.parametrize("level", ["READ COMMITTED", "REPEATABLE READ"])
+def test_a_held_cursor_keeps_its_rows_and_gives_up_the_connection(server, source, level):
+    with server.connect() as connection:
+        connection.execute(f"BEGIN ISOLATION LEVEL {level}")
+        connection.execute(f"DECLARE c CURSOR WITH HOLD FOR SELECT n, padding FROM {source.table('numbers')}")
+        connection.execute("COMMIT")
+        source.database.execute("DELETE FROM numbers WHERE n <= 10")
+        assert count(server, source) == ROWS - 10
+        assert connection.execute("MOVE ALL IN c").statusmessage == f"MOVE {ROWS}"
+
+
+def test_repeatable_read_refuses_files_that_changed(headgate, tmp_path):
+    parquet.write_table(pyarrow.table({"n": [1]}), tmp_path / "a.parquet")
+    headgate.add_parquet_table("t", tmp_path / "*.parquet")
+    sql = "SELECT sum(n) FROM t"
+    with repeatable(headgate) as connection:
+        assert connection.execute(sql).fetchall() == connection.execute(sql).fetchall() == [(1,)]
+        parquet.write_table(pyarrow.table({"n": [2]}), tmp_path / "b.parquet")
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            connection.execute(sql)
+        connection.rollback()
+        assert connection.execute(sql).fetchall() == [(3,)]

@@ -77,6 +77,16 @@ def test_a_second_process_is_refused(headgate):
     assert headgate.query("SELECT 1") == [(1,)]
 
 
+def test_the_first_format_is_upgraded(headgate, sqlite_database):
+    sqlite_database.execute("CREATE TABLE t (a int)")
+    headgate.attach("lite", sqlite_database)
+    headgate.stop()
+    with contextlib.closing(sqlite3.connect(headgate.data / "metastore.db")) as database:
+        database.executescript("DROP TABLE foreign_names; DROP TABLE settings; PRAGMA user_version = 1")
+    headgate.start()
+    assert headgate.query("""SELECT '"lite.main".t'::regclass::text""") == [('"lite.main".t',)]
+
+
 def test_a_newer_format_is_refused_and_left_alone(headgate_sql, tmp_path):
     assert headgate_sql("CREATE CATALOG lake").returncode == 0
     path = tmp_path / "data" / "metastore.db"

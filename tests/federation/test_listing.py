@@ -72,7 +72,8 @@ DETAILS = [
         FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid {IN_SCHEMAS} ORDER BY 1""",
     f"""SELECT c.relname, pg_get_indexdef(c.oid), obj_description(c.oid, 'pg_class'),
                obj_description(n.oid, 'pg_namespace'), pg_get_viewdef(c.oid)
-        FROM pg_class c {IN_SCHEMAS} AND c.relkind IN ('r', 'p', 'v', 'm', 'i') AND c.relname <> 'events_pkey' ORDER BY 1""",
+        FROM pg_class c {IN_SCHEMAS} AND c.relkind IN ('r', 'p', 'v', 'm', 'i')
+        AND c.relname <> 'events_pkey' ORDER BY 1""",
 ]
 KINDS = ["postgres", "mariadb", "postgres_odbc", "mariadb_odbc", "sqlite"]
 
@@ -323,7 +324,8 @@ def test_a_frozen_source_comes_back(headgate, postgres_database):
     with warnings_of(headgate) as (connection, warnings):
         assert foreign_schemas(connection) == ["src.public"]
         ((backend,),) = postgres_database.query(
-            "SELECT pid FROM pg_stat_activity WHERE application_name = 'headgate' AND datname = current_database()"
+            """SELECT pid FROM pg_stat_activity
+               WHERE application_name = 'headgate' AND datname = current_database()"""
         )
         os.kill(backend, signal.SIGSTOP)
         try:

@@ -7,11 +7,7 @@
 #include "base/charset.h"
 #include "base/delimited.h"
 #include "proxy/session/receiver.h"
-
-typedef struct Cells {
-    const StringView *views;
-    size_t row_mask; /* zero if every row has the first view */
-} Cells;
+#include "proxy/wire/cell_kernels.h"
 
 typedef struct CellStyle {
     bool is_binary;
@@ -22,15 +18,5 @@ typedef struct CellStyle {
     bool is_alone; /* the only field of its line */
 } CellStyle;
 
-/* The cells live in the rows' scratch arena. */
-MUST_USE bool cells_encode(const Rows *rows, size_t column, CellStyle style, Cells *cells, Error *error);
-
-typedef struct Grid {
-    const Cells *columns;
-    size_t column_count;
-    Selection live;
-} Grid;
-
-/* The bytes of all the cells, with `row_overhead` more, which is not 0, for each row. Fails if a row is too
- * large for a message. */
-MUST_USE size_t grid_measure(const Grid *grid, size_t row_overhead, Arena *scratch, Error *error);
+/* A cell for each live row, with no gaps, in the rows' scratch arena. */
+MUST_USE const StringView *cells_encode(const Rows *rows, size_t column, CellStyle style, Error *error);

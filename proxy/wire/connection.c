@@ -179,7 +179,7 @@ static void connection_start_tls(Connection *connection) {
     }
     connection_answer(connection, 'S');
     transport_start_tls(&connection->transport, connection->peer.tls);
-    connection->peer.is_encrypted = true;
+    connection->peer.ends.is_encrypted = true;
 }
 
 static void connection_relay_cancel(Connection *connection, Message *request) {
@@ -201,10 +201,11 @@ static bool connection_negotiate(Connection *connection) {
     uint32_t code = length == 0 ? 0 : message_take_int32(&packet);
     if (code == CANCEL_REQUEST_CODE) {
         connection_relay_cancel(connection, &packet);
-    } else if (code == TLS_REQUEST_CODE && !connection->peer.is_encrypted) {
+    } else if (code == TLS_REQUEST_CODE && !connection->peer.ends.is_encrypted) {
         buffer_consume(&connection->input, length);
         connection_start_tls(connection);
-    } else if (code == GSS_REQUEST_CODE && !connection->peer.is_encrypted && !connection->has_refused_gss) {
+    } else if (code == GSS_REQUEST_CODE && !connection->peer.ends.is_encrypted &&
+               !connection->has_refused_gss) {
         buffer_consume(&connection->input, length);
         connection->has_refused_gss = true;
         connection_answer(connection, 'N');
@@ -365,7 +366,8 @@ void connection_open(Loop *loop, int socket, const Peer *peer) {
     connection->arena = arena;
     connection->loop = loop;
     connection->peer = *peer;
-    connection->peer.host = arena_copy_string(arena, peer->host);
+    connection->peer.ends.client.host = arena_copy_string(arena, peer->ends.client.host);
+    connection->peer.ends.server.host = arena_copy_string(arena, peer->ends.server.host);
     connection->outbox =
         outbox_create(arena, peer->server->budget, (Waker){.wake = connection_post, .context = connection});
     connection->conversation = conversation_create(arena, connection, &connection->peer, connection->outbox);

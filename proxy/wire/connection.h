@@ -26,10 +26,8 @@ typedef struct Peer {
     Server *server;
     const Tls *tls;
     CharsetCache *charsets;
-    const char *host; /* in digits */
-    uint16_t port;
+    SessionPeer ends;
     bool is_loopback;
-    bool is_encrypted;
 } Peer;
 
 /* Takes over the socket, which must not block, and copies `peer`. Callable from any thread. */

@@ -48,8 +48,10 @@ static void conversation_report_setting(Conversation *conversation, const char *
 
 /* Tells the client of the settings that have changed, or of all that it wants to know at the start. */
 static void conversation_report_settings(Conversation *conversation) {
-    conversation_follow_encoding(conversation);
     const Settings *settings = session_settings(conversation->session);
+    if (conversation->reported != NULL && settings_are_same(conversation->reported, settings)) {
+        return;
+    }
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         const char *value = settings_get(settings, id)->text;
         const char *known =
@@ -66,15 +68,23 @@ static void conversation_report_settings(Conversation *conversation) {
 
 static void conversation_say_ready(Conversation *conversation) {
     session_forget_interrupt(conversation->session);
+    conversation_follow_encoding(conversation);
     conversation_report_settings(conversation);
     message_begin(conversation->reply, 'Z');
     buffer_append_byte(conversation->reply, (char)session_transaction_status(conversation->session));
     conversation_send(conversation);
     conversation->must_flush = true;
+
+    const Error *reason = NULL;
+    int64_t milliseconds = session_idle_limit(conversation->session, &reason);
+    if (milliseconds > 0) {
+        connection_limit_silence(conversation->connection, milliseconds, reason);
+    }
 }
 
 static void conversation_welcome(Conversation *conversation) {
     connection_set_session(conversation->connection, conversation->session);
+    conversation_follow_encoding(conversation);
     conversation_report_settings(conversation);
     SessionKey key = session_key(conversation->session);
     message_begin(conversation->reply, 'K');
@@ -182,8 +192,8 @@ static bool conversation_conclude(Conversation *conversation, Progress progress,
 static bool conversation_log_in(Conversation *conversation, Message *message) {
     Error error;
     if (!login_advance(conversation, message, &error)) {
-        log_warning("refused %s, port %u: %s", conversation->peer->host, conversation->peer->port,
-                    error.message);
+        Endpoint client = conversation->peer->ends.client;
+        log_warning("refused %s, port %u: %s", client.host, client.port, error.message);
         conversation_end(conversation, &error);
         return false;
     }

@@ -40,16 +40,19 @@ static int set_option(int socket, int level, int name, int value) {
     return setsockopt(socket, level, name, &value, sizeof value);
 }
 
-static const char *address_host(const struct sockaddr_storage *address, Arena *arena) {
+static Endpoint endpoint_from_address(const struct sockaddr_storage *address, Arena *arena) {
     char host[NI_MAXHOST] = "";
     getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, NULL, 0,
                 NI_NUMERICHOST);
-    return arena_copy_string(arena, host);
+    uint16_t port = address->ss_family == AF_INET6 ? ((const struct sockaddr_in6 *)address)->sin6_port
+                                                   : ((const struct sockaddr_in *)address)->sin_port;
+    return (Endpoint){.host = arena_copy_string(arena, host), .port = ntohs(port)};
 }
 
-static uint16_t address_port(const struct sockaddr_storage *address) {
-    return ntohs(address->ss_family == AF_INET6 ? ((const struct sockaddr_in6 *)address)->sin6_port
-                                                : ((const struct sockaddr_in *)address)->sin_port);
+static Endpoint endpoint_of_socket(int socket, Arena *arena) {
+    struct sockaddr_storage address = {0};
+    getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    return endpoint_from_address(&address, arena);
 }
 
 static bool listener_bind(Listener *listener, const char *host, uint16_t port, Arena *arena, Error *error) {
@@ -110,8 +113,8 @@ static bool listener_accept(Listener *listener, Arena *scratch) {
     Peer peer = {.server = listener->server,
                  .tls = listener->tls,
                  .charsets = listener->charsets,
-                 .host = address_host(&address, scratch),
-                 .port = address_port(&address),
+                 .ends = {.client = endpoint_from_address(&address, scratch),
+                          .server = endpoint_of_socket(socket, scratch)},
                  .is_loopback = address_is_loopback(&address)};
     connection_open(listener->loops[listener->accepted_count++ % listener->server->thread_count], socket,
                     &peer);
@@ -142,14 +145,13 @@ static bool listener_serve(Server *server, const char *host, uint16_t port, Aren
     }
     /* Last, so that the port closes first. */
     TRY(listener_bind(listener, host, port, arena, error));
-    struct sockaddr_storage address = {0};
-    getsockname(listener->socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
     const char *password_path = arena_format(arena, "%s/%s", server->data_directory, ADMIN_PASSWORD_FILE);
     if (access(password_path, F_OK) == 0) {
         log_info("the first password of user %s is in %s", DEFAULT_USER, password_path);
     }
-    log_info(address.ss_family == AF_INET6 ? "listening on [%s]:%u" : "listening on %s:%u",
-             address_host(&address, arena), address_port(&address));
+    Endpoint own = endpoint_of_socket(listener->socket, arena);
+    log_info(strchr(own.host, ':') != NULL ? "listening on [%s]:%u" : "listening on %s:%u", own.host,
+             own.port);
 
     listener_accept_until_signal(listener, arena_create_child(arena));
     log_info("stopping");

@@ -18,6 +18,7 @@ struct Login {
     const char *user;
     const char *catalog;
     const char *options; /* settings, spelled as a command line */
+    const char *replication;
     OptionList settings;
     StringList unknown_protocol_options;
     Scram *scram;
@@ -39,6 +40,8 @@ static bool login_read_parameters(Login *login, Message *packet, Arena *arena, E
             login->catalog = option.value;
         } else if (strcmp(key, "options") == 0) {
             login->options = option.value;
+        } else if (strcmp(key, "replication") == 0) {
+            login->replication = option.value;
         } else if (strncmp(key, PROTOCOL_OPTION_PREFIX, strlen(PROTOCOL_OPTION_PREFIX)) == 0) {
             ARRAY_PUSH(arena, &login->unknown_protocol_options, option.key);
         } else {
@@ -68,7 +71,7 @@ static void login_ask_for_password(Conversation *conversation) {
     const Snapshot *snapshot = metastore_snapshot(peer->server->metastore, conversation->scratch);
     const Object *user = catalog_find(snapshot, OBJECT_USER, NO_OBJECT, login->user);
     login->scram = scram_create(conversation->arena, login->user, user == NULL ? NULL : user->user.verifier,
-                                peer->tls, peer->is_encrypted);
+                                peer->tls, peer->ends.is_encrypted);
     login_begin_reply(conversation, AUTHENTICATION_SASL);
     scram_list_mechanisms(login->scram, conversation->reply);
     buffer_append_byte(conversation->reply, '\0');
@@ -82,14 +85,14 @@ static bool login_start(Conversation *conversation, Message *packet, Error *erro
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
              "unsupported frontend protocol %u.%u: server supports 3.0 to 3.0", major, minor);
     }
-    if (!conversation->peer->is_loopback && !conversation->peer->is_encrypted) {
+    if (!conversation->peer->is_loopback && !conversation->peer->ends.is_encrypted) {
         error_set(error, SQLSTATE_INVALID_AUTHORIZATION_SPECIFICATION,
                   "connections from other machines must use TLS");
         error_set_hint(error, "Connect with sslmode=require.");
         return false;
     }
     Login *login = conversation->login = NEW(conversation->arena, Login);
-    *login = (Login){.user = "", .catalog = "", .options = ""};
+    *login = (Login){.user = "", .catalog = "", .options = "", .replication = "off"};
     TRY(login_read_parameters(login, packet, conversation->arena, error));
     if (minor > 0 || login->unknown_protocol_options.count > 0) {
         login_negotiate_version(conversation, login->unknown_protocol_options);
@@ -146,14 +149,15 @@ static bool read_options(const char *options, Arena *arena, OptionList *settings
 
 static bool login_open_session(Conversation *conversation, Error *error) {
     const Login *login = conversation->login;
-    if (option_find(login->settings, "replication") != NULL) {
+    Value replicates;
+    if (!value_read_text(type_plain(TYPE_BOOLEAN), login->replication, strlen(login->replication),
+                         &(Environment){0}, conversation->scratch, &replicates, error) ||
+        replicates.integer) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "replication connections are not supported");
     }
-    const Peer *peer = conversation->peer;
-    SessionRequest request = {
-        .peer = {.client = {.host = peer->host, .port = peer->port}, .is_encrypted = peer->is_encrypted},
-        .user = login->user,
-        .catalog = *login->catalog != '\0' ? login->catalog : DEFAULT_CATALOG};
+    SessionRequest request = {.peer = conversation->peer->ends,
+                              .user = login->user,
+                              .catalog = *login->catalog != '\0' ? login->catalog : DEFAULT_CATALOG};
     TRY(read_options(login->options, conversation->scratch, &request.settings, error));
     ARRAY_EXTEND(conversation->scratch, &request.settings, login->settings);
     conversation->session =

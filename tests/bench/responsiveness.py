@@ -19,15 +19,14 @@ import pyarrow.parquet as pq
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from clients.raw_client import SYNC, RawClient, bind, execute, parse
+from bench.sending import read_result
 from harness.endpoint import client_environment
 from harness.headgate import HeadgateServer
 from harness.postgres import PROGRAMS, PostgresServer
-from harness.usage import cpu_seconds, resident_bytes
+from harness.usage import resident_bytes
 
 ROW_COUNT = 6_000_000
 REPEATS = 9
-READY = b"Z\0\0\0\5I"
 ENDLESS_WORK = "SELECT count(*) FROM large a, large b WHERE a.l_orderkey + b.l_orderkey <> 5"
 
 
@@ -51,30 +50,11 @@ def time_to_first_query(directory):
         return (time.perf_counter() - start) * 1000
 
 
-def read_large_result(server, result_format, pause_seconds):
-    """Reads the bytes without decoding them, and returns how many there were."""
-    with RawClient(server).log_in() as client:
-        client.send(parse("SELECT * FROM large"), bind(results=[result_format]), execute(), SYNC)
-        total, tail = 0, b""
-        while not tail.endswith(READY):
-            piece = client.input.read1(1 << 20)
-            assert piece, "the server closed the connection"
-            total, tail = total + len(piece), (tail + piece[-64:])[-64:]
-            time.sleep(pause_seconds * len(piece) / (1 << 20))
-        assert b"SELECT " in tail, tail
-        return total
-
-
 def measure_large_results(server):
     before = resident_bytes(server.pid)
-    size = read_large_result(server, 0, pause_seconds=0.01)
+    size = read_result(server, "SELECT * FROM large", pause_seconds=0.01)
     added = resident_bytes(server.pid, peak=True) - before
     print(f"slow client, {size / 1e6:.0f} MB at under 100 MB/s: adds {added / 1e6:.0f} MB")
-    for result_format, name in enumerate(["text", "binary"]):
-        start, start_cpu = time.perf_counter(), cpu_seconds(server.pid)
-        read_large_result(server, result_format, pause_seconds=0)
-        seconds, cpu = time.perf_counter() - start, cpu_seconds(server.pid) - start_cpu
-        print(f"fast client, {name}: {seconds:.2f} s, {cpu:.2f} s of server CPU")
 
 
 def control_c_latency(server):

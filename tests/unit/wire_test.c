@@ -38,7 +38,10 @@ static void another_machine_is_refused_in_the_clear(void **state) {
     int sockets[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
     assert_int_equal(fcntl(sockets[1], F_SETFL, O_NONBLOCK), 0);
-    connection_open(loop, sockets[1], &(Peer){.server = &server, .host = "192.0.2.1", .is_loopback = false});
+    connection_open(loop, sockets[1],
+                    &(Peer){.server = &server,
+                            .ends = {.client.host = "192.0.2.1", .server.host = "192.0.2.2"},
+                            .is_loopback = false});
 
     static const char startup[] = "\0\0\0\x14\0\3\0\0user\0admin\0";
     assert_int_equal(write(sockets[0], startup, sizeof startup), sizeof startup);

@@ -121,16 +121,22 @@ const ListedRelation *describe_stored(Directory *directory, const StatementConte
     return description;
 }
 
+const ListedRelation *directory_describe_table(Directory *directory, const DirectoryRelation *relation) {
+    if (relation->object == NULL || relation->object->kind == OBJECT_VIEW) {
+        return relation->listed;
+    }
+    return describe_stored(directory, directory_request(directory)->context, relation->object, NULL,
+                           &(Error){0});
+}
+
 const char *directory_column_comment(Directory *directory, const DirectoryRelation *relation, int number) {
     const Object *object = relation->object;
+    TRY(object == NULL || object->column_comments.count > 0);
     size_t at = (size_t)number - 1;
     if (object != NULL && object->kind == OBJECT_VIEW) {
         StringList names = object->view.column_names;
         return at < names.count ? option_find(object->column_comments, names.items[at]) : NULL;
     }
-    const ListedRelation *listed = relation->listed;
-    if (object != NULL && object->column_comments.count > 0) {
-        listed = describe_stored(directory, directory_request(directory)->context, object, NULL, &(Error){0});
-    }
+    const ListedRelation *listed = directory_describe_table(directory, relation);
     return listed != NULL && at < listed->columns.count ? listed->columns.items[at].comment : NULL;
 }

@@ -50,7 +50,7 @@ static Arena *begin_building(DirectoryState *state) {
     return state->arena;
 }
 
-const Contents *directory_contents(Directory *directory) {
+Contents *directory_contents(Directory *directory) {
     DirectoryState *state = directory_state(directory);
     if (state->contents == NULL) {
         Arena *arena = begin_building(state);
@@ -157,42 +157,60 @@ const DirectoryRelation *directory_find_relation(Directory *directory, const Dir
     return NULL;
 }
 
-static const ListedObject *find_listed(Directory *directory, uint32_t oid) {
+bool directory_is_visible(Directory *directory, const DirectoryRelation *relation) {
+    DirectorySchemaList path = directory_search_path(directory, true);
+    FOR_EACH (schema, path) {
+        if (schema->oid == relation->schema->oid) {
+            return true;
+        }
+        TRY(directory_find_relation(directory, schema, relation->name) == NULL);
+    }
+    return false;
+}
+
+/* The slot that has the OID, or else the free one in which it would go. */
+static const DirectoryRelation **find_slot(const RelationIndex *index, uint32_t oid) {
+    size_t at = (oid * UINT64_C(0x9E3779B97F4A7C15)) >> 32 & index->mask;
+    while (index->slots[at] != NULL && index->slots[at]->oid != oid) {
+        at = (at + 1) & index->mask;
+    }
+    return &index->slots[at];
+}
+
+static const RelationIndex *build_index(const Contents *contents, Arena *arena) {
+    size_t size = (size_t)2 << bit_width(contents->relation_count);
+    RelationIndex *index = NEW(arena, RelationIndex);
+    *index = (RelationIndex){.slots = NEW_ARRAY(arena, const DirectoryRelation *, size), .mask = size - 1};
+    FOR_EACH (schema, contents->schemas) {
+        for (size_t at = 0; at < schema->relations.count; at++) {
+            *find_slot(index, schema->relations.items[at].oid) = &schema->relations.items[at];
+        }
+    }
+    return index;
+}
+
+const DirectoryRelation *directory_get_relation(Directory *directory, uint32_t oid) {
+    Contents *contents = directory_contents(directory);
+    if (contents->index == NULL) {
+        DirectoryState *state = directory_state(directory);
+        Arena *arena = begin_building(state);
+        if (contents->index == NULL) {
+            contents->index = build_index(contents, arena);
+        }
+        pthread_mutex_unlock(&state->building);
+    }
+    return *find_slot(contents->index, oid);
+}
+
+const ListedKey *directory_get_key(Directory *directory, uint32_t oid) {
     const Contents *contents = directory_contents(directory);
     FOR_EACH (listing, contents->listings) {
         const ListedObject *found = listing_find_oid(listing, oid);
         if (found != NULL) {
-            return found;
+            return found->key;
         }
     }
     return NULL;
-}
-
-static const DirectoryRelation *find_entry(Directory *directory, uint32_t schema_oid, const char *name,
-                                           uint32_t oid) {
-    const DirectorySchema *schema = directory_get_schema(directory, schema_oid);
-    const DirectoryRelation *entry = schema != NULL ? directory_find_relation(directory, schema, name) : NULL;
-    return entry != NULL && entry->oid == oid ? entry : NULL;
-}
-
-const DirectoryRelation *directory_get_relation(Directory *directory, uint32_t oid) {
-    if (oid >= FIRST_METASTORE_OID && oid < FIRST_FOREIGN_OID) {
-        const Object *object = catalog_get(directory_request(directory)->snapshot, oid);
-        return object != NULL ? find_entry(directory, object->parent, object->name, oid) : NULL;
-    }
-    const ListedObject *listed = find_listed(directory, oid);
-    if (listed != NULL && listed->relation != NULL) {
-        return find_entry(directory, listed->relation->schema->oid, listed->relation->name, oid);
-    }
-    if (listed != NULL && listed->index != NULL) {
-        return find_entry(directory, listed->index->relation->schema->oid, listed->index->name, oid);
-    }
-    return NULL;
-}
-
-const ListedKey *directory_get_key(Directory *directory, uint32_t oid) {
-    const ListedObject *listed = find_listed(directory, oid);
-    return listed != NULL ? listed->key : NULL;
 }
 
 /* The metastore's other objects. */

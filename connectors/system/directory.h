@@ -72,10 +72,14 @@ DirectorySchemaList directory_search_path(Directory *directory, bool with_implic
 
 size_t directory_count_relations(Directory *directory);
 const DirectoryRelation *directory_get_relation(Directory *directory, uint32_t oid);
-/* With no schema, the first on the search path. A relation is visible if that finds it. */
+/* With no schema, the first on the search path. */
 const DirectoryRelation *directory_find_relation(Directory *directory, const DirectorySchema *schema,
                                                  const char *name);
-/* The comment on a column, by its number. It may read a table's files, and gives NULL if that fails. */
+/* Whether its name alone finds it. */
+bool directory_is_visible(Directory *directory, const DirectoryRelation *relation);
+/* These two may read a table's files, but never wait for a source. So the first, which gives the columns of a
+ * relation, gives NULL for a stored view, as for an index or once the statement is cancelled. */
+const ListedRelation *directory_describe_table(Directory *directory, const DirectoryRelation *relation);
 const char *directory_column_comment(Directory *directory, const DirectoryRelation *relation, int number);
 const ListedKey *directory_get_key(Directory *directory, uint32_t oid);
 

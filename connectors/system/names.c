@@ -136,8 +136,8 @@ static MUST_USE bool find_role(Directory *directory, const char *text, Arena *sc
 static bool write_relation(Directory *directory, uint32_t oid, Buffer *output) {
     const DirectoryRelation *relation = directory_get_relation(directory, oid);
     TRY(relation);
-    bool is_visible = directory_find_relation(directory, NULL, relation->name) == relation;
-    directory_write_name(is_visible ? NULL : relation->schema, relation->name, output);
+    directory_write_name(directory_is_visible(directory, relation) ? NULL : relation->schema, relation->name,
+                         output);
     return true;
 }
 

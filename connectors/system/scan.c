@@ -57,20 +57,19 @@ bool system_reads_column(const SystemScan *scan, const char *column) {
     return find_read_column(scan_of(scan), column) != NAME_NOT_FOUND;
 }
 
-bool system_may_keep(SystemScan *listing, const KnownValue *values, size_t count) {
+bool system_may_keep(SystemScan *listing, const char *column, uint32_t oid) {
     Scan *scan = scan_of(listing);
-    for (const KnownValue *known = values; known < values + count; known++) {
-        size_t at = find_read_column(scan, known->column);
-        if (at != NAME_NOT_FOUND) {
-            scan->ranges[at] = (ColumnRange){.has_minimum = true,
-                                             .has_maximum = true,
-                                             .has_no_nulls = true,
-                                             .minimum = known->value,
-                                             .maximum = known->value};
-        }
+    size_t at = find_read_column(scan, column);
+    if (at == NAME_NOT_FOUND) {
+        return true;
     }
+    scan->ranges[at] = (ColumnRange){.has_minimum = true,
+                                     .has_maximum = true,
+                                     .has_no_nulls = true,
+                                     .minimum = value_integer(oid),
+                                     .maximum = value_integer(oid)};
     bool may_match = scan_may_match(scan->request, scan->ranges, scan->scratch);
-    memset(scan->ranges, 0, scan->request->plan->columns.count * sizeof *scan->ranges);
+    scan->ranges[at] = (ColumnRange){0};
     arena_reset(scan->scratch);
     return may_match;
 }

@@ -17,7 +17,13 @@ struct SystemCatalogs {
     ThreadPool *describers;
 };
 
-/* All that the session sees, with or without what sources hold. It does not change once it is made. */
+/* A hash table by OID. At most half of its slots are taken, and the others are NULL. */
+typedef struct RelationIndex {
+    const DirectoryRelation **slots;
+    size_t mask;
+} RelationIndex;
+
+/* All that the session sees, with or without what sources hold. Once it is made, only `index` changes. */
 typedef struct Contents {
     DirectorySchemaList schemas; /* in order of OID */
     Map *schemas_by_name;
@@ -27,6 +33,7 @@ typedef struct Contents {
     ObjectIdList absent_catalogs; /* foreign ones that did not answer */
     size_t relation_count;
     bool has_sources;
+    _Atomic(const RelationIndex *) index; /* NULL until a relation is asked for by its OID */
 } Contents;
 
 typedef struct DirectoryState {
@@ -35,7 +42,7 @@ typedef struct DirectoryState {
 
     pthread_mutex_t building; /* guards `arena` */
     Arena *arena;             /* NULL until it is needed */
-    _Atomic(const Contents *) contents;
+    _Atomic(Contents *) contents;
 
     pthread_mutex_t describing; /* guards the rest, and the warnings that they count */
     Arena *description_arena;   /* NULL until it is needed */
@@ -54,7 +61,7 @@ Contents *contents_build(Directory *directory, const CatalogListing *catalogs, s
 
 /* directory.c */
 
-const Contents *directory_contents(Directory *directory);
+Contents *directory_contents(Directory *directory);
 bool directory_allows(const Directory *directory, const Object *object);
 
 /* names.c */

@@ -92,13 +92,8 @@ void system_add_row(SystemScan *scan, const void *row);
 
 bool system_reads_column(const SystemScan *scan, const char *column);
 
-typedef struct KnownValue {
-    const char *column;
-    Value value;
-} KnownValue;
-
-/* False if the query's filters and joins will drop every row that has these values. */
-bool system_may_keep(SystemScan *scan, const KnownValue *values, size_t count);
+/* False if the query's filters and joins will drop every row that has this OID in that column. */
+bool system_may_keep(SystemScan *scan, const char *column, uint32_t oid);
 
 /* The columns of a relation that is not an index. Those of a stored table or view are found now, which may
  * wait; if that fails it has none, and the client is warned. NULL only if the scan is cancelled. */

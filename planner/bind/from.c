@@ -29,6 +29,7 @@ static Range *bind_named_item(const Scope *scope, const SyntaxFrom *syntax, Rela
     TRY(syntax->sample == NULL || bind_sample(scope, syntax->sample, relation, error));
     Range *range = scope_create_range(scope, alias, relation->columns, "table", error);
     TRY(range);
+    range->table_oid = naming.table_oid;
     if (syntax->alias.name != NULL) {
         range->table_name = name;
     } else {

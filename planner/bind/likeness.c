@@ -60,7 +60,8 @@ static bool calls_alike(const Syntax *first, const Syntax *second) {
 }
 
 static bool types_alike(SyntaxType first, SyntaxType second) {
-    return texts_alike(first.name, second.name) && first.is_array == second.is_array &&
+    return texts_alike(first.name, second.name) && texts_alike(first.schema, second.schema) &&
+           texts_alike(first.catalog, second.catalog) && first.is_array == second.is_array &&
            EACH_ALIKE(first.modifiers, second.modifiers, SAME_NUMBER);
 }
 

@@ -6,6 +6,7 @@
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
 #include "planner/bind/hint.h"
+#include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
 
 enum {
@@ -75,6 +76,10 @@ const Expression *bind_parameter(const Scope *scope, const Syntax *syntax, Error
 }
 
 bool bind_type(const SyntaxType *syntax, Type *type, Error *error) {
+    if (syntax->schema != NULL) {
+        FAIL_AT(error, syntax->position, SQLSTATE_UNDEFINED_OBJECT, "type \"%s.%s\" does not exist",
+                syntax->schema, syntax->name);
+    }
     TypeId id = type_find_by_name(syntax->name);
     if (id == TYPE_NONE && hint_is_postgres_type(syntax->name)) {
         FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "type %s is not supported",
@@ -103,6 +108,11 @@ bool bind_type(const SyntaxType *syntax, Type *type, Error *error) {
 }
 
 const Expression *bind_cast(const Scope *scope, const Syntax *syntax, Error *error) {
+    const Expression *row;
+    TRY(bind_row_cast(scope, syntax, &row, error));
+    if (row != NULL) {
+        return row;
+    }
     const Syntax *written = syntax->arguments.items[0];
     Type type;
     Located argument;

@@ -128,6 +128,11 @@ bool lookup_relation(Binder *binder, QualifiedName name, FoundRelation *found, E
     TRY(name.schema.text != NULL ? search_schema(&lookup, name.schema, error) : search_path(&lookup, error));
     if (!has_found(&lookup)) {
         report_missing(binder, name, error);
+        return false;
     }
-    return has_found(&lookup);
+    found->oid = found->stored != NULL      ? found->stored->id
+                 : found->foreign != NULL   ? connector_foreign_table_oid(found->foreign)
+                 : found->temporary != NULL ? found->temporary->oid
+                                            : found->system->oid;
+    return true;
 }

@@ -9,6 +9,7 @@
 typedef struct FoundRelation {
     const char *catalog; /* these two as the statement would write them */
     const char *schema;
+    uint32_t oid;
     const Object *stored;
     const Table *foreign;
     const TemporaryRelation *temporary;

@@ -61,15 +61,19 @@ MUST_USE bool common_table_read(CommonTable *table, const Scope *reader, const S
 
 /* table.c */
 
-/* A table or view. `naming` receives the catalog and schema in which it was found, and `folds_case`. */
+/* A table or view. `naming` receives its catalog, schema, `folds_case` and `table_oid`. */
 MUST_USE bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming,
                          Error *error);
 MUST_USE bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error);
 /* All the columns of a table. `alias` may be NULL. The names in files and at sources fold case. */
 Relation relation_scan(Binder *binder, const Table *table, const char *name, const char *alias,
                        bool folds_case);
-/* The type of a table's or a view's rows, which goes by its name. */
-MUST_USE bool bind_row_type(Binder *binder, QualifiedName name, Type *type, bool *is_found, Error *error);
+
+/* row_type.c */
+
+/* A cast to the type of a table's or a view's rows, which goes by its name. Leaves `cast` NULL if there is no
+ * relation of the name that the cast gives. */
+MUST_USE bool bind_row_cast(const Scope *scope, const Syntax *syntax, const Expression **cast, Error *error);
 
 /* view.c */
 

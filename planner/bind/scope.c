@@ -275,7 +275,8 @@ static bool compute_whole_row(Binder *binder, Range *range, Error *error) {
 static bool use_whole_row(Finding finding, int position, NamedColumn *column, Error *error) {
     Range *range = finding.range;
     TRY(range->whole_row != NULL || compute_whole_row(finding.scope->binder, range, error));
-    finding.column = &(NamedColumn){.name = "*", .value = range->whole_row};
+    finding.column =
+        &(NamedColumn){.name = "*", .value = range->whole_row, .origin.table_oid = range->table_oid};
     *column = use_column(finding, position);
     column->name = range->name;
     return true;

@@ -12,6 +12,7 @@ typedef struct Range {
     const char *catalog;    /* these two only for a table that goes by its own name */
     const char *schema;
     bool folds_case;
+    uint32_t table_oid; /* of a table or a view */
     /* A join has taken over its columns, which now only a qualified name can reach here. */
     bool needs_qualifier;
     ColumnIndex index;

@@ -3,7 +3,6 @@
 #include "planner/bind/coerce.h"
 #include "planner/bind/footprint.h"
 #include "planner/bind/lookup.h"
-#include "planner/bind/record.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
 
@@ -27,13 +26,6 @@ Relation relation_scan(Binder *binder, const Table *table, const char *name, con
         ARRAY_PUSH(arena, &relation.columns, column);
     }
     return relation;
-}
-
-static void set_origins(Relation *relation, uint32_t oid) {
-    for (size_t at = 0; at < relation->columns.count; at++) {
-        relation->columns.items[at].origin =
-            at < INT16_MAX ? (ColumnOrigin){oid, (int16_t)(at + 1)} : NO_ORIGIN;
-    }
 }
 
 static bool bind_stored_table(Binder *binder, const Object *object, const char *alias, Relation *relation,
@@ -67,11 +59,6 @@ static bool bind_system_table(Binder *binder, const ListedRelation *listed, cons
     const Table *table = system_open_table(directory, listed, describe_view, binder->arena, error);
     TRY(table);
     *relation = relation_scan(binder, table, listed->name, alias, false);
-    for (size_t at = 0; at < relation->columns.count; at++) {
-        NamedColumn *column = &relation->columns.items[at];
-        column->origin = (ColumnOrigin){listed->oid, system_column_number(listed, at)};
-        column->is_hidden = column->origin.number < 0;
-    }
     if (table->open == NULL) {
         relation->plan = plan_create(binder->arena, PLAN_VALUES, NULL, NULL);
         relation->plan->values.columns = relation_column_list(binder->arena, relation->columns);
@@ -79,61 +66,48 @@ static bool bind_system_table(Binder *binder, const ListedRelation *listed, cons
     return true;
 }
 
-static bool bind_system_relation(Binder *binder, const ListedRelation *listed, const char *alias,
-                                 Relation *relation, Error *error) {
-    binder->query->reads_directory = true;
-    if (listed->view_text == NULL) {
-        return bind_system_table(binder, listed, alias, relation, error);
+static bool bind_found(Binder *binder, FoundRelation found, const char *name, const char *alias,
+                       Relation *relation, Error *error) {
+    if (found.stored != NULL) {
+        return found.stored->kind == OBJECT_TABLE
+                   ? bind_stored_table(binder, found.stored, alias, relation, error)
+                   : bind_stored_view(binder, found.stored, relation, error);
     }
-    TRY(bind_system_view(binder, listed, relation, error));
-    set_origins(relation, listed->oid);
+    if (found.system != NULL) {
+        binder->query->reads_directory = true;
+        return found.system->view_text == NULL
+                   ? bind_system_table(binder, found.system, alias, relation, error)
+                   : bind_system_view(binder, found.system, relation, error);
+    }
+    if (found.foreign != NULL) {
+        binder->query->reads_foreign_rows = true;
+        *relation = relation_scan(binder, found.foreign, name, alias, true);
+        return true;
+    }
+    if (found.temporary->table == NULL) {
+        return bind_temporary_view(binder, name, found.temporary, relation, error);
+    }
+    *relation = relation_scan(binder, found.temporary->table, name, alias, false);
     return true;
 }
 
-static bool bind_found(Binder *binder, FoundRelation found, const char *name, const char *alias,
-                       Relation *relation, Error *error) {
-    if (found.system != NULL) {
-        return bind_system_relation(binder, found.system, alias, relation, error);
+static void set_origins(Relation *relation, FoundRelation found) {
+    for (size_t at = 0; at < LESSER(relation->columns.count, INT16_MAX); at++) {
+        int number = found.system != NULL ? system_column_number(found.system, at) : (int)at + 1;
+        relation->columns.items[at].origin = (ColumnOrigin){found.oid, (int16_t)number};
+        relation->columns.items[at].is_hidden = number < 0;
     }
-    if (found.stored != NULL) {
-        TRY(found.stored->kind == OBJECT_TABLE
-                ? bind_stored_table(binder, found.stored, alias, relation, error)
-                : bind_stored_view(binder, found.stored, relation, error));
-        set_origins(relation, found.stored->id);
-    } else if (found.foreign != NULL) {
-        binder->query->reads_foreign_rows = true;
-        *relation = relation_scan(binder, found.foreign, name, alias, true);
-        set_origins(relation, connector_foreign_table_oid(found.foreign));
-    } else if (found.temporary->table != NULL) {
-        *relation = relation_scan(binder, found.temporary->table, name, alias, false);
-        set_origins(relation, found.temporary->oid);
-    } else {
-        TRY(bind_temporary_view(binder, name, found.temporary, relation, error));
-        set_origins(relation, found.temporary->oid);
-    }
-    return true;
 }
 
 bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming, Error *error) {
     FoundRelation found;
     TRY(lookup_relation(binder, syntax->table, &found, error));
+    TRY(bind_found(binder, found, syntax->table.name.text, syntax->alias.name, relation, error));
+    set_origins(relation, found);
     naming->catalog = found.catalog;
     naming->schema = found.schema;
     naming->folds_case = found.foreign != NULL;
-    return bind_found(binder, found, syntax->table.name.text, syntax->alias.name, relation, error);
-}
-
-bool bind_row_type(Binder *binder, QualifiedName name, Type *type, bool *is_found, Error *error) {
-    FoundRelation found;
-    *is_found = lookup_relation(binder, name, &found, error);
-    if (!*is_found) {
-        return error_has_code(error, SQLSTATE_UNDEFINED_TABLE);
-    }
-    Relation relation;
-    TRY(bind_found(binder, found, name.name.text, NULL, &relation, error));
-    relation.columns = columns_without_system(relation.columns);
-    TRY(relation_check_readable(&relation, error));
-    *type = record_create(binder, relation.columns)->type;
+    naming->table_oid = found.oid;
     return true;
 }
 

@@ -50,15 +50,30 @@ static bool convert_domain(Converter *converter, const PgQuery__TypeName *node, 
     return false;
 }
 
+/* Outside pg_catalog it can only be the row type of a table, which the binder looks for. */
+static bool convert_type_name(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type,
+                              Error *error) {
+    size_t count = node->n_names;
+    const char *schema = count == 2 || count == 3 ? node->names[count - 2]->string->sval : BUILTIN_SCHEMA;
+    if (strcmp(schema, BUILTIN_SCHEMA) != 0) {
+        type->catalog = count == 3 ? convert_text(converter, node->names[0]->string->sval) : NULL;
+        type->schema = convert_text(converter, schema);
+        type->name = convert_text(converter, node->names[count - 1]->string->sval);
+        return true;
+    }
+    const char *name =
+        convert_builtin_name(converter, BUILTIN_TYPE, NODES(node, names), node->location, error);
+    TRY(name);
+    type->name = usual_name(name);
+    return true;
+}
+
 bool convert_type(Converter *converter, const PgQuery__TypeName *node, SyntaxType *type, Error *error) {
     if (node->setof) {
         REFUSE(converter, "SETOF", node->location, error);
     }
     if (!convert_domain(converter, node, type)) {
-        const char *name =
-            convert_builtin_name(converter, BUILTIN_TYPE, NODES(node, names), node->location, error);
-        TRY(name);
-        type->name = usual_name(name);
+        TRY(convert_type_name(converter, node, type, error));
     }
     type->is_array = node->n_array_bounds > 0;
     type->position = convert_position(converter, node->location);

@@ -76,7 +76,9 @@ typedef struct SyntaxSubscript {
 } SyntaxSubscript;
 
 typedef struct SyntaxType {
-    const char *name; /* as in pg_type: "int4", "bpchar" */
+    const char *name;    /* as in pg_type: "int4", "bpchar" */
+    const char *catalog; /* these two if they were written, unless the schema is pg_catalog */
+    const char *schema;
     /* The numbers in "numeric(15, 2)". For an interval: PostgreSQL's mask of fields, then the precision. */
     ARRAY(int32_t) modifiers;
     bool is_array; /* of that type, in however many dimensions */

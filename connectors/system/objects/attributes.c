@@ -14,47 +14,39 @@ enum {
 typedef struct AttributeRow {
     uint32_t relation_oid;
     int16_t number;
+    TypeId type;
     const DirectoryRelation *relation;
     const ListedColumn *column;
 } AttributeRow;
 
-/* Defines the `compute` of a column as an integer that follows from the row's last two fields. */
-#define ATTRIBUTE_COLUMN(function, expression)                                                             \
-    static Value function(const SystemScan *scan, const void *row, Arena *scratch) {                       \
-        const DirectoryRelation *relation __attribute__((unused)) = ((const AttributeRow *)row)->relation; \
-        const ListedColumn *column = ((const AttributeRow *)row)->column;                                  \
-        return value_integer(expression);                                                                  \
-    }
-
-static CatalogType type_of(const ListedColumn *column) {
-    return catalog_type_of(objects_column_type(column));
+static bool is_of_table(const AttributeRow *row) {
+    return row->relation->kind == 'r';
 }
 
-static uint32_t find_collation(const DirectoryRelation *relation, const ListedColumn *column) {
-    uint32_t collation = type_of(column).collation;
-    return collation != 0 && relation->schema->kind == SCHEMA_SYSTEM ? OID_COLLATION_C : collation;
+static uint32_t find_collation(const AttributeRow *row) {
+    uint32_t collation = catalog_type_of(row->type).collation;
+    return collation != 0 && row->relation->schema->kind == SCHEMA_SYSTEM ? OID_COLLATION_C : collation;
 }
 
-ATTRIBUTE_COLUMN(attribute_type, type_info(objects_column_type(column))->oid)
-ATTRIBUTE_COLUMN(attribute_length, type_info(objects_column_type(column))->length)
-ATTRIBUTE_COLUMN(attribute_dimensions, relation->kind == 'r' && type_is_array(objects_column_type(column)))
-ATTRIBUTE_COLUMN(attribute_modifier, column->unreadable_type == NULL ? column->type.modifier : NO_MODIFIER)
-ATTRIBUTE_COLUMN(attribute_is_by_value, type_of(column).is_by_value)
-ATTRIBUTE_COLUMN(attribute_alignment, type_of(column).alignment)
-ATTRIBUTE_COLUMN(attribute_storage, type_of(column).storage)
-ATTRIBUTE_COLUMN(attribute_collation, find_collation(relation, column))
-ATTRIBUTE_COLUMN(attribute_is_not_null, relation->kind == 'r' && column->is_not_null)
-ATTRIBUTE_COLUMN(attribute_has_default, relation->kind != 'i' && column->default_text != NULL)
-ATTRIBUTE_COLUMN(attribute_identity, relation->kind == 'r' ? column->identity : 0)
-ATTRIBUTE_COLUMN(attribute_generated, relation->kind == 'r' && column->is_generated ? 's' : 0)
-
-static Value attribute_name(const SystemScan *scan, const void *row, Arena *scratch) {
-    return system_text(((const AttributeRow *)row)->column->name);
-}
+#define ATTRIBUTE(function, integer) DEFINE_COMPUTE(function, AttributeRow, value_integer(integer))
+ATTRIBUTE(attribute_type, type_info(row->type)->oid)
+ATTRIBUTE(attribute_length, type_info(row->type)->length)
+ATTRIBUTE(attribute_dimensions, is_of_table(row) && type_is_array(row->type))
+ATTRIBUTE(attribute_modifier, row->type != TYPE_UNKNOWN ? row->column->type.modifier : NO_MODIFIER)
+ATTRIBUTE(attribute_is_by_value, catalog_type_of(row->type).is_by_value)
+ATTRIBUTE(attribute_alignment, catalog_type_of(row->type).alignment)
+ATTRIBUTE(attribute_storage, catalog_type_of(row->type).storage)
+ATTRIBUTE(attribute_collation, find_collation(row))
+ATTRIBUTE(attribute_is_not_null, is_of_table(row) && row->column->is_not_null)
+ATTRIBUTE(attribute_has_default, row->relation->kind != 'i' && row->column->default_text != NULL)
+ATTRIBUTE(attribute_identity, is_of_table(row) ? row->column->identity : 0)
+ATTRIBUTE(attribute_generated, is_of_table(row) && row->column->is_generated ? 's' : 0)
+DEFINE_COMPUTE(attribute_name, AttributeRow, system_text(row->column->name))
 
 static void add_attribute(SystemScan *scan, const DirectoryRelation *relation, int number,
                           const ListedColumn *column) {
-    SYSTEM_ADD_COPY(scan, (AttributeRow){relation->oid, (int16_t)number, relation, column});
+    SYSTEM_ADD_COPY(
+        scan, (AttributeRow){relation->oid, (int16_t)number, objects_column_type(column), relation, column});
 }
 
 static void add_hidden_attributes(SystemScan *scan, const DirectoryRelation *relation) {
@@ -65,11 +57,35 @@ static void add_hidden_attributes(SystemScan *scan, const DirectoryRelation *rel
     }
 }
 
+/* As PostgreSQL names it: after the function, if it is one call. */
+static const char *name_expression(const char *text, Arena *arena) {
+    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz_0123456789");
+    bool is_call = length > 0 && length <= NAME_LIMIT_BYTES && text[length] == '(';
+    return is_call ? arena_copy_text(arena, text, length) : "expr";
+}
+
+/* A name that an earlier column has taken gets a number. */
+static void add_index_attributes(SystemScan *scan, const DirectoryRelation *relation) {
+    const ListedIndex *index = relation->index;
+    const char **next_expression = index->expressions.items;
+    StringList taken = {0};
+    for (size_t at = 0; at < index->columns.count; at++) {
+        ListedColumn *column = arena_copy(scan->arena, objects_index_column(index, at), sizeof *column);
+        const char *stem =
+            column->name != NULL ? column->name : name_expression(*next_expression++, scan->arena);
+        column->name = stem;
+        for (int number = 1;
+             name_find_folded((Name){column->name, .is_quoted = true}, taken) != NAME_NOT_FOUND; number++) {
+            column->name = arena_format(scan->arena, "%s%d", stem, number);
+        }
+        ARRAY_PUSH(scan->arena, &taken, column->name);
+        add_attribute(scan, relation, (int)at + 1, column);
+    }
+}
+
 static MUST_USE bool add_attributes(SystemScan *scan, const DirectoryRelation *relation, Error *error) {
     if (relation->index != NULL) {
-        for (size_t at = 0; at < relation->index->columns.count; at++) {
-            add_attribute(scan, relation, (int)at + 1, objects_index_column(relation->index, at));
-        }
+        add_index_attributes(scan, relation);
         return true;
     }
     const ListedRelation *listed = system_describe(scan, relation, error);

@@ -31,9 +31,8 @@ static void add_column_comments(SystemScan *scan, uint32_t oid, const ListedRela
 
 /* The metastore has comments by the column's name, and only describing tells its number. */
 static bool needs_describing(SystemScan *scan, const DirectoryRelation *relation) {
-    KnownValue oid = {"objoid", value_integer(relation->oid)};
     return relation->object != NULL && relation->object->column_comments.count > 0 &&
-           system_may_keep(scan, &oid, 1);
+           system_may_keep(scan, "objoid", relation->oid);
 }
 
 static MUST_USE bool add_relation_comments(SystemScan *scan, const DirectoryRelation *relation,

@@ -4,13 +4,6 @@
 #include "connectors/system/objects/tables.h"
 #include "engine/types/oid_vector.h"
 
-/* Defines the `compute` of a column of a table whose rows are of that type. */
-#define COLUMN(function, Row, name, value)                                           \
-    static Value function(const SystemScan *scan, const void *row, Arena *scratch) { \
-        const Row *name = row;                                                       \
-        return value;                                                                \
-    }
-
 static Value *values_of(ColumnNumbers numbers, Arena *arena) {
     Value *values = NEW_ARRAY(arena, Value, numbers.count);
     for (size_t at = 0; at < numbers.count; at++) {
@@ -29,18 +22,18 @@ static Value if_foreign(const ListedKey *key, int letter) {
     return value_integer(key->kind == KEY_FOREIGN ? letter : ' ');
 }
 
-COLUMN(key_schema, ListedKey, key, value_integer(key->relation->schema->oid))
-COLUMN(key_kind, ListedKey, key, value_integer(key->kind))
-COLUMN(key_is_validated, ListedKey, key, value_integer(!key->is_unvalidated))
-COLUMN(key_relation, ListedKey, key, value_integer(key->relation->oid))
-COLUMN(key_index, ListedKey, key, value_integer(key->index != NULL ? key->index->oid : 0))
-COLUMN(key_referenced, ListedKey, key, value_integer(key->referenced != NULL ? key->referenced->oid : 0))
-COLUMN(key_on_update, ListedKey, key, if_foreign(key, key->on_update))
-COLUMN(key_on_delete, ListedKey, key, if_foreign(key, key->on_delete))
-COLUMN(key_match, ListedKey, key, if_foreign(key, key->matches_fully ? 'f' : 's'))
-COLUMN(key_is_not_inherited, ListedKey, key, value_integer(key->kind != KEY_CHECK))
-COLUMN(key_columns, ListedKey, key, number_array(key->columns, scratch))
-COLUMN(key_referenced_columns, ListedKey, key, number_array(key->referenced_columns, scratch))
+DEFINE_COMPUTE(key_schema, ListedKey, value_integer(row->relation->schema->oid))
+DEFINE_COMPUTE(key_kind, ListedKey, value_integer(row->kind))
+DEFINE_COMPUTE(key_is_validated, ListedKey, value_integer(!row->is_unvalidated))
+DEFINE_COMPUTE(key_relation, ListedKey, value_integer(row->relation->oid))
+DEFINE_COMPUTE(key_index, ListedKey, value_integer(row->index != NULL ? row->index->oid : 0))
+DEFINE_COMPUTE(key_referenced, ListedKey, value_integer(row->referenced != NULL ? row->referenced->oid : 0))
+DEFINE_COMPUTE(key_on_update, ListedKey, if_foreign(row, row->on_update))
+DEFINE_COMPUTE(key_on_delete, ListedKey, if_foreign(row, row->on_delete))
+DEFINE_COMPUTE(key_match, ListedKey, if_foreign(row, row->matches_fully ? 'f' : 's'))
+DEFINE_COMPUTE(key_is_not_inherited, ListedKey, value_integer(row->kind != KEY_CHECK))
+DEFINE_COMPUTE(key_columns, ListedKey, number_array(row->columns, scratch))
+DEFINE_COMPUTE(key_referenced_columns, ListedKey, number_array(row->referenced_columns, scratch))
 
 static size_t count_keys(const DirectoryRelation *relation) {
     return relation->listed != NULL ? relation->listed->keys.count : 0;
@@ -118,15 +111,15 @@ static bool is_immediate(const ListedIndex *index) {
     return true;
 }
 
-COLUMN(index_relation, ListedIndex, index, value_integer(index->relation->oid))
-COLUMN(index_column_count, ListedIndex, index, value_integer(index->columns.count))
-COLUMN(index_key_count, ListedIndex, index, value_integer(index->key_count))
-COLUMN(index_is_immediate, ListedIndex, index, value_integer(is_immediate(index)))
-COLUMN(index_columns, ListedIndex, index, number_vector(index->columns, scratch))
-COLUMN(index_collations, ListedIndex, index, type_vector(index, true, scratch))
-COLUMN(index_classes, ListedIndex, index, type_vector(index, false, scratch))
-COLUMN(index_options, ListedIndex, index, number_vector(index->options, scratch))
-COLUMN(index_expressions, ListedIndex, index, join_expressions(index, scratch))
+DEFINE_COMPUTE(index_relation, ListedIndex, value_integer(row->relation->oid))
+DEFINE_COMPUTE(index_column_count, ListedIndex, value_integer(row->columns.count))
+DEFINE_COMPUTE(index_key_count, ListedIndex, value_integer(row->key_count))
+DEFINE_COMPUTE(index_is_immediate, ListedIndex, value_integer(is_immediate(row)))
+DEFINE_COMPUTE(index_columns, ListedIndex, number_vector(row->columns, scratch))
+DEFINE_COMPUTE(index_collations, ListedIndex, type_vector(row, true, scratch))
+DEFINE_COMPUTE(index_classes, ListedIndex, type_vector(row, false, scratch))
+DEFINE_COMPUTE(index_options, ListedIndex, number_vector(row->options, scratch))
+DEFINE_COMPUTE(index_expressions, ListedIndex, join_expressions(row, scratch))
 
 static size_t count_index(const DirectoryRelation *relation) {
     return relation->index != NULL;

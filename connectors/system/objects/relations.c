@@ -2,6 +2,7 @@
 #include <xxhash.h>
 
 #include "connectors/system/builtin/numbering.h"
+#include "connectors/system/builtin/tables.h"
 #include "connectors/system/objects/tables.h"
 
 enum {
@@ -34,20 +35,6 @@ const SystemTable namespace_table = {
     .reads_sources = true,
 };
 
-typedef struct ClassRow {
-    const DirectoryRelation *entry;
-    /* For a stored table or view this is NULL unless the scan reads what follows from its columns. */
-    const ListedRelation *listed;
-} ClassRow;
-
-/* Defines the `compute` of a column as an integer that follows from those two. */
-#define CLASS_COLUMN(function, expression)                                                       \
-    static Value function(const SystemScan *scan, const void *row, Arena *scratch) {             \
-        const DirectoryRelation *entry __attribute__((unused)) = ((const ClassRow *)row)->entry; \
-        const ListedRelation *listed __attribute__((unused)) = ((const ClassRow *)row)->listed;  \
-        return value_integer(expression);                                                        \
-    }
-
 static size_t count_keys(const ListedRelation *listed, KeyKind kind) {
     size_t count = 0;
     for (size_t at = 0; listed != NULL && at < listed->keys.count; at++) {
@@ -56,66 +43,81 @@ static size_t count_keys(const ListedRelation *listed, KeyKind kind) {
     return count;
 }
 
+/* Only a row that has passed the scan's filters is asked this, so few files are read for it. */
+static size_t count_columns(Directory *directory, const DirectoryRelation *relation) {
+    if (relation->index != NULL) {
+        return relation->index->columns.count;
+    }
+    const ListedRelation *listed = directory_describe_table(directory, relation);
+    return listed != NULL ? listed->columns.count : relation->object->view.column_names.count;
+}
+
+static uint32_t add_text(uint32_t sum, const char *text) {
+    return XXH32(text, strlen(text), sum);
+}
+
 /* Clients watch xmin to learn that a table was altered, so here it is a checksum of the definition. */
-static uint32_t sum_definition(const DirectoryRelation *entry, const ListedRelation *listed) {
-    uint32_t sum = XXH32(entry->name, strlen(entry->name), entry->oid);
+static uint32_t sum_definition(Directory *directory, const DirectoryRelation *relation) {
+    uint32_t sum = add_text(relation->oid, relation->name);
+    if (relation->object != NULL && relation->kind == 'v') {
+        sum = add_text(sum, relation->object->view.query);
+    }
+    const ListedRelation *listed = directory_describe_table(directory, relation);
     for (size_t at = 0; listed != NULL && at < listed->columns.count; at++) {
         const ListedColumn *column = &listed->columns.items[at];
         int32_t facts[] = {(int32_t)column->type.id, column->type.modifier, column->is_not_null};
-        sum = XXH32(facts, sizeof facts, XXH32(column->name, strlen(column->name), sum));
+        sum = XXH32(facts, sizeof facts, add_text(sum, column->name));
     }
     return FIRST_TRANSACTION + sum % (INT32_MAX - FIRST_TRANSACTION);
 }
 
-CLASS_COLUMN(class_oid, entry->oid)
-CLASS_COLUMN(class_schema, entry->schema->oid)
-CLASS_COLUMN(class_row_type, entry->row_type)
-CLASS_COLUMN(class_owner, entry->owner)
-CLASS_COLUMN(class_method, entry->kind == 'r' ? OID_HEAP : entry->kind == 'i' ? OID_METHOD_BTREE : 0)
-CLASS_COLUMN(class_file, entry->kind == 'v' ? 0 : entry->oid)
-CLASS_COLUMN(class_has_index, listed != NULL && listed->indexes.count > 0)
-CLASS_COLUMN(class_persistence, entry->schema->kind == SCHEMA_TEMPORARY ? 't' : 'p')
-CLASS_COLUMN(class_kind, entry->kind)
-CLASS_COLUMN(class_column_count, entry->index != NULL ? entry->index->columns.count : listed->columns.count)
-CLASS_COLUMN(class_check_count, count_keys(listed, KEY_CHECK))
-CLASS_COLUMN(class_has_rules, entry->kind == 'v')
-/* PostgreSQL enforces foreign keys with triggers, and psql looks for them only if there are some. */
-CLASS_COLUMN(class_has_triggers,
-             listed != NULL && (listed->is_referenced || count_keys(listed, KEY_FOREIGN) > 0))
-CLASS_COLUMN(class_replica_identity, entry->kind == 'r' && entry->schema->kind != SCHEMA_SYSTEM ? 'd' : 'n')
-CLASS_COLUMN(class_version, sum_definition(entry, listed))
-
-static Value class_name(const SystemScan *scan, const void *row, Arena *scratch) {
-    return system_text(((const ClassRow *)row)->entry->name);
+/* PostgreSQL enforces foreign keys with triggers, and psql looks for such keys only if there are some. */
+static bool has_triggers(const ListedRelation *listed) {
+    return listed != NULL && (listed->is_referenced || count_keys(listed, KEY_FOREIGN) > 0);
 }
 
-static Value class_row_count(const SystemScan *scan, const void *row, Arena *scratch) {
-    const DirectoryRelation *entry = ((const ClassRow *)row)->entry;
-    bool is_known = entry->listed != NULL && entry->kind == 'r' && entry->schema->kind != SCHEMA_SYSTEM;
-    return value_real(is_known ? (float)entry->listed->row_estimate : entry->kind == 'i' ? 0 : -1);
+/* A method that PostgreSQL does not have counts as a btree. */
+static uint32_t find_method(const ListedIndex *index) {
+    for (const FixedRow *method = builtin_access_methods; method->name != NULL; method++) {
+        if (method->letter == 'i' && index->method != NULL && strcmp(method->name, index->method) == 0) {
+            return method->oid;
+        }
+    }
+    return OID_METHOD_BTREE;
 }
+
+static bool is_users_table(const DirectoryRelation *relation) {
+    return relation->kind == 'r' && relation->schema->kind != SCHEMA_SYSTEM;
+}
+
+static float estimate_rows(const DirectoryRelation *relation) {
+    if (relation->listed != NULL && is_users_table(relation)) {
+        return (float)relation->listed->row_estimate;
+    }
+    return relation->kind == 'i' ? 0 : -1;
+}
+
+#define CLASS(function, integer) DEFINE_COMPUTE(function, DirectoryRelation, value_integer(integer))
+CLASS(class_schema, row->schema->oid)
+CLASS(class_method, row->index != NULL ? find_method(row->index) : row->kind == 'r' ? OID_HEAP : 0)
+CLASS(class_file, row->kind == 'v' ? 0 : row->oid)
+CLASS(class_has_index, row->listed != NULL && row->listed->indexes.count > 0)
+CLASS(class_persistence, row->schema->kind == SCHEMA_TEMPORARY ? 't' : 'p')
+CLASS(class_column_count, LESSER(count_columns(scan->directory, row), INT16_MAX))
+CLASS(class_check_count, count_keys(row->listed, KEY_CHECK))
+CLASS(class_has_rules, row->kind == 'v')
+CLASS(class_has_triggers, has_triggers(row->listed))
+CLASS(class_replica_identity, is_users_table(row) ? 'd' : 'n')
+CLASS(class_version, sum_definition(scan->directory, row))
+DEFINE_COMPUTE(class_row_count, DirectoryRelation, value_real(estimate_rows(row)))
 
 static MUST_USE bool add_class(SystemScan *scan, const DirectoryRelation *relation, Error *error) {
-    SYSTEM_ADD_COPY(scan, (ClassRow){relation, relation->listed});
-    return true;
-}
-
-static MUST_USE bool add_described_class(SystemScan *scan, const DirectoryRelation *relation, Error *error) {
-    KnownValue known[] = {{"oid", value_integer(relation->oid)},
-                          {"relname", system_text(relation->name)},
-                          {"relnamespace", value_integer(relation->schema->oid)},
-                          {"relkind", value_integer(relation->kind)}};
-    if (system_may_keep(scan, known, COUNT_OF(known))) {
-        ClassRow row = {.entry = relation};
-        TRY(relation->index != NULL || (row.listed = system_describe(scan, relation, error)));
-        SYSTEM_ADD_COPY(scan, row);
-    }
+    system_add_row(scan, relation);
     return true;
 }
 
 static MUST_USE bool list_classes(SystemScan *scan, Error *error) {
-    bool needs_columns = system_reads_column(scan, "relnatts") || system_reads_column(scan, "xmin");
-    return objects_visit_relations(scan, NULL, needs_columns ? add_described_class : add_class, error);
+    return objects_visit_relations(scan, NULL, add_class, error);
 }
 
 static double count_classes(Directory *directory) {
@@ -126,17 +128,17 @@ static double count_classes(Directory *directory) {
 const SystemTable class_table = {
     "pg_class",
     (const SystemColumn[]){
-        {"oid", .compute = class_oid, .variety = VARIETY_ROWS},
-        {"relname", .compute = class_name, .variety = VARIETY_ROWS},
+        {"oid", FIELD(DirectoryRelation, oid), .variety = VARIETY_ROWS},
+        {"relname", FIELD(DirectoryRelation, name), .variety = VARIETY_ROWS},
         {"relnamespace", .compute = class_schema, .variety = VARIETY_SCHEMAS},
-        {"reltype", .compute = class_row_type, .variety = VARIETY_ROWS},
-        {"relowner", .compute = class_owner, .variety = VARIETY_FEW},
+        {"reltype", FIELD(DirectoryRelation, row_type), .variety = VARIETY_ROWS},
+        {"relowner", FIELD(DirectoryRelation, owner), .variety = VARIETY_FEW},
         {"relam", .compute = class_method, .variety = VARIETY_FEW},
         {"relfilenode", .compute = class_file},
         {"reltuples", .compute = class_row_count},
         {"relhasindex", .compute = class_has_index},
         {"relpersistence", .compute = class_persistence, .variety = VARIETY_FEW},
-        {"relkind", .compute = class_kind, .variety = VARIETY_FEW},
+        {"relkind", FIELD(DirectoryRelation, kind), .variety = VARIETY_FEW},
         {"relnatts", .compute = class_column_count},
         {"relchecks", .compute = class_check_count},
         {"relhasrules", .compute = class_has_rules},
@@ -149,5 +151,4 @@ const SystemTable class_table = {
     list_classes,
     count_classes,
     .reads_sources = true,
-    .describes = true,
 };

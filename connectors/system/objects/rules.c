@@ -65,6 +65,7 @@ static MUST_USE bool add_dependencies(SystemScan *scan, const DirectoryRelation 
         return true;
     }
     SYSTEM_ADD_COPY(scan, (DependencyRow){rule_of(relation), OID_PG_CLASS, relation->oid, 'i'});
+    SYSTEM_ADD_COPY(scan, (DependencyRow){rule_of(relation), OID_PG_CLASS, relation->oid, 'n'});
     ObjectIdList used = relation->object != NULL ? relation->object->dependencies : (ObjectIdList){0};
     FOR_EACH (id, used) {
         if (directory_get_relation(scan->directory, id) != NULL) {
@@ -81,7 +82,7 @@ static MUST_USE bool list_dependencies(SystemScan *scan, Error *error) {
 }
 
 static size_t guess_dependency_count(const DirectoryRelation *relation) {
-    return count_view(relation) + (relation->object != NULL ? relation->object->dependencies.count : 0);
+    return 2 * count_view(relation) + (relation->object != NULL ? relation->object->dependencies.count : 0);
 }
 
 static double estimate_dependencies(Directory *directory) {

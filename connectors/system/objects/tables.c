@@ -32,8 +32,7 @@ bool objects_visit_relations(SystemScan *scan, const char *oid_column, RelationV
     FOR_EACH (schema, schemas) {
         for (size_t at = 0; at < schema->relations.count; at++) {
             const DirectoryRelation *relation = &schema->relations.items[at];
-            KnownValue oid = {oid_column, value_integer(relation->oid)};
-            if (oid_column == NULL || system_may_keep(scan, &oid, 1)) {
+            if (oid_column == NULL || system_may_keep(scan, oid_column, relation->oid)) {
                 TRY(visit(scan, relation, error));
             }
         }
@@ -53,8 +52,7 @@ double objects_sum(Directory *directory, size_t (*count)(const DirectoryRelation
 }
 
 const ListedColumn *objects_index_column(const ListedIndex *index, size_t position) {
-    static const ListedColumn expression = {.name = "expr",
-                                            .type = {.id = TYPE_TEXT, .modifier = NO_MODIFIER}};
+    static const ListedColumn expression = {.type = {.id = TYPE_TEXT, .modifier = NO_MODIFIER}};
     int16_t number = index->columns.items[position];
     return number > 0 ? &index->relation->columns.items[number - 1] : &expression;
 }

@@ -36,6 +36,13 @@ typedef struct HiddenColumn {
 /* Up to one with no name. */
 extern const HiddenColumn hidden_columns[];
 
+/* Defines the `compute` of a column as an expression, in which `row` points to a Row. */
+#define DEFINE_COMPUTE(function, Row, value)                                                 \
+    static Value function(const SystemScan *scan, const void *untyped_row, Arena *scratch) { \
+        const Row *row = untyped_row;                                                        \
+        return value;                                                                        \
+    }
+
 typedef bool RelationVisitor(SystemScan *scan, const DirectoryRelation *relation, Error *error);
 
 /* Calls `visit` for each relation whose OID the scan may want to find in the column `oid_column`; for every
@@ -45,7 +52,7 @@ MUST_USE bool objects_visit_relations(SystemScan *scan, const char *oid_column, 
 /* Adds up what `count` gives for each relation. */
 double objects_sum(Directory *directory, size_t (*count)(const DirectoryRelation *relation));
 
-/* The column of a table that a column of an index holds. That of an expression is of type text. */
+/* The column of a table that a column of an index holds. An expression has no name, and counts as text. */
 const ListedColumn *objects_index_column(const ListedIndex *index, size_t position);
 /* TYPE_UNKNOWN if Headgate cannot read it. */
 TypeId objects_column_type(const ListedColumn *column);

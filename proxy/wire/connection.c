@@ -19,7 +19,6 @@ enum {
     LINGER_MILLISECONDS = 1000, /* for a client to take the last bytes */
     LOGIN_MESSAGE_LIMIT_BYTES = 10000,
     MESSAGE_LIMIT_BYTES = 256 * MEBIBYTE,
-    IDLE_INPUT_BYTES = 16 * KIBIBYTE,  /* a larger buffer is not kept between messages */
     WRITE_TURN_BYTES = 256 * KIBIBYTE, /* after that much, the loop's other clients come first */
 };
 
@@ -149,7 +148,7 @@ static size_t connection_frame(Connection *connection, Message *message) {
 static void connection_drop_consumed(Connection *connection) {
     buffer_consume(&connection->input, connection->consumed_bytes);
     connection->consumed_bytes = 0;
-    if (connection->input.length == 0 && connection->input.capacity > IDLE_INPUT_BYTES) {
+    if (connection->input.length == 0) {
         buffer_free(&connection->input);
     }
 }

@@ -47,21 +47,17 @@ static void conversation_report_setting(Conversation *conversation, const char *
 }
 
 /* Tells the client of the settings that have changed, or of all that it wants to know at the start. */
-static void conversation_report_settings(Conversation *conversation) {
+static void conversation_report_settings(Conversation *conversation, bool is_first) {
     const Settings *settings = session_settings(conversation->session);
-    if (conversation->reported != NULL && settings_are_same(conversation->reported, settings)) {
+    if (!is_first && settings_are_same(conversation->reported, settings)) {
         return;
     }
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         const char *value = settings_get(settings, id)->text;
-        const char *known =
-            conversation->reported == NULL ? NULL : settings_get(conversation->reported, id)->text;
+        const char *known = is_first ? NULL : settings_get(conversation->reported, id)->text;
         if (value != known && setting_info(id)->is_reported && (known == NULL || strcmp(value, known) != 0)) {
             conversation_report_setting(conversation, setting_info(id)->name, value);
         }
-    }
-    if (conversation->reported == NULL) {
-        conversation->reported = settings_create(conversation->arena, NULL);
     }
     settings_copy(conversation->reported, settings);
 }
@@ -69,7 +65,7 @@ static void conversation_report_settings(Conversation *conversation) {
 static void conversation_say_ready(Conversation *conversation) {
     session_forget_interrupt(conversation->session);
     conversation_follow_encoding(conversation);
-    conversation_report_settings(conversation);
+    conversation_report_settings(conversation, false);
     message_begin(conversation->reply, 'Z');
     buffer_append_byte(conversation->reply, (char)session_transaction_status(conversation->session));
     conversation_send(conversation);
@@ -85,7 +81,7 @@ static void conversation_say_ready(Conversation *conversation) {
 static void conversation_welcome(Conversation *conversation) {
     connection_set_session(conversation->connection, conversation->session);
     conversation_follow_encoding(conversation);
-    conversation_report_settings(conversation);
+    conversation_report_settings(conversation, true);
     SessionKey key = session_key(conversation->session);
     message_begin(conversation->reply, 'K');
     buffer_append_big32(conversation->reply, key.process_id);
@@ -100,8 +96,9 @@ static void conversation_end(Conversation *conversation, const Error *farewell) 
         conversation_report(conversation, "FATAL", farewell);
     }
     connection_set_session(conversation->connection, NULL);
-    arena_reset(conversation->arena);
     if (conversation->session != NULL) {
+        /* Some of the values are the session's. */
+        settings_copy(conversation->reported, &(Settings){0});
         session_close(conversation->session);
     }
     connection_end(conversation->connection);
@@ -246,9 +243,14 @@ void conversation_run(void *argument) {
         bool flushes = conversation->must_flush;
         conversation->must_flush = false;
         if (!conversation->is_reading_copy) {
-            arena_reset(conversation->scratch);
+            arena_destroy(conversation->scratch);
+            conversation->scratch = NULL;
         }
         next = connection_next(conversation->connection, flushes, &message);
+        if (next != NEXT_NOTHING && conversation->scratch == NULL) {
+            conversation->scratch = arena_create();
+            conversation->reply = buffer_create(conversation->scratch);
+        }
     } while (next == NEXT_MESSAGE && conversation_handle(conversation, &message));
     if (next != NEXT_CLOSING) {
         return;
@@ -309,6 +311,12 @@ static void conversation_wake(Receiver *receiver) {
     thread_pool_submit(conversation->peer->server->planners, conversation_continue, conversation);
 }
 
+static void conversation_destroy(void *resource) {
+    Conversation *conversation = resource;
+    arena_destroy(conversation->scratch);
+    arena_destroy(conversation->login_arena);
+}
+
 Conversation *conversation_create(Arena *owner, Connection *connection, const Peer *peer, Outbox *outbox) {
     Conversation *conversation = NEW(owner, Conversation);
     *conversation = (Conversation){
@@ -323,10 +331,9 @@ Conversation *conversation_create(Arena *owner, Connection *connection, const Pe
         .connection = connection,
         .peer = peer,
         .outbox = outbox,
-        .reply = buffer_create(owner),
-        .scratch = arena_create_child(owner),
-        .arena = arena_create_child(owner),
+        .reported = settings_create(owner, NULL),
         .encoding = "UTF8",
     };
+    arena_add_cleanup(owner, conversation_destroy, conversation);
     return conversation;
 }

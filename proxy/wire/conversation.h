@@ -13,10 +13,11 @@ typedef struct Conversation {
     Connection *connection;
     const Peer *peer;
     Outbox *outbox;
-    Buffer *reply;  /* the message being made */
-    Arena *scratch; /* lasts for one request, and the data of its COPY */
+    /* Both last for one request and the data of its COPY, so that an idle client has neither. */
+    Arena *scratch;
+    Buffer *reply; /* the message being made */
 
-    Arena *arena; /* holds the log-in, and after it what must go before the session does */
+    Arena *login_arena; /* both NULL once the log-in is over */
     Login *login;
     Session *session;            /* NULL until the log-in has succeeded */
     Settings *reported;          /* as the client knows them */

@@ -70,8 +70,9 @@ static void login_ask_for_password(Conversation *conversation) {
     Login *login = conversation->login;
     const Snapshot *snapshot = metastore_snapshot(peer->server->metastore, conversation->scratch);
     const Object *user = catalog_find(snapshot, OBJECT_USER, NO_OBJECT, login->user);
-    login->scram = scram_create(conversation->arena, login->user, user == NULL ? NULL : user->user.verifier,
-                                peer->tls, peer->ends.is_encrypted);
+    login->scram =
+        scram_create(conversation->login_arena, login->user, user == NULL ? NULL : user->user.verifier,
+                     peer->tls, peer->ends.is_encrypted);
     login_begin_reply(conversation, AUTHENTICATION_SASL);
     scram_list_mechanisms(login->scram, conversation->reply);
     buffer_append_byte(conversation->reply, '\0');
@@ -91,9 +92,10 @@ static bool login_start(Conversation *conversation, Message *packet, Error *erro
         error_set_hint(error, "Connect with sslmode=require.");
         return false;
     }
-    Login *login = conversation->login = NEW(conversation->arena, Login);
+    conversation->login_arena = arena_create();
+    Login *login = conversation->login = NEW(conversation->login_arena, Login);
     *login = (Login){.user = "", .catalog = "", .options = "", .replication = "off"};
-    TRY(login_read_parameters(login, packet, conversation->arena, error));
+    TRY(login_read_parameters(login, packet, conversation->login_arena, error));
     if (minor > 0 || login->unknown_protocol_options.count > 0) {
         login_negotiate_version(conversation, login->unknown_protocol_options);
     }
@@ -163,7 +165,8 @@ static bool login_open_session(Conversation *conversation, Error *error) {
     conversation->session =
         session_open(conversation->peer->server, &request, &conversation->receiver, error);
     conversation->login = NULL;
-    arena_reset(conversation->arena);
+    arena_destroy(conversation->login_arena);
+    conversation->login_arena = NULL;
     return conversation->session != NULL;
 }
 

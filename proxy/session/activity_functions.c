@@ -136,7 +136,10 @@ static void describe_activity(Session *session, void *context) {
     const Portal *asking = view_portal(call);
     ActivityReport report = activity_read_report(&session->activity, call->scratch);
     const Object *catalog = catalog_find(asking->request.snapshot, OBJECT_CATALOG, NO_OBJECT, report.catalog);
-    Value *row = listed_rows_add(call, listing->set);
+    Value row[COUNT_OF(activity_columns)];
+    for (size_t column = 0; column < COUNT_OF(row); column++) {
+ row[column] = value_null();
+}
     row[COLUMN_CATALOG] = catalog == NULL ? value_null() : value_integer(catalog->id);
     row[COLUMN_PROCESS] = value_integer(session->key.process_id);
     row[COLUMN_USER] = value_integer(directory_role_oid(call->environment->directory, session->user));
@@ -145,6 +148,7 @@ static void describe_activity(Session *session, void *context) {
     if (session->user == asking->session->user || portal_is_administrator(asking)) {
         describe_private_activity(call, session, &report, row);
     }
+    listed_set_add(call, listing->set, row);
 }
 
 static Registry *registry_of(const Call *call) {
@@ -162,7 +166,7 @@ static bool list_activity(const Call *call, const Value *arguments, RowSet *set,
 }
 
 static const SetMethods activity_rows = {
-    .columns = activity_columns, .open = list_activity, .read = listed_rows_read};
+    .columns = activity_columns, .open = list_activity, .read = listed_set_read};
 
 /* Stopping other sessions. */
 

@@ -1,7 +1,7 @@
 /* functions.h: the SQL functions about sessions, and what their files share. */
 #pragma once
 
-#include "engine/functions/kernel.h"
+#include "connectors/system/functions/support.h"
 #include "proxy/session/portal_state.h"
 
 extern const FunctionTable activity_functions, advisory_functions, setting_functions, statement_functions;
@@ -23,13 +23,5 @@ static inline Value value_void(void) {
 Value value_from_text(const char *text, Arena *arena);
 /* The same for SQL text, unless that may hold a password. */
 Value value_from_statement(const char *text, Arena *arena);
-/* A terminated copy of a string that is not null. */
-const char *value_to_text(const Value *value, Arena *arena);
 /* The same result for every row. */
 bool give_value(const Call *call, Value value, Vector *result);
-
-/* A set whose `open` makes all of its rows, with listed_rows_add. */
-MUST_USE bool listed_rows_read(const Call *call, const RowSet *set, uint64_t first, size_t count,
-                               Vector *columns, size_t at, Error *error);
-/* Gives the values of a new last row, all null. */
-Value *listed_rows_add(const Call *call, RowSet *set);

@@ -9,7 +9,7 @@ static Value give_setting(const Call *call, SettingId id) {
 }
 
 static bool current_setting(const Call *call, const Value *arguments, Value *result, Error *error) {
-    const char *name = value_to_text(&arguments[0], call->scratch);
+    const char *name = argument_text(call, &arguments[0]);
     SettingId id;
     if (!session_find_setting(view_portal(call)->session, &name, false, &id, error)) {
         *result = value_null();
@@ -38,14 +38,14 @@ static bool set_config(const Call *call, const Value *arguments, Value *result, 
         FAIL(error, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "SET requires parameter name");
     }
     Portal *portal = view_portal(call);
-    const char *name = value_to_text(&arguments[0], call->scratch);
+    const char *name = argument_text(call, &arguments[0]);
     SettingChange change = {.is_local = !arguments[2].is_null && arguments[2].integer};
     TRY(session_find_setting(portal->session, &name, true, &change.id, error) &&
         setting_check_changeable(change.id, error));
     if (arguments[1].is_null) {
         change.value = settings_find(read_defaults(call), change.id);
     } else {
-        TRY(change.value = setting_read_shared(change.id, value_to_text(&arguments[1], call->scratch),
+        TRY(change.value = setting_read_shared(change.id, argument_text(call, &arguments[1]),
                                                view_settings(portal, call->scratch), call->scratch, error));
     }
     view_change_setting(portal, change);
@@ -106,8 +106,7 @@ static Value show_choices(const Setting *setting, Arena *arena) {
     return words.count == 0 ? value_null() : array_make(TYPE_TEXT, &shape, words.items, arena);
 }
 
-static void describe_setting(SettingId id, const Settings *settings, const Settings *defaults, Arena *arena,
-                             Value *row) {
+static void list_setting(const Call *call, SettingId id, const Settings *settings, const Settings *defaults, RowSet *set) {
     static const char *const categories[] = {[SETTING_SCOPE_SESSION] = "Client Connection Defaults",
                                              [SETTING_SCOPE_SERVER] = "Connections and Authentication",
                                              [SETTING_SCOPE_FIXED] = "Preset Options"};
@@ -123,6 +122,7 @@ static void describe_setting(SettingId id, const Settings *settings, const Setti
                                           [SETTING_SOURCE_SYSTEM] = "configuration file",
                                           [SETTING_SOURCE_CLIENT] = "client",
                                           [SETTING_SOURCE_SESSION] = "session"};
+    Arena *arena = call->scratch;
     const Setting *setting = setting_info(id);
     const SettingValue *value = settings_get(settings, id);
     const Value values[COUNT_OF(setting_columns) - 1] = {
@@ -144,7 +144,7 @@ static void describe_setting(SettingId id, const Settings *settings, const Setti
         value_null(),
         value_integer(false),
     };
-    memcpy(row, values, sizeof values);
+    listed_set_add(call, set, values);
 }
 
 static bool list_settings(const Call *call, const Value *arguments, RowSet *set, Error *error) {
@@ -153,13 +153,13 @@ static bool list_settings(const Call *call, const Value *arguments, RowSet *set,
     size_t count = 0;
     const SettingId *ids = setting_list(call->scratch, &count);
     for (size_t index = 0; index < count; index++) {
-        describe_setting(ids[index], settings, defaults, call->scratch, listed_rows_add(call, set));
+        list_setting(call, ids[index], settings, defaults, set);
     }
     return true;
 }
 
 static const SetMethods setting_rows = {
-    .columns = setting_columns, .open = list_settings, .read = listed_rows_read};
+    .columns = setting_columns, .open = list_settings, .read = listed_set_read};
 
 static const Function functions[] = {
     SESSION_FUNCTION("current_setting", TYPE_TEXT, .arguments = {TYPE_TEXT},

@@ -29,7 +29,7 @@ static bool list_cursors(const Call *call, const Value *arguments, RowSet *set, 
             value_integer(portal->cursor != NULL && cursor_is_scrollable(portal->cursor)),
             value_integer(portal->context.environment.statement_start),
         };
-        memcpy(listed_rows_add(call, set), values, sizeof values);
+        listed_set_add(call, set, values);
     }
     pthread_mutex_unlock(&session->lock);
     return true;
@@ -44,7 +44,7 @@ static const SetMethods cursor_rows = {
                                    {"creation_time", TYPE_TIMESTAMPTZ},
                                    {0}},
     .open = list_cursors,
-    .read = listed_rows_read,
+    .read = listed_set_read,
 };
 
 static Value list_types(TypeIdList types, Arena *arena) {
@@ -78,7 +78,7 @@ static bool list_one_prepared(void *value, void *context) {
         value_integer(prepared->parameters.count == 0 ? prepared->run_count : 0),
         value_integer(prepared->parameters.count == 0 ? 0 : prepared->run_count),
     };
-    memcpy(listed_rows_add(listing->call, listing->set), values, sizeof values);
+    listed_set_add(listing->call, listing->set, values);
     return true;
 }
 
@@ -100,7 +100,7 @@ static const SetMethods prepared_rows = {
                                    {"custom_plans", TYPE_BIGINT},
                                    {0}},
     .open = list_prepared,
-    .read = listed_rows_read,
+    .read = listed_set_read,
 };
 
 /* Sleeping. */

@@ -138,8 +138,8 @@ static void describe_activity(Session *session, void *context) {
     const Object *catalog = catalog_find(asking->request.snapshot, OBJECT_CATALOG, NO_OBJECT, report.catalog);
     Value row[COUNT_OF(activity_columns)];
     for (size_t column = 0; column < COUNT_OF(row); column++) {
- row[column] = value_null();
-}
+        row[column] = value_null();
+    }
     row[COLUMN_CATALOG] = catalog == NULL ? value_null() : value_integer(catalog->id);
     row[COLUMN_PROCESS] = value_integer(session->key.process_id);
     row[COLUMN_USER] = value_integer(directory_role_oid(call->environment->directory, session->user));

@@ -7,10 +7,11 @@
 
 /* Opening and closing. */
 
-static void session_fix_setting(Session *session, SettingId id, const char *text) {
+static SettingValue *session_fix_setting(Session *session, SettingId id, const char *text) {
     SettingValue *value = NEW(session->arena, SettingValue);
     value->text = arena_copy_string(session->arena, text);
     settings_put(session->defaults, id, value);
+    return value;
 }
 
 static bool session_admit(Session *session, const SessionRequest *request, Arena *scratch, Error *error) {
@@ -26,7 +27,9 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
     TRY(authorize(snapshot, user->id, PRIVILEGE_USE, catalog, error));
     session->user = user->id;
     session_fix_setting(session, SETTING_SESSION_AUTHORIZATION, user->name);
-    session_fix_setting(session, SETTING_IS_SUPERUSER, user->user.is_administrator ? "on" : "off");
+    bool is_administrator = user->user.is_administrator;
+    session_fix_setting(session, SETTING_IS_SUPERUSER, is_administrator ? "on" : "off")->number =
+        is_administrator;
     session_fix_setting(session, SETTING_CATALOG, catalog->name);
     return true;
 }

@@ -106,7 +106,8 @@ static Value show_choices(const Setting *setting, Arena *arena) {
     return words.count == 0 ? value_null() : array_make(TYPE_TEXT, &shape, words.items, arena);
 }
 
-static void list_setting(const Call *call, SettingId id, const Settings *settings, const Settings *defaults, RowSet *set) {
+static void list_setting(const Call *call, SettingId id, const Settings *settings, const Settings *defaults,
+                         RowSet *set) {
     static const char *const categories[] = {[SETTING_SCOPE_SESSION] = "Client Connection Defaults",
                                              [SETTING_SCOPE_SERVER] = "Connections and Authentication",
                                              [SETTING_SCOPE_FIXED] = "Preset Options"};

@@ -258,7 +258,8 @@ typedef struct Query {
     bool reads_foreign_rows;
     /* Binding it loaded the statement's Directory, and may have turned names into OIDs. */
     bool reads_directory;
-    bool sleeps; /* it calls a function that does */
+    bool sleeps; /* these two: it calls a function that does */
+    bool changes_settings;
 } Query;
 
 ColumnId query_add_column(Query *query, const char *qualifier, const char *name, Type type);

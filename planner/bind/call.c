@@ -61,6 +61,7 @@ static const Expression *apply_function(Binder *binder, const Candidate *candida
     TRY(fill_defaults(binder, function, arguments, error));
     binder->volatile_call_count += function->volatility == VOLATILITY_VOLATILE;
     binder->query->sleeps |= function->sleeps;
+    binder->query->changes_settings |= function->uses_settings && function->volatility == VOLATILITY_VOLATILE;
     if (given.ends_in_list && function->is_variadic && function->kernel != NULL) {
         return spread_list(binder, function, arguments, given.values.items[given.values.count - 1].position,
                            error);

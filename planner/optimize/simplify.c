@@ -8,6 +8,7 @@
 typedef struct Simplifier {
     Arena *arena;
     const StatementContext *context;
+    bool settings_may_change; /* while the query runs */
 } Simplifier;
 
 static bool is_constant(const Expression *expression) {
@@ -95,7 +96,8 @@ static const Expression *simplify(const Expression *original, void *context) {
     const Expression *expression = expression_map_arguments(arena, original, simplify, context);
     switch (expression->kind) {
     case EXPRESSION_CALL:
-        if (expression->function->set != NULL) {
+        if (expression->function->set != NULL ||
+            (expression->function->uses_settings && simplifier->settings_may_change)) {
             return expression;
         }
         return can_fold(expression) ? fold(simplifier, expression) : simplify_call(arena, expression);
@@ -120,5 +122,7 @@ static const Expression *simplify(const Expression *original, void *context) {
 }
 
 void simplify_query(Query *query, const StatementContext *context) {
-    query_rewrite_expressions(query, simplify, &(Simplifier){.arena = query->arena, .context = context});
+    Simplifier simplifier = {
+        .arena = query->arena, .context = context, .settings_may_change = query->changes_settings};
+    query_rewrite_expressions(query, simplify, &simplifier);
 }

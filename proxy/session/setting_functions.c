@@ -163,14 +163,14 @@ static const SetMethods setting_rows = {
     .columns = setting_columns, .open = list_settings, .read = listed_set_read};
 
 static const Function functions[] = {
-    SESSION_FUNCTION("current_setting", TYPE_TEXT, .arguments = {TYPE_TEXT},
+    SESSION_FUNCTION("current_setting", TYPE_TEXT, .arguments = {TYPE_TEXT}, .uses_settings = true,
                      .kernel = current_setting_kernel),
     SESSION_FUNCTION("current_setting", TYPE_TEXT, .arguments = {TYPE_TEXT, TYPE_BOOLEAN},
-                     .kernel = current_setting_kernel),
+                     .uses_settings = true, .kernel = current_setting_kernel),
     SESSION_FUNCTION("pg_client_encoding", TYPE_NAME, .kernel = client_encoding_kernel),
     SESSION_FUNCTION("pg_show_all_settings", TYPE_RECORD, .set = &setting_rows),
     VOLATILE_FUNCTION("set_config", TYPE_TEXT, .arguments = {TYPE_TEXT, TYPE_TEXT, TYPE_BOOLEAN},
-                      .accepts_nulls = true, .kernel = set_config_kernel),
+                      .accepts_nulls = true, .uses_settings = true, .kernel = set_config_kernel),
     VOLATILE_FUNCTION("pg_reload_conf", TYPE_BOOLEAN, .kernel = reload_kernel),
 };
 

@@ -224,6 +224,8 @@ SETTING_CASES = {
         "SELECT set_config('app.n', 'lost', false); SELECT 1 / 0",
         "SELECT set_config('search_path', '', false), current_setting('app.n')",
         "SELECT set_config('app.n', 'at once', false), current_setting('app.n')",
+        "SELECT current_setting('app.n'), set_config('app.n', 'next', true), current_setting('app.n')",
+        "SELECT current_setting('app.new') FROM set_config('app.new', 'first', true)",
         "SELECT set_config(NULL, 'a', false)",
         "SELECT set_config('absent', 'a', false)",
         "SELECT set_config('server_version', 'a', false)",

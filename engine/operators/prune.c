@@ -107,7 +107,7 @@ static Int128 bound_as_key(const Value *bound, Type type, Int128 otherwise) {
     return fit == SCALED_EXACT || fit == SCALED_FLOORED ? scaled : otherwise;
 }
 
-static bool may_have_key(const ColumnRange *range, const KeyFilter *keys) {
+static bool may_have_key(const ColumnRange *range, const KeyFilter *keys, Arena *scratch) {
     if (keys->kind == KEY_FILTER_NONE) {
         return true;
     }
@@ -119,6 +119,10 @@ static bool may_have_key(const ColumnRange *range, const KeyFilter *keys) {
     }
     Bounds bounds = {range->has_minimum ? bound_as_key(&range->minimum, keys->type, INT128_MIN) : INT128_MIN,
                      range->has_maximum ? bound_as_key(&range->maximum, keys->type, INT128_MAX) : INT128_MAX};
+    if (keys->kind == KEY_FILTER_BLOOM && bounds.minimum == bounds.maximum && keys->type.id != TYPE_NUMERIC) {
+        Vector key = vector_constant(keys->type, &range->minimum, scratch);
+        return key_filter_select(keys, &key, selection_all(1), scratch).count > 0;
+    }
     return key_filter_overlaps(keys, bounds);
 }
 
@@ -128,7 +132,7 @@ bool scan_may_match(const ScanRequest *request, const ColumnRange *ranges, Arena
         TRY(may_be(&stretch, condition, true));
     }
     FOR_EACH (filter, request->runtime_filters) {
-        TRY(may_have_key(range_of_column(&stretch, filter->column), filter->keys));
+        TRY(may_have_key(range_of_column(&stretch, filter->column), filter->keys, scratch));
     }
     return true;
 }

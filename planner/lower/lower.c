@@ -207,6 +207,15 @@ static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand de
     return true;
 }
 
+static MUST_USE bool lower_filter(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Demand on_input = through(lowering, plan, demand);
+    on_input.conditions = plan->conditions;
+    TRY(lower(lowering, plan->inputs.items[0], on_input, open));
+    append_operator(lowering, plan, *open,
+                    filter_operator(lowering->workshop, plan->conditions, (RuntimeFilterList){0}));
+    return true;
+}
+
 static MUST_USE bool lower_project(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     Demand on_input = through(lowering, plan, demand);
     on_input.offers = offers_through_assignments(lowering->arena, demand.offers, plan->assignments);
@@ -273,6 +282,7 @@ static MUST_USE bool lower_join(Lowering *lowering, const Plan *plan, Demand dem
 
     Demand on_left = {.columns = join_input_columns(join),
                       .offers = offers_for_join_left(arena, demand.offers, plan, join)};
+    offers_add_subquery_value(arena, &on_left.offers, demand.conditions, plan, join);
     TRY(lower(lowering, plan->inputs.items[0], on_left, open));
     append_operator(lowering, plan, *open, join_probe_operator(join));
     FOR_EACH (pipeline, *open) {
@@ -295,10 +305,7 @@ static MUST_USE bool lower_node(Lowering *lowering, const Plan *plan, Demand dem
     case PLAN_SHARED:
         return lower_shared(lowering, plan, demand, open);
     case PLAN_FILTER:
-        TRY(lower(lowering, plan->inputs.items[0], through(lowering, plan, demand), open));
-        append_operator(lowering, plan, *open,
-                        filter_operator(lowering->workshop, plan->conditions, (RuntimeFilterList){0}));
-        return true;
+        return lower_filter(lowering, plan, demand, open);
     case PLAN_PROJECT:
         return lower_project(lowering, plan, demand, open);
     case PLAN_JOIN:

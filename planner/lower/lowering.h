@@ -24,7 +24,8 @@ typedef struct Lowering {
 typedef struct Demand {
     Bitset columns;
     OfferList offers;
-    uint64_t row_limit; /* no more than the first this many rows matter; 0 if all do */
+    uint64_t row_limit;        /* no more than the first this many rows matter; 0 if all do */
+    ExpressionList conditions; /* of the filter right above, if there is one */
 } Demand;
 
 /* `open` is empty at first. */

@@ -85,6 +85,21 @@ OfferList offers_for_join_left(Arena *arena, OfferList offers, const Plan *plan,
     return passed;
 }
 
+void offers_add_subquery_value(Arena *arena, OfferList *offers, ExpressionList conditions, const Plan *plan,
+                               Join *join) {
+    FOR_EACH (condition, conditions) {
+        JoinKey key;
+        if (join_key_from_condition(arena, condition, plan_output_columns(arena, plan->inputs.items[0]),
+                                    plan_output_columns(arena, plan->inputs.items[1]), &key) &&
+            key.left->kind == EXPRESSION_COLUMN) {
+            Offer own = {.keys = join_value_filter(join, key), .builder = join_build_sink(join)};
+            if (own.keys != NULL) {
+                add_offer(arena, offers, own, key.left->column);
+            }
+        }
+    }
+}
+
 OfferList offers_for_join_right(Arena *arena, OfferList offers, const Plan *plan, Join *join) {
     JoinKind kind = plan->join.kind;
     OfferList passed = {0};

@@ -4,6 +4,7 @@ import re
 import statistics
 import time
 
+import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -315,3 +316,14 @@ def test_plans_a_large_statement_promptly(shop, name):
     started = time.monotonic()
     assert shop.query(sql) == [(count,)]
     assert time.monotonic() - started < 10
+
+
+def test_a_scan_is_filtered_by_the_value_of_a_subquery(shop):
+    sql = "SELECT count(*) FROM sales WHERE id = (SELECT n FROM generate_series(1, 9) n WHERE {})"
+    assert "Scan on sales (actual rows=1)" in explain(
+        shop, sql.format("n = 3"), "ANALYZE, COSTS off, TIMING off"
+    )
+    assert shop.query(sql.format("n = 0")) == [(0,)]
+    assert shop.query(sql.replace("SELECT n", "SELECT nullif(n, 3)").format("n = 3")) == [(0,)]
+    with pytest.raises(psycopg.errors.CardinalityViolation):
+        shop.query(sql.replace("SELECT n", "SELECT -n").format("n < 3"))

@@ -149,6 +149,19 @@ KeyFilter *join_key_filter(Join *join, size_t index) {
                : &join->key_filters[index];
 }
 
+KeyFilter *join_value_filter(Join *join, JoinKey key) {
+    TRY(join->kind == JOIN_SINGLE && join->keys.count == 0 && join->residual == NULL &&
+        join->value_filter == NULL && !key.nulls_match && key.right->kind == EXPRESSION_COLUMN);
+    FOR_EACH (build_column, join->build_columns) {
+        if (build_column.column == key.right->column) {
+            join->value_field = build_column.field;
+            join->value_filter = NEW(join->query->arena, KeyFilter);
+            join->value_filter->type = key_type(key);
+        }
+    }
+    return join->value_filter;
+}
+
 Sink *join_build_sink(Join *join) {
     return &join->sink;
 }

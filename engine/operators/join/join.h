@@ -17,6 +17,9 @@ size_t join_key_count(const Join *join);
 JoinKey join_key(const Join *join, size_t index);
 /* What the left input may drop rows by, or NULL if every row of it matters. */
 KeyFilter *join_key_filter(Join *join, size_t index);
+/* For the join of an uncorrelated scalar subquery, above which `key` has to hold: the same, or NULL. It drops
+ * nothing if the subquery has several rows, so that the error is still raised. */
+KeyFilter *join_value_filter(Join *join, JoinKey key);
 
 Sink *join_build_sink(Join *join);
 Operator *join_probe_operator(Join *join);

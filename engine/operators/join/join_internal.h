@@ -46,6 +46,8 @@ struct Join {
     ARRAY(JoinKey) keys;
     Type *key_types;
     KeyFilter *key_filters;
+    KeyFilter *value_filter; /* see join_value_filter; or NULL */
+    size_t value_field;
     ARRAY(Inequality) inequalities;   /* some of the residual's terms */
     Bitset inequality_columns;        /* the left ones */
     const Expression *residual;       /* or NULL */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/alarm.h"
-#include "base/thread.h"
+#include "base/lane.h"
 #include "catalog/metastore.h"
 #include "connectors/connector.h"
 #include "connectors/system/system.h"
@@ -40,6 +40,7 @@ typedef struct Server {
     PlanCache *plans;
     Scheduler *scheduler;
     ThreadPool *planners; /* the threads on which sessions run */
+    Lane *lane;           /* a few of those, for quick requests */
     AlarmClock *alarms;
     Registry *registry;
     AdvisoryLocks *advisory_locks;

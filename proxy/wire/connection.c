@@ -22,10 +22,13 @@ enum {
     WRITE_TURN_BYTES = 256 * KIBIBYTE, /* after that much, the loop's other clients come first */
 };
 
-/* See connection_await_request. */
+/* How a client's small requests get to a planning thread. While few clients are busy, each keeps a thread,
+ * which waits a moment for its next request. In a crowd, those whose last request was quick queue in the
+ * server's lane. */
 enum {
     AWAIT_MILLISECONDS = 10,
-    AWAIT_CONVERSATION_LIMIT = PLANNING_THREAD_LIMIT / 2,
+    CROWD_PER_CORE = 4,
+    QUICK_NANOSECONDS = 200000,
 };
 
 static const Error client_has_gone = {.sqlstate = SQLSTATE_CONNECTION_FAILURE,
@@ -64,6 +67,9 @@ struct Connection {
     size_t consumed_bytes;
     bool has_started; /* the startup packet has been taken, so messages have a type */
     bool is_muted;    /* the loop could do nothing with input, so it does not poll for any */
+    bool was_quick;   /* in its last turn */
+    bool is_in_lane;
+    int64_t request_start;
     Session *session;
     const Error *closing_reason;
     /* When the client will have taken too long, or 0. Without a reason it is then treated as gone. */
@@ -79,6 +85,11 @@ static void connection_set_turn(Connection *connection, Turn turn) {
     int change = (turn == TURN_CONVERSATION) - (connection->turn == TURN_CONVERSATION);
     connection->peer.server->conversation_count += change;
     connection->turn = turn;
+}
+
+static bool connection_is_in_crowd(const Connection *connection) {
+    const Server *server = connection->peer.server;
+    return (size_t)server->conversation_count > CROWD_PER_CORE * server->thread_count;
 }
 
 static void connection_set_deadline(Connection *connection, int64_t milliseconds, const Error *reason) {
@@ -305,6 +316,21 @@ static void connection_start_timer(Connection *connection) {
                    0);
 }
 
+static void connection_converse(void *argument) {
+    Connection *connection = argument;
+    connection->request_start = clock_nanoseconds();
+    conversation_run(connection->conversation);
+}
+
+static void connection_hand_over(Connection *connection) {
+    Server *server = connection->peer.server;
+    if (connection->is_in_lane) {
+        lane_submit(server->lane, connection_converse, connection);
+    } else {
+        thread_pool_submit(server->planners, connection_converse, connection);
+    }
+}
+
 static void connection_serve(Connection *connection, int events) {
     pthread_mutex_lock(&connection->lock);
     connection_handle_events(connection, events);
@@ -313,6 +339,9 @@ static void connection_serve(Connection *connection, int events) {
         connection_pass_turn(connection);
     }
     bool hands_over = had_turn && connection->turn == TURN_CONVERSATION;
+    if (hands_over) {
+        connection->is_in_lane = connection->was_quick && connection_is_in_crowd(connection);
+    }
     int wanted = connection_wanted_events(connection);
     bool is_over = connection->turn == TURN_OVER;
     if (connection_needs_timer(connection)) {
@@ -321,7 +350,7 @@ static void connection_serve(Connection *connection, int events) {
     pthread_mutex_unlock(&connection->lock);
 
     if (hands_over) {
-        thread_pool_submit(connection->peer.server->planners, conversation_run, connection->conversation);
+        connection_hand_over(connection);
     }
     if (is_over && !(wanted & UV_WRITABLE)) {
         loop_remove(connection->loop, &connection->member);
@@ -385,13 +414,12 @@ void connection_terminate(Connection *connection, const Error *reason) {
 }
 
 /* A busy client sends its next request within microseconds of a reply, and waking the loop and then a
- * planning thread would cost more than answering it. So while threads are plentiful, this one waits a
+ * planning thread would cost more than answering it. So this one waits a
  * moment for the request, without the lock, and reads it itself. */
 static void connection_await_request(Connection *connection) {
     connection_write(connection);
     if (connection->session == NULL || connection->closing_reason != NULL ||
-        connection_has_output(connection) ||
-        connection->peer.server->conversation_count > AWAIT_CONVERSATION_LIMIT) {
+        connection_has_output(connection) || connection->is_in_lane || connection_is_in_crowd(connection)) {
         return;
     }
     pthread_mutex_unlock(&connection->lock);
@@ -399,6 +427,7 @@ static void connection_await_request(Connection *connection) {
         poll(&(struct pollfd){.fd = connection->transport.socket, .events = POLLIN}, 1, AWAIT_MILLISECONDS);
     pthread_mutex_lock(&connection->lock);
     if (ready > 0) {
+        connection->request_start = clock_nanoseconds();
         connection_drop_consumed(connection);
         connection_read(connection);
         /* Or the loop would go on being woken by requests that it never gets to see. */
@@ -413,6 +442,7 @@ Next connection_next(Connection *connection, bool flushes, Message *message) {
     pthread_mutex_lock(&connection->lock);
     size_t length = connection_frame(connection, message);
     if (length == 0) {
+        connection->was_quick = clock_nanoseconds() - connection->request_start < QUICK_NANOSECONDS;
         connection_await_request(connection);
         length = connection_frame(connection, message);
     }

@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -229,3 +230,27 @@ def test_many_clients_at_once_each_get_their_own_answers(server):
 
     with ThreadPoolExecutor(24) as pool:
         assert list(pool.map(work, range(48))) == [list(range(n * 100, n * 100 + 20)) for n in range(48)]
+
+
+def test_slow_statements_do_not_hold_up_a_crowd_of_quick_ones(start_headgate):
+    server = start_headgate("--threads=1")
+    all_connected = threading.Barrier(24)
+
+    def run(number):
+        with server.connect() as connection:
+            all_connected.wait()
+            for step in range(100):
+                if step == 50 and number % 2 == 0:
+                    with pytest.raises(psycopg.errors.QueryCanceled):
+                        connection.execute("SELECT pg_sleep(600)")
+                assert connection.execute("SELECT %s + 1", [step]).fetchone() == (step + 1,)
+
+    sleeping = "SELECT pid FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(600)'"
+    with ThreadPoolExecutor(24) as clients:
+        runs = [clients.submit(run, number) for number in range(24)]
+        for quick in runs[1::2]:
+            quick.result()
+        while not all(each.done() for each in runs):
+            server.execute(f"SELECT pg_cancel_backend(pid) FROM ({sleeping} AND state = 'active') s")
+        for slow in runs[::2]:
+            slow.result()

@@ -6,6 +6,7 @@ here give the arguments by type, the exceptions, and the calls that the list doe
 
 from dataclasses import dataclass
 
+from bench import catalog_calls
 from differential.typed.kinds import KINDS, TYPES, argument_kind, literal, words
 from differential.typed.signatures import ANY
 
@@ -134,9 +135,10 @@ SESSION_FUNCTIONS = """
     current_time pg_client_encoding() getdatabaseencoding()
 """
 WRITTEN |= {call.split("(")[0]: call for call in words(SESSION_FUNCTIONS)}
+WRITTEN |= catalog_calls.written(catalog_calls.SCALARS)
 
-# In a UTF-8 database this is always an error, in PostgreSQL too.
-NEVER_ANSWERS = {"to_ascii"}
+# In a UTF-8 database to_ascii is always an error, in PostgreSQL too.
+UNTIMED = {"to_ascii", *catalog_calls.ONCE, *catalog_calls.ACTIONS}
 
 WRITTEN_AGGREGATES = {
     "mode": "mode() WITHIN GROUP (ORDER BY i)",
@@ -164,6 +166,7 @@ WRITTEN_SETS = {"generate_series": "generate_series(1, j % 3)"} | {
     for type in ("json", "jsonb")
     for name, arguments in RECORD_ARGUMENTS.items()
 }
+WRITTEN_SETS |= catalog_calls.written(catalog_calls.SETS)
 
 # Types that share their code, of which one is timed.
 FAMILIES = {"smallint": "integer", "bigint": "integer", "oid": "integer", "real": "double precision"}

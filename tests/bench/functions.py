@@ -16,7 +16,7 @@ from pathlib import Path
 import duckdb
 import psycopg
 
-from bench.function_calls import COLUMNS, NEVER_ANSWERS, calls
+from bench.function_calls import COLUMNS, UNTIMED, calls
 from differential.typed.signatures import read_signatures
 from harness.headgate import HeadgateServer, quote
 from harness.postgres import PostgresServer
@@ -105,7 +105,7 @@ def main():
         headgate.add_parquet_table("t", load(options.rows, Path(directory), theirs))
         all_calls = calls(read_signatures(theirs))
         registered = {name for (name,) in ours.execute("SHOW SYSTEM FUNCTIONS")}
-        untimed = sorted(registered - NEVER_ANSWERS - {call.name for call in all_calls})
+        untimed = sorted(registered - UNTIMED - {call.name for call in all_calls})
         chosen = [call for call in all_calls if not options.names or call.name in options.names]
         print(f"{f'{options.rows} rows':<72}{'Headgate ms':>12}{'PostgreSQL ms':>15}")
         losses = [call.label for call in chosen if not race(call, ours, theirs, options.finish)]

@@ -80,8 +80,33 @@ static const char *query_of(const DirectoryRelation *view) {
     return view->object != NULL ? view->object->view.query : view->listed->view_text;
 }
 
+static bool renames_columns(const Object *view) {
+    for (size_t at = 0; view != NULL && at < view->view.column_names.count; at++) {
+        if (strcmp(view->view.column_names.items[at], view->view.query_column_names.items[at]) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The text must make the same view without a list of columns. */
+static void write_renamed_query(const Writer *writer, const Object *view) {
+    buffer_append_format(writer->text, " SELECT * FROM (%s) ", view->view.query);
+    directory_write_name(NULL, view->name, writer->text);
+    FOR_EACH (name, view->view.column_names) {
+        write_text(writer, name_at == 0 ? " (" : ", ");
+        directory_write_name(NULL, name, writer->text);
+    }
+    write_text(writer, ");");
+}
+
 /* PostgreSQL's text has a space before it and a semicolon after, and a source's may have them already. */
-static void write_query(const Writer *writer, const char *query) {
+static void write_query(const Writer *writer, const DirectoryRelation *view) {
+    if (renames_columns(view->object)) {
+        write_renamed_query(writer, view->object);
+        return;
+    }
+    const char *query = query_of(view);
     size_t length = strlen(query);
     write_text(writer, isspace((unsigned char)query[0]) ? "" : " ");
     write_text(writer, query);
@@ -92,11 +117,11 @@ static MUST_USE bool define_view(const Call *call, const Value *arguments, Value
     uint32_t oid;
     TRY(argument_object(call, arguments, 0, DIRECTORY_RELATION, &oid, error));
     Writer writer = start_writer(call, arguments);
-    const char *query = query_of(directory_get_relation(writer.directory, oid));
-    if (query == NULL) {
+    const DirectoryRelation *view = directory_get_relation(writer.directory, oid);
+    if (query_of(view) == NULL) {
         return give_null(result);
     }
-    write_query(&writer, query);
+    write_query(&writer, view);
     return give_buffer(call, writer.text, result, error);
 }
 DEFINE_VALUE_KERNEL(view_kernel, define_view)
@@ -111,7 +136,7 @@ static MUST_USE bool define_rule(const Call *call, const Value *arguments, Value
     write_text(&writer, "CREATE RULE \"_RETURN\" AS\n    ON SELECT TO ");
     write_subject(&writer, view);
     write_text(&writer, " DO INSTEAD ");
-    write_query(&writer, query_of(view));
+    write_query(&writer, view);
     return give_buffer(call, writer.text, result, error);
 }
 DEFINE_VALUE_KERNEL(rule_kernel, define_rule)

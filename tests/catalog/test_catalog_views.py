@@ -72,8 +72,8 @@ QUERIES = {
         }.items()
     },
     **{
-        view: f"SELECT * FROM information_schema.{view} WHERE table_schema {OURS}
-            AND privilege_type = 'SELECT'"
+        view: f"SELECT * FROM information_schema.{view} WHERE table_schema {OURS} "
+        "AND privilege_type = 'SELECT'"
         for view in ["table_privileges", "role_table_grants", "column_privileges"]
     },
     "character_sets": "SELECT * FROM information_schema.character_sets",
@@ -167,6 +167,6 @@ def test_the_text_of_a_view_makes_it_again(module_headgate, columns):
         [(text,)] = connection.execute("SELECT pg_get_viewdef('original')")
         connection.execute(f"CREATE VIEW copied AS {text}")
         made = [connection.execute(f"TABLE {view}") for view in ("original", "copied")]
-        assert made[0].description == made[1].description
-        assert made[0].fetchall() == made[1].fetchall()
+        original, copied = ([[column.name for column in rows.description], *rows] for rows in made)
+        assert copied == original
         connection.rollback()

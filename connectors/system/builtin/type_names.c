@@ -102,7 +102,7 @@ static bool find_builtin(const char *name, Arena *arena, CatalogType *type) {
         *type = catalog_type_of(id);
         return true;
     }
-    CatalogTypeList builtins = catalog_types_builtin(arena);
+    CatalogTypeList builtins = catalog_types_without_values(arena);
     FOR_EACH (builtin, builtins) {
         if (strcmp(builtin.name, name) == 0) {
             *type = builtin;

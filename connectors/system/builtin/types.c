@@ -157,12 +157,10 @@ CatalogType catalog_type_of(TypeId id) {
     return array;
 }
 
-CatalogTypeList catalog_types_builtin(Arena *arena) {
+CatalogTypeList catalog_types_without_values(Arena *arena) {
     CatalogTypeList types = {0};
-    for (TypeId id = TYPE_UNKNOWN; id < COUNT_OF(traits); id++) {
-        if (id != TYPE_COUNT) {
-            ARRAY_PUSH(arena, &types, catalog_type_of(id));
-        }
+    for (TypeId id = TYPE_ANY; id < COUNT_OF(traits); id++) {
+        ARRAY_PUSH(arena, &types, catalog_type_of(id));
     }
     for (size_t at = 0; at < COUNT_OF(pseudo_types); at++) {
         CatalogType type = {
@@ -177,10 +175,18 @@ CatalogTypeList catalog_types_builtin(Arena *arena) {
         ARRAY_PUSH(arena, &types, type);
         if (type.array != 0) {
             CatalogType array = array_of(&type);
-            array.name = arena_format(arena, "_%s", type.name);
-            array.sql_name = arena_format(arena, "%s[]", type.name);
+            array.name = "_cstring";
+            array.sql_name = "cstring[]";
             ARRAY_PUSH(arena, &types, array);
         }
+    }
+    return types;
+}
+
+CatalogTypeList catalog_types_builtin(Arena *arena) {
+    CatalogTypeList types = catalog_types_without_values(arena);
+    for (TypeId id = TYPE_UNKNOWN; id < TYPE_COUNT; id++) {
+        ARRAY_PUSH(arena, &types, catalog_type_of(id));
     }
     return types;
 }
@@ -215,7 +221,7 @@ static bool get_builtin(uint32_t oid, Arena *arena, CatalogType *type) {
         *type = catalog_type_of(id);
         return true;
     }
-    CatalogTypeList builtins = catalog_types_builtin(arena);
+    CatalogTypeList builtins = catalog_types_without_values(arena);
     FOR_EACH (builtin, builtins) {
         if (builtin.oid == oid) {
             *type = builtin;

@@ -43,6 +43,8 @@ typedef struct CatalogType {
 typedef ARRAY(CatalogType) CatalogTypeList;
 
 CatalogType catalog_type_of(TypeId id);
+/* The pseudo-types that only signatures have, which type_find_by_name and type_find_by_oid do not find. */
+CatalogTypeList catalog_types_without_values(Arena *arena);
 /* All but the row types and their arrays. */
 CatalogTypeList catalog_types_builtin(Arena *arena);
 CatalogType catalog_type_of_row(const DirectoryRelation *relation);

@@ -24,7 +24,7 @@ static MUST_USE bool find_sequence(const Call *call, const Value *arguments, Val
     uint32_t table;
     return argument_object(call, arguments, 0, DIRECTORY_RELATION, &table, error) && give_null(result);
 }
-DEFINE_VALUE_KERNEL(find_sequence_kernel, find_sequence)
+DEFINE_CATALOG_KERNEL(find_sequence_kernel, find_sequence)
 
 static const SetColumn partition_columns[] = {
     {"relid", TYPE_REGCLASS},

@@ -62,7 +62,7 @@ static MUST_USE bool make_default_list(const Call *call, const Value *arguments,
     FAIL(error, SQLSTATE_INTERNAL_ERROR, "unrecognized objtype abbreviation: %c",
          isascii((int)arguments[0].integer) ? (char)arguments[0].integer : '?');
 }
-DEFINE_VALUE_KERNEL(default_list_kernel, make_default_list)
+DEFINE_CATALOG_KERNEL(default_list_kernel, make_default_list)
 
 static MUST_USE bool make_single_item(const Call *call, const Value *arguments, Value *result, Error *error) {
     const char *name = argument_text(call, &arguments[2]);
@@ -75,7 +75,7 @@ static MUST_USE bool make_single_item(const Call *call, const Value *arguments, 
     }
     FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unrecognized privilege type: \"%s\"", name);
 }
-DEFINE_VALUE_KERNEL(single_item_kernel, make_single_item)
+DEFINE_CATALOG_KERNEL(single_item_kernel, make_single_item)
 
 /* Reads up to `stop`, and steps over it. No name is everyone, and a role that has gone is its number. */
 static MUST_USE bool read_role(const Call *call, const char **next, char stop, uint32_t *oid, Error *error) {

@@ -52,13 +52,13 @@ static const char *find_comment(const Call *call, const Value *arguments, const 
 static MUST_USE bool describe_object(const Call *call, const Value *arguments, Value *result, Error *error) {
     return give_text(find_comment(call, arguments, kinds), result);
 }
-DEFINE_VALUE_KERNEL(object_kernel, describe_object)
+DEFINE_CATALOG_KERNEL(object_kernel, describe_object)
 
 static MUST_USE bool describe_shared_object(const Call *call, const Value *arguments, Value *result,
                                             Error *error) {
     return give_text(find_comment(call, arguments, shared_kinds), result);
 }
-DEFINE_VALUE_KERNEL(shared_object_kernel, describe_shared_object)
+DEFINE_CATALOG_KERNEL(shared_object_kernel, describe_shared_object)
 
 static MUST_USE bool describe_column(const Call *call, const Value *arguments, Value *result, Error *error) {
     Directory *directory = call_directory(call);
@@ -70,7 +70,7 @@ static MUST_USE bool describe_column(const Call *call, const Value *arguments, V
     return give_text(number == 0 ? relation->comment : directory_column_comment(directory, relation, number),
                      result);
 }
-DEFINE_VALUE_KERNEL(column_kernel, describe_column)
+DEFINE_CATALOG_KERNEL(column_kernel, describe_column)
 
 static const Function functions[] = {
     SOURCE_FUNCTION("obj_description", TYPE_TEXT, object_kernel, TYPE_OID),

@@ -71,7 +71,7 @@ static MUST_USE bool define_expression(const Call *call, const Value *arguments,
     write_expression(&writer, argument_text(call, &arguments[0]));
     return give_buffer(call, writer.text, result, error);
 }
-DEFINE_VALUE_KERNEL(expression_kernel, define_expression)
+DEFINE_CATALOG_KERNEL(expression_kernel, define_expression)
 
 /* Views. */
 
@@ -124,7 +124,7 @@ static MUST_USE bool define_view(const Call *call, const Value *arguments, Value
     write_query(&writer, view);
     return give_buffer(call, writer.text, result, error);
 }
-DEFINE_VALUE_KERNEL(view_kernel, define_view)
+DEFINE_CATALOG_KERNEL(view_kernel, define_view)
 
 static MUST_USE bool define_rule(const Call *call, const Value *arguments, Value *result, Error *error) {
     Writer writer = start_writer(call, arguments);
@@ -139,7 +139,7 @@ static MUST_USE bool define_rule(const Call *call, const Value *arguments, Value
     write_query(&writer, view);
     return give_buffer(call, writer.text, result, error);
 }
-DEFINE_VALUE_KERNEL(rule_kernel, define_rule)
+DEFINE_CATALOG_KERNEL(rule_kernel, define_rule)
 
 /* Indexes. */
 
@@ -202,7 +202,7 @@ static MUST_USE bool define_index(const Call *call, const Value *arguments, Valu
     }
     return give_buffer(call, writer.text, result, error);
 }
-DEFINE_VALUE_KERNEL(index_kernel, define_index)
+DEFINE_CATALOG_KERNEL(index_kernel, define_index)
 
 /* Constraints. */
 
@@ -251,7 +251,7 @@ static MUST_USE bool define_constraint(const Call *call, const Value *arguments,
     write_text(&writer, key->is_unvalidated ? " NOT VALID" : "");
     return give_buffer(call, writer.text, result, error);
 }
-DEFINE_VALUE_KERNEL(constraint_kernel, define_constraint)
+DEFINE_CATALOG_KERNEL(constraint_kernel, define_constraint)
 
 static const Function functions[] = {
     CATALOG_FUNCTION("pg_get_expr", TYPE_TEXT, expression_kernel, TYPE_NODE_TREE, TYPE_OID),

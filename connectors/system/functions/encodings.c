@@ -29,13 +29,13 @@ static MUST_USE bool name_encoding(const Call *call, const Value *arguments, Val
     const Encoding *encoding = find_encoding(&arguments[0]);
     return give_text(encoding != NULL ? encoding->name : "", result);
 }
-DEFINE_VALUE_KERNEL(name_kernel, name_encoding)
+DEFINE_CATALOG_KERNEL(name_kernel, name_encoding)
 
 static MUST_USE bool measure_encoding(const Call *call, const Value *arguments, Value *result, Error *error) {
     const Encoding *encoding = find_encoding(&arguments[0]);
     return encoding != NULL ? give_integer(encoding->character_bytes, result) : give_null(result);
 }
-DEFINE_VALUE_KERNEL(length_kernel, measure_encoding)
+DEFINE_CATALOG_KERNEL(length_kernel, measure_encoding)
 
 static MUST_USE bool number_encoding(const Call *call, const Value *arguments, Value *result, Error *error) {
     const Charset *charset = charset_find(string_data(&arguments[0].string), arguments[0].string.length);
@@ -46,7 +46,7 @@ static MUST_USE bool number_encoding(const Call *call, const Value *arguments, V
     }
     return give_integer(-1, result);
 }
-DEFINE_VALUE_KERNEL(number_kernel, number_encoding)
+DEFINE_CATALOG_KERNEL(number_kernel, number_encoding)
 
 static const Function functions[] = {
     CATALOG_FUNCTION("pg_encoding_to_char", TYPE_NAME, name_kernel, TYPE_INTEGER),

@@ -42,7 +42,7 @@ static MUST_USE bool test_method(const Call *call, const Value *arguments, Value
     }
     return give_null(result);
 }
-DEFINE_VALUE_KERNEL(method_kernel, test_method)
+DEFINE_CATALOG_KERNEL(method_kernel, test_method)
 
 static const ListedIndex *find_index(const Call *call, const Value *arguments) {
     const DirectoryRelation *relation =
@@ -56,7 +56,7 @@ static MUST_USE bool test_index(const Call *call, const Value *arguments, Value 
                ? give_null(result)
                : give_property(index->method, property_asked(call, arguments), INDEX_PROPERTIES, result);
 }
-DEFINE_VALUE_KERNEL(index_kernel, test_index)
+DEFINE_CATALOG_KERNEL(index_kernel, test_index)
 
 static MUST_USE bool test_column(const Call *call, const Value *arguments, Value *result, Error *error) {
     /* By the column's option. */
@@ -82,7 +82,7 @@ static MUST_USE bool test_column(const Call *call, const Value *arguments, Value
     }
     return give_null(result);
 }
-DEFINE_VALUE_KERNEL(column_kernel, test_column)
+DEFINE_CATALOG_KERNEL(column_kernel, test_column)
 
 static MUST_USE bool find_position(const Call *call, const Value *arguments, Value *result, Error *error) {
     const ListedIndex *index = find_index(call, arguments);
@@ -93,7 +93,7 @@ static MUST_USE bool find_position(const Call *call, const Value *arguments, Val
     }
     return give_null(result);
 }
-DEFINE_VALUE_KERNEL(position_kernel, find_position)
+DEFINE_CATALOG_KERNEL(position_kernel, find_position)
 
 static const Function functions[] = {
     CATALOG_FUNCTION("pg_indexam_has_property", TYPE_BOOLEAN, method_kernel, TYPE_OID, TYPE_TEXT),

@@ -48,7 +48,7 @@ static MUST_USE bool format_type(const Call *call, const Value *arguments, Value
     write_type(call, argument_oid(&arguments[0]), text);
     return give_buffer(call, text, result, error);
 }
-DEFINE_VALUE_KERNEL(format_type_kernel, format_type)
+DEFINE_CATALOG_KERNEL(format_type_kernel, format_type)
 
 static MUST_USE bool list_types(const Call *call, const Value *arguments, Value *result, Error *error) {
     ArrayView types = array_view(&arguments[0].string);
@@ -59,7 +59,7 @@ static MUST_USE bool list_types(const Call *call, const Value *arguments, Value 
     }
     return give_buffer(call, text, result, error);
 }
-DEFINE_VALUE_KERNEL(list_types_kernel, list_types)
+DEFINE_CATALOG_KERNEL(list_types_kernel, list_types)
 
 /* Looking names up. */
 
@@ -78,7 +78,7 @@ static MUST_USE bool find_object(const Call *call, const Value *arguments, Value
     }
     return reports_absence(error) && give_null(result);
 }
-DEFINE_VALUE_KERNEL(find_object_kernel, find_object)
+DEFINE_CATALOG_KERNEL(find_object_kernel, find_object)
 
 static MUST_USE bool name_role(const Call *call, const Value *arguments, Value *result, Error *error) {
     uint32_t oid = argument_oid(&arguments[0]);
@@ -86,7 +86,7 @@ static MUST_USE bool name_role(const Call *call, const Value *arguments, Value *
     return give_text(role != NULL ? role->name : arena_format(call->scratch, "unknown (OID=%u)", oid),
                      result);
 }
-DEFINE_VALUE_KERNEL(name_role_kernel, name_role)
+DEFINE_CATALOG_KERNEL(name_role_kernel, name_role)
 
 /* The name is cut so that all of the OID fits. */
 static MUST_USE bool append_oid(const Call *call, const Value *arguments, Value *result, Error *error) {
@@ -107,7 +107,7 @@ static MUST_USE bool is_relation_visible(const Call *call, const Value *argument
                ? give_null(result)
                : give_integer(directory_find_relation(directory, NULL, relation->name) == relation, result);
 }
-DEFINE_VALUE_KERNEL(is_relation_visible_kernel, is_relation_visible)
+DEFINE_CATALOG_KERNEL(is_relation_visible_kernel, is_relation_visible)
 
 static MUST_USE bool is_type_visible(const Call *call, const Value *arguments, Value *result, Error *error) {
     CatalogType type;
@@ -116,7 +116,7 @@ static MUST_USE bool is_type_visible(const Call *call, const Value *arguments, V
     }
     return give_integer(catalog_type_is_visible(call_directory(call), &type, call->scratch), result);
 }
-DEFINE_VALUE_KERNEL(is_type_visible_kernel, is_type_visible)
+DEFINE_CATALOG_KERNEL(is_type_visible_kernel, is_type_visible)
 
 static MUST_USE bool is_routine_visible(const Call *call, const Value *arguments, Value *result,
                                         Error *error) {
@@ -127,7 +127,7 @@ static MUST_USE bool is_routine_visible(const Call *call, const Value *arguments
                ? give_null(result)
                : give_integer(catalog_routine_is_visible(directory, routine, call->scratch), result);
 }
-DEFINE_VALUE_KERNEL(is_routine_visible_kernel, is_routine_visible)
+DEFINE_CATALOG_KERNEL(is_routine_visible_kernel, is_routine_visible)
 
 /* For the kinds of object that only pg_catalog holds, which is on every path. */
 static MUST_USE bool is_builtin_visible(const Call *call, const Value *arguments, Value *result,
@@ -135,14 +135,14 @@ static MUST_USE bool is_builtin_visible(const Call *call, const Value *arguments
     uint32_t oid = argument_oid(&arguments[0]);
     return oid > 0 && oid < FIRST_METASTORE_OID ? give_integer(true, result) : give_null(result);
 }
-DEFINE_VALUE_KERNEL(is_builtin_visible_kernel, is_builtin_visible)
+DEFINE_CATALOG_KERNEL(is_builtin_visible_kernel, is_builtin_visible)
 
 static MUST_USE bool find_temporary_schema(const Call *call, const Value *arguments, Value *result,
                                            Error *error) {
     const DirectorySchema *schema = directory_find_schema(call_directory(call), "pg_temp");
     return give_integer(schema != NULL ? schema->oid : 0, result);
 }
-DEFINE_VALUE_KERNEL(temporary_schema_kernel, find_temporary_schema)
+DEFINE_CATALOG_KERNEL(temporary_schema_kernel, find_temporary_schema)
 
 /* Keywords. */
 

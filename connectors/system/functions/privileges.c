@@ -263,7 +263,7 @@ static MUST_USE bool has_privilege(const Call *call, const Value *arguments, con
         static const Securable securable = {__VA_ARGS__};                                       \
         return has_privilege(call, arguments, &securable, result, error);                       \
     }                                                                                           \
-    DEFINE_VALUE_KERNEL(kind##_kernel, has_on_##kind)
+    DEFINE_CATALOG_KERNEL(kind##_kernel, has_on_##kind)
 
 DEFINE_INQUIRY(table, TABLE_RIGHTS, 1, .inquire = inquire_table)
 DEFINE_INQUIRY(any_column, COLUMN_RIGHTS, 1, .inquire = inquire_table)
@@ -292,7 +292,7 @@ static MUST_USE bool find_updates(const Call *call, const Value *arguments, Valu
     }
     return give_integer(is_writable ? EVERY_WRITE : 0, result);
 }
-DEFINE_VALUE_KERNEL(updates_kernel, find_updates)
+DEFINE_CATALOG_KERNEL(updates_kernel, find_updates)
 
 /* `ROW` makes a row, and the last arguments are the types that give the object. */
 #define FOR_ANY_USER(ROW, function_name, kernel, ...)                                \

@@ -128,17 +128,17 @@ static MUST_USE bool give_written(const Call *call, const CatalogRoutine *routin
 static MUST_USE bool define_arguments(const Call *call, const Value *arguments, Value *result, Error *error) {
     return give_written(call, find_routine(call, arguments), write_arguments, result, error);
 }
-DEFINE_VALUE_KERNEL(arguments_kernel, define_arguments)
+DEFINE_CATALOG_KERNEL(arguments_kernel, define_arguments)
 
 static MUST_USE bool define_identity(const Call *call, const Value *arguments, Value *result, Error *error) {
     return give_written(call, find_routine(call, arguments), write_identity, result, error);
 }
-DEFINE_VALUE_KERNEL(identity_arguments_kernel, define_identity)
+DEFINE_CATALOG_KERNEL(identity_arguments_kernel, define_identity)
 
 static MUST_USE bool define_result(const Call *call, const Value *arguments, Value *result, Error *error) {
     return give_written(call, find_routine(call, arguments), write_result, result, error);
 }
-DEFINE_VALUE_KERNEL(result_kernel, define_result)
+DEFINE_CATALOG_KERNEL(result_kernel, define_result)
 
 static MUST_USE bool define_function(const Call *call, const Value *arguments, Value *result, Error *error) {
     const CatalogRoutine *routine = find_routine(call, arguments);
@@ -147,13 +147,13 @@ static MUST_USE bool define_function(const Call *call, const Value *arguments, V
     }
     return give_written(call, routine, write_definition, result, error);
 }
-DEFINE_VALUE_KERNEL(function_kernel, define_function)
+DEFINE_CATALOG_KERNEL(function_kernel, define_function)
 
 static MUST_USE bool define_body(const Call *call, const Value *arguments, Value *result, Error *error) {
     const CatalogRoutine *routine = find_routine(call, arguments);
     return give_text(routine != NULL ? sql_body_of(routine) : NULL, result);
 }
-DEFINE_VALUE_KERNEL(body_kernel, define_body)
+DEFINE_CATALOG_KERNEL(body_kernel, define_body)
 
 static MUST_USE bool define_default(const Call *call, const Value *arguments, Value *result, Error *error) {
     const CatalogRoutine *routine = find_routine(call, arguments);
@@ -161,7 +161,7 @@ static MUST_USE bool define_default(const Call *call, const Value *arguments, Va
     bool exists = routine != NULL && number >= 1 && number <= routine->input_count;
     return give_text(exists ? routine->arguments.items[number - 1].default_text : NULL, result);
 }
-DEFINE_VALUE_KERNEL(default_kernel, define_default)
+DEFINE_CATALOG_KERNEL(default_kernel, define_default)
 
 static const Function functions[] = {
     CATALOG_FUNCTION("pg_get_function_arguments", TYPE_TEXT, arguments_kernel, TYPE_OID),

@@ -48,7 +48,7 @@ static MUST_USE bool measure_relation(const Call *call, const Value *arguments, 
     *result = measure(call, relation);
     return true;
 }
-DEFINE_VALUE_KERNEL(relation_kernel, measure_relation)
+DEFINE_CATALOG_KERNEL(relation_kernel, measure_relation)
 
 static MUST_USE bool measure_indexes(const Call *call, const Value *arguments, Value *result, Error *error) {
     const DirectoryRelation *relation =
@@ -71,7 +71,7 @@ static MUST_USE bool measure_catalog(const Call *call, const Value *arguments, V
     }
     return true;
 }
-DEFINE_VALUE_KERNEL(catalog_kernel, measure_catalog)
+DEFINE_CATALOG_KERNEL(catalog_kernel, measure_catalog)
 
 /* Text. Each unit is 1024 of the one before. */
 

@@ -1,5 +1,47 @@
 #include "connectors/system/functions/support.h"
 
+enum {
+    RECALLED_ARGUMENTS = 4,
+    RECALLED_ANSWERS = 61, /* a prime, so that OIDs in any progression spread out */
+};
+
+typedef struct Answer {
+    bool is_known;
+    Int128 arguments[RECALLED_ARGUMENTS]; /* a string's is its view, so equal ones are the same string */
+    Value result;
+} Answer;
+
+typedef struct RecallingCall {
+    Call call;
+    ValueFunction *function;
+    Answer *answers;
+} RecallingCall;
+
+static MUST_USE bool recall(const Call *call, const Value *arguments, Value *result, Error *error) {
+    const RecallingCall *recalling = CONTAINER_OF(call, const RecallingCall, call);
+    Int128 key[RECALLED_ARGUMENTS] = {0};
+    uint64_t hash = 0;
+    for (size_t index = 0; index < call->argument_count; index++) {
+        key[index] = arguments[index].is_null ? INT128_MIN : arguments[index].integer;
+        hash = hash * 31 + (uint64_t)key[index] + (uint64_t)(key[index] >> 64);
+    }
+    Answer *answer = &recalling->answers[hash % RECALLED_ANSWERS];
+    if (!answer->is_known || memcmp(answer->arguments, key, sizeof key) != 0) {
+        *answer = (Answer){.is_known = true};
+        memcpy(answer->arguments, key, sizeof key);
+        TRY(recalling->function(call, arguments, &answer->result, error));
+    }
+    *result = answer->result;
+    return true;
+}
+
+bool kernel_map_recalling(const Call *call, ValueFunction *function, Vector *result, Error *error) {
+    assert(call->argument_count <= RECALLED_ARGUMENTS);
+    Answer answers[RECALLED_ANSWERS] = {0};
+    RecallingCall recalling = {.call = *call, .function = function, .answers = answers};
+    return kernel_map_values(&recalling.call, recall, result, error);
+}
+
 const char *argument_text(const Call *call, const Value *argument) {
     return arena_copy_text(call->scratch, string_data(&argument->string), argument->string.length);
 }

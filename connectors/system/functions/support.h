@@ -27,6 +27,15 @@ extern const FunctionTable access_list_functions, comment_functions, definition_
         .reads_directory = true, .volatility = VOLATILITY_STABLE, .kernel = (function_kernel) \
     }
 
+/* As kernel_map_values, for a function of at most four arguments that are integers or strings. A catalog
+ * query asks about the same object in row after row, so recent answers are used again. */
+MUST_USE bool kernel_map_recalling(const Call *call, ValueFunction *function, Vector *result, Error *error);
+
+#define DEFINE_CATALOG_KERNEL(kernel, function)                                   \
+    static MUST_USE bool kernel(const Call *call, Vector *result, Error *error) { \
+        return kernel_map_recalling(call, function, result, error);               \
+    }
+
 static inline Directory *call_directory(const Call *call) {
     return call->environment->directory;
 }

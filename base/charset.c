@@ -20,7 +20,7 @@ typedef struct Correction {
     uint16_t code;
     UChar character;
     uint8_t count;
-    bool is_one_way; /* the code is read as another character */
+    bool is_one_way; /* the code is not read as the character */
 } Correction;
 
 struct DoubleByteForm {
@@ -33,7 +33,8 @@ struct DoubleByteForm {
 };
 
 static const Correction korean_corrections[] = {{0xA2E8, 0x327E, 1, false}, {0}};
-static const Correction chinese_corrections[] = {{0xA3A7, 0xFF07, 1, false}, {0}};
+static const Correction euc_cn_corrections[] = {{0xA3A7, 0xFF07, 1, false}, {0}};
+static const Correction gbk_corrections[] = {{0x0080, 0x20AC, 1, true}, {0}};
 static const Correction japanese_corrections[] = {
     {0x005C, 0x00A5, 1, true},  {0x007E, 0x203E, 1, true},   {0x8160, 0x301C, 1, true},
     {0x8161, 0x2016, 1, true},  {0x817C, 0x2212, 1, true},   {0x8191, 0x00A2, 2, true},
@@ -44,10 +45,11 @@ static const Correction japanese_corrections[] = {
 static const DoubleByteForm euc_cn_form = {.leads = {{0xA1, 0xFE}},
                                            .trails = {{0xA1, 0xFE}},
                                            .extension = {0xFEE0, 0xFEFE},
-                                           .corrections = chinese_corrections};
+                                           .corrections = euc_cn_corrections};
 static const DoubleByteForm euc_kr_form = {
     .leads = {{0xA1, 0xFE}}, .trails = {{0xA1, 0xFE}}, .corrections = korean_corrections};
-static const DoubleByteForm gbk_form = {.leads = {{0x80, 0xFF}}, .trails = {{0x01, 0xFF}}};
+static const DoubleByteForm gbk_form = {
+    .leads = {{0x80, 0xFF}}, .trails = {{0x01, 0xFF}}, .corrections = gbk_corrections};
 static const DoubleByteForm sjis_form = {.singles = {0xA1, 0xDF},
                                          .leads = {{0x81, 0x9F}, {0xE0, 0xFC}},
                                          .trails = {{0x40, 0x7E}, {0x80, 0xFC}},
@@ -220,19 +222,24 @@ static void table_learn(CharsetTable *table, UConverter *converter, unsigned cod
     }
 }
 
+static void table_correct(CharsetTable *table, uint16_t code, UChar character, bool is_one_way) {
+    if (!is_one_way) {
+        table->codes[table->characters[code]] = 0;
+        table->characters[code] = character;
+    }
+    table->codes[character] = code;
+}
+
 static void table_learn_pairs(CharsetTable *table, UConverter *converter, const DoubleByteForm *form) {
     for (unsigned code = ASCII_COUNT << 8; code <= UINT16_MAX; code++) {
         if (pair_is_well_formed(form, (uint8_t)(code >> 8), (uint8_t)code)) {
             table_learn(table, converter, code);
         }
     }
-    for (const Correction *correction = form->corrections; correction != NULL && correction->count > 0;
-         correction++) {
+    for (const Correction *correction = form->corrections; correction->count > 0; correction++) {
         for (unsigned step = 0; step < correction->count; step++) {
-            table->codes[correction->character + step] = (uint16_t)(correction->code + step);
-            if (!correction->is_one_way) {
-                table->characters[correction->code + step] = (UChar)(correction->character + step);
-            }
+            table_correct(table, (uint16_t)(correction->code + step), (UChar)(correction->character + step),
+                          correction->is_one_way);
         }
     }
 }

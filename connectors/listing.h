@@ -94,6 +94,7 @@ struct ListedRelation {
     const ListedSchema *schema;
     double row_estimate; /* -1 if there is none */
     const char *view_text;
+    const char *pretty_view_text; /* where the source has a second form, for people */
     const char *comment;
     ARRAY(ListedColumn) columns; /* those of the Table that a query opens, in the same order */
     ARRAY(ListedKey *) keys;

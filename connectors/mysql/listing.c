@@ -21,9 +21,9 @@ static const char schemas_query[] =
     "SELECT schema_name, " NO_TEXT " FROM information_schema.schemata WHERE schema_name" IS_SHOWN;
 
 static const char relations_query[] =
-    "SELECT table_schema, table_name, 'r', CAST(table_rows AS CHAR), " NO_TEXT ", table_comment"
+    "SELECT table_schema, table_name, 'r', CAST(table_rows AS CHAR), " NO_TEXT ", table_comment, " NO_TEXT
     " FROM information_schema.tables WHERE table_type <> 'VIEW' AND table_schema" IS_SHOWN
-    " UNION ALL SELECT table_schema, table_name, 'v', NULL, view_definition, NULL"
+    " UNION ALL SELECT table_schema, table_name, 'v', NULL, view_definition, NULL, NULL"
     " FROM information_schema.views WHERE table_schema" IS_SHOWN;
 
 /* Only a relation with a column that we may select is given any. */

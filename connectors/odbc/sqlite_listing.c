@@ -11,8 +11,8 @@
 #define IS_STORED IS_SHOWN " AND m.rootpage > 0"
 
 static const char relations_query[] =
-    "SELECT '" ONLY_SCHEMA "', m.name, CASE m.type WHEN 'view' THEN 'v' ELSE 'r' END, NULL, m.sql, NULL"
-    " FROM sqlite_master m WHERE " IS_SHOWN;
+    "SELECT '" ONLY_SCHEMA "', m.name, CASE m.type WHEN 'view' THEN 'v' ELSE 'r' END, NULL, m.sql, NULL,"
+    " NULL FROM sqlite_master m WHERE " IS_SHOWN;
 
 static const char unstored_query[] =
     "SELECT m.name FROM sqlite_master m WHERE " IS_SHOWN " AND NOT coalesce(m.rootpage > 0, 0)";

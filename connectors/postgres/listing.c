@@ -12,20 +12,24 @@ static const char quick_stamp_query[] =
 static const char versions_query[] =
     "SELECT concat(count(*), '/', sum(pg_catalog.age(xmin)) - count(*) * pg_catalog.age('3'::xid))"
     " FROM pg_catalog.%s UNION ALL ";
+static const char passing_query[] =
+    "WITH passing AS (SELECT oid FROM pg_catalog.pg_class WHERE relpersistence = 't') ";
+#define IS_LASTING " NOT IN (TABLE passing)"
 static const char *const versioned_rows[] = {
-    "pg_namespace WHERE xmin <> '1'",
-    "pg_class WHERE oid >= 16384",
-    "pg_attribute WHERE attnum > 0 AND attrelid >= 16384",
-    "pg_attrdef",
-    "pg_constraint WHERE oid >= 16384",
-    "pg_index WHERE indexrelid >= 16384",
+    "pg_namespace WHERE xmin <> '1' AND nspname !~ '^pg_'",
+    "pg_class WHERE oid >= 16384 AND relpersistence <> 't'",
+    "pg_attribute WHERE attnum > 0 AND attrelid >= 16384 AND attrelid" IS_LASTING,
+    "pg_attrdef WHERE adrelid" IS_LASTING,
+    "pg_constraint WHERE oid >= 16384 AND conrelid" IS_LASTING,
+    "pg_index WHERE indrelid >= 16384 AND indrelid" IS_LASTING,
     "pg_rewrite WHERE oid >= 16384",
     "pg_description WHERE xmin <> '1'",
 };
 
 /* Row counts are updated in place, and matter only roughly. The login's roles decide what it can read. */
 static const char unversioned_query[] =
-    "SELECT concat(sum(round(2 * ln(reltuples + 2)))) FROM pg_catalog.pg_class WHERE reltuples >= 0 UNION ALL"
+    "SELECT concat(sum(round(2 * ln(reltuples + 2)))) FROM pg_catalog.pg_class"
+    " WHERE reltuples >= 0 AND relpersistence <> 't' AND oid >= 16384 UNION ALL"
     " SELECT concat(oid, rolsuper) FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(oid, 'USAGE')"
     " ORDER BY 1";
 
@@ -48,7 +52,8 @@ static const char schemas_query[] =
 
 static const char relations_query[] =
     "SELECT n.nspname::text, c.relname::text, c.relkind::text, c.reltuples::text,"
-    " CASE WHEN c.relkind IN ('v', 'm') THEN pg_catalog.pg_get_viewdef(c.oid) END, d.description"
+    " CASE WHEN c.relkind IN ('v', 'm') THEN pg_catalog.pg_get_viewdef(c.oid) END, d.description,"
+    " CASE WHEN c.relkind IN ('v', 'm') THEN pg_catalog.pg_get_viewdef(c.oid, true) END"
     " FROM" SHOWN_RELATIONS COMMENTS "(c.tableoid, c.oid, 0)";
 
 /* The recursion follows domains down to their base types. A default refers to no column, and printing it
@@ -104,6 +109,7 @@ bool postgres_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, 
         return link_query_stamp(link, quick_stamp_query, scratch, stamp, error);
     }
     Buffer *sql = buffer_create(scratch);
+    buffer_append_string(sql, passing_query);
     for (size_t index = 0; index < COUNT_OF(versioned_rows); index++) {
         buffer_append_format(sql, versions_query, versioned_rows[index]);
     }

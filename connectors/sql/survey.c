@@ -72,6 +72,7 @@ void survey_add_relations(Survey *survey, TextRows rows) {
             .schema = schema,
             .row_estimate = row[RELATION_ROWS] == NULL ? -1 : strtod(row[RELATION_ROWS], NULL),
             .view_text = keep_text(survey, row[RELATION_VIEW_TEXT]),
+            .pretty_view_text = keep_text(survey, row[RELATION_PRETTY_VIEW_TEXT]),
             .comment = keep_text(survey, row[RELATION_COMMENT]),
         };
         put_in_schema(survey->relations, schema->name, relation->name, relation);

@@ -222,6 +222,7 @@ def test_an_unchanged_source_is_not_surveyed_again(headgate, postgres_database):
         postgres_database.connect(autocommit=False) as locker,
         warnings_of(headgate) as (connection, warnings),
     ):
+        locker.execute("CREATE TEMPORARY TABLE scratch (a serial PRIMARY KEY, b text); COMMIT")
         locker.execute("LOCK v")  # a survey would wait to read its text
         connection.execute("SET statement_timeout = '5s'")
         assert len(connection.execute(COLUMNS, [["src.public"]]).fetchall()) == len(expected) == 3

@@ -1,5 +1,6 @@
 /* Writing a temporary table: workers make chunks and mark rows, and finishing makes a version of those. */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "connectors/temporary/table.h"
 #include "engine/functions/text/quote.h"
@@ -21,6 +22,11 @@ struct TableWriter {
     uint64_t **removed; /* as in Changes */
 };
 
+/* PostgreSQL tries checks in order of name, and so decides which one a row is said to fail. */
+static int compare_checks(const void *left, const void *right) {
+    return strcmp(((const CheckRule *)left)->name, ((const CheckRule *)right)->name);
+}
+
 static TableRules describe_rules(const Table *table, Arena *arena) {
     const TableDefinition *definition = temporary_table_of(table)->relation.kept->definition;
     ColumnRule *columns = NEW_ARRAY(arena, ColumnRule, definition->columns.count);
@@ -35,6 +41,9 @@ static TableRules describe_rules(const Table *table, Arena *arena) {
     TableRules rules = {.schema = TEMPORARY_SCHEMA, .columns = columns};
     FOR_EACH (check, definition->checks) {
         ARRAY_PUSH(arena, &rules.checks, (CheckRule){.name = check.name, .text = check.text});
+    }
+    if (rules.checks.count > 1) {
+        qsort(rules.checks.items, rules.checks.count, sizeof(CheckRule), compare_checks);
     }
     FOR_EACH (index, definition->indexes) {
         if (index.listed.is_unique) {
@@ -54,7 +63,7 @@ static const Table *identify_rows(const Table *table, Arena *arena) {
     for (size_t at = 0; at < table->column_count; at++) {
         columns[at] = table->columns[at];
     }
-    columns[table->column_count] = (TableColumn){.name = "row identity", .type = type_plain(TYPE_BIGINT)};
+    columns[table->column_count] = (TableColumn){.name = "row_identity", .type = type_plain(TYPE_BIGINT)};
     TemporaryTable *identified = arena_copy(arena, temporary_table_of(table), sizeof *identified);
     identified->table.columns = columns;
     identified->table.column_count++;

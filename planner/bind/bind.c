@@ -6,7 +6,7 @@
 #include "planner/bind/once.h"
 #include "planner/bind/routine.h"
 
-static Binder binder_create(const BindRequest *request, Arena *arena) {
+Binder bind_begin(const BindRequest *request, Arena *arena) {
     Query *query = NEW(arena, Query);
     query->arena = arena;
     for (size_t at = 0; at < request->parameter_count; at++) {
@@ -31,24 +31,28 @@ static Query *finish_query(Binder *binder, Relation relation) {
     return query;
 }
 
+Query *bind_finish(Binder *binder, Relation relation, Error *error) {
+    TRY(relation_check_readable(&relation, error) && coerce_check_parameters(binder, error));
+    TRY(directory_prepare_statement(binder, relation.columns, error));
+    return finish_query(binder, relation);
+}
+
 Query *bind_statement(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena, Error *error) {
-    Binder binder = binder_create(request, arena);
+    Binder binder = bind_begin(request, arena);
     Relation relation;
     TRY(bind_query(&(Scope){.binder = &binder}, syntax, &relation, error));
-    TRY(relation_check_readable(&relation, error) && coerce_check_parameters(&binder, error));
-    TRY(directory_prepare_statement(&binder, relation.columns, error));
-    return finish_query(&binder, relation);
+    return bind_finish(&binder, relation, error);
 }
 
 Query *bind_function(const SyntaxFunction *function, const BindRequest *request, Arena *arena, Error *error) {
-    Binder binder = binder_create(request, arena);
+    Binder binder = bind_begin(request, arena);
     Relation relation;
     TRY(routine_check(&binder, function, &relation, error));
     return finish_query(&binder, relation);
 }
 
 const Table *bind_description(QualifiedName name, const BindRequest *request, Arena *arena, Error *error) {
-    Binder binder = binder_create(request, arena);
+    Binder binder = bind_begin(request, arena);
     Relation relation;
     TRY(bind_table(&binder, &(SyntaxFrom){.table = name}, &relation, &(Range){0}, error));
     relation.columns = columns_without_system(relation.columns);

@@ -1,5 +1,6 @@
 #include "planner/parse/command.h"
 
+#include "connectors/connector.h"
 #include "planner/parse/grammar.h"
 #include "planner/parse/routine.h"
 
@@ -360,10 +361,21 @@ static const CommandForm forms[] = {
     {.phrase = "SHOW GRANTS"},
 };
 
+/* A table or view that is created in pg_temp is temporary, and in PostgreSQL's grammar. */
+static bool creates_temporary(Reader reader, const CommandForm *form) {
+    TRY(form->kind == COMMAND_CREATE &&
+        (form->object_kind == OBJECT_TABLE || form->object_kind == OBJECT_VIEW));
+    reader_accept(&reader, "IF NOT EXISTS");
+    QualifiedName name;
+    Error ignored;
+    return read_qualified_name(&reader, form->object_kind, &name, &ignored) && name.schema.text != NULL &&
+           temporary_is_schema(name.schema.text);
+}
+
 const CommandForm *command_recognize(Reader *reader) {
     for (size_t at = 0; at < COUNT_OF(forms); at++) {
         if (reader_accept(reader, forms[at].phrase)) {
-            return &forms[at];
+            return creates_temporary(*reader, &forms[at]) ? NULL : &forms[at];
         }
     }
     return NULL;

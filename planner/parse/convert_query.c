@@ -138,6 +138,9 @@ static MUST_USE bool convert_with(Converter *converter, const PgQuery__WithClaus
     query->is_recursive = node->recursive;
     FOR_EACH (item, NODES(node, ctes)) {
         const PgQuery__CommonTableExpr *entry = item->common_table_expr;
+        if (entry->ctequery->node_case != PG_QUERY__NODE__NODE_SELECT_STMT) {
+            REFUSE(converter, "a data-modifying statement in WITH", entry->location, error);
+        }
         SyntaxCommonTable table = {
             .alias = {convert_text(converter, entry->ctename),
                       convert_texts(converter, NODES(entry, aliascolnames))},
@@ -184,7 +187,8 @@ bool convert_orders(Converter *converter, NodeList nodes, SyntaxOrderList *list,
 
 static MUST_USE bool check_clauses(Converter *converter, const PgQuery__SelectStmt *node, Error *error) {
     if (node->into_clause != NULL) {
-        REFUSE(converter, "SELECT INTO", node->into_clause->rel->location, error);
+        int position = convert_position(converter, node->into_clause->rel->location);
+        return report_misuse("SELECT ... INTO is not allowed here", position, error);
     }
     if (node->n_locking_clause > 0) {
         REFUSE(converter, "FOR UPDATE or FOR SHARE", convert_locate_word(converter, "for"), error);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "engine/types/interval.h"
 #include "planner/parse/convert_copy.h"
+#include "planner/parse/convert_write.h"
 
 /* The offset in SET TIME ZONE INTERVAL '+05:45' HOUR TO MINUTE, as text that needs no fields to be read
  * rightly; NULL where the fields would cut or reinterpret it. */
@@ -68,6 +69,10 @@ static MUST_USE bool convert_explain(Converter *converter, const PgQuery__Explai
     }
     if (subject->node_case == PG_QUERY__NODE__NODE_DECLARE_CURSOR_STMT) {
         subject = subject->declare_cursor_stmt->query;
+    }
+    if (convert_is_write(subject)) {
+        statement->explain.write = convert_write(converter, subject, error);
+        return statement->explain.write != NULL;
     }
     TRY(statement->explain.query = convert_query(converter, subject, error));
     return true;
@@ -175,12 +180,14 @@ bool convert_statement(Converter *converter, const PgQuery__Node *node, Statemen
         [PG_QUERY__DISCARD_MODE__DISCARD_SEQUENCES] = "SEQUENCES",
         [PG_QUERY__DISCARD_MODE__DISCARD_TEMP] = "TEMP",
     };
+    if (convert_is_write(node)) {
+        statement->kind = STATEMENT_WRITE;
+        statement->write = convert_write(converter, node, error);
+        return statement->write != NULL;
+    }
     switch (node->node_case) {
     case PG_QUERY__NODE__NODE_SELECT_STMT:
-    case PG_QUERY__NODE__NODE_INSERT_STMT: /* these may begin with WITH, which would be a poor name */
-    case PG_QUERY__NODE__NODE_UPDATE_STMT:
-    case PG_QUERY__NODE__NODE_DELETE_STMT:
-    case PG_QUERY__NODE__NODE_MERGE_STMT:
+    case PG_QUERY__NODE__NODE_MERGE_STMT: /* it may begin with WITH, which would be a poor name */
         statement->kind = STATEMENT_QUERY;
         statement->query = convert_query(converter, node, error);
         return statement->query != NULL;

@@ -97,8 +97,11 @@ typedef struct ExplainOption {
     int position;
 } ExplainOption;
 
+typedef struct WriteStatement WriteStatement; /* see write.h */
+
 typedef struct ExplainStatement {
     const SyntaxQuery *query;
+    const WriteStatement *write;     /* or NULL; in place of the query */
     const ExecuteStatement *execute; /* or NULL; it stands for the statement that it names */
     ARRAY(ExplainOption) options;
 } ExplainStatement;
@@ -162,8 +165,7 @@ typedef struct Command {
     CommandDefinition definition;
 } Command;
 
-typedef struct WriteStatement WriteStatement; /* see write.h */
-typedef struct CopyStatement CopyStatement;   /* see copy.h */
+typedef struct CopyStatement CopyStatement; /* see copy.h */
 
 struct Statement {
     StatementKind kind;

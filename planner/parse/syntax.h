@@ -144,6 +144,7 @@ typedef enum SyntaxKind {
     SYNTAX_ALL_FIELDS, /* (x).*: one argument */
     SYNTAX_TRY_CAST,   /* as SYNTAX_CAST, but null for a value that cannot be converted */
     SYNTAX_GROUPING,   /* GROUPING(...) */
+    SYNTAX_DEFAULT,    /* only where write.h says so */
 } SyntaxKind;
 
 /* An expression. */

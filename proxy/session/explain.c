@@ -4,13 +4,14 @@
 #include "base/clock.h"
 #include "planner/explain/explain.h"
 #include "proxy/session/execute.h"
-#include "proxy/session/planning.h"
+#include "proxy/session/write.h"
 
 typedef struct Explain {
     bool is_analyze;
     bool has_costs;
     bool has_timing;
     bool has_summary;
+    Write *write;      /* NULL for a query */
     bool is_executing; /* the portal's stream is that of the query, and drops its rows */
     int64_t planning_nanoseconds;
     int64_t execution_start;
@@ -106,8 +107,13 @@ static bool explain_stream_lines(Portal *portal, Error *error) {
     const Explain *explain = portal->work;
     Arena *arena = portal->query_arena;
     ExplainStyle style = {.has_estimates = explain->has_costs, .has_times = explain->has_timing};
-    StringList lines =
-        explain_query(portal->query, portal->execution, style, &portal->context.environment, arena);
+    StringList lines = {0};
+    if (portal->query != NULL) {
+        lines = explain_query(portal->query, portal->execution, style, &portal->context.environment, arena);
+    }
+    if (explain->write != NULL) {
+        lines = write_explain(explain->write, lines);
+    }
     if (explain->has_summary) {
         ARRAY_PUSH(arena, &lines, explain_time("Planning", explain->planning_nanoseconds, arena));
     }
@@ -121,12 +127,22 @@ static bool explain_stream_lines(Portal *portal, Error *error) {
     return portal_stream_text(portal, rows, error);
 }
 
+static bool explain_bind_write(Portal *portal, const WriteStatement *statement, Error *error) {
+    Explain *explain = portal->work;
+    explain->write = write_bind(portal, statement, error);
+    return explain->write != NULL;
+}
+
 static bool explain_bind_subject(Portal *portal, const ExplainStatement *statement, Error *error) {
     if (statement->execute == NULL) {
-        return planning_bind(portal, statement->query, error);
+        return statement->write != NULL ? explain_bind_write(portal, statement->write, error)
+                                        : planning_bind(portal, statement->query, error);
     }
     TRY(execute_resolve(portal, statement->execute, error));
     const Statement *named = portal->prepared->statement;
+    if (named != NULL && named->kind == STATEMENT_WRITE) {
+        return execute_leave_text(explain_bind_write(portal, named->write, error), error);
+    }
     if (named == NULL || named->kind != STATEMENT_QUERY) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
              "EXPLAIN EXECUTE of this kind of statement is not supported");
@@ -146,13 +162,20 @@ static bool explain_bind(Portal *portal, Error *error) {
     return true;
 }
 
+static PlanningGoal explain_goal(const Explain *explain) {
+    return explain->has_timing   ? PLANNING_TO_RUN_TIMED
+           : explain->is_analyze ? PLANNING_TO_RUN
+                                 : PLANNING_TO_SHOW;
+}
+
+/* A write that is to run is planned when it starts. */
 static bool explain_plan(Portal *portal, Error *error) {
     Explain *explain = portal->work;
-    PlanningGoal goal = explain->has_timing   ? PLANNING_TO_RUN_TIMED
-                        : explain->is_analyze ? PLANNING_TO_RUN
-                                              : PLANNING_TO_SHOW;
+    if (explain->write != NULL && (explain->is_analyze || portal->query == NULL)) {
+        return true;
+    }
     int64_t start = clock_nanoseconds();
-    TRY(planning_prepare(portal, goal, error));
+    TRY(planning_prepare(portal, explain_goal(explain), error));
     explain->planning_nanoseconds += clock_nanoseconds() - start;
     return true;
 }
@@ -164,16 +187,20 @@ static bool explain_start(Portal *portal, Error *error) {
     }
     explain->is_executing = true;
     explain->execution_start = clock_nanoseconds();
-    return portal_stream_to(portal, portal->session->receiver, NULL, error);
+    return explain->write != NULL ? write_start(explain->write, explain_goal(explain), error)
+                                  : portal_stream_to(portal, portal->session->receiver, NULL, error);
 }
 
 static Progress explain_proceed(Portal *portal, Error *error) {
     Explain *explain = portal->work;
-    Progress progress = portal_poll(portal, error);
+    bool is_writing = explain->is_executing && explain->write != NULL;
+    Progress progress = is_writing ? write_poll(explain->write, error) : portal_poll(portal, error);
     if (progress != PROGRESS_DONE || !explain->is_executing) {
         return progress;
     }
     explain->is_executing = false;
+    portal->tag = "EXPLAIN";
+    portal->tag_counts_rows = false;
     explain->execution_nanoseconds = clock_nanoseconds() - explain->execution_start;
     TRY(explain_stream_lines(portal, error));
     return portal_poll(portal, error);

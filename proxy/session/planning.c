@@ -6,13 +6,17 @@ static KnownText *known_text_of(const Portal *portal, const SyntaxQuery *syntax)
     return portal->known;
 }
 
-bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error) {
+void planning_admit(Portal *portal) {
     portal->session->transaction.has_queried = true;
     if (portal->prepared != NULL) {
         portal->request.allows_parameters = true;
         portal->request.parameter_types = portal->prepared->parameters.items;
         portal->request.parameter_count = portal->prepared->parameters.count;
     }
+}
+
+bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error) {
+    planning_admit(portal);
     KnownText *known = known_text_of(portal, syntax);
     portal->query = known != NULL
                         ? plan_cache_bind(known, syntax, &portal->request, portal->query_arena, error)

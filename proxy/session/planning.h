@@ -9,6 +9,8 @@ typedef enum PlanningGoal {
     PLANNING_TO_SHOW, /* no execution is made */
 } PlanningGoal;
 
+/* Readies the portal's request for binding, as the next call does by itself. */
+void planning_admit(Portal *portal);
 /* Sets `portal->query`. */
 MUST_USE bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error);
 /* Sets `portal->execution`, for the values of the portal's parameters. */

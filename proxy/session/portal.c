@@ -25,6 +25,8 @@ static const PortalMethods *portal_find_methods(const Statement *statement) {
         return &query_methods;
     case STATEMENT_EXPLAIN:
         return &explain_methods;
+    case STATEMENT_WRITE:
+        return &write_methods;
     case STATEMENT_COPY:
         return &copy_methods;
     case STATEMENT_SET:
@@ -302,21 +304,26 @@ static void portal_watch_execution(Portal *portal) {
 }
 
 static bool portal_start_execution(Portal *portal, Receiver *receiver, const ResultShape *shape,
-                                   uint64_t row_count, Error *error) {
+                                   uint64_t row_count, Output *output, Error *error) {
     portal->stream = stream_create(portal->arena, receiver, shape, &portal->context);
     TRY(stream_request(portal->stream, row_count, error));
     portal->is_execution_running = true;
     portal_watch_execution(portal);
-    execution_start(portal->execution, stream_output(portal->stream));
+    execution_start(portal->execution, output != NULL ? output : stream_output(portal->stream));
     return true;
 }
 
 bool portal_stream_result(Portal *portal, Error *error) {
-    return portal_start_execution(portal, portal->receiver, &portal->shape, portal->requested_rows, error);
+    return portal_start_execution(portal, portal->receiver, &portal->shape, portal->requested_rows, NULL,
+                                  error);
+}
+
+bool portal_stream_through(Portal *portal, Output *output, Error *error) {
+    return portal_start_execution(portal, portal->receiver, NULL, STREAM_ALL_ROWS, output, error);
 }
 
 bool portal_stream_to(Portal *portal, Receiver *receiver, const ResultShape *shape, Error *error) {
-    return portal_start_execution(portal, receiver, shape, STREAM_ALL_ROWS, error);
+    return portal_start_execution(portal, receiver, shape, STREAM_ALL_ROWS, NULL, error);
 }
 
 static Vector text_column(const StringList *rows, size_t row_count, size_t column, Arena *arena) {

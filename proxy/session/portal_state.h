@@ -24,7 +24,7 @@ typedef struct PortalMethods {
 } PortalMethods;
 
 extern const PortalMethods query_methods, explain_methods, utility_methods;
-extern const PortalMethods copy_methods;
+extern const PortalMethods copy_methods, write_methods;
 
 extern const PortalMethods declare_methods, fetch_methods, close_methods, prepare_methods, set_methods,
     show_methods, alter_system_methods;
@@ -90,6 +90,8 @@ MUST_USE bool portal_stream_result(Portal *portal, Error *error);
 /* Starts it, and sends all of its rows to `receiver` in place of the client. That must pass `wake` on to the
  * session's. With no `shape` the rows are thrown away. */
 MUST_USE bool portal_stream_to(Portal *portal, Receiver *receiver, const ResultShape *shape, Error *error);
+/* Starts it with an `output` that keeps the rows, and passes `finish` on to that of the portal's stream. */
+MUST_USE bool portal_stream_through(Portal *portal, Output *output, Error *error);
 
 typedef ARRAY(StringList) TextRows;
 

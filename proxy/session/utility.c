@@ -3,6 +3,7 @@
 #include "proxy/commands/commands.h"
 #include "proxy/session/portal_state.h"
 #include "proxy/session/session_settings.h"
+#include "proxy/session/write.h"
 
 typedef struct Utility {
     Portal *portal;
@@ -163,11 +164,17 @@ static bool run_lock(Utility *utility, Error *error) {
 }
 
 static bool run_command(Utility *utility, Error *error) {
-    const Command *command = &utility->statement->command;
+    Command *command = arena_copy(utility->arena, &utility->statement->command, sizeof *command);
     Transaction *transaction = &utility->session->transaction;
     TRY(!command_writes(command) ||
         portal_check_writable(utility->portal, command_tag(command, utility->arena), error));
     transaction->has_queried = true;
+    bool is_done;
+    TRY(write_take_command(utility->portal, command, &is_done, error));
+    if (is_done) {
+        utility->tag = command_tag(command, utility->arena);
+        return true;
+    }
     CommandContext context = {.request = *utility->request,
                               .transaction = transaction->catalog,
                               .connectors = utility->session->server->connectors};

@@ -20,10 +20,13 @@ MUST_USE Write *write_bind_copy(Portal *portal, QualifiedName table, NameList co
                                 Table *input, Error *error);
 /* The columns of RETURNING; without that it has no rows. */
 ResultShape write_shape(const Write *write);
-/* For EXPLAIN, the node above the query's plan: "Insert on t". NULL if there is none. */
-const char *write_label(const Write *write);
+/* For EXPLAIN: puts the lines of the query's plan under one such as "Insert on t". */
+StringList write_explain(const Write *write, StringList lines);
 
 /* Has `finished` called just before the execution finishes, however it does. Call it before the next. */
+void write_listen(Write *write, Waker finished);
+/* Before write_start: has `finished` called, on a worker, just before the portal hears that the query has
+ * ended. */
 void write_listen(Write *write, Waker finished);
 /* Plans the query and sets it going. A statement that has none does all its work here. */
 MUST_USE bool write_start(Write *write, PlanningGoal goal, Error *error);
@@ -31,3 +34,7 @@ MUST_USE bool write_start(Write *write, PlanningGoal goal, Error *error);
 MUST_USE Progress write_poll(Write *write, Error *error);
 /* After that, if there is a RETURNING: makes `portal->execution` one that gives its rows. */
 MUST_USE bool write_prepare_returned(Write *write, Error *error);
+
+/* DROP and COMMENT may name temporary relations too. This deals with those, and takes their names out of
+ * `command`, a copy. It `is_done` if none are left for the catalog. */
+MUST_USE bool write_take_command(Portal *portal, Command *command, bool *is_done, Error *error);

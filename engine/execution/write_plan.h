@@ -1,0 +1,35 @@
+/* write_plan.h: a statement that writes, as the binder leaves it: a query, and what to do with each column of
+ * its result. The optimizer and the operators see only the query. */
+#pragma once
+
+#include "engine/execution/write.h"
+#include "engine/plan/plan.h"
+
+/* Some neighbouring columns of the query's result. */
+typedef struct ResultSpan {
+    size_t first;
+    size_t count;
+} ResultSpan;
+
+/* A key of ON CONFLICT. The query has dealt with the rows that the table had, which leaves conflicts among
+ * the statement's own rows. They come in the order in which they were proposed. */
+typedef struct Arbiter {
+    ResultSpan keys;
+    bool nulls_match;
+} Arbiter;
+
+typedef struct WritePlan {
+    Query *query;
+    const Table *table;
+    TableRules rules;
+
+    bool appends;
+    ResultSpan values;   /* the row to append */
+    ResultSpan checks;   /* one for each of the rules' checks, which that row fails if it is false */
+    ResultSpan identity; /* none, or one: of the row to remove, unless it is null */
+    ARRAY(Arbiter) arbiters;
+    bool refuses_repeats; /* a conflict among its own rows is an error; otherwise the later row is skipped */
+    ResultSpan returned;
+    bool has_returning;
+    bool is_rewrite; /* the rows are the table's own, and its definition is what is new */
+} WritePlan;

@@ -1,0 +1,84 @@
+/* change.h: a statement that writes, while it is bound. Its rows are stacked up as those of a SELECT are, and
+ * the columns that the WritePlan speaks of become the query's results:
+ *
+ *   INSERT   source → casts and defaults → ON CONFLICT → checks and RETURNING
+ *   UPDATE   the table, with FROM → WHERE → SET → checks and RETURNING
+ *   DELETE   the table, with USING → WHERE → RETURNING
+ */
+#pragma once
+
+#include "planner/bind/lookup.h"
+#include "planner/bind/relation.h"
+#include "planner/write.h"
+
+#define SQLSTATE_GENERATED_ALWAYS "428C9"
+
+typedef struct Change {
+    Binder binder;
+    WritePlan *plan;
+    const SyntaxFrom *target; /* NULL where the statement gives no name to its table */
+    FoundRelation found;      /* what the target stands for */
+    bool is_load;
+    const Scope *outer; /* knows the WITH clause */
+    Plan *rows;
+    NamedColumnList results;
+} Change;
+
+/* The columns of a table, or of a row that is on its way there. Each value is a column of the plan. */
+typedef struct TableRow {
+    NamedColumnList columns;
+    const Expression *identity; /* or NULL */
+} TableRow;
+
+/* change.c */
+
+Change *change_create(const BindRequest *request, Arena *arena);
+/* Finds the table. `action` is for messages: "insert into". */
+MUST_USE bool change_open(Change *change, const SyntaxFrom *target, const char *action, Error *error);
+void change_set_table(Change *change, const Table *table);
+/* A scan of all of a table's columns, and if it `identifies` of the rows' identities. */
+Plan *change_scan(Change *change, const Table *table, bool identifies, TableRow *row);
+/* Brings the row into the scope, under the table's name or alias. */
+MUST_USE Range *change_add_range(Change *change, Scope *scope, TableRow row, Error *error);
+/* Computes a row of the table, from a value for each column, over the rows so far. */
+TableRow change_compute_row(Change *change, const Expression *const *values);
+ResultSpan change_add_results(Change *change, ExpressionList values);
+/* The table's checks, in order, as conditions on the row. */
+MUST_USE bool change_bind_checks(Change *change, TableRow row, ExpressionList *checks, Error *error);
+/* Makes the plan append the row. */
+MUST_USE bool change_append(Change *change, TableRow row, Error *error);
+/* RETURNING, which sees the row and then the `others`. */
+MUST_USE bool change_bind_returning(Change *change, const SyntaxSelect *clauses, TableRow row,
+                                    RangeList others, Error *error);
+MUST_USE WritePlan *change_finish(Change *change, Error *error);
+
+/* assign.c */
+
+/* Its position in the table. */
+MUST_USE bool assign_find_column(const Table *table, SyntaxColumnName name, size_t *position, Error *error);
+/* Converts the value as an assignment does. `what` is for messages: "expression". */
+MUST_USE const Expression *assign_convert(Binder *binder, Located value, const TableColumn *column,
+                                          const char *what, Error *error);
+MUST_USE const Expression *assign_default(Change *change, size_t position, Error *error);
+/* SET: replaces, among `values`, those of the columns that it names. */
+MUST_USE bool assign_each(Change *change, const Scope *scope, SyntaxAssignments assignments,
+                          const Expression **values, Error *error);
+
+/* rule.c */
+
+/* A scope for the expressions of a clause that is none of a SELECT's. Call rule_refuse_calls afterwards. */
+Scope rule_open_scope(const Scope *outer);
+/* Fails if an aggregate or a window function was bound in it, or unless it `allows_sets` a set-returning
+ * call. */
+MUST_USE bool rule_refuse_calls(const Scope *scope, const char *clause, bool allows_sets, Error *error);
+/* An expression that a definition keeps as text. It may read the `columns` of `table`. */
+MUST_USE const Expression *rule_bind_text(Binder *binder, const char *text, const char *table,
+                                          NamedColumnList columns, Error *error);
+
+/* insert.c, conflict.c and update.c */
+
+MUST_USE bool bind_insert(Change *change, const SyntaxChange *syntax, Error *error);
+/* Replaces the proposed row with the one that is to be written. */
+MUST_USE bool bind_conflict(Change *change, const SyntaxConflict *syntax, bool is_single, TableRow *row,
+                            Error *error);
+MUST_USE bool bind_update_or_delete(Change *change, const SyntaxChange *syntax, Error *error);

@@ -1,0 +1,233 @@
+#include "proxy/session/write.h"
+
+#include "engine/operators/write_run.h"
+#include "proxy/session/write_definer.h"
+
+struct Write {
+    Portal *portal;
+    const WriteStatement *statement; /* NULL for COPY */
+    uint64_t change_stamp;           /* of the temporary tables, when it was bound */
+    WritePlan *plan;                 /* NULL if it has no rows to write */
+    WriteRun *run;
+    Output output;
+    Waker listener;
+    bool is_finished;
+};
+
+/* NULL for the statements that only write rows. */
+static DefinerStep *const definer_steps[] = {
+    [WRITE_CREATE_TABLE] = definer_create_table,
+    [WRITE_CREATE_TABLE_AS] = definer_create_table_as,
+    [WRITE_CREATE_VIEW] = definer_create_view,
+    [WRITE_CREATE_INDEX] = definer_create_index,
+    [WRITE_ALTER] = definer_alter,
+    [WRITE_DROP_INDEX] = definer_drop_index,
+    [WRITE_COMMENT_ON_INDEX] = definer_comment_on_index,
+    [WRITE_TRUNCATE] = definer_truncate,
+    [WRITE_ANALYZE] = definer_maintain,
+    [WRITE_VACUUM] = definer_maintain,
+};
+
+static bool is_definition(const WriteStatement *statement) {
+    return statement != NULL && definer_steps[statement->kind] != NULL;
+}
+
+/* Binding. */
+
+static Write *write_create(Portal *portal, const WriteStatement *statement) {
+    planning_admit(portal);
+    Write *write = NEW(portal->arena, Write);
+    *write = (Write){.portal = portal, .statement = statement};
+    return write;
+}
+
+static void write_set_plan(Write *write, WritePlan *plan) {
+    write->plan = plan;
+    write->portal->query = plan != NULL ? plan->query : NULL;
+}
+
+static MUST_USE bool write_bind_statement(Write *write, Error *error) {
+    Portal *portal = write->portal;
+    const WriteStatement *statement = write->statement;
+    write->change_stamp = temporary_change_stamp(portal->request.temporary);
+    if (statement->kind == WRITE_CREATE_TABLE_AS) {
+        write_set_plan(write, planner_bind_filling(statement->creation.query, &portal->request,
+                                                   portal->query_arena, error));
+    } else if (!is_definition(statement)) {
+        write_set_plan(write, planner_bind_change(statement, &portal->request, portal->query_arena, error));
+    } else {
+        return true;
+    }
+    return write->plan != NULL;
+}
+
+Write *write_bind(Portal *portal, const WriteStatement *statement, Error *error) {
+    Write *write = write_create(portal, statement);
+    TRY(write_bind_statement(write, error));
+    return write;
+}
+
+Write *write_bind_copy(Portal *portal, QualifiedName table, NameList columns, const Syntax *where,
+                       Table *input, Error *error) {
+    Write *write = write_create(portal, NULL);
+    Load load = {.table = table, .columns = columns, .where = where, .input = input};
+    write_set_plan(write, planner_bind_load(load, &portal->request, portal->query_arena, error));
+    return write->plan != NULL ? write : NULL;
+}
+
+ResultShape write_shape(const Write *write) {
+    if (write->plan == NULL || !write->plan->has_returning) {
+        return (ResultShape){0};
+    }
+    ResultShape shape = planning_shape(write->portal);
+    shape.fields.items += write->plan->returned.first;
+    shape.fields.count = shape.fields.capacity = write->plan->returned.count;
+    return shape;
+}
+
+StringList write_explain(const Write *write, StringList lines) {
+    static const char *const verbs[] = {
+        [WRITE_INSERT] = "Insert", [WRITE_UPDATE] = "Update", [WRITE_DELETE] = "Delete"};
+    if (is_definition(write->statement)) {
+        return lines;
+    }
+    Arena *arena = write->portal->query_arena;
+    const char *alias = write->statement->change.target->alias.name;
+    StringList all = {0};
+    ARRAY_PUSH(arena, &all,
+               arena_format(arena, "%s on %s%s%s", verbs[write->statement->kind], write->plan->table->name,
+                            alias != NULL ? " " : "", alias != NULL ? alias : ""));
+    FOR_EACH (line, lines) {
+        ARRAY_PUSH(arena, &all, arena_format(arena, "%s%s", line_at == 0 ? "  ->  " : "      ", line));
+    }
+    return all;
+}
+
+void write_listen(Write *write, Waker finished) {
+    write->listener = finished;
+}
+
+/* Running. */
+
+static bool have_same_types(ResultShape first, ResultShape second) {
+    TRY(first.fields.count == second.fields.count);
+    FOR_EACH (field, first.fields) {
+        TRY(field.type.id == second.fields.items[field_at].type.id);
+    }
+    return true;
+}
+
+/* Other statements may run between a portal's Bind and its Execute, and a write must see what they did. */
+static MUST_USE bool write_catch_up(Write *write, Error *error) {
+    if (write->statement == NULL ||
+        write->change_stamp == temporary_change_stamp(write->portal->request.temporary)) {
+        return true;
+    }
+    ResultShape promised = write_shape(write);
+    TRY(write_bind_statement(write, error));
+    if (!have_same_types(promised, write_shape(write))) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
+    }
+    return true;
+}
+
+/* As in PostgreSQL, a read-only transaction may change the rows of a temporary table, but no definition. */
+static MUST_USE bool write_define(Write *write, Error *error) {
+    Portal *portal = write->portal;
+    const WriteStatement *statement = write->statement;
+    bool is_maintenance = statement->kind == WRITE_ANALYZE || statement->kind == WRITE_VACUUM;
+    TRY(is_maintenance || portal_check_writable(portal, statement->tag, error));
+    if ((statement->kind == WRITE_VACUUM || statement->is_concurrent) &&
+        session_is_in_block(portal->session)) {
+        FAIL(error, SQLSTATE_ACTIVE_SQL_TRANSACTION, "%s%s cannot run inside a transaction block",
+             statement->tag, statement->is_concurrent ? " CONCURRENTLY" : "");
+    }
+    Definer definer = definer_create(portal, statement);
+    definer.plan = write->plan;
+    TRY(definer_steps[statement->kind](&definer, error));
+    write_set_plan(write, definer.plan);
+    return true;
+}
+
+static MUST_USE Flow take_rows(Output *output, const Vector *columns, Selection live, Arena *scratch,
+                               Error *error) {
+    const Write *write = CONTAINER_OF(output, Write, output);
+    return write_run_take(write->run, columns, live, scratch, error) ? FLOW_MORE : FLOW_FAILED;
+}
+
+static void pass_finish_on(Output *output, const Error *error) {
+    const Write *write = CONTAINER_OF(output, Write, output);
+    Output *stream = stream_output(write->portal->stream);
+    if (write->listener.wake != NULL) {
+        write->listener.wake(write->listener.context);
+    }
+    stream->finish(stream, error);
+}
+
+bool write_start(Write *write, PlanningGoal goal, Error *error) {
+    Portal *portal = write->portal;
+    TRY(write_catch_up(write, error));
+    TRY(!is_definition(write->statement) || write_define(write, error));
+    if (write->plan == NULL) {
+        return true;
+    }
+    TRY(planning_prepare(portal, goal, error));
+    TRY(write->run = write_run_begin(write->plan, &portal->context, portal->query_arena, error));
+    write->output = (Output){.write = take_rows, .finish = pass_finish_on};
+    return portal_stream_through(portal, &write->output, error);
+}
+
+static void write_set_tag(const Write *write) {
+    Portal *portal = write->portal;
+    const WriteStatement *statement = write->statement;
+    portal->tag = statement == NULL ? "COPY" : statement->kind == WRITE_INSERT ? "INSERT 0" : statement->tag;
+    portal->tag_counts_rows = write->plan != NULL && !write->plan->is_rewrite;
+    if (portal->tag_counts_rows) {
+        portal->tag = is_definition(statement) ? "SELECT" : portal->tag;
+        portal->row_count = write_run_row_count(write->run);
+    }
+}
+
+Progress write_poll(Write *write, Error *error) {
+    if (write->plan != NULL) {
+        Progress progress = portal_poll(write->portal, error);
+        if (progress != PROGRESS_DONE) {
+            return progress;
+        }
+        TRY(write_run_finish(write->run, error));
+    }
+    write->is_finished = true;
+    write_set_tag(write);
+    return PROGRESS_DONE;
+}
+
+bool write_prepare_returned(Write *write, Error *error) {
+    write->portal->query = write_run_returned_rows(write->run);
+    return planning_prepare(write->portal, PLANNING_TO_RUN, error);
+}
+
+/* The statement by itself. */
+
+static MUST_USE bool bind_alone(Portal *portal, Error *error) {
+    TRY(portal->work = write_bind(portal, portal->statement->write, error));
+    portal->shape = write_shape(portal->work);
+    return true;
+}
+
+static MUST_USE bool start_alone(Portal *portal, Error *error) {
+    return write_start(portal->work, PLANNING_TO_RUN, error);
+}
+
+static MUST_USE Progress proceed_alone(Portal *portal, Error *error) {
+    Write *write = portal->work;
+    if (!write->is_finished) {
+        Progress progress = write_poll(write, error);
+        if (progress != PROGRESS_DONE || !portal->shape.has_rows) {
+            return progress;
+        }
+        TRY(write_prepare_returned(write, error) && portal_stream_result(portal, error));
+    }
+    return portal_poll(portal, error);
+}
+
+const PortalMethods write_methods = {.bind = bind_alone, .start = start_alone, .proceed = proceed_alone};

@@ -1,0 +1,193 @@
+#include "proxy/session/write_definer.h"
+
+#include "base/utf8.h"
+
+Definer definer_create(Portal *portal, const WriteStatement *statement) {
+    TemporaryTables *tables = portal->request.temporary;
+    return (Definer){.portal = portal,
+                     .statement = statement,
+                     .request = &portal->request,
+                     .arena = portal->query_arena,
+                     .tables = tables,
+                     .existing = temporary_definitions(tables, portal->query_arena)};
+}
+
+void definer_notify(const Definer *definer, const Error *notice) {
+    session_notify(definer->portal->session, MESSAGE_LEVEL_NOTICE, notice);
+}
+
+bool definer_skip(const Definer *definer, const Error *reason) {
+    bool is_there =
+        error_has_code(reason, SQLSTATE_DUPLICATE_TABLE) || error_has_code(reason, SQLSTATE_DUPLICATE_COLUMN);
+    Error notice;
+    error_set(&notice, is_there ? reason->sqlstate : SQLSTATE_SUCCESSFUL_COMPLETION, "%s, skipping",
+              reason->message);
+    definer_notify(definer, &notice);
+    return true;
+}
+
+/* Finding things. */
+
+const TableDefinition *definer_find(const Definer *definer, const char *name) {
+    FOR_EACH (definition, definer->existing) {
+        if (strcmp(definition->name, name) == 0) {
+            return definition;
+        }
+    }
+    return NULL;
+}
+
+bool definer_look_up(const Definer *definer, QualifiedName name, const TableDefinition **definition,
+                     Error *error) {
+    bool is_temporary;
+    TRY(planner_look_up(name, definer->request, definer->arena, &is_temporary, error));
+    *definition = is_temporary ? definer_find(definer, name.name.text) : NULL;
+    return true;
+}
+
+const TableDefinition *definer_require(const Definer *definer, QualifiedName name, Error *error) {
+    const TableDefinition *definition;
+    TRY(definer_look_up(definer, name, &definition, error));
+    if (definition == NULL) {
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported for \"%s\"",
+                  definer->statement->tag, name.name.text);
+        error_set_detail(error, "Only temporary relations can be changed.");
+    }
+    return definition;
+}
+
+bool definer_check_is_table(const TableDefinition *definition, Error *error) {
+    if (definition->query != NULL) {
+        FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a table", definition->name);
+    }
+    return true;
+}
+
+const TableDefinition *definer_find_indexed(const Definer *definer, QualifiedName name) {
+    TRY(name.schema.text == NULL || temporary_is_schema(name.schema.text));
+    FOR_EACH (definition, definer->existing) {
+        if (table_definition_find_index(definition, name.name.text) != NULL) {
+            return definition;
+        }
+    }
+    return NULL;
+}
+
+DefinedColumn *definer_require_column(const Definer *definer, const char *name, Error *error) {
+    int16_t number = table_definition_find_column(definer->draft, name);
+    if (number == 0) {
+        FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" of relation \"%s\" does not exist", name,
+             definer->draft->name);
+    }
+    return &definer->draft->columns.items[number - 1];
+}
+
+const Table *definer_describe_draft(const Definer *definer) {
+    const TableDefinition *draft = definer->draft;
+    TableColumn *columns = NEW_ARRAY(definer->arena, TableColumn, draft->columns.count);
+    FOR_EACH (column, draft->columns) {
+        columns[column_at] = (TableColumn){.name = column.listed.name, .type = column.listed.type};
+    }
+    Table *table = NEW(definer->arena, Table);
+    *table = (Table){.name = draft->name, .columns = columns, .column_count = draft->columns.count};
+    return table;
+}
+
+StringList definer_column_names(const Definer *definer) {
+    StringList names = {0};
+    FOR_EACH (column, definer->draft->columns) {
+        ARRAY_PUSH(definer->arena, &names, column.listed.name);
+    }
+    return names;
+}
+
+/* Columns lose their qualifiers, so that the text still holds in a table of another name. */
+const char *definer_check_rule(const Definer *definer, SyntaxRule rule, RuleUse use, ColumnNumbers *columns,
+                               Error *error) {
+    const Table *table = definer_describe_draft(definer);
+    TRY(planner_check_rule(rule, use, table, definer->request, definer->arena, columns, error));
+    return planner_rename_in_rule(rule.text, table, definer_column_names(definer), definer->request,
+                                  definer->arena, error);
+}
+
+bool definer_check_unread(const Definer *definer, Error *error) {
+    FOR_EACH (view, definer->existing) {
+        if (table_definition_depends_on(view, definer->draft->oid)) {
+            error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                      "changing the name or the columns of \"%s\" is not supported while a view reads it",
+                      definer->draft->name);
+            error_set_detail(error, "View %s depends on it.", view->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Names. */
+
+typedef bool NameTest(const TableDefinition *definition, const char *name);
+
+/* The draft stands in for the definition that it is a copy of. */
+static bool is_name_taken(const Definer *definer, NameTest *has_name, const char *name) {
+    const TableDefinition *draft = definer->draft;
+    FOR_EACH (definition, definer->existing) {
+        if ((draft == NULL || definition->oid != draft->oid) && has_name(definition, name)) {
+            return true;
+        }
+    }
+    return draft != NULL && has_name(draft, name);
+}
+
+bool definer_check_name(const Definer *definer, const char *name, Error *error) {
+    if (is_name_taken(definer, table_definition_uses_name, name)) {
+        FAIL(error, SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists", name);
+    }
+    return true;
+}
+
+bool definer_has_constraint(const TableDefinition *definition, const char *name) {
+    FOR_EACH (check, definition->checks) {
+        if (strcmp(check.name, name) == 0) {
+            return true;
+        }
+    }
+    const DefinedIndex *index = table_definition_find_index(definition, name);
+    return index != NULL && index->key_oid != 0;
+}
+
+bool definer_check_constraint_name(const Definer *definer, const char *name, Error *error) {
+    if (definer_has_constraint(definer->draft, name)) {
+        FAIL(error, SQLSTATE_DUPLICATE_OBJECT, "constraint \"%s\" for relation \"%s\" already exists", name,
+             definer->draft->name);
+    }
+    return true;
+}
+
+/* The longer of the first two parts gives way, until the whole fits in a name. */
+static const char *join_name(const char *first, const char *middle, const char *label, Arena *arena) {
+    size_t room = NAME_LIMIT_BYTES - strlen(label) - (middle[0] != '\0' ? 2 : 1);
+    size_t first_length = strlen(first);
+    size_t middle_length = strlen(middle);
+    while (first_length + middle_length > room) {
+        --*(first_length > middle_length ? &first_length : &middle_length);
+    }
+    return arena_format(arena, "%.*s%s%.*s_%s", (int)utf8_clip(first, strlen(first), first_length), first,
+                        middle[0] != '\0' ? "_" : "", (int)utf8_clip(middle, strlen(middle), middle_length),
+                        middle, label);
+}
+
+const char *definer_choose_name(const Definer *definer, const char *middle, const char *label) {
+    for (size_t attempt = 0;; attempt++) {
+        const char *numbered = attempt == 0 ? label : arena_format(definer->arena, "%s%zu", label, attempt);
+        const char *name =
+            join_name(definer->draft->name, middle != NULL ? middle : "", numbered, definer->arena);
+        if (!is_name_taken(definer, table_definition_uses_name, name) &&
+            !is_name_taken(definer, definer_has_constraint, name)) {
+            return name;
+        }
+    }
+}
+
+bool definer_keep_draft(Definer *definer, Error *error) {
+    return temporary_define(definer->tables, definer->draft, definer->request->context, error);
+}

@@ -1,0 +1,183 @@
+/* TRUNCATE, ANALYZE and VACUUM, and the part of DROP and COMMENT that is about temporary relations. */
+#include "proxy/session/write.h"
+#include "proxy/session/write_definer.h"
+
+static MUST_USE bool restart_sequences(Definer *definer, const TableDefinition *table, Error *error) {
+    definer->draft = table_definition_copy(table, definer->arena);
+    FOR_EACH (column, table->columns) {
+        if (column.sequence.name != NULL) {
+            definer->draft->columns.items[column_at].counter = NULL;
+        }
+    }
+    return definer_keep_draft(definer, error);
+}
+
+bool definer_truncate(Definer *definer, Error *error) {
+    FOR_EACH (subject, definer->statement->subjects) {
+        const TableDefinition *table = definer_require(definer, subject.name, error);
+        TRY(table && definer_check_is_table(table, error));
+        temporary_truncate(definer->tables, table->oid);
+        TRY(!definer->statement->restarts_identity || restart_sequences(definer, table, error));
+    }
+    return true;
+}
+
+/* Every write keeps the statistics current and frees what it deletes, so there are only names to check. */
+bool definer_maintain(Definer *definer, Error *error) {
+    FOR_EACH (subject, definer->statement->subjects) {
+        const Table *table = planner_describe(subject.name, definer->request, definer->arena, error);
+        TRY(table);
+        StringList names = {0};
+        for (size_t at = 0; at < table->column_count; at++) {
+            ARRAY_PUSH(definer->arena, &names, table->columns[at].name);
+        }
+        FOR_EACH (column, subject.columns) {
+            if (name_find_folded((Name){.text = column}, names) == NAME_NOT_FOUND) {
+                FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" of relation \"%s\" does not exist",
+                     column, subject.name.name.text);
+            }
+        }
+    }
+    return true;
+}
+
+/* Commands. */
+
+static const char *noun_of(const TableDefinition *definition) {
+    return definition->query != NULL ? "view" : "table";
+}
+
+static bool is_in_temporary_schema(QualifiedName name) {
+    return name.schema.text != NULL && temporary_is_schema(name.schema.text);
+}
+
+/* Leaves `*definition` NULL if the name is not that of a temporary relation. */
+static MUST_USE bool find_named(const Definer *definer, const Command *command, QualifiedName name,
+                                const TableDefinition **definition, Error *error) {
+    *definition = NULL;
+    if (definer_find(definer, name.name.text) == NULL ||
+        (name.schema.text != NULL && !is_in_temporary_schema(name))) {
+        return true;
+    }
+    TRY(definer_look_up(definer, name, definition, error));
+    bool wants_view = command->object_kind == OBJECT_VIEW;
+    if (*definition != NULL && command->column == NULL && wants_view != ((*definition)->query != NULL)) {
+        error_set(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s", name.name.text,
+                  wants_view ? "view" : "table");
+        if (command->kind == COMMAND_DROP) {
+            error_set_hint(error, wants_view ? "Use DROP TABLE to remove a table."
+                                             : "Use DROP VIEW to remove a view.");
+        }
+        return false;
+    }
+    return true;
+}
+
+static bool is_listed(DefinitionList list, const TableDefinition *definition) {
+    FOR_EACH (listed, list) {
+        if (listed == definition) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The first of the dropped relations that the view reads, or NULL. */
+static const TableDefinition *find_cause(const TableDefinition *view, DefinitionList dropped) {
+    FOR_EACH (cause, dropped) {
+        if (table_definition_depends_on(view, cause->oid)) {
+            return cause;
+        }
+    }
+    return NULL;
+}
+
+static MUST_USE bool report_dependents(const Definer *definer, DefinitionList dropped, bool cascades,
+                                       Error *error) {
+    Buffer *lines = buffer_create(definer->arena);
+    size_t count = 0;
+    FOR_EACH (view, definer->existing) {
+        const TableDefinition *cause = is_listed(dropped, view) ? NULL : find_cause(view, dropped);
+        if (cause != NULL && cascades) {
+            buffer_append_format(lines, "%sdrop cascades to view %s", count++ > 0 ? "\n" : "", view->name);
+        } else if (cause != NULL) {
+            buffer_append_format(lines, "%sview %s depends on %s %s", count++ > 0 ? "\n" : "", view->name,
+                                 noun_of(cause), cause->name);
+        }
+    }
+    if (count > 0 && !cascades) {
+        const char *subject =
+            arena_format(definer->arena, "%s %s", noun_of(dropped.items[0]), dropped.items[0]->name);
+        error_set(error, SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST,
+                  "cannot drop %s because other objects depend on %s",
+                  dropped.count == 1 ? subject : "desired object(s)", dropped.count == 1 ? "it" : "them");
+        error_set_detail(error, "%s", buffer_string(lines));
+        error_set_hint(error, "Use DROP ... CASCADE to drop the dependent objects too.");
+        return false;
+    }
+    Error notice;
+    if (count == 1) {
+        error_set(&notice, SQLSTATE_SUCCESSFUL_COMPLETION, "%s", buffer_string(lines));
+        definer_notify(definer, &notice);
+    } else if (count > 1) {
+        error_set(&notice, SQLSTATE_SUCCESSFUL_COMPLETION, "drop cascades to %zu other objects", count);
+        error_set_detail(&notice, "%s", buffer_string(lines));
+        definer_notify(definer, &notice);
+    }
+    return true;
+}
+
+static MUST_USE bool take_drop(Definer *definer, Command *command, Error *error) {
+    const Command whole = *command;
+    command->names = (__typeof__(command->names)){0};
+    DefinitionList dropped = {0};
+    FOR_EACH (name, whole.names) {
+        const TableDefinition *definition;
+        TRY(find_named(definer, command, name, &definition, error));
+        if (definition != NULL) {
+            ARRAY_PUSH(definer->arena, &dropped, definition);
+        } else if (is_in_temporary_schema(name)) {
+            object_report_missing(command->object_kind, name.name.text, error);
+            TRY(command->is_conditional && definer_skip(definer, error));
+        } else {
+            ARRAY_PUSH(definer->arena, &command->names, name);
+        }
+    }
+    TRY(report_dependents(definer, dropped, command->cascades, error));
+    FOR_EACH (definition, dropped) {
+        temporary_drop(definer->tables, definition->oid);
+    }
+    return true;
+}
+
+static MUST_USE bool take_comment(Definer *definer, Command *command, Error *error) {
+    QualifiedName name = command->names.items[0];
+    const TableDefinition *definition;
+    TRY(find_named(definer, command, name, &definition, error));
+    if (definition == NULL) {
+        return !is_in_temporary_schema(name) || definer_look_up(definer, name, &definition, error);
+    }
+    command->names.count = 0;
+    definer->draft = table_definition_copy(definition, definer->arena);
+    const char **place = &definer->draft->comment;
+    if (command->column != NULL) {
+        DefinedColumn *column = definer_require_column(definer, command->column, error);
+        TRY(column);
+        place = &column->listed.comment;
+    }
+    const char *comment = command->definition.comment;
+    *place = comment != NULL && comment[0] != '\0' ? comment : NULL;
+    return definer_keep_draft(definer, error);
+}
+
+bool write_take_command(Portal *portal, Command *command, bool *is_done, Error *error) {
+    *is_done = false;
+    if ((command->kind != COMMAND_DROP && command->kind != COMMAND_COMMENT) ||
+        (command->object_kind != OBJECT_TABLE && command->object_kind != OBJECT_VIEW)) {
+        return true;
+    }
+    Definer definer = definer_create(portal, NULL);
+    TRY((command->kind == COMMAND_DROP ? take_drop : take_comment)(&definer, command, error));
+    *is_done = command->names.count == 0;
+    return true;
+}

@@ -32,7 +32,7 @@ static MUST_USE const Table *find_columns(Directory *directory, const StatementC
     DirectoryRequest request = *directory_request(directory);
     request.context = context;
     ConnectorAccess *access = connector_access_create(request.connectors, context, scratch);
-    if (relation->kind == OBJECT_TABLE) {
+    if (relation->kind != OBJECT_VIEW) {
         return connector_open_stored_table(access, relation, error);
     }
     const Object *absent = find_absent_catalog(directory, relation);
@@ -40,6 +40,7 @@ static MUST_USE const Table *find_columns(Directory *directory, const StatementC
         FAIL(error, SQLSTATE_CONNECTION_FAILURE, "the source of catalog \"%s\" cannot be listed",
              absent->name);
     }
+    assert(describer != NULL);
     return describer(&request, access, relation, scratch, error);
 }
 

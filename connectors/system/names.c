@@ -115,6 +115,7 @@ static MUST_USE bool find_schema(Directory *directory, const char *text, Arena *
     TRY(split_name(text, 1, scratch, &parts, error));
     TRY(directory_resolve_schema(directory, (QualifiedName){.schema = parts.items[0]}, scratch, &schema,
                                  error));
+    assert(schema != NULL);
     *oid = schema->oid;
     return true;
 }

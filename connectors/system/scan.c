@@ -1,6 +1,7 @@
 /* Reads a table of pg_catalog. Its rows are listed when the scan opens, by which time the joins above it
  * have their filters, and each column is made from them when something first asks for it. A listing that may
  * wait is done on a thread of its own while the reader is paused. */
+#include "base/utf8.h"
 #include "connectors/system/state.h"
 #include "engine/execution/source.h"
 
@@ -146,6 +147,11 @@ static MUST_USE bool load_column(void *context, Selection live, Arena *scratch, 
     for (size_t at = 0; at < live.count; at++) {
         size_t row = selection_row(live, at);
         TRY(read_value(reader, scan->rows.items[scan->batch_start + row], scratch, &value, error));
+        if (type.id == TYPE_NAME && !value.is_null && value.string.length > NAME_LIMIT_BYTES) {
+            /* Files and sources allow longer names. Queries find them by as much as fits. */
+            value.string.length =
+                (uint32_t)utf8_clip(value.string.pointer, value.string.length, NAME_LIMIT_BYTES);
+        }
         vector_set(vector, row, &value, scratch);
     }
     *vector = vector_narrow(vector, live, scratch);

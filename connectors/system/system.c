@@ -33,13 +33,18 @@ static const char *zero_text(TypeId type) {
 
 static void add_column(TableLayout *layout, const char *name, Type type, const char *otherwise,
                        Arena *arena) {
-    SystemColumn source = {.constant = otherwise};
-    const SystemColumn *given = layout->rows != NULL ? layout->rows->columns : &(SystemColumn){0};
-    for (; given->name != NULL; given++) {
-        source = strcmp(given->name, name) == 0 ? *given : source;
-    }
     ARRAY_PUSH(arena, &layout->columns, (TableColumn){.name = name, .type = type});
-    ARRAY_PUSH(arena, &layout->sources, source);
+    ARRAY_PUSH(arena, &layout->sources, (SystemColumn){.constant = otherwise});
+}
+
+static void set_source(TableLayout *layout, const SystemColumn *source) {
+    for (size_t at = 0; at < layout->columns.count; at++) {
+        if (strcmp(layout->columns.items[at].name, source->name) == 0) {
+            layout->sources.items[at] = *source;
+            return;
+        }
+    }
+    UNREACHABLE();
 }
 
 static const char *hidden_constant(const HiddenColumn *hidden, const ListedRelation *relation, Arena *arena) {
@@ -56,6 +61,9 @@ static TableLayout *create_layout(const ListedRelation *relation, Arena *arena) 
     for (const HiddenColumn *hidden = hidden_columns; hidden->name != NULL; hidden++) {
         add_column(layout, hidden->name, type_plain(hidden->type), hidden_constant(hidden, relation, arena),
                    arena);
+    }
+    for (size_t at = 0; layout->rows != NULL && layout->rows->columns[at].name != NULL; at++) {
+        set_source(layout, &layout->rows->columns[at]);
     }
     return layout;
 }

@@ -67,8 +67,8 @@ const ListedRelation *system_find_relation(const Directory *directory, const cha
 /* The function itself, or one to call in its place if its answer depends on the current catalog's source. */
 const Function *system_adapt_function(const Directory *directory, const Function *function, Arena *arena);
 
-/* Finds the columns of a stored view, which only the planner can. `request` has a context for this call
- * alone. Only the result's columns are read. */
+/* Finds the columns of a stored view, which only the planner can. The context of `request` is the scan's.
+ * Only the result's columns are read. */
 typedef const Table *Describer(const DirectoryRequest *request, ConnectorAccess *access, const Object *view,
                                Arena *arena, Error *error);
 

@@ -3,6 +3,9 @@
 #include "engine/types/calendar.h"
 
 static MUST_USE const Table *open_table(const BindRequest *request, const TableQuest *quest, Error *error) {
+    if (quest->stored != NULL) {
+        return connector_open_stored_table(request->connectors, quest->stored, error);
+    }
     if (quest->location != NULL) {
         return connector_open_files(request->connectors, quest->location, quest->options, error);
     }
@@ -75,7 +78,7 @@ Retraced footprint_retrace(const Footprint *footprint, const BindRequest *reques
         const TableVisit *visit = &footprint->visits.items[at];
         tables[at] = open_table(request, &visit->quest, error);
         /* Asking a source that is down a second time would double the wait. */
-        TRY(tables[at] != NULL || visit->quest.location != NULL ||
+        TRY(tables[at] != NULL || visit->quest.catalog == NULL ||
             error_has_code(error, SQLSTATE_UNDEFINED_TABLE));
         if (tables[at] == NULL ? visit->found != NULL
                                : visit->found == NULL || !has_same_columns(visit, tables[at])) {

@@ -4,8 +4,9 @@
 
 #include "planner/planner.h"
 
-/* One look for a table: files at a `location`, or else a table of a foreign `catalog`. */
+/* One look for a table: a `stored` one, files at a `location`, or else a table of a foreign `catalog`. */
 typedef struct TableQuest {
+    const Object *stored;
     const char *location;
     OptionList options;
     const Object *catalog;

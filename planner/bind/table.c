@@ -30,10 +30,8 @@ Relation relation_scan(Binder *binder, const Table *table, const char *name, con
 
 static bool bind_stored_table(Binder *binder, const Object *object, const char *alias, Relation *relation,
                               Error *error) {
-    TableQuest quest = {.location = object->table.location};
-    ARRAY_PUSH(binder->arena, &quest.options, (Option){.key = "format", .value = object->table.format});
-    ARRAY_EXTEND(binder->arena, &quest.options, object->options);
-    const Table *table = footprint_open_table(binder->request, quest, binder->arena, error);
+    const Table *table =
+        footprint_open_table(binder->request, (TableQuest){.stored = object}, binder->arena, error);
     TRY(table);
     *relation = relation_scan(binder, table, object->name, alias, true);
     return true;

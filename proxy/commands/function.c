@@ -4,8 +4,10 @@
 
 const char *run_name_type(const Run *run, SyntaxType type) {
     TypeId id = type_find_by_name(type.name);
-    return arena_format(run->arena, "%s%s", id != TYPE_NONE ? type_info(id)->sql_name : type.name,
-                        type.is_array ? "[]" : "");
+    const char *name = type.schema != NULL ? arena_format(run->arena, "%s.%s", type.schema, type.name)
+                       : id != TYPE_NONE   ? type_info(id)->sql_name
+                                           : type.name;
+    return arena_format(run->arena, "%s%s", name, type.is_array ? "[]" : "");
 }
 
 const char *run_name_function(const Run *run, const SyntaxFunction *function) {

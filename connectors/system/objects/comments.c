@@ -91,5 +91,13 @@ static MUST_USE bool list_shared_comments(SystemScan *scan, Error *error) {
     return true;
 }
 
-const SystemTable shared_description_table = {"pg_shdescription", comment_columns,
-                                              .list = list_shared_comments};
+const SystemTable shared_description_table = {
+    "pg_shdescription",
+    (const SystemColumn[]){
+        {"objoid", FIELD(CommentRow, object), .variety = VARIETY_ROWS},
+        {"classoid", FIELD(CommentRow, table)},
+        {"description", FIELD(CommentRow, text)},
+        {0},
+    },
+    .list = list_shared_comments,
+};

@@ -5,7 +5,8 @@
 
 /* How tightly an expression holds together, or how tightly its neighbor needs it to. */
 typedef enum Binding {
-    BINDING_LIST, /* a row or a subquery, whose parentheses are part of it */
+    BINDING_LIST,  /* a row or a subquery, whose parentheses are part of it */
+    BINDING_ALONE, /* ANY and ALL, which PostgreSQL encloses beside any operator */
     BINDING_OR,
     BINDING_AND,
     BINDING_NOT,
@@ -77,6 +78,7 @@ static Binding binding_of_token(Span token) {
         Binding binding;
     } operations[] = {
         {", select ", BINDING_LIST},
+        {"any all ", BINDING_ALONE},
         {"or xor ", BINDING_OR},
         {"and ", BINDING_AND},
         {"not ", BINDING_NOT},
@@ -113,19 +115,22 @@ static Binding binding_of_span(Span span) {
 static Binding demand_of_left(Span token) {
     Binding binding = binding_of_token(token);
     if (is_one_of(token, ", when then else ")) {
-        return BINDING_OR;
+        return BINDING_ALONE;
     }
     if (is_operator_part(*token.start)) {
         return binding == BINDING_SUM ? BINDING_PRODUCT : BINDING_ATOM;
     }
-    return binding >= BINDING_OR && binding <= BINDING_NOT ? binding : BINDING_CALL;
+    if (binding == BINDING_NOT) {
+        return BINDING_OTHER;
+    }
+    return binding == BINDING_OR || binding == BINDING_AND ? binding : BINDING_CALL;
 }
 
 /* And of one that comes before it. */
 static Binding demand_of_right(Span token) {
     Binding binding = binding_of_token(token);
     if (is_one_of(token, ", when then else end ")) {
-        return BINDING_OR;
+        return BINDING_ALONE;
     }
     if (*token.start == '[' || *token.start == '.') {
         return BINDING_CALL;
@@ -142,7 +147,7 @@ static void write_brackets(Span token, Binding left, Binding right, int depth, B
         return;
     }
     buffer_append_byte(output, *token.start);
-    write_span(inside, BINDING_OR, BINDING_OR, depth + 1, output);
+    write_span(inside, BINDING_ALONE, BINDING_ALONE, depth + 1, output);
     buffer_append_byte(output, token.end[-1]);
 }
 
@@ -168,5 +173,5 @@ static void write_span(Span span, Binding left, Binding right, int depth, Buffer
 }
 
 void pretty_write(const char *expression, Buffer *output) {
-    write_span((Span){expression, expression + strlen(expression)}, BINDING_OR, BINDING_OR, 0, output);
+    write_span((Span){expression, expression + strlen(expression)}, BINDING_ALONE, BINDING_ALONE, 0, output);
 }

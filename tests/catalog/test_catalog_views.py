@@ -1,8 +1,11 @@
 """The views and functions of the catalogs, over a PostgreSQL source and in that source itself."""
 
+import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+from catalog.test_system_tables import add_ordinary_user
 
 SHOP = """
 CREATE SCHEMA sales;
@@ -104,7 +107,7 @@ QUERIES = {
     f"has_table_privilege(oid, 'select'), to_regclass(oid::regclass::text) = oid {CLASSES}",
     "names": "SELECT to_regclass('orders'), to_regclass('sales.orders'), to_regclass('nowhere.orders'), "
     "to_regnamespace('sales'), obj_description('sales'::regnamespace, 'pg_namespace'), "
-    "pg_get_viewdef('names'), "
+    "pg_get_viewdef('names', true), "
     """has_column_privilege('customers', 'Region', 'SELECT'), has_column_privilege('customers', 99::int2, """
     """'SELECT'), """
     """has_any_column_privilege('sales."Late Returns"', 'insert, select'), has_schema_privilege('sales', """
@@ -170,3 +173,31 @@ def test_the_text_of_a_view_makes_it_again(module_headgate, columns):
         original, copied = ([[column.name for column in rows.description], *rows] for rows in made)
         assert copied == original
         connection.rollback()
+
+
+def test_privileges_are_those_that_statements_get(headgate):
+    headgate.execute(
+        "CREATE CATALOG home",
+        "CREATE SCHEMA home.work",
+        "CREATE VIEW home.work.mine AS SELECT 1 AS a",
+        "CREATE VIEW private AS SELECT 1 AS b",
+        "CREATE FUNCTION hidden() RETURN 42",
+    )
+    [(function, view)] = headgate.query("SELECT 'hidden'::regproc::oid, 'private'::regclass::oid")
+    add_ordinary_user(headgate, "guest", "home")
+    assert headgate.query(
+        "SELECT has_table_privilege('guest', 'home.work.mine', 'SELECT'), "
+        "has_table_privilege('guest', 'private', 'SELECT'), "
+        "has_function_privilege('guest', 'hidden()', 'EXECUTE'), "
+        "has_database_privilege('guest', 'home', 'CREATE'), "
+        "has_schema_privilege('guest', 'public', 'USAGE'), "
+        "pg_has_role('guest', 'admin', 'MEMBER'), pg_has_role('admin', 'guest', 'MEMBER')"
+    ) == [(True, False, False, True, False, False, True)]
+    with headgate.connect(user="guest", dbname="home") as connection:
+        assert connection.execute(
+            f"SELECT pg_get_functiondef({function}), pg_get_viewdef({view}), "
+            "has_database_privilege('main', 'CONNECT'), "
+            "ARRAY(SELECT table_name::text FROM information_schema.columns WHERE table_schema !~ '_')"
+        ).fetchall() == [(None, None, False, ["mine"])]
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            connection.execute("SELECT pg_database_size('main')")

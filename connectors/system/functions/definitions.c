@@ -11,12 +11,13 @@ typedef struct Writer {
     Buffer *text;
 } Writer;
 
-/* Where a function has a choice of forms, that is its last argument. */
+/* Where a function has a choice of forms, that is its last argument. A width implies the pretty one. */
 static Writer start_writer(const Call *call, const Value *arguments) {
     size_t last = call->argument_count - 1;
+    TypeId choice = call->function->arguments[last];
     return (Writer){
         .directory = call_directory(call),
-        .is_pretty = call->function->arguments[last] == TYPE_BOOLEAN && arguments[last].integer != 0,
+        .is_pretty = choice == TYPE_INTEGER || (choice == TYPE_BOOLEAN && arguments[last].integer != 0),
         .text = kernel_buffer(call),
     };
 }
@@ -106,7 +107,8 @@ static void write_query(const Writer *writer, const DirectoryRelation *view) {
         write_renamed_query(writer, view->object);
         return;
     }
-    const char *query = query_of(view);
+    const char *pretty = writer->is_pretty && view->listed != NULL ? view->listed->pretty_view_text : NULL;
+    const char *query = pretty != NULL ? pretty : query_of(view);
     size_t length = strlen(query);
     write_text(writer, isspace((unsigned char)query[0]) ? "" : " ");
     write_text(writer, query);

@@ -68,11 +68,15 @@ static MUST_USE bool test_column(const Call *call, const Value *arguments, Value
     };
     const ListedIndex *index = find_index(call, arguments);
     Int128 number = arguments[1].integer;
-    if (index == NULL || number < 1 || number > (Int128)index->key_count) {
+    if (index == NULL || number < 1 || number > (Int128)index->columns.count) {
         return give_null(result);
     }
     const char *property = property_asked(call, arguments);
     bool is_btree = strcmp(index->method, "btree") == 0;
+    if (number > (Int128)index->key_count) {
+        bool is_known = strstr(" orderable distance_orderable returnable ", property) != NULL;
+        return is_known ? give_integer(strcmp(property, " returnable ") == 0, result) : give_null(result);
+    }
     if (strstr(ORDER_PROPERTIES, property) != NULL) {
         const char *order = orders[(size_t)index->options.items[number - 1] % COUNT_OF(orders)];
         return give_integer(is_btree && strstr(order, property) != NULL, result);

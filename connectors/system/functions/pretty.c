@@ -168,7 +168,11 @@ static void write_span(Span span, Binding left, Binding right, int depth, Buffer
         } else {
             buffer_append(output, token.start, (size_t)(token.end - token.start));
         }
-        left = isspace((unsigned char)*token.start) ? left : demand_of_left(token);
+        if (token.start == span.start && is_operator_part(*token.start)) {
+            left = BINDING_ATOM; /* a sign */
+        } else if (!isspace((unsigned char)*token.start)) {
+            left = demand_of_left(token);
+        }
     }
 }
 

@@ -61,6 +61,8 @@ DEFINE_VALUE_KERNEL(indexes_kernel, measure_indexes)
 static MUST_USE bool measure_catalog(const Call *call, const Value *arguments, Value *result, Error *error) {
     const Object *catalog;
     TRY(argument_root_object(call, arguments, 0, OBJECT_CATALOG, &catalog, error));
+    const DirectoryRequest *request = directory_request(call_directory(call));
+    TRY(catalog == NULL || authorize(request->snapshot, request->user, PRIVILEGE_USE, catalog, error));
     result->is_null = catalog == NULL || object_is_foreign_catalog(catalog);
     DirectorySchemaList schemas = directory_schemas(call_directory(call));
     FOR_EACH (schema, schemas) {

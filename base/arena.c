@@ -52,6 +52,13 @@ Arena *arena_create(void) {
     return arena;
 }
 
+Arena *arena_create_small(size_t size) {
+    Arena *arena = memory_resize(NULL, sizeof *arena + size + TAIL_PADDING_BYTES);
+    char *room = (char *)(arena + 1);
+    *arena = (Arena){.next = room, .end = room + size, .slab_bytes = SMALLEST_SLAB_BYTES};
+    return arena;
+}
+
 static void destroy_child(void *child) {
     arena_destroy(child);
 }

@@ -9,6 +9,8 @@
 typedef struct Arena Arena;
 
 Arena *arena_create(void) __attribute__((returns_nonnull));
+/* For an arena that lives long and holds little: it begins with room for just `size` bytes. */
+Arena *arena_create_small(size_t size) __attribute__((returns_nonnull));
 /* An arena that dies with `parent`, typically for another thread's use. Never destroy it directly. */
 Arena *arena_create_child(Arena *parent) __attribute__((returns_nonnull));
 void arena_destroy(Arena *arena);

@@ -19,6 +19,7 @@ enum {
     LINGER_MILLISECONDS = 1000, /* for a client to take the last bytes */
     LOGIN_MESSAGE_LIMIT_BYTES = 10000,
     MESSAGE_LIMIT_BYTES = 256 * MEBIBYTE,
+    CONNECTION_PARTS_BYTES = 384,      /* of its arena, for the outbox, the hosts and their cleanups */
     WRITE_TURN_BYTES = 256 * KIBIBYTE, /* after that much, the loop's other clients come first */
 };
 
@@ -389,7 +390,7 @@ static void connection_post(void *context) {
 }
 
 void connection_open(Loop *loop, int socket, const Peer *peer) {
-    Arena *arena = arena_create();
+    Arena *arena = arena_create_small(sizeof(Connection) + sizeof(Conversation) + CONNECTION_PARTS_BYTES);
     Connection *connection = NEW(arena, Connection);
     connection->arena = arena;
     connection->loop = loop;

@@ -127,6 +127,8 @@ const Tls *tls_open(const char *directory, Arena *owner, Error *error) {
     }
     arena_add_cleanup(owner, tls_close, context);
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    /* For TLS 1.2. Only those with forward secrecy, and few, since each connection has a copy of the list. */
+    SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
     SSL_CTX_set_options(context,
                         SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_CIPHER_SERVER_PREFERENCE);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);

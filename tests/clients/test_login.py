@@ -124,7 +124,12 @@ def test_dbname_picks_the_catalog(headgate):
 def test_startup_parameters_are_read_and_reported_as_postgresql_does(module_headgate, postgres_database):
     def observe(endpoint):
         options = r"-c search_path=A,\ \"B\" --statement-timeout=90s -cextra_float_digits=3"
-        parameters = {"client_encoding": "'utf-8'", "DateStyle": "ISO", "timezone": "europe/paris"}
+        parameters = {
+            "client_encoding": "'utf-8'",
+            "DateStyle": "ISO",
+            "timezone": "europe/paris",
+            "replication": "false",
+        }
         with RawClient(endpoint).log_in(options=options, extra_float_digits="2", **parameters) as client:
             shown = "SHOW search_path; SHOW statement_timeout; SHOW extra_float_digits"
             replies = client.exchange(query(f"SET extra_float_digits = 0; RESET ALL; {shown}"))

@@ -315,6 +315,23 @@ EXTENDED = {
         SYNC,
         SYNC,
     ],
+    "a query with no Sync before it": [*run("SET application_name = piped"), query("SELECT 1"), SYNC],
+    "Describe in a failed block": [
+        parse("SELECT 1", "rows"),
+        parse("ROLLBACK", "none"),
+        SYNC,
+        *queries("BEGIN", FAILURE),
+        describe("S", "rows"),
+        SYNC,
+        describe("S", "none"),
+        SYNC,
+    ],
+    "more parameters than a signed count holds": [
+        parse("SELECT $40000", types=[INT4] * 40000),
+        bind(*[b"1"] * 40000),
+        execute(),
+        SYNC,
+    ],
     "an error undoes the pipeline": [*run("SET jit = on"), *run(FAILURE), SYNC, query("SHOW jit")],
     "BEGIN ahead of a statement": [*run("BEGIN"), *run("SELECT 1"), SYNC, *run("COMMIT"), SYNC],
     "a long pipeline": [parse("SELECT $1::int"), *[bind(b"%d" % n) + execute() for n in range(300)], SYNC],
@@ -381,6 +398,29 @@ def test_messages_may_arrive_a_byte_at_a_time(module_headgate):
         for byte in b"".join(messages):
             client.send(bytes([byte]))
         assert client.receive_through() == transcript(module_headgate, messages)
+
+
+def test_a_column_names_its_table_and_its_number_there(module_headgate, oracle):
+    def origins(endpoint):
+        with endpoint.connect() as connection:
+            connection.execute("CREATE VIEW described AS SELECT 1 AS a, 2 AS b")
+            (oid,) = connection.execute("SELECT 'described'::regclass::oid").fetchone()
+            result = connection.execute(
+                "SELECT b, a + 1, a AS c, nspname FROM described, pg_namespace"
+            ).pgresult
+            found = [(result.ftable(column), result.ftablecol(column)) for column in range(result.nfields)]
+            return [("described" if table == oid else table, number) for table, number in found]
+
+    assert (
+        origins(module_headgate) == origins(oracle) == [("described", 2), (0, 0), ("described", 1), (2615, 2)]
+    )
+
+
+def test_a_fast_path_call_is_refused_and_the_session_goes_on(module_headgate):
+    with RawClient(module_headgate).log_in() as client:
+        client.send(message("F", struct.pack("!IHHH", 957, 0, 0, 0)))
+        assert client.receive_through() == [("E", "ERROR", "0A000", None), ("Z", b"I")]
+        assert client.exchange(query("SELECT 1"))[-2] == ("C", b"SELECT 1\0")
 
 
 def test_a_large_message_comes_back_whole(module_headgate):

@@ -51,11 +51,14 @@ static TypeName read_type_name(const char *text, Arena *arena) {
         const char *closing = *next == '(' ? strchr(next, ')') : *next == '[' ? strchr(next, ']') : NULL;
         if (is_quoted) {
             name.words[length++] = *next;
-        } else if (closing != NULL) {
+            continue;
+        }
+        if (closing != NULL) {
             name.is_array |= *next == '[';
             name.modifier = *next == '(' ? strtol(next + 1, NULL, 10) : name.modifier;
             next = closing;
-        } else if (!isspace((unsigned char)*next)) {
+        }
+        if (closing == NULL && !isspace((unsigned char)*next)) {
             name.words[length++] = (char)tolower((unsigned char)*next);
         } else if (length > 0 && name.words[length - 1] != ' ') {
             name.words[length++] = ' ';
@@ -70,13 +73,26 @@ static TypeName read_type_name(const char *text, Arena *arena) {
 }
 
 static bool is_interval_with_fields(const char *words) {
-    static const char *const fields =
-        " year month day hour minute second year to month day to hour "
-        "day to minute day to second hour to minute hour to second minute to second ";
+    static const char *const fields[] = {"year",
+                                         "month",
+                                         "day",
+                                         "hour",
+                                         "minute",
+                                         "second",
+                                         "year to month",
+                                         "day to hour",
+                                         "day to minute",
+                                         "day to second",
+                                         "hour to minute",
+                                         "hour to second",
+                                         "minute to second"};
     TRY(strncmp(words, "interval ", strlen("interval ")) == 0);
-    const char *rest = words + strlen("interval");
-    const char *found = strstr(fields, rest);
-    return found != NULL && found[strlen(rest)] == ' ';
+    for (size_t at = 0; at < COUNT_OF(fields); at++) {
+        if (strcmp(fields[at], words + strlen("interval ")) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static TypeId find_spelling(const TypeName *name) {

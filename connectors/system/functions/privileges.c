@@ -72,7 +72,7 @@ static MUST_USE bool inquire_column(Inquiry *inquiry, Error *error) {
     const char *name = given_name(inquiry, inquiry->object + 1);
     Int128 number = inquiry->arguments[inquiry->object + 1].integer;
     const ListedRelation *listed = relation->listed;
-    bool exists = listed == NULL;
+    bool exists = listed == NULL || (name == NULL && number < 0); /* hidden columns are numbered below zero */
     for (size_t at = 0; !exists && at < listed->columns.count; at++) {
         exists = name != NULL ? strcmp(listed->columns.items[at].name, name) == 0 : number == (Int128)at + 1;
     }

@@ -47,9 +47,9 @@ CREATE VIEW information_schema.key_column_usage WITH (oid = 13329) AS SELECT
     c.relname::name AS table_name,
     a.attname::name AS column_name,
     array_position(k.conkey, a.attnum)::int4 AS ordinal_position,
-    (information_schema._pg_index_position(
+    information_schema._pg_index_position(
         k.conindid, k.confkey[array_position(k.conkey, a.attnum)]
-    ))::int4 AS position_in_unique_constraint
+    )::int4 AS position_in_unique_constraint
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_constraint k ON k.conrelid = c.oid

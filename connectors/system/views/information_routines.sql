@@ -86,6 +86,7 @@ CREATE VIEW information_schema.parameters WITH (oid = 13334) AS SELECT
     pg_get_function_arg_default(p.oid, a.place)::varchar AS parameter_default
 FROM pg_proc p
 JOIN pg_namespace n ON n.oid = p.pronamespace
-CROSS JOIN information_schema._pg_expandarray(coalesce(p.proallargtypes, p.proargtypes::oid[])) a (type, place)
+CROSS JOIN information_schema._pg_expandarray(coalesce(p.proallargtypes, p.proargtypes::oid[]))
+    AS a (type, place)
 JOIN pg_type t ON t.oid = a.type
 WHERE has_function_privilege(p.oid, 'EXECUTE');

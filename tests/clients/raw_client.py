@@ -137,7 +137,7 @@ class RawClient:
     def exchange(self, *messages):
         """Sends the messages at once, and reads up to the ReadyForQuery of the last."""
         self.send(*messages)
-        ready_count = sum(sent[:1] in b"QS" for sent in messages)
+        ready_count = sum(sent[:1] in (b"Q", b"S") for sent in messages)
         return [reply for _ in range(ready_count) for reply in self.receive_through()]
 
     def ask_for_challenge(self, first=b"n,,n=,r=nonce", mechanism="SCRAM-SHA-256"):

@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 from raw_client import SYNC, RawClient, bind, execute, parse, query
 
+from harness.headgate import HeadgateServer, instruction_sets
+
 ROW_COUNT = 5000
 
 
@@ -52,8 +54,8 @@ COLUMNS = [
 
 
 @pytest.fixture(scope="module")
-def servers(module_headgate, postgres, tmp_path_factory):
-    """Both hold `samples`, which has each column twice: as it is, and with nulls."""
+def samples(postgres, tmp_path_factory):
+    """A file and a database with a table that has each column twice: as it is, and with nulls."""
     columns = [("integer", pa.int32(), list(range(ROW_COUNT)))]
     for sql_type, arrow_type, values in COLUMNS:
         for choices in (values, [*values, None]):
@@ -62,7 +64,6 @@ def servers(module_headgate, postgres, tmp_path_factory):
     pq.write_table(
         pa.table({f"c{at}": pa.array(values, kind) for at, (_, kind, values) in enumerate(columns)}), path
     )
-    module_headgate.add_parquet_table("samples", path)
 
     oracle = postgres.create_database()
     oracle.execute(
@@ -71,7 +72,16 @@ def servers(module_headgate, postgres, tmp_path_factory):
     with oracle.connect() as connection, connection.cursor().copy("COPY samples FROM STDIN") as copy:
         for row in zip(*(values for _, _, values in columns), strict=True):
             copy.write_row(row)
-    return module_headgate, oracle
+    return path, oracle
+
+
+@pytest.fixture(scope="module", params=instruction_sets())
+def servers(request, samples, tmp_path_factory):
+    path, oracle = samples
+    environment = {"HEADGATE_INSTRUCTION_SET": request.param}
+    with HeadgateServer(tmp_path_factory.mktemp("server"), environment=environment) as headgate:
+        headgate.add_parquet_table("samples", path)
+        yield headgate, oracle
 
 
 def data_rows(endpoint, sql, result_format):

@@ -72,13 +72,12 @@ static const char *sql_body_of(const CatalogRoutine *routine) {
 }
 
 static void write_attributes(const CatalogRoutine *routine, Buffer *text) {
-    size_t start = text->length;
     buffer_append_string(text, routine->kind == 'w' ? " WINDOW" : "");
     buffer_append_string(text, routine->volatility == 'i'   ? " IMMUTABLE"
                                : routine->volatility == 's' ? " STABLE"
                                                             : "");
-    buffer_append_string(text, routine->is_strict ? " STRICT" : "");
-    buffer_append_string(text, text->length > start ? "\n" : "");
+    buffer_append_string(text, routine->is_strict ? " PARALLEL SAFE STRICT" : " PARALLEL SAFE");
+    buffer_append_string(text, routine->object != NULL ? " SECURITY DEFINER\n" : "\n");
 }
 
 /* The tag grows until the body does not hold it. */

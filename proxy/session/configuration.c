@@ -13,7 +13,7 @@ struct Configuration {
 };
 
 static SettingValue *read_value(SettingId id, const char *text, Arena *holder, Error *error) {
-    SettingValue *value = setting_read_shared(id, text, &(Settings){0}, holder, error);
+    SettingValue *value = setting_read(id, text, &(Settings){0}, holder, error);
     TRY(value);
     value->source = SETTING_SOURCE_SYSTEM;
     return value;

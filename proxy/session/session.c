@@ -7,9 +7,9 @@
 
 /* Opening and closing. */
 
-static SettingValue *session_fix_setting(Session *session, SettingId id, const char *text) {
-    SettingValue *value = NEW(session->arena, SettingValue);
-    value->text = arena_copy_string(session->arena, text);
+static SettingValue *session_fix_setting(Session *session, SettingId id, const char *text, Arena *scratch) {
+    SettingValue *value = setting_value_create(text, scratch);
+    value->source = SETTING_SOURCE_CLIENT;
     settings_put(session->defaults, id, value);
     return value;
 }
@@ -26,11 +26,11 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
     }
     TRY(authorize(snapshot, user->id, PRIVILEGE_USE, catalog, error));
     session->user = user->id;
-    session_fix_setting(session, SETTING_SESSION_AUTHORIZATION, user->name);
+    session_fix_setting(session, SETTING_SESSION_AUTHORIZATION, user->name, scratch);
     bool is_administrator = user->user.is_administrator;
-    session_fix_setting(session, SETTING_IS_SUPERUSER, is_administrator ? "on" : "off")->number =
+    session_fix_setting(session, SETTING_IS_SUPERUSER, is_administrator ? "on" : "off", scratch)->number =
         is_administrator;
-    session_fix_setting(session, SETTING_CATALOG, catalog->name);
+    session_fix_setting(session, SETTING_CATALOG, catalog->name, scratch);
     return true;
 }
 
@@ -85,7 +85,7 @@ Session *session_open(Server *server, const SessionRequest *request, Receiver *r
     Session *session = session_create(server, request->peer, receiver);
     Arena *scratch = arena_create();
     bool is_admitted = session_admit(session, request, scratch, error) &&
-                       session_read_defaults(session, request->settings, error);
+                       session_read_defaults(session, request->settings, scratch, error);
     arena_destroy(scratch);
     transaction_init(&session->transaction, server, session->defaults, session->arena);
     session_report(session, NULL);

@@ -89,7 +89,7 @@ bool session_set(Session *session, SettingId id, SettingValue *value, bool is_lo
 bool session_set_text(Session *session, SettingId id, const char *text, bool is_local, Error *error) {
     TRY(setting_check_changeable(id, error));
     Arena *scratch = arena_create();
-    SettingValue *value = setting_read_shared(id, text, session_settings(session), scratch, error);
+    SettingValue *value = setting_read(id, text, session_settings(session), scratch, error);
     bool is_set = value != NULL && session_set(session, id, value, is_local, error);
     arena_destroy(scratch);
     return is_set;
@@ -115,12 +115,12 @@ bool session_reset_all(Session *session, Error *error) {
 
 /* Defaults. */
 
-bool session_read_defaults(Session *session, OptionList settings, Error *error) {
+bool session_read_defaults(Session *session, OptionList settings, Arena *scratch, Error *error) {
     FOR_EACH (setting, settings) {
         SettingId id;
         TRY(session_find_setting(session, &setting.key, true, &id, error) &&
             setting_check_changeable(id, error));
-        SettingValue *value = setting_read(id, setting.value, session->defaults, session->arena, error);
+        SettingValue *value = setting_read(id, setting.value, session->defaults, scratch, error);
         TRY(value != NULL && session_check_identity(session, id, value->text, error));
         value->source = SETTING_SOURCE_CLIENT;
         settings_put(session->defaults, id, value);

@@ -11,7 +11,7 @@ MUST_USE bool session_find_setting(Session *session, const char **name, bool def
                                    Error *error);
 
 /* Fills in the defaults of a session that is opening. */
-MUST_USE bool session_read_defaults(Session *session, OptionList settings, Error *error);
+MUST_USE bool session_read_defaults(Session *session, OptionList settings, Arena *scratch, Error *error);
 /* Takes up what ALTER SYSTEM has changed. Call it between transactions. */
 void session_follow_system(Session *session);
 

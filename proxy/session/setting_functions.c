@@ -45,8 +45,8 @@ static bool set_config(const Call *call, const Value *arguments, Value *result, 
     if (arguments[1].is_null) {
         change.value = settings_find(read_defaults(call), change.id);
     } else {
-        TRY(change.value = setting_read_shared(change.id, argument_text(call, &arguments[1]),
-                                               view_settings(portal, call->scratch), call->scratch, error));
+        TRY(change.value = setting_read(change.id, argument_text(call, &arguments[1]),
+                                        view_settings(portal, call->scratch), call->scratch, error));
     }
     view_change_setting(portal, change);
     *result = give_setting(call, change.id);

@@ -73,8 +73,8 @@ const char *setting_join_values(SettingId id, const char *name, StringList value
 
 /* Values. */
 
-SettingValue *setting_read(SettingId id, const char *text, const Settings *current, Arena *arena,
-                           Error *error) {
+static SettingValue *value_read(SettingId id, const char *text, const Settings *current, Arena *arena,
+                                Error *error) {
     SettingValue *value = NEW(arena, SettingValue);
     value->number = settings_get(current, id)->number;
     TRY(setting_read_value(setting_info(id), text, arena, value, error));
@@ -92,33 +92,44 @@ static SettingValue *value_hold(SettingValue *value) {
 static void value_release(void *resource) {
     SettingValue *value = resource;
     if (value != NULL && --value->holder_count == 0) {
+        void *memory = value->memory;
         arena_destroy(value->arena);
+        free(memory);
     }
 }
 
-static SettingValue *value_adopt_arena(SettingValue *value, Arena *arena, Arena *holder) {
-    value->arena = arena;
+static SettingValue *value_share(SettingValue *value, Arena *holder) {
     arena_add_cleanup(holder, value_release, value_hold(value));
     return value;
 }
 
-SettingValue *setting_read_shared(SettingId id, const char *text, const Settings *current, Arena *holder,
-                                  Error *error) {
+/* An arena would be many times the size, and thousands of idle sessions each have a few of these. */
+static SettingValue *value_create_small(const char *text, int64_t number) {
+    size_t size = strlen(text) + 1;
+    SettingValue *value = memory_alloc(sizeof *value + size);
+    value->text = memcpy(value + 1, text, size);
+    value->number = number;
+    value->memory = value;
+    value->source = SETTING_SOURCE_SESSION;
+    return value;
+}
+
+SettingValue *setting_read(SettingId id, const char *text, const Settings *current, Arena *holder,
+                           Error *error) {
     Arena *arena = arena_create();
-    SettingValue *value = setting_read(id, text, current, arena, error);
-    if (value == NULL) {
-        arena_destroy(arena);
-        return NULL;
+    SettingValue *value = value_read(id, text, current, arena, error);
+    if (value != NULL && (value->zone != NULL || value->names.count > 0)) {
+        value->arena = arena;
+        return value_share(value, holder);
     }
-    return value_adopt_arena(value, arena, holder);
+    SettingValue *small =
+        value == NULL ? NULL : value_share(value_create_small(value->text, value->number), holder);
+    arena_destroy(arena);
+    return small;
 }
 
 SettingValue *setting_value_create(const char *text, Arena *holder) {
-    Arena *arena = arena_create();
-    SettingValue *value = NEW(arena, SettingValue);
-    value->text = arena_copy_string(arena, text);
-    value->source = SETTING_SOURCE_SESSION;
-    return value_adopt_arena(value, arena, holder);
+    return value_share(value_create_small(text, 0), holder);
 }
 
 /* Sets of values. */

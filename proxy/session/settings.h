@@ -72,7 +72,9 @@ typedef struct SettingValue {
     int64_t number;       /* a boolean's 0 or 1, a choice's number, or an integer in the setting's unit */
     const TimeZone *zone; /* of TimeZone */
     StringList names;     /* of search_path */
-    Arena *arena;         /* NULL, or the value's own, destroyed when no Settings has it any more */
+    /* Each of these, if not NULL, is freed when nothing holds the value any more. */
+    Arena *arena;
+    void *memory;
     SettingSource source;
     _Atomic uint32_t holder_count;
 } SettingValue;
@@ -149,12 +151,10 @@ typedef struct Settings {
     SettingValues *shared; /* NULL if all have their initial values */
 } Settings;
 
-/* Reads a value that is to replace the one in `current`, into `arena`. */
-MUST_USE SettingValue *setting_read(SettingId id, const char *text, const Settings *current, Arena *arena,
+/* Reads a value that is to replace the one in `current`. It lasts as long as `holder`, or any Settings that
+ * has it. */
+MUST_USE SettingValue *setting_read(SettingId id, const char *text, const Settings *current, Arena *holder,
                                     Error *error);
-/* The same, into an arena of the value's own. It lasts as long as `holder`, or any Settings that has it. */
-MUST_USE SettingValue *setting_read_shared(SettingId id, const char *text, const Settings *current,
-                                           Arena *holder, Error *error);
 /* The same, but unchecked, for the settings that only the server changes. */
 SettingValue *setting_value_create(const char *text, Arena *holder);
 

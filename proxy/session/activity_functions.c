@@ -125,13 +125,8 @@ static void describe_private_activity(const Call *call, const Session *session, 
     row[COLUMN_GSS_LOGIN] = row[COLUMN_GSS_ENCRYPTION] = value_integer(false);
 }
 
-typedef struct ActivityListing {
-    const Call *call;
-    RowSet *set;
-} ActivityListing;
-
 static void describe_activity(Session *session, void *context) {
-    const ActivityListing *listing = context;
+    const SetListing *listing = context;
     const Call *call = listing->call;
     const Portal *asking = view_portal(call);
     ActivityReport report = activity_read_report(&session->activity, call->scratch);
@@ -156,7 +151,7 @@ static Registry *registry_of(const Call *call) {
 }
 
 static bool list_activity(const Call *call, const Value *arguments, RowSet *set, Error *error) {
-    ActivityListing listing = {.call = call, .set = set};
+    SetListing listing = {.call = call, .set = set};
     if (arguments[0].is_null) {
         registry_visit_all(registry_of(call), describe_activity, &listing);
     } else {

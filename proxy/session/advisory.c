@@ -21,6 +21,7 @@ typedef struct LockKey {
 struct AdvisoryHold {
     LockKey key;
     AdvisoryHolder *holder;
+    uint32_t process_id;
     bool is_shared;
     bool is_for_transaction;
     uint64_t portal_number;
@@ -176,6 +177,10 @@ void advisory_release_session(AdvisoryLocks *locks, AdvisoryHolder *holder) {
 
 /* The functions. Their names say which kind of lock they mean. */
 
+static const char *name_mode(const AdvisoryHold *hold) {
+    return hold->is_shared ? "ShareLock" : "ExclusiveLock";
+}
+
 static AdvisoryHold describe_call(const Call *call, const Value *arguments) {
     const Portal *portal = view_portal(call);
     const Object *catalog =
@@ -189,6 +194,7 @@ static AdvisoryHold describe_call(const Call *call, const Value *arguments) {
                 .catalog = catalog == NULL ? NO_OBJECT : catalog->id,
                 .part_count = (uint32_t)call->argument_count},
         .holder = &portal->session->transaction.advisory,
+        .process_id = portal->session->key.process_id,
         .is_shared = strstr(call->function->name, "_shared") != NULL,
         .is_for_transaction = strstr(call->function->name, "_xact_") != NULL,
         .portal_number = portal->number,
@@ -269,8 +275,7 @@ static bool unlock(const Call *call, const Value *arguments, Value *result, Erro
     *result = value_integer(release_holds(locks_of(call), like.holder, (Release){.like = &like}));
     if (!result->integer) {
         Error warning;
-        error_set(&warning, SQLSTATE_WARNING, "you don't own a lock of type %s",
-                  like.is_shared ? "ShareLock" : "ExclusiveLock");
+        error_set(&warning, SQLSTATE_WARNING, "you don't own a lock of type %s", name_mode(&like));
         view_warn(view_portal(call), &warning);
     }
     return true;
@@ -281,6 +286,49 @@ static bool unlock_all_kernel(const Call *call, Vector *result, Error *error) {
     advisory_release_session(locks_of(call), &view_portal(call)->session->transaction.advisory);
     return give_value(call, value_void(), result);
 }
+
+/* pg_locks has a row for each session that has or wants a lock in a mode, however often it took it. */
+
+static bool is_repeated(const AdvisoryHold *hold) {
+    const AdvisoryHold *older = hold->next_of_key;
+    while (older != NULL && (older->holder != hold->holder || older->is_shared != hold->is_shared)) {
+        older = older->next_of_key;
+    }
+    return older != NULL;
+}
+
+static bool list_holds_of_key(void *first, void *context) {
+    const SetListing *listing = context;
+    for (const AdvisoryHold *hold = first; hold != NULL; hold = hold->next_of_key) {
+        const Value values[] = {
+            value_integer(hold->key.catalog),
+            value_integer((uint64_t)hold->key.number >> 32),
+            value_integer((uint32_t)hold->key.number),
+            value_integer(hold->key.part_count),
+            value_integer(hold->process_id),
+            value_from_text(name_mode(hold), listing->call->scratch),
+            value_integer(hold->sleeper == NULL),
+        };
+        if (!is_repeated(hold)) {
+            listed_set_add(listing->call, listing->set, values);
+        }
+    }
+    return true;
+}
+
+static bool list_holds(const Call *call, const Value *arguments, RowSet *set, Error *error) {
+    AdvisoryLocks *locks = locks_of(call);
+    pthread_mutex_lock(&locks->lock);
+    map_retain(locks->by_key, list_holds_of_key, &(SetListing){.call = call, .set = set});
+    pthread_mutex_unlock(&locks->lock);
+    return true;
+}
+
+static const SetColumn hold_columns[] = {
+    {"database", TYPE_OID}, {"classid", TYPE_OID}, {"objid", TYPE_OID},       {"objsubid", TYPE_SMALLINT},
+    {"pid", TYPE_INTEGER},  {"mode", TYPE_TEXT},   {"granted", TYPE_BOOLEAN}, {0}};
+
+static const SetMethods hold_rows = {.columns = hold_columns, .open = list_holds, .read = listed_set_read};
 
 #define FOR_BOTH_KEYS(function_name, ...)                                      \
     VOLATILE_FUNCTION(function_name, __VA_ARGS__, .arguments = {TYPE_BIGINT}), \
@@ -295,6 +343,7 @@ static const Function functions[] = {
     FOR_BOTH_MODES("pg_try_advisory_xact_lock", TYPE_BOOLEAN, .kernel = try_lock_kernel),
     FOR_BOTH_MODES("pg_advisory_unlock", TYPE_BOOLEAN, .kernel = unlock_kernel),
     VOLATILE_FUNCTION("pg_advisory_unlock_all", TYPE_VOID, .kernel = unlock_all_kernel),
+    SESSION_FUNCTION("pg_advisory_lock_status", TYPE_RECORD, .set = &hold_rows),
 };
 
 const FunctionTable advisory_functions = FUNCTION_TABLE(functions);

@@ -25,3 +25,9 @@ Value value_from_text(const char *text, Arena *arena);
 Value value_from_statement(const char *text, Arena *arena);
 /* The same result for every row. */
 bool give_value(const Call *call, Value value, Vector *result);
+
+/* The context of a visitor that adds rows to a set. */
+typedef struct SetListing {
+    const Call *call;
+    RowSet *set;
+} SetListing;

@@ -30,6 +30,8 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
     bool is_administrator = user->user.is_administrator;
     session_fix_setting(session, SETTING_IS_SUPERUSER, is_administrator ? "on" : "off", scratch)->number =
         is_administrator;
+    uint16_t port = session->peer.server.port;
+    session_fix_setting(session, SETTING_PORT, arena_format(scratch, "%u", port), scratch)->number = port;
     session_fix_setting(session, SETTING_CATALOG, catalog->name, scratch);
     return true;
 }

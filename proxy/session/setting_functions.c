@@ -100,7 +100,9 @@ static Value show_bound(const Setting *setting, double bound, Arena *arena) {
 static Value show_choices(const Setting *setting, Arena *arena) {
     ARRAY(Value) words = {0};
     for (const SettingChoice *choice = setting->choices; choice != NULL && choice->word != NULL; choice++) {
-        ARRAY_PUSH(arena, &words, value_from_text(choice->word, arena));
+        if (choice->meaning == NULL) {
+            ARRAY_PUSH(arena, &words, value_from_text(choice->word, arena));
+        }
     }
     ArrayShape shape = array_shape_list(words.count);
     return words.count == 0 ? value_null() : array_make(TYPE_TEXT, &shape, words.items, arena);

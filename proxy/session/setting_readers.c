@@ -52,13 +52,16 @@ static bool setting_read_choice(const Setting *setting, const char *text, Arena 
                                 Error *error) {
     const SettingChoice *found = find_choice(setting->choices, text);
     if (found != NULL) {
-        *value = (SettingValue){.text = found->word, .number = found->number};
+        *value = (SettingValue){.text = found->meaning != NULL ? found->meaning : found->word,
+                                .number = found->number};
         return true;
     }
     Buffer *words = buffer_create(arena);
     for (const SettingChoice *choice = setting->choices; choice->word != NULL; choice++) {
-        buffer_append_string(words, words->length == 0 ? "" : ", ");
-        buffer_append_string(words, choice->word);
+        if (choice->meaning == NULL) {
+            buffer_append_string(words, words->length == 0 ? "" : ", ");
+            buffer_append_string(words, choice->word);
+        }
     }
     reject_invalid(setting, text, error);
     error_set_hint(error, "Available values: %s.", buffer_string(words));
@@ -193,15 +196,20 @@ static bool split_identifiers(const char *text, Arena *arena, StringList *texts)
 }
 
 /* The first word for each number is how it is shown. */
-static const SettingChoice date_styles[] = {{"ISO", DATE_STYLE_ISO},
-                                            {"SQL", DATE_STYLE_SQL},
-                                            {"Postgres", DATE_STYLE_POSTGRES},
-                                            {"German", DATE_STYLE_GERMAN},
+static const SettingChoice date_styles[] = {{.word = "ISO", .number = DATE_STYLE_ISO},
+                                            {.word = "SQL", .number = DATE_STYLE_SQL},
+                                            {.word = "Postgres", .number = DATE_STYLE_POSTGRES},
+                                            {.word = "German", .number = DATE_STYLE_GERMAN},
                                             {0}};
-static const SettingChoice date_orders[] = {
-    {"MDY", DATE_ORDER_MDY},  {"DMY", DATE_ORDER_DMY},      {"YMD", DATE_ORDER_YMD},
-    {"US", DATE_ORDER_MDY},   {"NonEuro", DATE_ORDER_MDY},  {"NonEuropean", DATE_ORDER_MDY},
-    {"Euro", DATE_ORDER_DMY}, {"European", DATE_ORDER_DMY}, {0}};
+static const SettingChoice date_orders[] = {{.word = "MDY", .number = DATE_ORDER_MDY},
+                                            {.word = "DMY", .number = DATE_ORDER_DMY},
+                                            {.word = "YMD", .number = DATE_ORDER_YMD},
+                                            {.word = "US", .number = DATE_ORDER_MDY},
+                                            {.word = "NonEuro", .number = DATE_ORDER_MDY},
+                                            {.word = "NonEuropean", .number = DATE_ORDER_MDY},
+                                            {.word = "Euro", .number = DATE_ORDER_DMY},
+                                            {.word = "European", .number = DATE_ORDER_DMY},
+                                            {0}};
 
 /* False if the word is none of the choices, or contradicts an earlier one. */
 static bool choose_once(const SettingChoice *choices, const char *word, const SettingChoice **chosen) {

@@ -28,29 +28,57 @@ enum {
     CONNECTION_LIMIT_MAXIMUM = 262143
 };
 
-static const SettingChoice bytea_outputs[] = {{"escape", true}, {"hex", false}, {0}};
+#define WORD(text) \
+    { .word = (text) }
+
+static const SettingChoice bytea_outputs[] = {{.word = "escape", .number = true}, WORD("hex"), {0}};
 
 static const SettingChoice message_levels[] = {
-    {"debug5", MESSAGE_LEVEL_NOTICE},   {"debug4", MESSAGE_LEVEL_NOTICE}, {"debug3", MESSAGE_LEVEL_NOTICE},
-    {"debug2", MESSAGE_LEVEL_NOTICE},   {"debug1", MESSAGE_LEVEL_NOTICE}, {"debug", MESSAGE_LEVEL_NOTICE},
-    {"log", MESSAGE_LEVEL_NOTICE},      {"info", MESSAGE_LEVEL_NOTICE},   {"notice", MESSAGE_LEVEL_NOTICE},
-    {"warning", MESSAGE_LEVEL_WARNING}, {"error", MESSAGE_LEVEL_ERROR},   {0},
+    WORD("debug5"),
+    WORD("debug4"),
+    WORD("debug3"),
+    WORD("debug2"),
+    WORD("debug1"),
+    WORD("log"),
+    WORD("notice"),
+    {.word = "warning", .number = MESSAGE_LEVEL_WARNING},
+    {.word = "error", .number = MESSAGE_LEVEL_ERROR},
+    {.word = "debug", .meaning = "debug2"},
+    {.word = "info", .meaning = "info"},
+    {0},
 };
 
 static const SettingChoice interval_styles[] = {
-    {"postgres", INTERVAL_STYLE_POSTGRES},
-    {"postgres_verbose", INTERVAL_STYLE_POSTGRES_VERBOSE},
-    {"sql_standard", INTERVAL_STYLE_SQL_STANDARD},
-    {"iso_8601", INTERVAL_STYLE_ISO_8601},
+    {.word = "postgres", .number = INTERVAL_STYLE_POSTGRES},
+    {.word = "postgres_verbose", .number = INTERVAL_STYLE_POSTGRES_VERBOSE},
+    {.word = "sql_standard", .number = INTERVAL_STYLE_SQL_STANDARD},
+    {.word = "iso_8601", .number = INTERVAL_STYLE_ISO_8601},
     {0},
 };
 
 /* The number says whether reads are repeatable. */
-static const SettingChoice isolation_levels[] = {{"serializable", true},
-                                                 {"repeatable read", true},
-                                                 {"read committed", false},
-                                                 {"read uncommitted", false},
-                                                 {0}};
+static const SettingChoice isolation_levels[] = {
+    {.word = "serializable", .number = true},
+    {.word = "repeatable read", .number = true},
+    WORD("read committed"),
+    WORD("read uncommitted"),
+    {0},
+};
+
+static const SettingChoice commit_levels[] = {
+    WORD("local"),
+    WORD("remote_write"),
+    WORD("remote_apply"),
+    WORD("on"),
+    WORD("off"),
+    {.word = "true", .meaning = "on"},
+    {.word = "yes", .meaning = "on"},
+    {.word = "1", .meaning = "on"},
+    {.word = "false", .meaning = "off"},
+    {.word = "no", .meaning = "off"},
+    {.word = "0", .meaning = "off"},
+    {0},
+};
 
 static const char *const initial_search_path[] = {"$user", DEFAULT_SCHEMA};
 
@@ -96,6 +124,8 @@ static const Setting used_settings[SETTING_COUNT] = {
         INTEGER(20000, 1, CONNECTION_LIMIT_MAXIMUM), .scope = SETTING_SCOPE_SERVER},
     [SETTING_OPTIMIZER] = {"optimizer", "Whether to apply the rules that only make a query faster.",
         ON},
+    [SETTING_PORT] = {"port", "The port that the session connected to.",
+        INTEGER(0, 0, UINT16_MAX), FIXED},
     [SETTING_PUSHDOWN] = {"pushdown", "Whether sources are sent more than lists of columns.",
         ON},
     [SETTING_ROLE] = {"role", "The user whose rights apply; none is the one who logged in.",
@@ -132,7 +162,6 @@ static const Setting used_settings[SETTING_COUNT] = {
 };
 
 #define WORDS(...) (const SettingChoice[]){__VA_ARGS__, {0}}
-#define WORD(text) {.word = (text)}
 #define UNUSED "It has no effect, as Headgate lacks what it governs."
 #define TUNING "It has no effect: it only tunes PostgreSQL's speed."
 
@@ -147,9 +176,12 @@ static const Setting other_settings[] = {
     {"max_prepared_transactions", "There is no two-phase commit.", FIXED_INTEGER(0)},
     {"server_version_num", "The release in server_version, as a number.", FIXED_INTEGER(150000)},
     {"shared_preload_libraries", "There are no extensions.", TEXT(""), FIXED},
+    {"ssl", "Whether the server offers TLS.", ON, FIXED},
+    {"track_activities", "Whether pg_stat_activity shows what sessions do.", ON, FIXED},
     {"wal_level", "There is no replication.", TEXT("minimal"), FIXED},
 
     {"array_nulls", "Whether NULL in an array's text is a null.", ON, PINNED},
+    {"backslash_quote", "Whether a backslash may escape a quote.", TEXT("safe_encoding"), PINNED},
     {"default_with_oids", "Whether rows have OIDs.", OFF, PINNED},
     {"lc_messages", "The language of messages.", TEXT("C"), PINNED},
     {"lc_monetary", "The locale of amounts in to_char.", TEXT("C"), PINNED},
@@ -200,8 +232,7 @@ static const Setting other_settings[] = {
     {"random_page_cost", TUNING, REAL(4, DBL_MAX)},
     {"seq_page_cost", TUNING, REAL(1, DBL_MAX)},
     {"synchronize_seqscans", TUNING, ON},
-    {"synchronous_commit", TUNING,
-        CHOICE("on", (WORDS(WORD("local"), WORD("remote_write"), WORD("remote_apply"), WORD("on"), WORD("off"))))},
+    {"synchronous_commit", "It has no effect: a commit always waits for the disk.", CHOICE("on", commit_levels)},
     {"tcp_keepalives_count", UNUSED, INTEGER(0, 0, INT32_MAX)},
     {"tcp_keepalives_idle", UNUSED, QUANTITY("0", 0, SECONDS, 0)},
     {"tcp_keepalives_interval", UNUSED, QUANTITY("0", 0, SECONDS, 0)},

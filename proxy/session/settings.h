@@ -30,6 +30,7 @@ typedef enum SettingId {
     SETTING_LOCK_TIMEOUT,
     SETTING_MAX_CONNECTIONS,
     SETTING_OPTIMIZER,
+    SETTING_PORT,
     SETTING_PUSHDOWN,
     SETTING_ROLE,
     SETTING_SEARCH_PATH,
@@ -83,6 +84,7 @@ typedef struct SettingValue {
 typedef struct SettingChoice {
     const char *word;
     int64_t number;
+    const char *meaning; /* NULL, or how a word that no listing offers is shown */
 } SettingChoice;
 
 typedef enum SettingType {

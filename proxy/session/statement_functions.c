@@ -56,15 +56,10 @@ static Value list_types(TypeIdList types, Arena *arena) {
     return array_make(TYPE_REGTYPE, &shape, oids, arena);
 }
 
-typedef struct PreparedListing {
-    const Call *call;
-    RowSet *set;
-} PreparedListing;
-
 /* Every run is planned for its own values, which is what PostgreSQL calls a custom plan. */
 static bool list_one_prepared(void *value, void *context) {
     const Prepared *prepared = value;
-    const PreparedListing *listing = context;
+    const SetListing *listing = context;
     Arena *arena = listing->call->scratch;
     if (*prepared->name == '\0') {
         return true;
@@ -85,7 +80,7 @@ static bool list_one_prepared(void *value, void *context) {
 static bool list_prepared(const Call *call, const Value *arguments, RowSet *set, Error *error) {
     Session *session = view_portal(call)->session;
     pthread_mutex_lock(&session->lock);
-    map_retain(session->prepared, list_one_prepared, &(PreparedListing){.call = call, .set = set});
+    map_retain(session->prepared, list_one_prepared, &(SetListing){.call = call, .set = set});
     pthread_mutex_unlock(&session->lock);
     return true;
 }

@@ -241,6 +241,8 @@ SETTING_CASES = {
                 "random_page_cost": ["1.10", "-1", "x"],
                 "join_collapse_limit": ["2.6", "0", "99999999999"],
                 "enable_seqscan": ["no", "maybe"],
+                "synchronous_commit": ["false", "1", "local", "later"],
+                "client_min_messages": ["debug", "info", "warning"],
                 "xmloption": ["DOCUMENT", "other"],
             }.items()
             for value in values
@@ -257,7 +259,8 @@ SETTING_CASES = {
         "SET lock_timeout = '2s'",
         "SELECT name, setting, unit, context, vartype, source, min_val, max_val, enumvals, boot_val,"
         " reset_val FROM pg_settings WHERE name IN ('lock_timeout', 'IntervalStyle', 'max_index_keys',"
-        " 'cursor_tuple_fraction', 'row_security', 'work_mem', 'role', 'is_superuser') ORDER BY name",
+        " 'cursor_tuple_fraction', 'row_security', 'work_mem', 'role', 'is_superuser',"
+        " 'client_min_messages', 'synchronous_commit') ORDER BY name",
     ),
     "what pg_dump sends": queries(
         "SELECT pg_catalog.set_config('search_path', '', false)",
@@ -299,20 +302,24 @@ FUNCTION_CASES = {
     ),
     "advisory locks": queries(
         "SELECT pg_advisory_lock(1), pg_try_advisory_lock(1), pg_advisory_lock_shared(0, 1)",
+        "SELECT pg_advisory_xact_lock(-2); SELECT locktype, classid, objid, objsubid, mode, granted"
+        " FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory' ORDER BY 2, 3, 4",
         "SELECT pg_advisory_unlock(1), pg_advisory_unlock(1), pg_advisory_unlock_shared(0, 1)",
         "SELECT pg_advisory_lock(NULL)",
     ),
     "facts": queries(
         "SELECT current_query(), pg_client_encoding(), txid_current_if_assigned(), inet_client_addr()",
         "SELECT inet_server_addr(), inet_client_port() > 0, pg_postmaster_start_time() < now()",
+        "SELECT current_setting('port')::int = inet_server_port()",
         "SELECT state, query, usename = current_user, datname = current_database(), wait_event, client_addr,"
         " backend_type, backend_start < query_start FROM pg_stat_activity WHERE pid = pg_backend_pid()",
     ),
     "sleeping": queries(
         "SELECT pg_sleep(0.001), pg_sleep(-1), pg_sleep_for('1 ms'), pg_sleep_until(now()), pg_sleep(NULL)",
-        "SET statement_timeout = 20",
+        "BEGIN; DECLARE c CURSOR FOR SELECT pg_sleep(60); SET statement_timeout = 20",
+        "MOVE c",
+        "ROLLBACK; SET statement_timeout = 20",
         "SELECT pg_sleep(60)",
-        "BEGIN; DECLARE c CURSOR FOR SELECT pg_sleep(60); MOVE c",
     ),
     "cancelling oneself": queries("SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(60)", "SELECT 1"),
 }

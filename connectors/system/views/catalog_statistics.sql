@@ -28,6 +28,25 @@ FROM pg_stat_get_activity(NULL) a
 LEFT JOIN pg_database d ON d.oid = a.datid
 LEFT JOIN pg_roles r ON r.oid = a.usesysid;
 
+CREATE VIEW pg_locks WITH (oid = 12073) AS SELECT
+    'advisory'::text AS locktype,
+    l.database::oid AS database,
+    NULL::oid AS relation,
+    NULL::int4 AS page,
+    NULL::int2 AS tuple,
+    NULL::text AS virtualxid,
+    NULL::xid AS transactionid,
+    l.classid::oid AS classid,
+    l.objid::oid AS objid,
+    l.objsubid::int2 AS objsubid,
+    NULL::text AS virtualtransaction,
+    l.pid::int4 AS pid,
+    l.mode::text AS mode,
+    l.granted::bool AS granted,
+    false::bool AS fastpath,
+    NULL::timestamptz AS waitstart
+FROM pg_advisory_lock_status() l;
+
 CREATE VIEW pg_stat_ssl WITH (oid = 12249) AS SELECT
     a.pid::int4 AS pid,
     a.ssl::bool AS ssl,

@@ -31,12 +31,6 @@ CREATE VIEW pg_ident_file_mappings WITH (oid = 12118) (
     line_number int4, map_name text, sys_name text, pg_username text, error text
 );
 
-CREATE VIEW pg_locks WITH (oid = 12073) (
-    locktype text, database oid, relation oid, page int4, tuple int2, virtualxid text, transactionid xid,
-    classid oid, objid oid, objsubid int2, virtualtransaction text, pid int4, mode text, granted bool,
-    fastpath bool, waitstart timestamptz
-);
-
 CREATE VIEW pg_policies WITH (oid = 12018) (
     schemaname name, tablename name, policyname name, permissive text, roles name[], cmd text, qual text,
     with_check text

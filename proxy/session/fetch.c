@@ -121,7 +121,7 @@ static void fetch_plan_moves(Fetch *fetch, const FetchStatement *statement) {
 
 /* The rows of a cursor that does not exist yet cannot be described, but that is no error until it is run. */
 static ResultShape fetch_find_shape(Session *session, const FetchStatement *statement) {
-    const Portal *source = map_get(session->portals, statement->name, strlen(statement->name));
+    const Portal *source = session_get_portal(session, statement->name);
     return source == NULL || statement->is_move ? (ResultShape){0} : source->shape;
 }
 
@@ -139,7 +139,7 @@ static bool fetch_bind(Portal *portal, Error *error) {
     const FetchStatement *statement = &portal->statement->fetch;
     ResultShape shape = fetch_find_shape(portal->session, statement);
     portal->shape = shape_copy(&shape, portal->arena);
-    const Portal *source = map_get(portal->session->portals, statement->name, strlen(statement->name));
+    const Portal *source = session_get_portal(portal->session, statement->name);
     for (size_t index = 0; index < shape.fields.count; index++) {
         portal->shape.fields.items[index].is_binary =
             source->cursor != NULL && cursor_options(source->cursor).is_binary;

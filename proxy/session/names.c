@@ -4,15 +4,20 @@
 
 #include "proxy/session/cursor.h"
 
+/* SQL cuts a long name, so one from the protocol counts for no more. */
+static size_t key_length(const char *name) {
+    return strnlen(name, NAME_LIMIT_BYTES);
+}
+
 static void session_put_name(Session *session, Map *map, const char *name, void *value) {
     pthread_mutex_lock(&session->lock);
-    map_put(map, name, strlen(name), value);
+    map_put(map, name, key_length(name), value);
     pthread_mutex_unlock(&session->lock);
 }
 
 static void *session_remove_name(Session *session, Map *map, const char *name) {
     pthread_mutex_lock(&session->lock);
-    void *value = map_remove(map, name, strlen(name));
+    void *value = map_remove(map, name, key_length(name));
     pthread_mutex_unlock(&session->lock);
     return value;
 }
@@ -20,7 +25,7 @@ static void *session_remove_name(Session *session, Map *map, const char *name) {
 /* Prepared statements. */
 
 bool session_check_prepared_name(Session *session, const char *name, Error *error) {
-    if (map_get(session->prepared, name, strlen(name)) != NULL) {
+    if (map_get(session->prepared, name, key_length(name)) != NULL) {
         FAIL(error, SQLSTATE_DUPLICATE_PREPARED_STATEMENT, "prepared statement \"%s\" already exists", name);
     }
     return true;
@@ -33,7 +38,7 @@ void session_add_prepared(Session *session, const char *name, Prepared *prepared
 }
 
 Prepared *session_find_prepared(Session *session, const char *name, Error *error) {
-    Prepared *prepared = map_get(session->prepared, name, strlen(name));
+    Prepared *prepared = map_get(session->prepared, name, key_length(name));
     if (prepared == NULL && *name == '\0') {
         FAIL(error, SQLSTATE_INVALID_SQL_STATEMENT_NAME, "unnamed prepared statement does not exist");
     }
@@ -64,8 +69,12 @@ void session_deallocate_all(Session *session) {
 
 /* Portals. */
 
+Portal *session_get_portal(Session *session, const char *name) {
+    return map_get(session->portals, name, key_length(name));
+}
+
 bool session_check_portal_name(Session *session, const char *name, Error *error) {
-    if (map_get(session->portals, name, strlen(name)) != NULL) {
+    if (session_get_portal(session, name) != NULL) {
         FAIL(error, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", name);
     }
     return true;
@@ -77,7 +86,7 @@ void session_add_portal(Session *session, const char *name, Portal *portal) {
 }
 
 Portal *session_find_portal(Session *session, const char *name, Error *error) {
-    Portal *portal = map_get(session->portals, name, strlen(name));
+    Portal *portal = session_get_portal(session, name);
     if (portal == NULL) {
         FAIL(error, SQLSTATE_INVALID_CURSOR_NAME, "portal \"%s\" does not exist", name);
     }

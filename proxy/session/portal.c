@@ -149,15 +149,30 @@ static bool portal_plan(Portal *portal, const Value *parameters, Error *error) {
     return portal->methods->plan == NULL || portal->methods->plan(portal, error);
 }
 
-static bool portal_read_arguments(Portal *portal, TypeIdList types, const Argument *arguments, Value *values,
-                                  Error *error) {
+/* The value is left out, as it may be a secret. */
+static bool blame_argument(const char *portal_name, size_t number, bool is_binary, Arena *arena,
+                           Error *error) {
+    if (strcmp(error->message, "incorrect binary data format") == 0) {
+        error_set(error, SQLSTATE_INVALID_BINARY_REPRESENTATION,
+                  "incorrect binary data format in bind parameter %zu", number);
+    }
+    const char *portal =
+        *portal_name == '\0' ? "unnamed portal" : arena_format(arena, "portal \"%s\"", portal_name);
+    error_set_context(error, "%s parameter $%zu%s", portal, number, is_binary ? "" : " = '...'");
+    return false;
+}
+
+static bool portal_read_arguments(Portal *portal, const char *name, TypeIdList types,
+                                  const Argument *arguments, Value *values, Error *error) {
     for (size_t index = 0; index < types.count; index++) {
         Argument argument = arguments[index];
-        Type type = type_plain(types.items[index]);
         values[index] = value_null();
-        TRY(argument.bytes == NULL || (argument.is_binary ? value_read_binary : value_read_text)(
-                                          type, argument.bytes, argument.length, &portal->context.environment,
-                                          portal->arena, &values[index], error));
+        if (argument.bytes != NULL &&
+            !(argument.is_binary ? value_read_binary : value_read_text)(
+                type_plain(types.items[index]), argument.bytes, argument.length, &portal->context.environment,
+                portal->arena, &values[index], error)) {
+            return blame_argument(name, index + 1, argument.is_binary, portal->arena, error);
+        }
     }
     return true;
 }
@@ -190,14 +205,15 @@ Portal *portal_open(Session *session, const Statement *statement, Error *error) 
     return portal_unless_failed(portal, is_open);
 }
 
-Portal *portal_open_prepared(Session *session, Prepared *prepared, const Binding *binding, Error *error) {
+Portal *portal_open_prepared(Session *session, const char *name, Prepared *prepared, const Binding *binding,
+                             Error *error) {
     Portal *portal = portal_create(session, prepared->statement, prepared);
     Value *parameters = NEW_ARRAY(portal->arena, Value, prepared->parameters.count);
     session_begin_work(session, portal->context.cancel);
     bool is_open =
         portal_bind(portal, error) &&
         portal_keep_promised_shape(portal, &prepared->shape, binding->binary_fields, error) &&
-        portal_read_arguments(portal, prepared->parameters, binding->arguments, parameters, error) &&
+        portal_read_arguments(portal, name, prepared->parameters, binding->arguments, parameters, error) &&
         portal_plan(portal, parameters, error);
     session_end_work(session);
     return portal_unless_failed(portal, is_open);

@@ -10,8 +10,8 @@ MUST_USE bool portal_describe(Session *session, Prepared *prepared, Error *error
 
 /* These plan the statement, but do not start it. A script's statement must outlive its portal. */
 MUST_USE Portal *portal_open(Session *session, const Statement *statement, Error *error);
-MUST_USE Portal *portal_open_prepared(Session *session, Prepared *prepared, const Binding *binding,
-                                      Error *error);
+MUST_USE Portal *portal_open_prepared(Session *session, const char *name, Prepared *prepared,
+                                      const Binding *binding, Error *error);
 /* Stops it if it is suspended. It must not be waiting. */
 void portal_close(Portal *portal);
 

@@ -170,6 +170,9 @@ bool session_refuse_block(const Session *session, const char *what, Error *error
     if (session_is_in_block(session)) {
         FAIL(error, SQLSTATE_ACTIVE_SQL_TRANSACTION, "%s cannot run inside a transaction block", what);
     }
+    if (session->transaction.is_pipeline) {
+        FAIL(error, SQLSTATE_ACTIVE_SQL_TRANSACTION, "%s cannot be executed within a pipeline", what);
+    }
     return true;
 }
 
@@ -309,7 +312,7 @@ bool session_bind(Session *session, const char *name, Prepared *prepared, const 
     }
     TRY(session_check_portal_name(session, name, error));
     session_report(session, prepared->text);
-    Portal *portal = portal_open_prepared(session, prepared, binding, error);
+    Portal *portal = portal_open_prepared(session, name, prepared, binding, error);
     TRY(portal);
     session_add_portal(session, name, portal);
     return true;
@@ -317,6 +320,7 @@ bool session_bind(Session *session, const char *name, Prepared *prepared, const 
 
 static Progress session_conclude_execute(Session *session, Progress progress) {
     if (progress == PROGRESS_DONE) {
+        session->transaction.is_pipeline = true;
         session->receiver->complete(session->receiver, portal_tag(session->executing));
     }
     if (!progress_is_pending(progress) && session->is_executing_fetch) {

@@ -57,6 +57,8 @@ void session_notify(Session *session, MessageLevel level, const Error *notice);
 
 /* Names: see names.c. */
 
+/* NULL if there is none. */
+Portal *session_get_portal(Session *session, const char *name);
 /* Both fail if the name is in use. */
 MUST_USE bool session_check_prepared_name(Session *session, const char *name, Error *error);
 MUST_USE bool session_check_portal_name(Session *session, const char *name, Error *error);

@@ -47,6 +47,7 @@ void transaction_enter(Transaction *transaction, int64_t now) {
     transaction->state = TRANSACTION_IMPLICIT;
     transaction->start = now;
     transaction->has_queried = false;
+    transaction->is_pipeline = false;
     for (size_t index = 0; index < COUNT_OF(transaction_modes); index++) {
         TransactionMode mode = transaction_modes[index];
         settings_put(transaction->settings, mode.setting,

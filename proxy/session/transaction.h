@@ -27,6 +27,7 @@ typedef struct Transaction {
     TransactionState state;
     int64_t start; /* a timestamptz */
     bool has_queried;
+    bool is_pipeline; /* an Execute message has been completed in it */
     CatalogTransaction *catalog;
     TemporaryTables *temporary;
     AdvisoryLocks *advisory_locks;

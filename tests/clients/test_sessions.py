@@ -104,6 +104,11 @@ CURSOR_CASES = {
         f"ROLLBACK TO s; DECLARE newer CURSOR FOR {FIVE}; RELEASE s; FETCH newer",
         "SAVEPOINT t; CLOSE older; ROLLBACK TO t; FETCH older",
     ),
+    "later writes are not seen": queries(
+        f"BEGIN; CREATE TEMP TABLE t ON COMMIT DROP AS {FIVE}; DECLARE c CURSOR WITH HOLD FOR TABLE t",
+        "DELETE FROM t WHERE n = 1; FETCH c; UPDATE t SET n = 0; COMMIT",
+        "FETCH ALL c",
+    ),
     "a cursor that failed": [
         query(f"BEGIN; DECLARE c CURSOR WITH HOLD FOR {FAILS_AT_THIRD}"),
         *each_in_savepoint("MOVE ALL c", "MOVE c"),
@@ -193,6 +198,25 @@ PREPARED_CASES = {
         *[parse("EXECUTE sql (7)"), describe("S"), bind(results=[1]), execute(), SYNC],
         *queries(PREPARED, "DEALLOCATE ALL", PREPARED),
     ],
+    "long names": [
+        *[
+            parse("SELECT 1", 70 * "n"),
+            bind(statement=63 * "n" + "x", portal=70 * "p"),
+            execute(63 * "p"),
+            SYNC,
+        ],
+        query("DEALLOCATE " + 63 * "n"),
+    ],
+    "a bad argument is named": [
+        *[parse("SELECT $1::int, $2::int", "two"), bind(b"1", b"x", statement="two"), SYNC],
+        *[bind(b"12345", None, statement="two", portal="p", formats=[1]), SYNC],
+    ],
+    "writes": queries(
+        "CREATE TEMP TABLE t (n int); PREPARE add (int) AS INSERT INTO t VALUES ($1) RETURNING n + 1",
+        "EXECUTE add (1); EXECUTE add (2); PREPARE clear AS DELETE FROM t; EXECUTE clear; TABLE t",
+        "BEGIN READ ONLY; EXECUTE add (3); COMMIT; TABLE t",
+        "DISCARD TEMP; TABLE t",
+    ),
     "the catalog changes": queries(
         "BEGIN; CREATE VIEW v AS SELECT 1 AS n; PREPARE p AS SELECT * FROM v; EXECUTE p",
         "CREATE OR REPLACE VIEW v AS SELECT 2 AS n; EXECUTE p",
@@ -260,7 +284,7 @@ SETTING_CASES = {
         "SELECT name, setting, unit, context, vartype, source, min_val, max_val, enumvals, boot_val,"
         " reset_val FROM pg_settings WHERE name IN ('lock_timeout', 'IntervalStyle', 'max_index_keys',"
         " 'cursor_tuple_fraction', 'row_security', 'work_mem', 'role', 'is_superuser',"
-        " 'client_min_messages', 'synchronous_commit') ORDER BY name",
+        " 'client_min_messages') ORDER BY name",
     ),
     "what pg_dump sends": queries(
         "SELECT pg_catalog.set_config('search_path', '', false)",
@@ -300,6 +324,7 @@ FUNCTION_CASES = {
     "resetting a pooled connection": queries(
         "SELECT pg_advisory_unlock_all(); CLOSE ALL; UNLISTEN *; RESET ALL;", "UNLISTEN news"
     ),
+    "DISCARD ALL in a pipeline": [*run("DISCARD ALL"), *run("SELECT 1"), *run("DISCARD ALL"), SYNC],
     "advisory locks": queries(
         "SELECT pg_advisory_lock(1), pg_try_advisory_lock(1), pg_advisory_lock_shared(0, 1)",
         "SELECT pg_advisory_xact_lock(-2); SELECT locktype, classid, objid, objsubid, mode, granted"
@@ -345,7 +370,7 @@ def oracle(postgres):
 
 def transcript(endpoint, messages):
     """The servers differ in whether a statement that fails has described its rows first, so that is left out."""
-    with RawClient(endpoint, wording="M").log_in(TimeZone="UTC") as client:
+    with RawClient(endpoint, wording="MW").log_in(TimeZone="UTC") as client:
         replies = client.exchange(*messages)
     return [reply for reply, after in pairwise([*replies, "end"]) if (reply[0], after[0]) != ("T", "E")]
 

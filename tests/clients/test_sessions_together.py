@@ -54,7 +54,13 @@ def test_activity_follows_a_session(pair):
     watched.execute("BEGIN")
     assert observer.execute(sql).fetchone()[:4] == ("idle in transaction", "BEGIN", "report", True)
     with waiting(watched, "SELECT pg_sleep(60)", observer, "PgSleep") as sleep:
-        assert observer.execute(sql).fetchone() == ("active", "SELECT pg_sleep(60)", "report", True, "Timeout")
+        assert observer.execute(sql).fetchone() == (
+            "active",
+            "SELECT pg_sleep(60)",
+            "report",
+            True,
+            "Timeout",
+        )
         assert value(observer, "SELECT pg_cancel_backend(%s)", watched.info.backend_pid)
         assert isinstance(sleep.exception(), errors.QueryCanceled)
     assert observer.execute(sql).fetchone()[0] == "idle in transaction (aborted)"
@@ -171,7 +177,9 @@ def test_no_listing_shows_a_password(headgate):
         " UNION ALL SELECT statement FROM pg_prepared_statements UNION ALL SELECT current_query()"
     )
     with headgate.connect() as connection:
-        results = connection.execute(f"PREPARE p AS SELECT 1; DECLARE c CURSOR FOR SELECT 1; {texts}; {create}")
+        results = connection.execute(
+            f"PREPARE p AS SELECT 1; DECLARE c CURSOR FOR SELECT 1; {texts}; {create}"
+        )
         assert results.nextset() and results.nextset()
         shown = results.fetchall()
         with pytest.raises(errors.SyntaxError):

@@ -2,6 +2,8 @@
  * little queries, and a portal for EXECUTE becomes one for the statement that it names. */
 #include "proxy/session/execute.h"
 
+#include <stdatomic.h>
+
 #include "proxy/session/planning.h"
 
 static const Syntax *make_cast(const Syntax *argument, SyntaxType type, Arena *arena) {
@@ -130,7 +132,7 @@ static bool refuse_set(Error *error) {
 
 static Flow capture_write(Receiver *receiver, const Rows *rows, Error *error) {
     Capture *capture = CONTAINER_OF(receiver, Capture, receiver);
-    TRY((capture->row_count += rows->live.count) == 1 || refuse_set(error));
+    TRY(atomic_fetch_add(&capture->row_count, rows->live.count) + rows->live.count == 1 || refuse_set(error));
     for (size_t index = 0; index < rows->shape->fields.count; index++) {
         Value value = vector_get(&rows->columns[index], selection_row(rows->live, 0), rows->scratch);
         capture->values[index] = value_copy(rows->columns[index].type.id, &value, capture->arena);

@@ -1,4 +1,4 @@
-"""Cursors, prepared statements, settings and locks: both servers must give the same replies, word for word."""
+"""Cursors, prepared statements, settings and locks: both servers must give the same replies."""
 
 import random
 from itertools import pairwise
@@ -369,7 +369,7 @@ def oracle(postgres):
 
 
 def transcript(endpoint, messages):
-    """The servers differ in whether a statement that fails has described its rows first, so that is left out."""
+    """Without the description of rows that never came, which only one of the servers may send."""
     with RawClient(endpoint, wording="MW").log_in(TimeZone="UTC") as client:
         replies = client.exchange(*messages)
     return [reply for reply, after in pairwise([*replies, "end"]) if (reply[0], after[0]) != ("T", "E")]

@@ -4,7 +4,6 @@ import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import psycopg
 import pytest
 from psycopg import errors
 from raw_client import RawClient, query
@@ -170,6 +169,15 @@ def test_sleepers_leave_room_for_other_queries(start_headgate):
         assert {sleeper.receive_through()[-2][2] for sleeper in sleepers} == {"57014"}
 
 
+def test_only_so_many_may_sleep(headgate):
+    with contextlib.ExitStack() as stack, headgate.connect() as observer:
+        for _ in range(192):
+            stack.enter_context(RawClient(headgate).log_in()).send(query("SELECT pg_sleep(60)"))
+        wait_until(observer, "SELECT count(*) = 192 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+        with pytest.raises(errors.InsufficientResources):
+            observer.execute("SELECT pg_sleep(0.001)")
+
+
 def test_no_listing_shows_a_password(headgate):
     create = "CREATE CONNECTION c TYPE postgresql OPTIONS (host '127.0.0.1', user 'u', password 'hunter2')"
     texts = (
@@ -279,8 +287,9 @@ def test_cursors_over_a_source_outnumber_its_connections(headgate, postgres_data
 
 
 def test_psycopg_named_cursors(server):
-    with server.connect() as connection, connection.transaction():
-        with psycopg.ServerCursor(connection, "named", scrollable=True) as cursor:
+    with server.connect() as connection:
+        connection.execute("BEGIN")
+        with connection.cursor("named", scrollable=True) as cursor:
             cursor.execute("SELECT n * %s FROM generate_series(1, 300) AS n", [2], binary=True)
             cursor.scroll(100)
             cursor.scroll(-1)

@@ -196,6 +196,15 @@ def test_a_long_schema_name_is_found_as_it_is_listed(headgate):
     assert headgate.query(f'SELECT n FROM "{listed}".v') == [(5,)]
 
 
+def test_a_long_name_at_a_source_is_found_as_it_is_listed(headgate, sqlite_database):
+    table, column = "t" * 70, "c" * 70
+    sqlite_database.execute(f"CREATE TABLE {table} AS SELECT 'x' AS {column}")
+    headgate.attach("lite", sqlite_database)
+    listed = "SELECT table_name, column_name FROM information_schema.columns WHERE table_name = %s"
+    assert headgate.query(listed, [table]) == [(table[:63], column[:63])]
+    assert headgate.query(f'SELECT "{column[:63]}" FROM "lite.main"."{table[:63]}"') == [("x",)]
+
+
 def test_oids_are_distinct_and_survive_a_restart(headgate, shop):
     headgate.attach("one", shop)
     headgate.attach("two", shop)
@@ -250,8 +259,13 @@ def test_only_the_relations_asked_about_are_described(headgate, tmp_path):
     headgate.execute("CREATE VIEW over_gone AS SELECT * FROM gone")
     (tmp_path / "gone.parquet").unlink()
     sql = "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'public'"
+    by_subquery = "SELECT attname FROM pg_attribute WHERE attrelid = (SELECT 'kept'::regclass)"
     with listening_to_warnings(headgate) as (connection, warnings):
         assert connection.execute(f"{sql} AND table_name = 'kept'").fetchall() == [("kept", "a")]
+        assert connection.execute(by_subquery).fetchall() == [("a",)]
+        assert connection.execute("SELECT relnatts FROM pg_class WHERE relname ~ '^kept'").fetchall() == [
+            (1,)
+        ]
         assert len(connection.execute(RELATIONS).fetchall()) == 3
         assert warnings == []
         assert connection.execute(sql).fetchall() == [("kept", "a")]
@@ -268,6 +282,24 @@ def test_a_column_that_cannot_be_read_is_not_listed(headgate, postgres_database)
     listed = [name for (name,) in headgate.query(COLUMNS, ["pg.public.places"])]
     assert described == ["id", "spot", "name"] and {"id", "name"} <= set(listed)
     assert headgate.query(f"SELECT {', '.join(listed)} FROM pg.public.places") == []
+
+
+def test_comments_on_catalogs_and_their_objects(headgate):
+    headgate.execute(
+        "CREATE VIEW v AS SELECT 1 AS a, 2 AS b",
+        "COMMENT ON CATALOG main IS 'of main'",
+        "COMMENT ON SCHEMA public IS 'of public'",
+        "COMMENT ON VIEW v IS 'of v'",
+        "COMMENT ON COLUMN v.b IS 'of b'",
+    )
+    shared = "SELECT datname, description FROM pg_shdescription JOIN pg_database ON oid = objoid"
+    assert headgate.query(shared) == [("main", "of main")]
+    own = "SELECT classoid::regclass::text, objsubid, description FROM pg_description WHERE objoid >= 16384"
+    assert headgate.query(own) == [
+        ("pg_namespace", 0, "of public"),
+        ("pg_class", 0, "of v"),
+        ("pg_class", 2, "of b"),
+    ]
 
 
 def test_no_secret_is_listed(module_headgate, shop):

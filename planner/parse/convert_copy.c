@@ -36,13 +36,10 @@ static CopyOption convert_copy_option(Converter *converter, const PgQuery__DefEl
 static MUST_USE bool convert_copied(Converter *converter, const PgQuery__CopyStmt *node, CopyStatement *copy,
                                     Error *error) {
     if (node->query == NULL) {
-        PgQuery__Node table = {.node_case = PG_QUERY__NODE__NODE_RANGE_VAR, .range_var = node->relation};
-        const SyntaxFrom *from = convert_from(converter, &table, error);
-        TRY(from);
-        copy->table = from->table;
+        copy->table = convert_subject(converter, node->relation)->table;
     } else if (node->query->node_case != PG_QUERY__NODE__NODE_SELECT_STMT) {
         TRY(copy->write = convert_write(converter, node->query, error));
-    } else if (node->query->select_stmt->into_clause != NULL) {
+    } else if (convert_is_write(node->query)) {
         REFUSE(converter, "COPY (SELECT INTO)", NO_LOCATION, error);
     } else {
         TRY(copy->query = convert_query(converter, node->query, error));

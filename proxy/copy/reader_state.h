@@ -65,5 +65,5 @@ static inline void copy_reader_consume(CopyReader *reader, size_t length) {
     reader->batch_bytes += length;
 }
 
-/* Gives the error its context, and returns POLL_FAILED. The column and the text may be NULL. */
+/* Gives the error its context, and returns POLL_FAILED. The column and the place's line may be NULL. */
 Poll copy_reader_blame(const CopyReader *reader, const char *column, RowPlace place, Error *error);

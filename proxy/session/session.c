@@ -5,6 +5,11 @@
 #include "proxy/session/registry.h"
 #include "proxy/session/session_settings.h"
 
+enum {
+    SESSION_PARTS_BYTES =
+        800 /* what its arena holds beside it; tests/bench/idle.py shows if that overflows */
+};
+
 /* Opening and closing. */
 
 static SettingValue *session_fix_setting(Session *session, SettingId id, const char *text, Arena *scratch) {
@@ -47,7 +52,7 @@ static void session_destroy(void *resource) {
 }
 
 static Session *session_create(Server *server, SessionPeer peer, Receiver *receiver) {
-    Arena *arena = arena_create();
+    Arena *arena = arena_create_small(sizeof(Session) + SESSION_PARTS_BYTES);
     Session *session = NEW(arena, Session);
     session->arena = arena;
     session->server = server;

@@ -23,8 +23,6 @@ ResultShape write_shape(const Write *write);
 /* For EXPLAIN: puts the lines of the query's plan under one such as "Insert on t". */
 StringList write_explain(const Write *write, StringList lines);
 
-/* Has `finished` called just before the execution finishes, however it does. Call it before the next. */
-void write_listen(Write *write, Waker finished);
 /* Before write_start: has `finished` called, on a worker, just before the portal hears that the query has
  * ended. */
 void write_listen(Write *write, Waker finished);

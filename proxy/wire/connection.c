@@ -297,8 +297,13 @@ static void connection_on_socket(uv_poll_t *poll, int status, int events) {
 static void connection_on_time(uv_timer_t *timer) {
     Connection *connection = CONTAINER_OF(timer, Connection, timer);
     pthread_mutex_lock(&connection->lock);
-    bool is_late = connection->deadline != 0 && connection->deadline <= clock_nanoseconds();
     const Error *reason = connection->deadline_reason;
+    /* A client that has yet to take all of its last reply is not idle. */
+    if (connection->deadline != 0 && reason != NULL && connection_has_output(connection)) {
+        connection->deadline = GREATER(
+            connection->deadline, clock_nanoseconds() + LINGER_MILLISECONDS * NANOSECONDS_PER_MILLISECOND);
+    }
+    bool is_late = connection->deadline != 0 && connection->deadline <= clock_nanoseconds();
     connection->timer_deadline = 0;
     if (is_late) {
         connection->deadline = 0;
@@ -415,8 +420,8 @@ void connection_terminate(Connection *connection, const Error *reason) {
 }
 
 /* A busy client sends its next request within microseconds of a reply, and waking the loop and then a
- * planning thread would cost more than answering it. So this one waits a
- * moment for the request, without the lock, and reads it itself. */
+ * planning thread would cost more than answering it. So this one waits a moment for the request, without
+ * the lock, and reads it itself. */
 static void connection_await_request(Connection *connection) {
     connection_write(connection);
     if (connection->session == NULL || connection->closing_reason != NULL ||

@@ -97,8 +97,6 @@ static void conversation_end(Conversation *conversation, const Error *farewell) 
     }
     connection_set_session(conversation->connection, NULL);
     if (conversation->session != NULL) {
-        /* Some of the values are the session's. */
-        settings_copy(conversation->reported, &(Settings){0});
         session_close(conversation->session);
     }
     connection_end(conversation->connection);

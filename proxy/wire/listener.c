@@ -4,6 +4,7 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -42,11 +43,10 @@ static int set_option(int socket, int level, int name, int value) {
 
 static Endpoint endpoint_from_address(const struct sockaddr_storage *address, Arena *arena) {
     char host[NI_MAXHOST] = "";
-    getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, NULL, 0,
-                NI_NUMERICHOST);
-    uint16_t port = address->ss_family == AF_INET6 ? ((const struct sockaddr_in6 *)address)->sin6_port
-                                                   : ((const struct sockaddr_in *)address)->sin_port;
-    return (Endpoint){.host = arena_copy_string(arena, host), .port = ntohs(port)};
+    char port[NI_MAXSERV] = "";
+    getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    return (Endpoint){.host = arena_copy_string(arena, host), .port = (uint16_t)strtoul(port, NULL, 10)};
 }
 
 static Endpoint endpoint_of_socket(int socket, Arena *arena) {

@@ -18,6 +18,12 @@ from harness.headgate import HeadgateServer
 from harness.usage import resident_bytes
 
 LIMIT_BYTES = 20_000
+# What pgjdbc sets as it connects.
+SETTINGS = {
+    "client_encoding": "UTF8",
+    "application_name": "PostgreSQL JDBC Driver",
+    "options": "-c DateStyle=ISO -c TimeZone=Europe/Paris -c extra_float_digits=2",
+}
 
 
 def connect(conninfo):
@@ -30,7 +36,7 @@ def connect(conninfo):
 def measure(directory, count, sslmode):
     with HeadgateServer(directory / sslmode) as server:
         before = resident_bytes(server.pid)
-        connections = [connect(server.conninfo(sslmode=sslmode)) for _ in range(count)]
+        connections = [connect(server.conninfo(sslmode=sslmode, **SETTINGS)) for _ in range(count)]
         after = resident_bytes(server.pid)
         for connection in connections:
             connection.finish()

@@ -115,6 +115,15 @@ def test_a_pipeline_whose_replies_are_not_read_waits(server, client):
     assert sum(client.receive()[0] == "D" for _ in range(3 * count + 2)) == count
 
 
+def test_an_idle_timeout_does_not_cut_a_reply_short(server):
+    with RawClient(server).log_in() as client:
+        client.send(query("SET idle_session_timeout = 10; SELECT repeat('x', 20000000)"))
+        client.receive_through("T")
+        time.sleep(1.5)
+        assert [reply[0] for reply in client.receive_through()] == list("DCZ")
+        assert client.receive_through() == [("E", "FATAL", "57P05", None)]
+
+
 def test_only_the_right_key_cancels(server, client):
     client.send(query(ENDLESS_WORK))
     wait_until_busy(server)

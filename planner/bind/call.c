@@ -52,11 +52,18 @@ static const Expression *spread_list(Binder *binder, const Function *function, E
     return binder_call(binder, &spread_function, type_plain(function->result), all);
 }
 
+/* Gives the function to call, with whatever it reads loaded. */
+static const Function *prepare_function(Binder *binder, const Function *function, Error *error) {
+    function =
+        system_adapt_function(binder->request->context->environment.directory, function, binder->arena);
+    return directory_prepare_call(binder, function, error) ? function : NULL;
+}
+
 static const Expression *apply_function(Binder *binder, const Candidate *candidate, Arguments given,
                                         Error *error) {
-    const Function *function = candidate->overload.function;
+    const Function *function = prepare_function(binder, candidate->overload.function, error);
+    TRY(function);
     ExpressionList arguments;
-    TRY(directory_prepare_call(binder, function, error));
     TRY(arguments_convert(binder, candidate, given, &arguments, error));
     TRY(fill_defaults(binder, function, arguments, error));
     binder->volatile_call_count += function->volatility == VOLATILITY_VOLATILE;
@@ -270,6 +277,7 @@ const Expression *bind_value_function(const Scope *scope, const Syntax *syntax, 
     if (function == NULL) {
         FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", name);
     }
+    TRY(function = prepare_function(scope->binder, function, error));
     const Expression *call = expression_call(scope->binder->arena, function, (ExpressionList){0});
     if (syntax->integer < 0) {
         return call;

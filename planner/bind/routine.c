@@ -2,6 +2,7 @@
 
 #include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
+#include "planner/bind/lookup.h"
 #include "planner/bind/once.h"
 #include "planner/bind/record.h"
 #include "planner/bind/scalar.h"
@@ -54,6 +55,11 @@ static const Routine *load_routine(Binder *binder, const Object *object, Error *
     return routine;
 }
 
+static bool reject_schema(const Syntax *call, Error *error) {
+    FAIL_AT(error, call->position, SQLSTATE_INVALID_SCHEMA_NAME, "schema \"%s\" does not exist",
+            call->call.schema);
+}
+
 bool routine_find(Binder *binder, const Syntax *call, OverloadList *routines, Error *error) {
     const Snapshot *snapshot = binder->request->snapshot;
     const char *schema = call->call.schema;
@@ -62,15 +68,20 @@ bool routine_find(Binder *binder, const Syntax *call, OverloadList *routines, Er
     }
     const char *catalog_name = call->call.catalog != NULL ? call->call.catalog : binder->naming.catalog;
     const Object *catalog = catalog_find(snapshot, OBJECT_CATALOG, NO_OBJECT, catalog_name);
-    if (schema != NULL && (catalog == NULL || !catalog_find(snapshot, OBJECT_SCHEMA, catalog->id, schema))) {
-        FAIL_AT(error, call->position, SQLSTATE_INVALID_SCHEMA_NAME, "schema \"%s\" does not exist", schema);
+    if (schema != NULL && catalog == NULL) {
+        return reject_schema(call, error);
     }
     StringList schemas =
         schema != NULL ? (StringList){.items = &schema, .count = 1} : binder->naming.search_path;
     for (size_t at = 0; catalog != NULL && at < schemas.count; at++) {
-        ObjectList objects =
-            catalog_find_functions(snapshot, catalog, (StringList){.items = &schemas.items[at], .count = 1},
-                                   call->text, binder->naming.view, binder->arena);
+        SchemaPlace place = {catalog, .schema = {.text = schemas.items[at]}};
+        TRY(lookup_locate_schema(binder, &place, error));
+        if (schema != NULL && !catalog_find(snapshot, OBJECT_SCHEMA, place.catalog->id, place.schema.text)) {
+            return reject_schema(call, error);
+        }
+        ObjectList objects = catalog_find_functions(snapshot, place.catalog,
+                                                    (StringList){.items = &place.schema.text, .count = 1},
+                                                    call->text, binder->naming.view, binder->arena);
         FOR_EACH (object, objects) {
             const Routine *routine = load_routine(binder, object, error);
             TRY(routine);

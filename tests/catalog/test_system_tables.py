@@ -164,6 +164,30 @@ def test_other_catalogs_are_schemas(headgate, postgres_database, tmp_path):
         assert connection.execute("SELECT 'lake.\"a.b\".v'::regclass::text").fetchall() == [("v",)]
 
 
+def test_the_current_schema_is_one_that_the_source_has(headgate, sqlite_database):
+    sqlite_database.execute("CREATE TABLE Orders (n integer)")
+    headgate.attach("lite", sqlite_database)
+    with headgate.connect(dbname="lite") as connection:
+        connection.execute("SET search_path = missing, public")
+        listed = "SELECT table_name FROM information_schema.tables WHERE table_schema = current_schema"
+        assert connection.execute(listed).fetchall() == [("Orders",)]
+        named = connection.execute("SELECT current_schemas(true), 'orders'::regclass::text").fetchall()
+        assert named == [(["pg_catalog", "main"], '"Orders"')]
+
+
+def test_a_function_is_called_as_it_is_listed(headgate):
+    headgate.execute(
+        "CREATE CATALOG lake",
+        "CREATE SCHEMA lake.tools",
+        "CREATE FUNCTION lake.tools.seven() RETURNS int RETURN 7",
+    )
+    [(listed,)] = headgate.query("SELECT oid::regprocedure::text FROM pg_proc WHERE proname = 'seven'")
+    assert listed == '"lake.tools".seven()'
+    with headgate.connect() as connection:
+        connection.execute('SET search_path = "lake.tools"')
+        assert connection.execute(f"SELECT {listed}, seven()").fetchall() == [(7, 7)]
+
+
 def test_a_view_keeps_what_it_found_in_another_catalog(headgate, postgres_database):
     postgres_database.execute("CREATE TABLE orders AS SELECT 7 AS n")
     headgate.attach("pg", postgres_database)

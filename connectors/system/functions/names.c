@@ -103,9 +103,8 @@ static MUST_USE bool is_relation_visible(const Call *call, const Value *argument
                                          Error *error) {
     Directory *directory = call_directory(call);
     const DirectoryRelation *relation = directory_get_relation(directory, argument_oid(&arguments[0]));
-    return relation == NULL
-               ? give_null(result)
-               : give_integer(directory_find_relation(directory, NULL, relation->name) == relation, result);
+    return relation == NULL ? give_null(result)
+                            : give_integer(directory_is_visible(directory, relation), result);
 }
 DEFINE_CATALOG_KERNEL(is_relation_visible_kernel, is_relation_visible)
 

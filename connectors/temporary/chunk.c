@@ -10,6 +10,9 @@ enum {
     LEAST_ROWS_PER_ENTRY = 8
 };
 
+/* So a code fits in a byte, which is how a chunk in memory keeps it. */
+static_assert(BATCH_ROWS / LEAST_ROWS_PER_ENTRY <= UINT8_MAX + 1, "codes must fit in a byte");
+
 /* The memory behind one vector. The parts are apart because their sizes are then mostly powers of two. */
 typedef struct VectorBlocks {
     Block data;
@@ -61,7 +64,7 @@ static size_t slot_count(const Vector *vector, size_t row_count) {
 }
 
 static size_t data_bytes(const Vector *vector, size_t row_count) {
-    size_t width = vector->form == FORM_DICTIONARY ? sizeof(uint32_t) : layout_bytes(vector->layout);
+    size_t width = vector->form == FORM_DICTIONARY ? sizeof(uint8_t) : layout_bytes(vector->layout);
     return slot_count(vector, row_count) * width;
 }
 
@@ -107,17 +110,27 @@ static MUST_USE bool keep_vector(Vector *vector, size_t row_count, VectorBlocks 
     return true;
 }
 
+static MUST_USE bool keep_dictionary(ChunkColumn *column, size_t row_count, Budget *budget, Arena *scratch,
+                                     Error *error) {
+    const uint32_t *codes = column->vector.data;
+    uint8_t *narrow = NEW_RAW_ARRAY(scratch, uint8_t, row_count);
+    for (size_t row = 0; row < row_count; row++) {
+        narrow[row] = (uint8_t)codes[row];
+    }
+    column->vector.data = narrow;
+    /* The copy has the same contents, so it may keep the identity. */
+    column->dictionary = *column->vector.dictionary;
+    column->vector.dictionary = &column->dictionary;
+    return keep_vector(&column->dictionary.values, column->dictionary.size, &column->dictionary_blocks,
+                       budget, scratch, error);
+}
+
 static MUST_USE bool keep_in_memory(Chunk *chunk, Arena *scratch, Error *error) {
     Budget *budget = chunk->store->budget;
     for (ChunkColumn *column = chunk->columns; column < chunk->columns + chunk->column_count; column++) {
+        TRY(column->vector.form != FORM_DICTIONARY ||
+            keep_dictionary(column, chunk->live.count, budget, scratch, error));
         TRY(keep_vector(&column->vector, chunk->live.count, &column->blocks, budget, scratch, error));
-        if (column->vector.form == FORM_DICTIONARY) {
-            /* The copy has the same contents, so it may keep the identity. */
-            column->dictionary = *column->vector.dictionary;
-            column->vector.dictionary = &column->dictionary;
-            TRY(keep_vector(&column->dictionary.values, column->dictionary.size, &column->dictionary_blocks,
-                            budget, scratch, error));
-        }
     }
     return true;
 }
@@ -152,7 +165,7 @@ Chunk *chunk_create(const ChunkStore *store, const Vector *columns, size_t colum
         shape_column(&chunk->columns[at], &columns[at], live, scratch);
         chunk->bytes += data_bytes(vector, live.count) + long_string_bytes(vector, live.count, scratch);
     }
-    bool fits = budget_has_room(store->budget, budget_used_bytes(store->budget) + 2 * chunk->bytes);
+    bool fits = budget_has_room(store->budget, budget_limit_bytes(store->budget) / 2 + chunk->bytes);
     if (!(fits ? keep_in_memory : keep_in_file)(chunk, scratch, error)) {
         chunk_release(chunk);
         return NULL;
@@ -238,10 +251,21 @@ void chunk_release(Chunk *chunk) {
 
 /* Reading it. */
 
+static uint32_t *widen_codes(const uint8_t *narrow, size_t row_count, Arena *scratch) {
+    uint32_t *codes = NEW_RAW_ARRAY(scratch, uint32_t, row_count);
+    for (size_t row = 0; row < row_count; row++) {
+        codes[row] = narrow[row];
+    }
+    return codes;
+}
+
 bool chunk_read(const Chunk *chunk, size_t column, Arena *scratch, Vector *vector, Error *error) {
     const ChunkColumn *stored = &chunk->columns[column];
     if (!chunk->is_spilled) {
         *vector = stored->vector;
+        if (vector->form == FORM_DICTIONARY) {
+            vector->data = widen_codes(vector->data, chunk->live.extent, scratch);
+        }
         return true;
     }
     char *bytes = budget_alloc(chunk->store->budget, scratch, stored->length, error);

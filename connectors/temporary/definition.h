@@ -26,8 +26,6 @@ typedef struct DefinedCheck {
     ColumnNumbers columns;
 } DefinedCheck;
 
-typedef ARRAY(uint32_t) OidList;
-
 typedef struct TableDefinition {
     uint32_t oid;
     const char *name;

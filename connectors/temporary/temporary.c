@@ -273,7 +273,8 @@ static const TemporaryRelation *open_relation(TemporaryTables *tables, StoredRel
                                     .table = definition->query == NULL ? table : NULL,
                                     .query = definition->query,
                                     .catalog = definition->catalog,
-                                    .search_path = definition->search_path};
+                                    .search_path = definition->search_path,
+                                    .dependencies = definition->dependencies};
     for (size_t at = 0; at < table->column_count && definition->query != NULL; at++) {
         ARRAY_PUSH(holder, &relation->column_names, table->columns[at].name);
     }
@@ -290,6 +291,10 @@ const TemporaryRelation *temporary_find(TemporaryTables *tables, const char *nam
         }
     }
     return NULL;
+}
+
+bool temporary_view_reads(const TemporaryRelation *view, uint32_t oid) {
+    return table_definition_depends_on(&(TableDefinition){.dependencies = view->dependencies}, oid);
 }
 
 void temporary_record_uses(TemporaryTables *tables, OidList *uses, Arena *arena) {

@@ -52,6 +52,8 @@ uint64_t temporary_change_stamp(const TemporaryTables *tables);
 
 bool temporary_is_schema(const char *name);
 
+typedef ARRAY(uint32_t) OidList;
+
 typedef struct TemporaryRelation {
     uint32_t oid;
     const Table *table; /* with the rows that it has now; NULL for a view */
@@ -60,7 +62,10 @@ typedef struct TemporaryRelation {
     StringList column_names;
     const char *catalog;
     StringList search_path;
+    OidList dependencies; /* the temporary relations that it reads; it must see no others */
 } TemporaryRelation;
+
+bool temporary_view_reads(const TemporaryRelation *view, uint32_t oid);
 
 /* NULL if there is no table or view of exactly that name. */
 const TemporaryRelation *temporary_find(TemporaryTables *tables, const char *name, Arena *holder);

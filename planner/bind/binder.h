@@ -27,7 +27,8 @@ typedef struct Naming {
     const char *catalog;
     StringList search_path;
     ObjectId user;
-    const Object *view; /* or function; NULL in the statement's own text */
+    const Object *view;                      /* or function; NULL in the statement's own text */
+    const TemporaryRelation *temporary_view; /* or NULL */
 } Naming;
 
 typedef struct SubqueryName {

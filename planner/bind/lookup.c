@@ -22,7 +22,10 @@ static bool search_temporary(Lookup *lookup, Error *error) {
     if (binder->request->temporary == NULL || binder->naming.view != NULL) {
         return true;
     }
-    lookup->found->temporary = temporary_find(binder->request->temporary, name, binder->arena);
+    const TemporaryRelation *found = temporary_find(binder->request->temporary, name, binder->arena);
+    const TemporaryRelation *view = binder->naming.temporary_view;
+    lookup->found->temporary =
+        found != NULL && (view == NULL || temporary_view_reads(view, found->oid)) ? found : NULL;
     if (lookup->found->temporary != NULL && binder->request->dependencies != NULL) {
         error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
                   "using temporary relation \"%s\" in a stored view or function is not supported", name);

@@ -63,7 +63,7 @@ bool bind_stored_view(Binder *binder, const Object *view, Relation *relation, Er
 
 bool bind_temporary_view(Binder *binder, const char *name, const TemporaryRelation *view, Relation *relation,
                          Error *error) {
-    Naming naming = {view->catalog, view->search_path, .user = binder->naming.user};
+    Naming naming = {view->catalog, view->search_path, .user = binder->naming.user, .temporary_view = view};
     TRY(expand(binder, name, view->query, naming, relation, error));
     SyntaxAlias alias = {.name = name, .columns = view->column_names};
     TRY(columns_apply_alias(relation->columns, alias, "view", error));

@@ -3,6 +3,10 @@
 #include "engine/operators/write_run.h"
 #include "proxy/session/write_definer.h"
 
+enum {
+    BULK_ROWS = 1 << 20
+};
+
 struct Write {
     Portal *portal;
     const WriteStatement *statement; /* NULL for COPY */
@@ -172,6 +176,8 @@ bool write_start(Write *write, PlanningGoal goal, Error *error) {
         return true;
     }
     TRY(planning_prepare(portal, goal, error));
+    /* The table will hold these rows, so the column cache need not as well. */
+    portal->context.uses_column_cache &= portal->query->root->row_estimate < BULK_ROWS;
     TRY(write->run = write_run_begin(write->plan, &portal->context, portal->query_arena, error));
     write->output = (Output){.write = take_rows, .finish = pass_finish_on};
     return portal_stream_through(portal, &write->output, error);

@@ -127,6 +127,19 @@ static MUST_USE bool report_dependents(const Definer *definer, DefinitionList dr
     return true;
 }
 
+/* Nothing can be dropped from a foreign catalog, but a session there drops its own tables, and may not have
+ * made them yet. */
+static bool is_missing(const Definer *definer, QualifiedName name) {
+    const BindRequest *request = definer->request;
+    const Object *catalog = catalog_find(request->snapshot, OBJECT_CATALOG, NO_OBJECT, request->catalog);
+    const TableDefinition *definition;
+    Error error;
+    return is_in_temporary_schema(name) ||
+           (name.schema.text == NULL && catalog != NULL && object_is_foreign_catalog(catalog) &&
+            !definer_look_up(definer, name, &definition, &error) &&
+            error_has_code(&error, SQLSTATE_UNDEFINED_TABLE));
+}
+
 static MUST_USE bool take_drop(Definer *definer, Command *command, Error *error) {
     const Command whole = *command;
     command->names = (__typeof__(command->names)){0};
@@ -136,7 +149,7 @@ static MUST_USE bool take_drop(Definer *definer, Command *command, Error *error)
         TRY(find_named(definer, command, name, &definition, error));
         if (definition != NULL) {
             ARRAY_PUSH(definer->arena, &dropped, definition);
-        } else if (is_in_temporary_schema(name)) {
+        } else if (is_missing(definer, name)) {
             object_report_missing(command->object_kind, name.name.text, error);
             TRY(command->is_conditional && definer_skip(definer, error));
         } else {

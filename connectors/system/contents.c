@@ -1,5 +1,5 @@
 /* Gathers the schemas and relations that a session sees. An entry only points at what the snapshot or a
- * listing already holds, in the order that it has there, so ten thousand take well under a millisecond. */
+ * listing already holds, in the order that it has there, so nothing of a relation is copied or sorted. */
 #include <stdlib.h>
 
 #include "connectors/system/state.h"

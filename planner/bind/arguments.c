@@ -27,6 +27,21 @@ static bool check_names(Arguments arguments, Error *error) {
     return true;
 }
 
+/* A parameter of type void is how JDBC marks the place of a call's result. It is no argument. */
+static Arguments drop_void_parameters(Arena *arena, Arguments given) {
+    Arguments kept = {.ends_in_list = given.ends_in_list};
+    for (size_t at = 0; at < given.values.count; at++) {
+        Located value = given.values.items[at];
+        if (value.expression->kind != EXPRESSION_PARAMETER || located_type(value) != TYPE_VOID) {
+            ARRAY_PUSH(arena, &kept.values, value);
+            ARRAY_PUSH(arena, &kept.names, arguments_name(given, at));
+        } else if (at + 1 == given.values.count) {
+            kept.ends_in_list = false;
+        }
+    }
+    return kept;
+}
+
 bool arguments_bind(const Scope *scope, const Syntax *call, Arguments *arguments, Error *error) {
     if (call->arguments.count > ARGUMENT_LIMIT) {
         FAIL_AT(error, call->position, SQLSTATE_TOO_MANY_ARGUMENTS,
@@ -34,7 +49,7 @@ bool arguments_bind(const Scope *scope, const Syntax *call, Arguments *arguments
     }
     LocatedList values = {0};
     TRY(bind_each(scope, call->arguments, &values, error));
-    *arguments = arguments_of_call(call, values);
+    *arguments = drop_void_parameters(scope->binder->arena, arguments_of_call(call, values));
     return check_names(*arguments, error);
 }
 

@@ -52,6 +52,9 @@ public class Transcript {
         transcript.section("query timeout", connection -> queryTimeout(connection, arguments[3]));
         transcript.section("copy", Transcript::copy);
         transcript.section("escapes", Transcript::escapes);
+        transcript.section("calls", Transcript::calls);
+        transcript.section("join across catalogs", Transcript::joinAcrossCatalogs);
+        transcript.section("binary at once", "&prepareThreshold=-1", Transcript::resultsOfEveryType);
         transcript.section("simple protocol", "&preferQueryMode=simple", Transcript::resultsOfEveryType);
         transcript.section("tls", "&sslmode=verify-full&sslrootcert=" + arguments[2], Transcript::maxRows);
     }
@@ -175,6 +178,8 @@ public class Transcript {
         values.put("? + interval '1 month'", LocalDateTime.of(2020, 1, 31, 1, 2));
         values.put("? + interval '1 day'", OffsetDateTime.parse("2024-03-30T12:00+01:00"));
         values.put("- ?", new PGInterval(1, 2, 3, 4, 5, 6.5));
+        values.put("?::timetz", OffsetTime.parse("23:30-03:00"));
+        values.put("host(?)", typed("inet", "10.0.0.1/8"));
         values.put("?::uuid", new UUID(1, 2));
         values.put("? -> 'a'", typed("json", "{\"a\":  [1]}"));
         values.put("? - 'a'", typed("jsonb", "{\"a\": 1, \"b\": 2}"));
@@ -259,7 +264,8 @@ public class Transcript {
 
     static void transactions(Connection connection) throws SQLException {
         connection.setAutoCommit(false);
-        for (int level : new int[] {Connection.TRANSACTION_READ_UNCOMMITTED, Connection.TRANSACTION_REPEATABLE_READ}) {
+        for (int level : List.of(Connection.TRANSACTION_READ_UNCOMMITTED, Connection.TRANSACTION_SERIALIZABLE,
+                                 Connection.TRANSACTION_REPEATABLE_READ)) {
             connection.setTransactionIsolation(level);
             line(connection.getTransactionIsolation());
             connection.commit();
@@ -306,6 +312,42 @@ public class Transcript {
             SELECT {fn ucase(words)}, {fn locate('ve', words)}, {fn dayname(day)}, {fn week(day)},
                    {fn timestampadd(SQL_TSI_DAY, 2, moment)}, {fn truncate(price, 1)}, {fn database()}
             FROM every_type WHERE day = {d '2024-02-29'}""");
+    }
+
+    static void calls(Connection connection) throws SQLException {
+        String schema = '"' + schemaOf(connection, "Page Views") + '"';
+        CallableStatement call = connection.prepareCall("{? = call " + schema + ".net(?)}");
+        call.registerOutParameter(1, Types.NUMERIC);
+        call.setBigDecimal(2, BigDecimal.TEN);
+        call.execute();
+        line(call.getBigDecimal(1));
+
+        CallableStatement builtIn = connection.prepareCall("{? = call upper(?)}");
+        builtIn.registerOutParameter(1, Types.VARCHAR);
+        for (int run = 0; run < RUNS_PAST_BINARY_THRESHOLD; run++) {
+            builtIn.setString(2, "run " + run);
+            builtIn.execute();
+            line(builtIn.getString(1));
+        }
+
+        CallableStatement table = connection.prepareCall("{call " + schema + ".numbers_below(?, ?, ?)}");
+        table.setInt(1, 2);
+        table.registerOutParameter(2, Types.INTEGER);
+        table.registerOutParameter(3, Types.VARCHAR);
+        table.execute();
+        line(table.getInt(2), table.getString(3));
+    }
+
+    static void joinAcrossCatalogs(Connection connection) throws SQLException {
+        query(connection, """
+            SELECT name, sum("Seconds") FROM "%s"."customers" JOIN "%s"."Page Views" ON id = "Customer"
+            GROUP BY 1 ORDER BY 1""".formatted(schemaOf(connection, "customers"), schemaOf(connection, "Page Views")));
+    }
+
+    static String schemaOf(Connection connection, String table) throws SQLException {
+        ResultSet tables = connection.getMetaData().getTables(null, null, table, null);
+        tables.next();
+        return tables.getString("TABLE_SCHEM");
     }
 
     static String sqlstateOf(Action action) {

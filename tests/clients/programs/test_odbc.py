@@ -74,6 +74,14 @@ def test_listings_of_each_table(each, call):
     each.compare(steps)
 
 
+def test_table_privileges(each):
+    def steps(endpoint):
+        with connect(endpoint) as connection:
+            return sorted(map(str, connection.cursor().tablePrivileges(schema="%public", table="%")))
+
+    each.compare(steps)
+
+
 def test_foreign_keys(each):
     def steps(endpoint):
         with connect(endpoint) as connection:

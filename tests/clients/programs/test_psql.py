@@ -8,8 +8,8 @@ from twins import masked
 
 from harness.endpoint import client_environment
 
-# What a table takes on disk is each server's own business.
-SIZE = r"\b\d+ (bytes|kB|MB)\b"
+# What a table takes on disk is each server's own business, and Headgate leaves a source's sizes blank.
+SIZE = r"(?<=\|)\d+ (bytes|kB|MB)(?=\|)"
 
 LISTINGS = [
     r"\l (main|shop)",
@@ -68,6 +68,7 @@ SCRIPTS = {
         \dt
         \d+ "Picked"
         DROP TABLE "Picked";
+        DROP TABLE IF EXISTS "Picked";
         \dt
     """,
     "copy out": r"""
@@ -127,7 +128,7 @@ def printed(endpoint, script):
     if finished.returncode != 0 and "Did not find" not in finished.stderr:
         raise RuntimeError(finished.stderr)
     # The number in a temporary schema's name is that of the session.
-    return masked(finished.stdout + finished.stderr, SIZE, r"(?<=pg_temp_)\d+")
+    return masked(re.sub(SIZE, "", finished.stdout) + finished.stderr, r"(?<=pg_temp_)\d+")
 
 
 @pytest.mark.parametrize("command", LISTINGS)
@@ -143,6 +144,17 @@ def test_describing_from_a_foreign_catalog(shop, command):
 @pytest.mark.parametrize("command", MAIN_DESCRIPTIONS)
 def test_describing_from_a_local_catalog(main, command):
     main.compare(printed, command)
+
+
+def test_listings_of_system_objects_have_the_same_columns(shop):
+    """Their rows differ, since the two servers have different built-in objects."""
+    commands = "dS daS dA db dcS dconfig dC dDS des det deu dew dfS dl dLS dnS doS dOS dRs dTS"
+
+    def headings(endpoint):
+        for command in commands.split():
+            yield printed(endpoint, f"\\{command}+").splitlines()[:2]
+
+    shop.compare(headings)
 
 
 @pytest.mark.parametrize("name", SCRIPTS)

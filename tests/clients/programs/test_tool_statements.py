@@ -6,12 +6,17 @@ from twins import HERE
 FIRST_GENERATED_OID = 10000
 PUBLIC_SCHEMA_OID = 2200  # in each of PostgreSQL's databases, but a session of Headgate's sees several
 OID_TYPE = 26
+ANYARRAY_TYPE = 2277
 
 # Columns of whole catalog rows whose names and types are compared, but not their values.
 UNCOMPARED = {
     # They describe PostgreSQL's own storage.
     *("relpages", "reltuples", "relallvisible", "relfrozenxid", "relminmxid", "relfilenode", "reltoastrelid"),
     *("datfrozenxid", "datminmxid", "attoptions"),
+    # A foreign table has no row type.
+    "reltype",
+    # Headgate does not know a source's sizes.
+    *("total_size", "heap_size"),
     # They name functions and operators inside PostgreSQL.
     *("typanalyze", "typsubscript", "indclass", "conpfeqop", "conppeqop", "conffeqop"),
     # Headgate describes its settings in its own words.
@@ -23,6 +28,11 @@ UNCOMPARED = {
 
 def statements(tool):
     return (HERE / "statements" / f"{tool}.sql").read_text().split(";\n")[:-1]
+
+
+def type_name(column):
+    """Headgate gives a column of type anyarray as text[]."""
+    return "text[]" if column.type_code == ANYARRAY_TYPE else column.type_display
 
 
 def shown(column, value, binary):
@@ -40,7 +50,7 @@ def run(endpoint, tool, binary=False):
             cursor = connection.execute(statement, binary=binary, prepare=True)
             result, columns = cursor.pgresult, cursor.description or []
             yield statement, cursor.statusmessage
-            yield from ((column.name, column.type_display) for column in columns)
+            yield from ((column.name, type_name(column)) for column in columns)
             for row in range(result.ntuples):
                 cells = ((column, result.get_value(row, at)) for at, column in enumerate(columns))
                 yield [(column.name, shown(column, value, binary)) for column, value in cells]

@@ -51,18 +51,19 @@ CREATE TABLE every_type (
     padded character(5), bytes bytea, day date, clock time, moment timestamp, instant timestamptz,
     span interval, token uuid, document json, parsed jsonb, label name, object oid,
     flags boolean[], mediums integer[], larges bigint[], twices double precision[], exacts numeric[],
-    texts text[], days date[], tokens uuid[]
+    texts text[], days date[], tokens uuid[], zoned timetz, address inet
 );
 INSERT INTO every_type VALUES
     (1, true, 12, 123456, 12345678901, 1.5, 0.1, 3.14159, 1234.500, 'naïve 日本 🙂', 'abc',
      'ab', '\x00ff10', '2024-02-29', '13:14:15.5', '2024-02-29 13:14:15.123456', '2024-07-01 12:00+02',
      '3 days 04:05:06.7', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"b": 1,  "a": [null]}', '{"b": 1, "a": 2.50}',
      'a name', 7, '{t,f}', '{1,2,3}', '{9000000000}', '{0.5,-2}', '{1.10,NULL}',
-     '{"a b","c,d",NULL,""}', '{2020-01-01}', '{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11}'),
+     '{"a b","c,d",NULL,""}', '{2020-01-01}', '{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11}',
+     '13:14:15+02', '192.168.0.1/24'),
     (2, false, -32768, -2147483648, -9223372036854775808, -3.4e38, 1e-300, -123456789012345678901234.5678,
      -0.001, E'tab\there\nand "there" \\', '', '', '', '1900-01-01', '00:00', '1969-12-31 23:59:59',
      '1999-12-31 23:59:59.999999+00', '-1 day', '00000000-0000-0000-0000-000000000000', '[]', '"text"',
-     '', 0, '{}', '{NULL}', '{}', '{}', '{}', '{}', '{}', '{}');
+     '', 0, '{}', '{NULL}', '{}', '{}', '{}', '{}', '{}', '{}', '00:00-11:30', '::1');
 INSERT INTO every_type (id) VALUES (3);
 
 CREATE TABLE numbers AS SELECT n, 'number ' || n AS spelled FROM generate_series(1, 5000) AS n;

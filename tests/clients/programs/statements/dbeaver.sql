@@ -32,7 +32,7 @@ LEFT OUTER JOIN pg_catalog.pg_description note
   ON note.objoid = r.oid AND note.objsubid = 0 AND note.classoid = 'pg_class'::regclass
 WHERE r.relnamespace = 'public'::regnamespace AND r.relkind NOT IN ('i', 'I', 'c') ORDER BY r.relname;
 
-SELECT r.relname, pg_catalog.pg_total_relation_size(r.oid) >= pg_catalog.pg_relation_size(r.oid) AS sizes_agree
+SELECT r.relname, pg_catalog.pg_total_relation_size(r.oid) AS total_size, pg_catalog.pg_relation_size(r.oid) AS heap_size
 FROM pg_class r WHERE r.relnamespace = 'public'::regnamespace AND r.relkind = 'r' ORDER BY 1;
 
 SELECT r.relname, a.*, pg_catalog.pg_get_expr(d.adbin, d.adrelid, true) AS default_value, note.description,

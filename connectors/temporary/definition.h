@@ -72,6 +72,8 @@ MUST_USE bool temporary_define(TemporaryTables *tables, const TableDefinition *d
  * with its OID, only when a writer of it finishes. */
 MUST_USE const Table *temporary_prepare(TemporaryTables *tables, const TableDefinition *definition,
                                         Arena *holder, Error *error);
+/* Has the next listing count the rows again. */
+void temporary_forget_listing(TemporaryTables *tables);
 void temporary_truncate(TemporaryTables *tables, uint32_t oid);
 /* Also drops the views that depend on it. Does nothing if it is gone already. */
 void temporary_drop(TemporaryTables *tables, uint32_t oid);

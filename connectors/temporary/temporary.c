@@ -11,6 +11,13 @@ struct TemporaryVersion {
     StoredRelation relations[];
 };
 
+/* Every statement asks for the listing, so it is kept until a definition changes. */
+typedef struct KeptListing {
+    size_t holder_count;
+    Arena *arena;
+    Listing listing;
+} KeptListing;
+
 struct TemporaryTables {
     Budget *budget;
     const char *spill_directory;
@@ -18,6 +25,7 @@ struct TemporaryTables {
     ChunkStore *store;
     TemporaryVersion *current;
     TemporaryVersion *committed;
+    KeptListing *listing; /* or NULL */
     uint64_t definition_stamp;
     uint64_t change_stamp;
     uint32_t next_oid;
@@ -59,8 +67,21 @@ static void release_version(void *resource) {
     free(version);
 }
 
+static void release_listing(void *resource) {
+    KeptListing *kept = resource;
+    if (kept != NULL && --kept->holder_count == 0) {
+        arena_destroy(kept->arena);
+    }
+}
+
+void temporary_forget_listing(TemporaryTables *tables) {
+    release_listing(tables->listing);
+    tables->listing = NULL;
+}
+
 static void destroy_tables(void *resource) {
     TemporaryTables *tables = resource;
+    temporary_forget_listing(tables);
     release_version(tables->current);
     release_version(tables->committed);
     if (tables->arena != NULL) {
@@ -108,7 +129,10 @@ static void make_current(TemporaryTables *tables, TemporaryVersion *version) {
     tables->current = version;
     if (version != old) {
         tables->change_stamp++;
-        tables->definition_stamp += !have_same_definitions(old, version);
+        if (!have_same_definitions(old, version)) {
+            tables->definition_stamp++;
+            temporary_forget_listing(tables);
+        }
         FOR_EACH (relation, relations_of(version)) {
             trim_indexes(relation);
         }
@@ -312,22 +336,34 @@ DefinitionList temporary_definitions(TemporaryTables *tables, Arena *holder) {
 }
 
 /* It holds only the definitions, so that a statement does not keep rows that it never reads. */
-const Listing *temporary_list(TemporaryTables *tables, Arena *holder) {
-    Listing *listing = NEW(holder, Listing);
-    if (temporary_has_schema(tables)) {
-        ListedSchema *schema = NEW(holder, ListedSchema);
-        *schema = (ListedSchema){.oid = TEMPORARY_SCHEMA_OID, .name = TEMPORARY_SCHEMA};
-        FOR_EACH (relation, relations_of(tables->current)) {
-            relation.kept->holder_count++;
-            arena_add_cleanup(holder, release_definition, relation.kept);
-            ListedRelation *listed = table_definition_list(relation.kept->definition, holder);
-            listed->row_estimate = listed->kind == RELATION_TABLE ? (double)relation.contents->row_count : -1;
-            ARRAY_PUSH(holder, &schema->relations, listed);
-        }
-        ARRAY_PUSH(holder, &listing->schemas, schema);
-        listing_finish(listing, holder);
+static KeptListing *create_listing(const TemporaryVersion *version) {
+    Arena *arena = arena_create();
+    ListedSchema *schema = NEW(arena, ListedSchema);
+    *schema = (ListedSchema){.oid = TEMPORARY_SCHEMA_OID, .name = TEMPORARY_SCHEMA};
+    FOR_EACH (relation, relations_of(version)) {
+        relation.kept->holder_count++;
+        arena_add_cleanup(arena, release_definition, relation.kept);
+        ListedRelation *listed = table_definition_list(relation.kept->definition, arena);
+        listed->row_estimate = listed->kind == RELATION_TABLE ? (double)relation.contents->row_count : -1;
+        ARRAY_PUSH(arena, &schema->relations, listed);
     }
-    return listing;
+    KeptListing *kept = NEW(arena, KeptListing);
+    *kept = (KeptListing){.holder_count = 1, .arena = arena};
+    ARRAY_PUSH(arena, &kept->listing.schemas, schema);
+    listing_finish(&kept->listing, arena);
+    return kept;
+}
+
+const Listing *temporary_list(TemporaryTables *tables, Arena *holder) {
+    if (!temporary_has_schema(tables)) {
+        return NEW(holder, Listing);
+    }
+    if (tables->listing == NULL) {
+        tables->listing = create_listing(tables->current);
+    }
+    tables->listing->holder_count++;
+    arena_add_cleanup(holder, release_listing, tables->listing);
+    return &tables->listing->listing;
 }
 
 /* Defining them. */

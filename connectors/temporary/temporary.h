@@ -72,5 +72,5 @@ const TemporaryRelation *temporary_find(TemporaryTables *tables, const char *nam
 
 /* Whether the session has ever had a temporary relation. Until then its schema does not exist. */
 bool temporary_has_schema(const TemporaryTables *tables);
-/* That one schema, or none. */
+/* That one schema, or none. Its row estimates are those of when a definition last changed. */
 const Listing *temporary_list(TemporaryTables *tables, Arena *holder);

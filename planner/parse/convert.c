@@ -103,7 +103,6 @@ typedef struct RefusedNode {
 
 static const RefusedNode refused_nodes[] = {
     {PG_QUERY__NODE__NODE_RANGE_TABLE_FUNC, "XMLTABLE", NULL},
-    {PG_QUERY__NODE__NODE_SET_TO_DEFAULT, "DEFAULT", NULL},
     {PG_QUERY__NODE__NODE_XML_EXPR, "XML", NULL},
     {PG_QUERY__NODE__NODE_XML_SERIALIZE, "XML", NULL},
     {PG_QUERY__NODE__NODE_INSERT_STMT, "INSERT", "insert"},

@@ -332,6 +332,10 @@ Syntax *convert_expression(Converter *converter, const PgQuery__Node *node, Erro
     case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
         return convert_with_arguments(converter, SYNTAX_ARRAY, node->a_array_expr->location,
                                       NODES(node->a_array_expr, elements), error);
+    case PG_QUERY__NODE__NODE_SET_TO_DEFAULT:
+        error_set(error, SQLSTATE_SYNTAX_ERROR, "DEFAULT is not allowed in this context");
+        error->position = convert_position(converter, node->set_to_default->location);
+        return NULL;
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
         return convert_with_arguments(converter, SYNTAX_GROUPING, node->grouping_func->location,
                                       NODES(node->grouping_func, args), error);

@@ -5,6 +5,14 @@
 static MUST_USE bool convert_created(Converter *converter, const PgQuery__RangeVar *node, const char *noun,
                                      SyntaxCreation *creation, Error *error) {
     creation->subject = convert_subject(converter, node);
+    const Tokens *tokens = converter->source.tokens;
+    size_t name = convert_token_at(converter, node->location);
+    for (size_t at = 1; at < name; at++) {
+        bool follows_verb = tokens_match(tokens, at - 1, "create") || tokens_match(tokens, at - 1, "into");
+        if (follows_verb && tokens_match(tokens, at, "global")) {
+            creation->global_position = (int)tokens_get(tokens, at).offset + 1;
+        }
+    }
     const char *schema = creation->subject->table.schema.text;
     if (schema != NULL ? temporary_is_schema(schema) : node->relpersistence[0] == 't') {
         return true;

@@ -114,6 +114,7 @@ typedef struct SyntaxAdditions {
 /* CREATE TABLE, CREATE TABLE AS, SELECT INTO or CREATE VIEW. */
 typedef struct SyntaxCreation {
     const SyntaxFrom *subject;
+    int global_position; /* of the word GLOBAL, or 0 */
     OnCommit on_commit;
     SyntaxAdditions additions;
 

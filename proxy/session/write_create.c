@@ -183,6 +183,12 @@ bool definer_add(Definer *definer, const SyntaxAdditions *additions, Error *erro
 static MUST_USE bool begin_draft(Definer *definer, Error *error) {
     const SyntaxCreation *creation = &definer->statement->creation;
     QualifiedName name = creation->subject->table;
+    if (creation->global_position > 0) {
+        Error warning;
+        error_set(&warning, SQLSTATE_WARNING, "GLOBAL is deprecated in temporary table creation");
+        warning.position = creation->global_position;
+        session_notify(definer->portal->session, MESSAGE_LEVEL_WARNING, &warning);
+    }
     if (name.catalog.text != NULL && strcmp(name.catalog.text, definer->request->catalog) != 0) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"%s\"",
              qualified_name_format(name, definer->arena));

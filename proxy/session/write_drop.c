@@ -22,8 +22,9 @@ bool definer_truncate(Definer *definer, Error *error) {
     return true;
 }
 
-/* Every write keeps the statistics current and frees what it deletes, so there are only names to check. */
+/* Every write keeps the planner's statistics current and frees what it deletes. Only pg_class lags. */
 bool definer_maintain(Definer *definer, Error *error) {
+    temporary_forget_listing(definer->tables);
     FOR_EACH (subject, definer->statement->subjects) {
         const Table *table = planner_describe(subject.name, definer->request, definer->arena, error);
         TRY(table);

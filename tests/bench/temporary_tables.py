@@ -69,7 +69,7 @@ def copy_lineitem(headgate, database):
         target.execute(f"CREATE UNLOGGED TABLE lineitem ({definitions})")
         with (
             psycopg.Cursor(source).copy("COPY lineitem TO STDOUT") as reading,
-            psycopg.Cursor(target).copy("COPY lineitem FROM STDIN (FREEZE false)") as writing,
+            psycopg.Cursor(target).copy("COPY lineitem FROM STDIN") as writing,
         ):
             for data in reading:
                 writing.write(data)
@@ -95,7 +95,9 @@ def main():
                 copy_lineitem(headgate, database)
             for name, (their_seconds, their_cpu, _) in measure(database, steps).items():
                 seconds, cpu, size = ours[name]
-                print(f"{name:36}{seconds:12.2f}{cpu:8.2f}{size >> 20:7}{their_seconds:14.2f}{their_cpu:8.2f}")
+                print(
+                    f"{name:36}{seconds:12.2f}{cpu:8.2f}{size >> 20:7}{their_seconds:14.2f}{their_cpu:8.2f}"
+                )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Seeded random writes, savepoints, rollbacks and cursors, with PostgreSQL's outcomes as the expected ones."""
+"""Seeded random writes, savepoints, rollbacks and cursors, whose outcomes must be PostgreSQL's."""
 
 import random
 
@@ -8,14 +8,15 @@ import pytest
 from harness.endpoint import text_rows
 
 CREATE = """CREATE TEMP TABLE {name} (
-    id integer PRIMARY KEY, code text UNIQUE, amount numeric, price numeric(7,2) DEFAULT 1.5 CHECK (price >= 0),
+    id integer PRIMARY KEY, code text UNIQUE, amount numeric,
+    price numeric(7,2) DEFAULT 1.5 CHECK (price >= 0),
     note varchar(30) NOT NULL DEFAULT 'none', day date, tags integer[])"""
 NAMES = ["t", "u"]
 SUMMARY = "SELECT count(*), md5(string_agg({name}::text, ';' ORDER BY id)) FROM {name}"
 
 
 class Writer:
-    """Makes statements that can fail in at most one way, and whose effect does not hang on the order of rows."""
+    """Makes statements whose outcome does not hang on the order of rows."""
 
     def __init__(self, seed, key_count):
         self.random = random.Random(seed)
@@ -62,7 +63,7 @@ class Writer:
             f"INSERT INTO {name} {self.source()} ON CONFLICT DO NOTHING": 6,
             f"INSERT INTO {name} {self.source()} {conflict} WHERE {where}": 3,
             f"INSERT INTO {name} (id, code) VALUES (-1 - {self.key()}, 'c{self.key()}')": 1,
-            f"INSERT INTO {name} SELECT * FROM {other} WHERE {self.condition(other)} ON CONFLICT DO NOTHING": 2,
+            f"INSERT INTO {name} SELECT * FROM {other} {name} WHERE {where} ON CONFLICT DO NOTHING": 2,
             f"INSERT INTO {name} (id) SELECT -id FROM {name} WHERE {where} ON CONFLICT DO NOTHING": 1,
             f"UPDATE {name} SET price = price - {self.random.randint(-9, 3)} WHERE {where}": 5,
             f"UPDATE {name} SET (note, code) = (DEFAULT, NULL), day = day + 1 WHERE {where}": 2,

@@ -118,10 +118,14 @@ bool planner_check_default(SyntaxRule rule, const TableColumn *column, const Bin
     TRY(assign_convert(binder, value, column, "default expression", error));
     *text = syntax->kind == SYNTAX_NULL ? NULL : rule.text;
     /* Under an interval's modifier a literal may mean something else than it does by itself. */
-    if (syntax->kind == SYNTAX_STRING && column->type.id != TYPE_INTERVAL) {
-        const Expression *constant = coerce_to(binder, value, column->type.id, error);
-        TRY(constant);
-        *text = format_constant(constant, &request->context->environment, arena);
+    if (syntax->kind == SYNTAX_STRING &&
+        (column->type.id != TYPE_INTERVAL || column->type.modifier == NO_MODIFIER)) {
+        TRY(value.expression = coerce_to(binder, value, column->type.id, error));
+    }
+    const Expression *bound = value.expression;
+    if ((syntax->kind == SYNTAX_STRING || syntax->kind == SYNTAX_CAST) &&
+        bound->kind == EXPRESSION_CONSTANT && bound->type.id != TYPE_UNKNOWN && !bound->value.is_null) {
+        *text = format_constant(bound, &request->context->environment, arena);
     }
     return true;
 }

@@ -247,6 +247,11 @@ typedef struct ResultColumn {
     ColumnOrigin origin;
 } ResultColumn;
 
+/* So many rows that a query which stores them is a bulk copy. */
+enum {
+    BULK_ROWS = 1 << 20
+};
+
 typedef struct Query {
     Arena *arena;
     Plan *root;
@@ -260,6 +265,7 @@ typedef struct Query {
     bool reads_directory;
     bool sleeps; /* these two: it calls a function that does */
     bool changes_settings;
+    bool is_stored; /* its rows go into a table, where their order is not worth a slower run */
 } Query;
 
 ColumnId query_add_column(Query *query, const char *qualifier, const char *name, Type type);

@@ -344,7 +344,9 @@ bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *op
 bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns) {
     PipelineList pipelines = {0};
     TRY(lower(lowering, plan, (Demand){.columns = column_set(lowering->arena, columns)}, &pipelines));
-    keep_natural_order(lowering, pipelines);
+    if (!lowering->workshop.query->is_stored || plan->row_estimate < BULK_ROWS) {
+        keep_natural_order(lowering, pipelines);
+    }
     close_pipelines(lowering, pipelines, execution_add_output(lowering->execution, columns));
     return true;
 }

@@ -3,10 +3,6 @@
 #include "engine/operators/write_run.h"
 #include "proxy/session/write_definer.h"
 
-enum {
-    BULK_ROWS = 1 << 20
-};
-
 struct Write {
     Portal *portal;
     const WriteStatement *statement; /* NULL for COPY */

@@ -61,6 +61,7 @@ const Expression *assign_default(Change *change, size_t position, Error *error) 
     const ColumnRule *rule = &change->plan->rules.columns[position];
     const Expression *value = expression_constant(binder->arena, column->type, value_null());
     if (rule->generator != NULL) {
+        change->numbers_rows = true;
         value = expression_call(binder->arena, rule->generator, (ExpressionList){0});
     } else if (rule->default_text != NULL) {
         TRY(value = rule_bind_text(binder, rule->default_text, NULL, (NamedColumnList){0}, error));

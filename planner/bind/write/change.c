@@ -166,6 +166,7 @@ WritePlan *change_finish(Change *change, Error *error) {
     Relation relation = {.plan = change->rows, .columns = change->results};
     relation_compute_values(&change->binder, &relation);
     TRY(change->plan->query = bind_finish(&change->binder, relation, error));
+    change->plan->query->is_stored = !change->numbers_rows && !change->plan->has_returning;
     return change->plan;
 }
 

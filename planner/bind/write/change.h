@@ -19,6 +19,7 @@ typedef struct Change {
     const SyntaxFrom *target; /* NULL where the statement gives no name to its table */
     FoundRelation found;      /* what the target stands for */
     bool is_load;
+    bool numbers_rows;  /* a serial column shows the order in which they came */
     const Scope *outer; /* knows the WITH clause */
     Plan *rows;
     NamedColumnList results;

@@ -6,6 +6,10 @@
 #include "base/buffer.h"
 #include "proxy/session/setting_readers.h"
 
+enum {
+    VALUE_ARENA_BYTES = 256 /* enough for a time zone, which many clients set and then keep while idle */
+};
+
 struct SettingValues {
     _Atomic size_t holder_count;
     size_t count; /* later settings have their initial values */
@@ -116,7 +120,7 @@ static SettingValue *value_create_small(const char *text, int64_t number) {
 
 SettingValue *setting_read(SettingId id, const char *text, const Settings *current, Arena *holder,
                            Error *error) {
-    Arena *arena = arena_create();
+    Arena *arena = arena_create_small(VALUE_ARENA_BYTES);
     SettingValue *value = value_read(id, text, current, arena, error);
     if (value != NULL && (value->zone != NULL || value->names.count > 0)) {
         value->arena = arena;

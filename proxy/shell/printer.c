@@ -4,6 +4,7 @@
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
+#include "base/delimited.h"
 #include "base/utf8.h"
 #include "planner/parse/parse.h"
 #include "proxy/wire/message.h"
@@ -79,21 +80,17 @@ static void printer_load_row(Printer *printer, Text *messages) {
 
 /* CSV. */
 
-static bool csv_needs_quotes(Text text) {
-    bool has_special = false;
-    for (size_t at = 0; at < text.length; at++) {
-        char byte = text.bytes[at];
-        has_special |= (byte == ',') | (byte == '"') | (byte == '\n') | (byte == '\r');
-    }
-    return has_special || (text.bytes != NULL && text.length == 0);
-}
-
 static void csv_print_cells(Printer *printer) {
+    static const DelimitedFormat csv = {
+        .is_csv = true, .delimiter = ',', .quote = '"', .escape = '"', .null_text = ""};
     for (size_t column = 0; column < printer->shape->fields.count; column++) {
         Text text = printer->cells[column];
         buffer_append(printer->output, ",", column > 0);
-        if (csv_needs_quotes(text)) {
-            buffer_append_quoted(printer->output, text.bytes, text.length, '"');
+        if (text.bytes == NULL) {
+            continue;
+        }
+        if (!delimited_is_plain(&csv, text.bytes, text.length, false)) {
+            delimited_append_escaped(&csv, text.bytes, text.length, printer->output);
         } else {
             buffer_append(printer->output, text.bytes, text.length);
         }

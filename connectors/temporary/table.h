@@ -1,5 +1,4 @@
-/* table.h: a version of a temporary table as the planner and the engine see it, for the files of this folder.
- */
+/* table.h: a version of a temporary table as the planner and the engine see it, for this folder only. */
 #pragma once
 
 #include "connectors/temporary/definition.h"
@@ -44,7 +43,6 @@ MUST_USE Source *temporary_scan_open(const Table *table, const ScanRequest *requ
 
 extern const WriteMethods temporary_write_methods;
 
-/* Checks the unique indexes. One that `old` lacks is reported as one that cannot be created; it may be NULL.
- */
+/* Checks the unique indexes. If there is an `old`, one that it lacks "could not be created". */
 MUST_USE bool temporary_check_keys(StoredRelation relation, const TableDefinition *old,
                                    const StatementContext *context, Error *error);

@@ -28,8 +28,7 @@ typedef enum OnCommit {
 typedef struct TemporaryTables TemporaryTables;
 typedef struct TemporaryVersion TemporaryVersion;
 
-/* They last as long as `owner`, and take a few words until the first is created. `budget` is the process's.
- */
+/* They last as long as `owner`, and take a few words until there is one. `budget` is the process's. */
 TemporaryTables *temporary_create(Arena *owner, Budget *budget, const char *spill_directory);
 
 /* Transactions. These cost next to nothing when nothing was changed. */

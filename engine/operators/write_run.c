@@ -15,8 +15,7 @@ enum {
     SHOWN_VALUE_BYTES = 64
 };
 
-/* The keys of one arbiter that have come so far. Each has one extra byte: whether a row with it was written.
- */
+/* The keys of one arbiter so far. Each has one extra byte: whether a row with it was written. */
 typedef struct SeenKeys {
     KeyTable *table;
     size_t flag_offset;

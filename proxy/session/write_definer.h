@@ -1,6 +1,5 @@
 /* write_definer.h: a statement that defines, alters or drops temporary relations, while it runs. It edits a
- * draft of a definition, checking each part as PostgreSQL does, and then hands that to the session's tables.
- */
+ * draft of a definition, checking each part as PostgreSQL does, and then keeps the draft. */
 #pragma once
 
 #include "connectors/temporary/definition.h"

@@ -130,6 +130,7 @@ static MUST_USE bool keep_index(Definer *definer, DefinedIndex index, bool is_co
 
 static DefinedIndex *find_same_key(const TableDefinition *draft, const DefinedIndex *index) {
     ColumnNumbers columns = index->listed.columns;
+    assert(columns.items != NULL);
     for (DefinedIndex *other = draft->indexes.items; other < draft->indexes.items + draft->indexes.count;
          other++) {
         if (other->key_oid != 0 && other->nulls_match == index->nulls_match &&

@@ -42,7 +42,7 @@ class Writer:
                 f"{name}.id BETWEEN {low} AND {low + self.key() // 4}",
                 f"{name}.id % {self.random.randint(2, 9)} = 1",
                 f"{name}.price > {self.random.randrange(100)} AND {name}.day IS NOT NULL",
-                f"{name}.code = 'c{low}' OR {name}.amount < {low // 20}",
+                f"({name}.code = 'c{low}' OR {name}.amount < {low // 20})",
             ]
         )
 

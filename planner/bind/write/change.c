@@ -206,6 +206,7 @@ WritePlan *planner_bind_filling(const SyntaxQuery *syntax, const BindRequest *re
 static MUST_USE const Expression *convert_old_value(Change *change, const Scope *scope, TableRow old,
                                                     ColumnSource source, const TableColumn *column,
                                                     Error *error) {
+    assert(source.position < old.columns.count);
     Located value = {.expression = old.columns.items[source.position].value};
     if (source.conversion != NULL) {
         TRY(bind_located(scope, source.conversion, &value, error));

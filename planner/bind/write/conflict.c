@@ -1,6 +1,5 @@
 /* ON CONFLICT, as a join of the proposed rows with the table: an anti join on each key for DO NOTHING, and a
- * left join for DO UPDATE. Conflicts among the proposed rows themselves are left to the WritePlan's arbiters.
- */
+ * left join for DO UPDATE. Conflicts among the proposed rows are left to the WritePlan's arbiters. */
 #include "planner/bind/row_calls.h"
 #include "planner/bind/write/change.h"
 
@@ -135,6 +134,7 @@ bool bind_conflict(Change *change, const SyntaxConflict *syntax, bool is_single,
         is_single ? NULL
                   : window_count_rows(binder, &change->rows, "row_number", (ColumnList){0}, (SortKeyList){0});
     if (syntax->assignments.count > 0) {
+        assert(keys.count > 0); /* the parser has seen to it that DO UPDATE names a key */
         TRY(bind_update(change, syntax, join_on_key(change, JOIN_LEFT, keys.items[0], *row, soundness), row,
                         error));
     } else {

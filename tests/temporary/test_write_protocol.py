@@ -103,7 +103,7 @@ def test_parameters_take_the_types_of_their_columns(headgate, postgres_database)
 
 
 def test_portals_write_when_they_are_executed(headgate, postgres_database):
-    """The second of two that were bound together sees the first's work, and RETURNING may be fetched in parts."""
+    """The second of two that were bound together sees the first's work. RETURNING may come in parts."""
 
     def replies(endpoint):
         with RawClient(endpoint) as client:

@@ -270,6 +270,13 @@ bool connector_list_schemas(ConnectorAccess *access, const Snapshot *snapshot, c
            discovery_list_schemas(remote, access->context->cancel, access->arena, schemas, error);
 }
 
+bool connector_find_default_schema(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                                   const char **schema, Error *error) {
+    const Remote *remote = find_remote(access, snapshot, catalog, error);
+    return remote != NULL &&
+           discovery_find_default_schema(remote, access->context->cancel, access->arena, schema, error);
+}
+
 bool connector_list_tables(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
                            Name schema, StringList *tables, Error *error) {
     const Remote *remote = find_remote(access, snapshot, catalog, error);

@@ -51,12 +51,16 @@ void connector_access_use_view(ConnectorAccess *access, ReadView *view);
 /* These wait, so never call them on an event loop. They obey the context's Cancel, and give up on a
  * source that does not answer. `catalog` is a foreign catalog of `snapshot`, and names match as
  * name_find_folded says. A schema whose text is NULL is the default one: "public", or else the source's
- * only schema. A missing table is error 42P01, also when it is the schema that is missing. */
+ * only schema apart from its system's. A missing table is error 42P01, also when it is the schema that is
+ * missing. */
 MUST_USE const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapshot *snapshot,
                                                    const Object *catalog, Name schema, Name table,
                                                    Error *error);
 MUST_USE bool connector_list_schemas(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
                                      StringList *schemas, Error *error);
+/* Gives NULL if there is none. */
+MUST_USE bool connector_find_default_schema(ConnectorAccess *access, const Snapshot *snapshot,
+                                            const Object *catalog, const char **schema, Error *error);
 /* Tables and views, in order of name. A missing schema is error 3F000. */
 MUST_USE bool connector_list_tables(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
                                     Name schema, StringList *tables, Error *error);

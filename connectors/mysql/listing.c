@@ -119,3 +119,7 @@ bool mysql_listing_survey(Link *link, Flavor flavor, Survey *survey, Error *erro
     survey_add_keys(survey, checks);
     return true;
 }
+
+bool mysql_listing_schemas(Link *link, Arena *arena, StringList *schemas, Error *error) {
+    return link_query_names(link, schemas_query, arena, schemas, error);
+}

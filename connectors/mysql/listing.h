@@ -5,3 +5,4 @@
 
 MUST_USE bool mysql_listing_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error);
 MUST_USE bool mysql_listing_survey(Link *link, Flavor flavor, Survey *survey, Error *error);
+MUST_USE bool mysql_listing_schemas(Link *link, Arena *arena, StringList *schemas, Error *error);

@@ -269,6 +269,7 @@ const Driver mysql_driver = {
     .end_transaction = end_transaction,
     .close = close_link,
     .list_schemas = mysql_schema_list,
+    .list_shown_schemas = mysql_listing_schemas,
     .list_tables = mysql_schema_list_tables,
     .fingerprint = mysql_schema_fingerprint,
     .describe = describe_table,

@@ -73,6 +73,17 @@ static bool is_system_schema(Link *link, const char *name) {
            (product == PRODUCT_POSTGRES && strncmp(name, "pg_", strlen("pg_")) == 0);
 }
 
+bool odbc_list_shown_schemas(Link *link, Arena *arena, StringList *schemas, Error *error) {
+    StringList all = {0};
+    TRY(link->driver->list_schemas(link, arena, &all, error));
+    FOR_EACH (schema, all) {
+        if (!is_system_schema(link, schema)) {
+            ARRAY_PUSH(arena, schemas, schema);
+        }
+    }
+    return true;
+}
+
 static const char **start_row(Gathering *gathering, size_t width) {
     const char **row = NEW_ARRAY(gathering->scratch, const char *, width);
     row[SUBJECT_SCHEMA] = gathering->schema;
@@ -253,10 +264,10 @@ bool odbc_survey(Link *link, Survey *survey, Error *error) {
     }
     Gathering gathering = {.link = link, .survey = survey, .scratch = survey->scratch};
     StringList schemas = {0};
-    TRY(link->driver->list_schemas(link, survey->scratch, &schemas, error));
+    TRY(odbc_list_shown_schemas(link, survey->scratch, &schemas, error));
     FOR_EACH (schema, schemas) {
         gathering.schema = schema;
-        TRY(is_system_schema(link, schema) || add_schema(&gathering, error));
+        TRY(add_schema(&gathering, error));
     }
     survey_add_indexes(survey, gathering.indexes);
     survey_add_keys(survey, gathering.keys);
@@ -283,11 +294,10 @@ static MUST_USE bool stamp_columns(Link *link, const char *schema, Arena *scratc
 static MUST_USE bool stamp_unknown_source(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp,
                                           Error *error) {
     StringList schemas = {0};
-    TRY(link->driver->list_schemas(link, scratch, &schemas, error));
+    TRY(odbc_list_shown_schemas(link, scratch, &schemas, error));
     stamp->is_doubtful = true;
     FOR_EACH (schema, schemas) {
-        TRY(depth == STAMP_QUICK || is_system_schema(link, schema) ||
-            stamp_columns(link, schema, scratch, stamp, error));
+        TRY(depth == STAMP_QUICK || stamp_columns(link, schema, scratch, stamp, error));
     }
     return true;
 }

@@ -7,3 +7,4 @@
 /* These are methods of Driver. */
 MUST_USE bool odbc_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error);
 MUST_USE bool odbc_survey(Link *link, Survey *survey, Error *error);
+MUST_USE bool odbc_list_shown_schemas(Link *link, Arena *arena, StringList *schemas, Error *error);

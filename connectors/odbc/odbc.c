@@ -324,6 +324,7 @@ const Driver odbc_driver = {
     .end_transaction = odbc_end_transaction,
     .close = odbc_close,
     .list_schemas = odbc_list_schemas,
+    .list_shown_schemas = odbc_list_shown_schemas,
     .list_tables = odbc_list_tables,
     .fingerprint = odbc_fingerprint,
     .describe = odbc_describe,

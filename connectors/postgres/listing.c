@@ -135,3 +135,7 @@ bool postgres_survey(Link *link, Survey *survey, Error *error) {
                         &ignored, error));
     return survey_by_queries(survey, link, &queries, error);
 }
+
+bool postgres_list_shown_schemas(Link *link, Arena *arena, StringList *schemas, Error *error) {
+    return link_query_names(link, schemas_query, arena, schemas, error);
+}

@@ -6,3 +6,4 @@
 
 MUST_USE bool postgres_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error);
 MUST_USE bool postgres_survey(Link *link, Survey *survey, Error *error);
+MUST_USE bool postgres_list_shown_schemas(Link *link, Arena *arena, StringList *schemas, Error *error);

@@ -279,6 +279,7 @@ const Driver postgres_driver = {
     .end_transaction = postgres_end_transaction,
     .close = postgres_close,
     .list_schemas = postgres_list_schemas,
+    .list_shown_schemas = postgres_list_shown_schemas,
     .list_tables = postgres_list_tables,
     .fingerprint = postgres_fingerprint,
     .describe = postgres_describe,

@@ -9,6 +9,7 @@
 
 typedef enum Topic {
     TOPIC_SCHEMAS,
+    TOPIC_DEFAULT_SCHEMA,
     TOPIC_TABLES,
     TOPIC_DEFINITION,
 } Topic;
@@ -79,7 +80,9 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
         }
     }
     StringList schemas = {0};
-    TRY(link->driver->list_schemas(link, question->arena, &schemas, error));
+    bool wants_default = question->topic != TOPIC_SCHEMAS && question->schema.text == NULL;
+    TRY((wants_default ? link->driver->list_shown_schemas : link->driver->list_schemas)(link, question->arena,
+                                                                                        &schemas, error));
     if (question->topic == TOPIC_SCHEMAS) {
         question->names = schemas;
         return true;
@@ -87,6 +90,10 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
     size_t schema = find_schema(question->schema, schemas);
     question->has_schema = schema != NAME_NOT_FOUND;
     if (!question->has_schema) {
+        return true;
+    }
+    if (question->topic == TOPIC_DEFAULT_SCHEMA) {
+        ARRAY_PUSH(question->arena, &question->names, schemas.items[schema]);
         return true;
     }
     TRY(link->driver->list_tables(link, schemas.items[schema], question->arena, &question->names, error));
@@ -232,6 +239,14 @@ static MUST_USE bool list_names(const Remote *remote, Question wording, Cancel *
 bool discovery_list_schemas(const Remote *remote, Cancel *cancel, Arena *arena, StringList *schemas,
                             Error *error) {
     return list_names(remote, (Question){.topic = TOPIC_SCHEMAS}, cancel, arena, schemas, error);
+}
+
+bool discovery_find_default_schema(const Remote *remote, Cancel *cancel, Arena *arena, const char **schema,
+                                   Error *error) {
+    StringList names;
+    TRY(list_names(remote, (Question){.topic = TOPIC_DEFAULT_SCHEMA}, cancel, arena, &names, error));
+    *schema = names.count > 0 ? names.items[0] : NULL;
+    return true;
 }
 
 bool discovery_list_tables(const Remote *remote, Name schema, Cancel *cancel, Arena *arena,

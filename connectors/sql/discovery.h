@@ -7,6 +7,8 @@
 
 MUST_USE bool discovery_list_schemas(const Remote *remote, Cancel *cancel, Arena *arena, StringList *schemas,
                                      Error *error);
+MUST_USE bool discovery_find_default_schema(const Remote *remote, Cancel *cancel, Arena *arena,
+                                            const char **schema, Error *error);
 MUST_USE bool discovery_list_tables(const Remote *remote, Name schema, Cancel *cancel, Arena *arena,
                                     StringList *tables, Error *error);
 MUST_USE Definition *discovery_describe(const Remote *remote, Name schema, Name table, Cancel *cancel,

@@ -90,6 +90,8 @@ struct Driver {
     void (*close)(Link *link);
 
     MUST_USE bool (*list_schemas)(Link *link, Arena *arena, StringList *schemas, Error *error);
+    /* Only those that a survey has: not the source's system schemas. */
+    MUST_USE bool (*list_shown_schemas)(Link *link, Arena *arena, StringList *schemas, Error *error);
     MUST_USE bool (*list_tables)(Link *link, const char *schema, Arena *arena, StringList *tables,
                                  Error *error);
     /* These fill in a definition that has only its names. The first gives the fingerprint: bytes that

@@ -1,4 +1,5 @@
 /* The Directory's names as text: how regclass and its like read and write them. */
+#include "base/utf8.h"
 #include "catalog/name_split.h"
 #include "connectors/system/builtin/routines.h"
 #include "connectors/system/builtin/types.h"
@@ -66,12 +67,19 @@ bool directory_resolve_schema(Directory *directory, QualifiedName name, Arena *s
     return *schema != NULL;
 }
 
+/* A source's name may be longer than an identifier, and is then cut as in the tables that list it. */
+static void write_identifier(const char *name, Buffer *output) {
+    char cut[NAME_LIMIT_BYTES + 1] = {0};
+    memcpy(cut, name, utf8_clip(name, strlen(name), NAME_LIMIT_BYTES));
+    quote_name_write(cut, output);
+}
+
 void directory_write_name(const DirectorySchema *schema, const char *name, Buffer *output) {
     if (schema != NULL) {
-        quote_name_write(schema->name, output);
+        write_identifier(schema->name, output);
         buffer_append_byte(output, '.');
     }
-    quote_name_write(name, output);
+    write_identifier(name, output);
 }
 
 /* As a query would find it: in a foreign schema, a name may be written in another case. */
@@ -145,7 +153,7 @@ static bool write_relation(Directory *directory, uint32_t oid, Buffer *output) {
 static bool write_schema(Directory *directory, uint32_t oid, Buffer *output) {
     const DirectorySchema *schema = directory_get_schema(directory, oid);
     TRY(schema);
-    quote_name_write(schema->name, output);
+    write_identifier(schema->name, output);
     return true;
 }
 

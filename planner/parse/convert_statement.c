@@ -158,7 +158,7 @@ static MUST_USE bool convert_transaction(Converter *converter, const PgQuery__Tr
 static const char *name_statement(Converter *converter) {
     static const char *const unfinished[] = {
         "create",   "alter",  "drop",    "refresh", "or",    "replace",   "materialized", "temp", "temporary",
-        "unlogged", "unique", "foreign", "global",  "local", "recursive", "default",      NULL};
+        "unlogged", "unique", "foreign", "global",  "local", "recursive", "default",      "set",  NULL};
     const Tokens *tokens = converter->source.tokens;
     Buffer *name = buffer_create(converter->arena);
     for (size_t index = 0;; index++) {

@@ -50,7 +50,7 @@ static const char *find_current_schema_name(const Run *run, const Object *catalo
             return found;
         }
     }
-    return object_is_foreign_catalog(catalog) && names.count == 1 ? names.items[0] : NULL;
+    return NULL;
 }
 
 const char *run_name_schema(const Run *run, const Object *catalog, Name name, Error *error) {
@@ -58,6 +58,9 @@ const char *run_name_schema(const Run *run, const Object *catalog, Name name, Er
     TRY(run_list_schemas(run, catalog, &names, error));
     const char *found = name.text != NULL ? find_schema_name(catalog, names, name)
                                           : find_current_schema_name(run, catalog, names);
+    if (found == NULL && name.text == NULL && object_is_foreign_catalog(catalog)) {
+        TRY(connector_find_default_schema(run->request->connectors, run->snapshot, catalog, &found, error));
+    }
     if (found == NULL && name.text != NULL) {
         object_report_missing(OBJECT_SCHEMA, name.text, error);
     } else if (found == NULL) {

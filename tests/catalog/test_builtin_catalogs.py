@@ -21,6 +21,7 @@ TYPES = """
 SELECT oid, typname, format_type(oid, NULL), format_type(oid, -1), typnamespace, typlen, typbyval, typtype,
        typcategory, typispreferred, typisdefined, typdelim, typrelid, typelem, typarray,
        typinput, typoutput, typreceive, typsend, typmodin, typmodout, typinput::oid, typreceive::oid,
+       typinput::oid::regprocedure, typreceive::oid::regprocedure,
        typalign, typstorage, typnotnull, typbasetype, typtypmod, typndims, typcollation, typdefault
 FROM pg_type WHERE oid < 10000
 """

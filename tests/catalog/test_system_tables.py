@@ -175,6 +175,42 @@ def test_the_current_schema_is_one_that_the_source_has(headgate, sqlite_database
         assert named == [(["pg_catalog", "main"], '"Orders"')]
 
 
+def assert_orders_are_visible(headgate, schema):
+    with headgate.connect(dbname="shop") as connection:
+        named = connection.execute("SELECT current_schema, 'orders'::regclass::text, n FROM orders")
+        assert named.fetchall() == [(schema, "orders", 7)]
+        assert [row[:2] for row in connection.execute("SHOW TABLES")] == [(schema, "orders")]
+
+
+def test_the_only_database_of_a_mysql_login_is_its_current_schema(headgate, mariadb_database):
+    name = mariadb_database.dbname
+    mariadb_database.execute(
+        "CREATE TABLE orders AS SELECT 7 AS n",
+        f"CREATE USER {name} IDENTIFIED BY 'only'; GRANT SELECT ON {name}.* TO {name}",
+    )
+    headgate.attach("shop", mariadb_database, user=name, password="only")
+    assert_orders_are_visible(headgate, name)
+
+
+def test_the_only_schema_of_a_postgres_source_is_current(headgate, postgres_database):
+    postgres_database.execute(
+        "DROP SCHEMA public", "CREATE SCHEMA sales", "CREATE TABLE sales.orders AS SELECT 7 AS n"
+    )
+    headgate.attach("shop", postgres_database)
+    assert_orders_are_visible(headgate, "sales")
+
+
+def test_a_long_name_is_written_as_it_is_listed(headgate, postgres_database, sqlite_database):
+    creation = f"CREATE TABLE {'t' * 70} ({'c' * 70} integer CONSTRAINT k PRIMARY KEY)"
+    postgres_database.execute(creation)
+    sqlite_database.execute(creation)
+    headgate.attach("lite", sqlite_database)
+    written = """SELECT conrelid::regclass::text, pg_get_constraintdef(oid) FROM pg_constraint
+                 WHERE conrelid::regclass::text LIKE 'ttt%'"""
+    with headgate.connect(dbname="lite") as connection:
+        assert connection.execute(written).fetchall() == postgres_database.query(written)
+
+
 def test_a_function_is_called_as_it_is_listed(headgate):
     headgate.execute(
         "CREATE CATALOG lake",

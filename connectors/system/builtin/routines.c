@@ -69,13 +69,29 @@ static void add_type_function(Gathering *gathering, uint32_t oid, const char *pr
     }
 }
 
+/* The last function that was added is also told the element's type and the modifier. */
+static void add_modifier_inputs(Gathering *gathering) {
+    CatalogRoutine *routine = gathering->routines.items[gathering->routines.count - 1];
+    add_input(routine, (RoutineArgument){.type = oid_of(TYPE_OID), .mode = ARGUMENT_IN}, gathering->arena);
+    add_input(routine, (RoutineArgument){.type = oid_of(TYPE_INTEGER), .mode = ARGUMENT_IN},
+              gathering->arena);
+}
+
 static void add_functions_of_type(Gathering *gathering, const CatalogType *type,
                                   const TypeFunctions *functions) {
     const char *prefix = functions->prefix;
     uint32_t integer = oid_of(TYPE_INTEGER);
+    bool takes_modifier =
+        functions->modifier_input != 0 || strcmp(prefix, "array_") == 0 || strcmp(prefix, "record_") == 0;
     add_type_function(gathering, functions->input, prefix, "in", OID_TYPE_CSTRING, type->oid);
+    if (takes_modifier) {
+        add_modifier_inputs(gathering);
+    }
     add_type_function(gathering, functions->output, prefix, "out", type->oid, OID_TYPE_CSTRING);
     add_type_function(gathering, functions->receive, prefix, "recv", OID_TYPE_INTERNAL, type->oid);
+    if (takes_modifier) {
+        add_modifier_inputs(gathering);
+    }
     add_type_function(gathering, functions->send, prefix, "send", type->oid, oid_of(TYPE_BYTEA));
     add_type_function(gathering, functions->modifier_input, type->name, "typmodin", OID_TYPE_CSTRING_ARRAY,
                       integer);

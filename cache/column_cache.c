@@ -235,8 +235,11 @@ static MUST_USE const Segment *decode_segment(Entry *chunk, Entry *entry, size_t
         Vector vector;
         arena_reset(scratch);
         TRY(decoder->decode(decoder, entry->key.segment * SEGMENT_ROWS + row, all, scratch, &vector, error));
-        TRY(vector.form != FORM_DICTIONARY ||
-            (vector.dictionary = keep_dictionary(chunk, vector.dictionary, error)));
+        if (vector.form == FORM_DICTIONARY) {
+            /* Codes from a file that has been overwritten could lie beyond the kept dictionary's end. */
+            TRY(decoder->confirm(decoder, error));
+            TRY(vector.dictionary = keep_dictionary(chunk, vector.dictionary, error));
+        }
         TRY(segment_append(segment, &vector, all.count, scratch, error));
     }
     TRY(decoder->confirm(decoder, error));

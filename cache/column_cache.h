@@ -38,7 +38,7 @@ typedef struct BatchDecoder BatchDecoder;
 struct BatchDecoder {
     MUST_USE bool (*decode)(BatchDecoder *decoder, uint64_t first_row, Selection all, Arena *scratch,
                             Vector *vector, Error *error);
-    /* Asked last: whether what was decoded can be trusted. */
+    /* Whether what has been decoded so far can be trusted. */
     MUST_USE bool (*confirm)(BatchDecoder *decoder, Error *error);
 };
 

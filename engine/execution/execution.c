@@ -26,10 +26,6 @@ Execution *execution_create_nested(Arena *arena, const Execution *outer) {
     return execution;
 }
 
-void execution_keep_on_caller(Execution *execution) {
-    execution->stays_on_caller = true;
-}
-
 Meter *execution_meter(Execution *execution, const Plan *node) {
     Meter *meter = map_get(execution->meters, &node, sizeof(Plan *));
     if (meter == NULL) {
@@ -203,7 +199,7 @@ static void submit_first_stages(Execution *execution, Output *output) {
 }
 
 static bool may_stay_on_caller(const Execution *execution) {
-    return execution->stays_on_caller || clock_nanoseconds() < execution->caller_deadline;
+    return clock_nanoseconds() < execution->caller_deadline;
 }
 
 bool execution_should_yield(const Execution *execution) {

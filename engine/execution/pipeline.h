@@ -107,9 +107,6 @@ void execution_add_sink(Execution *execution, Sink *sink);
 void execution_add_pipeline(Execution *execution, Pipeline *pipeline);
 /* A sink, already added, that hands these columns to the execution's Output. */
 Sink *execution_add_output(Execution *execution, ColumnList columns);
-/* For an execution that sleeps: execution_start runs it on the calling thread for as long as it does not
- * have to wait for a source or the output. */
-void execution_keep_on_caller(Execution *execution);
 
 /* An execution that a task of `outer` runs by itself, on sources that never make it wait. Its arena may be
  * destroyed between two turns. */

@@ -53,7 +53,6 @@ struct Execution {
 
     const Execution *outer; /* of a nested one */
     bool is_on_caller;      /* the workers do not have it yet */
-    bool stays_on_caller;
     _Atomic int64_t caller_deadline;
     TaskQueue queue;
     ARRAY(Stage *) stages;

@@ -81,7 +81,7 @@ struct Function {
     /* It asks the Environment's Directory about the objects of catalogs, so the binder loads those. */
     bool reads_directory;
     bool uses_settings; /* it reads the session's, or if it is volatile changes them */
-    bool sleeps;        /* so a query that calls it is kept off the workers where that can be done */
+    bool sleeps;        /* so a query that calls it is kept off the shared workers */
     /* It is a copy of a row, for use under collation "C": only ASCII has letters, digits and cases. */
     bool knows_only_ascii;
     Volatility volatility;

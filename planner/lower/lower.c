@@ -365,8 +365,5 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
     }
     lowering.metered = lowering.execution;
     TRY(lower_into_output(&lowering, query->root, results));
-    if (query->sleeps) {
-        execution_keep_on_caller(lowering.execution);
-    }
     return lowering.execution;
 }

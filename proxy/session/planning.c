@@ -24,17 +24,33 @@ bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error) {
     return portal->query != NULL;
 }
 
+static void destroy_scheduler(void *scheduler) {
+    scheduler_destroy(scheduler);
+}
+
+/* A query that sleeps gets a worker to itself. On the shared ones it could keep the holder of the lock that
+ * it waits for from running. */
+static MUST_USE Scheduler *choose_scheduler(Portal *portal, Error *error) {
+    if (!portal->query->sleeps) {
+        return portal->session->server->scheduler;
+    }
+    Scheduler *own = scheduler_create(1, error);
+    TRY(own);
+    arena_add_cleanup(portal->arena, destroy_scheduler, own);
+    return own;
+}
+
 bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
     PrepareOptions options = {
         .parameters = portal->parameters,
         .pushdown = settings_is_on(portal->settings, SETTING_PUSHDOWN),
         .optimizer = settings_is_on(portal->settings, SETTING_OPTIMIZER),
-        .scheduler = portal->session->server->scheduler,
         .with_timing = goal == PLANNING_TO_RUN_TIMED,
     };
     if (goal == PLANNING_TO_SHOW) {
         return planner_plan(portal->query, &portal->context, options, error);
     }
+    TRY(options.scheduler = choose_scheduler(portal, error));
     portal->execution = planner_prepare(portal->query, &portal->context, options, error);
     return portal->execution != NULL;
 }

@@ -169,6 +169,18 @@ def test_sleepers_leave_room_for_other_queries(start_headgate):
         assert {sleeper.receive_through()[-2][2] for sleeper in sleepers} == {"57014"}
 
 
+def test_waiting_for_a_lock_after_a_source_stalls_nobody(start_headgate, postgres_database):
+    postgres_database.execute("CREATE TABLE jobs AS SELECT 7 AS id")
+    headgate = start_headgate("--threads", "1")
+    headgate.attach("pg", postgres_database)
+    with headgate.connect() as holder, headgate.connect() as waiter:
+        holder.execute("SELECT pg_advisory_lock(7)")
+        waiter.execute("SET lock_timeout = '20s'")
+        with waiting(waiter, "SELECT pg_advisory_lock(id) FROM pg.public.jobs", holder, "advisory") as wait:
+            assert value(holder, "SELECT pg_advisory_unlock(id) FROM pg.public.jobs")
+            wait.result()
+
+
 def test_only_so_many_may_sleep(headgate):
     with contextlib.ExitStack() as stack, headgate.connect() as observer:
         for _ in range(192):

@@ -1,6 +1,7 @@
 #include "cache/segment.h"
 
 #include "engine/types/numeric.h"
+#include "engine/vector/keep.h"
 #include "engine/vector/kernels.h"
 
 enum {
@@ -42,23 +43,12 @@ static MUST_USE void *take_piece(Heap *heap, size_t size, size_t like_pieces, Er
     return heap_take(heap, size, error);
 }
 
-/* Makes the views point at one copy of their bytes, and empties those of the rows that are null. */
-static MUST_USE bool copy_long_strings(const Vector *vector, size_t count, Heap *heap, size_t like_pieces,
+static MUST_USE bool copy_long_strings(Vector *vector, size_t count, Heap *heap, size_t like_pieces,
                                        Error *error) {
-    StringView *views = vector->data;
-    size_t total = 0;
-    for (size_t row = 0; row < count; row++) {
-        views[row] = vector_is_null(vector, row) ? (StringView){0} : views[row];
-        total += views[row].length > STRING_INLINE_BYTES ? views[row].length : 0;
-    }
+    size_t total = vector_long_string_bytes(vector, count);
     char *place = NULL;
     TRY(total == 0 || (place = take_piece(heap, total, like_pieces, error)));
-    for (StringView *view = views; place != NULL && view < views + count; view++) {
-        if (view->length > STRING_INLINE_BYTES) {
-            view->pointer = memcpy(place, view->pointer, view->length);
-            place += view->length;
-        }
-    }
+    vector_move_long_strings(vector, count, place);
     return true;
 }
 

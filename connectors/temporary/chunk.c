@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/types/numeric.h"
+#include "engine/vector/keep.h"
 #include "engine/vector/serialize.h"
 
 /* Strings stay in their dictionary if the average entry serves at least this many rows. */
@@ -68,16 +69,9 @@ static size_t data_bytes(const Vector *vector, size_t row_count) {
     return slot_count(vector, row_count) * width;
 }
 
-static size_t long_string_bytes(const Vector *vector, size_t row_count, Arena *scratch) {
-    if (vector->layout != LAYOUT_STRING || vector->form == FORM_DICTIONARY) {
-        return 0;
-    }
-    const StringView *views = vector->data;
-    Selection valid = vector_valid_slots(vector, selection_all(row_count), scratch);
-    size_t total = 0;
-    FOR_EACH_LIVE_ROW(valid, slot,
-                      total += views[slot].length > STRING_INLINE_BYTES ? views[slot].length : 0);
-    return total;
+static size_t long_string_bytes(const Vector *vector, size_t row_count) {
+    bool has_views = vector->layout == LAYOUT_STRING && vector->form != FORM_DICTIONARY;
+    return has_views ? vector_long_string_bytes(vector, slot_count(vector, row_count)) : 0;
 }
 
 static MUST_USE void *keep_bytes(Block *block, Budget *budget, const void *bytes, size_t size, Error *error) {
@@ -87,26 +81,18 @@ static MUST_USE void *keep_bytes(Block *block, Budget *budget, const void *bytes
 
 /* Points the vector at copies of what it points to, its dictionary aside. */
 static MUST_USE bool keep_vector(Vector *vector, size_t row_count, VectorBlocks *blocks, Budget *budget,
-                                 Arena *scratch, Error *error) {
+                                 Error *error) {
     TRY(vector->data = keep_bytes(&blocks->data, budget, vector->data, data_bytes(vector, row_count), error));
     if (vector->validity != NULL) {
         size_t size = bitmap_words(slot_count(vector, row_count)) * sizeof(uint64_t);
         TRY(vector->validity = keep_bytes(&blocks->validity, budget, vector->validity, size, error));
     }
-    size_t string_bytes = long_string_bytes(vector, row_count, scratch);
+    size_t string_bytes = long_string_bytes(vector, row_count);
     if (string_bytes == 0) {
         return true;
     }
     TRY(block_reserve(&blocks->strings, budget, string_bytes, 0, error));
-    char *place = blocks->strings.data;
-    StringView *views = vector->data;
-    Selection valid = vector_valid_slots(vector, selection_all(row_count), scratch);
-    FOR_EACH_LIVE_ROW(valid, slot, {
-        if (views[slot].length > STRING_INLINE_BYTES) {
-            views[slot].pointer = memcpy(place, views[slot].pointer, views[slot].length);
-            place += views[slot].length;
-        }
-    });
+    vector_move_long_strings(vector, slot_count(vector, row_count), blocks->strings.data);
     return true;
 }
 
@@ -122,7 +108,7 @@ static MUST_USE bool keep_dictionary(ChunkColumn *column, size_t row_count, Budg
     column->dictionary = *column->vector.dictionary;
     column->vector.dictionary = &column->dictionary;
     return keep_vector(&column->dictionary.values, column->dictionary.size, &column->dictionary_blocks,
-                       budget, scratch, error);
+                       budget, error);
 }
 
 static MUST_USE bool keep_in_memory(Chunk *chunk, Arena *scratch, Error *error) {
@@ -130,7 +116,7 @@ static MUST_USE bool keep_in_memory(Chunk *chunk, Arena *scratch, Error *error) 
     for (ChunkColumn *column = chunk->columns; column < chunk->columns + chunk->column_count; column++) {
         TRY(column->vector.form != FORM_DICTIONARY ||
             keep_dictionary(column, chunk->live.count, budget, scratch, error));
-        TRY(keep_vector(&column->vector, chunk->live.count, &column->blocks, budget, scratch, error));
+        TRY(keep_vector(&column->vector, chunk->live.count, &column->blocks, budget, error));
     }
     return true;
 }
@@ -163,7 +149,7 @@ Chunk *chunk_create(const ChunkStore *store, const Vector *columns, size_t colum
     for (size_t at = 0; at < column_count; at++) {
         const Vector *vector = &chunk->columns[at].vector;
         shape_column(&chunk->columns[at], &columns[at], live, scratch);
-        chunk->bytes += data_bytes(vector, live.count) + long_string_bytes(vector, live.count, scratch);
+        chunk->bytes += data_bytes(vector, live.count) + long_string_bytes(vector, live.count);
     }
     bool fits = budget_has_room(store->budget, budget_limit_bytes(store->budget) / 2 + chunk->bytes);
     if (!(fits ? keep_in_memory : keep_in_file)(chunk, scratch, error)) {

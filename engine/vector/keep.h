@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/budget.h"
-#include "engine/types/value.h"
+#include "engine/vector/vector.h"
 
 /* Moves the view's bytes, if it has any outside itself, into the heap. */
 static inline MUST_USE bool string_keep(StringView *view, Heap *heap, Error *error) {
@@ -13,6 +13,11 @@ static inline MUST_USE bool string_keep(StringView *view, Heap *heap, Error *err
     }
     return true;
 }
+
+/* The same for all of a flat or constant vector's strings at once. `place` has room for as many bytes as the
+ * first gives. The views of nulls are emptied. */
+size_t vector_long_string_bytes(const Vector *vector, size_t slot_count);
+void vector_move_long_strings(Vector *vector, size_t slot_count, char *place);
 
 /* A string that is replaced again and again, reusing its bytes. Zeroed, it is empty. */
 typedef struct KeptString {

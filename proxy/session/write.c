@@ -109,14 +109,6 @@ void write_listen(Write *write, Waker finished) {
 
 /* Running. */
 
-static bool have_same_types(ResultShape first, ResultShape second) {
-    TRY(first.fields.count == second.fields.count);
-    FOR_EACH (field, first.fields) {
-        TRY(field.type.id == second.fields.items[field_at].type.id);
-    }
-    return true;
-}
-
 /* Other statements may run between a portal's Bind and its Execute, and a write must see what they did. */
 static MUST_USE bool write_catch_up(Write *write, Error *error) {
     if (write->statement == NULL ||
@@ -125,10 +117,8 @@ static MUST_USE bool write_catch_up(Write *write, Error *error) {
     }
     ResultShape promised = write_shape(write);
     TRY(write_bind_statement(write, error));
-    if (!have_same_types(promised, write_shape(write))) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
-    }
-    return true;
+    ResultShape shape = write_shape(write);
+    return portal_check_shape(&promised, &shape, error);
 }
 
 /* As in PostgreSQL, a read-only transaction may change the rows of a temporary table, but no definition. */

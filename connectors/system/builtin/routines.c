@@ -60,38 +60,36 @@ static CatalogRoutine *add_builtin(Gathering *gathering, uint32_t oid, const cha
     return routine;
 }
 
-static void add_type_function(Gathering *gathering, uint32_t oid, const char *prefix, const char *suffix,
-                              uint32_t argument, uint32_t result) {
-    if (oid != 0) {
-        const char *name = arena_format(gathering->arena, "%s%s", prefix, suffix);
-        add_input(add_builtin(gathering, oid, name, result),
-                  (RoutineArgument){.type = argument, .mode = ARGUMENT_IN}, gathering->arena);
-    }
+/* Gives NULL if the type has no such function. */
+static CatalogRoutine *add_type_function(Gathering *gathering, uint32_t oid, const char *prefix,
+                                         const char *suffix, uint32_t argument, uint32_t result) {
+    TRY(oid != 0);
+    const char *name = arena_format(gathering->arena, "%s%s", prefix, suffix);
+    CatalogRoutine *routine = add_builtin(gathering, oid, name, result);
+    add_input(routine, (RoutineArgument){.type = argument, .mode = ARGUMENT_IN}, gathering->arena);
+    return routine;
 }
 
-/* The last function that was added is also told the element's type and the modifier. */
-static void add_modifier_inputs(Gathering *gathering) {
-    CatalogRoutine *routine = gathering->routines.items[gathering->routines.count - 1];
-    add_input(routine, (RoutineArgument){.type = oid_of(TYPE_OID), .mode = ARGUMENT_IN}, gathering->arena);
-    add_input(routine, (RoutineArgument){.type = oid_of(TYPE_INTEGER), .mode = ARGUMENT_IN},
-              gathering->arena);
+/* A function that reads a value is also told the element's type and the modifier, if they can matter. */
+static void complete_reader(CatalogRoutine *reader, const TypeFunctions *functions, Arena *arena) {
+    bool has_parts = strcmp(functions->prefix, "array_") == 0 || strcmp(functions->prefix, "record_") == 0;
+    if (reader != NULL && (has_parts || functions->modifier_input != 0)) {
+        add_input(reader, (RoutineArgument){.type = oid_of(TYPE_OID), .mode = ARGUMENT_IN}, arena);
+        add_input(reader, (RoutineArgument){.type = oid_of(TYPE_INTEGER), .mode = ARGUMENT_IN}, arena);
+    }
 }
 
 static void add_functions_of_type(Gathering *gathering, const CatalogType *type,
                                   const TypeFunctions *functions) {
     const char *prefix = functions->prefix;
     uint32_t integer = oid_of(TYPE_INTEGER);
-    bool takes_modifier =
-        functions->modifier_input != 0 || strcmp(prefix, "array_") == 0 || strcmp(prefix, "record_") == 0;
-    add_type_function(gathering, functions->input, prefix, "in", OID_TYPE_CSTRING, type->oid);
-    if (takes_modifier) {
-        add_modifier_inputs(gathering);
-    }
+    CatalogRoutine *input =
+        add_type_function(gathering, functions->input, prefix, "in", OID_TYPE_CSTRING, type->oid);
+    complete_reader(input, functions, gathering->arena);
     add_type_function(gathering, functions->output, prefix, "out", type->oid, OID_TYPE_CSTRING);
-    add_type_function(gathering, functions->receive, prefix, "recv", OID_TYPE_INTERNAL, type->oid);
-    if (takes_modifier) {
-        add_modifier_inputs(gathering);
-    }
+    CatalogRoutine *receive =
+        add_type_function(gathering, functions->receive, prefix, "recv", OID_TYPE_INTERNAL, type->oid);
+    complete_reader(receive, functions, gathering->arena);
     add_type_function(gathering, functions->send, prefix, "send", type->oid, oid_of(TYPE_BYTEA));
     add_type_function(gathering, functions->modifier_input, type->name, "typmodin", OID_TYPE_CSTRING_ARRAY,
                       integer);

@@ -173,7 +173,7 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
     OptionList options = pool_options(remote->pool);
     int seconds = options_number(options, "connect_timeout");
     Lease *lease =
-        lease_set_find(lease_set_create(remote->threads, scratch), remote->pool, remote->pin, remote->label);
+        lease_create_for_question(remote->threads, remote->pool, remote->pin, remote->label, scratch);
     Arena *arena = lease_create_arena(lease);
     Question *question = NEW(arena, Question);
     *question = (Question){.job = {.run = answer_question, .end = end_question},

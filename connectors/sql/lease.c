@@ -24,6 +24,7 @@ struct Lease {
     const char *label;
     LeaseJob *pending; /* those that have not run */
     LeaseJob *running;
+    bool may_take_spare;
     bool has_slot;
     Link *link;
     bool is_link_spoiled;
@@ -55,7 +56,7 @@ static void fail_lease(Lease *lease, const Lease *cause, const Error *error) {
 static MUST_USE bool reserve_slot(Lease *lease, Error *error) {
     const atomic_bool *give_up = &lease->set->is_closed;
     return lease->pin != NULL ? pin_begin_turn(lease->pin, give_up, error)
-                              : pool_reserve(lease->pool, give_up, error);
+                              : pool_reserve(lease->pool, lease->may_take_spare, give_up, error);
 }
 
 static void release_unused_slot(Lease *lease) {
@@ -352,6 +353,12 @@ Lease *lease_set_find(LeaseSet *set, Pool *pool, Pin *pin, const char *label) {
         *place = place[-1];
     }
     *place = lease;
+    return lease;
+}
+
+Lease *lease_create_for_question(IoThreads *threads, Pool *pool, Pin *pin, const char *label, Arena *owner) {
+    Lease *lease = lease_set_find(lease_set_create(threads, owner), pool, pin, label);
+    lease->may_take_spare = true;
     return lease;
 }
 

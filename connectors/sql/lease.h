@@ -42,6 +42,9 @@ struct LeaseJob {
 
 /* Destroying `owner` withdraws every job and gives back every link. */
 LeaseSet *lease_set_create(IoThreads *threads, Arena *owner);
+/* The only lease of a new set, for a job that asks about tables and reads none. It may take the pool's
+ * spare slot. */
+Lease *lease_create_for_question(IoThreads *threads, Pool *pool, Pin *pin, const char *label, Arena *owner);
 
 /* These three are for one thread, before any job is submitted. `label` names the source in errors, and
  * `pin` may be NULL. A job lies in an arena from the second, which lasts as long as the set. */

@@ -187,8 +187,7 @@ static void end_round(LeaseJob *job, const Error *error) {
 
 static void start_round(Lister *lister, const Remote *remote) {
     Arena *owner = arena_create();
-    Lease *lease =
-        lease_set_find(lease_set_create(remote->threads, owner), remote->pool, NULL, remote->label);
+    Lease *lease = lease_create_for_question(remote->threads, remote->pool, NULL, remote->label, owner);
     Arena *arena = lease_create_arena(lease);
     Round *round = NEW(arena, Round);
     *round = (Round){

@@ -37,6 +37,7 @@ Pin *pin_retain(Pin *pin) {
 static void destroy_pin(void *argument) {
     Pin *pin = argument;
     if (pin->has_slot) {
+        pool_mark_slot(pin->pool, false);
         pool_give_back(pin->pool, pin->link, true);
     }
     pthread_cond_destroy(&pin->changed);
@@ -73,8 +74,12 @@ static MUST_USE bool prepare_turn(Pin *pin, const atomic_bool *give_up, Error *e
         error_set_hint(error, "The transaction might succeed if retried.");
         return false;
     }
-    pin->has_slot = pin->has_slot || pool_reserve(pin->pool, give_up, error);
-    return pin->has_slot;
+    if (!pin->has_slot) {
+        TRY(pool_reserve(pin->pool, false, give_up, error));
+        pool_mark_slot(pin->pool, true);
+        pin->has_slot = true;
+    }
+    return true;
 }
 
 bool pin_begin_turn(Pin *pin, const atomic_bool *give_up, Error *error) {
@@ -111,6 +116,7 @@ void pin_lose_snapshot(Pin *pin) {
 void pin_end_turn(Pin *pin, Link *link) {
     pin->link = link;
     if (link == NULL && pin->has_slot) {
+        pool_mark_slot(pin->pool, false);
         pool_release(pin->pool, NULL);
         pin->has_slot = false;
     }

@@ -29,7 +29,9 @@ struct Pool {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     Map *listers; /* by catalog */
-    size_t free_slots;
+    size_t slot_count;
+    size_t used_slots; /* one more than that while the spare is in use */
+    size_t pinned_slots;
     TAILQ_HEAD(, Waiter) waiters;
     IdleLink *idle; /* a stack, so that the links in use are few and warm */
     size_t idle_count;
@@ -46,9 +48,9 @@ Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->changed, NULL);
     pool->listers = map_create(arena);
-    pool->free_slots = (size_t)options_number(options, "max_connections");
+    pool->slot_count = (size_t)options_number(options, "max_connections");
     TAILQ_INIT(&pool->waiters);
-    pool->idle = NEW_ARRAY(arena, IdleLink, pool->free_slots);
+    pool->idle = NEW_ARRAY(arena, IdleLink, pool->slot_count);
     return pool;
 }
 
@@ -100,7 +102,15 @@ OptionList pool_options(const Pool *pool) {
     return pool->options;
 }
 
-bool pool_reserve(Pool *pool, const atomic_bool *give_up, Error *error) {
+static bool has_free_slot(const Pool *pool) {
+    return pool->used_slots < pool->slot_count;
+}
+
+static bool offers_spare(const Pool *pool) {
+    return pool->pinned_slots == pool->slot_count && pool->used_slots == pool->slot_count;
+}
+
+bool pool_reserve(Pool *pool, bool may_take_spare, const atomic_bool *give_up, Error *error) {
     int seconds = options_number(pool->options, "pool_timeout");
     int64_t deadline = clock_nanoseconds() + seconds * NANOSECONDS_PER_SECOND;
     Waiter waiter;
@@ -108,11 +118,12 @@ bool pool_reserve(Pool *pool, const atomic_bool *give_up, Error *error) {
     pthread_mutex_lock(&pool->mutex);
     TAILQ_INSERT_TAIL(&pool->waiters, &waiter, entry);
     do {
-        has_slot = pool->free_slots > 0 && TAILQ_FIRST(&pool->waiters) == &waiter;
+        has_slot = (has_free_slot(pool) && TAILQ_FIRST(&pool->waiters) == &waiter) ||
+                   (may_take_spare && offers_spare(pool));
     } while (!has_slot && !*give_up && clock_wait_until(&pool->changed, &pool->mutex, deadline));
-    pool->free_slots -= has_slot;
+    pool->used_slots += has_slot;
     TAILQ_REMOVE(&pool->waiters, &waiter, entry);
-    if (pool->free_slots > 0) {
+    if (has_free_slot(pool)) {
         pthread_cond_broadcast(&pool->changed);
     }
     pthread_mutex_unlock(&pool->mutex);
@@ -137,6 +148,13 @@ bool pool_has_waiters(Pool *pool) {
     return has_waiters;
 }
 
+void pool_mark_slot(Pool *pool, bool is_pinned) {
+    pthread_mutex_lock(&pool->mutex);
+    pool->pinned_slots = is_pinned ? pool->pinned_slots + 1 : pool->pinned_slots - 1;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
 Link *pool_take_idle(Pool *pool) {
     for (;;) {
         pthread_mutex_lock(&pool->mutex);
@@ -155,12 +173,12 @@ Link *pool_connect(Pool *pool, Error *error) {
 
 void pool_release(Pool *pool, Link *link) {
     pthread_mutex_lock(&pool->mutex);
-    if (link != NULL && !pool->is_retired) {
+    if (link != NULL && !pool->is_retired && pool->used_slots <= pool->slot_count) {
         link->has_answered = link->keeps_transaction = false;
         pool->idle[pool->idle_count++] = (IdleLink){.link = link, .since = clock_nanoseconds()};
         link = NULL;
     }
-    pool->free_slots++;
+    pool->used_slots--;
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->mutex);
     if (link != NULL) {

@@ -34,10 +34,13 @@ DefinitionCache *pool_definitions(const Pool *pool);
 Lister *pool_lister(Pool *pool, ObjectId catalog);
 OptionList pool_options(const Pool *pool);
 
-/* Waits its turn for a slot, for `pool_timeout` at most. Whoever sets `*give_up` then calls pool_wake. */
-MUST_USE bool pool_reserve(Pool *pool, const atomic_bool *give_up, Error *error);
+/* Waits its turn for a slot, for `pool_timeout` at most. Whoever sets `*give_up` then calls pool_wake.
+ * While every slot is pinned there is one spare, since the pins' own transactions may be what is waiting. */
+MUST_USE bool pool_reserve(Pool *pool, bool may_take_spare, const atomic_bool *give_up, Error *error);
 void pool_wake(Pool *pool);
 bool pool_has_waiters(Pool *pool);
+/* A slot is pinned for as long as a transaction keeps it. The mark comes off before it is given back. */
+void pool_mark_slot(Pool *pool, bool is_pinned);
 
 /* These are for the holder of a slot. The first gives an idle link, which may have died, or NULL. */
 Link *pool_take_idle(Pool *pool);

@@ -517,6 +517,21 @@ def test_repeatable_read_outlives_a_cancel_an_error_and_a_limit(server, source):
     source.wait_until_idle()
 
 
+@on(["postgres"])
+def test_transactions_that_keep_every_connection_can_read_the_catalogs(headgate, source):
+    headgate.attach("src", source.attached, max_connections=2, pool_timeout=2)
+    headgate.execute(f"CREATE VIEW copied AS SELECT * FROM {source.table('numbers')}")
+    columns = "SELECT column_name FROM information_schema.columns WHERE table_name = %s ORDER BY 1"
+    expected = source.database.query(columns, ["numbers"])
+    others = """SELECT count(*) FROM pg_stat_activity
+                WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename IS NOT NULL"""
+    with repeatable(headgate) as first, repeatable(headgate) as second:
+        assert count_in(first, source) == count_in(second, source) == ROWS
+        assert first.execute(columns, ["numbers"]).fetchall() == expected
+        assert second.execute(columns, ["copied"]).fetchall() == expected
+        wait_until(lambda: source.database.query(others) == [(2,)], "the spare connection to close")
+
+
 @on(SERVERS)
 def test_a_lost_snapshot_is_an_error(server, source):
     with repeatable(server) as connection:

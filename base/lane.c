@@ -1,110 +1,117 @@
 #include "base/lane.h"
 
-#include <stdlib.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
+#include "base/array.h"
+
 enum {
-    STALL_MICROSECONDS = 1000
+    STALL_MICROSECONDS = 1000,
+    SPARE_THREADS = 2,
+    THREAD_LIMIT = SPARE_THREADS + 2, /* with the one on duty, and the one that watches it */
 };
 
 typedef struct Job {
     ThreadFunction *function;
     void *argument;
-    STAILQ_ENTRY(Job) link;
 } Job;
 
 struct Lane {
-    ThreadPool *pool;
-    size_t width;
-    pthread_mutex_t lock;
-    STAILQ_HEAD(, Job) jobs;
+    ThreadPool *threads;
+    ThreadPool *overflow;
+    LaneDuty *duty;
+    void *context;
+
+    /* These three belong to the thread on duty. */
+    Arena *arena;
+    ARRAY(Job) jobs;
+    size_t next_job;
+
+    pthread_mutex_t lock; /* over what follows */
     uint64_t started_count;
-    /* A stall starts a new shift. Runners of an earlier one no longer count, and leave when they can. */
-    uint64_t shift;
-    size_t runner_count;
+    uint64_t running;      /* the number of the job that keeps the thread on duty from it, or 0 */
+    size_t relieved_count; /* threads that are still at such a job */
     bool is_watched;
 };
 
-Lane *lane_create(ThreadPool *pool, size_t width, Arena *owner) {
-    Lane *lane = NEW(owner, Lane);
-    *lane = (Lane){.pool = pool, .width = width, .lock = PTHREAD_MUTEX_INITIALIZER};
-    STAILQ_INIT(&lane->jobs);
-    return lane;
-}
-
-/* Under the lock; false if there is none. */
-static bool take_job(Lane *lane, Job *job) {
-    Job *first = STAILQ_FIRST(&lane->jobs);
-    TRY(first);
-    STAILQ_REMOVE_HEAD(&lane->jobs, link);
-    lane->started_count++;
-    *job = *first;
-    free(first);
-    return true;
-}
-
-typedef struct Runner {
-    Lane *lane;
-    uint64_t shift;
-} Runner;
-
-static void run_jobs(void *argument) {
-    Runner runner = *(Runner *)argument;
-    free(argument);
-    Lane *lane = runner.lane;
-    pthread_mutex_lock(&lane->lock);
-    for (Job job; runner.shift == lane->shift && take_job(lane, &job);) {
-        pthread_mutex_unlock(&lane->lock);
-        job.function(job.argument);
-        pthread_mutex_lock(&lane->lock);
-    }
-    lane->runner_count -= runner.shift == lane->shift;
-    pthread_mutex_unlock(&lane->lock);
-}
-
-static void relieve_stall(Lane *lane) {
-    lane->shift++;
-    lane->runner_count = 0;
-    for (Job job; take_job(lane, &job);) {
-        thread_pool_submit(lane->pool, job.function, job.argument);
-    }
-}
+static void serve(void *argument);
 
 static void watch_for_stall(void *argument) {
     Lane *lane = argument;
     pthread_mutex_lock(&lane->lock);
-    for (uint64_t seen = UINT64_MAX; lane->started_count != seen;) {
+    for (uint64_t seen = 0; lane->started_count != seen;) {
         seen = lane->started_count;
         pthread_mutex_unlock(&lane->lock);
         usleep(STALL_MICROSECONDS);
         pthread_mutex_lock(&lane->lock);
     }
-    if (!STAILQ_EMPTY(&lane->jobs)) {
-        relieve_stall(lane);
+    if (lane->running != 0) {
+        lane->running = 0;
+        lane->relieved_count++;
+        thread_pool_submit(lane->threads, serve, lane);
     }
     lane->is_watched = false;
     pthread_mutex_unlock(&lane->lock);
 }
 
-void lane_submit(Lane *lane, ThreadFunction *function, void *argument) {
-    Job *job = memory_resize(NULL, sizeof *job);
-    *job = (Job){.function = function, .argument = argument};
+/* False if another thread has taken over meanwhile. */
+static bool run_job(Lane *lane, Job job) {
     pthread_mutex_lock(&lane->lock);
-    STAILQ_INSERT_TAIL(&lane->jobs, job, link);
-    bool needs_runner = lane->runner_count < lane->width;
-    bool needs_watch = !lane->is_watched;
-    uint64_t shift = lane->shift;
-    lane->runner_count += needs_runner;
-    lane->is_watched = true;
+    if (lane->relieved_count == SPARE_THREADS) {
+        pthread_mutex_unlock(&lane->lock);
+        thread_pool_submit(lane->overflow, job.function, job.argument);
+        return true;
+    }
+    uint64_t number = lane->running = ++lane->started_count;
+    if (!lane->is_watched) {
+        lane->is_watched = true;
+        thread_pool_submit(lane->threads, watch_for_stall, lane);
+    }
     pthread_mutex_unlock(&lane->lock);
 
-    if (needs_runner) {
-        Runner *runner = memory_alloc(sizeof *runner);
-        *runner = (Runner){.lane = lane, .shift = shift};
-        thread_pool_submit(lane->pool, run_jobs, runner);
+    job.function(job.argument);
+
+    pthread_mutex_lock(&lane->lock);
+    bool is_on_duty = lane->running == number;
+    if (is_on_duty) {
+        lane->running = 0;
+    } else {
+        lane->relieved_count--;
     }
-    if (needs_watch) {
-        thread_pool_submit(lane->pool, watch_for_stall, lane);
-    }
+    pthread_mutex_unlock(&lane->lock);
+    return is_on_duty;
+}
+
+static void serve(void *argument) {
+    Lane *lane = argument;
+    do {
+        while (lane->next_job < lane->jobs.count) {
+            if (!run_job(lane, lane->jobs.items[lane->next_job++])) {
+                return;
+            }
+        }
+        lane->next_job = lane->jobs.count = 0;
+    } while (lane->duty(lane->context));
+}
+
+static void await_end(void *threads) {
+    thread_pool_destroy(threads);
+}
+
+Lane *lane_create(const char *name, ThreadPool *overflow, Arena *owner, Error *error) {
+    Lane *lane = NEW(owner, Lane);
+    *lane =
+        (Lane){.overflow = overflow, .arena = arena_create_child(owner), .lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY(lane->threads = thread_pool_create(name, THREAD_LIMIT, error));
+    arena_add_cleanup(owner, await_end, lane->threads);
+    return lane;
+}
+
+void lane_start(Lane *lane, LaneDuty *duty, void *context) {
+    lane->duty = duty;
+    lane->context = context;
+    thread_pool_submit(lane->threads, serve, lane);
+}
+
+void lane_submit(Lane *lane, ThreadFunction *function, void *argument) {
+    ARRAY_PUSH(lane->arena, &lane->jobs, (Job){.function = function, .argument = argument});
 }

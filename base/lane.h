@@ -1,7 +1,7 @@
-/* lane.h: runs jobs that are expected to be quick one after another, on a few threads of a pool. With many
- * such jobs that is much cheaper than waking a thread for each, as the threads neither sleep nor lose their
- * caches. A job may still block: if none starts for a millisecond, those that wait get a thread each.
- * Thread-safe. */
+/* lane.h: a thread with a standing duty, such as an event loop, that also runs quick jobs between two rounds
+ * of it. With many such jobs that is much cheaper than waking another thread for each. A job may still turn
+ * out to be slow: after a millisecond a spare thread takes the lane over, and the first is left to its job.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -9,6 +9,12 @@
 
 typedef struct Lane Lane;
 
-/* `width` is the number of threads. Destroy the pool before `owner`. */
-Lane *lane_create(ThreadPool *pool, size_t width, Arena *owner);
+/* One round of the duty; false ends the lane. No two run at once, but any of the lane's threads may run one.
+ */
+typedef bool LaneDuty(void *context);
+
+/* `overflow` takes the jobs while the lane has no thread to spare. Destroying `owner` waits for the end. */
+MUST_USE Lane *lane_create(const char *name, ThreadPool *overflow, Arena *owner, Error *error);
+void lane_start(Lane *lane, LaneDuty *duty, void *context);
+/* Only for the duty to call, in a round that is not its last. */
 void lane_submit(Lane *lane, ThreadFunction *function, void *argument);

@@ -68,7 +68,6 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     TRY(server->alarms = alarm_clock_create(owner, error));
     TRY(server->planners = thread_pool_create("planner", PLANNING_THREAD_LIMIT, error));
     arena_add_cleanup(owner, server_close_planners, server->planners);
-    server->lane = lane_create(server->planners, options->thread_count, owner);
     /* A worker that woke the last session may still be on its way out of the planners' pool. */
     TRY(server->scheduler = scheduler_create(options->thread_count, error));
     arena_add_cleanup(owner, server_close_scheduler, server->scheduler);

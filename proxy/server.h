@@ -1,9 +1,9 @@
 /* server.h: the owner of everything that sessions share. There is one per process, whether it serves
- * the network or runs one script, and only its atomic fields change once it is open. */
+ * the network or runs one script, and its fields do not change once it is open. */
 #pragma once
 
 #include "base/alarm.h"
-#include "base/lane.h"
+#include "base/thread.h"
 #include "catalog/metastore.h"
 #include "connectors/connector.h"
 #include "connectors/system/system.h"
@@ -40,12 +40,10 @@ typedef struct Server {
     PlanCache *plans;
     Scheduler *scheduler;
     ThreadPool *planners; /* the threads on which sessions run */
-    Lane *lane;           /* a few of those, for quick requests */
     AlarmClock *alarms;
     Registry *registry;
     AdvisoryLocks *advisory_locks;
-    _Atomic int sleeper_count;      /* statements that wait inside a function */
-    _Atomic int conversation_count; /* clients that have a planning thread, or may need one at any moment */
+    _Atomic int sleeper_count; /* statements that wait inside a function */
 } Server;
 
 /* Call it before starting any thread. Every session must be closed before `owner` is destroyed. */

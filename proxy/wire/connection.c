@@ -1,7 +1,5 @@
 #include "proxy/wire/connection.h"
 
-#include <poll.h>
-
 #include "base/clock.h"
 #include "proxy/session/registry.h"
 #include "proxy/wire/conversation.h"
@@ -23,13 +21,10 @@ enum {
     WRITE_TURN_BYTES = 256 * KIBIBYTE, /* after that much, the loop's other clients come first */
 };
 
-/* How a client's small requests get to a planning thread. While few clients are busy, each keeps a thread,
- * which waits a moment for its next request. In a crowd, those whose last request was quick queue in the
- * server's lane. */
+/* Waking a planning thread costs more than answering a small request. So after a turn that took less than
+ * this, the next is run in the loop's lane. */
 enum {
-    AWAIT_MILLISECONDS = 10,
-    CROWD_PER_CORE = 4,
-    QUICK_NANOSECONDS = 200000,
+    QUICK_NANOSECONDS = 200000
 };
 
 static const Error client_has_gone = {.sqlstate = SQLSTATE_CONNECTION_FAILURE,
@@ -69,8 +64,7 @@ struct Connection {
     bool has_started; /* the startup packet has been taken, so messages have a type */
     bool is_muted;    /* the loop could do nothing with input, so it does not poll for any */
     bool was_quick;   /* in its last turn */
-    bool is_in_lane;
-    int64_t request_start;
+    int64_t turn_start;
     Session *session;
     const Error *closing_reason;
     /* When the client will have taken too long, or 0. Without a reason it is then treated as gone. */
@@ -81,17 +75,6 @@ struct Connection {
 };
 
 /* Everything from here to the loop's callbacks runs under the lock. */
-
-static void connection_set_turn(Connection *connection, Turn turn) {
-    int change = (turn == TURN_CONVERSATION) - (connection->turn == TURN_CONVERSATION);
-    connection->peer.server->conversation_count += change;
-    connection->turn = turn;
-}
-
-static bool connection_is_in_crowd(const Connection *connection) {
-    const Server *server = connection->peer.server;
-    return (size_t)server->conversation_count > CROWD_PER_CORE * server->thread_count;
-}
 
 static void connection_set_deadline(Connection *connection, int64_t milliseconds, const Error *reason) {
     connection->deadline = clock_nanoseconds() + milliseconds * NANOSECONDS_PER_MILLISECOND;
@@ -166,7 +149,7 @@ static void connection_drop_consumed(Connection *connection) {
 }
 
 static void connection_say_farewell(Connection *connection, const Error *farewell) {
-    connection_set_turn(connection, TURN_OVER);
+    connection->turn = TURN_OVER;
     connection_set_deadline(connection, LINGER_MILLISECONDS, NULL);
     if (farewell != NULL && !transport_is_shaking_hands(&connection->transport)) {
         Buffer reply = {0};
@@ -242,7 +225,7 @@ static void connection_pass_turn(Connection *connection) {
     if (is_closing && connection->session == NULL) {
         connection_say_farewell(connection, connection->closing_reason);
     } else if (is_closing || (has_message && !outbox_is_full(connection->outbox))) {
-        connection_set_turn(connection, TURN_CONVERSATION);
+        connection->turn = TURN_CONVERSATION;
     } else {
         connection->is_muted = has_message;
     }
@@ -324,16 +307,15 @@ static void connection_start_timer(Connection *connection) {
 
 static void connection_converse(void *argument) {
     Connection *connection = argument;
-    connection->request_start = clock_nanoseconds();
+    connection->turn_start = clock_nanoseconds();
     conversation_run(connection->conversation);
 }
 
 static void connection_hand_over(Connection *connection) {
-    Server *server = connection->peer.server;
-    if (connection->is_in_lane) {
-        lane_submit(server->lane, connection_converse, connection);
+    if (connection->was_quick) {
+        lane_submit(loop_lane(connection->loop), connection_converse, connection);
     } else {
-        thread_pool_submit(server->planners, connection_converse, connection);
+        thread_pool_submit(connection->peer.server->planners, connection_converse, connection);
     }
 }
 
@@ -345,9 +327,6 @@ static void connection_serve(Connection *connection, int events) {
         connection_pass_turn(connection);
     }
     bool hands_over = had_turn && connection->turn == TURN_CONVERSATION;
-    if (hands_over) {
-        connection->is_in_lane = connection->was_quick && connection_is_in_crowd(connection);
-    }
     int wanted = connection_wanted_events(connection);
     bool is_over = connection->turn == TURN_OVER;
     if (connection_needs_timer(connection)) {
@@ -419,41 +398,12 @@ void connection_terminate(Connection *connection, const Error *reason) {
     pthread_mutex_unlock(&connection->lock);
 }
 
-/* A busy client sends its next request within microseconds of a reply, and waking the loop and then a
- * planning thread would cost more than answering it. So this one waits a moment for the request, without
- * the lock, and reads it itself. */
-static void connection_await_request(Connection *connection) {
-    connection_write(connection);
-    if (connection->session == NULL || connection->closing_reason != NULL ||
-        connection_has_output(connection) || connection->is_in_lane || connection_is_in_crowd(connection)) {
-        return;
-    }
-    pthread_mutex_unlock(&connection->lock);
-    int ready =
-        poll(&(struct pollfd){.fd = connection->transport.socket, .events = POLLIN}, 1, AWAIT_MILLISECONDS);
-    pthread_mutex_lock(&connection->lock);
-    if (ready > 0) {
-        connection->request_start = clock_nanoseconds();
-        connection_drop_consumed(connection);
-        connection_read(connection);
-        /* Or the loop would go on being woken by requests that it never gets to see. */
-        if (!connection->is_muted) {
-            connection->is_muted = true;
-            connection_post(connection);
-        }
-    }
-}
-
 Next connection_next(Connection *connection, bool flushes, Message *message) {
     pthread_mutex_lock(&connection->lock);
     size_t length = connection_frame(connection, message);
-    if (length == 0) {
-        connection->was_quick = clock_nanoseconds() - connection->request_start < QUICK_NANOSECONDS;
-        connection_await_request(connection);
-        length = connection_frame(connection, message);
-    }
     bool yields = length == 0 || outbox_is_full(connection->outbox);
     bool needs_loop = yields && (length > 0 || connection->is_muted);
+    bool was_quick = yields && clock_nanoseconds() - connection->turn_start < QUICK_NANOSECONDS;
     if (flushes || yields) {
         connection_write(connection);
         needs_loop |= connection_has_output(connection);
@@ -464,8 +414,9 @@ Next connection_next(Connection *connection, bool flushes, Message *message) {
         connection->has_started = true;
         connection->deadline = connection->session == NULL ? connection->deadline : 0;
     } else if (next == NEXT_NOTHING) {
+        connection->was_quick = connection->session != NULL && was_quick;
         connection_drop_consumed(connection);
-        connection_set_turn(connection, TURN_LOOP);
+        connection->turn = TURN_LOOP;
     }
     if (needs_loop) {
         connection_post(connection);

@@ -9,8 +9,8 @@
  * Only the side whose turn it is touches the input, so messages are read where they arrived. The loop
  * writes the outbox out and watches for a hang-up in every turn. It also answers by itself the packets
  * that come before a log-in: the requests for encryption, and CancelRequest. A conversation writes its
- * last reply itself if the socket has room, and looks out briefly for the next request, so a small query
- * costs one hand-off between threads, and a run of them none. */
+ * last reply itself if the socket has room, and quick turns are taken in the loop's lane, so a run of
+ * small queries costs no hand-off between threads. */
 #pragma once
 
 #include "proxy/session/session.h"
@@ -45,7 +45,7 @@ typedef enum Next {
     NEXT_CLOSING, /* tell the client the closing reason, and call connection_end */
 } Next;
 
-/* Writes out what is in the outbox if `flushes`, or if there is no message. May wait a moment for one. */
+/* Writes out what is in the outbox if `flushes`, or if there is no message. */
 Next connection_next(Connection *connection, bool flushes, Message *message);
 /* NULL unless the connection has to close. */
 const Error *connection_closing_reason(Connection *connection);

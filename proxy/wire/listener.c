@@ -141,7 +141,7 @@ static bool listener_serve(Server *server, const char *host, uint16_t port, Aren
     TRY(listener->tls = tls_open(server->data_directory, arena, error));
     listener->loops = NEW_ARRAY(arena, Loop *, server->thread_count);
     for (size_t index = 0; index < server->thread_count; index++) {
-        TRY(listener->loops[index] = loop_start(arena, error));
+        TRY(listener->loops[index] = loop_start(server->planners, arena, error));
     }
     /* Last, so that the port closes first. */
     TRY(listener_bind(listener, host, port, arena, error));

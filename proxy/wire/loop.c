@@ -1,9 +1,7 @@
 #include "proxy/wire/loop.h"
 
-#include "base/thread.h"
-
 struct Loop {
-    pthread_t thread;
+    Lane *lane;
     uv_loop_t events;
     uv_async_t bell;
     _Atomic bool is_stopping;
@@ -52,8 +50,8 @@ static void loop_answer_bell(uv_async_t *bell) {
     pthread_mutex_unlock(&loop->lock);
 }
 
-static void loop_run(void *argument) {
-    uv_run(loop_events(argument), UV_RUN_DEFAULT);
+static bool loop_run_once(void *loop) {
+    return uv_run(loop_events(loop), UV_RUN_ONCE) != 0;
 }
 
 static void loop_close(void *resource) {
@@ -63,13 +61,11 @@ static void loop_close(void *resource) {
     uv_loop_close(&loop->events);
 }
 
-static void loop_join(void *resource) {
-    Loop *loop = resource;
+static void loop_begin_stopping(void *loop) {
     loop_stop(loop);
-    pthread_join(loop->thread, NULL);
 }
 
-Loop *loop_start(Arena *owner, Error *error) {
+Loop *loop_start(ThreadPool *planners, Arena *owner, Error *error) {
     Loop *loop = NEW(owner, Loop);
     pthread_mutex_init(&loop->lock, NULL);
     TAILQ_INIT(&loop->members);
@@ -80,8 +76,9 @@ Loop *loop_start(Arena *owner, Error *error) {
         FAIL(error, SQLSTATE_SYSTEM_ERROR, "could not start an event loop: %s", uv_strerror(status));
     }
     arena_add_cleanup(owner, loop_close, loop);
-    TRY(thread_start(&loop->thread, "loop", loop_run, loop, error));
-    arena_add_cleanup(owner, loop_join, loop);
+    TRY(loop->lane = lane_create("loop", planners, owner, error));
+    lane_start(loop->lane, loop_run_once, loop);
+    arena_add_cleanup(owner, loop_begin_stopping, loop);
     return loop;
 }
 
@@ -109,6 +106,10 @@ void loop_stop(Loop *loop) {
 
 uv_loop_t *loop_events(Loop *loop) {
     return &loop->events;
+}
+
+Lane *loop_lane(Loop *loop) {
+    return loop->lane;
 }
 
 bool loop_is_stopping(Loop *loop) {

@@ -5,8 +5,7 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "base/lane.h"
 
 typedef struct Loop Loop;
 
@@ -21,7 +20,7 @@ struct LoopMember {
 };
 
 /* Destroying `owner` stops the loop, and waits until every member has left. */
-MUST_USE Loop *loop_start(Arena *owner, Error *error);
+MUST_USE Loop *loop_start(ThreadPool *planners, Arena *owner, Error *error);
 
 /* These may be called on any thread. */
 void loop_add(Loop *loop, LoopMember *member);
@@ -31,6 +30,8 @@ void loop_stop(Loop *loop);
 
 /* These are for the loop's own thread. */
 uv_loop_t *loop_events(Loop *loop);
+/* Runs quick jobs on this thread, after the callbacks that are now due. */
+Lane *loop_lane(Loop *loop);
 bool loop_is_stopping(Loop *loop);
 /* Nobody may post the member afterwards. */
 void loop_remove(Loop *loop, LoopMember *member);

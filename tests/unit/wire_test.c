@@ -33,7 +33,7 @@ static void another_machine_is_refused_in_the_clear(void **state) {
     Arena *arena = arena_create();
     Server server = {.budget = budget_create(arena, MEBIBYTE),
                      .planners = thread_pool_create("test", 1, &error)};
-    Loop *loop = loop_start(arena, &error);
+    Loop *loop = loop_start(server.planners, arena, &error);
     assert_true(server.planners != NULL && loop != NULL);
     int sockets[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);

@@ -27,6 +27,6 @@ bool planner_plan(Query *query, const StatementContext *context, PrepareOptions 
 Execution *planner_prepare(Query *query, const StatementContext *context, PrepareOptions options,
                            Error *error) {
     TRY(planner_plan(query, context, options, error));
-    LowerOptions lower = {.scheduler = options.scheduler, .with_timing = options.with_timing};
+    LowerOptions lower = {.scheduler = options.scheduler, .metering = options.metering};
     return lower_query(query, context, lower, error);
 }

@@ -49,7 +49,7 @@ typedef struct PrepareOptions {
     bool pushdown;           /* the settings of these names */
     bool optimizer;
     Scheduler *scheduler;
-    bool with_timing; /* for EXPLAIN ANALYZE */
+    Metering metering; /* for EXPLAIN ANALYZE */
 } PrepareOptions;
 
 /* Optimizes and splits the query, which is all that a plain EXPLAIN needs. That changes it in place,

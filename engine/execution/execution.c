@@ -4,29 +4,31 @@
 #define CALLER_NANOSECONDS (NANOSECONDS_PER_MILLISECOND / 4)
 
 Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementContext *context,
-                            size_t column_count, bool with_timing) {
+                            size_t column_count, Metering metering) {
     Execution *execution = NEW(arena, Execution);
     execution->arena = arena;
     execution->context = context;
     execution->column_count = column_count;
     execution->worker_count = scheduler_worker_count(scheduler);
-    execution->with_timing = with_timing;
-    execution->meters = map_create(arena);
+    execution->metering = metering;
+    execution->meters = metering == METERING_NONE ? NULL : map_create(arena);
     execution->unfinished = 1;
     task_queue_init(&execution->queue, scheduler);
     return execution;
 }
 
 Execution *execution_create_nested(Arena *arena, const Execution *outer) {
-    Execution *execution = execution_create(arena, outer->queue.scheduler, outer->context,
-                                            outer->column_count, outer->with_timing);
+    Execution *execution =
+        execution_create(arena, outer->queue.scheduler, outer->context, outer->column_count, outer->metering);
     execution->worker_count = 1;
-    execution->queue.is_held = true;
     execution->outer = outer;
     return execution;
 }
 
 Meter *execution_meter(Execution *execution, const Plan *node) {
+    if (execution->meters == NULL) {
+        return &execution->unread_meter;
+    }
     Meter *meter = map_get(execution->meters, &node, sizeof(Plan *));
     if (meter == NULL) {
         meter = NEW(execution->arena, Meter);
@@ -36,7 +38,7 @@ Meter *execution_meter(Execution *execution, const Plan *node) {
 }
 
 NodeProfile execution_profile(const Execution *execution, const Plan *node) {
-    const Meter *meter = map_get(execution->meters, &node, sizeof(Plan *));
+    const Meter *meter = execution->meters == NULL ? NULL : map_get(execution->meters, &node, sizeof(Plan *));
     if (meter == NULL) {
         return (NodeProfile){0};
     }
@@ -48,11 +50,11 @@ NodeProfile execution_profile(const Execution *execution, const Plan *node) {
 }
 
 int64_t execution_start_timing(const Execution *execution) {
-    return execution->with_timing ? clock_nanoseconds() : 0;
+    return execution->metering == METERING_TIMES ? clock_nanoseconds() : 0;
 }
 
 void execution_stop_timing(const Execution *execution, Meter *meter, int64_t started) {
-    if (execution->with_timing && meter != NULL) {
+    if (execution->metering == METERING_TIMES && meter != NULL) {
         meter->nanoseconds += clock_nanoseconds() - started;
     }
 }
@@ -213,7 +215,7 @@ bool execution_should_yield(const Execution *execution) {
 /* A trip to a worker and back takes longer than a small query does. So the caller runs the tasks itself,
  * until one waits, there is work for several, or the query turns out not to be small. */
 static void begin_on_caller(Execution *execution, Output *output) {
-    execution->queue.is_held = execution->is_on_caller = true;
+    execution->is_on_caller = true;
     execution->caller_deadline = clock_nanoseconds() + CALLER_NANOSECONDS;
     submit_first_stages(execution, output);
     for (Task *task = NULL;

@@ -38,6 +38,12 @@ void execution_start(Execution *execution, Output *output);
 /* Wakes the tasks that the output paused, or is just now pausing. Harmless at any other time. */
 void execution_resume(Execution *execution);
 
+typedef enum Metering {
+    METERING_NONE,
+    METERING_ROWS,
+    METERING_TIMES, /* and rows */
+} Metering;
+
 /* What one node of the plan did. Time is the workers', summed, without that of the node's inputs. */
 typedef struct NodeProfile {
     bool has_run;
@@ -47,5 +53,5 @@ typedef struct NodeProfile {
     size_t runtime_filter_count; /* scans: filters that joins sent */
 } NodeProfile;
 
-/* Valid once the execution has finished. Times are zero unless it was lowered with timing. */
+/* Valid once the execution has finished. What was not metered is zero. */
 NodeProfile execution_profile(const Execution *execution, const Plan *node);

@@ -99,8 +99,9 @@ struct Pipeline {
 
 /* Assembling an execution. It and its parts live in `arena`. */
 Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementContext *context,
-                            size_t column_count, bool with_timing);
-/* The same one for every call with that node, which may be NULL for work that no node shows. */
+                            size_t column_count, Metering metering);
+/* The same one for every call with that node, which may be NULL for work that no node
+ * shows. */
 Meter *execution_meter(Execution *execution, const Plan *node);
 void execution_add_sink(Execution *execution, Sink *sink);
 /* Its sink, and what it awaits and follows, have been added. */

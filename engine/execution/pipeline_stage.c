@@ -128,7 +128,7 @@ static MUST_USE Poll read_batch(Driver *driver, Error *error) {
     if (poll != POLL_ROWS) {
         return poll;
     }
-    if (execution->with_timing) {
+    if (execution->metering == METERING_TIMES) {
         time_loads(driver);
     }
     driver->frame->live = driver->read->live;

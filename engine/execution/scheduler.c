@@ -1,6 +1,5 @@
 #include "engine/execution/scheduler.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -19,7 +18,7 @@ typedef struct Worker {
 } Worker;
 
 struct Scheduler {
-    pthread_mutex_t mutex; /* guards every queue and every task's state */
+    pthread_mutex_t mutex; /* guards every queue that is not held, and the states of its tasks */
     pthread_cond_t has_work;
     TAILQ_HEAD(, TaskQueue) queues; /* those with a ready task, in turn */
     atomic_size_t queue_count;
@@ -27,6 +26,19 @@ struct Scheduler {
     size_t worker_count;
     Worker workers[];
 };
+
+/* Returns the mutex that it took. Small queries so never touch the one that all threads share. */
+static pthread_mutex_t *lock_queue(TaskQueue *queue) {
+    if (queue->is_held) {
+        pthread_mutex_lock(&queue->held_mutex);
+        if (queue->is_held) {
+            return &queue->held_mutex;
+        }
+        pthread_mutex_unlock(&queue->held_mutex);
+    }
+    pthread_mutex_lock(&queue->scheduler->mutex);
+    return &queue->scheduler->mutex;
+}
 
 static void list_queue(TaskQueue *queue) {
     TAILQ_INSERT_TAIL(&queue->scheduler->queues, queue, link);
@@ -81,9 +93,8 @@ static Task *wait_for_task(Scheduler *scheduler) {
 }
 
 void task_run(Task *task, size_t worker) {
-    Scheduler *scheduler = task->queue->scheduler;
     Turn turn = task->run(task, worker);
-    pthread_mutex_lock(&scheduler->mutex);
+    pthread_mutex_t *mutex = lock_queue(task->queue);
     if (turn == TURN_ENDED) {
         task->state = TASK_ENDED;
     } else if (turn == TURN_WAITING && task->state == TASK_RUNNING) {
@@ -91,7 +102,7 @@ void task_run(Task *task, size_t worker) {
     } else {
         make_ready(task);
     }
-    pthread_mutex_unlock(&scheduler->mutex);
+    pthread_mutex_unlock(mutex);
     if (turn == TURN_ENDED) {
         task->end(task);
     }
@@ -141,7 +152,7 @@ size_t scheduler_worker_count(const Scheduler *scheduler) {
 }
 
 void task_queue_init(TaskQueue *queue, Scheduler *scheduler) {
-    *queue = (TaskQueue){.scheduler = scheduler};
+    *queue = (TaskQueue){.scheduler = scheduler, .is_held = true, .held_mutex = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&queue->ready);
 }
 
@@ -157,38 +168,39 @@ bool task_queue_has_rivals(const TaskQueue *queue) {
 }
 
 Task *task_queue_take_held(TaskQueue *queue) {
-    Scheduler *scheduler = queue->scheduler;
-    pthread_mutex_lock(&scheduler->mutex);
+    pthread_mutex_t *mutex = lock_queue(queue);
     Task *task = take_ready(queue);
-    pthread_mutex_unlock(&scheduler->mutex);
+    pthread_mutex_unlock(mutex);
     return task;
 }
 
 void task_queue_release(TaskQueue *queue) {
     Scheduler *scheduler = queue->scheduler;
-    pthread_mutex_lock(&scheduler->mutex);
-    queue->is_held = false;
-    if (!TAILQ_EMPTY(&queue->ready)) {
+    pthread_mutex_lock(&queue->held_mutex);
+    if (TAILQ_EMPTY(&queue->ready)) {
+        queue->is_held = false;
+    } else {
+        pthread_mutex_lock(&scheduler->mutex);
+        queue->is_held = false;
         list_queue(queue);
         pthread_cond_broadcast(&scheduler->has_work);
+        pthread_mutex_unlock(&scheduler->mutex);
     }
-    pthread_mutex_unlock(&scheduler->mutex);
+    pthread_mutex_unlock(&queue->held_mutex);
 }
 
 void task_submit(Task *task) {
-    Scheduler *scheduler = task->queue->scheduler;
-    pthread_mutex_lock(&scheduler->mutex);
+    pthread_mutex_t *mutex = lock_queue(task->queue);
     make_ready(task);
-    pthread_mutex_unlock(&scheduler->mutex);
+    pthread_mutex_unlock(mutex);
 }
 
 void task_wake(Task *task) {
-    Scheduler *scheduler = task->queue->scheduler;
-    pthread_mutex_lock(&scheduler->mutex);
+    pthread_mutex_t *mutex = lock_queue(task->queue);
     if (task->state == TASK_WAITING) {
         make_ready(task);
     } else if (task->state == TASK_RUNNING) {
         task->state = TASK_RUNNING_WOKEN;
     }
-    pthread_mutex_unlock(&scheduler->mutex);
+    pthread_mutex_unlock(mutex);
 }

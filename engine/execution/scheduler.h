@@ -2,6 +2,8 @@
  * turns, so a query with many tasks gets no more of the workers than a query with few. */
 #pragma once
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "engine/execution/execution.h"
@@ -18,7 +20,9 @@ typedef struct TaskQueue {
     Scheduler *scheduler;
     TAILQ_HEAD(, Task) ready;
     TAILQ_ENTRY(TaskQueue) link;
-    bool is_held; /* its tasks are kept from the workers */
+    /* Its tasks are kept from the workers, and it has a lock of its own. */
+    atomic_bool is_held;
+    pthread_mutex_t held_mutex;
 } TaskQueue;
 
 typedef enum TaskState {
@@ -41,6 +45,7 @@ struct Task {
 };
 
 size_t scheduler_worker_count(const Scheduler *scheduler);
+/* It starts out held. */
 void task_queue_init(TaskQueue *queue, Scheduler *scheduler);
 /* Whether other queues have tasks that wait for a worker, so that a running task should yield. */
 bool task_queue_has_rivals(const TaskQueue *queue);

@@ -48,8 +48,9 @@ struct Execution {
     const StatementContext *context;
     size_t column_count;
     size_t worker_count;
-    bool with_timing;
-    Map *meters;
+    Metering metering;
+    Map *meters;        /* NULL if it is not metered */
+    Meter unread_meter; /* then stands in for all */
 
     const Execution *outer; /* of a nested one */
     bool is_on_caller;      /* the workers do not have it yet */

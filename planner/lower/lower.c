@@ -356,7 +356,7 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
     Lowering lowering = {.arena = arena,
                          .workshop = {.query = query, .context = context},
                          .execution = execution_create(arena, options.scheduler, context,
-                                                       query->columns.count, options.with_timing),
+                                                       query->columns.count, options.metering),
                          .shared_sinks = map_create(arena),
                          .error = error};
     ColumnList results = {0};

@@ -5,7 +5,7 @@
 
 typedef struct LowerOptions {
     Scheduler *scheduler;
-    bool with_timing;
+    Metering metering;
 } LowerOptions;
 
 /* The execution lives in the query's arena. If it is never started, destroying that is enough. */

@@ -164,7 +164,7 @@ static bool explain_bind(Portal *portal, Error *error) {
 
 static PlanningGoal explain_goal(const Explain *explain) {
     return explain->has_timing   ? PLANNING_TO_RUN_TIMED
-           : explain->is_analyze ? PLANNING_TO_RUN
+           : explain->is_analyze ? PLANNING_TO_RUN_COUNTED
                                  : PLANNING_TO_SHOW;
 }
 

@@ -45,7 +45,9 @@ bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
         .parameters = portal->parameters,
         .pushdown = settings_is_on(portal->settings, SETTING_PUSHDOWN),
         .optimizer = settings_is_on(portal->settings, SETTING_OPTIMIZER),
-        .with_timing = goal == PLANNING_TO_RUN_TIMED,
+        .metering = goal == PLANNING_TO_RUN_TIMED     ? METERING_TIMES
+                    : goal == PLANNING_TO_RUN_COUNTED ? METERING_ROWS
+                                                      : METERING_NONE,
     };
     if (goal == PLANNING_TO_SHOW) {
         return planner_plan(portal->query, &portal->context, options, error);

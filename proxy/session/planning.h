@@ -5,6 +5,7 @@
 
 typedef enum PlanningGoal {
     PLANNING_TO_RUN,
+    PLANNING_TO_RUN_COUNTED,
     PLANNING_TO_RUN_TIMED,
     PLANNING_TO_SHOW, /* no execution is made */
 } PlanningGoal;

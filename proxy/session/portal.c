@@ -1,5 +1,4 @@
-#include <inttypes.h>
-
+#include "engine/types/digits.h"
 #include "proxy/session/execute.h"
 #include "proxy/session/session_settings.h"
 #include "proxy/session/shape.h"
@@ -487,9 +486,15 @@ const char *portal_text(const Portal *portal) {
 }
 
 const char *portal_tag(Portal *portal) {
-    return portal->tag_counts_rows
-               ? arena_format(portal->arena, "%s %" PRIu64, portal->tag, portal->row_count)
-               : portal->tag;
+    if (!portal->tag_counts_rows) {
+        return portal->tag;
+    }
+    size_t length = strlen(portal->tag);
+    size_t digit_count = (size_t)digits_count(portal->row_count);
+    char *tag = arena_alloc(portal->arena, length + digit_count + sizeof " ");
+    *(char *)mempcpy(tag, portal->tag, length) = ' ';
+    digits_write(portal->row_count, digit_count, tag + length + 1);
+    return tag;
 }
 
 bool portal_is_stale(const Portal *portal) {

@@ -1,11 +1,13 @@
 #include "proxy/wire/outbox.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     PIECE_BYTES = 64 * KIBIBYTE,
+    FIRST_PIECE_BYTES = 8 * KIBIBYTE, /* most replies are small, and freeing a large piece is slow */
     /* Anything smaller is copied to share a piece, and so a write, with its neighbours. */
     OWN_PIECE_BYTES = 16 * KIBIBYTE,
     PAUSE_BYTES = 2 * MEBIBYTE,
@@ -28,7 +30,7 @@ struct Outbox {
     Piece *first;
     Piece *last;
     size_t queued_bytes;
-    bool has_paused_producers;
+    atomic_bool has_paused_producers; /* changes under the lock */
 };
 
 static Piece *piece_create(size_t capacity) {
@@ -75,6 +77,9 @@ static void outbox_link(Outbox *outbox, Piece *piece) {
 
 static void outbox_count_and_unlock(Outbox *outbox, size_t added_bytes) {
     outbox->queued_bytes += added_bytes;
+    if (outbox->queued_bytes >= PAUSE_BYTES) {
+        outbox->has_paused_producers = true;
+    }
     bool is_worth_writing = outbox->queued_bytes >= PIECE_BYTES;
     pthread_mutex_unlock(&outbox->lock);
     if (is_worth_writing) {
@@ -85,7 +90,8 @@ static void outbox_count_and_unlock(Outbox *outbox, size_t added_bytes) {
 void outbox_add(Outbox *outbox, const char *bytes, size_t length) {
     pthread_mutex_lock(&outbox->lock);
     if (outbox->last == NULL || outbox->last->capacity - outbox->last->length < length) {
-        outbox_link(outbox, piece_create(GREATER(length, PIECE_BYTES)));
+        size_t capacity = outbox->last == NULL ? FIRST_PIECE_BYTES : PIECE_BYTES;
+        outbox_link(outbox, piece_create(GREATER(length, capacity)));
     }
     memcpy(outbox->last->data + outbox->last->length, bytes, length);
     outbox->last->length += length;
@@ -112,11 +118,7 @@ bool outbox_fill(Outbox *outbox, size_t length, OutboxFiller *fill, void *contex
 }
 
 bool outbox_is_full(Outbox *outbox) {
-    pthread_mutex_lock(&outbox->lock);
-    outbox->has_paused_producers |= outbox->queued_bytes >= PAUSE_BYTES;
-    bool is_full = outbox->has_paused_producers;
-    pthread_mutex_unlock(&outbox->lock);
-    return is_full;
+    return outbox->has_paused_producers;
 }
 
 const char *outbox_peek(Outbox *outbox, size_t *length) {
@@ -136,7 +138,9 @@ bool outbox_take(Outbox *outbox, size_t length) {
     }
     outbox->queued_bytes -= length;
     bool has_room_again = outbox->has_paused_producers && outbox->queued_bytes <= RESUME_BYTES;
-    outbox->has_paused_producers &= !has_room_again;
+    if (has_room_again) {
+        outbox->has_paused_producers = false;
+    }
     pthread_mutex_unlock(&outbox->lock);
     return has_room_again;
 }

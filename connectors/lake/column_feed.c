@@ -7,6 +7,7 @@
 
 struct FeedGroup {
     const StatementContext *context;
+    bool fills_cache;
     Arena *arena;
     Decompressor *decompressor; /* this and `opened` are NULL until they are needed */
     const LakeFile *file;
@@ -33,9 +34,12 @@ CachedFile *lake_file_cache(const LakeFile *file, const StatementContext *contex
     return context->uses_column_cache ? file->cached : NULL;
 }
 
-FeedGroup *feed_group_create(const StatementContext *context, Arena *arena) {
+FeedGroup *feed_group_create(const ScanRequest *request, Arena *arena) {
     FeedGroup *group = NEW(arena, FeedGroup);
-    *group = (FeedGroup){.context = context, .arena = arena, .file_arena = arena_create_child(arena)};
+    *group = (FeedGroup){.context = request->context,
+                         .fills_cache = !request->is_exported,
+                         .arena = arena,
+                         .file_arena = arena_create_child(arena)};
     return group;
 }
 
@@ -116,7 +120,7 @@ static void enter_segment(ColumnFeed *feed, size_t number, Selection live) {
     arena_reset(feed->segment_arena);
     feed->segment_number = number;
     feed->segment = file == NULL ? NULL : cached_file_find(file, feed->place, number, feed->segment_arena);
-    if (file != NULL && feed->segment == NULL) {
+    if (file != NULL && feed->segment == NULL && feed->group->fills_cache) {
         feed->segment = fill_segment(feed, file, live);
     }
 }

@@ -35,7 +35,7 @@ static void *create_reader(Source *source, Arena *arena, Waker waker) {
     ScanColumnList columns = scan->request->plan->columns;
     ScanReader *reader = NEW(arena, ScanReader);
     reader->number = morsel_queue_join(scan->morsels);
-    reader->feeds = feed_group_create(scan->request->context, arena);
+    reader->feeds = feed_group_create(scan->request, arena);
     reader->slots = NEW_ARRAY(arena, ScanSlot, columns.count);
     for (size_t index = 0; index < columns.count; index++) {
         reader->slots[index] = (ScanSlot){

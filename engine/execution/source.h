@@ -40,6 +40,7 @@ struct ScanRequest {
     const StatementContext *context;
     const ScanPlan *plan;
     RuntimeFilterList runtime_filters; /* from joins, all complete by the time the source opens */
+    bool is_exported; /* its rows go straight into a large result, so they are not worth caching */
 };
 
 /* What is certain about one column in a stretch of rows. Zeroed, it claims nothing. */

@@ -17,7 +17,8 @@ typedef struct Breaker {
     Inlet *inlet;
 } Breaker;
 
-Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters);
+Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters,
+                  bool is_exported);
 Inlet *values_inlet(Workshop workshop, const ValuesPlan *plan);
 
 /* Keeps rows for any number of inlets, which name the columns by their positions here. */

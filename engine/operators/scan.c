@@ -23,12 +23,15 @@ static Source *open_table(Inlet *inlet, Arena *arena, Error *error) {
     return request->plan->table->open(request->plan->table, request, error);
 }
 
-Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters) {
+Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters,
+                  bool is_exported) {
     ScanInlet *scan = NEW(workshop.query->arena, ScanInlet);
     scan->inlet =
         (Inlet){.open = open_table, .columns = scanned_columns(workshop.query->arena, plan->columns)};
-    scan->request =
-        (ScanRequest){.context = workshop.context, .plan = plan, .runtime_filters = runtime_filters};
+    scan->request = (ScanRequest){.context = workshop.context,
+                                  .plan = plan,
+                                  .runtime_filters = runtime_filters,
+                                  .is_exported = is_exported};
     return &scan->inlet;
 }
 

@@ -3,6 +3,10 @@
 #include "engine/execution/evaluate.h"
 #include "planner/lower/lowering.h"
 
+enum {
+    EXPORT_ROWS = 250000
+};
+
 Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open) {
     Pipeline *pipeline = NEW(lowering->arena, Pipeline);
     pipeline->inlet = inlet;
@@ -85,7 +89,7 @@ static void lower_scan(Lowering *lowering, const Plan *plan, Demand demand, Pipe
     Pipeline *pipeline = start_pipeline(lowering, plan, NULL, open);
     RuntimeFilterList filters =
         offers_accept(lowering->arena, demand.offers, scan->columns, scan->table->row_estimate, pipeline);
-    pipeline->inlet = scan_inlet(lowering->workshop, scan, filters);
+    pipeline->inlet = scan_inlet(lowering->workshop, scan, filters, demand.is_exported);
     filter_leaf(lowering, plan, pipeline, scan->filters, filters);
 }
 
@@ -210,6 +214,7 @@ static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand de
 static MUST_USE bool lower_filter(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     Demand on_input = through(lowering, plan, demand);
     on_input.conditions = plan->conditions;
+    on_input.is_exported = demand.is_exported;
     TRY(lower(lowering, plan->inputs.items[0], on_input, open));
     append_operator(lowering, plan, *open,
                     filter_operator(lowering->workshop, plan->conditions, (RuntimeFilterList){0}));
@@ -220,6 +225,7 @@ static MUST_USE bool lower_project(Lowering *lowering, const Plan *plan, Demand 
     Demand on_input = through(lowering, plan, demand);
     on_input.offers = offers_through_assignments(lowering->arena, demand.offers, plan->assignments);
     on_input.row_limit = demand.row_limit;
+    on_input.is_exported = demand.is_exported;
     TRY(lower(lowering, plan->inputs.items[0], on_input, open));
     append_operator(lowering, plan, *open, project_operator(lowering->workshop, plan->assignments));
     return true;
@@ -343,7 +349,9 @@ bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *op
 
 bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns) {
     PipelineList pipelines = {0};
-    TRY(lower(lowering, plan, (Demand){.columns = column_set(lowering->arena, columns)}, &pipelines));
+    Demand demand = {.columns = column_set(lowering->arena, columns),
+                     .is_exported = plan->row_estimate >= EXPORT_ROWS};
+    TRY(lower(lowering, plan, demand, &pipelines));
     if (!lowering->workshop.query->is_stored || plan->row_estimate < BULK_ROWS) {
         keep_natural_order(lowering, pipelines);
     }

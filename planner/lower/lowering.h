@@ -26,6 +26,7 @@ typedef struct Demand {
     OfferList offers;
     uint64_t row_limit;        /* no more than the first this many rows matter; 0 if all do */
     ExpressionList conditions; /* of the filter right above, if there is one */
+    bool is_exported;          /* as in ScanRequest */
 } Demand;
 
 /* `open` is empty at first. */

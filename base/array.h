@@ -36,10 +36,8 @@ void *array_grow(Arena *arena, const void *items, size_t count, size_t *capacity
     } while (0)
 
 /* Gives a copied struct items of its own. */
-#define ARRAY_DETACH(arena, array)                                                                        \
-    ((array).items = (array).count == 0 ? NULL                                                            \
-                                        : arena_copy(arena, (array).items,                                \
-                                                     (array).count * sizeof(__typeof__(*(array).items))), \
+#define ARRAY_DETACH(arena, array)                                                                         \
+    ((array).items = arena_copy(arena, (array).items, (array).count * sizeof(__typeof__(*(array).items))), \
      (array).capacity = (array).count)
 
 /* Declares `item` as a copy of each item in turn. `break` and `continue` work as in any loop: the

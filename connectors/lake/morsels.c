@@ -31,13 +31,14 @@ MorselQueue *morsel_queue_create(Arena *arena) {
 }
 
 void morsel_queue_add(MorselQueue *queue, Morsel rows) {
-    Morsel *last = queue->row_groups.count > 0 ? &queue->row_groups.items[queue->row_groups.count - 1] : NULL;
-    if (last != NULL && last->file == rows.file && last->row_group == rows.row_group &&
-        last->limit == rows.first) {
-        last->limit = rows.limit;
-    } else {
-        ARRAY_PUSH(queue->arena, &queue->row_groups, rows);
+    if (queue->row_groups.count > 0) {
+        Morsel *last = &queue->row_groups.items[queue->row_groups.count - 1];
+        if (last->file == rows.file && last->row_group == rows.row_group && last->limit == rows.first) {
+            last->limit = rows.limit;
+            return;
+        }
     }
+    ARRAY_PUSH(queue->arena, &queue->row_groups, rows);
 }
 
 static uint64_t morsel_rows(const Morsel *morsel) {

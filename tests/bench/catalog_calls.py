@@ -72,7 +72,7 @@ ONCE = words("""
     pg_last_wal_replay_lsn pg_last_xact_replay_timestamp current_query current_setting inet_client_addr
     inet_client_port inet_server_addr inet_server_port pg_backend_pid pg_current_snapshot
     pg_current_xact_id pg_cursor pg_postmaster_start_time pg_prepared_statement pg_show_all_settings
-    pg_stat_get_activity txid_current txid_current_snapshot
+    pg_advisory_lock_status pg_stat_get_activity txid_current txid_current_snapshot
     txid_current_if_assigned
 """)
 # These are called for what they do.

@@ -64,9 +64,16 @@ bool regex_read_options(const Call *call, const Value *letters, RegexOptions *op
     return true;
 }
 
+static bool are_same_options(RegexOptions left, RegexOptions right) {
+    return left.syntax == right.syntax && left.ignores_case == right.ignores_case &&
+           left.is_expanded == right.is_expanded && left.stops_at_newline == right.stops_at_newline &&
+           left.anchors_at_newline == right.anchors_at_newline &&
+           left.knows_only_ascii == right.knows_only_ascii;
+}
+
 static bool holds(const CachedPattern *cached, const StringView *pattern, RegexOptions options) {
     return cached->regex != NULL && string_equal(&cached->pattern, pattern) &&
-           memcmp(&cached->options, &options, sizeof options) == 0;
+           are_same_options(cached->options, options);
 }
 
 static MUST_USE Regex *compile(const Call *call, PatternCache *cache, const StringView *pattern,

@@ -91,3 +91,8 @@ const char *options_text(OptionList options, const char *key) {
 int options_number(OptionList options, const char *key) {
     return (int)strtol(options_text(options, key), NULL, 10);
 }
+
+uint64_t options_row_cap(OptionList options) {
+    return option_find(options, OPTION_MAX_ROWS) == NULL ? UINT64_MAX
+                                                         : (uint64_t)options_number(options, OPTION_MAX_ROWS);
+}

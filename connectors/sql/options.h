@@ -2,6 +2,8 @@
  * which is what keeps users from the client libraries' settings that read files or load code. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/error.h"
 #include "catalog/option.h"
 
@@ -15,11 +17,17 @@ typedef struct OptionRule {
     const char *choices; /* if not NULL, the value is one of these words, which ", " separates */
 } OptionRule;
 
+/* The caps that protect a source. An error that one of them causes names it. */
+#define OPTION_STATEMENT_TIMEOUT "statement_timeout" /* the seconds that one remote statement may take */
+#define OPTION_MAX_ROWS "max_rows" /* the rows that one remote statement may give; absent for no cap */
+
 /* The rules that every kind of connection has, to start its list with. */
-#define POOL_OPTION_RULES                                                 \
-    {.key = "max_connections", .fallback = "8", .maximum = 1000},         \
-        {.key = "connect_timeout", .fallback = "10", .maximum = 86400}, { \
-        .key = "pool_timeout", .fallback = "30", .maximum = 86400         \
+#define POOL_OPTION_RULES                                                          \
+    {.key = "max_connections", .fallback = "8", .maximum = 1000},                  \
+        {.key = "connect_timeout", .fallback = "10", .maximum = 86400},            \
+        {.key = "pool_timeout", .fallback = "30", .maximum = 86400},               \
+        {.key = OPTION_STATEMENT_TIMEOUT, .fallback = "300", .maximum = 604800}, { \
+        .key = OPTION_MAX_ROWS, .maximum = INT_MAX                                 \
     }
 
 /* No error shows a value. */
@@ -30,3 +38,5 @@ void options_complete(const OptionRule *rules, OptionList given, Arena *arena, O
 /* Both are for a checked option that is required or has a fallback. */
 const char *options_text(OptionList options, const char *key);
 int options_number(OptionList options, const char *key);
+/* OPTION_MAX_ROWS, or UINT64_MAX. */
+uint64_t options_row_cap(OptionList options);

@@ -176,3 +176,19 @@ const char *writer_write_query(const Plan *fragment, ColumnList outputs, Arena *
     }
     return buffer_string(writer.output);
 }
+
+WrittenQuery writer_write_fragment(const Query *query, const Plan *fragment, ColumnList outputs,
+                                   ExpressionList hints, Arena *arena) {
+    FetchColumn *columns = NEW_ARRAY(arena, FetchColumn, outputs.count);
+    for (size_t index = 0; index < outputs.count; index++) {
+        RemoteColumn found;
+        if (!fragment_find_column(fragment, outputs.items[index], &found)) {
+            UNREACHABLE();
+        }
+        columns[index] = (FetchColumn){
+            .name = found.column->name, .type = found.column->type, .encoding = found.form->encoding};
+    }
+    const char *sql = writer_write_query(fragment, outputs, arena);
+    return (WrittenQuery){.fetch = {.sql = sql, .columns = columns, .column_count = outputs.count},
+                          .uses_hint = NEW_ARRAY(arena, bool, hints.count)};
+}

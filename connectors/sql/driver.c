@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/utf8.h"
 #include "engine/types/numeric.h"
 
@@ -18,6 +19,24 @@ bool link_read(Link *link, Rows *rows, Error *error) {
         link->fetch = NULL;
     }
     return true;
+}
+
+bool link_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
+                          Error *error) {
+    if (link->driver->fingerprint_all != NULL) {
+        return link->driver->fingerprint_all(link, definitions, count, scratch, error);
+    }
+    for (size_t index = 0; index < count; index++) {
+        TRY(link->driver->fingerprint(link, definitions[index], scratch, error));
+    }
+    return true;
+}
+
+void link_note_round_trip(Link *link, int64_t sent_at) {
+    int64_t elapsed = clock_nanoseconds() - sent_at;
+    if (link->round_trip_nanoseconds == 0 || elapsed < link->round_trip_nanoseconds) {
+        link->round_trip_nanoseconds = elapsed;
+    }
 }
 
 void link_interrupt(Link *link) {

@@ -21,7 +21,12 @@ typedef struct Fetch {
     const char *sql;
     const FetchColumn *columns;
     size_t column_count;
-    bool is_last; /* nothing more will be asked in this transaction */
+    bool is_last;     /* nothing more will be asked in this transaction */
+    bool is_verbatim; /* a user wrote the query, and describe_query gave its columns */
+    /* Unless 0, the source itself stops the query after this long, with SQLSTATE_QUERY_CANCELED. */
+    int time_limit_seconds;
+    /* Unless NULL, the fetch begins a transaction that sees this snapshot, from export_snapshot. */
+    const char *snapshot;
 } Fetch;
 
 /* Up to BATCH_ROWS rows of a result. */
@@ -29,6 +34,7 @@ typedef struct Rows {
     Arena *arena;
     Vector *columns;
     size_t count;
+    size_t received_bytes; /* about what the source sent for them */
     bool is_last;
 } Rows;
 
@@ -61,6 +67,8 @@ typedef struct Link {
     const Fetch *fetch;     /* the one whose rows are not all read yet, or NULL */
     bool survives_errors;   /* its transaction does, as long as the connection lasts */
     bool keeps_transaction; /* no fetch is the last */
+    /* The quickest answer so far to a request that was no work for the source; 0 before the first. */
+    int64_t round_trip_nanoseconds;
 } Link;
 
 /* Leaves the stamp unknown if the source has none of that depth. */
@@ -85,6 +93,9 @@ struct Driver {
     /* Makes the query fail that the link may be running, and spares its transaction. Another thread calls
      * this while the link is in use. NULL if there is no way. */
     void (*cancel)(Link *link);
+    /* Names the snapshot of the link's transaction, which it begins if there is none. Other links of the pool
+     * can share it until that ends. NULL if there is no way; a source that has none gives a NULL name. */
+    MUST_USE bool (*export_snapshot)(Link *link, Arena *arena, const char **name, Error *error);
     MUST_USE bool (*end_transaction)(Link *link, Error *error);
     /* If the link was interrupted, this also stops its query at the source. */
     void (*close)(Link *link);
@@ -98,6 +109,13 @@ struct Driver {
      * are cheap to get, and differ once a column's name, type or collation does. The second, the rest. */
     MUST_USE bool (*fingerprint)(Link *link, Definition *definition, Arena *scratch, Error *error);
     MUST_USE bool (*describe)(Link *link, Definition *definition, Arena *scratch, Error *error);
+    /* Does what `fingerprint` does for each, in one round trip. May be NULL. */
+    MUST_USE bool (*fingerprint_all)(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
+                                     Error *error);
+    /* Gives an empty definition the dialect and the columns of a user's query, without running it. Their
+     * forms say only how they are encoded. Fails unless it is one statement that gives rows. */
+    MUST_USE bool (*describe_query)(Link *link, const char *sql, Definition *definition, Arena *scratch,
+                                    Error *error);
 
     MUST_USE StampMethod *stamp;
     MUST_USE bool (*survey)(Link *link, Survey *survey, Error *error);
@@ -110,6 +128,11 @@ extern const Driver odbc_driver;
 /* `fetch` must last until its final rows are read. */
 MUST_USE bool link_start(Link *link, const Fetch *fetch, Error *error);
 MUST_USE bool link_read(Link *link, Rows *rows, Error *error);
+/* Gives each of the definitions its fingerprint, in as few round trips as the driver can. */
+MUST_USE bool link_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
+                                   Error *error);
+/* For drivers: an answer that was no work has just come, to a request sent then, by clock_nanoseconds. */
+void link_note_round_trip(Link *link, int64_t sent_at);
 /* Makes the method that is waiting on the link fail soon. Callable from any thread; never blocks. */
 void link_interrupt(Link *link);
 

@@ -6,6 +6,9 @@
 
 /* PostgreSQL gives a bare string the type of the column that it is compared with. */
 const Dialect postgres_dialect = {
+    .rules = ALL_RULES,
+    .null_order = NULL_ORDER_LAST,
+    .has_nulls_clause = true,
     .identifier_quote = '"',
     .backslash = BACKSLASH_ESCAPE_STRING,
     .pattern_syntax = PATTERN_LIKE,
@@ -33,6 +36,8 @@ const Dialect postgres_dialect = {
 };
 
 const Dialect mysql_dialect = {
+    .rules = ALL_RULES & ~RULE_BIT(RULE_FULL_JOIN),
+    .null_order = NULL_ORDER_FIRST,
     .identifier_quote = '`',
     .backslash = BACKSLASH_HEXADECIMAL,
     .pattern_syntax = PATTERN_LIKE,
@@ -57,6 +62,8 @@ const Dialect mysql_dialect = {
 
 /* SQLite keeps decimals as doubles and times as text, and does not always read a double exactly. */
 const Dialect sqlite_dialect = {
+    .rules = ALL_RULES & ~RULE_BIT(RULE_FULL_JOIN),
+    .null_order = NULL_ORDER_FIRST,
     .identifier_quote = '"',
     .pattern_syntax = PATTERN_GLOB,
     .not_distinct = "IS",
@@ -70,6 +77,8 @@ const Dialect sqlite_dialect = {
 };
 
 const Dialect unknown_dialect = {
+    .rules = RULE_BIT(RULE_INTEGER_COMPARISON) | RULE_BIT(RULE_TEXT_EQUALITY) | RULE_BIT(RULE_NULL_TEST) |
+             RULE_BIT(RULE_IN_LIST),
     .identifier_quote = '"',
     .needs_plain_strings = true,
     .list_limit = 1000,

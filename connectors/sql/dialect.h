@@ -3,6 +3,7 @@
 #pragma once
 
 #include "connectors/connector.h"
+#include "connectors/sql/rule.h"
 
 typedef struct LiteralForm {
     const char *form; /* NULL if no constant of the type may be sent */
@@ -23,7 +24,36 @@ typedef enum PatternSyntax {
     PATTERN_GLOB,
 } PatternSyntax;
 
+typedef enum LimitSyntax {
+    LIMIT_SYNTAX_LIMIT, /* LIMIT n OFFSET m */
+    LIMIT_SYNTAX_FETCH, /* OFFSET m ROWS FETCH FIRST n ROWS ONLY */
+    LIMIT_SYNTAX_TOP,   /* SELECT TOP n */
+} LimitSyntax;
+
+/* Where an ascending sort puts nulls. */
+typedef enum NullOrder {
+    NULL_ORDER_UNKNOWN,
+    NULL_ORDER_FIRST,
+    NULL_ORDER_LAST,
+} NullOrder;
+
+/* How a source computes some overloads of one of our functions or aggregates, with our result. */
+typedef struct FunctionForm {
+    const char *names; /* ours, with spaces between them; NULL ends a table */
+    /* What each argument may be, as a letter: 'i' an integer, 'n' a numeric, 'f' a float, 's' text or
+     * varchar, 'c' character, 'b' a boolean, 'd' a date, 't' a timestamp, '*' anything. */
+    const char *arguments;
+    /* "$1" to "$9" stand for the arguments, "$*" for them all and "$0" for our name. An aggregate's
+     * DISTINCT goes after the first "(". */
+    const char *form;
+    Rule rule;
+    bool (*admits)(const Expression *call); /* NULL if it holds for every call */
+} FunctionForm;
+
+typedef struct ColumnForm ColumnForm;
+
 typedef struct Dialect {
+    RuleSet rules;
     char identifier_quote;
     Backslash backslash;
     PatternSyntax pattern_syntax;
@@ -35,6 +65,16 @@ typedef struct Dialect {
     bool needs_plain_strings; /* nothing is known about empty strings, backslashes or other than ASCII */
     size_t list_limit;        /* the most values in one IN */
     LiteralForm literals[TYPE_COUNT];
+
+    const FunctionForm *functions;  /* may be NULL */
+    const FunctionForm *aggregates; /* and window functions; NULL for count and the ranks alone */
+    /* The form of a value that the source computes. NULL for a type that it is not to compute. */
+    const ColumnForm *computed[TYPE_COUNT];
+    int decimal_digits; /* the most that its exact numbers hold; 0 if it has none to compute with */
+
+    LimitSyntax limit_syntax;
+    NullOrder null_order;
+    bool has_nulls_clause; /* NULLS FIRST and NULLS LAST */
 } Dialect;
 
 extern const Dialect postgres_dialect;
@@ -43,7 +83,7 @@ extern const Dialect sqlite_dialect;
 extern const Dialect unknown_dialect;
 
 /* What one column's type and collation at the source mean for the SQL that uses it. */
-typedef struct ColumnForm {
+struct ColumnForm {
     const char *fetched;  /* what to select; NULL for the bare column */
     const char *exact;    /* compares and matches just as our value does; NULL if nothing does */
     const char *nullness; /* is null just when our value is; NULL if nothing is */
@@ -53,10 +93,14 @@ typedef struct ColumnForm {
     /* Whether the two hold for a constant; NULL if they do for all. */
     bool (*admits)(const Value *constant);
     int encoding; /* how the driver reads what is fetched; its own business */
-} ColumnForm;
+};
 
 /* A column that the source treats just as we do. */
 extern const ColumnForm plain_column_form;
+
+static inline bool dialect_has_rule(const Dialect *dialect, Rule rule) {
+    return (dialect->rules & RULE_BIT(rule)) != 0;
+}
 
 void dialect_write_form(const char *form, const char *subject, Buffer *output);
 const char *dialect_quote_name(const Dialect *dialect, const char *name, Arena *arena);

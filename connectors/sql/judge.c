@@ -226,37 +226,3 @@ Verdict fragment_judge_condition(const Plan *fragment, const Expression *conditi
         .arena = arena, .fragment = fragment, .dialect = fragment_first_table(fragment)->definition->dialect};
     return judge_condition(&judge, condition, false, 0);
 }
-
-static bool is_row_count(const Expression *count) {
-    return count != NULL && count->kind == EXPRESSION_CONSTANT && !count->value.is_null &&
-           count->value.integer >= 0;
-}
-
-static const char *refuse_limit(const Plan *node) {
-    const LimitPlan *limit = &node->limit;
-    if (!fragment_first_table(node)->definition->dialect->has_limit) {
-        return "the source's way to limit rows is not known";
-    }
-    bool is_plain = is_row_count(limit->count) && (limit->offset == NULL || is_row_count(limit->offset)) &&
-                    limit->partition.count == 0 && node->inputs.items[0]->kind == PLAN_SCAN;
-    return is_plain ? NULL : "only a plain limit on a table is sent";
-}
-
-const char *fragment_refuse_operator(const Plan *node) {
-    switch (node->kind) {
-    case PLAN_LIMIT:
-        return refuse_limit(node);
-    case PLAN_FILTER:
-        return "only filters on a table are sent";
-    case PLAN_PROJECT:
-        return "expressions are not sent to sources";
-    case PLAN_JOIN:
-        return "joins are not sent to sources";
-    case PLAN_AGGREGATE:
-        return "aggregates are not sent to sources";
-    case PLAN_SORT:
-        return "sorts are not sent to sources";
-    default:
-        return "set operations are not sent to sources";
-    }
-}

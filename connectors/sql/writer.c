@@ -178,7 +178,7 @@ const char *writer_write_query(const Plan *fragment, ColumnList outputs, Arena *
 }
 
 WrittenQuery writer_write_fragment(const Query *query, const Plan *fragment, ColumnList outputs,
-                                   ExpressionList hints, Arena *arena) {
+                                   const char *slice, Arena *arena) {
     FetchColumn *columns = NEW_ARRAY(arena, FetchColumn, outputs.count);
     for (size_t index = 0; index < outputs.count; index++) {
         RemoteColumn found;
@@ -189,6 +189,45 @@ WrittenQuery writer_write_fragment(const Query *query, const Plan *fragment, Col
             .name = found.column->name, .type = found.column->type, .encoding = found.form->encoding};
     }
     const char *sql = writer_write_query(fragment, outputs, arena);
-    return (WrittenQuery){.fetch = {.sql = sql, .columns = columns, .column_count = outputs.count},
-                          .uses_hint = NEW_ARRAY(arena, bool, hints.count)};
+    if (slice != NULL) {
+        Buffer *sliced = buffer_create(arena);
+        buffer_append_format(sliced, "%s %s ", sql, fragment->scan.filters.count > 0 ? "AND" : "WHERE");
+        dialect_write_form(slice, "t1", sliced);
+        sql = buffer_string(sliced);
+    }
+    return (WrittenQuery){.fetch = {.sql = sql, .columns = columns, .column_count = outputs.count}};
+}
+
+static bool is_row_count(const Expression *count) {
+    return count != NULL && count->kind == EXPRESSION_CONSTANT && !count->value.is_null &&
+           count->value.integer >= 0;
+}
+
+static const char *refuse_limit(const Plan *node) {
+    const LimitPlan *limit = &node->limit;
+    if (!fragment_first_table(node)->definition->dialect->has_limit) {
+        return "the source's way to limit rows is not known";
+    }
+    bool is_plain = is_row_count(limit->count) && (limit->offset == NULL || is_row_count(limit->offset)) &&
+                    limit->partition.count == 0 && node->inputs.items[0]->kind == PLAN_SCAN;
+    return is_plain ? NULL : "only a plain limit on a table is sent";
+}
+
+const char *fragment_refuse_operator(const Plan *node) {
+    switch (node->kind) {
+    case PLAN_LIMIT:
+        return refuse_limit(node);
+    case PLAN_FILTER:
+        return "only filters on a table are sent";
+    case PLAN_PROJECT:
+        return "expressions are not sent to sources";
+    case PLAN_JOIN:
+        return "joins are not sent to sources";
+    case PLAN_AGGREGATE:
+        return "aggregates are not sent to sources";
+    case PLAN_SORT:
+        return "sorts are not sent to sources";
+    default:
+        return "set operations are not sent to sources";
+    }
 }

@@ -48,6 +48,7 @@ typedef struct PrepareOptions {
     const Value *parameters; /* one for each of the query's, of its type */
     bool pushdown;           /* the settings of these names */
     bool optimizer;
+    bool pushes_at_any_cost; /* the setting pushdown_costing is off */
     Scheduler *scheduler;
     Metering metering; /* for EXPLAIN ANALYZE */
 } PrepareOptions;

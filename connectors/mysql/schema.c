@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "connectors/mysql/statistics.h"
 #include "engine/types/calendar.h"
 
 enum {
@@ -109,10 +110,6 @@ enum {
 static const char columns_query[] =
     "SELECT " MYSQL_TYPE_FIELDS
     ", column_name FROM information_schema.columns WHERE %s ORDER BY ordinal_position";
-static const char rows_query[] = "SELECT CAST(table_rows AS CHAR) FROM information_schema.tables WHERE %s";
-static const char indexes_query[] =
-    "SELECT column_name, CAST(cardinality AS CHAR) FROM information_schema.statistics"
-    " WHERE %s AND seq_in_index = 1 AND column_name IS NOT NULL AND cardinality > 0";
 
 /* The plain test lets the server look at one table only; the other tells "T" from "t". */
 static const char *match_name(const char *column, const char *name, Arena *arena) {
@@ -214,16 +211,5 @@ bool mysql_schema_describe(Link *link, Flavor flavor, Definition *definition, Ar
     FOR_EACH (column, rows) {
         add_column(definition, flavor, column);
     }
-    TRY(link_query_text(link, arena_format(scratch, rows_query, table), 1, scratch, &rows, error));
-    FOR_EACH (count, rows) {
-        definition_set_row_estimate(definition, count[0]);
-    }
-    TRY(link_query_text(link, arena_format(scratch, indexes_query, table), 2, scratch, &rows, error));
-    FOR_EACH (index, rows) {
-        TableColumn *column = definition_find_column(definition, index[0]);
-        if (column != NULL) {
-            column->statistics.distinct_count = strtod(index[1], NULL);
-        }
-    }
-    return true;
+    return mysql_statistics_add(link, flavor, definition, table, scratch, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "engine/plan/remote_cost.h"
 
 #define DEFINITION_LIFE_NANOSECONDS (10 * NANOSECONDS_PER_SECOND)
 /* For a table of which the source knows no more, such as a view. */
@@ -31,6 +32,7 @@ Definition *definition_create(const char *schema, const char *name, Arena *holde
     definition->schema = arena_copy_string(arena, schema);
     definition->name = arena_copy_string(arena, name);
     definition->row_estimate = DEFAULT_ROW_ESTIMATE;
+    definition->speed = REMOTE_SPEED_UNMEASURED;
     return definition_hold(definition, holder);
 }
 

@@ -19,6 +19,9 @@ typedef struct Definition {
     ARRAY(TableColumn) columns;
     ARRAY(const ColumnForm *) forms; /* one for each column */
     double row_estimate;
+    double byte_estimate;
+    UniqueKeyList unique_keys;
+    RemoteSpeed speed;
 } Definition;
 
 /* An empty definition, held until `holder` is destroyed. */

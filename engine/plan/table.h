@@ -16,7 +16,22 @@ typedef struct ColumnStatistics {
     bool has_range;
     Value minimum;
     Value maximum;
+    double average_width; /* in bytes; 0 if unknown */
+    bool leads_index;     /* its source can look rows up by a value or a range of it */
+    double clustering;    /* from 0 to 1: how nearly the rows are stored in its order */
 } ColumnStatistics;
+
+/* Positions of columns whose values together occur once. An estimate too: the index may be gone by now. */
+typedef ARRAY(size_t) UniqueKey;
+typedef ARRAY(UniqueKey) UniqueKeyList;
+
+/* What remote_cost.h needs to know of a source and the way to it. */
+typedef struct RemoteSpeed {
+    double round_trip;    /* in nanoseconds */
+    double byte_transfer; /* nanoseconds for each byte of a large result */
+    double slowness;      /* of its executor, where one process of PostgreSQL is 1 */
+    bool has_hash_joins;  /* otherwise it joins well only through an index */
+} RemoteSpeed;
 
 typedef struct TableColumn {
     const char *name;
@@ -32,12 +47,15 @@ struct Table {
     const TableColumn *columns;
     size_t column_count;
     double row_estimate;
+    double byte_estimate; /* of its rows as a source stores them; 0 if unknown */
+    UniqueKeyList unique_keys;
 
     /* The database that holds it; NULL for files. The split replaces each scan of such a table
      * with a scan of a fragment: a Table whose rows are the result of `remote_sql` there. */
     Remote *remote;
     const char *remote_name;
     const char *remote_sql;
+    RemoteSpeed remote_speed;
 
     /* Called on a worker when the scan's pipeline is about to run. Never waits on the network. */
     MUST_USE Source *(*open)(const Table *table, const ScanRequest *request, Error *error);

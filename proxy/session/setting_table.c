@@ -128,6 +128,8 @@ static const Setting used_settings[SETTING_COUNT] = {
         INTEGER(0, 0, UINT16_MAX), FIXED},
     [SETTING_PUSHDOWN] = {"pushdown", "Whether sources are sent more than lists of columns.",
         ON},
+    [SETTING_PUSHDOWN_COSTING] = {"pushdown_costing", "Whether sources are sent only the work that pays.",
+        ON},
     [SETTING_ROLE] = {"role", "The user whose rights apply; none is the one who logged in.",
         TEXT("none"), .is_identity = true},
     [SETTING_SEARCH_PATH] = {"search_path", "The schemas in which unqualified names are looked up.",

@@ -1,0 +1,78 @@
+/* The figures are those of PostgreSQL 15 with its tables in the system's file cache. */
+#include "engine/plan/remote_cost.h"
+
+#include <math.h>
+
+static const double step_costs[] = {
+    [REMOTE_STEP_COMPUTE] = 10, [REMOTE_STEP_DECIMAL] = 60, [REMOTE_STEP_PROBE] = 40,
+    [REMOTE_STEP_INSERT] = 150, [REMOTE_STEP_SPILL] = 250,  [REMOTE_STEP_KEY] = 700,
+};
+
+static const double SCAN_ROW = 50;
+static const double SCAN_BYTE = 0.25;
+static const double INDEX_SEARCH = 1500;
+static const double CLUSTERED_FETCH = 150;
+static const double SCATTERED_FETCH = 1500;
+static const double SORT_COMPARISON = 25;
+static const double SEND_ROW = 120;
+static const double SEND_VALUE = 50;
+
+/* Up to the first size a hash table stays in the processor's cache, and up to the second in the memory that
+ * a source allows an operator by default. */
+static const double CACHED_ENTRIES = 5e3;
+static const double RESIDENT_ENTRIES = 5e4;
+static const double UNCACHED_PROBE_FACTOR = 3;
+
+static const double UNKNOWN_ROW_BYTES = 100;
+static const double UNKNOWN_STRING_BYTES = 20;
+static const double FIXED_VALUE_BYTES = 8;
+
+double remote_cost_of_steps(RemoteSpeed speed, RemoteStep step, double count) {
+    return speed.slowness * step_costs[step] * count;
+}
+
+double remote_cost_to_scan(const Table *table) {
+    double bytes = table->byte_estimate > 0 ? table->byte_estimate : table->row_estimate * UNKNOWN_ROW_BYTES;
+    return table->remote_speed.slowness * (table->row_estimate * SCAN_ROW + bytes * SCAN_BYTE);
+}
+
+double remote_cost_to_look_up(const Table *table, size_t position, double searches, double rows) {
+    const ColumnStatistics *statistics = &table->columns[position].statistics;
+    if (!statistics->leads_index) {
+        return INFINITY;
+    }
+    double in_order = statistics->clustering * statistics->clustering;
+    double fetch = in_order * CLUSTERED_FETCH + (1 - in_order) * SCATTERED_FETCH;
+    return table->remote_speed.slowness * (searches * INDEX_SEARCH + rows * fetch);
+}
+
+double remote_cost_to_hash(RemoteSpeed speed, double rows, double entries) {
+    double probes = entries > CACHED_ENTRIES ? rows * UNCACHED_PROBE_FACTOR : rows;
+    double spilled = entries > RESIDENT_ENTRIES ? rows * (1 - RESIDENT_ENTRIES / entries) : 0;
+    return remote_cost_of_steps(speed, REMOTE_STEP_PROBE, probes) +
+           remote_cost_of_steps(speed, REMOTE_STEP_INSERT, entries) +
+           remote_cost_of_steps(speed, REMOTE_STEP_SPILL, spilled);
+}
+
+double remote_cost_to_sort(RemoteSpeed speed, double rows, double kept) {
+    /* Most rows lose at once against the worst of those that are kept so far. */
+    double contenders = fmin(rows, kept * (1 + log(fmax(rows / fmax(kept, 1), 1))));
+    return speed.slowness * SORT_COMPARISON * (rows + contenders * log2(fmax(fmin(kept, rows), 2)));
+}
+
+double remote_cost_to_send(RemoteSpeed speed, double rows, double columns, double width) {
+    return rows * (speed.slowness * (SEND_ROW + columns * SEND_VALUE) + width * speed.byte_transfer);
+}
+
+double table_column_width(const TableColumn *column) {
+    if (column->statistics.average_width > 0) {
+        return column->statistics.average_width;
+    }
+    bool is_long = type_info(column->type.id)->layout == LAYOUT_STRING && column->type.id != TYPE_NUMERIC;
+    return is_long ? UNKNOWN_STRING_BYTES : FIXED_VALUE_BYTES;
+}
+
+double table_distinct_count(const Table *table, size_t position) {
+    double counted = table->columns[position].statistics.distinct_count;
+    return fmax(counted > 0 ? fmin(counted, table->row_estimate) : table->row_estimate, 1);
+}

@@ -58,31 +58,25 @@ static Source *open_fragment(const Table *table, const ScanRequest *request, Err
 
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs) {
     Arena *arena = query->arena;
+    WrittenQuery written = writer_write_fragment(query, fragment, outputs, NULL, arena);
+    assert(written.refusal == NULL);
     TableColumn *columns = NEW_ARRAY(arena, TableColumn, outputs.count);
-    FetchColumn *fetched = NEW_ARRAY(arena, FetchColumn, outputs.count);
     for (size_t index = 0; index < outputs.count; index++) {
-        RemoteColumn found;
-        if (!fragment_find_column(fragment, outputs.items[index], &found)) {
-            UNREACHABLE();
-        }
-        columns[index] = *found.column;
-        fetched[index] = (FetchColumn){
-            .name = found.column->name, .type = found.column->type, .encoding = found.form->encoding};
+        const FetchColumn *fetched = &written.fetch.columns[index];
+        columns[index] = (TableColumn){.name = fetched->name, .type = fetched->type};
     }
 
     const Table *first = &fragment_first_table(fragment)->table;
-    Remote *remote = first->remote;
-    const char *sql = writer_write_query(fragment, outputs, arena);
     FragmentTable *result = NEW(arena, FragmentTable);
     result->table = (Table){.name = first->name,
                             .columns = columns,
                             .column_count = outputs.count,
                             .row_estimate = fragment->row_estimate,
-                            .remote = remote,
+                            .remote = first->remote,
                             .remote_name = first->remote_name,
-                            .remote_sql = sql,
+                            .remote_sql = written.fetch.sql,
                             .open = open_fragment};
-    Fetch fetch = {.sql = sql, .columns = fetched, .column_count = outputs.count};
-    result->stream = fetch_stream_create(remote, fetch, fragment->row_estimate);
+    result->stream =
+        fetch_stream_create(first->remote, written.fetch, written.is_ordered ? 0 : fragment->row_estimate);
     return &result->table;
 }

@@ -1,5 +1,10 @@
 #include "connectors/sql/lease.h"
 
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/random.h"
+
 /* How long an unwanted job on a pinned link has to end before each cancel, and in all. */
 #define CANCEL_INTERVAL_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
 #define CANCEL_LIMIT_NANOSECONDS (3 * NANOSECONDS_PER_SECOND)
@@ -8,6 +13,7 @@
 struct LeaseSet {
     Arena *arena;
     IoThreads *threads;
+    const char *tag;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     size_t references;     /* the statement, and the threads of each lease */
@@ -332,6 +338,23 @@ LeaseSet *lease_set_create(IoThreads *threads, Arena *owner) {
     set->references = 1;
     arena_add_cleanup(owner, close_set, set);
     return set;
+}
+
+/* Percent signs keep out of the comment whatever could end it, or mean something to a driver. */
+void lease_set_name_user(LeaseSet *set, const char *user) {
+    Buffer *tag = buffer_create(set->arena);
+    buffer_append_string(tag, "/* headgate user=");
+    for (const char *at = user; at != NULL && *at != '\0'; at++) {
+        if (isalnum((unsigned char)*at) || strchr("_.@", *at) != NULL) {
+            buffer_append_byte(tag, *at);
+        } else {
+            buffer_append_format(tag, "%%%02X", (unsigned char)*at);
+        }
+    }
+    uint64_t query_id;
+    random_fill(&query_id, sizeof query_id);
+    buffer_append_format(tag, " query=%016" PRIx64 " */", query_id);
+    set->tag = buffer_string(tag);
 }
 
 Lease *lease_set_find(LeaseSet *set, Pool *pool, Pin *pin, const char *label) {

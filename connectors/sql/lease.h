@@ -42,6 +42,8 @@ struct LeaseJob {
 
 /* Destroying `owner` withdraws every job and gives back every link. */
 LeaseSet *lease_set_create(IoThreads *threads, Arena *owner);
+/* Gives the set a comment for its remote SQL, which names the user and a new query id. */
+void lease_set_name_user(LeaseSet *set, const char *user);
 /* The only lease of a new set, for a job that asks about tables and reads none. It may take the pool's
  * spare slot. */
 Lease *lease_create_for_question(IoThreads *threads, Pool *pool, Pin *pin, const char *label, Arena *owner);

@@ -206,6 +206,7 @@ static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *sna
     Arena *arena = access->arena;
     if (access->leases == NULL) {
         access->leases = lease_set_create(access->connectors->threads, arena);
+        lease_set_name_user(access->leases, access->context->environment.user);
     }
     Remote *remote = NEW(arena, Remote);
     *remote = (Remote){
@@ -253,6 +254,9 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
         .columns = definition->columns.items,
         .column_count = definition->columns.count,
         .row_estimate = definition->row_estimate,
+        .byte_estimate = definition->byte_estimate,
+        .unique_keys = definition->unique_keys,
+        .remote_speed = definition->speed,
         .remote = remote,
         .remote_name = remote->name,
     };

@@ -13,7 +13,9 @@ enum {
 #define SHUTDOWN_GRACE_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
 
 struct IoThreads {
+    Arena *arena;
     ThreadPool *pool;
+    AlarmClock *alarm_clock;
     pthread_mutex_t mutex;
     pthread_cond_t became_idle;
     size_t unfinished_jobs;
@@ -26,10 +28,15 @@ typedef struct CountedJob {
 } CountedJob;
 
 IoThreads *io_threads_create(Error *error) {
-    ThreadPool *pool = thread_pool_create("source", THREAD_LIMIT, error);
-    TRY(pool);
-    IoThreads *threads = memory_alloc(sizeof *threads);
-    threads->pool = pool;
+    Arena *arena = arena_create();
+    AlarmClock *alarm_clock = alarm_clock_create(arena, error);
+    ThreadPool *pool = alarm_clock != NULL ? thread_pool_create("source", THREAD_LIMIT, error) : NULL;
+    if (pool == NULL) {
+        arena_destroy(arena);
+        return NULL;
+    }
+    IoThreads *threads = NEW(arena, IoThreads);
+    *threads = (IoThreads){.arena = arena, .pool = pool, .alarm_clock = alarm_clock};
     pthread_mutex_init(&threads->mutex, NULL);
     pthread_cond_init(&threads->became_idle, NULL);
     return threads;
@@ -56,6 +63,10 @@ void io_threads_submit(IoThreads *threads, ThreadFunction *function, void *argum
     thread_pool_submit(threads->pool, run_counted_job, job);
 }
 
+AlarmClock *io_threads_alarm_clock(IoThreads *threads) {
+    return threads->alarm_clock;
+}
+
 void io_threads_destroy(IoThreads *threads) {
     int64_t deadline = clock_nanoseconds() + SHUTDOWN_GRACE_NANOSECONDS;
     pthread_mutex_lock(&threads->mutex);
@@ -71,5 +82,5 @@ void io_threads_destroy(IoThreads *threads) {
     thread_pool_destroy(threads->pool);
     pthread_cond_destroy(&threads->became_idle);
     pthread_mutex_destroy(&threads->mutex);
-    free(threads);
+    arena_destroy(threads->arena);
 }

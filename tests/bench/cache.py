@@ -30,14 +30,19 @@ def cached_folder(suite, name, fill):
     return folder
 
 
-def run_with_extension(suite, script, folder):
-    """Runs Python in the folder, with DuckDB's extension for the suite loaded, and returns its output."""
+def extension_packages(suite):
+    """A folder for PYTHONPATH, with DuckDB's extension of that name and the DuckDB that it needs."""
 
     def install(target):
         package = f"duckdb-extension-{suite}=={EXTENSION_VERSION}"
         run_checked([sys.executable, "-m", "pip", "install", f"--target={target}", package])
 
-    packages = str(cached_folder(suite, "generator", install))
+    return cached_folder(suite, "generator", install)
+
+
+def run_with_extension(suite, script, folder):
+    """Runs Python in the folder, with DuckDB's extension for the suite loaded, and returns its output."""
+    packages = str(extension_packages(suite))
     program = LOAD_EXTENSION.format(packages=packages) + script
     return run_checked([sys.executable, "-c", program], cwd=folder, env={"PYTHONPATH": packages})
 

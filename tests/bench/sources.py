@@ -1,6 +1,7 @@
 """Puts the benchmarks' tables into each system."""
 
 import io
+import tempfile
 
 import duckdb
 import pyarrow as pa
@@ -62,15 +63,17 @@ def load_postgres(server, files, index_statements=TPCH_INDEXES):
     return database
 
 
-def load_mariadb(server, files):
+def load_mariadb(server, files, names=MARIADB_TABLES):
     database = server.create_database("tpch")
-    with database.connect() as connection, connection.cursor() as cursor:
-        for name in MARIADB_TABLES:
+    with database.connect(local_infile=True) as connection, connection.cursor() as cursor:
+        for name in names:
             table = read_table(files[name])
             cursor.execute(create_table_statement(name, table))
             cursor.execute(primary_key_statement(name))
-            insert = f"INSERT INTO {name} VALUES ({', '.join(['%s'] * table.num_columns)})"
-            cursor.executemany(insert, [tuple(row.values()) for row in table.to_pylist()])
+            with tempfile.NamedTemporaryFile() as text:
+                pyarrow.csv.write_csv(table, text.name, pyarrow.csv.WriteOptions(include_header=False))
+                load = f"LOAD DATA LOCAL INFILE %s INTO TABLE {name} FIELDS TERMINATED BY ',' ENCLOSED BY %s"
+                cursor.execute(load, [text.name, '"'])
             cursor.execute(f"ANALYZE TABLE {name}")
     return database
 

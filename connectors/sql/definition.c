@@ -68,6 +68,7 @@ void definition_set_row_estimate(Definition *definition, const char *rows) {
     /* Zero more often means that nobody has counted yet. */
     if (estimate > 0) {
         definition->row_estimate = estimate;
+        definition->has_row_estimate = true;
     }
 }
 

@@ -19,8 +19,10 @@ typedef struct Definition {
     ARRAY(TableColumn) columns;
     ARRAY(const ColumnForm *) forms; /* one for each column */
     double row_estimate;
+    bool has_row_estimate; /* otherwise that is a mere default, as for a view */
+    size_t block_count;    /* 0 unless it can be read in ranges of ctid */
     double byte_estimate;
-    UniqueKeyList unique_keys;
+    TableKeyList unique_keys;
     RemoteSpeed speed;
 } Definition;
 

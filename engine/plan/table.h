@@ -4,6 +4,7 @@
 
 #include "engine/types/type.h"
 
+typedef struct FragmentMethods FragmentMethods;
 typedef struct Remote Remote;
 typedef struct ScanRequest ScanRequest;
 typedef struct Source Source;
@@ -22,8 +23,8 @@ typedef struct ColumnStatistics {
 } ColumnStatistics;
 
 /* Positions of columns whose values together occur once. An estimate too: the index may be gone by now. */
-typedef ARRAY(size_t) UniqueKey;
-typedef ARRAY(UniqueKey) UniqueKeyList;
+typedef ARRAY(size_t) TableKey;
+typedef ARRAY(TableKey) TableKeyList;
 
 /* What remote_cost.h needs to know of a source and the way to it. */
 typedef struct RemoteSpeed {
@@ -48,7 +49,7 @@ struct Table {
     size_t column_count;
     double row_estimate;
     double byte_estimate; /* of its rows as a source stores them; 0 if unknown */
-    UniqueKeyList unique_keys;
+    TableKeyList unique_keys;
 
     /* The database that holds it; NULL for files. The split replaces each scan of such a table
      * with a scan of a fragment: a Table whose rows are the result of `remote_sql` there. */
@@ -56,6 +57,7 @@ struct Table {
     const char *remote_name;
     const char *remote_sql;
     RemoteSpeed remote_speed;
+    const FragmentMethods *fragment; /* NULL unless it is one */
 
     /* Called on a worker when the scan's pipeline is about to run. Never waits on the network. */
     MUST_USE Source *(*open)(const Table *table, const ScanRequest *request, Error *error);

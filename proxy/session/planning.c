@@ -45,6 +45,7 @@ bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
         .parameters = portal->parameters,
         .pushdown = settings_is_on(portal->settings, SETTING_PUSHDOWN),
         .optimizer = settings_is_on(portal->settings, SETTING_OPTIMIZER),
+        .pushes_at_any_cost = !settings_is_on(portal->settings, SETTING_PUSHDOWN_COSTING),
         .metering = goal == PLANNING_TO_RUN_TIMED     ? METERING_TIMES
                     : goal == PLANNING_TO_RUN_COUNTED ? METERING_ROWS
                                                       : METERING_NONE,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from federation.generated.comparison import PUSHING, SETTINGS
 from harness.endpoint import text_rows
 from harness.headgate import quote
 from harness.odbc import OverOdbc
@@ -32,11 +33,11 @@ def server(module_headgate, postgres, mariadb, tmp_path_factory):
 
 def answer(server, sql, pushdown):
     with server.connect() as connection:
-        connection.execute(f"SET pushdown = {pushdown}")
+        connection.execute(f"SET {SETTINGS[pushdown]}")
         return [list(row) for row in text_rows(connection.execute(sql).pgresult)]
 
 
-@pytest.mark.parametrize("pushdown", ["true", "false"])
+@pytest.mark.parametrize("pushdown", SETTINGS)
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(server, case, pushdown):
     assert answer(server, case["sql"], pushdown) == case["rows"]
@@ -48,9 +49,10 @@ ODBC_CASES = [case for case in CASES if not case["name"].startswith(NOT_OVER_ODB
 
 
 @pytest.mark.parametrize("case", ODBC_CASES, ids=lambda case: case["name"])
-def test_case_over_odbc(server, case):
+@pytest.mark.parametrize("pushdown", PUSHING)
+def test_case_over_odbc(server, case, pushdown):
     sql = case["sql"].replace("pg.cases", "pg_odbc.cases").replace("my.cases", "my_odbc.cases")
-    assert answer(server, sql, "true") == case["rows"]
+    assert answer(server, sql, pushdown) == case["rows"]
 
 
 TABLES = [
@@ -148,7 +150,7 @@ def test_filters_agree_with_postgres_holding_the_rows(server, postgres_database,
             assert found == expected, condition
 
 
-def plan(server, sql, pushdown="true"):
+def plan(server, sql, pushdown="by cost"):
     return "\n".join(row[0] for row in answer(server, f"EXPLAIN {sql}", pushdown))
 
 
@@ -186,7 +188,7 @@ def test_limit_stays_above_a_recheck(server):
 
 
 def test_without_pushdown_only_columns_are_sent(server):
-    text = plan(server, "SELECT id FROM pg.cases.names WHERE n = 'a' LIMIT 1", "false")
+    text = plan(server, "SELECT id FROM pg.cases.names WHERE n = 'a' LIMIT 1", "off")
     assert 'SELECT t1."id", t1."n" FROM "cases"."names" t1' in text
     assert "WHERE" not in text
     assert "LIMIT" not in text

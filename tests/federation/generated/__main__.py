@@ -1,0 +1,46 @@
+"""Compares random queries across sources with pushdown, without it, and on a PostgreSQL with all rows."""
+
+import argparse
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from federation.generated.comparison import Tally, compare
+from harness.headgate import HeadgateServer
+from harness.mariadb import MariadbServer
+from harness.postgres import PostgresServer
+
+QUERIES_PER_SEED = 2500
+
+
+def run_seeds(counts):
+    """On servers of its own. `counts` has the number of queries for each seed."""
+    tally = Tally()
+    with PostgresServer() as postgres, MariadbServer() as mariadb:
+        for seed, count in counts:
+            with tempfile.TemporaryDirectory() as name, HeadgateServer(Path(name)) as headgate:
+                found = compare(seed, count, headgate, postgres, mariadb, Path(name))
+            print(f"seed {seed}: {found.outcomes['different']} of {count} differ", file=sys.stderr)
+            tally.merge(found)
+    return tally
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/federation/run", description=__doc__)
+    parser.add_argument("--queries", type=int, default=50_000, help="how many (default: 50000)")
+    parser.add_argument("--seed", type=int, default=100, help=f"the first; each makes {QUERIES_PER_SEED}")
+    parser.add_argument("--jobs", type=int, default=2, help="seeds to run at once (default: 2)")
+    options = parser.parse_args()
+    sizes = [min(QUERIES_PER_SEED, left) for left in range(options.queries, 0, -QUERIES_PER_SEED)]
+    counts = list(enumerate(sizes, options.seed))
+    jobs, tally = min(options.jobs, len(counts)), Tally()
+    with ProcessPoolExecutor(jobs) as processes:
+        for found in processes.map(run_seeds, [counts[job::jobs] for job in range(jobs)]):
+            tally.merge(found)
+    print(tally.report())
+    sys.exit(bool(tally.differences))
+
+
+if __name__ == "__main__":
+    main()

@@ -86,6 +86,8 @@ def over_odbc(column, is_postgres):
     """The column as an ODBC driver describes it."""
     if column.type.startswith("varchar"):
         return replace(column, type="text")
+    if column.declared == "YEAR":
+        return replace(column, type="integer")
     return replace(column, type="numeric") if is_postgres and column.kind == "numeric" else column
 
 

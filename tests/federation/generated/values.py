@@ -17,8 +17,8 @@ VALUES = {
     "float": "1|0|0.1|2.5|-1.5|0.3|0.30000000000000004|1.2345678|16777216|9007199254740992|1e30|1e-30"
     "|-0|NaN|Infinity|-Infinity",
     "quarter": "1|2|0.5|-1.25|2.5|0|100.75|NaN|Infinity",
-    "text": "a|A|a |ä|b|ab|AB|ab |B|| |a\tb| a|é|É|e|ß|ss|€|Œ|z|Z|😀|😁|a😀|ǅİ|?|_|%|a%b|it's|1|01|1.0"
-    f"|C:\\new|C:\new|tail\\|a*|[a]|{{d 'x'}}|$1|!|\"|NULL|{LONG}b|{LONG}a",
+    "text": "a|A|a |ä|b|ab|AB|ab |B|| |a\tb| a|é|É|e|ß|ss|€|Œ|z|Z|😀|😁|a😀|ǅİ|?|_|%|a%b|it's"
+    f"|1|01|1.0|C:\\new|C:\new|tail\\|a*|[a]|{{d 'x'}}|$1|!|\"|NULL|{LONG}b|{LONG}a",
     "character": "a|A|ab|AB|ä|| a|a\t|b|abcde|😀|%",
     "boolean": "1|0",
     "bytea": r"\x61|\x41|\x6100|\x6120|\x|\x00|\xff|\x5c27|\xc3a4",
@@ -38,6 +38,7 @@ VALUES = {
 }
 VALUES = {kind: text.split("|") for kind, text in VALUES.items()}
 LABELS = ["b", "a", "Z", "ab"]  # of the enums, whose own order is not that of their text
+PRICES = ["1.00", "2.00", "0.00", "1.10", "-2.50", "0.10", "7.00", "0.01", "99999999.99", "NaN"]
 # MySQL stores these, and they are read as NULL.
 NON_DATES = ["0000-00-00", "2021-00-15", "2024-02-00", "2023-02-30"]
 
@@ -101,7 +102,7 @@ POSTGRES = [
     column("i2", "integer", "smallint", keep=bits(16)),
     column("i4", "integer", "integer", keep=bits(32)),
     column("i8", "integer", "bigint"),
-    column("price", "numeric", "numeric(10,2)", keep=between(-1e8, 1e8), more=["NaN"]),
+    column("price", "numeric", "numeric(10,2)", keep=nothing, more=PRICES),
     column("free", "numeric", "numeric"),
     column("f4", "float", "real"),
     column("f8", "float", "double precision"),

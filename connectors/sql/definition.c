@@ -36,6 +36,17 @@ Definition *definition_create(const char *schema, const char *name, Arena *holde
     return definition_hold(definition, holder);
 }
 
+Definition *definition_with_dialect(Definition *definition, const Dialect *dialect, Arena *holder) {
+    Arena *arena = arena_create();
+    Definition *copy = NEW(arena, Definition);
+    /* What comes before this differs, and other threads may be changing it. */
+    size_t same = offsetof(Definition, expires_at);
+    memcpy((char *)copy + same, (char *)definition_hold(definition, arena) + same, sizeof *copy - same);
+    copy->arena = arena;
+    copy->dialect = arena_copy(arena, dialect, sizeof *dialect);
+    return definition_hold(copy, holder);
+}
+
 TableColumn *definition_add_column(Definition *definition, const char *name, Type type,
                                    const ColumnForm *form) {
     Arena *arena = definition->arena;
@@ -46,6 +57,9 @@ TableColumn *definition_add_column(Definition *definition, const char *name, Typ
 }
 
 const char *definition_quote_name(const Definition *definition, Arena *arena) {
+    if (definition->query != NULL) {
+        return arena_format(arena, "(%s)", definition->query);
+    }
     const char *name = dialect_quote_name(definition->dialect, definition->name, arena);
     if (definition->is_unqualified) {
         return name;

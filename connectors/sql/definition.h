@@ -15,6 +15,7 @@ typedef struct Definition {
     const char *schema; /* both as the source spells them */
     const char *name;
     bool is_unqualified; /* the source has no schemas, and the one here is our own name */
+    const char *query;   /* if not NULL, the table is the rows of this, and its names mean nothing */
     const Dialect *dialect;
     ARRAY(TableColumn) columns;
     ARRAY(const ColumnForm *) forms; /* one for each column */
@@ -37,6 +38,8 @@ const char *definition_quote_name(const Definition *definition, Arena *arena);
 TableColumn *definition_find_column(Definition *definition, const char *name);
 /* `rows` is a number as text, or NULL if the source does not know. */
 void definition_set_row_estimate(Definition *definition, const char *rows);
+/* The same table with another dialect, held until `holder` is destroyed. */
+Definition *definition_with_dialect(Definition *definition, const Dialect *dialect, Arena *holder);
 /* Keeps the definition until `holder` is destroyed, and returns it. */
 Definition *definition_hold(Definition *definition, Arena *holder);
 

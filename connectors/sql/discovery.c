@@ -12,6 +12,7 @@ typedef enum Topic {
     TOPIC_DEFAULT_SCHEMA,
     TOPIC_TABLES,
     TOPIC_DEFINITION,
+    TOPIC_QUERY, /* its text stands for the name of a table */
 } Topic;
 
 typedef struct Question {
@@ -72,6 +73,11 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
     pthread_cond_signal(&question->changed);
     pthread_mutex_unlock(&question->mutex);
 
+    if (question->topic == TOPIC_QUERY) {
+        question->definition = definition_create("", "", question->arena);
+        return link->driver->describe_query(link, question->table.text, question->definition, question->arena,
+                                            error);
+    }
     /* An exact name needs no list to settle it, so the usual case is one round trip. */
     if (question->topic == TOPIC_DEFINITION && question->schema.text != NULL) {
         TRY(find_definition(question, link, question->schema.text, question->table.text, false, error));
@@ -289,6 +295,16 @@ Definition *discovery_describe(const Remote *remote, Name schema, Name table, Ca
     } else if (answer != NULL) {
         report_missing_table(remote, answer, error);
     }
+    arena_destroy(scratch);
+    return definition;
+}
+
+Definition *discovery_describe_query(const Remote *remote, const char *sql, Cancel *cancel, Arena *arena,
+                                     Error *error) {
+    Arena *scratch = arena_create();
+    const Question *answer =
+        ask(remote, (Question){.topic = TOPIC_QUERY, .table = {.text = sql}}, cancel, scratch, error);
+    Definition *definition = answer != NULL ? definition_hold(answer->definition, arena) : NULL;
     arena_destroy(scratch);
     return definition;
 }

@@ -13,3 +13,6 @@ MUST_USE bool discovery_list_tables(const Remote *remote, Name schema, Cancel *c
                                     StringList *tables, Error *error);
 MUST_USE Definition *discovery_describe(const Remote *remote, Name schema, Name table, Cancel *cancel,
                                         Arena *arena, Error *error);
+/* As a driver's describe_query. */
+MUST_USE Definition *discovery_describe_query(const Remote *remote, const char *sql, Cancel *cancel,
+                                              Arena *arena, Error *error);

@@ -3,9 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-/* quote() would stop at a NUL without a word, so such text is made to look like a blob, and is refused. */
-#define TEXT_LITERAL "CASE WHEN instr($, char(0)) THEN 'X''00''' ELSE quote($) END"
-
 enum {
     NUMERIC_MAXIMUM_PRECISION = 1000
 };
@@ -16,17 +13,13 @@ static const ColumnForm integer_form = {.fetched = "quote($)",
                                         .equality = FIDELITY_EXACT,
                                         .order = FIDELITY_SUPERSET,
                                         .encoding = ENCODING_SQLITE_LITERAL};
-static const ColumnForm text_form = {.fetched = TEXT_LITERAL,
-                                     .exact = "$ COLLATE BINARY",
-                                     .nullness = "$",
-                                     .encoding = ENCODING_SQLITE_LITERAL};
 /* In a database that is not in UTF-8, BINARY is another order than ours. */
-static const ColumnForm recoded_text_form = {.fetched = TEXT_LITERAL,
+static const ColumnForm recoded_text_form = {.fetched = SQLITE_TEXT_LITERAL,
                                              .nullness = "$",
                                              .equality = FIDELITY_SUPERSET,
                                              .encoding = ENCODING_SQLITE_LITERAL};
 static const ColumnForm untyped_form = {
-    .fetched = TEXT_LITERAL, .nullness = "$", .encoding = ENCODING_SQLITE_ANY_LITERAL};
+    .fetched = SQLITE_TEXT_LITERAL, .nullness = "$", .encoding = ENCODING_SQLITE_ANY_LITERAL};
 static const ColumnForm other_form = {
     .fetched = "quote($)", .nullness = "$", .encoding = ENCODING_SQLITE_LITERAL};
 
@@ -37,9 +30,9 @@ static const struct {
     const ColumnForm *form;
 } mappings[] = {
     {.word = "INT", .type = TYPE_BIGINT, .form = &integer_form},
-    {.word = "CHAR", .type = TYPE_TEXT, .form = &text_form},
-    {.word = "CLOB", .type = TYPE_TEXT, .form = &text_form},
-    {.word = "TEXT", .type = TYPE_TEXT, .form = &text_form},
+    {.word = "CHAR", .type = TYPE_TEXT, .form = &sqlite_text_form},
+    {.word = "CLOB", .type = TYPE_TEXT, .form = &sqlite_text_form},
+    {.word = "TEXT", .type = TYPE_TEXT, .form = &sqlite_text_form},
     {.word = "REAL", .type = TYPE_DOUBLE, .form = &other_form},
     {.word = "FLOA", .type = TYPE_DOUBLE, .form = &other_form},
     {.word = "DOUB", .type = TYPE_DOUBLE, .form = &other_form},
@@ -88,7 +81,7 @@ Type sqlite_map_type(const char *declared) {
 static void add_column(Definition *definition, const char *name, const char *declared, bool is_utf8) {
     const ColumnForm *form = mappings[find_mapping(declared)].form;
     definition_add_column(definition, name, sqlite_map_type(declared),
-                          form == &text_form && !is_utf8 ? &recoded_text_form : form);
+                          form == &sqlite_text_form && !is_utf8 ? &recoded_text_form : form);
 }
 
 static const char *columns_query(const Definition *definition, Arena *arena) {
@@ -105,12 +98,17 @@ bool sqlite_fingerprint(Link *link, Definition *definition, Arena *scratch, Erro
 
 bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
     const char *name = dialect_quote_string(&sqlite_dialect, definition->name, scratch);
-    definition->dialect = &sqlite_dialect;
 
     TextRows rows;
     TRY(link_query_text(link, columns_query(definition, scratch), 3, scratch, &rows, error));
+    bool is_utf8 = rows.count > 0 && strcmp(rows.items[0][2], "UTF-8") == 0;
+    Dialect *dialect = arena_copy(definition->arena, &sqlite_dialect, sizeof *dialect);
+    if (!is_utf8) {
+        dialect->computed[TYPE_TEXT] = dialect->computed[TYPE_VARCHAR] = NULL;
+    }
+    definition->dialect = dialect;
     FOR_EACH (column, rows) {
-        add_column(definition, column[0], column[1], strcmp(column[2], "UTF-8") == 0);
+        add_column(definition, column[0], column[1], is_utf8);
     }
 
     /* SQLite keeps no count. This one stops early, and never runs a view. */

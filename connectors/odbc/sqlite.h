@@ -5,6 +5,12 @@
 
 #include "connectors/odbc/protocol.h"
 
+/* quote() would stop at a NUL without a word, so such text is made to look like a blob, and is refused. */
+#define SQLITE_TEXT_LITERAL "CASE WHEN instr($, char(0)) THEN 'X''00''' ELSE quote($) END"
+
+/* Text in a database that is in UTF-8. */
+extern const ColumnForm sqlite_text_form;
+
 /* These are methods of Driver. */
 MUST_USE bool sqlite_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                  Error *error);

@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 
+#include "connectors/postgres/dialect.h"
 #include "connectors/postgres/statistics.h"
 
-/* Any deterministic collation agrees with byte order on equality, but only "C" on order. */
+#define BYTE_ORDER_FORM "$ COLLATE \"C\""
+
+/* Any deterministic collation agrees with byte order on equality, but only "C" on order. Two that a table
+ * names cannot meet in one expression, while the database's own yields to any. */
 static const ColumnForm collated_text = {
-    .exact = "$ COLLATE \"C\"", .nullness = "$", .equality = FIDELITY_EXACT};
-static const ColumnForm case_blind_text = {.exact = "$ COLLATE \"C\"", .nullness = "$"};
+    .exact = BYTE_ORDER_FORM, .nullness = "$", .equality = FIDELITY_EXACT};
+static const ColumnForm case_blind_text = {.exact = BYTE_ORDER_FORM, .nullness = "$"};
 /* A constant that met a bare name would be cut to 63 bytes. */
 static const ColumnForm name_form = {.exact = "$::text COLLATE \"C\"", .nullness = "$"};
 /* Its bytes sort unlike ours, and a constant that the encoding lacks would be an error. */
@@ -22,7 +26,7 @@ static const ColumnForm other_as_recoded_text = {.fetched = "$::text", .nullness
 
 /* The row count takes no lock on the table, and is right also before the first ANALYZE. */
 static const char table_query[] =
-    "SELECT c.oid::text, (pg_catalog.getdatabaseencoding() = 'UTF8')::text,"
+    "SELECT " POSTGRES_SERVER_FIELDS ", c.oid::text,"
     " (SELECT d.datcollate IN ('C', 'POSIX') AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c'"
     "  FROM pg_catalog.pg_database d WHERE d.datname = current_database())::text,"
     " (SELECT sum(greatest(p.reltuples, pg_catalog.pg_stat_get_live_tuples(p.oid)))"
@@ -32,8 +36,7 @@ static const char table_query[] =
     " WHERE n.nspname = %s AND c.relname = %s";
 
 enum {
-    TABLE_OID,
-    TABLE_IS_UTF8,
+    TABLE_OID = SERVER_FIELD_COUNT,
     TABLE_DEFAULTS_TO_BYTE_ORDER,
     TABLE_ROWS,
     TABLE_FIELD_COUNT,
@@ -51,13 +54,14 @@ static const char columns_query[] =
     " SELECT attname::text, type::text, modifier::text,"
     "  (SELECT CASE WHEN NOT collisdeterministic THEN 'blind' WHEN collprovider = 'd' THEN 'default'"
     "   WHEN collprovider = 'c' AND collcollate IN ('C', 'POSIX') THEN 'bytes' ELSE 'other' END"
-    "   FROM pg_catalog.pg_collation WHERE oid = attcollation)"
+    "   FROM pg_catalog.pg_collation WHERE oid = attcollation), attcollation::text"
     " FROM c WHERE (SELECT typtype FROM pg_catalog.pg_type WHERE oid = c.type) <> 'd' ORDER BY attnum";
 
 enum {
     COLUMN_NAME,
     COLUMN_TYPE,
     COLUMN_MODIFIER,
+    COLUMN_COLLATION_KIND,
     COLUMN_COLLATION,
     COLUMN_FIELD_COUNT,
 };
@@ -93,19 +97,26 @@ static bool is_true(const char *text) {
     return text != NULL && strcmp(text, "true") == 0;
 }
 
-static const ColumnForm *choose_text_form(TypeId type, const char *collation, const char *const *table) {
-    if (!is_true(table[TABLE_IS_UTF8])) {
+static const ColumnForm *choose_text_form(TypeId type, const char *const *column, const char *const *table,
+                                          Arena *arena) {
+    const char *kind = column[COLUMN_COLLATION_KIND];
+    if (!is_true(table[SERVER_IS_UTF8])) {
         return &recoded_text;
     }
     if (type == TYPE_NAME) {
         return &name_form;
     }
-    if (collation == NULL || strcmp(collation, "blind") == 0) {
+    if (kind == NULL || strcmp(kind, "blind") == 0) {
         return &case_blind_text;
     }
-    bool is_byte_order = strcmp(collation, "bytes") == 0 ||
-                         (strcmp(collation, "default") == 0 && is_true(table[TABLE_DEFAULTS_TO_BYTE_ORDER]));
-    return is_byte_order ? &plain_column_form : &collated_text;
+    bool is_default = strcmp(kind, "default") == 0;
+    bool is_byte_order =
+        is_default ? is_true(table[TABLE_DEFAULTS_TO_BYTE_ORDER]) : strcmp(kind, "bytes") == 0;
+    ColumnForm *form = arena_copy(arena, &collated_text, sizeof *form);
+    form->collation = is_default ? "" : arena_copy_string(arena, column[COLUMN_COLLATION]);
+    form->order = is_byte_order ? FIDELITY_EXACT : FIDELITY_NONE;
+    form->exact = is_default && is_byte_order ? "$" : form->exact;
+    return form;
 }
 
 /* An alias of oid would be given a name from our catalog, a record could not be decoded, and the others have
@@ -122,19 +133,22 @@ Type postgres_map_type(const char *oid, const char *modifier) {
                                : type_with_modifier(id, (int32_t)strtol(modifier, NULL, 10));
 }
 
-static const ColumnForm *choose_form(TypeId id, const char *const *column, const char *const *table) {
+static const ColumnForm *choose_form(const Definition *definition, TypeId id, const char *const *column,
+                                     const char *const *table) {
     if (type_info(id)->oid != strtoul(column[COLUMN_TYPE], NULL, 10)) {
-        return is_true(table[TABLE_IS_UTF8]) ? &other_as_text : &other_as_recoded_text;
+        return is_true(table[SERVER_IS_UTF8]) ? &other_as_text : &other_as_recoded_text;
     }
     if (type_info(id)->category == 'S') {
-        return choose_text_form(id, column[COLUMN_COLLATION], table);
+        return choose_text_form(id, column, table, definition->arena);
     }
-    return postgres_dialect.literals[id].form != NULL || id == TYPE_OID ? &plain_column_form : &opaque_form;
+    const ColumnForm *computed = definition->dialect->computed[id];
+    return computed != NULL ? computed : id == TYPE_OID ? &plain_column_form : &opaque_form;
 }
 
 static void add_column(Definition *definition, const char *const *column, const char *const *table) {
     Type type = postgres_map_type(column[COLUMN_TYPE], column[COLUMN_MODIFIER]);
-    definition_add_column(definition, column[COLUMN_NAME], type, choose_form(type.id, column, table));
+    definition_add_column(definition, column[COLUMN_NAME], type,
+                          choose_form(definition, type.id, column, table));
 }
 
 bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
@@ -148,6 +162,7 @@ bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error
         FAIL(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", definition->name);
     }
     const char *const *table = rows.items[0];
+    definition->dialect = postgres_dialect_create(table, definition->arena);
     definition_set_row_estimate(definition, table[TABLE_ROWS]);
 
     TRY(link_query_text(link, arena_format(scratch, columns_query, table[TABLE_OID]), COLUMN_FIELD_COUNT,

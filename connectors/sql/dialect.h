@@ -40,15 +40,38 @@ typedef enum NullOrder {
 /* How a source computes some overloads of one of our functions or aggregates, with our result. */
 typedef struct FunctionForm {
     const char *names; /* ours, with spaces between them; NULL ends a table */
-    /* What each argument may be, as a letter: 'i' an integer, 'n' a numeric, 'f' a float, 's' text or
-     * varchar, 'c' character, 'b' a boolean, 'd' a date, 't' a timestamp, '*' anything. */
+    /* The overloads, with spaces between them. Each has a letter for each argument: Boolean, Integer,
+     * Numeric, Float, String (text or varchar), Character, bYtea, Date, Hour (time), Timestamp, Zoned
+     * timestamp, interVal, Uuid or Jsonb, in lower case, or "*" for any. A "+" repeats the last, and
+     * ">" is followed by the result's. */
     const char *arguments;
-    /* "$1" to "$9" stand for the arguments, "$*" for them all and "$0" for our name. An aggregate's
-     * DISTINCT goes after the first "(". */
+    const char *units; /* if it is not NULL, the first argument must be a constant among these words */
+    /* "$1" to "$9" stand for the arguments, "$*" for them all, "$0" for our name, "$U" for the unit and "$T"
+     * for PostgreSQL's name of the result's type. An aggregate's DISTINCT goes after the first "(". */
     const char *form;
     Rule rule;
+    bool varies_by_release;                 /* so it holds only if the dialect `is_our_release` */
     bool (*admits)(const Expression *call); /* NULL if it holds for every call */
 } FunctionForm;
+
+/* What every source has. */
+#define STANDARD_AGGREGATES                                                                         \
+    {.names = "count", .arguments = "", .form = "count(*)", .rule = RULE_COUNT_AGGREGATE},          \
+        {.names = "count", .arguments = "*", .form = "count($1)", .rule = RULE_COUNT_AGGREGATE}, {  \
+        .names = "row_number rank dense_rank", .arguments = "", .form = "$0()", .rule = RULE_WINDOW \
+    }
+
+#define COMMON_LITERALS                                                                             \
+    [TYPE_SMALLINT] = {.form = "$"}, [TYPE_INTEGER] = {.form = "$"}, [TYPE_BIGINT] = {.form = "$"}, \
+    [TYPE_TEXT] = {.form = "$", .is_quoted = true}, [TYPE_VARCHAR] = {.form = "$", .is_quoted = true}
+
+/* For `admits`. The first: whether an argument is a constant integer within the bounds. */
+bool call_has_integer(const Expression *call, size_t index, int64_t minimum, int64_t maximum);
+bool call_has_no_modifier(const Expression *call);
+/* substr, left or right with constants: a start from 1 on, and no negative length. */
+bool call_takes_plain_part(const Expression *call);
+/* ntile, nth_value, lag or lead whose count, if it has one, is a positive constant. */
+bool call_has_plain_count(const Expression *call);
 
 typedef struct ColumnForm ColumnForm;
 
@@ -67,10 +90,12 @@ typedef struct Dialect {
     LiteralForm literals[TYPE_COUNT];
 
     const FunctionForm *functions;  /* may be NULL */
-    const FunctionForm *aggregates; /* and window functions; NULL for count and the ranks alone */
+    const FunctionForm *aggregates; /* and window functions; NULL for the standard ones alone */
     /* The form of a value that the source computes. NULL for a type that it is not to compute. */
     const ColumnForm *computed[TYPE_COUNT];
-    int decimal_digits; /* the most that its exact numbers hold; 0 if it has none to compute with */
+    bool is_in_utc;      /* its sessions are */
+    bool is_our_release; /* it is the release of PostgreSQL whose behaviour we have */
+    int decimal_digits;  /* the most that its exact numbers hold; 0 if it has none to compute with */
 
     LimitSyntax limit_syntax;
     NullOrder null_order;
@@ -84,7 +109,7 @@ typedef struct Dialect {
 } Dialect;
 
 extern const Dialect postgres_dialect;
-extern const Dialect mysql_dialect; /* MariaDB's too: they differ only in the forms of text columns */
+extern const Dialect mysql_dialect; /* MariaDB's too; it computes no text until it is given a flavor */
 extern const Dialect sqlite_dialect;
 extern const Dialect unknown_dialect;
 
@@ -92,12 +117,15 @@ extern const Dialect unknown_dialect;
 struct ColumnForm {
     const char *fetched;  /* what to select; NULL for the bare column */
     const char *exact;    /* compares and matches just as our value does; NULL if nothing does */
+    const char *operand;  /* gives our value to a function; NULL if `exact` does */
     const char *nullness; /* is null just when our value is; NULL if nothing is */
     /* What comparing the bare column with constants gives. Only that can use an index. */
     Fidelity equality; /* = and IN */
     Fidelity order;    /* the other comparisons, and NOT IN */
     /* Whether the two hold for a constant; NULL if they do for all. */
     bool (*admits)(const Value *constant);
+    /* Of a string. Two bare columns are compared only if they have the same, or one has "", which yields. */
+    const char *collation;
     int encoding; /* how the driver reads what is fetched; its own business */
 };
 
@@ -109,6 +137,10 @@ static inline bool dialect_has_rule(const Dialect *dialect, Rule rule) {
 }
 
 void dialect_write_form(const char *form, const char *subject, Buffer *output);
+const char *dialect_apply_form(const char *form, const char *subject, Arena *arena);
+/* These two are for PostgreSQL. */
+const char *dialect_type_name(Type type, Arena *arena);
+const char *dialect_write_cast(const char *subject, Type type, Arena *arena);
 const char *dialect_quote_name(const Dialect *dialect, const char *name, Arena *arena);
 const char *dialect_quote_string(const Dialect *dialect, const char *text, Arena *arena);
 /* Whether dialect_literal can write the constant so that the source reads the same value. */

@@ -14,7 +14,9 @@ typedef struct SqlValue {
      * stays true of a column of one, unless a grouping or a limit has computed it. */
     bool can_fail;
     bool is_constant; /* so GROUP BY and ORDER BY would refuse it, or take it for a position */
-    int digits;       /* of an integer or numeric: the most before its point, or 0 if only its type tells */
+    /* The most digits before a number's point, or characters in a string; 0 if only its type tells. */
+    int size;
+    int depth; /* how deeply the text is nested */
 } SqlValue;
 
 typedef struct Translator {

@@ -28,6 +28,21 @@ void dialect_write_form(const char *form, const char *subject, Buffer *output) {
     }
 }
 
+const char *dialect_apply_form(const char *form, const char *subject, Arena *arena) {
+    Buffer *output = buffer_create(arena);
+    dialect_write_form(form, subject, output);
+    return buffer_string(output);
+}
+
+/* "character" alone would mean character(1). */
+const char *dialect_type_name(Type type, Arena *arena) {
+    return type.id == TYPE_CHARACTER && type.modifier == NO_MODIFIER ? "bpchar" : type_format(type, arena);
+}
+
+const char *dialect_write_cast(const char *subject, Type type, Arena *arena) {
+    return arena_format(arena, "CAST(%s AS %s)", subject, dialect_type_name(type, arena));
+}
+
 const char *dialect_quote_name(const Dialect *dialect, const char *name, Arena *arena) {
     Buffer *output = buffer_create(arena);
     buffer_append_quoted(output, name, strlen(name), dialect->identifier_quote);
@@ -86,13 +101,13 @@ bool dialect_has_literal(const Dialect *dialect, const Expression *constant, Are
     if (dialect->literals[type].form == NULL) {
         return false;
     }
-    if (constant->value.is_null || dialect->has_postgres_values) {
+    if (constant->value.is_null) {
         return true;
     }
     if (dialect->needs_plain_strings && type_info(type)->category == 'S') {
         return is_plain_string(&constant->value.string);
     }
-    return is_common_value(type, &constant->value, arena);
+    return dialect->has_postgres_values || is_common_value(type, &constant->value, arena);
 }
 
 /* The text of a value for a source that is not PostgreSQL. */

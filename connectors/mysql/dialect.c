@@ -1,0 +1,200 @@
+/* What MySQL and MariaDB compute as we do. Left out are the division of numerics and the arithmetic of
+ * floats, which round or overflow in other ways, and all that needs to know about letters. */
+#include "connectors/mysql/dialect.h"
+
+#define CALL "$0($*)"
+
+/* The two servers differ on whether rounding adds zeros. */
+static bool drops_digits(const Expression *call) {
+    return call_has_integer(call, 1, 0, call->arguments.items[0]->type.scale);
+}
+
+static bool widens_float(const Expression *call) {
+    return call->type.id == TYPE_DOUBLE;
+}
+
+static const FunctionForm functions[] = {
+    /* The source's character values have no padding to take off. */
+    {.names = "cast",
+     .arguments = "i>i n>n s>s c>s b>i",
+     .form = "$1",
+     .rule = RULE_CAST,
+     .admits = call_has_no_modifier},
+    {.names = "cast", .arguments = "f>f", .form = "$1", .rule = RULE_CAST, .admits = widens_float},
+    {.names = "cast",
+     .arguments = "i>n",
+     .form = "CAST($1 AS DECIMAL(20))",
+     .rule = RULE_CAST,
+     .admits = call_has_no_modifier},
+    {.names = "cast",
+     .arguments = "i>s",
+     .form = "CAST($1 AS CHAR)",
+     .rule = RULE_CAST,
+     .admits = call_has_no_modifier},
+    {.names = "cast",
+     .arguments = "d>t d>z t>z z>t",
+     .form = "CAST($1 AS DATETIME(6))",
+     .rule = RULE_CAST,
+     .admits = call_has_no_modifier},
+    {.names = "cast", .arguments = "t>d z>d", .form = "CAST($1 AS DATE)", .rule = RULE_CAST},
+
+    /* One unsigned operand would make a negative result an error. */
+    {.names = "+ - * %",
+     .arguments = "ii",
+     .form = "(CAST($1 AS SIGNED) $0 CAST($2 AS SIGNED))",
+     .rule = RULE_INTEGER_ARITHMETIC},
+    {.names = "/",
+     .arguments = "ii",
+     .form = "(CAST($1 AS SIGNED) DIV CAST($2 AS SIGNED))",
+     .rule = RULE_INTEGER_ARITHMETIC},
+    {.names = "mod", .arguments = "ii", .form = "MOD($1, $2)", .rule = RULE_INTEGER_ARITHMETIC},
+    {.names = "-", .arguments = "i", .form = "(- CAST($1 AS SIGNED))", .rule = RULE_INTEGER_ARITHMETIC},
+    {.names = "abs", .arguments = "i", .form = CALL, .rule = RULE_INTEGER_ARITHMETIC},
+    {.names = "+ - *", .arguments = "nn", .form = "($1 $0 $2)", .rule = RULE_NUMERIC_ARITHMETIC},
+    {.names = "-", .arguments = "n", .form = "(- $1)", .rule = RULE_NUMERIC_ARITHMETIC},
+    {.names = "abs round", .arguments = "n", .form = CALL, .rule = RULE_NUMERIC_ARITHMETIC},
+    {.names = "ceil ceiling floor",
+     .arguments = "n",
+     .form = "CAST($0($1) AS DECIMAL(65))",
+     .rule = RULE_NUMERIC_ARITHMETIC},
+    {.names = "round",
+     .arguments = "ni",
+     .form = CALL,
+     .rule = RULE_NUMERIC_ARITHMETIC,
+     .admits = drops_digits},
+    {.names = "trunc",
+     .arguments = "ni",
+     .form = "TRUNCATE($*)",
+     .rule = RULE_NUMERIC_ARITHMETIC,
+     .admits = drops_digits},
+
+    {.names = "||", .arguments = "ss", .form = "CONCAT($*)", .rule = RULE_TEXT_FUNCTION},
+    {.names = "length char_length character_length",
+     .arguments = "s c",
+     .form = "CHAR_LENGTH($1)",
+     .rule = RULE_TEXT_FUNCTION},
+    {.names = "octet_length", .arguments = "s y", .form = "LENGTH($1)", .rule = RULE_TEXT_FUNCTION},
+    {.names = "strpos position", .arguments = "ss", .form = "LOCATE($2, $1)", .rule = RULE_TEXT_FUNCTION},
+    {.names = "substr substring left right",
+     .arguments = "si sii",
+     .form = CALL,
+     .rule = RULE_TEXT_FUNCTION,
+     .admits = call_takes_plain_part},
+    {.names = "ltrim rtrim reverse replace", .arguments = "s sss", .form = CALL, .rule = RULE_TEXT_FUNCTION},
+    {.names = "btrim", .arguments = "s", .form = "TRIM($1)", .rule = RULE_TEXT_FUNCTION},
+
+    {.names = "+ -", .arguments = "di", .form = "($1 $0 INTERVAL $2 DAY)", .rule = RULE_TIME_FUNCTION},
+    {.names = "-", .arguments = "dd", .form = "DATEDIFF($*)", .rule = RULE_TIME_FUNCTION},
+    {.names = "extract",
+     .arguments = "sd st sz",
+     .form = "CAST($U($2) AS DECIMAL(4))",
+     .rule = RULE_TIME_FUNCTION,
+     .units = "year quarter month day"},
+    {.names = "extract",
+     .arguments = "st sz",
+     .form = "CAST($U($2) AS DECIMAL(4))",
+     .rule = RULE_TIME_FUNCTION,
+     .units = "hour minute"},
+    {.names = "date_part",
+     .arguments = "sd st sz",
+     .form = "($U($2) + 0e0)",
+     .rule = RULE_TIME_FUNCTION,
+     .units = "year quarter month day hour minute"},
+    {.names = "date_trunc",
+     .arguments = "st sz",
+     .form = "CAST(DATE_FORMAT($2, '%Y-01-01') AS DATETIME)",
+     .rule = RULE_TIME_FUNCTION,
+     .units = "year"},
+    {.names = "date_trunc",
+     .arguments = "st sz",
+     .form = "CAST(DATE_FORMAT($2, '%Y-%m-01') AS DATETIME)",
+     .rule = RULE_TIME_FUNCTION,
+     .units = "month"},
+    {.names = "date_trunc",
+     .arguments = "st sz",
+     .form = "CAST(DATE($2) AS DATETIME)",
+     .rule = RULE_TIME_FUNCTION,
+     .units = "day"},
+    {.names = "date_trunc",
+     .arguments = "st sz",
+     .form = "CAST(DATE_FORMAT($2, '%Y-%m-%d %H:00') AS DATETIME)",
+     .rule = RULE_TIME_FUNCTION,
+     .units = "hour"},
+    {0},
+};
+
+static const FunctionForm aggregates[] = {
+    STANDARD_AGGREGATES,
+    {.names = "sum", .arguments = "i n", .form = CALL, .rule = RULE_SUM},
+    {.names = "min max", .arguments = "*", .form = CALL, .rule = RULE_MIN_MAX},
+    {.names = "bool_and every", .arguments = "b", .form = "min($1)", .rule = RULE_OTHER_AGGREGATE},
+    {.names = "bool_or", .arguments = "b", .form = "max($1)", .rule = RULE_OTHER_AGGREGATE},
+    {.names = "first_value last_value", .arguments = "*", .form = CALL, .rule = RULE_WINDOW},
+    {.names = "ntile nth_value lag lead",
+     .arguments = "* *i",
+     .form = CALL,
+     .rule = RULE_WINDOW,
+     .admits = call_has_plain_count},
+    {0},
+};
+
+static const ColumnForm computed_text[FLAVOR_COUNT] = {
+    [FLAVOR_MARIADB] = {.exact = MYSQL_AS_UTF8 " COLLATE utf8mb4_nopad_bin", .nullness = "$"},
+    [FLAVOR_MYSQL] = {.exact = MYSQL_AS_UTF8 " COLLATE utf8mb4_0900_bin", .nullness = "$"},
+};
+
+const Dialect mysql_dialect = {
+    .rules = ALL_RULES & ~RULE_BIT(RULE_FULL_JOIN),
+    .null_order = NULL_ORDER_FIRST,
+    .has_nested_joins = true,
+    .has_bare_select = true,
+    .sort_bytes = 1024,
+    .identifier_quote = '`',
+    .backslash = BACKSLASH_HEXADECIMAL,
+    .pattern_syntax = PATTERN_LIKE,
+    .not_distinct = "<=>",
+    .has_limit = true,
+    .list_limit = 10000,
+    .is_in_utc = true,
+    .decimal_digits = 65,
+    .functions = functions,
+    .aggregates = aggregates,
+    .computed =
+        {
+            [TYPE_BOOLEAN] = &plain_column_form,
+            [TYPE_SMALLINT] = &plain_column_form,
+            [TYPE_INTEGER] = &plain_column_form,
+            [TYPE_BIGINT] = &plain_column_form,
+            [TYPE_REAL] = &plain_column_form,
+            [TYPE_DOUBLE] = &plain_column_form,
+            [TYPE_NUMERIC] = &plain_column_form,
+            [TYPE_DATE] = &plain_column_form,
+            [TYPE_TIMESTAMP] = &plain_column_form,
+            [TYPE_TIMESTAMPTZ] = &plain_column_form,
+        },
+    .literals =
+        {
+            [TYPE_BOOLEAN] = {.form = "$"},
+            COMMON_LITERALS,
+            [TYPE_REAL] = {.form = "$"},
+            [TYPE_DOUBLE] = {.form = "$"},
+            [TYPE_NUMERIC] = {.form = "$"},
+            [TYPE_CHARACTER] = {.form = "$", .is_quoted = true},
+            [TYPE_NAME] = {.form = "$", .is_quoted = true},
+            [TYPE_BYTEA] = {.form = "x$", .is_quoted = true},
+            [TYPE_DATE] = {.form = "DATE $", .is_quoted = true},
+            [TYPE_TIMESTAMP] = {.form = "TIMESTAMP $", .is_quoted = true},
+            [TYPE_TIMESTAMPTZ] = {.form = "TIMESTAMP $", .is_quoted = true},
+        },
+};
+
+Dialect *mysql_dialect_create(Flavor flavor, Arena *arena) {
+    Dialect *dialect = arena_copy(arena, &mysql_dialect, sizeof *dialect);
+    if (flavor == FLAVOR_OLD_MYSQL) {
+        dialect->rules &= ~(RULE_BIT(RULE_WINDOW) | RULE_BIT(RULE_WINDOW_FRAME));
+    } else {
+        dialect->computed[TYPE_TEXT] = dialect->computed[TYPE_VARCHAR] = &computed_text[flavor];
+        dialect->computed[TYPE_CHARACTER] = &computed_text[flavor];
+    }
+    return dialect;
+}

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "connectors/mysql/listing.h"
 #include "connectors/mysql/result.h"
@@ -21,7 +22,8 @@ typedef struct MysqlLink {
     OptionList options;
     Flavor flavor;
     bool is_in_transaction;
-    MYSQL_STMT *statement; /* or NULL */
+    int time_limit_seconds; /* that the session has been given */
+    MYSQL_STMT *statement;  /* or NULL */
     Arena *statement_arena;
     MysqlResult *result;
 } MysqlLink;
@@ -42,7 +44,7 @@ static const OptionRule catalog_options[] = {{0}};
 /* Whatever the server's defaults, our SQL must mean the same, and a slow reader must not be dropped. */
 static const char *const session_setup[] = {
     "SET NAMES utf8mb4, SESSION time_zone = '+00:00', sql_mode = '', sql_auto_is_null = 0, autocommit = 1,"
-    " sql_select_limit = 18446744073709551615, net_write_timeout = 3600",
+    " sql_select_limit = 18446744073709551615, net_write_timeout = 3600, max_sort_length = 1024",
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
 };
 /* It remembers a subquery's result under the collation of the outer value. */
@@ -132,17 +134,21 @@ static Flavor find_flavor(MYSQL *connection) {
                                                                                : FLAVOR_OLD_MYSQL;
 }
 
-static MUST_USE bool set_up_session(MYSQL *connection, Error *error) {
+/* Gives the time at which it sent its last command. */
+static MUST_USE bool set_up_session(MYSQL *connection, int64_t *asked_at, Error *error) {
+    TRY(find_flavor(connection) != FLAVOR_MARIADB || run_command(connection, mariadb_setup, error));
     for (size_t index = 0; index < COUNT_OF(session_setup); index++) {
+        *asked_at = clock_nanoseconds();
         TRY(run_command(connection, session_setup[index], error));
     }
-    return find_flavor(connection) != FLAVOR_MARIADB || run_command(connection, mariadb_setup, error);
+    return true;
 }
 
 static Link *connect_link(OptionList options, Error *error) {
     MYSQL *connection = open_connection(options, error);
     TRY(connection);
-    if (!set_up_session(connection, error)) {
+    int64_t asked_at;
+    if (!set_up_session(connection, &asked_at, error)) {
         mysql_close(connection);
         return NULL;
     }
@@ -151,6 +157,7 @@ static Link *connect_link(OptionList options, Error *error) {
     /* The library closes its own on an error, and an interrupt must not hit whatever gets the number next. */
     mysql->link.socket = fcntl(connection->net.fd, F_DUPFD_CLOEXEC, 0);
     mysql->link.survives_errors = true;
+    link_note_round_trip(&mysql->link, asked_at);
     mysql->connection = connection;
     mysql->session_id = mysql_thread_id(connection);
     mysql->options = options;
@@ -168,30 +175,74 @@ static void close_statement(MysqlLink *mysql) {
     }
 }
 
-static MUST_USE bool prepare_statement(MysqlLink *mysql, Error *error) {
-    const Fetch *fetch = mysql->link.fetch;
-    /* A lone statement is a transaction of its own. */
-    if (!mysql->is_in_transaction && !fetch->is_last) {
-        TRY(run_command(mysql->connection, "START TRANSACTION", error));
-        mysql->is_in_transaction = true;
-        mysql->link.has_answered = true;
+/* A stricter limit of the server's own stays in force. */
+static MUST_USE bool limit_time(MysqlLink *mysql, int seconds, Error *error) {
+    if (seconds == 0 || seconds == mysql->time_limit_seconds) {
+        return true;
     }
+    bool is_mariadb = mysql->flavor == FLAVOR_MARIADB;
+    const char *variable = is_mariadb ? "max_statement_time" : "max_execution_time";
+    long limit = is_mariadb ? seconds : seconds * 1000L;
+    mysql->time_limit_seconds = seconds;
+    return run_command(mysql->connection,
+                       arena_format(mysql->statement_arena, "SET %s = IF(@@%s > 0 AND @@%s < %ld, @@%s, %ld)",
+                                    variable, variable, variable, limit, variable, limit),
+                       error);
+}
+
+static MUST_USE bool create_statement(MysqlLink *mysql, Error *error) {
     mysql->statement = mysql_stmt_init(mysql->connection);
     if (mysql->statement == NULL) {
         FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
     }
-    return mysql_stmt_prepare(mysql->statement, fetch->sql, strlen(fetch->sql)) == 0 ||
+    return true;
+}
+
+/* Only MariaDB can prepare and execute in one round trip, and only with its own library. */
+static bool execute_statement(MYSQL_STMT *statement, const char *sql) {
+#ifdef MARIADB_BASE_VERSION
+    return mariadb_stmt_execute_direct(statement, sql, strlen(sql)) == 0;
+#else
+    return mysql_stmt_prepare(statement, sql, strlen(sql)) == 0 && mysql_stmt_execute(statement) == 0;
+#endif
+}
+
+static MUST_USE bool send_fetch(MysqlLink *mysql, const Fetch *fetch, Error *error) {
+    TRY(limit_time(mysql, fetch->time_limit_seconds, error));
+    /* A lone statement is a transaction of its own, but one that would be committed. */
+    if (!mysql->is_in_transaction && (!fetch->is_last || fetch->is_verbatim)) {
+        TRY(run_command(mysql->connection, "START TRANSACTION READ ONLY", error));
+        mysql->is_in_transaction = true;
+        mysql->link.has_answered = true;
+    }
+    TRY(create_statement(mysql, error));
+    return execute_statement(mysql->statement, fetch->sql) ||
            mysql_report_statement_error(mysql->statement, error);
+}
+
+static MUST_USE bool note_answer(Link *link, bool succeeded, const Error *error) {
+    link->has_answered |= succeeded || !error_has_code(error, SQLSTATE_CONNECTION_FAILURE);
+    return succeeded;
 }
 
 static bool start_fetch(Link *link, Error *error) {
     MysqlLink *mysql = mysql_link(link);
-    bool is_prepared = prepare_statement(mysql, error);
-    link->has_answered |= is_prepared || !error_has_code(error, SQLSTATE_CONNECTION_FAILURE);
-    TRY(is_prepared);
-    TRY(mysql_stmt_execute(mysql->statement) == 0 || mysql_report_statement_error(mysql->statement, error));
+    TRY(note_answer(link, send_fetch(mysql, link->fetch, error), error));
     mysql->result = mysql_result_open(mysql->statement, link->fetch, mysql->statement_arena, error);
     return mysql->result != NULL;
+}
+
+static bool describe_query(Link *link, const char *sql, Definition *definition, Arena *scratch,
+                           Error *error) {
+    MysqlLink *mysql = mysql_link(link);
+    definition->dialect = &mysql_dialect;
+    TRY(fetch_check_query_word(sql, error) && create_statement(mysql, error));
+    bool is_prepared = mysql_stmt_prepare(mysql->statement, sql, strlen(sql)) == 0 ||
+                       mysql_report_statement_error(mysql->statement, error);
+    bool is_described = note_answer(link, is_prepared, error) &&
+                        mysql_result_describe(mysql->statement, definition, mysql->statement_arena, error);
+    close_statement(mysql);
+    return is_described;
 }
 
 static bool read_rows(Link *link, Rows *rows, Error *error) {
@@ -273,6 +324,8 @@ const Driver mysql_driver = {
     .list_tables = mysql_schema_list_tables,
     .fingerprint = mysql_schema_fingerprint,
     .describe = describe_table,
+    .fingerprint_all = mysql_schema_fingerprint_all,
+    .describe_query = describe_query,
     .stamp = mysql_listing_stamp,
     .survey = survey_server,
 };

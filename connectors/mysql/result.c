@@ -4,13 +4,17 @@
 #include <mysqld_error.h>
 
 #include "base/utf8.h"
+#include "connectors/sql/builder.h"
 #include "engine/types/calendar.h"
 
 enum {
     BINARY_CHARACTER_SET = 63,
     FIRST_BUFFER_BYTES = 256,
     MARIADB_CONNECTION_KILLED = 1927,
+    MARIADB_STATEMENT_TIMEOUT = 1969,
+    MYSQL_STATEMENT_TIMEOUT = 3024,
     MYSQL_IDLE_TOO_LONG = 4031,
+    UNSIGNED_BIGINT_DIGITS = 20,
 };
 
 /* A char in one client library and a bool in the other. */
@@ -33,31 +37,37 @@ typedef enum Shape {
 } Shape;
 
 #define TYPE_BIT(id) (1U << (id))
-#define INTEGER_TYPES (TYPE_BIT(TYPE_SMALLINT) | TYPE_BIT(TYPE_INTEGER) | TYPE_BIT(TYPE_BIGINT))
+#define NUMBER_TYPES                                                                                     \
+    (TYPE_BIT(TYPE_BOOLEAN) | TYPE_BIT(TYPE_SMALLINT) | TYPE_BIT(TYPE_INTEGER) | TYPE_BIT(TYPE_BIGINT) | \
+     TYPE_BIT(TYPE_NUMERIC))
+#define FLOAT_TYPES (TYPE_BIT(TYPE_REAL) | TYPE_BIT(TYPE_DOUBLE))
+#define MOMENT_TYPES (TYPE_BIT(TYPE_TIMESTAMP) | TYPE_BIT(TYPE_TIMESTAMPTZ))
+#define TEXT_TYPES (TYPE_BIT(TYPE_TEXT) | TYPE_BIT(TYPE_VARCHAR) | TYPE_BIT(TYPE_CHARACTER))
 
-/* A view's column may arrive wider than it is declared, so it is each value's range that is checked. */
+/* A computed column often arrives wider than our type for it, so it is each value that is checked. */
 static const struct {
     enum enum_field_types buffer_type;
-    unsigned types; /* those that it can be read as */
+    TypeId type;    /* for a column of a user's query */
+    unsigned types; /* all that it can be read as */
 } shapes[] = {
-    [SHAPE_INTEGER] = {MYSQL_TYPE_LONGLONG, INTEGER_TYPES | TYPE_BIT(TYPE_NUMERIC)},
-    [SHAPE_BITS] = {MYSQL_TYPE_BLOB, TYPE_BIT(TYPE_BOOLEAN) | TYPE_BIT(TYPE_BIGINT) | TYPE_BIT(TYPE_NUMERIC)},
-    [SHAPE_FLOAT] = {MYSQL_TYPE_FLOAT, TYPE_BIT(TYPE_REAL) | TYPE_BIT(TYPE_DOUBLE)},
-    [SHAPE_DOUBLE] = {MYSQL_TYPE_DOUBLE, TYPE_BIT(TYPE_DOUBLE)},
-    [SHAPE_DECIMAL] = {MYSQL_TYPE_STRING, INTEGER_TYPES | TYPE_BIT(TYPE_NUMERIC)},
-    [SHAPE_DATE] = {MYSQL_TYPE_DATE, TYPE_BIT(TYPE_DATE)},
-    [SHAPE_DATETIME] = {MYSQL_TYPE_DATETIME, TYPE_BIT(TYPE_TIMESTAMP)},
-    [SHAPE_TIMESTAMP] = {MYSQL_TYPE_TIMESTAMP, TYPE_BIT(TYPE_TIMESTAMPTZ)},
-    [SHAPE_TIME] = {MYSQL_TYPE_TIME, TYPE_BIT(TYPE_INTERVAL)},
-    [SHAPE_TEXT] = {MYSQL_TYPE_STRING,
-                    TYPE_BIT(TYPE_TEXT) | TYPE_BIT(TYPE_VARCHAR) | TYPE_BIT(TYPE_CHARACTER)},
-    [SHAPE_BYTES] = {MYSQL_TYPE_BLOB, TYPE_BIT(TYPE_BYTEA)},
-    [SHAPE_NULL] = {MYSQL_TYPE_STRING, ~0U},
+    [SHAPE_INTEGER] = {MYSQL_TYPE_LONGLONG, TYPE_BIGINT, NUMBER_TYPES},
+    [SHAPE_BITS] = {MYSQL_TYPE_BLOB, TYPE_BIGINT, NUMBER_TYPES},
+    [SHAPE_FLOAT] = {MYSQL_TYPE_FLOAT, TYPE_REAL, FLOAT_TYPES},
+    [SHAPE_DOUBLE] = {MYSQL_TYPE_DOUBLE, TYPE_DOUBLE, FLOAT_TYPES},
+    [SHAPE_DECIMAL] = {MYSQL_TYPE_STRING, TYPE_NUMERIC, NUMBER_TYPES},
+    [SHAPE_DATE] = {MYSQL_TYPE_DATE, TYPE_DATE, TYPE_BIT(TYPE_DATE) | MOMENT_TYPES},
+    [SHAPE_DATETIME] = {MYSQL_TYPE_DATETIME, TYPE_TIMESTAMP, MOMENT_TYPES},
+    [SHAPE_TIMESTAMP] = {MYSQL_TYPE_TIMESTAMP, TYPE_TIMESTAMPTZ, MOMENT_TYPES},
+    [SHAPE_TIME] = {MYSQL_TYPE_TIME, TYPE_INTERVAL, TYPE_BIT(TYPE_INTERVAL)},
+    [SHAPE_TEXT] = {MYSQL_TYPE_STRING, TYPE_TEXT, TEXT_TYPES | TYPE_BIT(TYPE_DATE) | MOMENT_TYPES},
+    [SHAPE_BYTES] = {MYSQL_TYPE_BLOB, TYPE_BYTEA, TYPE_BIT(TYPE_BYTEA) | TEXT_TYPES},
+    [SHAPE_NULL] = {MYSQL_TYPE_STRING, TYPE_TEXT, ~0U},
 };
 
 /* Where the library puts one column of the current row. */
 typedef struct Cell {
     Shape shape;
+    bool is_unsigned;
     union {
         int64_t integer;
         float real;
@@ -83,6 +93,10 @@ static bool report_error(unsigned number, const char *sqlstate, const char *mess
     if ((number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) || strncmp(sqlstate, "08", 2) == 0 ||
         number == MARIADB_CONNECTION_KILLED || number == MYSQL_IDLE_TOO_LONG) {
         code = SQLSTATE_CONNECTION_FAILURE;
+    } else if (number == MARIADB_STATEMENT_TIMEOUT || number == MYSQL_STATEMENT_TIMEOUT) {
+        code = SQLSTATE_QUERY_CANCELED;
+    } else if (number == ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION) {
+        code = SQLSTATE_READ_ONLY_SQL_TRANSACTION;
     } else if (number == ER_NO_SUCH_TABLE) {
         code = SQLSTATE_UNDEFINED_TABLE;
     } else if (number == ER_BAD_FIELD_ERROR) {
@@ -134,9 +148,34 @@ static Shape find_shape(const MYSQL_FIELD *field) {
         return SHAPE_TIME;
     case MYSQL_TYPE_NULL:
         return SHAPE_NULL;
+    case MYSQL_TYPE_JSON:
+        return SHAPE_TEXT;
     default:
         /* The BINARY flag would not do: text with a binary collation has it too. */
         return field->charsetnr == BINARY_CHARACTER_SET ? SHAPE_BYTES : SHAPE_TEXT;
+    }
+}
+
+static Type map_field(const MYSQL_FIELD *field) {
+    bool is_unsigned = (field->flags & UNSIGNED_FLAG) != 0;
+    if (field->type == MYSQL_TYPE_BIT ? field->length == 64
+                                      : field->type == MYSQL_TYPE_LONGLONG && is_unsigned) {
+        return type_numeric(UNSIGNED_BIGINT_DIGITS, 0);
+    }
+    switch (field->type) {
+    case MYSQL_TYPE_BIT:
+        return type_plain(field->length == 1 ? TYPE_BOOLEAN : TYPE_BIGINT);
+    case MYSQL_TYPE_TINY:
+    case MYSQL_TYPE_YEAR:
+        return type_plain(TYPE_SMALLINT);
+    case MYSQL_TYPE_SHORT:
+        return type_plain(is_unsigned ? TYPE_INTEGER : TYPE_SMALLINT);
+    case MYSQL_TYPE_INT24:
+        return type_plain(TYPE_INTEGER);
+    case MYSQL_TYPE_LONG:
+        return type_plain(is_unsigned ? TYPE_BIGINT : TYPE_INTEGER);
+    default:
+        return type_plain(shapes[find_shape(field)].type);
     }
 }
 
@@ -147,12 +186,13 @@ static void make_room(Cell *cell, MYSQL_BIND *binding, size_t size) {
 
 static void bind_cell(Cell *cell, MYSQL_BIND *binding, const MYSQL_FIELD *field, Arena *arena) {
     cell->shape = find_shape(field);
+    cell->is_unsigned = (field->flags & UNSIGNED_FLAG) != 0;
     *binding = (MYSQL_BIND){.buffer_type = shapes[cell->shape].buffer_type,
                             .buffer = &cell->time,
                             .length = &cell->length,
                             .is_null = &cell->is_null,
                             .error = &cell->is_truncated,
-                            .is_unsigned = (field->flags & UNSIGNED_FLAG) != 0};
+                            .is_unsigned = cell->is_unsigned};
     if (binding->buffer_type == MYSQL_TYPE_STRING || binding->buffer_type == MYSQL_TYPE_BLOB) {
         cell->bytes = buffer_create(arena);
         make_room(cell, binding, FIRST_BUFFER_BYTES);
@@ -161,6 +201,22 @@ static void bind_cell(Cell *cell, MYSQL_BIND *binding, const MYSQL_FIELD *field,
 
 static void free_metadata(void *metadata) {
     mysql_free_result(metadata);
+}
+
+bool mysql_result_describe(MYSQL_STMT *statement, Definition *definition, Arena *scratch, Error *error) {
+    static const ColumnForm form = {0};
+    if (mysql_stmt_param_count(statement) > 0) {
+        FAIL(error, SQLSTATE_UNDEFINED_PARAMETER, "the query must have no parameters");
+    }
+    MYSQL_RES *metadata = mysql_stmt_result_metadata(statement);
+    TRY(metadata != NULL || fetch_report_no_result(error));
+    arena_add_cleanup(scratch, free_metadata, metadata);
+    for (size_t index = 0; index < mysql_num_fields(metadata); index++) {
+        const MYSQL_FIELD *field = &mysql_fetch_fields(metadata)[index];
+        TRY(utf8_check_text(field->name, strlen(field->name), error));
+        definition_add_column(definition, field->name, map_field(field), &form);
+    }
+    return true;
 }
 
 MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Fetch *fetch, Arena *arena, Error *error) {
@@ -245,58 +301,66 @@ static uint64_t read_bits(const Cell *cell) {
     return bits;
 }
 
-static MUST_USE bool read_cell(const Cell *cell, bool is_unsigned, Type type, Arena *arena, Value *value,
-                               Error *error) {
+static MUST_USE bool add_cell(const Cell *cell, ColumnBuilder *builder, size_t row, Error *error) {
+    TypeId type = builder->type.id;
+    Value value;
     switch (cell->shape) {
     case SHAPE_INTEGER:
-        return fetch_read_integer(type, is_unsigned ? (Int128)(uint64_t)cell->integer : cell->integer, arena,
-                                  value, error);
+        return builder_add_integer(
+            builder, row, cell->is_unsigned ? (Int128)(uint64_t)cell->integer : cell->integer, error);
     case SHAPE_BITS:
-        return fetch_read_integer(type, read_bits(cell), arena, value, error);
+        return builder_add_integer(builder, row, read_bits(cell), error);
     case SHAPE_FLOAT:
-        *value = value_real(cell->real);
-        return true;
+        value = value_real(cell->real);
+        break;
     case SHAPE_DOUBLE:
-        *value = value_real(cell->double_precision);
-        return true;
+        if (type == TYPE_REAL && (float)cell->double_precision != cell->double_precision) {
+            FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value has more digits than type real");
+        }
+        value = value_real(cell->double_precision);
+        break;
     case SHAPE_DATE:
     case SHAPE_DATETIME:
     case SHAPE_TIMESTAMP:
-        *value = read_moment(&cell->time, type.id);
-        return true;
+        value = read_moment(&cell->time, type);
+        break;
     case SHAPE_TIME: {
         int64_t span = cell->time.day * MICROSECONDS_PER_DAY + time_of_day(&cell->time);
-        *value = (Value){.interval = {.microseconds = cell->time.neg ? -span : span}};
-        return true;
+        value = (Value){.interval = {.microseconds = cell->time.neg ? -span : span}};
+        break;
     }
-    case SHAPE_BYTES:
-        *value = value_string(string_view_copy(arena, cell->bytes->data, cell->length));
-        return true;
     default:
-        return fetch_read_text(type, cell->bytes->data, cell->length, arena, value, error);
+        if (type != TYPE_BYTEA) {
+            return builder_add_text(builder, row, cell->bytes->data, cell->length, error);
+        }
+        value = value_string(string_view_copy(builder->arena, cell->bytes->data, cell->length));
     }
+    builder_add_value(builder, row, &value);
+    return true;
+}
+
+static MUST_USE bool add_row(const MysqlResult *result, ColumnBuilder *builders, Rows *rows, Error *error) {
+    const Fetch *fetch = result->fetch;
+    for (size_t index = 0; index < fetch->column_count; index++) {
+        const Cell *cell = &result->cells[index];
+        if (cell->is_null) {
+            builder_add_null(&builders[index], rows->count);
+            continue;
+        }
+        TRY(add_cell(cell, &builders[index], rows->count, error) ||
+            fetch_blame_column(&fetch->columns[index], error));
+        rows->received_bytes += cell->bytes != NULL ? cell->length + 1 : sizeof(int64_t);
+    }
+    rows->count++;
+    return true;
 }
 
 bool mysql_result_read(MysqlResult *result, Rows *rows, Error *error) {
-    const Fetch *fetch = result->fetch;
-    rows_allocate(rows, fetch);
-    for (size_t bytes = 0; rows->count < BATCH_ROWS && bytes < ROWS_TARGET_BYTES; rows->count++) {
+    ColumnBuilder *builders = builders_create(result->fetch, rows->arena);
+    while (!rows->is_last && rows->count < BATCH_ROWS && rows->received_bytes < ROWS_TARGET_BYTES) {
         TRY(fetch_row(result, &rows->is_last, error));
-        if (rows->is_last) {
-            break;
-        }
-        for (size_t index = 0; index < fetch->column_count; index++) {
-            const Cell *cell = &result->cells[index];
-            const FetchColumn *column = &fetch->columns[index];
-            Value value = value_null();
-            if (!cell->is_null) {
-                TRY(read_cell(cell, result->bindings[index].is_unsigned, column->type, rows->arena, &value,
-                              error) ||
-                    fetch_blame_column(column, error));
-                bytes += cell->bytes != NULL ? cell->length : 0;
-            }
-            vector_set(&rows->columns[index], rows->count, &value, rows->arena);
-        }
+        TRY(rows->is_last || add_row(result, builders, rows, error));
     }
+    builders_finish(builders, result->fetch, rows);
     return true;
 }

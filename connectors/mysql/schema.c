@@ -92,6 +92,13 @@ enum {
     COLUMN_FIELD_COUNT,
 };
 
+static const char fingerprint_query[] =
+    "%sSELECT '%zu', CAST(ordinal_position AS CHAR), column_name, CAST(column_type AS CHAR), collation_name,"
+    " is_nullable, CAST(column_key AS CHAR) FROM information_schema.columns WHERE %s";
+enum {
+    FINGERPRINT_FIELD_COUNT = 6
+};
+
 static const char columns_query[] =
     "SELECT " MYSQL_TYPE_FIELDS ", column_name, COALESCE(collation_name, '') FROM information_schema.columns"
     " WHERE %s ORDER BY ordinal_position";
@@ -186,9 +193,19 @@ static const char *match_table(const Definition *definition, Arena *arena) {
                         match_name("table_name", definition->name, arena));
 }
 
+bool mysql_schema_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
+                                  Error *error) {
+    Buffer *sql = buffer_create(scratch);
+    for (size_t index = 0; index < count; index++) {
+        buffer_append_format(sql, fingerprint_query, index == 0 ? "" : " UNION ALL ", index,
+                             match_table(definitions[index], scratch));
+    }
+    return link_query_fingerprints(link, buffer_string(sql), FINGERPRINT_FIELD_COUNT, definitions, count,
+                                   scratch, error);
+}
+
 bool mysql_schema_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    const char *sql = arena_format(scratch, columns_query, match_table(definition, scratch));
-    return link_query_bytes(link, sql, COLUMN_FIELD_COUNT, scratch, definition->fingerprint, error);
+    return mysql_schema_fingerprint_all(link, &definition, 1, scratch, error);
 }
 
 bool mysql_schema_describe(Link *link, Flavor flavor, Definition *definition, Arena *scratch, Error *error) {

@@ -29,5 +29,7 @@ MUST_USE bool mysql_schema_list(Link *link, Arena *arena, StringList *schemas, E
 MUST_USE bool mysql_schema_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                        Error *error);
 MUST_USE bool mysql_schema_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error);
+MUST_USE bool mysql_schema_fingerprint_all(Link *link, Definition *const *definitions, size_t count,
+                                           Arena *scratch, Error *error);
 MUST_USE bool mysql_schema_describe(Link *link, Flavor flavor, Definition *definition, Arena *scratch,
                                     Error *error);

@@ -64,10 +64,24 @@ static MUST_USE bool open_statement(Child *child, Error *error) {
     return check_connection(child, status, error);
 }
 
-static MUST_USE bool execute(Child *child, const char *sql, Error *error) {
+/* Zero seconds is no limit. Not every driver keeps to one. */
+static MUST_USE bool execute_within(Child *child, const char *sql, int seconds, Error *error) {
     TRY(open_statement(child, error));
+    if (seconds > 0) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers as pointers. */
+        SQLSetStmtAttr(child->statement, SQL_ATTR_QUERY_TIMEOUT, (SQLPOINTER)(intptr_t)seconds, 0);
+    }
     SQLRETURN status = SQLExecDirect(child->statement, (SQLCHAR *)sql, SQL_NTS);
     return status == SQL_NO_DATA || check_statement(child, status, error);
+}
+
+static MUST_USE bool execute(Child *child, const char *sql, Error *error) {
+    return execute_within(child, sql, 0, error);
+}
+
+static MUST_USE bool prepare(Child *child, const char *sql, Error *error) {
+    TRY(open_statement(child, error));
+    return check_statement(child, SQLPrepare(child->statement, (SQLCHAR *)sql, SQL_NTS), error);
 }
 
 static OdbcSystem identify_system(SQLHDBC connection) {
@@ -101,6 +115,7 @@ static MUST_USE bool set_up_session(Child *child, Error *error) {
     if (child->system.product == PRODUCT_MYSQL) {
         TRY(execute(child, "SET time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615",
                     error));
+        TRY(execute(child, "SET SESSION TRANSACTION READ ONLY", error));
     }
     /* Not every source has transactions, let alone snapshots, so a refusal is no failure. */
     SQLSetConnectAttr(child->connection, SQL_ATTR_ACCESS_MODE, (SQLPOINTER)SQL_MODE_READ_ONLY, 0);
@@ -237,9 +252,8 @@ static MUST_USE bool call_catalog(Child *child, char *request, Error *error) {
     return true;
 }
 
-static MUST_USE bool describe_result(Child *child, const char *sql, Error *error) {
+static MUST_USE bool describe_result(Child *child, Error *error) {
     SQLSMALLINT count;
-    TRY(execute(child, sql, error));
     TRY(check_statement(child, SQLNumResultCols(child->statement, &count), error));
     for (size_t index = 0; index < (size_t)count; index++) {
         OdbcColumn column;
@@ -255,7 +269,7 @@ static MUST_USE bool start_fetch(Child *child, Message request, Error *error) {
         TRY(execute(child, "BEGIN", error));
         child->has_begun = true;
     }
-    TRY(execute(child, fetch->sql, error));
+    TRY(execute_within(child, fetch->sql, fetch->time_limit_seconds, error));
     /* The cursor needs the fetch for longer than the request lasts. */
     request.body = arena_copy(child->statement_arena, request.body, request.length + 1);
     fetch = fetch_deserialize(request);
@@ -294,7 +308,9 @@ static MUST_USE bool serve_request(Child *child, Message request, Error *error) 
     case REQUEST_CATALOG:
         return call_catalog(child, request.body, error);
     case REQUEST_DESCRIBE:
-        return describe_result(child, request.body, error);
+        return execute(child, request.body, error) && describe_result(child, error);
+    case REQUEST_PREPARE:
+        return prepare(child, request.body, error) && describe_result(child, error);
     case REQUEST_START:
         return start_fetch(child, request, error);
     case REQUEST_READ:

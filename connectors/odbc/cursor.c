@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "connectors/odbc/mapping.h"
 #include "connectors/odbc/sqlite.h"
+#include "connectors/sql/builder.h"
 #include "engine/types/calendar.h"
 
 enum {
@@ -47,7 +48,12 @@ bool odbc_check(SQLRETURN status, SQLSMALLINT handle_type, SQLHANDLE handle, Err
     }
     /* The second is how PostgreSQL ends a session. */
     bool is_lost = strncmp(state, "08", 2) == 0 || strncmp(state, "57P", 3) == 0;
-    FAIL(error, is_lost ? SQLSTATE_CONNECTION_FAILURE : SQLSTATE_FDW_ERROR, "%s (ODBC state %s)",
+    bool is_late = strcmp(state, "HYT00") == 0 || strcmp(state, SQLSTATE_QUERY_CANCELED) == 0;
+    FAIL(error,
+         is_lost   ? SQLSTATE_CONNECTION_FAILURE
+         : is_late ? SQLSTATE_QUERY_CANCELED
+                   : SQLSTATE_FDW_ERROR,
+         "%s (ODBC state %s)",
          utf8_is_text(text, strlen(text)) ? text : "the driver's message is not in UTF-8", state);
 }
 
@@ -135,6 +141,10 @@ static MUST_USE bool bind_block(Cursor *cursor, Arena *arena, Error *error) {
     return true;
 }
 
+static bool is_exact_number(TypeId id) {
+    return type_is_integer(id) || id == TYPE_NUMERIC;
+}
+
 Cursor *cursor_open(SQLHSTMT statement, Product product, const Fetch *fetch, Arena *arena, Error *error) {
     Cursor *cursor = NEW(arena, Cursor);
     *cursor = (Cursor){.statement = statement,
@@ -147,10 +157,14 @@ Cursor *cursor_open(SQLHSTMT statement, Product product, const Fetch *fetch, Are
         const FetchColumn *column = &fetch->columns[index];
         OdbcColumn described;
         TRY(odbc_describe_column(statement, index, &described, error));
-        TRY(column->encoding != ENCODING_NATIVE ||
-            odbc_map_column(product, &described).type.id == column->type.id ||
+        TypeId given = odbc_map_column(product, &described).type.id;
+        bool is_other = column->encoding == ENCODING_NATIVE && given != column->type.id;
+        TRY(!is_other || (is_exact_number(given) && is_exact_number(column->type.id)) ||
             fetch_report_changed_type(column, error));
-        cursor->slots[index] = choose_slot(column, &described);
+        /* A driver would drop a decimal's fraction in making it an integer. */
+        bool needs_text = is_other && given == TYPE_NUMERIC;
+        cursor->slots[index] = needs_text ? (Slot){.c_type = SQL_C_CHAR, .width = SHORT_TEXT_BYTES}
+                                          : choose_slot(column, &described);
         cursor->is_bound &= cursor->slots[index].width > 0;
     }
     TRY(!cursor->is_bound || bind_block(cursor, arena, error));
@@ -190,51 +204,54 @@ static Value read_interval(const SQL_INTERVAL_STRUCT *interval, SQLSMALLINT c_ty
     return (Value){.interval = {.days = sign * (int32_t)span->day, .microseconds = sign * time}};
 }
 
-static MUST_USE bool read_text(const FetchColumn *column, const char *text, size_t length, Arena *arena,
-                               Value *value, Error *error) {
+static MUST_USE bool add_text(const FetchColumn *column, const char *text, size_t length,
+                              ColumnBuilder *builder, size_t row, Error *error) {
     if (column->encoding == ENCODING_SQLITE_LITERAL || column->encoding == ENCODING_SQLITE_ANY_LITERAL) {
-        return sqlite_read_literal(column, text, length, arena, value, error);
+        return sqlite_add_literal(column, text, length, builder, row, error);
     }
-    return fetch_read_text(column->type, text, length, arena, value, error);
+    return builder_add_text(builder, row, text, length, error);
 }
 
-static MUST_USE bool read_wide_text(const FetchColumn *column, const UChar *units, size_t count, Arena *arena,
-                                    Value *value, Error *error) {
+static MUST_USE bool add_wide_text(const FetchColumn *column, const UChar *units, size_t count,
+                                   ColumnBuilder *builder, size_t row, Error *error) {
     size_t capacity = LESSER(3 * count, STRING_MAXIMUM_BYTES);
-    char *text = arena_alloc_raw(arena, capacity);
+    char *text = arena_alloc_raw(builder->arena, capacity);
     int32_t length;
     UErrorCode status = U_ZERO_ERROR;
     u_strToUTF8(text, (int32_t)capacity, &length, units, (int32_t)count, &status);
     if (U_FAILURE(status)) {
         FAIL(error, SQLSTATE_CHARACTER_NOT_IN_REPERTOIRE, "the value is not valid UTF-16, or is too long");
     }
-    return read_text(column, text, (size_t)length, arena, value, error);
+    return add_text(column, text, (size_t)length, builder, row, error);
 }
 
-static MUST_USE bool read_value(const FetchColumn *column, SQLSMALLINT c_type, const void *data, size_t size,
-                                Arena *arena, Value *value, Error *error) {
+static MUST_USE bool add_value(const FetchColumn *column, SQLSMALLINT c_type, const void *data, size_t size,
+                               ColumnBuilder *builder, size_t row, Error *error) {
+    Value value;
     switch (c_type) {
     case SQL_C_BIT:
-        return fetch_read_integer(column->type, *(const SQLCHAR *)data, arena, value, error);
+        return builder_add_integer(builder, row, *(const SQLCHAR *)data, error);
     case SQL_C_SBIGINT:
-        return fetch_read_integer(column->type, *(const SQLBIGINT *)data, arena, value, error);
-    case SQL_C_DOUBLE:
-        *value =
-            value_real(column->type.id == TYPE_REAL ? (float)*(const double *)data : *(const double *)data);
-        return true;
-    case SQL_C_TYPE_TIMESTAMP:
-        return read_moment(data, column->type.id, value, error);
-    case SQL_C_BINARY:
-        *value = value_string(string_view_copy(arena, data, size));
-        return true;
+        return builder_add_integer(builder, row, *(const SQLBIGINT *)data, error);
     case SQL_C_CHAR:
-        return read_text(column, data, size, arena, value, error);
+        return add_text(column, data, size, builder, row, error);
     case SQL_C_WCHAR:
-        return read_wide_text(column, data, size / sizeof(UChar), arena, value, error);
+        return add_wide_text(column, data, size / sizeof(UChar), builder, row, error);
+    case SQL_C_DOUBLE:
+        value =
+            value_real(column->type.id == TYPE_REAL ? (float)*(const double *)data : *(const double *)data);
+        break;
+    case SQL_C_TYPE_TIMESTAMP:
+        TRY(read_moment(data, column->type.id, &value, error));
+        break;
+    case SQL_C_BINARY:
+        value = value_string(string_view_copy(builder->arena, data, size));
+        break;
     default:
-        *value = read_interval(data, c_type);
-        return true;
+        value = read_interval(data, c_type);
     }
+    builder_add_value(builder, row, &value);
+    return true;
 }
 
 /* Gathers one value of the current row. Each piece of text ends in a terminator, which is dropped. */
@@ -265,9 +282,9 @@ static MUST_USE bool get_whole_value(Cursor *cursor, size_t index, SQLLEN *size,
     FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "the value is longer than 1 GB");
 }
 
-/* Adds the value's size to `*bytes`. */
-static MUST_USE bool read_cell(Cursor *cursor, size_t index, size_t row, Arena *arena, Value *value,
-                               size_t *bytes, Error *error) {
+/* `row` is of the driver's block, and becomes the next of `rows`. */
+static MUST_USE bool add_cell(Cursor *cursor, size_t index, size_t row, ColumnBuilder *builder, Rows *rows,
+                              Error *error) {
     const Slot *slot = &cursor->slots[index];
     SQLLEN size;
     const char *data;
@@ -281,32 +298,36 @@ static MUST_USE bool read_cell(Cursor *cursor, size_t index, size_t row, Arena *
         TRY(get_whole_value(cursor, index, &size, error));
         data = cursor->piecewise->data;
     }
-    *value = value_null();
-    *bytes += (size_t)GREATER(size, 0);
-    return size == SQL_NULL_DATA ||
-           read_value(&cursor->fetch->columns[index], slot->c_type, data, (size_t)size, arena, value, error);
+    if (size == SQL_NULL_DATA) {
+        builder_add_null(builder, rows->count);
+        return true;
+    }
+    rows->received_bytes += (size_t)size;
+    return add_value(&cursor->fetch->columns[index], slot->c_type, data, (size_t)size, builder, rows->count,
+                     error);
+}
+
+static MUST_USE bool add_block(Cursor *cursor, ColumnBuilder *builders, Rows *rows, Error *error) {
+    const Fetch *fetch = cursor->fetch;
+    for (size_t row = 0; row < cursor->fetched_rows; row++, rows->count++) {
+        TRY(cursor->statuses[row] != SQL_ROW_ERROR || check(cursor->statement, SQL_ERROR, error));
+        for (size_t index = 0; index < fetch->column_count; index++) {
+            TRY(add_cell(cursor, index, row, &builders[index], rows, error) ||
+                fetch_blame_column(&fetch->columns[index], error));
+        }
+    }
+    return true;
 }
 
 bool cursor_read(Cursor *cursor, Rows *rows, Error *error) {
-    const Fetch *fetch = cursor->fetch;
-    rows_allocate(rows, fetch);
+    ColumnBuilder *builders = builders_create(cursor->fetch, rows->arena);
     size_t step = cursor->is_bound ? BLOCK_ROWS : 1;
-    for (size_t bytes = 0; rows->count + step <= BATCH_ROWS && bytes < ROWS_TARGET_BYTES;) {
+    while (!rows->is_last && rows->count + step <= BATCH_ROWS && rows->received_bytes < ROWS_TARGET_BYTES) {
         SQLRETURN status = SQLFetch(cursor->statement);
-        if (status == SQL_NO_DATA) {
-            rows->is_last = true;
-            break;
-        }
-        TRY(check(cursor->statement, status, error));
-        for (size_t row = 0; row < cursor->fetched_rows; row++, rows->count++) {
-            TRY(cursor->statuses[row] != SQL_ROW_ERROR || check(cursor->statement, SQL_ERROR, error));
-            for (size_t index = 0; index < fetch->column_count; index++) {
-                Value value;
-                TRY(read_cell(cursor, index, row, rows->arena, &value, &bytes, error) ||
-                    fetch_blame_column(&fetch->columns[index], error));
-                vector_set(&rows->columns[index], rows->count, &value, rows->arena);
-            }
-        }
+        rows->is_last = status == SQL_NO_DATA;
+        TRY(rows->is_last ||
+            (check(cursor->statement, status, error) && add_block(cursor, builders, rows, error)));
     }
+    builders_finish(builders, cursor->fetch, rows);
     return true;
 }

@@ -193,8 +193,13 @@ static Link *odbc_connect(OptionList options, Error *error) {
 }
 
 static bool odbc_start(Link *link, Error *error) {
+    OdbcLink *odbc = odbc_link(link);
+    Fetch fetch = *link->fetch;
+    if (fetch.is_verbatim && odbc->system.product == PRODUCT_SQLITE) {
+        fetch.sql = sqlite_wrap_query(&fetch, odbc->scratch);
+    }
     Buffer request = {0};
-    fetch_serialize(link->fetch, &request);
+    fetch_serialize(&fetch, &request);
     bool succeeded = command(link, REQUEST_START, request.data, request.length, error);
     buffer_free(&request);
     return succeeded;
@@ -206,6 +211,7 @@ static bool odbc_read(Link *link, Rows *rows, Error *error) {
     Batch *batch = batch_create(rows->arena, link->fetch->column_count);
     TRY(batch_deserialize(reply.body, reply.length, batch, error));
     rows->count = batch->live.count;
+    rows->received_bytes = reply.length;
     rows->is_last = reply.kind == REPLY_LAST_ROWS;
     rows->columns = NEW_ARRAY(rows->arena, Vector, batch->column_count);
     for (size_t index = 0; index < batch->column_count; index++) {
@@ -313,6 +319,38 @@ static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Er
     return true;
 }
 
+/* Many drivers run every statement of a text, and only the source knows how its strings are quoted. */
+static MUST_USE bool check_single_statement(const char *sql, Error *error) {
+    const char *rest = sql + strcspn(sql, ";");
+    if (rest[strspn(rest, "; \t\r\n")] != '\0') {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+             "a query for an ODBC source may have a semicolon only at its end");
+    }
+    return true;
+}
+
+static bool odbc_describe_query(Link *link, const char *sql, Definition *definition, Arena *scratch,
+                                Error *error) {
+    OdbcLink *odbc = odbc_link(link);
+    bool is_sqlite = odbc->system.product == PRODUCT_SQLITE;
+    definition->dialect = is_sqlite ? &sqlite_dialect : &unknown_dialect;
+    Message reply;
+    TRY(fetch_check_query_word(sql, error) && check_single_statement(sql, error));
+    TRY(exchange(odbc, REQUEST_PREPARE, sql, strlen(sql), scratch, &reply, error));
+    OdbcColumn *columns = (OdbcColumn *)reply.body;
+    for (size_t index = 0; index < reply.length / sizeof *columns; index++) {
+        OdbcColumn *column = &columns[index];
+        column->name[ODBC_NAME_BYTES - 1] = column->type_name[ODBC_NAME_BYTES - 1] = '\0';
+        if (is_sqlite) {
+            sqlite_add_query_column(definition, column->name, column->type_name);
+        } else {
+            MappedColumn mapped = odbc_map_column(odbc->system.product, column);
+            definition_add_column(definition, column->name, mapped.type, mapped.form);
+        }
+    }
+    return definition->columns.count > 0 || fetch_report_no_result(error);
+}
+
 const Driver odbc_driver = {
     .type = "odbc",
     .connection_options = connection_options,
@@ -328,6 +366,7 @@ const Driver odbc_driver = {
     .list_tables = odbc_list_tables,
     .fingerprint = odbc_fingerprint,
     .describe = odbc_describe,
+    .describe_query = odbc_describe_query,
     .stamp = odbc_stamp,
     .survey = odbc_survey,
 };

@@ -29,6 +29,7 @@ typedef enum MessageKind {
     REQUEST_TABLES,   /* a schema -> strings */
     REQUEST_CATALOG,  /* a CatalogCall in one byte, a schema, and a table or "" -> a string for each cell */
     REQUEST_DESCRIBE, /* a query -> an OdbcColumn for each column of its result */
+    REQUEST_PREPARE,  /* the same, without running it */
     REQUEST_START,    /* a Fetch, its FetchColumns, their names, and the query -> nothing */
     REQUEST_READ,     /* nothing -> a serialized batch */
     REQUEST_ABANDON,

@@ -157,8 +157,8 @@ static MUST_USE bool read_number(Type type, const char *literal, size_t length, 
     return value_read_text(type, literal, length, &shortest, arena, value, error);
 }
 
-bool sqlite_read_literal(const FetchColumn *column, const char *literal, size_t length, Arena *arena,
-                         Value *value, Error *error) {
+static MUST_USE bool read_literal(const FetchColumn *column, const char *literal, size_t length, Arena *arena,
+                                  Value *value, Error *error) {
     Type type = column->type;
     if (length == 0 || literal[0] == 'N') {
         *value = value_null();
@@ -177,4 +177,49 @@ bool sqlite_read_literal(const FetchColumn *column, const char *literal, size_t 
                  column->encoding == ENCODING_SQLITE_ANY_LITERAL;
     return suits ? read_number(type, literal, length, arena, value, error)
                  : report_wrong_class("a stored number", type, error);
+}
+
+/* Whether the literal is a number that reads as it is written: one that needs no rounding. */
+static bool is_plain_number(Type type, const char *literal, size_t length) {
+    TRY(type.id == TYPE_BIGINT || type.id == TYPE_NUMERIC);
+    TRY(length > 0 && (isdigit((unsigned char)literal[0]) || literal[0] == '-'));
+    const char *point = memchr(literal, '.', length);
+    return point == NULL ||
+           (memchr(literal, 'e', length) == NULL && literal + length - point - 1 <= type.scale);
+}
+
+bool sqlite_add_literal(const FetchColumn *column, const char *literal, size_t length, ColumnBuilder *builder,
+                        size_t row, Error *error) {
+    if (is_plain_number(column->type, literal, length)) {
+        return builder_add_text(builder, row, literal, length, error);
+    }
+    if (column->type.id == TYPE_TEXT && length >= 2 && literal[0] == '\'' &&
+        memchr(literal + 1, '\'', length - 2) == NULL) {
+        return builder_add_text(builder, row, literal + 1, length - 2, error);
+    }
+    Value value;
+    TRY(read_literal(column, literal, length, builder->arena, &value, error));
+    builder_add_value(builder, row, &value);
+    return true;
+}
+
+void sqlite_add_query_column(Definition *definition, const char *name, const char *declared) {
+    /* The driver calls every computed column a varchar, though it may hold numbers. */
+    Type type = sqlite_map_type(declared);
+    definition_add_column(definition, name, type, type.id == TYPE_TEXT ? &untyped_form : &other_form);
+}
+
+const char *sqlite_wrap_query(const Fetch *fetch, Arena *arena) {
+    Buffer *names = buffer_create(arena);
+    Buffer *literals = buffer_create(arena);
+    for (size_t index = 0; index < fetch->column_count; index++) {
+        const char *name = arena_format(arena, "c%zu", index);
+        const ColumnForm *form = fetch->columns[index].type.id == TYPE_TEXT ? &untyped_form : &other_form;
+        buffer_append_format(names, "%s%s", index == 0 ? "" : ", ", name);
+        buffer_append_string(literals, index == 0 ? "" : ", ");
+        dialect_write_form(form->fetched, name, literals);
+    }
+    return arena_format(arena, "WITH headgate_query (%s) AS (%.*s\n) SELECT %s FROM headgate_query",
+                        buffer_string(names), (int)strcspn(fetch->sql, ";"), fetch->sql,
+                        buffer_string(literals));
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "connectors/odbc/protocol.h"
+#include "connectors/sql/builder.h"
 
 /* quote() would stop at a NUL without a word, so such text is made to look like a blob, and is refused. */
 #define SQLITE_TEXT_LITERAL "CASE WHEN instr($, char(0)) THEN 'X''00''' ELSE quote($) END"
@@ -23,5 +24,10 @@ MUST_USE bool sqlite_survey(Link *link, Survey *survey, Error *error);
 Type sqlite_map_type(const char *declared);
 
 /* A value of a storage class that does not suit the column's type is an error. */
-MUST_USE bool sqlite_read_literal(const FetchColumn *column, const char *literal, size_t length, Arena *arena,
-                                  Value *value, Error *error);
+MUST_USE bool sqlite_add_literal(const FetchColumn *column, const char *literal, size_t length,
+                                 ColumnBuilder *builder, size_t row, Error *error);
+
+/* For a user's query: adds a column as the driver describes it, and gives the SQL that fetches its literals.
+ */
+void sqlite_add_query_column(Definition *definition, const char *name, const char *declared);
+const char *sqlite_wrap_query(const Fetch *fetch, Arena *arena);

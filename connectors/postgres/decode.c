@@ -111,7 +111,9 @@ static bool read_scaled(const char *field, size_t length, int scale, int64_t *sc
         return false;
     }
     if (shift < 0) {
-        value /= powers[-shift];
+        value = shift == -2   ? value / 100
+                : shift == -1 ? value / 10
+                              : value / 1000; /* each a multiplication */
     }
     for (; shift > 0; shift -= NUMERIC_BASE_DIGITS) {
         if (__builtin_mul_overflow(value, powers[LESSER(shift, NUMERIC_BASE_DIGITS)], &value)) {
@@ -127,7 +129,9 @@ static bool decode_scaled(const Fields *fields, Type type, Arena *arena, Vector 
     if (fields->present.count == 0) {
         return false;
     }
-    type.scale = load_big16(fields->data[selection_row(fields->present, 0)] + 6);
+    if (type.scale < 0) {
+        type.scale = load_big16(fields->data[selection_row(fields->present, 0)] + 6);
+    }
     if (type.scale > SCALED_MAXIMUM_DIGITS) {
         return false;
     }
@@ -145,6 +149,7 @@ static MUST_USE bool decode_values(const Fields *fields, Vector *vector, Arena *
         size_t row = selection_row(fields->present, at);
         Value value = {0};
         TRY(read(fields->data[row], fields->lengths[row], &utc, arena, &value, error));
+        TRY(fetch_fit_scale(vector->type, arena, &value, error));
         vector_set(vector, row, &value, arena);
     }
     return true;
@@ -197,4 +202,15 @@ bool postgres_decode_rows(const char *bytes, RowSpan *spans, const Fetch *fetch,
         rows->columns[index].validity = fields->validity;
     }
     return true;
+}
+
+void postgres_keep_messages(const char *bytes, const RowSpan *spans, Rows *rows) {
+    const char *copy = arena_copy(rows->arena, bytes, rows->received_bytes);
+    rows->columns = NEW(rows->arena, Vector);
+    *rows->columns = vector_allocate(type_plain(TYPE_BYTEA), LAYOUT_STRING, rows->count, rows->arena);
+    StringView *views = rows->columns->data;
+    for (size_t row = 0; row < rows->count; row++) {
+        size_t start = spans[row].start - FRAME_HEADER_BYTES;
+        views[row] = string_view_padded(copy + start, (uint32_t)(spans[row].end - start));
+    }
 }

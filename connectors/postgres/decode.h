@@ -13,3 +13,5 @@ typedef struct RowSpan {
  * TAIL_PADDING_BYTES, and need not outlive the call. */
 MUST_USE bool postgres_decode_rows(const char *bytes, RowSpan *spans, const Fetch *fetch, Rows *rows,
                                    Error *error);
+/* Gives `rows` one column, whose values are copies of the whole messages. */
+void postgres_keep_messages(const char *bytes, const RowSpan *spans, Rows *rows);

@@ -4,8 +4,10 @@
 #include <libpq-fe.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "connectors/postgres/decode.h"
+#include "connectors/postgres/description.h"
 #include "connectors/postgres/frames.h"
 #include "connectors/postgres/listing.h"
 #include "connectors/postgres/schema.h"
@@ -13,10 +15,6 @@
 enum {
     /* Rows that have waited this long for more go on without them. */
     TRICKLE_MILLISECONDS = 20,
-    /* In a RowDescription, after each name: table, column, type, length, modifier and format. */
-    DESCRIPTION_TYPE_AT = 6,
-    DESCRIPTION_MODIFIER_AT = 12,
-    DESCRIPTION_BYTES = 18,
 };
 
 /* libpq reads a file in the home folder when a path is left out, but not when it leads nowhere. */
@@ -30,6 +28,7 @@ typedef struct PostgresLink {
     size_t awaited_replies; /* ReadyForQuery messages still to come */
     bool is_in_transaction; /* or will be, once they have */
     bool has_savepoint;
+    int64_t asked_at; /* by clock_nanoseconds, until the first reply to a fetch has come */
     RowSpan spans[BATCH_ROWS];
 } PostgresLink;
 
@@ -49,7 +48,12 @@ static const OptionRule catalog_options[] = {{.key = "database", .is_required = 
 /* The settings fix the text of the types that are read as text. */
 static const char begin_sql[] = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL TimeZone = 'UTC';"
                                 " SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres;"
-                                " SET LOCAL extra_float_digits = 1";
+                                " SET LOCAL extra_float_digits = 1;";
+
+/* A stricter limit of the source's own stays in force. */
+static const char time_limit_sql[] =
+    "SELECT pg_catalog.set_config('statement_timeout', '%ds', true)"
+    " WHERE pg_catalog.current_setting('statement_timeout')::interval NOT BETWEEN '1ms' AND '%ds';";
 
 static PostgresLink *postgres_link(Link *link) {
     return CONTAINER_OF(link, PostgresLink, link);
@@ -105,24 +109,68 @@ static void queue_simple_query(PostgresLink *postgres, const char *sql) {
     postgres->awaited_replies++;
 }
 
-/* The unnamed statement and portal, with no parameters, binary results and no limit on rows. */
-static void queue_binary_query(PostgresLink *postgres, const char *sql) {
-    static const char bind[] = {'\0', '\0', 0, 0, 0, 0, 0, 1, 0, 1};
-    static const char describe[] = {'P', '\0'};
-    static const char execute[] = {'\0', 0, 0, 0, 0};
+/* The unnamed statement, which takes no parameters. */
+static void queue_parse(PostgresLink *postgres, const char *sql) {
     Buffer parse = {0};
     buffer_append_byte(&parse, '\0');
     buffer_append(&parse, sql, strlen(sql) + 1);
     buffer_append_big16(&parse, 0);
-
-    Channel *channel = &postgres->channel;
-    channel_queue(channel, 'P', parse.data, parse.length);
-    channel_queue(channel, 'B', bind, sizeof bind);
-    channel_queue(channel, 'D', describe, sizeof describe);
-    channel_queue(channel, 'E', execute, sizeof execute);
-    channel_queue(channel, 'S', NULL, 0);
-    postgres->awaited_replies++;
+    channel_queue(&postgres->channel, 'P', parse.data, parse.length);
     buffer_free(&parse);
+}
+
+static void queue_sync(PostgresLink *postgres) {
+    channel_queue(&postgres->channel, 'S', NULL, 0);
+    postgres->awaited_replies++;
+}
+
+static bool is_fetched_in_binary(const Fetch *fetch, size_t index) {
+    return fetch->columns[index].encoding == POSTGRES_BINARY &&
+           (fetch->relayed_binary_columns == NULL || fetch->relayed_binary_columns[index]);
+}
+
+/* The unnamed portal has no limit on rows, which would forbid a parallel plan. */
+static void queue_fetch(PostgresLink *postgres, const Fetch *fetch) {
+    static const char no_names_or_parameters[] = {'\0', '\0', 0, 0, 0, 0};
+    static const char describe[] = {'P', '\0'};
+    static const char execute[] = {'\0', 0, 0, 0, 0};
+    Buffer bind = {0};
+    buffer_append(&bind, no_names_or_parameters, sizeof no_names_or_parameters);
+    buffer_append_big16(&bind, (uint16_t)fetch->column_count);
+    for (size_t index = 0; index < fetch->column_count; index++) {
+        buffer_append_big16(&bind, is_fetched_in_binary(fetch, index));
+    }
+
+    queue_parse(postgres, fetch->sql);
+    channel_queue(&postgres->channel, 'B', bind.data, bind.length);
+    channel_queue(&postgres->channel, 'D', describe, sizeof describe);
+    channel_queue(&postgres->channel, 'E', execute, sizeof execute);
+    queue_sync(postgres);
+    buffer_free(&bind);
+}
+
+/* All that must come before the fetch, as one message. */
+static void queue_preamble(PostgresLink *postgres, const Fetch *fetch) {
+    Buffer sql = {0};
+    if (!postgres->is_in_transaction) {
+        buffer_append_string(&sql, begin_sql);
+        postgres->is_in_transaction = true;
+    }
+    if (fetch->snapshot != NULL) {
+        buffer_append_format(&sql, "SET TRANSACTION SNAPSHOT '%s';", fetch->snapshot);
+    }
+    /* Cancelling a query would otherwise take the transaction, and its snapshot, from the later ones. */
+    if (!fetch->is_last && !postgres->has_savepoint) {
+        buffer_append_string(&sql, "SAVEPOINT headgate;");
+        postgres->has_savepoint = true;
+    }
+    if (fetch->time_limit_seconds > 0) {
+        buffer_append_format(&sql, time_limit_sql, fetch->time_limit_seconds, fetch->time_limit_seconds);
+    }
+    if (sql.length > 0) {
+        queue_simple_query(postgres, buffer_string(&sql));
+    }
+    buffer_free(&sql);
 }
 
 static void queue_rollback(PostgresLink *postgres) {
@@ -140,75 +188,12 @@ static MUST_USE bool absorb_frame(PostgresLink *postgres, Frame frame, Error *er
     if (frame.type == 'Z') {
         postgres->awaited_replies--;
         postgres->link.has_answered = true;
+        if (postgres->asked_at != 0) {
+            link_note_round_trip(&postgres->link, postgres->asked_at);
+            postgres->asked_at = 0;
+        }
     }
     return true;
-}
-
-static MUST_USE bool check_description(Frame frame, const Fetch *fetch, Error *error) {
-    size_t at = sizeof(uint16_t);
-    for (size_t index = 0; index < fetch->column_count; index++) {
-        at += at < frame.length ? strnlen(frame.body + at, frame.length - at) + 1 : 0;
-        if (at + DESCRIPTION_BYTES > frame.length) {
-            return frame_report_malformed(error);
-        }
-        Type type = fetch->columns[index].type;
-        if (load_big32(frame.body + at + DESCRIPTION_TYPE_AT) != type_info(type.id)->oid ||
-            (int32_t)load_big32(frame.body + at + DESCRIPTION_MODIFIER_AT) != type.modifier) {
-            return fetch_report_changed_type(&fetch->columns[index], error);
-        }
-        at += DESCRIPTION_BYTES;
-    }
-    return true;
-}
-
-static bool postgres_start(Link *link, Error *error) {
-    PostgresLink *postgres = postgres_link(link);
-    if (!postgres->is_in_transaction) {
-        queue_simple_query(postgres, begin_sql);
-        postgres->is_in_transaction = true;
-    }
-    /* Cancelling a query would otherwise take the transaction, and its snapshot, from the later ones. */
-    if (!link->fetch->is_last && !postgres->has_savepoint) {
-        queue_simple_query(postgres, "SAVEPOINT headgate");
-        postgres->has_savepoint = true;
-    }
-    queue_binary_query(postgres, link->fetch->sql);
-    if (link->fetch->is_last) {
-        queue_rollback(postgres);
-    }
-    TRY(channel_flush(&postgres->channel, error));
-
-    while (postgres->awaited_replies > 0) {
-        Frame frame;
-        TRY(channel_next(&postgres->channel, &frame, error));
-        if (frame.type == 'T') {
-            return check_description(frame, link->fetch, error);
-        }
-        TRY(absorb_frame(postgres, frame, error));
-    }
-    return frame_report_malformed(error);
-}
-
-static bool postgres_read(Link *link, Rows *rows, Error *error) {
-    PostgresLink *postgres = postgres_link(link);
-    Channel *channel = &postgres->channel;
-    channel_release(channel);
-    bool timed_out = false;
-    while (postgres->awaited_replies > 0 && !timed_out && rows->count < BATCH_ROWS &&
-           (rows->count == 0 || channel->unread - channel->kept < ROWS_TARGET_BYTES)) {
-        Frame frame;
-        if (!channel_take(channel, &frame)) {
-            TRY(channel_receive(channel, rows->count == 0 ? -1 : TRICKLE_MILLISECONDS, &timed_out, error));
-        } else if (frame.type == 'D') {
-            size_t end = channel->unread - channel->kept;
-            postgres->spans[rows->count++] = (RowSpan){.start = end - frame.length, .end = end};
-        } else {
-            TRY(absorb_frame(postgres, frame, error));
-        }
-    }
-    rows->is_last = postgres->awaited_replies == 0;
-    return postgres_decode_rows(channel->input.data + channel->kept, postgres->spans, link->fetch, rows,
-                                error);
 }
 
 static MUST_USE bool await_replies(PostgresLink *postgres, bool ignores_errors, Error *error) {
@@ -218,6 +203,126 @@ static MUST_USE bool await_replies(PostgresLink *postgres, bool ignores_errors, 
         TRY(channel_next(&postgres->channel, &frame, error));
         TRY(absorb_frame(postgres, frame, error) || ignores_errors);
     }
+    return true;
+}
+
+/* Sends what is queued, and waits for the RowDescription of the statement that it parses. */
+static MUST_USE bool await_description(PostgresLink *postgres, Frame *frame, Error *error) {
+    TRY(channel_flush(&postgres->channel, error));
+    for (bool is_parsed = false; postgres->awaited_replies > 0; is_parsed |= frame->type == '1') {
+        TRY(channel_next(&postgres->channel, frame, error));
+        if (is_parsed && frame->type == 'T') {
+            return true;
+        }
+        if (frame->type == 't' && frame->length > sizeof(uint16_t)) {
+            FAIL(error, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $1");
+        }
+        TRY(frame->type != 'n' || fetch_report_no_result(error));
+        TRY(absorb_frame(postgres, *frame, error));
+    }
+    return frame_report_malformed(error);
+}
+
+static bool postgres_start(Link *link, Error *error) {
+    PostgresLink *postgres = postgres_link(link);
+    const Fetch *fetch = link->fetch;
+    postgres->asked_at = postgres->awaited_replies == 0 ? clock_nanoseconds() : 0;
+    queue_preamble(postgres, fetch);
+    queue_fetch(postgres, fetch);
+    if (fetch->is_last) {
+        queue_rollback(postgres);
+    } else if (fetch->is_verbatim) {
+        queue_simple_query(postgres, "ROLLBACK TO headgate"); /* it may have changed settings */
+    }
+    Frame frame;
+    return await_description(postgres, &frame, error) && description_check(frame, fetch, error);
+}
+
+static bool postgres_describe_query(Link *link, const char *sql, Definition *definition, Arena *scratch,
+                                    Error *error) {
+    static const char describe[] = {'S', '\0'};
+    PostgresLink *postgres = postgres_link(link);
+    Fetch *fetch = NEW(scratch, Fetch);
+    fetch->is_last = !link->keeps_transaction;
+    link->fetch = fetch; /* so that a failure can be abandoned */
+    queue_preamble(postgres, fetch);
+    queue_parse(postgres, sql);
+    channel_queue(&postgres->channel, 'D', describe, sizeof describe);
+    queue_sync(postgres);
+    if (fetch->is_last) {
+        queue_rollback(postgres);
+    }
+    Frame frame;
+    TRY(await_description(postgres, &frame, error) && description_add_columns(frame, definition, error));
+    definition->dialect = &postgres_dialect;
+    link->fetch = NULL;
+    return true;
+}
+
+/* Notes where the next rows lie. The result ends with its CommandComplete: the replies that follow are left
+ * for whoever next uses the link. */
+static MUST_USE bool gather_rows(PostgresLink *postgres, Rows *rows, Error *error) {
+    Channel *channel = &postgres->channel;
+    channel_release(channel);
+    bool timed_out = false;
+    while (!rows->is_last && !timed_out && rows->count < BATCH_ROWS &&
+           (rows->count == 0 || channel->unread - channel->kept < ROWS_TARGET_BYTES)) {
+        Frame frame;
+        if (!channel_take(channel, &frame)) {
+            TRY(channel_receive(channel, rows->count == 0 ? -1 : TRICKLE_MILLISECONDS, &timed_out, error));
+        } else if (frame.type == 'D') {
+            size_t end = channel->unread - channel->kept;
+            postgres->spans[rows->count++] = (RowSpan){.start = end - frame.length, .end = end};
+        } else {
+            TRY(frame.type != 'Z' || frame_report_malformed(error));
+            TRY(absorb_frame(postgres, frame, error));
+            rows->is_last = frame.type == 'C';
+        }
+    }
+    rows->received_bytes = channel->unread - channel->kept;
+    return true;
+}
+
+static bool postgres_read(Link *link, Rows *rows, Error *error) {
+    PostgresLink *postgres = postgres_link(link);
+    TRY(gather_rows(postgres, rows, error));
+    const char *bytes = postgres->channel.input.data + postgres->channel.kept;
+    if (link->fetch->relayed_binary_columns != NULL) {
+        postgres_keep_messages(bytes, postgres->spans, rows);
+        return true;
+    }
+    return postgres_decode_rows(bytes, postgres->spans, link->fetch, rows, error);
+}
+
+/* The name will be written into SQL as it is. */
+static bool is_snapshot_name(const char *name) {
+    return name != NULL && name[strspn(name, "0123456789ABCDEF-")] == '\0';
+}
+
+/* A snapshot cannot be exported from within a savepoint, so this fetch goes without one. */
+static bool postgres_export_snapshot(Link *link, Arena *arena, const char **name, Error *error) {
+    static const char sql[] = "SELECT pg_catalog.pg_export_snapshot()";
+    static const FetchColumn column = {
+        .name = "snapshot", .encoding = POSTGRES_PRINTED, .type = {.id = TYPE_TEXT, .modifier = NO_MODIFIER}};
+    static const Fetch fetch = {.sql = sql, .columns = &column, .column_count = 1, .is_last = true};
+    PostgresLink *postgres = postgres_link(link);
+    *name = NULL;
+    const char *version = PQparameterStatus(postgres->connection, "server_version");
+    if (version == NULL || strstr(version, "Headgate") != NULL) {
+        return true;
+    }
+    if (postgres->has_savepoint) {
+        queue_simple_query(postgres, "RELEASE headgate");
+        postgres->has_savepoint = false;
+    }
+    link->fetch = &fetch;
+    queue_preamble(postgres, &fetch);
+    queue_fetch(postgres, &fetch);
+    Frame frame;
+    TRY(await_description(postgres, &frame, error));
+    TextRows rows;
+    TRY(link_read_text(link, arena, &rows, error));
+    *name = rows.count == 1 && is_snapshot_name(rows.items[0][0]) ? rows.items[0][0] : NULL;
     return true;
 }
 
@@ -271,11 +376,13 @@ const Driver postgres_driver = {
     .type = "postgresql",
     .connection_options = connection_options,
     .catalog_options = catalog_options,
+    .can_relay = true,
     .connect = postgres_connect,
     .start = postgres_start,
     .read = postgres_read,
     .abandon = postgres_abandon,
     .cancel = postgres_cancel,
+    .export_snapshot = postgres_export_snapshot,
     .end_transaction = postgres_end_transaction,
     .close = postgres_close,
     .list_schemas = postgres_list_schemas,
@@ -283,6 +390,8 @@ const Driver postgres_driver = {
     .list_tables = postgres_list_tables,
     .fingerprint = postgres_fingerprint,
     .describe = postgres_describe,
+    .fingerprint_all = postgres_fingerprint_all,
+    .describe_query = postgres_describe_query,
     .stamp = postgres_stamp,
     .survey = postgres_survey,
 };

@@ -66,6 +66,10 @@ enum {
     COLUMN_FIELD_COUNT,
 };
 
+static const char fingerprint_query[] =
+    "%s(SELECT '%zu'::text, concat_ws(' ', attrelid, attname, atttypid, atttypmod, attcollation, attnotnull)"
+    " FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass(%s) ORDER BY attnum)";
+
 bool postgres_list_schemas(Link *link, Arena *arena, StringList *schemas, Error *error) {
     return link_query_names(
         link, "SELECT nspname::text FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_(toast|temp_)'", arena,
@@ -81,16 +85,20 @@ bool postgres_list_tables(Link *link, const char *schema, Arena *arena, StringLi
     return link_query_names(link, sql, arena, tables, error);
 }
 
+bool postgres_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
+                              Error *error) {
+    Buffer *sql = buffer_create(scratch);
+    for (size_t index = 0; index < count; index++) {
+        definitions[index]->dialect = &postgres_dialect;
+        const char *name = definition_quote_name(definitions[index], scratch);
+        buffer_append_format(sql, fingerprint_query, index == 0 ? "" : " UNION ALL ", index,
+                             dialect_quote_string(&postgres_dialect, name, scratch));
+    }
+    return link_query_fingerprints(link, buffer_string(sql), 1, definitions, count, scratch, error);
+}
+
 bool postgres_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    definition->dialect = &postgres_dialect;
-    const char *name =
-        dialect_quote_string(&postgres_dialect, definition_quote_name(definition, scratch), scratch);
-    const char *sql = arena_format(
-        scratch,
-        "SELECT ROW(attrelid, attname, atttypid, atttypmod, attcollation)::text FROM pg_catalog.pg_attribute"
-        " WHERE attrelid = pg_catalog.to_regclass(%s) ORDER BY attnum",
-        name);
-    return link_query_bytes(link, sql, 1, scratch, definition->fingerprint, error);
+    return postgres_fingerprint_all(link, &definition, 1, scratch, error);
 }
 
 static bool is_true(const char *text) {

@@ -1,5 +1,7 @@
 #include "connectors/sql/driver.h"
 
+#include <stdlib.h>
+#include <strings.h>
 #include <sys/socket.h>
 #include <xxhash.h>
 
@@ -67,6 +69,11 @@ static Fetch *fetch_of_text(const char *sql, size_t column_count, bool is_last, 
 bool link_query_text(Link *link, const char *sql, size_t column_count, Arena *arena, TextRows *rows,
                      Error *error) {
     TRY(link_start(link, fetch_of_text(sql, column_count, !link->keeps_transaction, arena), error));
+    return link_read_text(link, arena, rows, error);
+}
+
+bool link_read_text(Link *link, Arena *arena, TextRows *rows, Error *error) {
+    size_t column_count = link->fetch->column_count;
     Rows batch = {.arena = arena_create_child(arena)};
     *rows = (TextRows){0};
     while (!batch.is_last) {
@@ -95,14 +102,31 @@ bool link_query_names(Link *link, const char *sql, Arena *arena, StringList *nam
     return true;
 }
 
+static void append_fields(const char *const *fields, size_t count, Buffer *output) {
+    for (size_t index = 0; index < count; index++) {
+        buffer_append_string(output, fields[index] != NULL ? fields[index] : "");
+        buffer_append_byte(output, '\0');
+    }
+}
+
 bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *scratch, Buffer *output,
                       Error *error) {
     TextRows rows;
     TRY(link_query_text(link, sql, column_count, scratch, &rows, error));
     FOR_EACH (row, rows) {
-        for (size_t index = 0; index < column_count; index++) {
-            buffer_append_string(output, row[index] != NULL ? row[index] : "");
-            buffer_append_byte(output, '\0');
+        append_fields(row, column_count, output);
+    }
+    return true;
+}
+
+bool link_query_fingerprints(Link *link, const char *sql, size_t field_count, Definition *const *definitions,
+                             size_t count, Arena *scratch, Error *error) {
+    TextRows rows;
+    TRY(link_query_text(link, sql, 1 + field_count, scratch, &rows, error));
+    FOR_EACH (row, rows) {
+        size_t index = row[0] != NULL ? strtoul(row[0], NULL, 10) : count;
+        if (index < count) {
+            append_fields(row + 1, field_count, definitions[index]->fingerprint);
         }
     }
     return true;
@@ -120,49 +144,54 @@ bool link_query_stamp(Link *link, const char *sql, Arena *scratch, Stamp *stamp,
     return true;
 }
 
-void rows_allocate(Rows *rows, const Fetch *fetch) {
-    rows->columns = NEW_ARRAY(rows->arena, Vector, fetch->column_count);
-    for (size_t index = 0; index < fetch->column_count; index++) {
-        Type type = fetch->columns[index].type;
-        rows->columns[index] = vector_allocate(type, type_info(type.id)->layout, BATCH_ROWS, rows->arena);
-    }
+static bool report_long_fraction(Type type, Arena *arena, Error *error) {
+    FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value has more fraction digits than type %s",
+         type_format(type, arena));
 }
 
-/* Whether a plain decimal has digits other than zero beyond `scale`. */
-static bool needs_rounding(const char *text, size_t length, int scale) {
-    const char *point = memchr(text, '.', length);
-    if (point == NULL) {
-        return false;
+bool fetch_fit_scale(Type type, Arena *arena, Value *value, Error *error) {
+    if (type.id != TYPE_NUMERIC || type.scale < 0 || numeric_scale(&value->string) == type.scale) {
+        return true;
     }
-    for (size_t at = (size_t)(point - text) + 1 + (size_t)scale; at < length; at++) {
-        if (text[at] != '0') {
-            return true;
-        }
-    }
-    return false;
+    Value given = *value;
+    TRY(numeric_round(&given.string, type.scale, ROUND_NEAREST, arena, &value->string, error));
+    return value_compare(TYPE_NUMERIC, &given, value, arena) == 0 || report_long_fraction(type, arena, error);
 }
 
 bool fetch_read_text(Type type, const char *text, size_t length, Arena *arena, Value *value, Error *error) {
     static const Environment utc = {0};
-    if (type.id == TYPE_NUMERIC && type.scale >= 0 && needs_rounding(text, length, type.scale)) {
-        FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value has more fraction digits than type %s",
-             type_format(type, arena));
+    if (type.id != TYPE_NUMERIC) {
+        return value_read_text(type, text, length, &utc, arena, value, error);
     }
-    return value_read_text(type, text, length, &utc, arena, value, error);
+    TRY(value_read_text(type_plain(TYPE_NUMERIC), text, length, &utc, arena, value, error));
+    TRY(fetch_fit_scale(type, arena, value, error));
+    return type.modifier == NO_MODIFIER ||
+           type_info(type.id)->apply_modifier(value, type.modifier, false, arena, error);
 }
 
-bool fetch_read_integer(Type type, Int128 integer, Arena *arena, Value *value, Error *error) {
-    if (type.id == TYPE_NUMERIC) {
-        *value = value_string(numeric_from_scaled(integer, 0, arena));
-        return type.modifier == NO_MODIFIER ||
-               type_info(type.id)->apply_modifier(value, type.modifier, false, arena, error);
+bool fetch_check_query_word(const char *sql, Error *error) {
+    static const char *const words[] = {"select", "with", "values", "table", "show", "explain", "describe"};
+    for (const char *before = NULL; sql != before;) {
+        before = sql;
+        sql += strspn(sql, " \t\r\n(");
+        /* Some comments hold code for MySQL, and begin with "!" or "M!". */
+        if (strncmp(sql, "/*", 2) == 0 && sql[2] != '!' && strncmp(sql + 2, "M!", 2) != 0 &&
+            strstr(sql + 2, "*/") != NULL) {
+            sql = strstr(sql + 2, "*/") + 2;
+        } else if (strncmp(sql, "--", 2) == 0) {
+            sql += strcspn(sql, "\r\n");
+        }
     }
-    Bounds bounds = type.id == TYPE_BOOLEAN ? (Bounds){0, 1} : layout_bounds(type_info(type.id)->layout);
-    if (integer < bounds.minimum || integer > bounds.maximum) {
-        FAIL(error, SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "%s out of range", type_info(type.id)->sql_name);
+    for (size_t index = 0; index < COUNT_OF(words); index++) {
+        if (strncasecmp(sql, words[index], strlen(words[index])) == 0) {
+            return true;
+        }
     }
-    *value = value_integer(integer);
-    return true;
+    return fetch_report_no_result(error);
+}
+
+bool fetch_report_no_result(Error *error) {
+    FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "the statement is not a query that returns rows");
 }
 
 bool fetch_blame_column(const FetchColumn *column, Error *error) {

@@ -27,7 +27,14 @@ typedef struct Fetch {
     int time_limit_seconds;
     /* Unless NULL, the fetch begins a transaction that sees this snapshot, from export_snapshot. */
     const char *snapshot;
+    /* Unless NULL, the rows are not decoded: they come as one vector of PostgreSQL's DataRow messages, in
+     * which the columns marked here are binary and the others text. Only for a driver that `can_relay`. */
+    const bool *relayed_binary_columns;
 } Fetch;
+
+static inline size_t fetch_vector_count(const Fetch *fetch) {
+    return fetch->relayed_binary_columns != NULL ? 1 : fetch->column_count;
+}
 
 /* Up to BATCH_ROWS rows of a result. */
 typedef struct Rows {
@@ -78,6 +85,7 @@ struct Driver {
     const char *type; /* as in CREATE CONNECTION */
     const OptionRule *connection_options;
     const OptionRule *catalog_options;
+    bool can_relay;
     /* Readies the client library, once, before any other thread runs. May be NULL. */
     MUST_USE bool (*initialize)(Error *error);
 
@@ -147,22 +155,32 @@ MUST_USE bool link_query_text(Link *link, const char *sql, size_t column_count, 
                               Error *error);
 /* The same for a query of one column with no nulls. */
 MUST_USE bool link_query_names(Link *link, const char *sql, Arena *arena, StringList *names, Error *error);
+/* Reads all of a fetch that has been started. */
+MUST_USE bool link_read_text(Link *link, Arena *arena, TextRows *rows, Error *error);
 
 /* Appends every value of such a query's result. */
 MUST_USE bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *scratch,
                                Buffer *output, Error *error);
 
+/* Each row begins with the index of a definition, whose fingerprint gets the `field_count` values after it.
+ */
+MUST_USE bool link_query_fingerprints(Link *link, const char *sql, size_t field_count,
+                                      Definition *const *definitions, size_t count, Arena *scratch,
+                                      Error *error);
+
 /* Adds to the stamp the result of a query of one column with no nulls. */
 MUST_USE bool link_query_stamp(Link *link, const char *sql, Arena *scratch, Stamp *stamp, Error *error);
 void stamp_add(Stamp *stamp, const void *bytes, size_t length);
 
-/* For drivers that read a row at a time: gives `rows` a full-sized vector of each type, for vector_set. */
-void rows_allocate(Rows *rows, const Fetch *fetch);
 /* Reads a value that a source gave as text. Unlike an assignment, it refuses to round a numeric. */
 MUST_USE bool fetch_read_text(Type type, const char *text, size_t length, Arena *arena, Value *value,
                               Error *error);
-/* Reads an integer as a boolean, integer or numeric type, whose range it must fit. */
-MUST_USE bool fetch_read_integer(Type type, Int128 integer, Arena *arena, Value *value, Error *error);
+/* Pads a numeric to the scale that its type promises, if it does. Any other value is left as it is. */
+MUST_USE bool fetch_fit_scale(Type type, Arena *arena, Value *value, Error *error);
+/* For sources whose read-only transactions let some commands through: a user's query must begin as one. */
+MUST_USE bool fetch_check_query_word(const char *sql, Error *error);
+/* Words the refusal of a user's query that is a command of another kind, and returns false. */
+bool fetch_report_no_result(Error *error);
 /* These word the two ways in which a column can disappoint, and return false. */
 bool fetch_blame_column(const FetchColumn *column, Error *error);
 bool fetch_report_changed_type(const FetchColumn *column, Error *error);

@@ -228,7 +228,7 @@ static MUST_USE bool note_answer(Link *link, bool succeeded, const Error *error)
 static bool start_fetch(Link *link, Error *error) {
     MysqlLink *mysql = mysql_link(link);
     TRY(note_answer(link, send_fetch(mysql, link->fetch, error), error));
-    mysql->result = mysql_result_open(mysql->statement, link->fetch, mysql->statement_arena, error);
+    mysql->result = mysql_result_open(mysql->statement, link, mysql->statement_arena, error);
     return mysql->result != NULL;
 }
 

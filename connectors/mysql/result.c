@@ -82,6 +82,7 @@ typedef struct Cell {
 
 struct MysqlResult {
     MYSQL_STMT *statement;
+    const Link *link;
     const Fetch *fetch;
     MYSQL_BIND *bindings;
     Cell *cells;
@@ -219,7 +220,8 @@ bool mysql_result_describe(MYSQL_STMT *statement, Definition *definition, Arena 
     return true;
 }
 
-MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Fetch *fetch, Arena *arena, Error *error) {
+MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Link *link, Arena *arena, Error *error) {
+    const Fetch *fetch = link->fetch;
     MYSQL_RES *metadata = mysql_stmt_result_metadata(statement);
     TRY(metadata != NULL || mysql_report_statement_error(statement, error));
     arena_add_cleanup(arena, free_metadata, metadata);
@@ -229,6 +231,7 @@ MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Fetch *fetch, Arena 
     }
     MysqlResult *result = NEW(arena, MysqlResult);
     *result = (MysqlResult){.statement = statement,
+                            .link = link,
                             .fetch = fetch,
                             .bindings = NEW_ARRAY(arena, MYSQL_BIND, count),
                             .cells = NEW_ARRAY(arena, Cell, count)};
@@ -357,7 +360,12 @@ static MUST_USE bool add_row(const MysqlResult *result, ColumnBuilder *builders,
 
 bool mysql_result_read(MysqlResult *result, Rows *rows, Error *error) {
     ColumnBuilder *builders = builders_create(result->fetch, rows->arena);
+    size_t gathered_bytes = 0;
     while (!rows->is_last && rows->count < BATCH_ROWS && rows->received_bytes < ROWS_TARGET_BYTES) {
+        if (rows->received_bytes >= gathered_bytes) {
+            link_let_rows_gather(result->link);
+            gathered_bytes = rows->received_bytes + ROWS_GATHERED_BYTES;
+        }
         TRY(fetch_row(result, &rows->is_last, error));
         TRY(rows->is_last || add_row(result, builders, rows, error));
     }

@@ -269,6 +269,7 @@ static MUST_USE bool gather_rows(PostgresLink *postgres, Rows *rows, Error *erro
            (rows->count == 0 || channel->unread - channel->kept < ROWS_TARGET_BYTES)) {
         Frame frame;
         if (!channel_take(channel, &frame)) {
+            link_let_rows_gather(&postgres->link);
             TRY(channel_receive(channel, rows->count == 0 ? -1 : TRICKLE_MILLISECONDS, &timed_out, error));
         } else if (frame.type == 'D') {
             size_t end = channel->unread - channel->kept;

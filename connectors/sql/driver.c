@@ -2,22 +2,30 @@
 
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "engine/types/numeric.h"
 
+#define LONG_RESULT_BYTES (256 * KIBIBYTE)
+#define GATHER_MICROSECONDS 400
+
 bool link_start(Link *link, const Fetch *fetch, Error *error) {
     link->fetch = fetch;
+    link->fetched_bytes = 0;
     return link->driver->start(link, error);
 }
 
 bool link_read(Link *link, Rows *rows, Error *error) {
     *rows = (Rows){.arena = rows->arena};
     TRY(link->driver->read(link, rows, error));
+    link->fetched_bytes += rows->received_bytes;
     if (rows->is_last) {
+        link->fetched_bytes = 0;
         link->fetch = NULL;
     }
     return true;
@@ -38,6 +46,14 @@ void link_note_round_trip(Link *link, int64_t sent_at) {
     int64_t elapsed = clock_nanoseconds() - sent_at;
     if (link->round_trip_nanoseconds == 0 || elapsed < link->round_trip_nanoseconds) {
         link->round_trip_nanoseconds = elapsed;
+    }
+}
+
+void link_let_rows_gather(const Link *link) {
+    int waiting;
+    if (link->fetched_bytes >= LONG_RESULT_BYTES && ioctl(link->socket, FIONREAD, &waiting) == 0 &&
+        waiting < ROWS_GATHERED_BYTES) {
+        usleep(GATHER_MICROSECONDS);
     }
 }
 

@@ -9,6 +9,8 @@
 
 /* A batch ends early once its values take this much, so that wide rows need no more memory than others. */
 #define ROWS_TARGET_BYTES MEBIBYTE
+/* Enough of a long result to be worth receiving. */
+#define ROWS_GATHERED_BYTES (16 * 1024)
 
 typedef struct FetchColumn {
     const char *name; /* for messages */
@@ -76,6 +78,7 @@ typedef struct Link {
     bool keeps_transaction; /* no fetch is the last */
     /* The quickest answer so far to a request that was no work for the source; 0 before the first. */
     int64_t round_trip_nanoseconds;
+    size_t fetched_bytes; /* of the rows that the fetch has given so far */
 } Link;
 
 /* Leaves the stamp unknown if the source has none of that depth. */
@@ -141,6 +144,9 @@ MUST_USE bool link_fingerprint_all(Link *link, Definition *const *definitions, s
                                    Error *error);
 /* For drivers: an answer that was no work has just come, to a request sent then, by clock_nanoseconds. */
 void link_note_round_trip(Link *link, int64_t sent_at);
+/* For drivers, before they receive more rows. A server sends a few kilobytes at a time, and waking for each
+ * costs both sides more than the rows do. So once a result has proved long, this waits briefly for more. */
+void link_let_rows_gather(const Link *link);
 /* Makes the method that is waiting on the link fail soon. Callable from any thread; never blocks. */
 void link_interrupt(Link *link);
 

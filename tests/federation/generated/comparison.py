@@ -17,7 +17,7 @@ ZONES = ["UTC", "America/New_York", "Asia/Kolkata"]
 ERRORS_OF_DATA = ("21", "22")
 EXPLAINED_SHARE = 0.05
 KEPT_SHARE_OF_EMPTY = 0.25  # a query without rows proves little
-SHRUNK_PER_SEED = 6
+SHRUNK_PER_SYMPTOM = 3  # and seed
 # What shows in a fragment's SQL that an operator went to the source.
 SIGNS = {
     "filter": r" WHERE ",
@@ -175,7 +175,7 @@ class Comparer:
 
 def compare(seed, count, headgate, postgres, mariadb, directory, explained_share=EXPLAINED_SHARE):
     """Gives the tally of `count` queries, in new databases of the two servers. The seed decides them all."""
-    source, tally = random.Random(seed), Tally()
+    source, tally, symptoms = random.Random(seed), Tally(), Counter()
     zone = ZONES[seed % len(ZONES)]
     with ExitStack() as stack:
         sessions = {ORACLE: stack.enter_context(postgres.create_database().connect())}
@@ -196,7 +196,9 @@ def compare(seed, count, headgate, postgres, mariadb, directory, explained_share
                 continue
             is_wrong = dissenters(query, answers)
             tally.outcomes["different" if is_wrong else outcome_of(answers)] += 1
-            if is_wrong and len(tally.differences) < SHRUNK_PER_SEED:
+            symptom = is_wrong and (is_wrong[0], answers[is_wrong[0]].sqlstate)
+            symptoms.update([symptom] if is_wrong else [])
+            if is_wrong and symptoms[symptom] <= SHRUNK_PER_SYMPTOM:
                 tally.differences.append(f"{comparer.describe(query, answers)}\n    seed {seed}, {zone}")
             for setting in PUSHING * is_explained:
                 tally.add_plan(setting, comparer.plan(setting, query))

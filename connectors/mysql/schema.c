@@ -109,6 +109,13 @@ static const char *match_name(const char *column, const char *name, Arena *arena
     return arena_format(arena, "%s = %s AND CAST(%s AS BINARY) = %s", column, literal, column, literal);
 }
 
+Flavor mysql_schema_flavor(const char *version) {
+    if (strstr(version, "MariaDB") != NULL) {
+        return FLAVOR_MARIADB;
+    }
+    return strverscmp(version, "8.0.17") >= 0 ? FLAVOR_MYSQL : FLAVOR_OLD_MYSQL;
+}
+
 bool mysql_schema_list(Link *link, Arena *arena, StringList *schemas, Error *error) {
     return link_query_names(link, "SELECT schema_name FROM information_schema.schemata", arena, schemas,
                             error);

@@ -12,6 +12,9 @@ typedef enum Flavor {
     FLAVOR_COUNT,
 } Flavor;
 
+/* Of a server that gives that version, such as "8.0.36". */
+Flavor mysql_schema_flavor(const char *version);
+
 /* What to select from information_schema.columns to learn a type. */
 #define MYSQL_TYPE_FIELDS                                                      \
     "CAST(data_type AS CHAR), CAST(column_type AS CHAR),"                      \

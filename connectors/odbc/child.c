@@ -113,7 +113,9 @@ static MUST_USE bool set_up_session(Child *child, Error *error) {
         return true;
     }
     if (child->system.product == PRODUCT_MYSQL) {
-        TRY(execute(child, "SET time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615",
+        TRY(execute(child,
+                    "SET time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615,"
+                    " sql_auto_is_null = 0 /*M! , optimizer_switch = 'subquery_cache=off' */",
                     error));
         TRY(execute(child, "SET SESSION TRANSACTION READ ONLY", error));
     }

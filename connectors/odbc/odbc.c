@@ -13,6 +13,7 @@
 #include "base/utf8.h"
 #include "connectors/odbc/listing.h"
 #include "connectors/odbc/mapping.h"
+#include "connectors/odbc/refine.h"
 #include "connectors/odbc/sqlite.h"
 #include "engine/vector/serialize.h"
 
@@ -316,7 +317,7 @@ static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Er
         MappedColumn mapped = odbc_map_column(odbc->system.product, column);
         definition_add_column(definition, column->name, mapped.type, mapped.form);
     }
-    return true;
+    return odbc_refine_definition(link, odbc->system.product, definition, scratch, error);
 }
 
 /* Many drivers run every statement of a text, and only the source knows how its strings are quoted. */

@@ -219,6 +219,7 @@ static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *sna
         .threads = access->connectors->threads,
         .process_budget = access->connectors->budget,
         .spill_directory = access->context->spill_directory,
+        .environment = access->context->environment,
     };
     ARRAY_PUSH(arena, &access->remotes, remote);
     return remote;

@@ -103,7 +103,7 @@ typedef struct Verdict {
 /* How well the source of `fragment` can filter its rows by `condition`. */
 Verdict fragment_judge_condition(const Plan *fragment, const Expression *condition, Arena *arena);
 /* NULL if the source can compute `node`, whose inputs are fragments of one source; else why not. */
-const char *fragment_refuse_operator(const Plan *node);
+const char *fragment_refuse_operator(const Plan *node, Arena *arena);
 /* A table whose column i is `outputs.items[i]` of the fragment. The filters of the fragment's scans
  * must all be the `sent` of a verdict. An execution opens the table at most once. */
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs);

@@ -89,6 +89,7 @@ enum {
     COLUMN_CHARACTER_SET,
     COLUMN_NAME = MYSQL_TYPE_FIELD_COUNT,
     COLUMN_COLLATION,
+    COLUMN_IS_REQUIRED_KEY,
     COLUMN_FIELD_COUNT,
 };
 
@@ -100,7 +101,8 @@ enum {
 };
 
 static const char columns_query[] =
-    "SELECT " MYSQL_TYPE_FIELDS ", column_name, COALESCE(collation_name, '') FROM information_schema.columns"
+    "SELECT " MYSQL_TYPE_FIELDS ", column_name, COALESCE(collation_name, ''),"
+    " IF(is_nullable = 'NO' AND column_key <> '', 'YES', 'NO') FROM information_schema.columns"
     " WHERE %s ORDER BY ordinal_position";
 
 /* The plain test lets the server look at one table only; the other tells "T" from "t". */
@@ -192,6 +194,10 @@ static void add_column(Definition *definition, const char *const *column) {
     const char *unreadable_type = NULL;
     Type type = mysql_schema_map_type(column, definition->arena, &unreadable_type);
     const ColumnForm *form = choose_form(definition, type, column);
+    /* A zero date is null to us, whatever the column declares. */
+    if (strcmp(column[COLUMN_IS_REQUIRED_KEY], "YES") == 0 && strcmp(form->nullness, "$") == 0) {
+        bitset_add(definition->arena, &definition->never_null, definition->columns.count);
+    }
     definition_add_column(definition, column[COLUMN_NAME], type, form)->unreadable_type = unreadable_type;
 }
 

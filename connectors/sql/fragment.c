@@ -8,48 +8,7 @@ typedef struct FragmentTable {
 } FragmentTable;
 
 const ForeignTable *fragment_first_table(const Plan *fragment) {
-    while (fragment->kind != PLAN_SCAN) {
-        fragment = fragment->inputs.items[0];
-    }
-    return CONTAINER_OF(fragment->scan.table, const ForeignTable, table);
-}
-
-bool fragment_find_column(const Plan *fragment, ColumnId id, RemoteColumn *found) {
-    FOR_EACH (input, fragment->inputs) {
-        if (fragment_find_column(input, id, found)) {
-            return true;
-        }
-    }
-    if (fragment->kind != PLAN_SCAN) {
-        return false;
-    }
-    const Definition *definition = fragment_first_table(fragment)->definition;
-    FOR_EACH (column, fragment->scan.columns) {
-        if (column.column == id) {
-            *found = (RemoteColumn){.scan = &fragment->scan,
-                                    .column = &definition->columns.items[column.position],
-                                    .form = definition->forms.items[column.position]};
-            return true;
-        }
-    }
-    return false;
-}
-
-Fidelity remote_column_fidelity(RemoteColumn column, const Expression *test, bool is_negated) {
-    const ColumnForm *form = column.form;
-    bool is_list = test->kind == EXPRESSION_IN;
-    if (!is_list && (test->comparison == COMPARE_DISTINCT || test->comparison == COMPARE_NOT_DISTINCT)) {
-        return FIDELITY_NONE;
-    }
-    for (size_t index = 1; index < test->arguments.count; index++) {
-        const Expression *operand = test->arguments.items[index];
-        if (operand->kind != EXPRESSION_CONSTANT ||
-            (form->admits != NULL && !operand->value.is_null && !form->admits(&operand->value))) {
-            return FIDELITY_NONE;
-        }
-    }
-    bool is_equality = is_list ? !is_negated : test->comparison == COMPARE_EQUAL;
-    return is_equality ? form->equality : form->order;
+    return CONTAINER_OF(fragment_first_scan(fragment)->scan.table, const ForeignTable, table);
 }
 
 static Source *open_fragment(const Table *table, const ScanRequest *request, Error *error) {

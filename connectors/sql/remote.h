@@ -12,6 +12,7 @@ struct Remote {
     IoThreads *threads;
     Budget *process_budget; /* for I/O threads, which the statement's own may not outlive */
     const char *spill_directory;
+    Environment environment; /* as it was when the statement was planned */
 };
 
 /* Every Table that has a `remote` and no `remote_sql` is one of these. */
@@ -21,16 +22,5 @@ typedef struct ForeignTable {
     uint32_t oid;
 } ForeignTable;
 
-/* A column of one of a fragment's tables. */
-typedef struct RemoteColumn {
-    const ScanPlan *scan;
-    const TableColumn *column;
-    const ColumnForm *form;
-} RemoteColumn;
-
 /* The scan at the bottom left of a fragment. */
 const ForeignTable *fragment_first_table(const Plan *fragment);
-/* False if no scan of the fragment defines the column. */
-bool fragment_find_column(const Plan *fragment, ColumnId id, RemoteColumn *found);
-/* What a comparison or IN, or its negation, gives if its first argument is written as the bare column. */
-Fidelity remote_column_fidelity(RemoteColumn column, const Expression *test, bool is_negated);

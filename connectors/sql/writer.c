@@ -1,233 +1,250 @@
+/* Walks a fragment, building a SELECT for each node from those of its inputs. The split's questions are
+ * answered by the same walk. Its cost is bounded by the size of a fragment, not that of the plan. */
 #include "connectors/sql/writer.h"
 
-/* The clauses of one SELECT, gathered from the bottom of a fragment up. */
-typedef struct Select {
-    const char *from;
-    ExpressionList conditions;
-    const LimitPlan *limit;
-} Select;
+#include "connectors/sql/select.h"
 
-typedef struct Writer {
-    Arena *arena;
-    const Plan *fragment;
-    const Dialect *dialect;
-    ARRAY(const ScanPlan *) scans; /* the alias of each is its place here */
-    Buffer *output;
-} Writer;
+/* Below what sources allow. MySQL joins 61 tables, and SQLite's parser has a short stack. */
+enum {
+    FRAGMENT_MAXIMUM_NODES = 256,
+    FRAGMENT_MAXIMUM_TABLES = 60,
+    SELECT_MAXIMUM_COLUMNS = 990,
+    SELECT_MAXIMUM_DEPTH = 8,
+    POSTGRES_MAXIMUM_DEPTH = 40,
+};
 
-static void write_text(Writer *writer, const char *text) {
-    buffer_append_string(writer->output, text);
+static const char too_large[] = "the query would be too large for the source";
+
+static const Definition *scan_definition(const Plan *scan) {
+    return CONTAINER_OF(scan->scan.table, const ForeignTable, table)->definition;
 }
 
-static RemoteColumn find_column(const Writer *writer, ColumnId id) {
-    RemoteColumn column;
-    if (!fragment_find_column(writer->fragment, id, &column)) {
+/* Of those that the split has accepted already, it checks again any that is not exact. */
+static MUST_USE bool add_conditions(Writer *writer, const Plan *plan, ExpressionList conditions,
+                                    Select *select) {
+    Fidelity least = plan == writer->judged ? FIDELITY_EXACT : FIDELITY_SUPERSET;
+    StringList *texts = select->stage == STAGE_GROUPS ? &select->having : &select->where;
+    FOR_EACH (condition, conditions) {
+        TRY(writer_add_condition(writer, select->columns, condition, least, texts));
+    }
+    return true;
+}
+
+/* A column always has its table's alias, without which SQLite takes an unknown name for a string. */
+static MUST_USE bool build_scan(Writer *writer, const Plan *plan, Select *select) {
+    Arena *arena = writer->arena;
+    const Definition *definition = scan_definition(plan);
+    const char *alias = writer_next_alias(writer);
+    *select = (Select){.from = arena_format(arena, "%s %s", definition_quote_name(definition, arena), alias)};
+    writer->table_count++;
+    FOR_EACH (scanned, plan->scan.columns) {
+        const TableColumn *column = &definition->columns.items[scanned.position];
+        const char *name = dialect_quote_name(writer->dialect, column->name, arena);
+        SqlValue value = {.text = arena_format(arena, "%s.%s", alias, name),
+                          .type = column->type,
+                          .form = definition->forms.items[scanned.position],
+                          .name = column->name};
+        select_define(writer, select, scanned.column,
+                      (Field){.value = value,
+                              .is_never_null = bitset_contains(definition->never_null, scanned.position)});
+    }
+    /* They may hold long lists, and no question depends on their text. */
+    TRY(writer->is_judging || add_conditions(writer, plan, plan->scan.filters, select));
+    if (writer->slice != NULL) {
+        Buffer *slice = buffer_create(arena);
+        dialect_write_form(writer->slice, alias, slice);
+        ARRAY_PUSH(arena, &select->where, buffer_string(slice));
+        writer->slice = NULL;
+    }
+    return true;
+}
+
+/* Sources do not always see that part of an expression is one of GROUP BY. */
+static bool uses_computed_key(const Writer *writer, const Select *select, Bitset columns) {
+    FOR_EACH_BIT (column, columns) {
+        if (bitset_contains(select->columns, column) &&
+            writer_field(writer, (ColumnId)column)->is_computed_key) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Old versions of SQLite have no HAVING without GROUP BY. */
+static MUST_USE bool prepare_filter(Writer *writer, Bitset tested, Bitset needed, Select *select) {
+    bool fits_having =
+        select->stage == STAGE_GROUPS && !select->is_one_group && !uses_computed_key(writer, select, tested);
+    return fits_having || select_reach(writer, select, STAGE_ROWS, needed);
+}
+
+/* A source may compute its select list before it limits, and so fail on rows that we drop. And a list of
+ * constants alone would not show that all the rows make one group. */
+static bool fits_select_list(const Writer *writer, const Select *select, Assignment assignment) {
+    const Field *field = writer_field(writer, assignment.column);
+    const Expression *expression = assignment.expression;
+    if (expression->kind == EXPRESSION_COLUMN) {
+        return true;
+    }
+    TRY(!uses_computed_key(writer, select, expression_columns(writer->arena, expression)));
+    TRY(select->stage != STAGE_LIMIT || !field->value.can_fail || !expression_can_fail(expression));
+    return !select->is_one_group || field->is_aggregated;
+}
+
+static MUST_USE bool add_projection(Writer *writer, AssignmentList assignments, Bitset needed,
+                                    Select *select) {
+    FOR_EACH (assignment, assignments) {
+        TRY(select_assign(writer, select, assignment));
+        if (!fits_select_list(writer, select, assignment)) {
+            bitset_remove(&select->columns, assignment.column);
+            TRY(select_nest(writer, select, needed) && select_assign(writer, select, assignment));
+        }
+    }
+    return true;
+}
+
+static MUST_USE bool build_operator(Writer *writer, const Plan *plan, Bitset needed_above, Select *select) {
+    Bitset needed = bitset_union(writer->arena, needed_above, plan_used_columns(writer->arena, plan));
+    TRY(writer_build(writer, plan->inputs.items[0], needed, select));
+    switch (plan->kind) {
+    case PLAN_FILTER:
+        return prepare_filter(writer, plan_used_columns(writer->arena, plan), needed, select) &&
+               add_conditions(writer, plan, plan->conditions, select);
+    case PLAN_PROJECT:
+        return add_projection(writer, plan->assignments, needed, select);
+    case PLAN_JOIN: {
+        Select right;
+        return writer_build(writer, plan->inputs.items[1], needed, &right) &&
+               select_add_join(writer, &plan->join, needed_above, needed, select, &right);
+    }
+    case PLAN_AGGREGATE:
+        return select_add_aggregate(writer, &plan->aggregate, needed, select);
+    case PLAN_SORT:
+        return select_add_sort(writer, plan->sort_keys, needed, select);
+    case PLAN_LIMIT:
+        return select_add_limit(writer, &plan->limit, needed, select);
+    case PLAN_WINDOW:
+        return select_add_window(writer, &plan->window, needed, select);
+    default:
         UNREACHABLE();
     }
-    return column;
 }
 
-/* Always with its table's alias, without which SQLite takes an unknown name for a string. */
-static void write_column(Writer *writer, RemoteColumn column, const char *form) {
-    size_t index = 0;
-    while (writer->scans.items[index] != column.scan) {
-        index++;
-    }
-    const char *name = dialect_quote_name(writer->dialect, column.column->name, writer->arena);
-    dialect_write_form(form, arena_format(writer->arena, "t%zu.%s", index + 1, name), writer->output);
-}
-
-static void write_operand(Writer *writer, const Expression *operand) {
-    if (operand->kind == EXPRESSION_CONSTANT) {
-        write_text(writer, dialect_literal(writer->dialect, operand, writer->arena));
-    } else {
-        RemoteColumn column = find_column(writer, operand->column);
-        write_column(writer, column, column.form->exact);
-    }
-}
-
-static ExpressionList other_operands(const Expression *test) {
-    return (ExpressionList){.items = test->arguments.items + 1, .count = test->arguments.count - 1};
-}
-
-/* A comparison or IN, with its column in the given form. */
-static void write_test(Writer *writer, const Expression *test, bool is_negated, const char *form) {
-    bool is_distinct = test->kind == EXPRESSION_COMPARE && test->comparison == COMPARE_DISTINCT;
-    write_text(writer, is_distinct ? "NOT (" : "");
-    write_column(writer, find_column(writer, test->arguments.items[0]->column), form);
-    if (test->kind == EXPRESSION_IN) {
-        write_text(writer, is_negated ? " NOT IN (" : " IN (");
-    } else if (is_distinct || test->comparison == COMPARE_NOT_DISTINCT) {
-        buffer_append_format(writer->output, " %s ", writer->dialect->not_distinct);
-    } else {
-        buffer_append_format(writer->output, " %s ", comparison_symbol(test->comparison));
-    }
-    ExpressionList operands = other_operands(test);
-    for (size_t index = 0; index < operands.count; index++) {
-        write_text(writer, index > 0 ? ", " : "");
-        write_operand(writer, operands.items[index]);
-    }
-    write_text(writer, is_distinct || test->kind == EXPRESSION_IN ? ")" : "");
-}
-
-/* Where the bare column gives a superset, it goes beside the exact form so that an index can serve. */
-static void write_comparison(Writer *writer, const Expression *test, bool is_negated) {
-    RemoteColumn column = find_column(writer, test->arguments.items[0]->column);
-    Fidelity bare = remote_column_fidelity(column, test, is_negated);
-    if (bare == FIDELITY_EXACT || column.form->exact == NULL) {
-        write_test(writer, test, is_negated, "$");
-    } else if (bare == FIDELITY_NONE) {
-        write_test(writer, test, is_negated, column.form->exact);
-    } else {
-        write_text(writer, "(");
-        write_test(writer, test, is_negated, "$");
-        write_text(writer, " AND ");
-        write_test(writer, test, is_negated, column.form->exact);
-        write_text(writer, ")");
-    }
-}
-
-static void write_condition(Writer *writer, const Expression *condition);
-
-static void write_conditions(Writer *writer, ExpressionList conditions, const char *separator) {
-    for (size_t index = 0; index < conditions.count; index++) {
-        write_text(writer, index > 0 ? separator : "");
-        write_condition(writer, conditions.items[index]);
-    }
-}
-
-static void write_condition(Writer *writer, const Expression *condition) {
-    bool is_negated = condition->kind == EXPRESSION_NOT;
-    const Expression *test = is_negated ? condition->arguments.items[0] : condition;
-    const Expression *const *arguments = test->arguments.items;
-    switch (test->kind) {
-    case EXPRESSION_AND:
-    case EXPRESSION_OR:
-        write_text(writer, "(");
-        write_conditions(writer, test->arguments, test->kind == EXPRESSION_AND ? " AND " : " OR ");
-        write_text(writer, ")");
-        break;
-    case EXPRESSION_IS_NULL: {
-        RemoteColumn column = find_column(writer, arguments[0]->column);
-        write_column(writer, column, column.form->nullness);
-        write_text(writer, is_negated ? " IS NOT NULL" : " IS NULL");
-        break;
-    }
-    case EXPRESSION_CALL:
-        write_operand(writer, arguments[0]);
-        write_text(writer, is_negated ? " NOT " : " ");
-        write_text(writer, dialect_pattern(writer->dialect, &arguments[1]->value.string, writer->arena));
-        break;
+static MUST_USE bool build_node(Writer *writer, const Plan *plan, Bitset needed, Select *select) {
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        return build_scan(writer, plan, select);
+    case PLAN_VALUES:
+        return select_from_values(writer, &plan->values, select);
+    case PLAN_SHARED:
+        return select_from_shared(writer, &plan->shared, select);
+    case PLAN_UNION:
+        return select_from_union(writer, plan, select);
+    case PLAN_EXPAND:
+        return writer_refuse(writer, "functions that return sets are not sent to sources");
+    case PLAN_RECURSION:
+    case PLAN_WORK_TABLE:
+        return writer_refuse(writer, "recursive queries are not sent to sources");
     default:
-        write_comparison(writer, test, is_negated);
+        return build_operator(writer, plan, needed, select);
     }
 }
 
-static Select gather_clauses(Writer *writer, const Plan *node) {
-    if (node->kind == PLAN_LIMIT) {
-        Select select = gather_clauses(writer, node->inputs.items[0]);
-        select.limit = &node->limit;
-        return select;
+bool writer_build(Writer *writer, const Plan *plan, Bitset needed, Select *select) {
+    if (writer->is_judging && ++writer->node_count > FRAGMENT_MAXIMUM_NODES) {
+        return writer_refuse(writer, too_large);
     }
-    assert(node->kind == PLAN_SCAN);
-    const Definition *definition = fragment_first_table(node)->definition;
-    ARRAY_PUSH(writer->arena, &writer->scans, &node->scan);
-    return (Select){
-        .from = arena_format(writer->arena, "%s t%zu", definition_quote_name(definition, writer->arena),
-                             writer->scans.count),
-        .conditions = node->scan.filters,
-    };
+    TRY(build_node(writer, plan, needed, select));
+    bool is_too_wide = plan->kind != PLAN_SCAN && bitset_count(select->columns) > SELECT_MAXIMUM_COLUMNS;
+    return !writer->is_judging || !is_too_wide || writer_refuse(writer, too_large);
 }
 
-static void write_outputs(Writer *writer, ColumnList outputs) {
-    if (outputs.count == 0) {
-        write_text(writer, "1");
+const Plan *fragment_first_scan(const Plan *fragment) {
+    if (fragment->kind == PLAN_SCAN) {
+        return fragment;
     }
+    if (fragment->kind == PLAN_SHARED) {
+        return fragment_first_scan(fragment->shared.source->plan);
+    }
+    FOR_EACH (input, fragment->inputs) {
+        const Plan *scan = fragment_first_scan(input);
+        if (scan != NULL) {
+            return scan;
+        }
+    }
+    return NULL;
+}
+
+static Writer *create_writer(const Plan *fragment, Arena *arena) {
+    const Plan *scan = fragment_first_scan(fragment);
+    const Dialect *dialect = scan_definition(scan)->dialect;
+    Writer *writer = NEW(arena, Writer);
+    *writer = (Writer){.arena = arena,
+                       .dialect = dialect,
+                       .translator = {.arena = arena,
+                                      .dialect = dialect,
+                                      .find_column = writer_find_column,
+                                      .context = writer,
+                                      .environment = &scan->scan.table->remote->environment,
+                                      .allows_failure = true}};
+    return writer;
+}
+
+/* With every column in use, since what is computed may need a derived table that the rest would not. */
+static MUST_USE bool judge_fragment(Writer *writer, const Plan *fragment, Select *select) {
+    writer->is_judging = true;
+    TRY(writer_build(writer, fragment, plan_output_columns(writer->arena, fragment), select));
+    size_t depth_limit =
+        writer->dialect->has_postgres_clauses ? POSTGRES_MAXIMUM_DEPTH : SELECT_MAXIMUM_DEPTH;
+    return (writer->table_count <= FRAGMENT_MAXIMUM_TABLES && select->depth <= depth_limit) ||
+           writer_refuse(writer, too_large);
+}
+
+const char *fragment_refuse_operator(const Plan *node, Arena *arena) {
+    Writer *writer = create_writer(node, arena);
+    writer->judged = node;
+    Select select;
+    return judge_fragment(writer, node, &select) ? NULL : writer->translator.reason;
+}
+
+Verdict fragment_judge_condition(const Plan *fragment, const Expression *condition, Arena *arena) {
+    Writer *writer = create_writer(fragment, arena);
+    Bitset tested = expression_columns(arena, condition);
+    Select select;
+    if (!judge_fragment(writer, fragment, &select) || !prepare_filter(writer, tested, tested, &select)) {
+        return (Verdict){.fidelity = FIDELITY_NONE, .reason = writer->translator.reason};
+    }
+    return translate_condition(writer_translator(writer, select.columns), condition).verdict;
+}
+
+static MUST_USE bool write_query(Writer *writer, const Query *query, const Plan *fragment, ColumnList outputs,
+                                 WrittenQuery *written) {
+    Arena *arena = writer->arena;
+    Bitset needed = column_set(arena, outputs);
+    Select select;
+    TRY(writer_build(writer, fragment, needed, &select));
+    FetchColumn *columns = NEW_ARRAY(arena, FetchColumn, outputs.count);
+    StringList items = {0};
     for (size_t index = 0; index < outputs.count; index++) {
-        RemoteColumn column = find_column(writer, outputs.items[index]);
-        write_text(writer, index > 0 ? ", " : "");
-        write_column(writer, column, column.form->fetched != NULL ? column.form->fetched : "$");
+        const ColumnInfo *info = &query->columns.items[outputs.items[index]];
+        SqlValue value = writer_field(writer, outputs.items[index])->value;
+        ARRAY_PUSH(arena, &items, sql_value_fetched(value, arena));
+        columns[index] = (FetchColumn){.name = value.name != NULL ? value.name : info->name,
+                                       .type = info->type,
+                                       .encoding = value.form->encoding};
     }
-}
-
-static void write_limit(Writer *writer, const char *keyword, const Expression *count) {
-    if (count != NULL && !count->value.is_null) {
-        write_text(writer, keyword);
-        write_operand(writer, count);
-    }
-}
-
-const char *writer_write_query(const Plan *fragment, ColumnList outputs, Arena *arena) {
-    Writer writer = {.arena = arena,
-                     .fragment = fragment,
-                     .dialect = fragment_first_table(fragment)->definition->dialect,
-                     .output = buffer_create(arena)};
-    Select select = gather_clauses(&writer, fragment);
-    write_text(&writer, "SELECT ");
-    write_outputs(&writer, outputs);
-    buffer_append_format(writer.output, " FROM %s", select.from);
-    if (select.conditions.count > 0) {
-        write_text(&writer, " WHERE ");
-        write_conditions(&writer, select.conditions, " AND ");
-    }
-    if (select.limit != NULL) {
-        write_limit(&writer, " LIMIT ", select.limit->count);
-        write_limit(&writer, " OFFSET ", select.limit->offset);
-    }
-    return buffer_string(writer.output);
+    written->fetch = (Fetch){.columns = columns, .column_count = outputs.count};
+    written->is_ordered = select.order.count > 0 || select.has_window_order;
+    return select_write_outermost(writer, &select, items, &written->fetch.sql);
 }
 
 WrittenQuery writer_write_fragment(const Query *query, const Plan *fragment, ColumnList outputs,
                                    const char *slice, Arena *arena) {
-    FetchColumn *columns = NEW_ARRAY(arena, FetchColumn, outputs.count);
-    for (size_t index = 0; index < outputs.count; index++) {
-        RemoteColumn found;
-        if (!fragment_find_column(fragment, outputs.items[index], &found)) {
-            UNREACHABLE();
-        }
-        columns[index] = (FetchColumn){
-            .name = found.column->name, .type = found.column->type, .encoding = found.form->encoding};
+    Writer *writer = create_writer(fragment, arena);
+    writer->slice = slice;
+    WrittenQuery written = {0};
+    if (!write_query(writer, query, fragment, outputs, &written)) {
+        return (WrittenQuery){.refusal = writer->translator.reason};
     }
-    const char *sql = writer_write_query(fragment, outputs, arena);
-    if (slice != NULL) {
-        Buffer *sliced = buffer_create(arena);
-        buffer_append_format(sliced, "%s %s ", sql, fragment->scan.filters.count > 0 ? "AND" : "WHERE");
-        dialect_write_form(slice, "t1", sliced);
-        sql = buffer_string(sliced);
-    }
-    return (WrittenQuery){.fetch = {.sql = sql, .columns = columns, .column_count = outputs.count}};
-}
-
-static bool is_row_count(const Expression *count) {
-    return count != NULL && count->kind == EXPRESSION_CONSTANT && !count->value.is_null &&
-           count->value.integer >= 0;
-}
-
-static const char *refuse_limit(const Plan *node) {
-    const LimitPlan *limit = &node->limit;
-    if (!fragment_first_table(node)->definition->dialect->has_limit) {
-        return "the source's way to limit rows is not known";
-    }
-    bool is_plain = is_row_count(limit->count) && (limit->offset == NULL || is_row_count(limit->offset)) &&
-                    limit->partition.count == 0 && node->inputs.items[0]->kind == PLAN_SCAN;
-    return is_plain ? NULL : "only a plain limit on a table is sent";
-}
-
-const char *fragment_refuse_operator(const Plan *node) {
-    switch (node->kind) {
-    case PLAN_LIMIT:
-        return refuse_limit(node);
-    case PLAN_FILTER:
-        return "only filters on a table are sent";
-    case PLAN_PROJECT:
-        return "expressions are not sent to sources";
-    case PLAN_JOIN:
-        return "joins are not sent to sources";
-    case PLAN_AGGREGATE:
-        return "aggregates are not sent to sources";
-    case PLAN_SORT:
-        return "sorts are not sent to sources";
-    default:
-        return "set operations are not sent to sources";
-    }
+    written.used_rules = writer->translator.used_rules;
+    return written;
 }

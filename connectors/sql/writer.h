@@ -8,6 +8,7 @@ typedef struct WrittenQuery {
     const char *refusal; /* NULL, or why it cannot be written; then the rest is unset */
     Fetch fetch;
     bool is_ordered; /* the order of its rows is part of the answer */
+    RuleSet used_rules;
 } WrittenQuery;
 
 /* Column i of the result is `outputs.items[i]`. `slice` is NULL, or one more condition for the first table,
@@ -16,8 +17,5 @@ typedef struct WrittenQuery {
 WrittenQuery writer_write_fragment(const Query *query, const Plan *fragment, ColumnList outputs,
                                    const char *slice, Arena *arena);
 
-/* The same for a plan that reads no table: its leaves are PLAN_VALUES. */
-WrittenQuery writer_write_constant_plan(const Query *query, const Dialect *dialect, const Plan *plan,
-                                        ColumnList outputs, Arena *arena);
-
-const char *writer_write_query(const Plan *fragment, ColumnList outputs, Arena *arena);
+/* NULL if it reads no table. */
+const Plan *fragment_first_scan(const Plan *fragment);

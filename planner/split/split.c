@@ -81,7 +81,7 @@ static const char *find_obstacle(const Splitter *splitter, const Plan *node, con
             return "its input is filtered here";
         }
     }
-    return fragment_refuse_operator(node);
+    return fragment_refuse_operator(node, splitter->arena);
 }
 
 /* A projection keeps every row, so a limit may change places with it and reach the scan below. */

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from differential.typed.statement import TIMED_OUT, ask, described_columns
 from federation.generated.choices import shrink
 from federation.generated.queries import QueryGenerator
-from federation.generated.tables import create_catalogs
+from federation.generated.tables import ROW_COUNTS, create_catalogs
 
 ORACLE, LOCAL, PUSHING = "PostgreSQL", "off", ["by cost", "all"]
 SETTINGS = {LOCAL: "pushdown = off", "by cost": "pushdown = on", "all": "pushdown_costing = off"}
@@ -77,7 +77,7 @@ class Tally:
 
 
 def is_error_of_data(answer):
-    return str(answer.sqlstate).startswith(ERRORS_OF_DATA)
+    return str(answer.sqlstate).startswith(ERRORS_OF_DATA) or "cannot convert" in answer.message
 
 
 def agree(query, ours, theirs):
@@ -138,7 +138,17 @@ class Comparer:
         answers = {setting: ask(self.sessions[setting], query.sql) for setting in SETTINGS}
         if expected.columns and answers[LOCAL].columns != expected.columns:
             expected.columns = described_columns(oracle, sql)
+        sqlstates = {answer.sqlstate for answer in answers.values()}
+        if query.must_fail_alike and expected.sqlstate and sqlstates != {expected.sqlstate}:
+            # Rows can fail in different ways, and any of them may come first.
+            possible = self.errors_of_single_rows(sql)
+            answers = {key: expected if it.sqlstate in possible else it for key, it in answers.items()}
         return answers | {ORACLE: expected}
+
+    def errors_of_single_rows(self, sql):
+        ids = range(1, max(ROW_COUNTS.values()) + 1)
+        queries = (re.sub(r"FROM \w+ t1\b", rf"\g<0> WHERE t1.id = {id}", sql) for id in ids)
+        return {ask(self.sessions[ORACLE], query).sqlstate for query in queries} - {None}
 
     def plan(self, setting, query, options="ANALYZE, TIMING off"):
         return "\0".join(

@@ -1,6 +1,7 @@
 """The fixtures that every test may use, and the collection of SQL and C tests."""
 
 import contextlib
+import functools
 import itertools
 import signal
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from harness.headgate import HeadgateServer, run_headgate
 from harness.mariadb import MariadbServer
+from harness.mysql import MysqlServer
 from harness.postgres import PostgresServer
 from harness.sqlite import SqliteDatabase
 from harness.sqllogic.collect import SqlFile
@@ -19,6 +21,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--complete", action="store_true", help="write PostgreSQL's answers into the given .test files"
     )
+    parser.addoption("--mysqld", type=Path, help="a MySQL server program to run in place of MariaDB")
     parser.addoption("--counts-file", type=Path, help='where to write "N passed, N failed"')
 
 
@@ -60,8 +63,15 @@ def postgres_database(postgres):
 
 
 @pytest.fixture(scope="session")
-def mariadb():
-    with MariadbServer() as server:
+def mysql_server_class(pytestconfig):
+    """Makes MariaDB servers, or MySQL servers if --mysqld is given."""
+    program = pytestconfig.getoption("--mysqld")
+    return functools.partial(MysqlServer, program) if program else MariadbServer
+
+
+@pytest.fixture(scope="session")
+def mariadb(mysql_server_class):
+    with mysql_server_class() as server:
         yield server
 
 

@@ -12,6 +12,10 @@
 enum {
     BLOCK_ROWS = 256,
     SHORT_TEXT_BYTES = 128, /* holds any number, time or UUID */
+    /* For a column of text or bytes in a block. */
+    USUAL_CHARACTERS = 128,
+    MOST_CHARACTERS = 512,
+    CHARACTER_BYTES = 4,
     FIRST_PIECE_BYTES = 4096,
     NANOSECONDS_PER_MICROSECOND = 1000,
 };
@@ -19,9 +23,10 @@ enum {
 /* How one column is asked for, and where it arrives. */
 typedef struct Slot {
     SQLSMALLINT c_type;
-    size_t width;  /* 0 if its values have no bound */
-    char *block;   /* a value for each row of a block */
-    SQLLEN *sizes; /* likewise, or SQL_NULL_DATA */
+    size_t width;      /* 0 if its values are not to be bound */
+    bool may_overflow; /* a value that is longer is asked for again, in pieces */
+    char *block;       /* a value for each row of a block */
+    SQLLEN *sizes;     /* likewise, or SQL_NULL_DATA */
 } Slot;
 
 struct Cursor {
@@ -29,6 +34,7 @@ struct Cursor {
     const Fetch *fetch;
     Slot *slots;
     bool is_bound;
+    bool has_blocks; /* and not just one bound row at a time */
     SQLULEN fetched_rows;
     SQLUSMALLINT statuses[BLOCK_ROWS];
     Buffer *piecewise;
@@ -87,14 +93,28 @@ bool odbc_describe_column(SQLHSTMT statement, size_t index, OdbcColumn *column, 
     return utf8_check_text(column->name, strlen(column->name), error);
 }
 
-static Slot choose_slot(const FetchColumn *column, const OdbcColumn *described) {
+/* Only the drivers that are known to go back to a value of a block do without a declared length. */
+static Slot choose_long_slot(SQLSMALLINT c_type, Product product, const OdbcColumn *described) {
+    bool is_short = described->size > 0 && described->size <= MOST_CHARACTERS;
+    Slot slot = {.c_type = c_type, .may_overflow = true};
+    if (product == PRODUCT_POSTGRES || product == PRODUCT_SQLITE || (product == PRODUCT_MYSQL && is_short)) {
+        bool is_declared = is_short && product != PRODUCT_SQLITE;
+        slot.width = ((is_declared ? described->size : USUAL_CHARACTERS) + 1) * CHARACTER_BYTES;
+    }
+    return slot;
+}
+
+static Slot choose_slot(const FetchColumn *column, Product product, const OdbcColumn *described) {
     Type type = column->type;
     if (type_info(type.id)->layout == LAYOUT_STRING &&
         (type.id != TYPE_NUMERIC || type.modifier == NO_MODIFIER)) {
         bool is_wide = described->sql_type == SQL_WCHAR || described->sql_type == SQL_WVARCHAR ||
                        described->sql_type == SQL_WLONGVARCHAR;
         bool is_binary = type.id == TYPE_BYTEA && column->encoding == ENCODING_NATIVE;
-        return (Slot){.c_type = is_binary ? SQL_C_BINARY : is_wide ? SQL_C_WCHAR : SQL_C_CHAR};
+        return choose_long_slot(is_binary ? SQL_C_BINARY
+                                : is_wide ? SQL_C_WCHAR
+                                          : SQL_C_CHAR,
+                                product, described);
     }
     switch (column->encoding == ENCODING_NATIVE ? type.id : TYPE_NONE) {
     case TYPE_BOOLEAN:
@@ -125,7 +145,9 @@ static Slot choose_slot(const FetchColumn *column, const OdbcColumn *described) 
 static MUST_USE bool bind_block(Cursor *cursor, Arena *arena, Error *error) {
     SQLHSTMT statement = cursor->statement;
     /* A driver may refuse blocks or choose smaller ones, so it is the count it reports that matters. */
-    SQLSetStmtAttr(statement, SQL_ATTR_ROW_ARRAY_SIZE, (SQLPOINTER)BLOCK_ROWS, 0);
+    if (cursor->has_blocks) {
+        SQLSetStmtAttr(statement, SQL_ATTR_ROW_ARRAY_SIZE, (SQLPOINTER)BLOCK_ROWS, 0);
+    }
     TRY(check(statement, SQLSetStmtAttr(statement, SQL_ATTR_ROWS_FETCHED_PTR, &cursor->fetched_rows, 0),
               error));
     TRY(check(statement, SQLSetStmtAttr(statement, SQL_ATTR_ROW_STATUS_PTR, cursor->statuses, 0), error));
@@ -151,6 +173,7 @@ Cursor *cursor_open(SQLHSTMT statement, Product product, const Fetch *fetch, Are
                        .fetch = fetch,
                        .slots = NEW_ARRAY(arena, Slot, fetch->column_count),
                        .is_bound = fetch->column_count > 0,
+                       .has_blocks = product != PRODUCT_SQLITE,
                        .fetched_rows = 1,
                        .piecewise = buffer_create(arena)};
     for (size_t index = 0; index < fetch->column_count; index++) {
@@ -164,7 +187,7 @@ Cursor *cursor_open(SQLHSTMT statement, Product product, const Fetch *fetch, Are
         /* A driver would drop a decimal's fraction in making it an integer. */
         bool needs_text = is_other && given == TYPE_NUMERIC;
         cursor->slots[index] = needs_text ? (Slot){.c_type = SQL_C_CHAR, .width = SHORT_TEXT_BYTES}
-                                          : choose_slot(column, &described);
+                                          : choose_slot(column, product, &described);
         cursor->is_bound &= cursor->slots[index].width > 0;
     }
     TRY(!cursor->is_bound || bind_block(cursor, arena, error));
@@ -282,6 +305,20 @@ static MUST_USE bool get_whole_value(Cursor *cursor, size_t index, SQLLEN *size,
     FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "the value is longer than 1 GB");
 }
 
+/* Gathers a value that did not fit its place in the block, where it was said to have `*size` bytes. */
+static MUST_USE bool get_overflowed_value(Cursor *cursor, size_t index, size_t row, SQLLEN *size,
+                                          Error *error) {
+    SQLHSTMT statement = cursor->statement;
+    SQLLEN announced = *size;
+    TRY(!cursor->has_blocks ||
+        check(statement, SQLSetPos(statement, row + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE), error));
+    TRY(get_whole_value(cursor, index, size, error));
+    if (announced != SQL_NO_TOTAL && *size != announced) {
+        FAIL(error, SQLSTATE_STRING_DATA_RIGHT_TRUNCATION, "the driver did not give the whole value");
+    }
+    return true;
+}
+
 /* `row` is of the driver's block, and becomes the next of `rows`. */
 static MUST_USE bool add_cell(Cursor *cursor, size_t index, size_t row, ColumnBuilder *builder, Rows *rows,
                               Error *error) {
@@ -291,7 +328,11 @@ static MUST_USE bool add_cell(Cursor *cursor, size_t index, size_t row, ColumnBu
     if (cursor->is_bound) {
         size = slot->sizes[row];
         data = slot->block + row * slot->width;
-        if (slot->c_type == SQL_C_CHAR && size != SQL_NULL_DATA && (size_t)size >= slot->width) {
+        bool is_full = size != SQL_NULL_DATA && (size_t)size > slot->width - sizeof(SQLWCHAR);
+        if (is_full && slot->may_overflow) {
+            TRY(get_overflowed_value(cursor, index, row, &size, error));
+            data = cursor->piecewise->data;
+        } else if (is_full && slot->c_type == SQL_C_CHAR) {
             FAIL(error, SQLSTATE_STRING_DATA_RIGHT_TRUNCATION, "the value is too long for its type");
         }
     } else {
@@ -319,11 +360,19 @@ static MUST_USE bool add_block(Cursor *cursor, ColumnBuilder *builders, Rows *ro
     return true;
 }
 
+static SQLRETURN fetch_block(Cursor *cursor) {
+    /* MariaDB's driver leaves the size of a bit as it finds it, unless the bit is null. */
+    for (size_t index = 0; cursor->is_bound && index < cursor->fetch->column_count; index++) {
+        memset(cursor->slots[index].sizes, 0, cursor->fetched_rows * sizeof(SQLLEN));
+    }
+    return SQLFetch(cursor->statement);
+}
+
 bool cursor_read(Cursor *cursor, Rows *rows, Error *error) {
     ColumnBuilder *builders = builders_create(cursor->fetch, rows->arena);
-    size_t step = cursor->is_bound ? BLOCK_ROWS : 1;
+    size_t step = cursor->is_bound && cursor->has_blocks ? BLOCK_ROWS : 1;
     while (!rows->is_last && rows->count + step <= BATCH_ROWS && rows->received_bytes < ROWS_TARGET_BYTES) {
-        SQLRETURN status = SQLFetch(cursor->statement);
+        SQLRETURN status = fetch_block(cursor);
         rows->is_last = status == SQL_NO_DATA;
         TRY(rows->is_last ||
             (check(cursor->statement, status, error) && add_block(cursor, builders, rows, error)));

@@ -1,6 +1,6 @@
-/* cursor.h: the result of an ODBC statement, read in the child process. If every column is short, rows
- * come in blocks. Otherwise they come one by one and each value in pieces, as a driver's word on how long
- * a value can be is only a hint. */
+/* cursor.h: the result of an ODBC statement, read in the child process. Rows come in blocks, column by
+ * column, unless a column may be too long for that. Then they come one by one, and each value in pieces. A
+ * driver's word on how long a value can be is only a hint, so no value is ever cut to it. */
 #pragma once
 
 #include <sqlext.h>

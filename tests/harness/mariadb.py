@@ -63,6 +63,7 @@ class MariadbDatabase:
 
 class MariadbServer(DatabaseServer):
     default_settings = SETTINGS
+    program = "/usr/sbin/mariadbd"
 
     def initialize(self):
         self.maintenance = MariadbDatabase(self.port, None)
@@ -71,7 +72,7 @@ class MariadbServer(DatabaseServer):
         run_checked(command, cwd=self.directory, **unprivileged())
 
     def start(self):
-        command = ["/usr/sbin/mariadbd", *self._common_arguments()]
+        command = [self.program, *self._common_arguments()]
         command += [f"--bind-address={HOST}", f"--port={self.port}", f"--socket={self.directory}/socket"]
         command += [f"--init-file={self.directory}/account.sql"]
         self.daemon = Daemon(command, self.directory / "log", cwd=self.directory, **unprivileged())

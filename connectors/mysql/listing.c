@@ -38,8 +38,9 @@ static const char relations_query[] =
 
 /* MariaDB gives every default as an expression, and MySQL gives a constant as its value. */
 #define MARIADB_DEFAULT "NULLIF(column_default, 'NULL')"
-#define MYSQL_DEFAULT \
-    "IF(column_default IS NULL OR extra LIKE '%DEFAULT_GENERATED%', column_default, QUOTE(column_default))"
+#define MYSQL_DEFAULT                                                                                 \
+    "IF(column_default IS NULL OR numeric_precision IS NOT NULL OR extra LIKE '%DEFAULT_GENERATED%'," \
+    " column_default, QUOTE(column_default))"
 
 /* Tables whose names differ only in case must not be sorted as one. */
 #define BY_TABLE " ORDER BY CAST(table_schema AS BINARY), CAST(table_name AS BINARY), "
@@ -78,6 +79,18 @@ static const struct {
     [FLAVOR_OLD_MYSQL] = {.columns = COLUMNS_QUERY(MYSQL_DEFAULT)},
 };
 
+/* Another statement may be one that was counted, and has yet to take effect. */
+static MUST_USE bool weigh_doubt(Link *link, int64_t running_count, Arena *scratch, Stamp *stamp,
+                                 Error *error) {
+    /* MySQL counts its event scheduler as running, even while that only waits. */
+    static const char scheduler_query[] =
+        "SELECT 'on' FROM DUAL WHERE @@event_scheduler = 'ON' AND VERSION() NOT LIKE '%MariaDB%'";
+    StringList schedulers = {0};
+    TRY(running_count != 2 || link_query_names(link, scheduler_query, scratch, &schedulers, error));
+    stamp->is_doubtful = running_count > 1 + (int64_t)schedulers.count;
+    return true;
+}
+
 bool mysql_listing_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error) {
     if (depth != STAMP_QUICK) {
         return true;
@@ -89,8 +102,7 @@ bool mysql_listing_stamp(Link *link, StampDepth depth, Arena *scratch, Stamp *st
         if (strcmp(counter[0], "Uptime") == 0) {
             stamp->source_started_at = clock_nanoseconds() - number * NANOSECONDS_PER_SECOND;
         } else if (strcmp(counter[0], "Threads_running") == 0) {
-            /* Another statement may be one that was counted, and has yet to take effect. */
-            stamp->is_doubtful = number > 1;
+            TRY(weigh_doubt(link, number, scratch, stamp, error));
         } else {
             stamp_add(stamp, &number, sizeof number);
         }

@@ -40,6 +40,25 @@ struct Cursor {
     Buffer *piecewise;
 };
 
+static const char *translate_state(const char *state) {
+    /* The second is how PostgreSQL ends a session. */
+    if (strncmp(state, "08", 2) == 0 || strncmp(state, "57P", 3) == 0) {
+        return SQLSTATE_CONNECTION_FAILURE;
+    }
+    if (strcmp(state, "HYT00") == 0) {
+        return SQLSTATE_QUERY_CANCELED;
+    }
+    /* These mean there what they mean here; classes 21 and 22 are faults of the data. */
+    static const char *const shared[] = {"21", "22", SQLSTATE_FEATURE_NOT_SUPPORTED,
+                                         SQLSTATE_READ_ONLY_SQL_TRANSACTION, SQLSTATE_QUERY_CANCELED};
+    for (size_t index = 0; index < COUNT_OF(shared); index++) {
+        if (strncmp(state, shared[index], strlen(shared[index])) == 0 && strlen(state) == SQL_SQLSTATE_SIZE) {
+            return state;
+        }
+    }
+    return SQLSTATE_FDW_ERROR;
+}
+
 bool odbc_check(SQLRETURN status, SQLSMALLINT handle_type, SQLHANDLE handle, Error *error) {
     if (SQL_SUCCEEDED(status)) {
         return true;
@@ -52,14 +71,7 @@ bool odbc_check(SQLRETURN status, SQLSMALLINT handle_type, SQLHANDLE handle, Err
     for (char *at = text; (at = strchr(at, '\n')) != NULL;) {
         *at = ' ';
     }
-    /* The second is how PostgreSQL ends a session. */
-    bool is_lost = strncmp(state, "08", 2) == 0 || strncmp(state, "57P", 3) == 0;
-    bool is_late = strcmp(state, "HYT00") == 0 || strcmp(state, SQLSTATE_QUERY_CANCELED) == 0;
-    FAIL(error,
-         is_lost   ? SQLSTATE_CONNECTION_FAILURE
-         : is_late ? SQLSTATE_QUERY_CANCELED
-                   : SQLSTATE_FDW_ERROR,
-         "%s (ODBC state %s)",
+    FAIL(error, translate_state(state), "%s (ODBC state %s)",
          utf8_is_text(text, strlen(text)) ? text : "the driver's message is not in UTF-8", state);
 }
 

@@ -295,6 +295,16 @@ static bool postgres_read(Link *link, Rows *rows, Error *error) {
     return postgres_decode_rows(bytes, postgres->spans, link->fetch, rows, error);
 }
 
+/* Its transactions have no numbers, so it has neither stamps nor snapshots to share. */
+static bool is_headgate(const PostgresLink *postgres) {
+    const char *version = PQparameterStatus(postgres->connection, "server_version");
+    return version != NULL && strstr(version, "Headgate") != NULL;
+}
+
+static bool stamp_source(Link *link, StampDepth depth, Arena *scratch, Stamp *stamp, Error *error) {
+    return is_headgate(postgres_link(link)) || postgres_stamp(link, depth, scratch, stamp, error);
+}
+
 /* The name will be written into SQL as it is. */
 static bool is_snapshot_name(const char *name) {
     return name != NULL && name[strspn(name, "0123456789ABCDEF-")] == '\0';
@@ -308,8 +318,7 @@ static bool postgres_export_snapshot(Link *link, Arena *arena, const char **name
     static const Fetch fetch = {.sql = sql, .columns = &column, .column_count = 1, .is_last = true};
     PostgresLink *postgres = postgres_link(link);
     *name = NULL;
-    const char *version = PQparameterStatus(postgres->connection, "server_version");
-    if (version == NULL || strstr(version, "Headgate") != NULL) {
+    if (is_headgate(postgres)) {
         return true;
     }
     if (postgres->has_savepoint) {
@@ -393,6 +402,6 @@ const Driver postgres_driver = {
     .describe = postgres_describe,
     .fingerprint_all = postgres_fingerprint_all,
     .describe_query = postgres_describe_query,
-    .stamp = postgres_stamp,
+    .stamp = stamp_source,
     .survey = postgres_survey,
 };

@@ -115,6 +115,8 @@ def oracle(postgres):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_tables_keys_and_indexes_are_listed(request, headgate, oracle, kind):
+    if kind == "mariadb_odbc" and request.config.getoption("--mysqld"):
+        pytest.skip("MariaDB's ODBC driver finds no primary keys on MySQL")
     database, schema = attach(request, headgate, kind)
     database.execute(*COMMON_TABLES)
     for sql in [RELATIONS, COLUMNS, KEYS, INDEXES]:

@@ -76,9 +76,7 @@ MYSQL_COLUMNS = [
     ("DOUBLE", "0.1e0 + 0.2e0", "float8", "0.30000000000000004"),
     ("VARCHAR(3) COLLATE utf8mb4_bin", "'😀é '", "varchar(3)", "😀é "),
     ("VARCHAR(3) CHARSET utf16", "'😀'", "varchar(3)", "😀"),
-    ("JSON", "'{\"a\":  1}'", "text", '{"a":  1}'),
-    ("UUID", "'123e4567-e89b-12d3-a456-426655440000'", "text", "123e4567-e89b-12d3-a456-426655440000"),
-    ("INET6", "'::1'", "text", "::1"),
+    ("JSON", "'{\"a\": 1}'", "text", '{"a": 1}'),
     ("BINARY(3)", "'a'", "bytea", "\\x610000"),
     ("MEDIUMBLOB", "REPEAT(x'00ff', 200000)", "bytea", "\\x" + "00ff" * 200000),
     ("POINT", "POINT(0, 0)", "bytea", "\\x000000000101" + "00" * 19),
@@ -86,10 +84,16 @@ MYSQL_COLUMNS = [
     ("TIME", "'-838:59:59'", "interval", "-838:59:59"),
     ("YEAR", "0", "int2", "0"),
 ]
+MARIADB_COLUMNS = [
+    ("JSON", "'{\"a\":  1}'", "text", '{"a":  1}'),
+    ("UUID", "'123e4567-e89b-12d3-a456-426655440000'", "text", "123e4567-e89b-12d3-a456-426655440000"),
+    ("INET6", "'::1'", "text", "::1"),
+]
 
 
-def test_mysql_types(headgate, mariadb_database):
-    declarations, literals, types, texts = zip(*MYSQL_COLUMNS, strict=True)
+def test_mysql_types(headgate, mariadb, mariadb_database):
+    columns = MYSQL_COLUMNS + (MARIADB_COLUMNS if mariadb.is_mariadb else [])
+    declarations, literals, types, texts = zip(*columns, strict=True)
     mariadb_database.execute(
         "SET sql_mode = 'ALLOW_INVALID_DATES'",
         f"CREATE TABLE t ({', '.join(f'c{at} {text}' for at, text in enumerate(declarations))})",

@@ -63,6 +63,7 @@ class MariadbDatabase:
 
 class MariadbServer(DatabaseServer):
     default_settings = SETTINGS
+    is_mariadb = True
     program = "/usr/sbin/mariadbd"
 
     def initialize(self):

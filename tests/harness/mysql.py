@@ -16,6 +16,7 @@ SETTINGS = {
 
 class MysqlServer(MariadbServer):
     default_settings = SETTINGS
+    is_mariadb = False
 
     def __init__(self, program, **settings):
         super().__init__(**settings)

@@ -2,9 +2,11 @@
 
 import argparse
 import contextlib
+import re
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from bench import sources, tpch
@@ -70,13 +72,11 @@ def chosen_queries(options, texts, link):
     return [race.with_answer(name, texts[name], link.postgres, options.scale) for name in names]
 
 
-def fill_table(options, table, engines, queries, rounds, **limits):
+def fill_table(options, table, engines, queries, race_at):
     for query in queries:
-        outcomes = race.race(engines, query, rounds, options.limit, **limits)
+        outcomes = race_at(engines, query)
         table.add(query, outcomes)
-        if options.explain and not (
-            outcomes[Headgate.name].has_failed or outcomes[Headgate.name].was_stopped
-        ):
+        if options.explain and not all(run.was_stopped for run in outcomes[Headgate.name].runs):
             print(engines[0].explain(query))
     table.finish()
 
@@ -89,16 +89,23 @@ def run_federated(options, engines, links):
     for engine in engines:
         engine.use(links[0], {})
     title = f"The federated suite, median of {options.repeats}"
-    table = report.Table(title, engines, lambda times: statistics.median(times[1:]))
-    fill_table(options, table, engines, queries, 1 + options.repeats)
+    table = report.Table(title, engines, statistics.median_low)
+    race_at = partial(race.race_in_full, repeats=options.repeats, limit=options.limit)
+    fill_table(options, table, engines, queries, race_at)
     table.print_federated_targets()
     return table.faults()
 
 
 def run_tpch(options, engines, links):
     """Returns the faults."""
-    queries = chosen_queries(options, tpch.queries(), links[0])
+    texts = tpch.queries()
+    # Trino cannot group by an alias. The specification's text has the column here.
+    texts["q15"] = re.sub(r"(GROUP BY\s+)supplier_no", r"\1l_suppkey", texts["q15"])
+    queries = chosen_queries(options, texts, links[0])
     engines = [engine for engine in engines if not isinstance(engine, ByHand)]
+    race_at = partial(
+        race.race_to_a_verdict, runs=options.runs, limit=options.limit, patience=options.patience
+    )
     faults = []
     for link in [link for link in links if link.delay in options.delays and queries]:
         for layout in options.layouts:
@@ -106,7 +113,7 @@ def run_tpch(options, engines, links):
                 engine.use(link, LAYOUTS[layout])
             title = f"TPC-H, layout {layout}, {link.delay} ms of delay, fastest of {options.runs}"
             table = report.Table(title, engines, min)
-            fill_table(options, table, engines, queries, options.runs, patience=options.patience)
+            fill_table(options, table, engines, queries, race_at)
             table.print_tpch_targets()
             faults += table.faults()
     return faults

@@ -10,6 +10,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 import pyarrow as pa
 from psycopg.pq import ExecStatus
@@ -20,6 +21,13 @@ from bench.federation.engine import Engine, QueryError
 CONNECTIONS = 2
 TRIALS = 2
 SOURCES = ("lake", "my", "pg")
+
+
+class Fragment(NamedTuple):
+    name: str
+    source: str
+    statements: list[str]  # two if it is halved
+    stage: int
 
 
 class MariadbReader:
@@ -61,6 +69,7 @@ class PostgresReader:
 
 class ByHand(Engine):
     name = "By hand"
+    is_rival = False
 
     def start(self):
         self.texts = tomllib.loads(Path(__file__).with_name("fragments.toml").read_text())
@@ -69,7 +78,7 @@ class ByHand(Engine):
 
     def use(self, link, layout):
         self.link = link
-        self.prepared = {}
+        self.chosen = {}
         serial = "-c max_parallel_workers_per_gather=0"
         self.readers = {
             "my": [MariadbReader(link.mariadb) for _ in range(CONNECTIONS)],
@@ -84,46 +93,49 @@ class ByHand(Engine):
         ((middle,),) = self.link.postgres.query("SELECT pg_relation_size(%s) / 8192 / 2", [table])
         return [f"ctid {operator} '({middle},0)'" for operator in ("<", ">=")]
 
-    def load(self, name, source, statements):
-        """Makes the rows of the statements a local table."""
-        if source == "lake":
-            self.local.execute(f"CREATE OR REPLACE TABLE {name} AS {statements[0]}")
-            return
-        database = self.setting.links[0].postgres if source == "pg" else self.setting.links[0].mariadb
-        with database.connect() as connection, connection.cursor() as cursor:
-            cursor.execute(" union all ".join(f"({sql})" for sql in statements))
-            columns = [pa.array(values) for values in zip(*cursor.fetchall(), strict=True)]
-            self.local.register("fetched", pa.table(columns, [column[0] for column in cursor.description]))
-        self.local.execute(f"CREATE OR REPLACE TABLE {name} AS FROM fetched")
+    def load(self, fragment):
+        """Makes its rows a local table."""
+        sql = " union all ".join(f"({statement})" for statement in fragment.statements)
+        if fragment.source != "lake":
+            database = self.link.mariadb if fragment.source == "my" else self.link.postgres
+            with database.connect() as connection, connection.cursor() as cursor:
+                cursor.execute(sql)
+                columns = [pa.array(values) for values in zip(*cursor.fetchall(), strict=True)]
+                self.local.register("fetched", pa.table(columns, [name for name, *_ in cursor.description]))
+            sql = "FROM fetched"
+        self.local.execute(f"CREATE OR REPLACE TABLE {fragment.name} AS {sql}")
 
-    def keys(self, name):
-        return ",".join(str(key) for (key,) in self.local.execute(f"SELECT #1 FROM {name}").fetchall())
+    def keys(self, fragment):
+        self.load(fragment)
+        rows = self.local.execute(f"SELECT #1 FROM {fragment.name} ORDER BY 1").fetchall()
+        return ",".join(str(key) for (key,) in rows)
 
-    def prepare(self, plan):
-        """Runs a plan slowly. Returns its stages, each a list of (reader, statement), and its answer."""
-        waiting = {
-            name: (source, Template(sql)) for source in SOURCES for name, sql in plan.get(source, {}).items()
-        }
-        stages = []
-        while waiting:
-            ready = [
-                name for name, (_, text) in waiting.items() if not waiting.keys() & text.get_identifiers()
-            ]
-            free = {kind: iter(readers) for kind, readers in self.readers.items()}
-            stage = []
-            for name in ready:
-                source, text = waiting.pop(name)
-                keys = {other: self.keys(other) for other in text.get_identifiers() if other != "half"}
-                is_halved = "half" in text.get_identifiers()
-                halves = self.halves(plan["halved"]) if is_halved else [None]
+    def fragments(self, plan):
+        """With their keys filled in. The file has each after those that it names."""
+        known = {}
+        for source in [key for key in plan if key in SOURCES]:
+            for name, sql in plan[source].items():
+                text = Template(sql)
+                needed = [known[other] for other in text.get_identifiers() if other != "half"]
+                keys = {other.name: self.keys(other) for other in needed}
+                halves = self.halves(plan["halved"]) if "$half" in sql else [None]
                 statements = [text.substitute(keys, half=half) for half in halves]
-                self.load(name, source, statements)
-                if source != "lake":
-                    stage += [(next(free["half" if is_halved else source]), sql) for sql in statements]
-            stages += [stage] if stage else []
-        return stages, self.local.execute(plan["answer"]).fetchall()
+                stage = max((other.stage + 1 for other in needed if other.source != "lake"), default=0)
+                known[name] = Fragment(name, source, statements, stage)
+        return list(known.values())
 
-    def time_stages(self, stages):
+    def stages(self, fragments):
+        """Lists of (reader, statement) that run at once."""
+        stages = [[] for _ in range(max(fragment.stage for fragment in fragments) + 1)]
+        free = {kind: iter(readers) for kind, readers in self.readers.items()}
+        for fragment in fragments:
+            if fragment.source != "lake":
+                readers = free["half" if len(fragment.statements) > 1 else fragment.source]
+                stages[fragment.stage] += [(next(readers), sql) for sql in fragment.statements]
+        return stages
+
+    def time_fragments(self, fragments):
+        stages = self.stages(fragments)
         results = []
         start = time.perf_counter()
         for (reader, sql), *others in stages:
@@ -131,11 +143,18 @@ class ByHand(Engine):
             results += [reader.read(sql), *(future.result() for future in running)]
         return (time.perf_counter() - start) * 1000
 
+    def fastest_plan(self, plans):
+        """Returns its fragments, and the answer that they lead to."""
+        candidates = [self.fragments(plan) for plan in plans]
+        times = [min(self.time_fragments(fragments) for _ in range(TRIALS)) for fragments in candidates]
+        best = times.index(min(times))
+        for fragment in candidates[best]:
+            self.load(fragment)
+        return candidates[best], self.local.execute(plans[best]["answer"]).fetchall()
+
     def run(self, query, seconds):
-        """The first run of a query, which is the warm-up, tries every plan and keeps the fastest."""
-        if query.name not in self.prepared:
-            plans = [self.prepare(plan) for plan in self.texts[query.name]]
-            times = [min(self.time_stages(stages) for _ in range(TRIALS)) for stages, _ in plans]
-            self.prepared[query.name] = plans[times.index(min(times))]
-        stages, rows = self.prepared[query.name]
-        return self.time_stages(stages), rows
+        """The first run of a query, which is the warm-up, chooses its plan."""
+        if query.name not in self.chosen:
+            self.chosen[query.name] = self.fastest_plan(self.texts[query.name])
+        fragments, rows = self.chosen[query.name]
+        return self.time_fragments(fragments), rows

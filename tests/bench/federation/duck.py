@@ -9,11 +9,12 @@ from bench import cache
 from bench.federation.engine import LAKE, SETUP_SECONDS, Engine, QueryError
 from harness.headgate import quote
 
+# Every kind of pushdown that the extensions have is on by default.
 SETTINGS = {
     "enable_progress_bar": "false",
     "parquet_metadata_cache": "true",
-    "pg_experimental_filter_pushdown": "true",
-    "mysql_experimental_filter_pushdown": "true",
+    "pg_pool_max_connections": 8,
+    "mysql_pool_size": 8,
 }
 
 

@@ -33,6 +33,8 @@ class Engine(contextlib.ExitStack):
 
     name = ""
     version = ""
+    is_rival = True
+    warm_ups = 1
 
     def __init__(self, setting, directory):
         super().__init__()

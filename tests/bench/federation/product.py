@@ -7,6 +7,7 @@ from harness.headgate import HeadgateServer
 
 class Headgate(WireEngine):
     name = "Headgate"
+    is_rival = False
 
     def start(self):
         server = self.enter_context(HeadgateServer(self.directory, f"--threads={self.setting.threads}"))

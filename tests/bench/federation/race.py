@@ -5,9 +5,13 @@ import math
 import pickle
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import NamedTuple
 
 from bench import cache, tpch
 from bench.federation.engine import QueryError
+from bench.federation.product import Headgate
+
+FAR_BEHIND = 2.5
 
 
 @dataclass
@@ -17,12 +21,16 @@ class Query:
     expected: list
 
 
+class Run(NamedTuple):
+    milliseconds: float
+    was_stopped: bool
+
+
 @dataclass
 class Outcome:
     """Of one engine at one query."""
 
-    times: list[float] = field(default_factory=list)
-    was_stopped: bool = False
+    runs: list[Run] = field(default_factory=list)
     has_failed: bool = False
     complaint: str | None = None
 
@@ -61,33 +69,56 @@ def difference(rows, expected, agree):
     return None
 
 
-def take_turn(engine, query, seconds, outcome, agree):
+def take_turn(engine, query, seconds, outcome):
     """A run that is stopped counts as the time it was given."""
+    if outcome.has_failed:
+        return
     try:
         milliseconds, rows = engine.run(query, seconds)
+        agree = is_same if isinstance(engine, Headgate) else is_near
         outcome.complaint = outcome.complaint or difference(rows, query.expected, agree)
-        outcome.times.append(milliseconds)
-        outcome.was_stopped = False
+        outcome.runs.append(Run(milliseconds, was_stopped=False))
     except TimeoutError:
-        outcome.times.append(seconds * 1000)
-        outcome.was_stopped = True
+        outcome.runs.append(Run(seconds * 1000, was_stopped=True))
         engine.setting.links[0].wait_until_idle()
     except QueryError as failure:
         outcome.has_failed, outcome.complaint = True, str(failure)
     engine.settle()
 
 
-def race(engines, query, rounds, limit, patience=math.inf):
-    """Returns each engine's Outcome by name. Headgate is first; the rest get `patience` times as long."""
+def contenders(engines, outcomes):
+    """Leaves out the rivals that are too far behind another for more runs to matter."""
+    rivals = [engine for engine in engines if engine.is_rival and outcomes[engine.name].runs]
+    times = {engine: min(outcomes[engine.name].runs).milliseconds for engine in rivals}
+    return [
+        engine
+        for engine in engines
+        if engine not in times or times[engine] <= FAR_BEHIND * min(times.values())
+    ]
+
+
+def race_in_full(engines, query, repeats, limit):
+    """Returns each engine's Outcome by name, without the warm-ups."""
     outcomes = {engine.name: Outcome() for engine in engines}
-    headgate, *others = engines
+    for engine in engines:
+        for _ in range(engine.warm_ups):
+            take_turn(engine, query, limit, outcomes[engine.name])
+        outcomes[engine.name].runs.clear()
+    for _ in range(repeats):
+        for engine in engines:
+            take_turn(engine, query, limit, outcomes[engine.name])
+        engines = contenders(engines, outcomes)
+    return outcomes
+
+
+def race_to_a_verdict(engines, query, runs, limit, patience):
+    """The same with no warm-up. Headgate is first, and the others get `patience` times its best time."""
+    outcomes = {engine.name: Outcome() for engine in engines}
+    headgate, *rivals = engines
     ours = outcomes[headgate.name]
-    for number in range(rounds):
-        take_turn(headgate, query, limit, ours, is_same)
-        seconds = limit if ours.has_failed else min(limit, ours.times[-1] / 1000 * patience)
-        for engine in others:
-            outcome = outcomes[engine.name]
-            is_hopeless = outcome.has_failed or (outcome.was_stopped and number > 1)
-            if not is_hopeless:
-                take_turn(engine, query, seconds, outcome, is_near)
+    for _ in range(runs):
+        take_turn(headgate, query, limit, ours)
+        seconds = min([limit, *(run.milliseconds / 1000 * patience for run in ours.runs)])
+        for engine in rivals:
+            take_turn(engine, query, seconds, outcomes[engine.name])
     return outcomes

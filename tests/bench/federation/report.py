@@ -21,12 +21,12 @@ def print_target(target, misses):
 
 
 class Table:
-    """`summarize` makes one figure of an engine's times at a query."""
+    """`summarize` picks the Run that counts, of an engine's runs of a query."""
 
     def __init__(self, title, engines, summarize):
         self.summarize = summarize
         self.engines = [engine.name for engine in engines]
-        self.rivals = [name for name in self.engines if name not in (Headgate.name, ByHand.name)]
+        self.rivals = [engine.name for engine in engines if engine.is_rival]
         self.bars = ["best rival"] * bool(self.rivals) + [ByHand.name] * (ByHand.name in self.engines)
         self.lines = {}
         self.complaints = []
@@ -44,8 +44,8 @@ class Table:
             if outcome.has_failed:
                 cells.append("failed")
                 continue
-            times[name] = self.summarize(outcome.times)
-            cells.append(f"{'!' * bool(outcome.complaint)}{'>' * outcome.was_stopped}{times[name]:.1f}")
+            times[name], was_stopped = self.summarize(outcome.runs)
+            cells.append(f"{'!' * bool(outcome.complaint)}{'>' * was_stopped}{times[name]:.1f}")
         if rival_times := [times[name] for name in self.rivals if name in times]:
             times["best rival"] = min(rival_times)
         if Headgate.name in times:

@@ -89,7 +89,10 @@ class Trino(Engine):
     def has_started(self):
         if not self.daemon.is_running():
             raise RuntimeError(f"Trino exited:\n{self.daemon.log()[-4000:]}")
-        return "SERVER STARTED" in self.daemon.log()
+        # It takes queries a moment before its one node is ready to run them.
+        with contextlib.suppress(QueryError):
+            return "SERVER STARTED" in self.daemon.log() and self.fetch("SELECT * FROM pg0.public.region")
+        return False
 
     def configure(self, home):
         (self.directory / "plugin").mkdir()

@@ -78,37 +78,55 @@ Type sqlite_map_type(const char *declared) {
     return id == TYPE_NUMERIC ? parse_numeric_type(declared) : type_plain(id);
 }
 
-static void add_column(Definition *definition, const char *name, const char *declared, bool is_utf8) {
-    const ColumnForm *form = mappings[find_mapping(declared)].form;
-    definition_add_column(definition, name, sqlite_map_type(declared),
-                          form == &sqlite_text_form && !is_utf8 ? &recoded_text_form : form);
+enum {
+    COLUMN_NAME,
+    COLUMN_DECLARED,
+    COLUMN_ENCODING,
+    COLUMN_IS_ROW_ID,
+    COLUMN_FIELD_COUNT,
+};
+
+/* An INTEGER PRIMARY KEY that needs no index is the row's own number, and can hold nothing else. */
+static const char columns_query[] =
+    "SELECT c.name, c.type, e.encoding, c.pk AND upper(c.type) = 'INTEGER'"
+    " AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name) WHERE origin = 'pk')"
+    " AND EXISTS (SELECT 1 FROM sqlite_master m WHERE m.name = t.name AND m.rootpage > 0)"
+    " FROM (SELECT %s AS name) t, pragma_table_xinfo(t.name) c, pragma_encoding e"
+    " WHERE c.hidden <> 1 ORDER BY c.cid";
+
+static void add_column(Definition *definition, const char *const *column, bool is_utf8) {
+    const ColumnForm *form = mappings[find_mapping(column[COLUMN_DECLARED])].form;
+    if (strcmp(column[COLUMN_IS_ROW_ID], "1") == 0) {
+        form = sqlite_dialect.computed[TYPE_BIGINT];
+    } else if (form == &sqlite_text_form && !is_utf8) {
+        form = &recoded_text_form;
+    }
+    definition_add_column(definition, column[COLUMN_NAME], sqlite_map_type(column[COLUMN_DECLARED]), form);
 }
 
-static const char *columns_query(const Definition *definition, Arena *arena) {
-    return arena_format(arena,
-                        "SELECT c.name, c.type, e.encoding FROM pragma_table_xinfo(%s) c, pragma_encoding e"
-                        " WHERE c.hidden <> 1 ORDER BY c.cid",
-                        dialect_quote_string(&sqlite_dialect, definition->name, arena));
+static const char *write_columns_query(const Definition *definition, Arena *arena) {
+    return arena_format(arena, columns_query, dialect_quote_string(&sqlite_dialect, definition->name, arena));
 }
 
 bool sqlite_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    return link_query_bytes(link, columns_query(definition, scratch), 3, scratch, definition->fingerprint,
-                            error);
+    return link_query_bytes(link, write_columns_query(definition, scratch), COLUMN_FIELD_COUNT, scratch,
+                            definition->fingerprint, error);
 }
 
 bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
     const char *name = dialect_quote_string(&sqlite_dialect, definition->name, scratch);
 
     TextRows rows;
-    TRY(link_query_text(link, columns_query(definition, scratch), 3, scratch, &rows, error));
-    bool is_utf8 = rows.count > 0 && strcmp(rows.items[0][2], "UTF-8") == 0;
+    TRY(link_query_text(link, write_columns_query(definition, scratch), COLUMN_FIELD_COUNT, scratch, &rows,
+                        error));
+    bool is_utf8 = rows.count > 0 && strcmp(rows.items[0][COLUMN_ENCODING], "UTF-8") == 0;
     Dialect *dialect = arena_copy(definition->arena, &sqlite_dialect, sizeof *dialect);
     if (!is_utf8) {
         dialect->computed[TYPE_TEXT] = dialect->computed[TYPE_VARCHAR] = NULL;
     }
     definition->dialect = dialect;
     FOR_EACH (column, rows) {
-        add_column(definition, column[0], column[1], is_utf8);
+        add_column(definition, column, is_utf8);
     }
 
     /* SQLite keeps no count. This one stops early, and never runs a view. */

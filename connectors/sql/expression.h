@@ -19,6 +19,13 @@ typedef struct SqlValue {
     int depth; /* how deeply the text is nested */
 } SqlValue;
 
+enum {
+    UNBOUNDED_SIZE = 1 << 20
+};
+
+/* The most digits before a number's point, or characters in a string; at most UNBOUNDED_SIZE. */
+int sql_value_size(SqlValue value);
+
 typedef struct Translator {
     Arena *arena;
     const Dialect *dialect;

@@ -54,13 +54,10 @@ bool call_is_safe(Translation *translation, const Expression *call, const SqlVal
                   SqlValue *result);
 
 enum {
-    UNBOUNDED_SIZE = 1 << 20,
     /* No source has so many rows that adding them up gives more further digits. */
     SUM_EXTRA_DIGITS = 15,
 };
 
-/* The most digits before a number's point, or characters in a string; at most UNBOUNDED_SIZE. */
-int sql_value_size(SqlValue value);
 Rule comparison_rule(TypeId type, bool is_ordering);
 /* Whether SQL writes it as a condition: a comparison, IN, IS NULL, LIKE, AND, OR or NOT. */
 bool expression_is_test(const Expression *expression);

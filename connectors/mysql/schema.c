@@ -38,6 +38,11 @@ static const ColumnForm timestamp_form = {.exact = REAL_DATE,
 /* Bare, a YEAR of 2024 equals 24, a BIT may compare as bytes, and FLOAT(m,d) only to d places. */
 static const ColumnForm number_form = {.exact = "($ + 0)", .nullness = "$"};
 static const ColumnForm float_form = {.exact = "($ + 0e0)", .nullness = "$"};
+static const ColumnForm unsigned_integer_form = {.exact = "$",
+                                                 .nullness = "$",
+                                                 .equality = FIDELITY_EXACT,
+                                                 .order = FIDELITY_EXACT,
+                                                 .size = sizeof "4294967295" - 1};
 /* Unsigned numbers of 64 bits are numerics to us, and must not overflow as integers do. */
 static const ColumnForm wide_integer_form = {.exact = "$",
                                              .operand = "CAST($ AS DECIMAL(20))",
@@ -168,6 +173,7 @@ static const ColumnForm *create_text_form(const Definition *definition, const ch
     const ColumnForm *computed = definition->dialect->computed[TYPE_TEXT];
     ColumnForm *form = NEW(definition->arena, ColumnForm);
     *form = (ColumnForm){.exact = computed != NULL ? computed->exact : NULL, .nullness = "$"};
+    form->size = (int)LESSER(strtol(column[COLUMN_SIZE], NULL, 10), INT32_MAX);
     if (words_contain("enum set json uuid inet4 inet6", column[COLUMN_TYPE_NAME]) ||
         !words_contain("utf8mb4 ascii latin1 utf8 utf8mb3", column[COLUMN_CHARACTER_SET])) {
         form->fetched = MYSQL_AS_UTF8;
@@ -186,6 +192,9 @@ static const ColumnForm *choose_form(const Definition *definition, Type type, co
     }
     if (type.id == TYPE_NUMERIC && mapping->type != TYPE_NUMERIC) {
         return mapping->form == &number_form ? &wide_bits_form : &wide_integer_form;
+    }
+    if (type.id == TYPE_BIGINT && mapping->type == TYPE_INTEGER) {
+        return &unsigned_integer_form;
     }
     return mapping->form != NULL ? mapping->form : create_text_form(definition, column);
 }

@@ -58,6 +58,9 @@ static const Dialect *adapt_dialect(const Dialect *native, Product product, Aren
 }
 
 static bool has_same_values(Type native, Type described) {
+    if (type_is_integer(native.id)) {
+        return type_is_integer(described.id);
+    }
     if (native.id == TYPE_VARCHAR) {
         return described.id == TYPE_TEXT;
     }
@@ -83,6 +86,9 @@ static void merge_column(Definition *definition, size_t index, Type described, c
             product == PRODUCT_MYSQL && (described.id == TYPE_DATE || described.id == TYPE_TIMESTAMP);
         merged->fetched = may_be_impossible ? merged->exact : reading->fetched;
         merged->encoding = reading->encoding;
+        if (product == PRODUCT_POSTGRES && column->type.id == TYPE_VARCHAR && merged->exact != NULL) {
+            merged->exact = dialect_apply_form(merged->exact, "CAST($ AS text)", definition->arena);
+        }
         *form = merged;
     } else {
         *form = reading;

@@ -71,6 +71,7 @@ const Dialect sqlite_dialect = {
     .not_distinct = "IS",
     .has_limit = true,
     .list_limit = 10000,
+    .has_long_strings = true,
     .functions = functions,
     .aggregates = aggregates,
     .computed =

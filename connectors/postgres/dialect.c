@@ -271,6 +271,7 @@ const Dialect postgres_dialect = {
     .has_postgres_values = true,
     .list_limit = 100000,
     .is_in_utc = true,
+    .has_long_strings = true,
     .is_our_release = true,
     .functions = functions,
     .aggregates = aggregates,

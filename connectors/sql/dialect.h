@@ -93,9 +93,10 @@ typedef struct Dialect {
     const FunctionForm *aggregates; /* and window functions; NULL for the standard ones alone */
     /* The form of a value that the source computes. NULL for a type that it is not to compute. */
     const ColumnForm *computed[TYPE_COUNT];
-    bool is_in_utc;      /* its sessions are */
-    bool is_our_release; /* it is the release of PostgreSQL whose behaviour we have */
-    int decimal_digits;  /* the most that its exact numbers hold; 0 if it has none to compute with */
+    bool is_in_utc;        /* its sessions are */
+    bool is_our_release;   /* it is the release of PostgreSQL whose behaviour we have */
+    bool has_long_strings; /* one that it computes is never cut short or made null for its length */
+    int decimal_digits;    /* the most that its exact numbers hold; 0 if it has none to compute with */
 
     LimitSyntax limit_syntax;
     NullOrder null_order;
@@ -126,6 +127,7 @@ struct ColumnForm {
     bool (*admits)(const Value *constant);
     /* Of a string. Two bare columns are compared only if they have the same, or one has "", which yields. */
     const char *collation;
+    int size;     /* as in SqlValue, where the source's type tells more than ours; else 0 */
     int encoding; /* how the driver reads what is fetched; its own business */
 };
 

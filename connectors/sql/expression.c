@@ -76,8 +76,9 @@ bool translation_shares_time_zone(const Translation *translation) {
 }
 
 int sql_value_size(SqlValue value) {
-    if (value.size > 0) {
-        return LESSER(value.size, UNBOUNDED_SIZE);
+    int size = value.size > 0 || value.form == NULL ? value.size : value.form->size;
+    if (size > 0) {
+        return LESSER(size, UNBOUNDED_SIZE);
     }
     int declared = type_declared_size(value.type);
     switch (value.type.id) {
@@ -311,6 +312,7 @@ bool translate_key(Translator *translator, SqlValue value, KeyUse use, SqlValue 
     Translation translation = translation_begin(translator);
     TRY(translator_use_rule(translator, comparison_rule(value.type.id, use == KEY_USE_SORT)));
     *key = value;
+    key->size = sql_value_size(value);
     if ((use == KEY_USE_SORT ? value.form->order : value.form->equality) == FIDELITY_EXACT &&
         value.form->admits == NULL) {
         return true;
@@ -323,6 +325,7 @@ bool translate_key(Translator *translator, SqlValue value, KeyUse use, SqlValue 
 bool translate_to_computed(Translator *translator, SqlValue value, SqlValue *computed) {
     Translation translation = translation_begin(translator);
     *computed = value;
+    computed->size = sql_value_size(value);
     TRY(make_operand(&translation, computed));
     return translation_compute(&translation, value.type, computed);
 }

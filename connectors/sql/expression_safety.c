@@ -1,5 +1,7 @@
 /* Proves that a call cannot fail, here or at the source, from its constants and the sizes of its operands.
  * Where that holds only for most values, a filter can still be sent with a test for the others. */
+#include <stdio.h>
+
 #include "base/words.h"
 #include "connectors/sql/expression_parts.h"
 #include "engine/types/calendar.h"
@@ -173,7 +175,7 @@ static bool prove_field(const Proof *proof) {
     }
     proof->result->size = is_postgres(proof) ? 0 : sizeof "9999" - 1;
     if (is_of_clock) {
-        return type != TYPE_DATE;
+        return type != TYPE_DATE || is_named(proof, "date_part");
     }
     return strcmp(unit, "epoch") == 0 ||
            (is_moment(type) && (is_of_calendar || words_contain("dow isodow doy isoyear", unit)));
@@ -201,6 +203,9 @@ static bool prove_cast(const Proof *proof) {
     if (is_moment(from.id) && is_moment(to.id) && to.modifier == NO_MODIFIER) {
         return from.id != TYPE_DATE || !is_postgres(proof) || limit_to_ordinary_date(proof, 0);
     }
+    if (from.id == TYPE_BOOLEAN && type_is_integer(to.id)) {
+        proof->result->size = 1;
+    }
     bool is_small = from.id == TYPE_NUMERIC && size <= SCALED_MAXIMUM_DIGITS && from.scale != UNKNOWN_SCALE &&
                     from.scale <= SCALED_MAXIMUM_DIGITS;
     return !is_fallible || (to.id == TYPE_DOUBLE && is_small);
@@ -211,7 +216,7 @@ static bool prove_string(const Proof *proof) {
     if (is_named(proof, "|| replace")) {
         size = is_named(proof, "||") ? size + operand_size(proof, 1) : size * operand_size(proof, 2);
         proof->result->size = (int)LESSER(size, UNBOUNDED_SIZE);
-        return is_postgres(proof) || size <= STRING_MAXIMUM_SIZE;
+        return proof->translation->dialect->has_long_strings || size <= STRING_MAXIMUM_SIZE;
     }
     if (is_named(proof, "split_part")) {
         return constant(proof, 2) != NULL && constant(proof, 2)->integer != 0;
@@ -250,6 +255,10 @@ bool call_is_safe(Translation *translation, const Expression *call, const SqlVal
     if (type == TYPE_TEXT && is_named(&proof, "|| replace split_part lpad rpad substr substring left right "
                                               "btrim ltrim rtrim reverse upper lower")) {
         return prove_string(&proof);
+    }
+    if (is_named(&proof, "length char_length character_length strpos position") &&
+        operand_size(&proof, 0) < UNBOUNDED_SIZE) {
+        result->size = snprintf(NULL, 0, "%d", operand_size(&proof, 0));
     }
     /* A table admits only the regular expressions that are certainly valid. */
     return is_named(&proof, "~ !~") || !function_can_fail(call->function, call->type);

@@ -181,10 +181,10 @@ def test_explain_shows_what_is_sent(server, sql, sent):
 
 
 def test_limit_stays_above_a_recheck(server):
-    text = plan(server, "SELECT t FROM lite.main.tags WHERE id > 1 LIMIT 1")
-    assert 'WHERE t1."id" > 1' in text
+    text = plan(server, "SELECT id FROM lite.main.readings WHERE n > 1 LIMIT 1")
+    assert 'WHERE t1."n" > 1' in text
     assert "LIMIT" not in text
-    assert 'the source compares "id" by other rules' in text
+    assert 'the source compares "n" by other rules' in text
 
 
 def test_without_pushdown_only_columns_are_sent(server):

@@ -143,12 +143,17 @@ static bool literal_has_type(const Expression *constant) {
            type != TYPE_SMALLINT && type != TYPE_BIGINT;
 }
 
+static bool refuse_bare_null(Translation *translation) {
+    return translation_refuse(translation, "the source would give a null no type");
+}
+
 static MUST_USE bool write_constant(Translation *translation, const Expression *constant, SqlValue *value) {
     const Dialect *dialect = translation->dialect;
     Arena *arena = translation->arena;
     const char *text;
     TRY(constant->type.id != TYPE_BOOLEAN ||
         translator_use_rule(translation->translator, RULE_BOOLEAN_VALUE));
+    TRY(dialect->has_postgres_values || !constant->value.is_null || refuse_bare_null(translation));
     TRY(translation_literal(translation, constant, &text));
     if (dialect->has_postgres_values && !literal_has_type(constant)) {
         text = dialect_write_cast(text, constant->type, arena);
@@ -181,8 +186,13 @@ static bool is_null_constant(const Expression *expression) {
 /* One of the results of CASE or COALESCE. Other sources give all of a numeric's values one scale. */
 static MUST_USE bool append_choice(Translation *translation, const Expression *choice, Type type,
                                    Buffer *output, SqlValue *value) {
-    if (type.id == TYPE_NUMERIC && !translation->dialect->has_postgres_values && !is_null_constant(choice) &&
-        (choice->type.scale == UNKNOWN_SCALE || choice->type.scale != type.scale)) {
+    bool is_postgres = translation->dialect->has_postgres_values;
+    if (is_null_constant(choice) && !is_postgres) {
+        buffer_append_string(output, "NULL");
+        return true;
+    }
+    if (type.id == TYPE_NUMERIC && !is_postgres &&
+        (type.scale == UNKNOWN_SCALE || choice->type.scale != type.scale)) {
         return translation_refuse(translation, "the source would give all the results one scale");
     }
     SqlValue operand;
@@ -233,7 +243,7 @@ static MUST_USE bool write_choice(Translation *translation, const Expression *ch
     bool is_written = choice->kind == EXPRESSION_CASE ? append_case(translation, choice, output, value)
                                                       : append_coalesce(translation, choice, output, value);
     translation->is_conditional = was_conditional;
-    TRY(is_written);
+    TRY(is_written && (value->size > 0 || refuse_bare_null(translation)));
     value->text = buffer_string(output);
     if (translation->dialect->has_postgres_values && choice->type.modifier != NO_MODIFIER) {
         value->text = dialect_write_cast(value->text, choice->type, translation->arena);
@@ -299,9 +309,6 @@ bool translate_value(Translator *translator, const Expression *expression, SqlVa
         return true;
     }
     Translation translation = translation_begin(translator);
-    if (is_null_constant(expression) && !translator->dialect->has_postgres_values) {
-        return translation_refuse(&translation, "the source would give a null no type");
-    }
     TRY(translation_value(&translation, expression, value));
     value->can_fail = translation.can_fail;
     value->depth = translation.deepest;

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from differential.typed.statement import TIMED_OUT, ask, described_columns
@@ -183,22 +183,25 @@ class Comparer:
         return "\n    ".join(re.sub("m{100,}", "m…m", line) for line in lines)
 
 
+@contextmanager
+def open_comparer(source, zone, headgate, postgres, mariadb, directory):
+    """Over tables drawn from the random `source`, in new databases of the two servers."""
+    with ExitStack() as stack:
+        oracle = stack.enter_context(postgres.create_database().connect())
+        databases = postgres.create_database(), mariadb.create_database()
+        catalogs = create_catalogs(source, headgate, oracle, *databases, directory)
+        oracle.execute(f"SET TimeZone = '{zone}'; SET statement_timeout = '2s'")
+        sessions = {name: stack.enter_context(headgate.connect()) for name in SETTINGS}
+        for name, session in sessions.items():
+            session.execute(f"SET TimeZone = '{zone}'; SET statement_timeout = '30s'; SET {SETTINGS[name]}")
+        yield Comparer(catalogs, sessions | {ORACLE: oracle})
+
+
 def compare(seed, count, headgate, postgres, mariadb, directory, explained_share=EXPLAINED_SHARE):
-    """Gives the tally of `count` queries, in new databases of the two servers. The seed decides them all."""
+    """Gives the tally of `count` queries. The seed decides them all."""
     source, tally, symptoms = random.Random(seed), Tally(), Counter()
     zone = ZONES[seed % len(ZONES)]
-    with ExitStack() as stack:
-        sessions = {ORACLE: stack.enter_context(postgres.create_database().connect())}
-        sources = postgres.create_database(), mariadb.create_database()
-        comparer = Comparer(
-            create_catalogs(source, headgate, sessions[ORACLE], *sources, directory), sessions
-        )
-        sessions[ORACLE].execute(f"SET TimeZone = '{zone}'; SET statement_timeout = '2s'")
-        for setting in SETTINGS:
-            sessions[setting] = stack.enter_context(headgate.connect())
-            sessions[setting].execute(
-                f"SET TimeZone = '{zone}'; SET statement_timeout = '30s'; SET {SETTINGS[setting]}"
-            )
+    with open_comparer(source, zone, headgate, postgres, mariadb, directory) as comparer:
         while tally.outcomes.total() < count:
             query = QueryGenerator(comparer.catalogs, source).statement()
             is_explained = source.random() < explained_share

@@ -25,10 +25,10 @@ RISKY_KINDS = [kind for kind in KINDS if any(template[0] == "!" for template in 
 @dataclass
 class Query:
     sql: str
-    choices: Branch
-    is_ordered: bool
-    can_fail: bool
-    must_fail_alike: bool  # its one operation that can fail is computed for every row of a table
+    choices: Branch | None = None
+    is_ordered: bool = False
+    can_fail: bool = False
+    must_fail_alike: bool = False  # its one operation that can fail is computed for every row of a table
 
 
 @dataclass

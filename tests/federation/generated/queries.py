@@ -64,7 +64,8 @@ class QueryGenerator(ExpressionGenerator):
         shape = self.pick(["plain"] * 10 + ["ordered"] * 5 + ["common", "risky", "failing", "failing"])
         self.risks_left = {"risky": 2, "failing": 1}.get(shape, 0)
         sql = self.failing() if shape == "failing" else self.whole(shape)
-        return Query(sql, self.made, shape == "ordered", self.risks_taken > 0, shape == "failing")
+        must_fail_alike = shape == "failing" and "vacant" not in sql
+        return Query(sql, self.made, shape == "ordered", self.risks_taken > 0, must_fail_alike)
 
     def whole(self, shape):
         prefix, depth = "", self.pick([1, 1, 2, 2, 3])

@@ -40,6 +40,15 @@ static bool has_whole_ascii_pattern(const Expression *call) {
     return knows_only_ascii(call) && has_whole_pattern(call);
 }
 
+static bool has_format_of_digits(const Expression *call) {
+    const StringView *format = constant_pattern(call);
+    TRY(format != NULL && format->length <= PLAIN_PATTERN_MAXIMUM_BYTES);
+    for (size_t at = 0; at < format->length; at++) {
+        TRY(strchr("YQMWDHIS124-/:. ", string_data(format)[at]) != NULL);
+    }
+    return true;
+}
+
 static bool is_plain_character(char byte) {
     return isalnum((unsigned char)byte) || strchr(" _,:;@/%#=<>'\"", byte) != NULL;
 }
@@ -161,6 +170,8 @@ static const FunctionForm functions[] = {
      .form = CALL,
      .rule = RULE_TEXT_FUNCTION},
     {.names = "position overlay", .arguments = "ss ssi ssii", .form = QUALIFIED, .rule = RULE_TEXT_FUNCTION},
+    {.names = "||", .arguments = "si is sn ns", .form = INFIX, .rule = RULE_TEXT_FUNCTION},
+    {.names = "concat concat_ws", .arguments = "s+", .form = CALL, .rule = RULE_TEXT_FUNCTION},
     {.names = "chr to_hex", .arguments = "i", .form = CALL, .rule = RULE_TEXT_FUNCTION},
     {.names = "upper lower initcap",
      .arguments = "s",
@@ -194,6 +205,11 @@ static const FunctionForm functions[] = {
     {.names = "extract", .arguments = "sd st sz sh", .form = QUALIFIED, .rule = RULE_TIME_FUNCTION},
     {.names = "date_part date_trunc", .arguments = "sd st sz sh", .form = CALL, .rule = RULE_TIME_FUNCTION},
     {.names = "isfinite make_date", .arguments = "d t z iii", .form = CALL, .rule = RULE_TIME_FUNCTION},
+    {.names = "to_char",
+     .arguments = "ts zs",
+     .form = CALL,
+     .rule = RULE_TIME_FUNCTION,
+     .admits = has_format_of_digits},
     /* Later releases have infinite intervals. */
     {.names = "+ -", .arguments = "vv", .form = INFIX, .rule = RULE_TIME_FUNCTION, .varies_by_release = true},
     {.names = "extract date_part date_trunc",

@@ -143,6 +143,11 @@ static bool literal_has_type(const Expression *constant) {
            type != TYPE_SMALLINT && type != TYPE_BIGINT;
 }
 
+static bool is_negative_zero(const Expression *constant) {
+    bool is_float = constant->type.id == TYPE_REAL || constant->type.id == TYPE_DOUBLE;
+    return is_float && constant->value.real == 0 && signbit(constant->value.real);
+}
+
 static bool refuse_bare_null(Translation *translation) {
     return translation_refuse(translation, "the source would give a null no type");
 }
@@ -154,6 +159,8 @@ static MUST_USE bool write_constant(Translation *translation, const Expression *
     TRY(constant->type.id != TYPE_BOOLEAN ||
         translator_use_rule(translation->translator, RULE_BOOLEAN_VALUE));
     TRY(dialect->has_postgres_values || !constant->value.is_null || refuse_bare_null(translation));
+    TRY(dialect->has_postgres_values || !is_negative_zero(constant) ||
+        translation_refuse(translation, "the source has no negative zero"));
     TRY(translation_literal(translation, constant, &text));
     if (dialect->has_postgres_values && !literal_has_type(constant)) {
         text = dialect_write_cast(text, constant->type, arena);

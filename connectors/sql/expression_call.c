@@ -83,10 +83,15 @@ const char *function_form_write(const FunctionForm *form, const char *name, Type
     return buffer_string(output);
 }
 
-/* Tables list only such stable functions as depend on the time zone alone. */
-static MUST_USE bool check_volatility(Translation *translation, const Function *function) {
-    return function->volatility == VOLATILITY_IMMUTABLE || translation_shares_time_zone(translation) ||
-           translation_refuse(translation, "\"%s\" depends on the session's time zone", function->name);
+/* Tables list no call that reads any other setting than the time zone. */
+static MUST_USE bool check_time_zone(Translation *translation, const Expression *call) {
+    bool is_zoned = call->type.id == TYPE_TIMESTAMPTZ;
+    FOR_EACH (argument, call->arguments) {
+        is_zoned |= argument->type.id == TYPE_TIMESTAMPTZ;
+    }
+    return call->function->volatility == VOLATILITY_IMMUTABLE || !is_zoned ||
+           translation_shares_time_zone(translation) ||
+           translation_refuse(translation, "\"%s\" depends on the session's time zone", call->function->name);
 }
 
 /* PostgreSQL computes a call on constants while it plans, whether or not any row needs it. */
@@ -111,7 +116,7 @@ bool translation_call(Translation *translation, const Expression *call, SqlValue
     ExpressionList arguments = call->arguments;
     const FunctionForm *form =
         translation_find_form(translation, translation->dialect->functions, name, call, arguments);
-    TRY(form != NULL && check_volatility(translation, call->function));
+    TRY(form != NULL && check_time_zone(translation, call));
 
     SqlValue *operands = NEW_ARRAY(translation->arena, SqlValue, arguments.count);
     bool is_constant = true;

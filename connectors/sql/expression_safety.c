@@ -213,6 +213,10 @@ static bool prove_cast(const Proof *proof) {
 
 static bool prove_string(const Proof *proof) {
     int64_t size = operand_size(proof, 0);
+    if (is_named(proof, "||") &&
+        !(type_is_string(argument(proof, 0)->type.id) && type_is_string(argument(proof, 1)->type.id))) {
+        return proof->translation->dialect->has_long_strings;
+    }
     if (is_named(proof, "|| replace")) {
         size = is_named(proof, "||") ? size + operand_size(proof, 1) : size * operand_size(proof, 2);
         proof->result->size = (int)LESSER(size, UNBOUNDED_SIZE);

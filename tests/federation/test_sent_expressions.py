@@ -109,9 +109,10 @@ VALUES = cases(
         s ~ '^(a|[A-Z]+).?$'; c !~ 'b *$'; d + k; d - 1; d + interval '1 month'; ts - interval '36 hours';
         clock + span; clock - clock; span + span; extract(dow FROM d); extract(epoch FROM ts);
         extract(week FROM d); extract(second FROM clock); extract(epoch FROM span); date_trunc('week', ts);
-        isfinite(d); make_date(2024, 2, j::int + 8 - j / 24 * 24); num_nulls(k, s)""",
+        isfinite(d); make_date(2024, 2, j::int + 8 - j / 24 * 24); num_nulls(k, s);
+        s || k; price || s; concat(s, plain); concat_ws('-', s, blind); to_char(ts, 'YYYY-MM-DD HH24:MI:SS Q IW')""",
     ),
-    (["pg"], "upper(label); tz + interval '1 day'; extract(epoch FROM tz); s || 'é\\'"),
+    (["pg"], "upper(label); tz + interval '1 day'; extract(epoch FROM tz); to_char(d, 'YYYY/MM'); s || 'é\\'"),
 )
 
 
@@ -228,7 +229,7 @@ LOCAL_VALUES = cases(
     (
         MYSQL,
         """price / 3; CASE WHEN b THEN price ELSE 0 END; wide * wide; upper(s); substr(s, 0, 2); left(s, -1);
-        round(price, 4); greatest(k, j); f8 + 1; c LIKE 'a_%'; d + 1; max(c); max(NULL::date); sum(q); plain || plain || plain || plain || plain""",
+        round(price, 4); greatest(k, j); f8 + 1; c LIKE 'a_%'; d + 1; max(c); max(NULL::date); coalesce(f4, '-0'); sum(q); plain || plain || plain || plain || plain""",
     ),
     (POSTGRES, "s ~ '\\w'; initcap(s); d::text; f8::text; upper(s COLLATE \"en-US-x-icu\"); sin(k); s LIKE plain || '%'"),
     (["lite"], "k + 1; sum(k); upper(s); price * 3"),

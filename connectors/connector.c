@@ -34,6 +34,7 @@ struct ConnectorAccess {
     ReadView *view;   /* or NULL */
     LeaseSet *leases; /* NULL until a source is named */
     ARRAY(Remote *) remotes;
+    PresumptionList *presumed; /* NULL unless tables may be opened from memory */
 };
 
 /* libpq and the MySQL client fill in what a connection leaves out from these variables, and no argument
@@ -245,7 +246,10 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
     Remote *remote = find_remote(access, snapshot, catalog, error);
     TRY(remote);
     const Definition *definition =
-        discovery_describe(remote, schema, table, access->context->cancel, arena, error);
+        access->presumed == NULL ? NULL : discovery_presume(remote, schema, table, arena, access->presumed);
+    if (definition == NULL) {
+        definition = discovery_describe(remote, schema, table, access->context->cancel, arena, error);
+    }
     TRY(definition);
     ForeignTable *foreign = NEW(arena, ForeignTable);
     foreign->definition = definition;
@@ -262,6 +266,17 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
         .remote_name = remote->name,
     };
     return &foreign->table;
+}
+
+bool connector_access_presume(ConnectorAccess *access, ConnectorAttempt *attempt, void *context,
+                              Error *error) {
+    PresumptionList presumed = {0};
+    access->presumed = &presumed;
+    bool has_succeeded = attempt(context, error);
+    access->presumed = NULL;
+    bool has_changed = false;
+    TRY(presumed.count == 0 || discovery_confirm(presumed, access->context->cancel, &has_changed, error));
+    return has_changed ? attempt(context, error) : has_succeeded;
 }
 
 uint32_t connector_foreign_table_oid(const Table *table) {

@@ -64,6 +64,11 @@ MUST_USE bool connector_find_default_schema(ConnectorAccess *access, const Snaps
 /* Tables and views, in order of name. A missing schema is error 3F000. */
 MUST_USE bool connector_list_tables(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
                                     Name schema, StringList *tables, Error *error);
+/* Runs `attempt`, in which tables are opened from memory where that is possible, and then checks all of those
+ * at once. If one has changed, the attempt runs a second time, asking about each table as it is opened. */
+typedef bool ConnectorAttempt(void *context, Error *error);
+MUST_USE bool connector_access_presume(ConnectorAccess *access, ConnectorAttempt *attempt, void *context,
+                                       Error *error);
 /* The OID under which listings show a table from connector_open_foreign_table. Never waits. */
 uint32_t connector_foreign_table_oid(const Table *table);
 

@@ -1,12 +1,41 @@
 #include "planner/planner.h"
 
 #include "planner/bind/bind.h"
+#include "planner/bind/footprint.h"
 #include "planner/lower/lower.h"
 #include "planner/optimize/optimize.h"
 #include "planner/split/split.h"
 
+typedef struct Binding {
+    const SyntaxQuery *syntax;
+    const BindRequest *request;
+    Arena *arena;
+    size_t known_dependencies;
+    Query *query;
+} Binding;
+
+/* Forgets what an earlier attempt noted. */
+static bool attempt_binding(void *context, Error *error) {
+    Binding *binding = context;
+    const BindRequest *request = binding->request;
+    if (request->footprint != NULL) {
+        *request->footprint = (Footprint){0};
+    }
+    if (request->dependencies != NULL) {
+        request->dependencies->count = binding->known_dependencies;
+    }
+    binding->query = bind_statement(binding->syntax, request, binding->arena, error);
+    return binding->query != NULL;
+}
+
 Query *planner_bind(const SyntaxQuery *syntax, const BindRequest *request, Arena *arena, Error *error) {
-    return bind_statement(syntax, request, arena, error);
+    Binding binding = {.syntax = syntax,
+                       .request = request,
+                       .arena = arena,
+                       .known_dependencies =
+                           request->dependencies != NULL ? request->dependencies->count : 0};
+    TRY(connector_access_presume(request->connectors, attempt_binding, &binding, error));
+    return binding.query;
 }
 
 Query *planner_bind_function(const SyntaxFunction *function, const BindRequest *request, Arena *arena,
@@ -19,9 +48,14 @@ const Table *planner_describe(QualifiedName name, const BindRequest *request, Ar
 }
 
 bool planner_plan(Query *query, const StatementContext *context, PrepareOptions options, Error *error) {
-    OptimizeOptions optimize = {.parameters = options.parameters, .required_only = !options.optimizer};
+    Pushdown pushdown = !options.pushdown || !query->reads_foreign_rows ? PUSHDOWN_NONE
+                        : options.pushes_at_any_cost                    ? PUSHDOWN_ALWAYS
+                                                                        : PUSHDOWN_BY_COST;
+    OptimizeOptions optimize = {
+        .parameters = options.parameters, .required_only = !options.optimizer, .pushdown = pushdown};
     TRY(optimize_query(query, context, optimize, error));
-    return split_query(query, context, options.pushdown, error);
+    split_query(query, pushdown);
+    return true;
 }
 
 Execution *planner_prepare(Query *query, const StatementContext *context, PrepareOptions options,

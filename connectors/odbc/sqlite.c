@@ -114,8 +114,6 @@ bool sqlite_fingerprint(Link *link, Definition *definition, Arena *scratch, Erro
 }
 
 bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    const char *name = dialect_quote_string(&sqlite_dialect, definition->name, scratch);
-
     TextRows rows;
     TRY(link_query_text(link, write_columns_query(definition, scratch), COLUMN_FIELD_COUNT, scratch, &rows,
                         error));
@@ -128,18 +126,7 @@ bool sqlite_describe(Link *link, Definition *definition, Arena *scratch, Error *
     FOR_EACH (column, rows) {
         add_column(definition, column, is_utf8);
     }
-
-    /* SQLite keeps no count. This one stops early, and never runs a view. */
-    const char *sql =
-        arena_format(scratch,
-                     "SELECT (SELECT count(*) FROM (SELECT 1 FROM %s LIMIT 100000)) FROM sqlite_master"
-                     " WHERE name = %s AND type = 'table'",
-                     definition_quote_name(definition, scratch), name);
-    TRY(link_query_text(link, sql, 1, scratch, &rows, error));
-    FOR_EACH (count, rows) {
-        definition_set_row_estimate(definition, count[0]);
-    }
-    return true;
+    return sqlite_statistics_add(link, definition, scratch, error);
 }
 
 static bool report_wrong_class(const char *what, Type type, Error *error) {

@@ -31,3 +31,6 @@ MUST_USE bool sqlite_add_literal(const FetchColumn *column, const char *literal,
  */
 void sqlite_add_query_column(Definition *definition, const char *name, const char *declared);
 const char *sqlite_wrap_query(const Fetch *fetch, Arena *arena);
+
+/* Gives a definition that has its columns the table's size and indexes. */
+MUST_USE bool sqlite_statistics_add(Link *link, Definition *definition, Arena *scratch, Error *error);

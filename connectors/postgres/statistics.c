@@ -4,7 +4,8 @@
 
 /* Where a table has both, the figures that include its children come last, and so win. */
 static const char statistics_query[] =
-    "SELECT attname::text, null_frac::text, n_distinct::text, concat(histogram_bounds, most_common_vals)"
+    "SELECT attname::text, null_frac::text, n_distinct::text, concat(histogram_bounds, most_common_vals),"
+    " avg_width::text, coalesce(abs(correlation), 0)::text"
     " FROM pg_catalog.pg_stats WHERE schemaname = %s AND tablename = %s ORDER BY inherited";
 
 enum {
@@ -12,8 +13,35 @@ enum {
     STATISTICS_NULL_FRACTION,
     STATISTICS_DISTINCT,
     STATISTICS_SAMPLES,
+    STATISTICS_WIDTH,
+    STATISTICS_CLUSTERING,
     STATISTICS_FIELD_COUNT,
 };
+
+/* Only a plain heap can be read in ranges of ctid, which a server before 14 would do by reading all of it. */
+static const char size_query[] =
+    "SELECT relpages::text, (relpages::bigint * current_setting('block_size')::bigint)::text,"
+    " (relkind IN ('r', 'm') AND NOT relhassubclass AND relam = 2 AND has_table_privilege(oid, 'SELECT')"
+    "  AND current_setting('server_version_num')::integer >= 140000 AND version() NOT LIKE "
+    "'%%Headgate%%')::text"
+    ", (SELECT setting FROM pg_catalog.pg_settings WHERE name = 'work_mem' AND unit = 'kB')"
+    " FROM pg_catalog.pg_class WHERE oid = %s";
+
+enum {
+    SIZE_BLOCKS,
+    SIZE_BYTES,
+    SIZE_HAS_RANGES,
+    SIZE_WORK_KILOBYTES,
+    SIZE_FIELD_COUNT,
+};
+
+static const char indexes_query[] =
+    "SELECT i.indexrelid::text, a.attname::text, i.indisunique::integer::text, '0'::text, NULL::text"
+    " FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid"
+    " JOIN pg_catalog.pg_am m ON m.oid = c.relam CROSS JOIN generate_series(0, i.indnatts - 1) part"
+    " LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[part]"
+    " WHERE i.indrelid = %s AND i.indisvalid AND i.indpred IS NULL AND m.amname IN ('btree', 'hash')"
+    " ORDER BY i.indexrelid, part";
 
 /* `samples` is the text of arrays. No number, date or time has any of their punctuation in it. */
 static void read_range(TableColumn *column, const char *samples, Arena *arena, Arena *scratch) {
@@ -49,6 +77,8 @@ static void add_statistics(Definition *definition, const char *const *figures, A
     double distinct = strtod(figures[STATISTICS_DISTINCT], NULL);
     column->statistics.distinct_count = distinct < 0 ? -distinct * definition->row_estimate : distinct;
     column->statistics.null_fraction = strtod(figures[STATISTICS_NULL_FRACTION], NULL);
+    column->statistics.average_width = strtod(figures[STATISTICS_WIDTH], NULL);
+    column->statistics.clustering = strtod(figures[STATISTICS_CLUSTERING], NULL);
     read_range(column, figures[STATISTICS_SAMPLES], definition->arena, scratch);
 }
 
@@ -62,5 +92,18 @@ bool postgres_statistics_add(Link *link, Definition *definition, const char *oid
     FOR_EACH (figures, rows) {
         add_statistics(definition, figures, scratch);
     }
+    TRY(link_query_text(link, arena_format(scratch, size_query, oid), SIZE_FIELD_COUNT, scratch, &rows,
+                        error));
+    FOR_EACH (size, rows) {
+        definition->byte_estimate = strtod(size[SIZE_BYTES], NULL);
+        bool has_ranges = size[SIZE_HAS_RANGES] != NULL && strcmp(size[SIZE_HAS_RANGES], "true") == 0;
+        definition->block_count = has_ranges ? strtoul(size[SIZE_BLOCKS], NULL, 10) : 0;
+        if (size[SIZE_WORK_KILOBYTES] != NULL) {
+            definition->speed.work_memory = strtod(size[SIZE_WORK_KILOBYTES], NULL) * 1024;
+        }
+    }
+    TRY(link_query_text(link, arena_format(scratch, indexes_query, oid), INDEX_PART_FIELD_COUNT, scratch,
+                        &rows, error));
+    definition_add_indexes(definition, rows.items, rows.count);
     return true;
 }

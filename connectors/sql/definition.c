@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "engine/plan/remote_cost.h"
 
-#define DEFINITION_LIFE_NANOSECONDS (10 * NANOSECONDS_PER_SECOND)
+#define DEFINITION_LIFE_NANOSECONDS (60 * NANOSECONDS_PER_SECOND)
 /* For a table of which the source knows no more, such as a view. */
 #define DEFAULT_ROW_ESTIMATE 10000
 
@@ -83,6 +83,51 @@ void definition_set_row_estimate(Definition *definition, const char *rows) {
     if (estimate > 0) {
         definition->row_estimate = estimate;
         definition->has_row_estimate = true;
+    }
+}
+
+static bool is_set(const char *flag) {
+    return flag != NULL && strcmp(flag, "1") == 0;
+}
+
+static void note_leading_column(ColumnStatistics *statistics, const char *const *part) {
+    statistics->leads_index = true;
+    if (is_set(part[INDEX_PART_IS_CLUSTERED])) {
+        statistics->clustering = 1;
+    }
+    if (part[INDEX_PART_DISTINCT] != NULL) {
+        statistics->distinct_count =
+            GREATER(statistics->distinct_count, strtod(part[INDEX_PART_DISTINCT], NULL));
+    }
+}
+
+static void add_index(Definition *definition, const char **const *parts, size_t count) {
+    TableKey key = {0};
+    for (size_t index = 0; index < count; index++) {
+        const char *name = parts[index][INDEX_PART_COLUMN];
+        TableColumn *column = name == NULL ? NULL : definition_find_column(definition, name);
+        if (column == NULL) {
+            return;
+        }
+        if (index == 0) {
+            note_leading_column(&column->statistics, parts[0]);
+        }
+        ARRAY_PUSH(definition->arena, &key, (size_t)(column - definition->columns.items));
+    }
+    if (is_set(parts[0][INDEX_PART_IS_UNIQUE])) {
+        ARRAY_PUSH(definition->arena, &definition->unique_keys, key);
+        if (key.count == 1) {
+            definition->columns.items[key.items[0]].statistics.distinct_count = definition->row_estimate;
+        }
+    }
+}
+
+void definition_add_indexes(Definition *definition, const char **const *parts, size_t count) {
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && strcmp(parts[end][INDEX_PART_INDEX], parts[first][INDEX_PART_INDEX]) == 0) {
+            end++;
+        }
+        add_index(definition, parts + first, end - first);
     }
 }
 

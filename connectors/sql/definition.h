@@ -41,11 +41,22 @@ TableColumn *definition_find_column(Definition *definition, const char *name);
 void definition_set_row_estimate(Definition *definition, const char *rows);
 /* The same table with another dialect, held until `holder` is destroyed. */
 Definition *definition_with_dialect(Definition *definition, const Dialect *dialect, Arena *holder);
+/* Takes in the rows of a query that lists the table's indexes: those of one index together and in order, with
+ * these fields. The flags are "1" or "0". */
+enum {
+    INDEX_PART_INDEX,
+    INDEX_PART_COLUMN, /* NULL for an expression */
+    INDEX_PART_IS_UNIQUE,
+    INDEX_PART_IS_CLUSTERED, /* the rows are stored in it */
+    INDEX_PART_DISTINCT,     /* the different values up to this part, or NULL */
+    INDEX_PART_FIELD_COUNT,
+};
+void definition_add_indexes(Definition *definition, const char **const *parts, size_t count);
 /* Keeps the definition until `holder` is destroyed, and returns it. */
 Definition *definition_hold(Definition *definition, Arena *holder);
 
 /* The definitions of one source, by their exact names. One may be used again only if its table still has
- * the same fingerprint; it expires after a few seconds for the sake of its statistics. Thread-safe. */
+ * the same fingerprint; it expires after a minute for the sake of its statistics. Thread-safe. */
 typedef struct DefinitionCache DefinitionCache;
 
 DefinitionCache *definition_cache_create(Arena *owner);

@@ -7,13 +7,21 @@
 /* How long those beyond PATIENT_ASKERS wait after the last answer. */
 #define SILENCE_NANOSECONDS NANOSECONDS_PER_SECOND
 
+#define NEAR_ROUND_TRIP_NANOSECONDS NANOSECONDS_PER_MILLISECOND
+#define FAR_BYTE_NANOSECONDS 8
+/* A driver converts each value, and the child process passes it on. */
+#define ODBC_BYTE_NANOSECONDS 30
+
 typedef enum Topic {
     TOPIC_SCHEMAS,
     TOPIC_DEFAULT_SCHEMA,
     TOPIC_TABLES,
     TOPIC_DEFINITION,
-    TOPIC_QUERY, /* its text stands for the name of a table */
+    TOPIC_CHANGES, /* to any of the `presumed` definitions */
+    TOPIC_QUERY,   /* its text stands for the name of a table */
 } Topic;
+
+typedef ARRAY(Definition *) DefinitionList;
 
 typedef struct Question {
     LeaseJob job;
@@ -21,10 +29,12 @@ typedef struct Question {
     Topic topic;
     Name schema;
     Name table;
+    DefinitionList presumed;
     int64_t patience_nanoseconds;
     DefinitionCache *cache;
 
     bool has_schema;
+    bool has_changed;
     StringList names;
     Definition *definition; /* NULL if there is no such table */
 
@@ -43,6 +53,39 @@ static size_t find_schema(Name schema, StringList schemas) {
     return schemas.count == 1 ? 0 : name_find_folded((Name){.text = DEFAULT_SCHEMA}, schemas);
 }
 
+static bool have_same_fingerprint(const Definition *remembered, const Definition *fresh) {
+    const Buffer *now = fresh->fingerprint;
+    return now->length > 0 && remembered->fingerprint->length == now->length &&
+           memcmp(remembered->fingerprint->data, now->data, now->length) == 0;
+}
+
+/* The time that a result takes is mostly the source's own, so it does not tell the link's throughput. That is
+ * inferred from the distance: a source that is not next door is taken to be a gigabit a second away. */
+static void describe_link(const Link *link, RemoteSpeed *speed) {
+    if (link->round_trip_nanoseconds > 0) {
+        speed->round_trip = (double)link->round_trip_nanoseconds;
+    }
+    if (speed->round_trip > NEAR_ROUND_TRIP_NANOSECONDS) {
+        speed->byte_transfer = FAR_BYTE_NANOSECONDS;
+    }
+    if (link->driver == &odbc_driver) {
+        speed->byte_transfer += ODBC_BYTE_NANOSECONDS;
+    }
+}
+
+static MUST_USE bool look_for_changes(Question *question, Link *link, Error *error) {
+    Arena *arena = question->arena;
+    DefinitionList fresh = {0};
+    FOR_EACH (remembered, question->presumed) {
+        ARRAY_PUSH(arena, &fresh, definition_create(remembered->schema, remembered->name, arena));
+    }
+    TRY(link_fingerprint_all(link, fresh.items, fresh.count, arena, error));
+    for (size_t index = 0; index < fresh.count; index++) {
+        question->has_changed |= !have_same_fingerprint(question->presumed.items[index], fresh.items[index]);
+    }
+    return true;
+}
+
 /* Sets the question's definition to the remembered one if the table has not changed since. Otherwise the
  * table is described anew if it is known to exist, and else the question stays open. */
 static MUST_USE bool find_definition(Question *question, Link *link, const char *schema, const char *name,
@@ -54,12 +97,11 @@ static MUST_USE bool find_definition(Question *question, Link *link, const char 
     }
     Definition *fresh = definition_create(schema, name, arena);
     TRY(link->driver->fingerprint(link, fresh, arena, error));
-    const Buffer *now = fresh->fingerprint;
-    if (remembered != NULL && now->length > 0 && remembered->fingerprint->length == now->length &&
-        memcmp(remembered->fingerprint->data, now->data, now->length) == 0) {
+    if (remembered != NULL && have_same_fingerprint(remembered, fresh)) {
         question->definition = remembered;
     } else if (is_listed) {
         TRY(link->driver->describe(link, fresh, arena, error));
+        describe_link(link, &fresh->speed);
         definition_cache_add(question->cache, fresh);
         question->definition = fresh;
     }
@@ -73,6 +115,9 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
     pthread_cond_signal(&question->changed);
     pthread_mutex_unlock(&question->mutex);
 
+    if (question->topic == TOPIC_CHANGES) {
+        return look_for_changes(question, link, error);
+    }
     if (question->topic == TOPIC_QUERY) {
         question->definition = definition_create("", "", question->arena);
         return link->driver->describe_query(link, question->table.text, question->definition, question->arena,
@@ -172,10 +217,9 @@ static Wait wait_for_end(Question *question, Askers *askers, Cancel *cancel) {
     return wait;
 }
 
-/* Returns an answered copy of `wording`, which lasts as long as `scratch`. Destroying that also calls
- * off a question that was not answered. */
-static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *cancel, Arena *scratch,
-                              Error *error) {
+/* Returns a copy of `wording`, which lasts as long as `scratch`. Destroying that also calls off a question
+ * that was not answered. */
+static Question *submit(const Remote *remote, Question wording, Arena *scratch) {
     OptionList options = pool_options(remote->pool);
     int seconds = options_number(options, "connect_timeout");
     Lease *lease =
@@ -189,6 +233,9 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
                            .schema = copy_name(wording.schema, arena),
                            .table = copy_name(wording.table, arena),
                            .patience_nanoseconds = seconds * NANOSECONDS_PER_SECOND};
+    FOR_EACH (definition, wording.presumed) {
+        ARRAY_PUSH(arena, &question->presumed, definition_hold(definition, arena));
+    }
     /* Waiting for a slot and connecting have limits of their own, but looking up a host's name has none. */
     question->deadline = clock_nanoseconds() + 2 * question->patience_nanoseconds +
                          options_number(options, "pool_timeout") * NANOSECONDS_PER_SECOND;
@@ -197,7 +244,11 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
     arena_add_cleanup(arena, destroy_question, question);
     lease_announce(lease, &question->job);
     lease_submit(lease, &question->job);
+    return question;
+}
 
+static MUST_USE bool await_answer(const Remote *remote, Question *question, Cancel *cancel, Error *error) {
+    int seconds = options_number(pool_options(remote->pool), "connect_timeout");
     Wait wait = wait_for_end(question, pool_askers(remote->pool), cancel);
     if (wait == WAIT_CROWDED_OUT) {
         FAIL(error, SQLSTATE_TOO_MANY_CONNECTIONS,
@@ -209,13 +260,19 @@ static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *ca
         error_set(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source did not answer within %d s",
                   remote->label, seconds);
         error_set_hint(error, "See the connection's option connect_timeout.");
-        return NULL;
+        return false;
     }
     if (question->error != NULL) {
         *error = *question->error;
-        return NULL;
+        return false;
     }
-    return question;
+    return true;
+}
+
+static MUST_USE Question *ask(const Remote *remote, Question wording, Cancel *cancel, Arena *scratch,
+                              Error *error) {
+    Question *question = submit(remote, wording, scratch);
+    return await_answer(remote, question, cancel, error) ? question : NULL;
 }
 
 static int compare_names(const void *left, const void *right) {
@@ -307,4 +364,59 @@ Definition *discovery_describe_query(const Remote *remote, const char *sql, Canc
     Definition *definition = answer != NULL ? definition_hold(answer->definition, arena) : NULL;
     arena_destroy(scratch);
     return definition;
+}
+
+Definition *discovery_presume(const Remote *remote, Name schema, Name table, Arena *arena,
+                              PresumptionList *presumed) {
+    TRY(schema.text != NULL);
+    Definition *definition =
+        definition_cache_find(pool_definitions(remote->pool), schema.text, table.text, arena);
+    TRY(definition);
+    FOR_EACH (earlier, *presumed) {
+        if (earlier.definition == definition && earlier.remote == remote) {
+            return definition;
+        }
+    }
+    ARRAY_PUSH(arena, presumed, (Presumption){.remote = remote, .definition = definition});
+    return definition;
+}
+
+/* Asks about all that was presumed of the source of entry `first`; NULL if an earlier entry has that source.
+ */
+static Question *submit_presumed(PresumptionList presumed, size_t first, Arena *scratch) {
+    const Remote *remote = presumed.items[first].remote;
+    Question wording = {.topic = TOPIC_CHANGES};
+    for (size_t index = 0; index < presumed.count; index++) {
+        if (presumed.items[index].remote == remote) {
+            TRY(index >= first);
+            ARRAY_PUSH(scratch, &wording.presumed, presumed.items[index].definition);
+        }
+    }
+    return submit(remote, wording, scratch);
+}
+
+bool discovery_confirm(PresumptionList presumed, Cancel *cancel, bool *has_changed, Error *error) {
+    Arena *scratch = arena_create();
+    Question **questions = NEW_ARRAY(scratch, Question *, presumed.count);
+    for (size_t index = 0; index < presumed.count; index++) {
+        questions[index] = submit_presumed(presumed, index, scratch);
+    }
+    bool is_answered = true;
+    *has_changed = false;
+    for (size_t index = 0; index < presumed.count && is_answered; index++) {
+        if (questions[index] == NULL) {
+            continue;
+        }
+        Error failure;
+        if (await_answer(presumed.items[index].remote, questions[index], cancel, &failure)) {
+            *has_changed |= questions[index]->has_changed;
+        } else if (error_has_code(&failure, SQLSTATE_FDW_ERROR)) {
+            *has_changed = true; /* as in discovery_describe */
+        } else {
+            *error = failure;
+            is_answered = false;
+        }
+    }
+    arena_destroy(scratch);
+    return is_answered;
 }

@@ -16,3 +16,16 @@ MUST_USE Definition *discovery_describe(const Remote *remote, Name schema, Name 
 /* As a driver's describe_query. */
 MUST_USE Definition *discovery_describe_query(const Remote *remote, const char *sql, Cancel *cancel,
                                               Arena *arena, Error *error);
+
+/* A remembered definition that is in use before its source has confirmed it. */
+typedef struct Presumption {
+    const Remote *remote;
+    Definition *definition;
+} Presumption;
+typedef ARRAY(Presumption) PresumptionList;
+
+/* What discovery_describe gave lately, or NULL. It asks nothing, and adds the answer to `presumed`. */
+Definition *discovery_presume(const Remote *remote, Name schema, Name table, Arena *arena,
+                              PresumptionList *presumed);
+/* Asks all the sources at once, each in one round trip. */
+MUST_USE bool discovery_confirm(PresumptionList presumed, Cancel *cancel, bool *has_changed, Error *error);

@@ -17,10 +17,9 @@ static const double SORT_COMPARISON = 25;
 static const double SEND_ROW = 120;
 static const double SEND_VALUE = 50;
 
-/* Up to the first size a hash table stays in the processor's cache, and up to the second in the memory that
- * a source allows an operator by default. */
+/* A hash table of this size still fits the processor's cache. */
 static const double CACHED_ENTRIES = 5e3;
-static const double RESIDENT_ENTRIES = 5e4;
+static const double ENTRY_BYTES = 80;
 static const double UNCACHED_PROBE_FACTOR = 3;
 
 static const double UNKNOWN_ROW_BYTES = 100;
@@ -48,7 +47,8 @@ double remote_cost_to_look_up(const Table *table, size_t position, double search
 
 double remote_cost_to_hash(RemoteSpeed speed, double rows, double entries) {
     double probes = entries > CACHED_ENTRIES ? rows * UNCACHED_PROBE_FACTOR : rows;
-    double spilled = entries > RESIDENT_ENTRIES ? rows * (1 - RESIDENT_ENTRIES / entries) : 0;
+    double resident = speed.work_memory / ENTRY_BYTES;
+    double spilled = entries > resident ? rows * (1 - resident / entries) : 0;
     return remote_cost_of_steps(speed, REMOTE_STEP_PROBE, probes) +
            remote_cost_of_steps(speed, REMOTE_STEP_INSERT, entries) +
            remote_cost_of_steps(speed, REMOTE_STEP_SPILL, spilled);
@@ -61,7 +61,7 @@ double remote_cost_to_sort(RemoteSpeed speed, double rows, double kept) {
 }
 
 double remote_cost_to_send(RemoteSpeed speed, double rows, double columns, double width) {
-    return rows * (speed.slowness * (SEND_ROW + columns * SEND_VALUE) + width * speed.byte_transfer);
+    return rows * (SEND_ROW + columns * SEND_VALUE + width * speed.byte_transfer);
 }
 
 double table_column_width(const TableColumn *column) {

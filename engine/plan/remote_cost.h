@@ -7,7 +7,8 @@
 
 /* A PostgreSQL on the same network. */
 #define REMOTE_SPEED_UNMEASURED \
-    ((RemoteSpeed){.round_trip = 200e3, .byte_transfer = 1, .slowness = 1, .has_hash_joins = true})
+    ((RemoteSpeed){             \
+        .round_trip = 200e3, .byte_transfer = 1, .slowness = 1, .work_memory = 4e6, .has_hash_joins = true})
 
 /* What an operator of a source does for one row. */
 typedef enum RemoteStep {

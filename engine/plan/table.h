@@ -4,7 +4,6 @@
 
 #include "engine/types/type.h"
 
-typedef struct FragmentMethods FragmentMethods;
 typedef struct Remote Remote;
 typedef struct ScanRequest ScanRequest;
 typedef struct Source Source;
@@ -31,6 +30,7 @@ typedef struct RemoteSpeed {
     double round_trip;    /* in nanoseconds */
     double byte_transfer; /* nanoseconds for each byte of a large result */
     double slowness;      /* of its executor, where one process of PostgreSQL is 1 */
+    double work_memory;   /* the bytes that an operator may hold before it spills */
     bool has_hash_joins;  /* otherwise it joins well only through an index */
 } RemoteSpeed;
 
@@ -57,7 +57,6 @@ struct Table {
     const char *remote_name;
     const char *remote_sql;
     RemoteSpeed remote_speed;
-    const FragmentMethods *fragment; /* NULL unless it is one */
 
     /* Called on a worker when the scan's pipeline is about to run. Never waits on the network. */
     MUST_USE Source *(*open)(const Table *table, const ScanRequest *request, Error *error);

@@ -72,8 +72,8 @@ static bool has_same_columns(const TableVisit *visit, const Table *table) {
     return true;
 }
 
-Retraced footprint_retrace(const Footprint *footprint, const BindRequest *request, const Table **tables,
-                           Error *error) {
+static Retraced retrace(const Footprint *footprint, const BindRequest *request, const Table **tables,
+                        Error *error) {
     for (size_t at = 0; at < footprint->visits.count; at++) {
         const TableVisit *visit = &footprint->visits.items[at];
         tables[at] = open_table(request, &visit->quest, error);
@@ -86,4 +86,24 @@ Retraced footprint_retrace(const Footprint *footprint, const BindRequest *reques
         }
     }
     return RETRACED_SAME;
+}
+
+typedef struct Retracing {
+    const Footprint *footprint;
+    const BindRequest *request;
+    const Table **tables;
+    Retraced outcome;
+} Retracing;
+
+static bool attempt_retracing(void *context, Error *error) {
+    Retracing *retracing = context;
+    retracing->outcome = retrace(retracing->footprint, retracing->request, retracing->tables, error);
+    return retracing->outcome != RETRACED_FAILED;
+}
+
+Retraced footprint_retrace(const Footprint *footprint, const BindRequest *request, const Table **tables,
+                           Error *error) {
+    Retracing retracing = {.footprint = footprint, .request = request, .tables = tables};
+    TRY(connector_access_presume(request->connectors, attempt_retracing, &retracing, error));
+    return retracing.outcome;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/operators/join/join_inequality.h"
+#include "engine/plan/remote_cost.h"
 #include "engine/types/numeric.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rewrite.h"
@@ -39,6 +40,7 @@ ColumnEstimate estimate_expression(Estimator *estimator, const Expression *expre
         result.domain = fmax(result.domain, part.domain);
         result.relation_rows = fmax(result.relation_rows, part.relation_rows);
         result.is_aggregate |= part.is_aggregate;
+        result.is_foreign |= part.is_foreign;
     }
     result.domain = expression->type.id == TYPE_BOOLEAN ? 2 : result.domain;
     return result;
@@ -178,14 +180,51 @@ static ColumnEstimate estimate_table_column(const TableColumn *column, double ro
     return estimate;
 }
 
+static void add_remote_costs(ColumnEstimate *estimate, const Table *table, size_t position) {
+    double rows = table->row_estimate / table_distinct_count(table, position);
+    double look_up = remote_cost_to_look_up(table, position, 1, rows);
+    estimate->is_foreign = true;
+    estimate->look_up_cost = isfinite(look_up) ? look_up : 0;
+    estimate->width = table_column_width(&table->columns[position]);
+}
+
+static bool is_fixed_by_filters(const ScanPlan *scan, size_t position) {
+    FOR_EACH (scanned, scan->columns) {
+        FOR_EACH (filter, scan->filters) {
+            if (scanned.position == position && filter->kind == EXPRESSION_COMPARE &&
+                filter->comparison == COMPARE_EQUAL && condition_bounds_column(filter) &&
+                filter->arguments.items[0]->column == scanned.column) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool finds_one_row(const ScanPlan *scan) {
+    FOR_EACH (key, scan->table->unique_keys) {
+        size_t fixed = 0;
+        FOR_EACH (position, key) {
+            fixed += is_fixed_by_filters(scan, position);
+        }
+        if (fixed == key.count) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static double estimate_scan(Estimator *estimator, const ScanPlan *scan) {
     Arena *arena = estimator->query->arena;
     double rows = clamp_rows(scan->table->row_estimate);
     FOR_EACH (scanned, scan->columns) {
         *estimator_column(estimator, scanned.column) =
             estimate_table_column(&scan->table->columns[scanned.position], rows);
+        if (scan->table->remote != NULL) {
+            add_remote_costs(estimator_column(estimator, scanned.column), scan->table, scanned.position);
+        }
     }
-    double selectivity = estimate_selectivity(estimator, scan->filters);
+    double selectivity = finds_one_row(scan) ? 1 / rows : estimate_selectivity(estimator, scan->filters);
 
     /* A bound on a column narrows its domain too. Otherwise one that is implied on both sides of a
      * join would count twice. */
@@ -219,6 +258,13 @@ static double estimate_shared_read(Estimator *estimator, const SharedReadPlan *r
     return read->source->plan->row_estimate;
 }
 
+/* A source that has not counted a column's values must not be kept from grouping by it. What people group by
+ * has few values, so three such columns together are taken to tell the rows apart. */
+static double values_to_group_by(const Estimator *estimator, const ColumnEstimate *column) {
+    bool is_uncounted = column->is_foreign && column->evidence <= EVIDENCE_SIZE;
+    return is_uncounted && estimator->pushdown != PUSHDOWN_NONE ? cbrt(column->domain) : column->domain;
+}
+
 /* Columns whose relations are of one size are taken to be of one relation, whose rows bound their
  * combinations. */
 double estimate_combinations(Estimator *estimator, ColumnList columns) {
@@ -231,7 +277,9 @@ double estimate_combinations(Estimator *estimator, ColumnList columns) {
             if (column->relation_rows == relation_rows && index < first) {
                 break;
             }
-            own = column->relation_rows == relation_rows ? fmin(own * column->domain, relation_rows) : own;
+            own = column->relation_rows == relation_rows
+                      ? fmin(own * values_to_group_by(estimator, column), relation_rows)
+                      : own;
         }
         combinations = clamp_rows(combinations * own);
     }
@@ -377,9 +425,13 @@ static void visit_node(Plan *plan, void *context) {
     estimate_node(context, plan);
 }
 
+void estimate_plan(Estimator *estimator, Plan *plan) {
+    plan_walk(plan, visit_node, estimator);
+}
+
 void estimate_query(Estimator *estimator) {
     FOR_EACH (shared, estimator->query->shared) {
-        plan_walk(shared->plan, visit_node, estimator);
+        estimate_plan(estimator, shared->plan);
     }
-    plan_walk(estimator->query->root, visit_node, estimator);
+    estimate_plan(estimator, estimator->query->root);
 }

@@ -27,11 +27,22 @@ typedef struct ColumnEstimate {
     /* If its range holds just as many integers as its table has rows, it is taken for the table's key, and
      * this is how many of those rows pass the scan's filters. Otherwise 0. */
     double key_rows;
+    bool is_foreign;
+    double width;        /* in bytes, or 0 */
+    double look_up_cost; /* for its source to find the rows of one value by an index; 0 if it cannot */
 } ColumnEstimate;
 
-/* Make one as (Estimator){.query = query}. */
+/* How much of the work the sources are sent. */
+typedef enum Pushdown {
+    PUSHDOWN_NONE, /* bare lists of columns */
+    PUSHDOWN_BY_COST,
+    PUSHDOWN_ALWAYS, /* all that is exact */
+} Pushdown;
+
+/* Make one as (Estimator){.query = query, .pushdown = pushdown}. */
 typedef struct Estimator {
     Query *query;
+    Pushdown pushdown;
     ARRAY(ColumnEstimate) columns;
 } Estimator;
 
@@ -65,4 +76,5 @@ double estimate_join_rows(JoinKind kind, Matching matching, double left_rows, do
 
 /* Sets the node's row_estimate from those of its inputs. A join keeps one that it already has. */
 void estimate_node(Estimator *estimator, Plan *plan);
+void estimate_plan(Estimator *estimator, Plan *plan);
 void estimate_query(Estimator *estimator);

@@ -139,20 +139,23 @@ static void add_conditions(JoinGraph *graph, ExpressionList conditions, Relation
     }
 }
 
-static RelationSet find_filterable_keys(const JoinGraph *graph, const Plan *join, Bitset left, Bitset right) {
-    RelationSet set = 0;
-    FOR_EACH (condition, join->join.conditions) {
+static void find_filterable_keys(const JoinGraph *graph, Relation *attached, Bitset left) {
+    FOR_EACH (condition, attached->join->join.conditions) {
         JoinKey key;
         if (!condition_equates_columns(condition) ||
-            !join_key_from_condition(graph->arena, condition, left, right, &key)) {
+            !join_key_from_condition(graph->arena, condition, left, attached->columns, &key)) {
             continue;
         }
         for (size_t index = 0; index < graph->relations.count; index++) {
-            Bitset filterable = graph->relations.items[index].filterable;
-            set |= expression_refers_to(condition, filterable) ? relation_set_of(index) : 0;
+            FOR_EACH (side, condition->arguments) {
+                if (bitset_contains(graph->relations.items[index].filterable, side->column)) {
+                    attached->filterable_keys |= relation_set_of(index);
+                    ARRAY_PUSH(graph->arena, &attached->keys,
+                               (ClassMember){.column = side->column, .relation = index});
+                }
+            }
         }
     }
-    return set;
 }
 
 static RelationSet add_attached(Builder *builder, Plan *join, RelationSet left) {
@@ -174,7 +177,7 @@ static RelationSet add_attached(Builder *builder, Plan *join, RelationSet left) 
         conditions = EXPRESSIONS(graph->arena, join->join.mark_condition);
     }
     relation->matching = estimate_matching(graph->estimator, conditions, left_columns, relation->columns);
-    relation->filterable_keys = find_filterable_keys(graph, join, left_columns, relation->columns);
+    find_filterable_keys(graph, relation, left_columns);
     if (join->join.kind == JOIN_MARK) {
         bitset_add(graph->arena, &relation->columns, join->join.mark);
     }

@@ -41,6 +41,12 @@ static inline size_t relation_set_next(RelationSet set, size_t from) {
                                                      : RELATION_LIMIT;
 }
 
+typedef struct ClassMember {
+    ColumnId column;
+    size_t relation;
+} ClassMember;
+typedef ARRAY(ClassMember) ClassMemberList;
+
 typedef struct Relation {
     Plan *plan;
     Bitset columns;
@@ -52,16 +58,12 @@ typedef struct Relation {
     RelationSet needs;
     Matching matching;
     RelationSet filterable_keys; /* relations, also this one, that have a filterable key of the join */
+    ClassMemberList keys;        /* those keys */
 } Relation;
-
-typedef struct ClassMember {
-    ColumnId column;
-    size_t relation;
-} ClassMember;
 
 /* Columns that are all equal, one to a relation. */
 typedef struct ColumnClass {
-    ARRAY(ClassMember) members;
+    ClassMemberList members;
     RelationSet relations;
     RelationSet filterable;
     double domain;
@@ -88,6 +90,17 @@ bool join_graph_can_start_at(const Plan *plan);
 /* `prepare` returns the plan for a relation, with its estimates. */
 JoinGraph join_graph_create(Estimator *estimator, Plan *plan, Plan *(*prepare)(Estimator *, Plan *));
 
+/* The part that sources have in a tree. All zero for local data, and with pushdown off. */
+typedef struct RemoteShare {
+    RemoteSpeed speed;
+    double finding_cost; /* these two: of the driver's rows */
+    double sending_cost;
+    /* If one source could compute the whole tree: that, what it would take, and the columns it would send. */
+    const Remote *source;
+    double whole_cost;
+    double columns;
+} RemoteShare;
+
 /* One way to join a set of relations. Costs are in nanoseconds, roughly. */
 typedef struct JoinTree JoinTree;
 struct JoinTree {
@@ -98,15 +111,17 @@ struct JoinTree {
     const Relation *attached; /* if one of those is an attached relation, that */
     double rows;
     double width;
-    /* The relation whose rows stream through the last pipeline, if any. A runtime filter on it
-     * cuts the streaming cost, but not that of the tables that were built beforehand. */
+    /* The relation whose rows stream through the last pipeline, if any, or those that a source joins to make
+     * them. A runtime filter on it cuts the streaming cost, but not that of the tables that were built
+     * beforehand. */
     RelationSet driver;
     double streaming_cost;
     double fixed_cost;
+    RemoteShare remote;
 };
 
 static inline double join_tree_cost(const JoinTree *tree) {
-    return tree->fixed_cost + tree->streaming_cost;
+    return tree->fixed_cost + tree->streaming_cost + tree->remote.finding_cost + tree->remote.sending_cost;
 }
 
 JoinTree join_tree_leaf(const JoinGraph *graph, size_t relation);
@@ -115,3 +130,9 @@ JoinTree join_tree_leaf(const JoinGraph *graph, size_t relation);
 bool join_tree_combine(const JoinGraph *graph, const JoinTree *one, const JoinTree *other, double known_rows,
                        JoinTree *result);
 Plan *join_tree_to_plan(const JoinGraph *graph, const JoinTree *tree);
+
+/* These adjust the costs of a tree that has just been made. `surviving` is the fraction of the probe's rows
+ * that have one of the build's keys. */
+void join_remote_cost_leaf(const JoinGraph *graph, const Relation *relation, JoinTree *tree);
+void join_remote_send_keys(const JoinGraph *graph, JoinTree *tree, double surviving);
+void join_remote_try_at_source(const JoinGraph *graph, JoinTree *tree, bool has_keys);

@@ -53,12 +53,16 @@ static double work_of(const JoinGraph *graph, const Plan *plan) {
 
 JoinTree join_tree_leaf(const JoinGraph *graph, size_t relation) {
     const Relation *leaf = &graph->relations.items[relation];
-    return (JoinTree){.relations = relation_set_of(relation),
-                      .neighbours = leaf->neighbours,
-                      .rows = leaf->plan->row_estimate,
-                      .width = width_of(graph->estimator->query, leaf->columns),
-                      .driver = relation_set_of(relation),
-                      .streaming_cost = work_of(graph, leaf->plan)};
+    JoinTree tree = {.relations = relation_set_of(relation),
+                     .neighbours = leaf->neighbours,
+                     .rows = leaf->plan->row_estimate,
+                     .width = width_of(graph->estimator->query, leaf->columns),
+                     .driver = relation_set_of(relation),
+                     .streaming_cost = work_of(graph, leaf->plan)};
+    if (graph->estimator->pushdown != PUSHDOWN_NONE) {
+        join_remote_cost_leaf(graph, leaf, &tree);
+    }
+    return tree;
 }
 
 /* What holds between two trees, whichever of them is built. */
@@ -161,7 +165,8 @@ static Link link_trees(const JoinGraph *graph, const JoinTree *left, const JoinT
     return link;
 }
 
-static JoinTree cost_join(const Link *link, const JoinTree *probe, const JoinTree *build, bool is_swapped) {
+static JoinTree cost_join(const JoinGraph *graph, const Link *link, const JoinTree *probe,
+                          const JoinTree *build, bool is_swapped) {
     bool gives_build_only = is_swapped && (link->kind == JOIN_SEMI || link->kind == JOIN_ANTI);
     bool adds_columns = join_gives_right_columns(link->kind);
     bool sends_filter = is_swapped || link->kind == JOIN_INNER || link->kind == JOIN_SEMI;
@@ -176,6 +181,7 @@ static JoinTree cost_join(const Link *link, const JoinTree *probe, const JoinTre
                  : gives_build_only ? build->width
                                     : probe->width,
         .driver = probe->driver,
+        .remote = probe->remote,
         .fixed_cost = probe->fixed_cost + join_tree_cost(build) +
                       build->rows * (BUILD_COST + build->width * BUILD_COLUMN_COST),
     };
@@ -184,6 +190,7 @@ static JoinTree cost_join(const Link *link, const JoinTree *probe, const JoinTre
     if (sends_filter && (link->filterable & probe->driver) && build->rows < link->matching.key_values) {
         surviving = build->rows / link->matching.key_values;
         tree.streaming_cost = probe->rows * RUNTIME_FILTER_COST;
+        join_remote_send_keys(graph, &tree, surviving);
     }
     double misses = build->rows / (build->rows + CACHED_ROWS);
     double candidates = probe->rows * build->rows / link->matching.key_values;
@@ -200,8 +207,8 @@ static JoinTree cost_join(const Link *link, const JoinTree *probe, const JoinTre
                                         probe->rows * (CACHED_PROBE_COST + misses * UNCACHED_PROBE_COST)) +
                            candidates * PAIR_COST;
     if (gives_build_only) {
-        tree.fixed_cost += tree.streaming_cost;
-        tree.streaming_cost = 0;
+        tree.fixed_cost = join_tree_cost(&tree);
+        tree.streaming_cost = tree.remote.finding_cost = tree.remote.sending_cost = 0;
         tree.driver = 0;
     }
     return tree;
@@ -218,14 +225,15 @@ bool join_tree_combine(const JoinGraph *graph, const JoinTree *one, const JoinTr
 
     Link link = link_trees(graph, left, right);
     link.rows = known_rows > 0 ? known_rows : link.rows;
-    *result = cost_join(&link, left, right, false);
+    *result = cost_join(graph, &link, left, right, false);
     /* A work table probes, so that the other side's table serves every run of the recursion. */
     if (link.kind != JOIN_SINGLE && link.kind != JOIN_MARK && (left->relations & graph->varying) == 0) {
-        JoinTree swapped = cost_join(&link, right, left, true);
+        JoinTree swapped = cost_join(graph, &link, right, left, true);
         if ((right->relations & graph->varying) != 0 || join_tree_cost(&swapped) < join_tree_cost(result)) {
             *result = swapped;
         }
     }
+    join_remote_try_at_source(graph, result, link.matching.has_keys);
     return true;
 }
 

@@ -36,12 +36,10 @@ static Plan *push_limit(Arena *arena, Plan *limit);
 
 /* Every left row gives at least one result, so the first results come from as many first left rows. */
 static void limit_left_input(Arena *arena, const Plan *limit, Plan *join) {
-    int64_t count = limit_number(limit->limit.count, -1);
-    int64_t offset = limit_number(limit->limit.offset, 0);
-    if (count >= 0 && offset >= 0 && count <= INT64_MAX - offset) {
+    int64_t count = limit_rows_needed(limit);
+    if (count >= 0) {
         Plan *left = plan_restore_order(arena, without_order(plan_left(join)), plan_ordering(limit));
-        join->inputs.items[0] =
-            without_order(push_limit(arena, plan_first_rows(arena, left, count + offset)));
+        join->inputs.items[0] = without_order(push_limit(arena, plan_first_rows(arena, left, count)));
     }
 }
 

@@ -12,7 +12,7 @@ static void apply(Query *query, Rule *rule) {
     query->root = rule(query, query->root);
 }
 
-static void tidy(Query *query) {
+void optimize_tidy(Query *query) {
     shared_plans_arrange(query);
     projections_remove_copies(query);
     prune_columns(query);
@@ -43,7 +43,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     apply(query, implied_filters_add);
     apply(query, overlap_bounds_add);
     apply(query, empty_relations_propagate);
-    tidy(query);
+    optimize_tidy(query);
 
     apply(query, projections_lift);
     join_order_choose(estimator);
@@ -81,12 +81,15 @@ bool optimize_query(Query *query, const StatementContext *context, OptimizeOptio
     }
     apply(query, decorrelate_joins);
 
-    Estimator estimator = {.query = query};
+    Estimator estimator = {.query = query, .pushdown = options.pushdown};
     if (!options.required_only) {
         improve(query, context, &estimator);
     }
     apply(query, distinct_aggregates_expand);
-    tidy(query);
+    optimize_tidy(query);
+    if (!options.required_only && options.pushdown != PUSHDOWN_NONE && reshape_for_sources(&estimator)) {
+        optimize_tidy(query);
+    }
     estimate_query(&estimator);
     return true;
 }

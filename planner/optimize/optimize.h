@@ -4,11 +4,12 @@
 #pragma once
 
 #include "engine/execution/context.h"
-#include "engine/plan/plan.h"
+#include "planner/optimize/estimate.h"
 
 typedef struct OptimizeOptions {
     const Value *parameters; /* one for each of the query's, of its type */
     bool required_only;      /* skip the rules that only make it faster; tests compare the two */
+    Pushdown pushdown;
 } OptimizeOptions;
 
 MUST_USE bool optimize_query(Query *query, const StatementContext *context, OptimizeOptions options,

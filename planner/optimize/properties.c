@@ -140,6 +140,15 @@ bool node_is_volatile(const Plan *plan) {
     return any_expression(plan, expression_is_volatile);
 }
 
+bool node_passes_rows_of_input(const Plan *plan, size_t index) {
+    if (plan->kind != PLAN_JOIN) {
+        return plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_SORT;
+    }
+    JoinKind kind = plan->join.kind;
+    bool keeps_right = kind == JOIN_RIGHT || kind == JOIN_RIGHT_SEMI || kind == JOIN_RIGHT_ANTI;
+    return kind == JOIN_INNER || (kind != JOIN_FULL && index == (keeps_right ? 1 : 0));
+}
+
 bool plan_can_fail(const Plan *plan) {
     FOR_EACH (input, plan->inputs) {
         if (plan_can_fail(input)) {
@@ -326,6 +335,23 @@ bool sort_keys_begin_with(SortKeyList keys, SortKeyList first) {
 int64_t limit_number(const Expression *bound, int64_t otherwise) {
     assert(bound == NULL || bound->kind == EXPRESSION_CONSTANT);
     return bound == NULL || bound->value.is_null ? otherwise : (int64_t)bound->value.integer;
+}
+
+int64_t limit_rows_needed(const Plan *limit) {
+    int64_t count = limit_number(limit->limit.count, -1);
+    int64_t offset = limit_number(limit->limit.offset, 0);
+    bool is_bounded =
+        limit->limit.partition.count == 0 && count >= 0 && offset >= 0 && count <= INT64_MAX - offset;
+    return is_bounded ? count + offset : -1;
+}
+
+ColumnId union_input_column(const UnionPlan *all, size_t index, ColumnId column) {
+    for (size_t at = 0; at < all->columns.count; at++) {
+        if (all->columns.items[at] == column) {
+            return all->input_columns.items[index].items[at];
+        }
+    }
+    return column;
 }
 
 bool aggregate_is_named(const Expression *call, const char *name) {

@@ -23,6 +23,9 @@ bool type_has_many_spellings(Type type);
 /* These two are about the node alone, without its inputs. */
 bool node_can_fail(const Plan *plan);
 bool node_is_volatile(const Plan *plan);
+/* Whether each row that it gives has in it one row of that input, as it is, whatever that input's other rows.
+ */
+bool node_passes_rows_of_input(const Plan *plan, size_t index);
 
 bool plan_can_fail(const Plan *plan);
 /* The columns that any of its nodes refers to. */
@@ -46,6 +49,10 @@ SortKeyList plan_ordering(const Plan *plan);
 bool sort_keys_begin_with(SortKeyList keys, SortKeyList first);
 /* The number in a limit's count or offset; `otherwise` if there is none. */
 int64_t limit_number(const Expression *bound, int64_t otherwise);
+/* How many of its input's first rows a limit looks at; negative if it may be all. */
+int64_t limit_rows_needed(const Plan *limit);
+/* The column of input `index` that becomes a column of the union; any other column itself. */
+ColumnId union_input_column(const UnionPlan *all, size_t index, ColumnId column);
 
 bool aggregate_is_named(const Expression *call, const char *name);
 /* Whether it is like min: repeating a value changes nothing, and the result has the argument's type. */

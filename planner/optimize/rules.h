@@ -27,6 +27,8 @@ void shared_plans_arrange(Query *query);
 void prune_columns(Query *query);
 /* Replaces columns that only copy another with that one. */
 void projections_remove_copies(Query *query);
+/* All three of those. */
+void optimize_tidy(Query *query);
 
 /* Weakens outer joins whose null-extended rows a condition higher up would reject. */
 Rule outer_joins_reduce;
@@ -55,3 +57,6 @@ Rule build_reductions_add;
 Rule distinct_aggregates_expand;
 /* Computes once what the aggregates of one node have in common. */
 Rule aggregates_share_work;
+
+/* Tries the rules of reshape.h, and says whether any changed the query. */
+bool reshape_for_sources(Estimator *estimator);

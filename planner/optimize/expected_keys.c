@@ -1,0 +1,95 @@
+#include "planner/optimize/expected_keys.h"
+
+#include <math.h>
+
+#include "planner/optimize/properties.h"
+#include "planner/optimize/rewrite.h"
+
+static ColumnId name_in_input(ColumnId column, const Plan *plan, size_t index) {
+    AssignmentList assignments = plan->kind == PLAN_AGGREGATE ? plan->aggregate.keys
+                                 : plan->kind == PLAN_PROJECT ? plan->assignments
+                                                              : (AssignmentList){0};
+    FOR_EACH (assignment, assignments) {
+        if (assignment.column == column && assignment.expression->kind == EXPRESSION_COLUMN) {
+            return assignment.expression->column;
+        }
+    }
+    return plan->kind == PLAN_UNION ? union_input_column(&plan->union_all, index, column) : column;
+}
+
+/* A row of an inner join has equal keys on both sides. */
+static ColumnId equal_column(ColumnId column, const Plan *plan) {
+    if (!plan_is_join(plan, JOIN_INNER) && !plan_is_join(plan, JOIN_SEMI)) {
+        return column;
+    }
+    FOR_EACH (condition, plan->join.conditions) {
+        for (size_t side = 0; side < 2 && condition_equates_columns(condition); side++) {
+            if (condition->arguments.items[side]->column == column) {
+                return condition->arguments.items[1 - side]->column;
+            }
+        }
+    }
+    return column;
+}
+
+ExpectedKeysList expected_keys_for_input(Arena *arena, ExpectedKeysList keys, const Plan *plan,
+                                         size_t index) {
+    ExpectedKeysList passed = {0};
+    if (keys.count == 0 || plan->kind == PLAN_LIMIT || plan->kind == PLAN_RECURSION ||
+        plan_is_join(plan, JOIN_FULL)) {
+        return passed;
+    }
+    Bitset columns = plan->kind == PLAN_WINDOW ? column_set(arena, plan->window.partition)
+                                               : plan_output_columns(arena, plan->inputs.items[index]);
+    bool is_barrier = plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_WINDOW;
+    FOR_EACH (some, keys) {
+        some.column = name_in_input(some.column, plan, index);
+        if (index == 1 && !bitset_contains(columns, some.column)) {
+            some.column = equal_column(some.column, plan);
+        }
+        if (bitset_contains(columns, some.column) && !(some.is_internal && is_barrier)) {
+            ARRAY_PUSH(arena, &passed, some);
+        }
+    }
+    return passed;
+}
+
+static bool drops_unmatched(JoinKind kind, size_t index) {
+    if (index == 0) {
+        return kind == JOIN_INNER || kind == JOIN_SEMI || kind == JOIN_RIGHT || kind == JOIN_RIGHT_SEMI ||
+               kind == JOIN_RIGHT_ANTI;
+    }
+    return kind != JOIN_RIGHT && kind != JOIN_FULL && kind != JOIN_RIGHT_ANTI;
+}
+
+ExpectedKeysList expected_keys_of_join(Estimator *estimator, const Plan *join, size_t index, double rows) {
+    Arena *arena = estimator->query->arena;
+    ExpectedKeysList keys = {0};
+    if (!drops_unmatched(join->join.kind, index)) {
+        return keys;
+    }
+    Bitset own = plan_output_columns(arena, join->inputs.items[index]);
+    Bitset other = plan_output_columns(arena, join->inputs.items[1 - index]);
+    FOR_EACH (condition, join->join.conditions) {
+        JoinKey key;
+        if (!join_key_from_condition(arena, condition, own, other, &key) || key.nulls_match ||
+            key.left->kind != EXPRESSION_COLUMN) {
+            continue;
+        }
+        ColumnEstimate given = estimate_expression(estimator, key.right);
+        double domain = estimate_common_domain(estimate_expression(estimator, key.left), given).domain;
+        double count = fmin(rows, given.domain);
+        ARRAY_PUSH(
+            arena, &keys,
+            (ExpectedKeys){.column = key.left->column, .count = count, .fraction = fmin(count / domain, 1)});
+    }
+    return keys;
+}
+
+double expected_keys_leave(ExpectedKeysList keys, const Plan *plan) {
+    double rows = plan->row_estimate;
+    FOR_EACH (some, keys) {
+        rows *= some.is_internal ? 1 : some.fraction;
+    }
+    return fmax(rows, 1);
+}

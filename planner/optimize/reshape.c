@@ -1,0 +1,158 @@
+#include "planner/optimize/reshape.h"
+
+#include "planner/optimize/aggregate_parts.h"
+#include "planner/optimize/placement.h"
+#include "planner/optimize/properties.h"
+#include "planner/optimize/reuse.h"
+#include "planner/optimize/rules.h"
+
+enum {
+    TRIAL_LIMIT = 32
+};
+
+/* In nanoseconds. A query that costs less would lose more by the trials than it could gain. */
+static const double LEAST_COST = 2e6;
+static const double LEAST_GAIN = 0.02;
+
+bool reshaper_can_try(const Reshaper *reshaper) {
+    return reshaper->trials < TRIAL_LIMIT;
+}
+
+bool reshaper_accepts(Reshaper *reshaper) {
+    reshaper->trials++;
+    double cost = placement_cost_of_query(reshaper->estimator);
+    TRY(reshaper->estimator->pushdown == PUSHDOWN_ALWAYS || cost < reshaper->cost * (1 - LEAST_GAIN));
+    reshaper->cost = cost;
+    reshaper->has_changed = true;
+    return true;
+}
+
+bool reshaper_try(Reshaper *reshaper, Plan **place, Plan *alternative) {
+    Plan *original = *place;
+    *place = alternative;
+    if (reshaper_accepts(reshaper)) {
+        return true;
+    }
+    *place = original;
+    return false;
+}
+
+bool reshaper_can_send(Reshaper *reshaper, Plan *plan) {
+    estimate_plan(reshaper->estimator, plan);
+    Candidate candidate = candidate_find(reshaper->estimator, plan);
+    return candidate.fragment != NULL && candidate.local_filters.count == 0;
+}
+
+static Plan *first_rows_of_input(Arena *arena, const Plan *all, size_t index, SortKeyList ordering,
+                                 int64_t count) {
+    SortKeyList keys = {0};
+    FOR_EACH (key, ordering) {
+        key.column = union_input_column(&all->union_all, index, key.column);
+        ARRAY_PUSH(arena, &keys, key);
+    }
+    return plan_first_rows(arena, plan_restore_order(arena, all->inputs.items[index], keys), count);
+}
+
+/* The first rows of a union are among the first rows of its inputs. */
+static void try_limits_in_union(Reshaper *reshaper, const Plan *limit) {
+    Arena *arena = reshaper->estimator->query->arena;
+    Plan *all = plan_input(limit)->kind == PLAN_SORT ? plan_input(plan_input(limit)) : plan_input(limit);
+    int64_t count = limit_rows_needed(limit);
+    if (all->kind != PLAN_UNION || count < 0 || reshaper_can_send(reshaper, (Plan *)limit)) {
+        return;
+    }
+    for (size_t index = 0; index < all->inputs.count && reshaper_can_try(reshaper); index++) {
+        Plan *first = first_rows_of_input(arena, all, index, plan_ordering(limit), count);
+        if (reshaper_can_send(reshaper, first)) {
+            reshaper_try(reshaper, &all->inputs.items[index], first);
+        }
+    }
+}
+
+/* Whether two runs in one snapshot give the same rows, down to their spelling. */
+static bool is_repeatable(const Query *query, const Plan *plan) {
+    FOR_EACH (input, plan->inputs) {
+        TRY(is_repeatable(query, input));
+    }
+    if (plan->kind == PLAN_AGGREGATE) {
+        FOR_EACH (key, plan->aggregate.keys) {
+            TRY(!type_has_many_spellings(query_column_type(query, key.column)));
+        }
+        return aggregates_can_split(plan->aggregate.aggregates);
+    }
+    return plan->kind != PLAN_LIMIT && plan->kind != PLAN_WINDOW && plan->kind != PLAN_SORT;
+}
+
+typedef struct Reads {
+    Arena *arena;
+    const SharedPlan *shared;
+    PlanList nodes;
+} Reads;
+
+static void collect_read(Plan *plan, void *context) {
+    Reads *reads = context;
+    if (plan->kind == PLAN_SHARED && plan->shared.source == reads->shared) {
+        ARRAY_PUSH(reads->arena, &reads->nodes, plan);
+    }
+}
+
+/* A shared plan ends every fragment in it, and no keys reach it. Reading its tables again may cost less. */
+static void try_inlining(Reshaper *reshaper, size_t index) {
+    Query *query = reshaper->estimator->query;
+    SharedPlan *shared = query->shared.items[index];
+    if (shared->must_materialize || !is_repeatable(query, shared->plan) ||
+        !reshaper_can_send(reshaper, shared->plan)) {
+        return;
+    }
+    Reads reads = {.arena = query->arena, .shared = shared};
+    plan_walk(query->root, collect_read, &reads);
+    FOR_EACH (other, query->shared) {
+        plan_walk(other->plan, collect_read, &reads);
+    }
+    Plan *originals = NEW_ARRAY(query->arena, Plan, reads.nodes.count);
+    for (size_t at = 0; at < reads.nodes.count; at++) {
+        originals[at] = *reads.nodes.items[at];
+        shared_read_inline_copy(query, reads.nodes.items[at]);
+    }
+    if (reshaper_try(reshaper, &shared->plan, plan_single_row(query->arena))) {
+        return;
+    }
+    for (size_t at = 0; at < reads.nodes.count; at++) {
+        *reads.nodes.items[at] = originals[at];
+    }
+}
+
+static void reshape_tree(Reshaper *reshaper, Plan **place) {
+    Plan *plan = *place;
+    for (size_t index = 0; index < plan->inputs.count; index++) {
+        reshape_tree(reshaper, &plan->inputs.items[index]);
+    }
+    if (!reshaper_can_try(reshaper)) {
+        return;
+    }
+    if (plan->kind == PLAN_AGGREGATE) {
+        partial_aggregates_try(reshaper, place);
+    } else if (plan->kind == PLAN_JOIN) {
+        partial_distinct_try(reshaper, place);
+    } else if (plan->kind == PLAN_LIMIT) {
+        try_limits_in_union(reshaper, plan);
+    }
+}
+
+bool reshape_for_sources(Estimator *estimator) {
+    Query *query = estimator->query;
+    Reshaper reshaper = {.estimator = estimator, .cost = placement_cost_of_query(estimator)};
+    TRY(reshaper.cost >= LEAST_COST || estimator->pushdown == PUSHDOWN_ALWAYS);
+    for (size_t index = 0; index < query->shared.count && reshaper_can_try(&reshaper); index++) {
+        try_inlining(&reshaper, index);
+    }
+    if (reshaper.has_changed) {
+        optimize_tidy(query);
+        reshaper.cost = placement_cost_of_query(estimator);
+    }
+    for (size_t index = 0; index < query->shared.count; index++) {
+        reshape_tree(&reshaper, &query->shared.items[index]->plan);
+    }
+    reshape_tree(&reshaper, &query->root);
+    return reshaper.has_changed;
+}

@@ -73,8 +73,7 @@ static MUST_USE bool add_conditions(const Joining *joining, StringList *texts) {
 static MUST_USE bool prepare_for_padding(const Joining *joining, Select *side) {
     Writer *writer = joining->writer;
     FOR_EACH_BIT (column, side->columns) {
-        if (bitset_contains(joining->needed_above, column) &&
-            writer_field(writer, (ColumnId)column)->is_computed) {
+        if (bitset_contains(joining->needed, column) && writer_field(writer, (ColumnId)column)->is_computed) {
             return select_nest(writer, side, joining->needed);
         }
     }
@@ -132,16 +131,13 @@ static MUST_USE bool add_left_join(const Joining *joining) {
 
 /* Neither WHERE nor ON can filter one side of a full join. */
 static MUST_USE bool prepare_for_full_join(const Joining *joining, Select *side) {
-    FOR_EACH_BIT (column, side->columns) {
-        if (writer_field(joining->writer, (ColumnId)column)->is_computed) {
-            return select_nest(joining->writer, side, joining->needed);
-        }
-    }
-    return side->where.count == 0 || select_nest(joining->writer, side, joining->needed);
+    return side->where.count > 0 ? select_nest(joining->writer, side, joining->needed)
+                                 : prepare_for_padding(joining, side);
 }
 
 static MUST_USE bool add_full_join(const Joining *joining) {
-    TRY(writer_use_rule(joining->writer, RULE_FULL_JOIN));
+    TRY(writer_use_rule(joining->writer, RULE_FULL_JOIN) &&
+        writer_use_rule(joining->writer, RULE_DERIVED_TABLE));
     if (!equates_sides(joining)) {
         return writer_refuse(joining->writer, "the source needs an equality for a full join");
     }
@@ -217,7 +213,8 @@ static MUST_USE bool add_mark(const Joining *joining) {
     return true;
 }
 
-/* One for each column that is needed. */
+/* One for each column that is needed. Whether one that is not correlated fails does not depend on the row,
+ * so it may stand in a condition. */
 static MUST_USE bool add_scalar_subqueries(const Joining *joining) {
     Writer *writer = joining->writer;
     Bitset wanted = bitset_intersection(writer->arena, joining->right->columns, joining->needed_above);
@@ -228,7 +225,7 @@ static MUST_USE bool add_scalar_subqueries(const Joining *joining) {
     FOR_EACH_BIT (column, wanted) {
         SqlValue value = writer_field(writer, (ColumnId)column)->value;
         TRY(write_matches(joining, value.text, NULL, &value.text));
-        value.can_fail = true;
+        value.can_fail |= joining->join->conditions.count > 0;
         value.is_constant = false;
         ARRAY_PUSH(writer->arena, &fields,
                    (Field){.value = value, .is_computed = true, .holds_subquery = true});

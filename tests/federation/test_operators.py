@@ -76,6 +76,23 @@ QUERIES = {
         "pg my",
     ),
     "scalar": ("SELECT id, (SELECT label FROM @shelf s WHERE s.id = i.shelf) FROM @item i", "pg"),
+    "scalar_in_condition": (
+        "SELECT id FROM @item WHERE shelf = (SELECT id FROM @shelf WHERE label = 'apple')",
+        "pg",
+    ),
+    "values": (
+        "SELECT id, tag FROM @item JOIN (VALUES ('apple', 1), ('', 2)) v (word, tag) ON word = name",
+        ALL,
+    ),
+    "values_kept": ("SELECT n, id FROM (VALUES (1), (9)) v (n) LEFT JOIN @room ON id = n", ALL),
+    "shared": (
+        "WITH c AS (SELECT name, count(*) AS n FROM @item GROUP BY 1) SELECT name FROM c WHERE n = (SELECT max(n) FROM c)",
+        ALL,
+    ),
+    "shared_top": (
+        "WITH c AS (SELECT id FROM @item LIMIT 3) SELECT count(*) FROM c a JOIN c b ON a.id = b.id",
+        "",
+    ),
     "count": ("SELECT count(*), count(name), min(name), max(name) FROM @item", ALL),
     "count_of_none": ("SELECT count(*), max(name) FROM @item WHERE id = 0", ALL),
     "sum": ("SELECT shelf, sum(price), sum(id) FROM @item GROUP BY shelf", "pg my"),
@@ -216,9 +233,16 @@ def test_operator(session, oracle, name, source):
 
 
 @pytest.mark.parametrize("source", SCHEMAS)
-def test_subquery_with_several_rows_fails(session, source):
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT (SELECT id FROM @item i WHERE i.shelf = s.id) FROM @shelf s",
+        "SELECT id FROM @shelf WHERE id = (SELECT shelf FROM @item)",
+    ],
+)
+def test_subquery_with_several_rows_fails(session, sql, source):
     with pytest.raises(psycopg.errors.CardinalityViolation):
-        run(session, "SELECT (SELECT id FROM @item i WHERE i.shelf = s.id) FROM @shelf s", source)
+        run(session, sql, source)
 
 
 def test_rows_that_a_limit_drops_cannot_fail(session):

@@ -59,6 +59,10 @@ typedef struct Mapping {
     const ColumnForm *form; /* NULL for text */
 } Mapping;
 
+#define GEOMETRY_TYPES                                                                              \
+    "geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection " \
+    "geomcollection"
+
 static const Mapping mappings[] = {
     {.names = "tinyint", .type = TYPE_SMALLINT, .form = &plain_column_form},
     {.names = "smallint", .type = TYPE_SMALLINT, .unsigned_type = TYPE_INTEGER, .form = &plain_column_form},
@@ -76,10 +80,7 @@ static const Mapping mappings[] = {
     {.names = "binary varbinary tinyblob blob mediumblob longblob",
      .type = TYPE_BYTEA,
      .form = &plain_column_form},
-    {.names = "geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection"
-              " geomcollection",
-     .type = TYPE_BYTEA,
-     .form = &opaque_form},
+    {.names = GEOMETRY_TYPES, .type = TYPE_BYTEA, .form = &opaque_form},
     {.names = "date", .type = TYPE_DATE, .form = &date_form},
     {.names = "datetime", .type = TYPE_TIMESTAMP, .form = &date_form},
     {.names = "timestamp", .type = TYPE_TIMESTAMPTZ, .form = &timestamp_form},
@@ -206,6 +207,10 @@ static void add_column(Definition *definition, const char *const *column) {
     /* A zero date is null to us, whatever the column declares. */
     if (strcmp(column[COLUMN_IS_REQUIRED_KEY], "YES") == 0 && strcmp(form->nullness, "$") == 0) {
         bitset_add(definition->arena, &definition->never_null, definition->columns.count);
+    }
+    /* MySQL must fit these whole in its sort buffer. Other long values it leaves in the table. */
+    if (words_contain("json " GEOMETRY_TYPES, column[COLUMN_TYPE_NAME])) {
+        bitset_add(definition->arena, &definition->unsortable, definition->columns.count);
     }
     definition_add_column(definition, column[COLUMN_NAME], type, form)->unreadable_type = unreadable_type;
 }

@@ -20,6 +20,7 @@ typedef struct Definition {
     ARRAY(TableColumn) columns;
     ARRAY(const ColumnForm *) forms; /* one for each column */
     Bitset never_null;               /* positions of columns that the fingerprint shows to have no nulls */
+    Bitset unsortable; /* and of those with values so large that sorting rows that hold them may fail */
     double row_estimate;
     bool has_row_estimate; /* otherwise that is a mere default, as for a view */
     size_t block_count;    /* 0 unless it can be read in ranges of ctid */

@@ -66,6 +66,7 @@ typedef struct Writer {
     ARRAY(Field *) fields;
     Bitset scope; /* the columns that the expression in hand may refer to */
     ARRAY(NamedQuery) named_queries;
+    const char *unsortable_column; /* the name of one that the fragment reads, or NULL */
     size_t node_count;
     size_t table_count;
     size_t alias_count;

@@ -79,6 +79,11 @@ static bool is_sorted_whole(const Dialect *dialect, const Field *field) {
 }
 
 bool writer_key(Writer *writer, const Field *field, KeyUse use, SqlValue *key) {
+    if (writer->unsortable_column != NULL) {
+        return writer_refuse(writer,
+                             arena_format(writer->arena, "the source may fail to sort rows that hold \"%s\"",
+                                          writer->unsortable_column));
+    }
     if (!is_sorted_whole(writer->dialect, field)) {
         return writer_refuse(writer, "the source sorts and groups long strings by their beginnings");
     }

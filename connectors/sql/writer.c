@@ -40,6 +40,9 @@ static MUST_USE bool build_scan(Writer *writer, const Plan *plan, Select *select
     FOR_EACH (scanned, plan->scan.columns) {
         const TableColumn *column = &definition->columns.items[scanned.position];
         const char *name = dialect_quote_name(writer->dialect, column->name, arena);
+        if (bitset_contains(definition->unsortable, scanned.position)) {
+            writer->unsortable_column = column->name;
+        }
         SqlValue value = {.text = arena_format(arena, "%s.%s", alias, name),
                           .type = column->type,
                           .form = definition->forms.items[scanned.position],

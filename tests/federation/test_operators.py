@@ -82,12 +82,12 @@ QUERIES = {
     ),
     "values": (
         "SELECT id, tag FROM @item JOIN (VALUES ('apple', 1), ('', 2)) v (word, tag) ON word = name",
-        ALL,
+        "",
     ),
-    "values_kept": ("SELECT n, id FROM (VALUES (1), (9)) v (n) LEFT JOIN @room ON id = n", ALL),
+    "values_kept": ("SELECT n, id FROM (VALUES (1), (9)) v (n) LEFT JOIN @room ON id = n", ""),
     "shared": (
         "WITH c AS (SELECT name, count(*) AS n FROM @item GROUP BY 1) SELECT name FROM c WHERE n = (SELECT max(n) FROM c)",
-        ALL,
+        "",
     ),
     "shared_top": (
         "WITH c AS (SELECT id FROM @item LIMIT 3) SELECT count(*) FROM c a JOIN c b ON a.id = b.id",
@@ -253,6 +253,19 @@ def test_rows_that_a_limit_drops_cannot_fail(session):
 
 def test_sort_by_a_key_can_use_its_index(session):
     assert "ORDER BY t1.`id` LIMIT 2" in plan(session, "SELECT name FROM @item ORDER BY id LIMIT 2", "my")
+
+
+def test_sort_of_large_documents(server, mariadb):
+    source = mariadb.create_database("documents")
+    source.execute(
+        "CREATE TABLE page (place int, body json)",
+        "INSERT INTO page VALUES (2, json_quote(repeat('b', 9000000))), (1, json_quote('a'))",
+    )
+    server.attach("documents", source)
+    sql = "SELECT body FROM documents.documents.page ORDER BY place LIMIT 2"
+    with server.connect() as connection:
+        connection.execute("SET pushdown_costing = off")
+        assert [len(body) for (body,) in connection.execute(sql)] == [3, 9000002]
 
 
 def test_clauses_share_one_select(session):

@@ -34,8 +34,7 @@ def test_every_value_arrives_whole(request, module_headgate, route, has_body):
     flag_type = "bit(1)" if kind == "mariadb" else "boolean"
     values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
     database.execute(
-        f"CREATE TABLE t (n int, body text, brief varchar(6), amount decimal(30, 2),"
-        f" flag {flag_type})",
+        f"CREATE TABLE t (n int, body text, brief varchar(6), amount decimal(30, 2), flag {flag_type})",
         f"INSERT INTO t VALUES {values}",
     )
     catalog = f"{route}_{int(has_body)}"

@@ -45,7 +45,10 @@ def check(world, catalog, query):
     plan = "\n".join(row[0] for row in ask(world.headgate, f"EXPLAIN (COSTS off) {ours}").rows)
     assert found.sqlstate == expected.sqlstate, f"{ours}\n{found.message}\n{expected.message}\n{plan}"
     assert found.columns == expected.columns, ours
-    extra, missing = Counter(found.rows) - Counter(expected.rows), Counter(expected.rows) - Counter(found.rows)
+    extra, missing = (
+        Counter(found.rows) - Counter(expected.rows),
+        Counter(expected.rows) - Counter(found.rows),
+    )
     assert (list(extra)[:3], list(missing)[:3]) == ([], []), f"{ours}\n{plan}"
     return plan, found
 
@@ -88,8 +91,14 @@ VALUES = cases(
         extract(minute FROM ts); date_part('year', d); date_part('hour', d); date_trunc('year', ts);
         date_trunc('MONTH', ts); date_trunc('day', ts); date_trunc('hour', ts); 7::bigint; 2.50; 'a'""",
     ),
-    (["pg", *MYSQL], "tz::date; tz::timestamp; ts::timestamptz; extract(hour FROM tz); date_trunc('month', d)"),
-    (MYSQL, "u1 - 300; u4 - 5000000000; u8 - 1; u8 * u8; y - 3000::bigint; d - due; latin || mb3; wide::numeric"),
+    (
+        ["pg", *MYSQL],
+        "tz::date; tz::timestamp; ts::timestamptz; extract(hour FROM tz); date_trunc('month', d)",
+    ),
+    (
+        MYSQL,
+        "u1 - 300; u4 - 5000000000; u8 - 1; u8 * u8; y - 3000::bigint; d - due; latin || mb3; wide::numeric",
+    ),
     (["my"], "mask % 7; label || 'x' IS NULL; length(labels)"),
     (
         POSTGRES,
@@ -138,7 +147,10 @@ CONDITIONS = cases(
         extract(year FROM d) = 2024; coalesce(b, true); (k > 1) = b; j + 1 > k""",
     ),
     (["pg", *MYSQL], "d > timestamptz '2024-02-28 23:00-02'; ts < tz; tz::date = d"),
-    (MYSQL, "s = bin; latin = mb3; bin < latin; d = due; u8 > i8; y > u1; date_trunc('month', ts) = '2024-02-01'"),
+    (
+        MYSQL,
+        "s = bin; latin = mb3; bin < latin; d = due; u8 > i8; y > u1; date_trunc('month', ts) = '2024-02-01'",
+    ),
     (POSTGRES, "s = blind; lower(s) = plain; price / 3 > 1; s ILIKE '%A%'; s ~ 'a.'; free IN (1.1, 'NaN')"),
 )
 
@@ -181,7 +193,10 @@ def test_aggregate(world, catalog, calls):
 
 
 WINDOW_CALLS = cases(
-    (ALL, "row_number(); rank(); dense_rank(); ntile(7); count(d); min(s); lag(s); lead(s, 2); first_value(s)"),
+    (
+        ALL,
+        "row_number(); rank(); dense_rank(); ntile(7); count(d); min(s); lag(s); lead(s, 2); first_value(s)",
+    ),
     (ALL, "last_value(s); nth_value(s, 3); count(*) FILTER (WHERE s > 'a')"),
     (SERVERS, "sum(price); sum(i8); max(d); lag(d); lead(price); lag(b); first_value(f4)"),
     (POSTGRES, "percent_rank(); cume_dist(); avg(k); lag(s, k, 'none'); bool_or(b)"),
@@ -231,7 +246,10 @@ LOCAL_VALUES = cases(
         """price / 3; CASE WHEN b THEN price ELSE 0 END; wide * wide; upper(s); substr(s, 0, 2); left(s, -1);
         round(price, 4); greatest(k, j); f8 + 1; c LIKE 'a_%'; d + 1; max(c); max(NULL::date); coalesce(f4, '-0'); sum(q); plain || plain || plain || plain || plain""",
     ),
-    (POSTGRES, "s ~ '\\w'; initcap(s); d::text; f8::text; upper(s COLLATE \"en-US-x-icu\"); sin(k); s LIKE plain || '%'"),
+    (
+        POSTGRES,
+        "s ~ '\\w'; initcap(s); d::text; f8::text; upper(s COLLATE \"en-US-x-icu\"); sin(k); s LIKE plain || '%'",
+    ),
     (["lite"], "k + 1; sum(k); upper(s); price * 3"),
 )
 

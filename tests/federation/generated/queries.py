@@ -12,6 +12,7 @@ from federation.generated.operations import OPERATIONS
 from federation.generated.tables import ROW_COUNTS
 
 TABLES = [*["few", "several"] * 8, *["many"] * 4, "large", "large", "vacant"]
+SHAPES = [*["plain"] * 10, *["ordered", "computed"] * 5, "common", "risky", "failing", "failing"]
 MOST_TABLES = 5
 MOST_COMBINATIONS = 8000  # of the rows of a query's tables
 JOINS = ["JOIN"] * 4 + ["LEFT JOIN"] * 3 + ["RIGHT JOIN", "FULL JOIN", "CROSS JOIN"]
@@ -61,9 +62,9 @@ class QueryGenerator(ExpressionGenerator):
         names = ["pg", "my", "pg", "my", "lite", *self.catalogs]
         home = self.pick(names[:5] * 2 + [name for name in names if name != "main"])
         self.places = [home] if not self.one_in(2) else [home] * 4 + names
-        shape = self.pick(["plain"] * 10 + ["ordered"] * 5 + ["common", "risky", "failing", "failing"])
+        shape = self.pick(SHAPES)
         self.risks_left = {"risky": 2, "failing": 1}.get(shape, 0)
-        sql = self.failing() if shape == "failing" else self.whole(shape)
+        sql = self.computed(shape) if shape in ("failing", "computed") else self.whole(shape)
         must_fail_alike = shape == "failing" and "vacant" not in sql
         return Query(sql, self.made, shape == "ordered", self.risks_taken > 0, must_fail_alike)
 
@@ -78,10 +79,16 @@ class QueryGenerator(ExpressionGenerator):
             return self.top(kinds, [], depth, self.pick(["", *LIMITS[:-1]]))
         return prefix + self.query(kinds, [], depth)
 
-    def failing(self):
+    def computed(self, shape):
+        """One operation over a whole table, which is the likeliest to be sent and to show a fault."""
         table = self.table()
-        kind = self.pick(RISKY_KINDS)
-        value = Value(self.operation(kind, table.columns, 0), kind)
+        self.tables_left = 0
+        if shape == "computed":
+            value = self.operation(
+                self.pick([*KINDS, *["boolean", "text"] * 4]), table.columns, self.pick([0, 1])
+            )
+            return f"SELECT {table.key[0]}, {value} AS c0 FROM {table.sql} ORDER BY {self.pick(['2', '1'])}"
+        value = self.operation(self.pick(RISKY_KINDS), table.columns, 0)
         forms = [
             "SELECT {} FROM {}",
             "SELECT count({}) FROM {}",

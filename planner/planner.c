@@ -47,7 +47,8 @@ const Table *planner_describe(QualifiedName name, const BindRequest *request, Ar
     return bind_description(name, request, arena, error);
 }
 
-bool planner_plan(Query *query, const StatementContext *context, PrepareOptions options, Error *error) {
+static MUST_USE bool optimize_and_split(Query *query, const StatementContext *context, PrepareOptions options,
+                                        Error *error) {
     Pushdown pushdown = !options.pushdown || !query->reads_foreign_rows ? PUSHDOWN_NONE
                         : options.pushes_at_any_cost                    ? PUSHDOWN_ALWAYS
                                                                         : PUSHDOWN_BY_COST;
@@ -58,9 +59,21 @@ bool planner_plan(Query *query, const StatementContext *context, PrepareOptions 
     return true;
 }
 
+static LowerOptions lower_options(PrepareOptions options) {
+    return (LowerOptions){.scheduler = options.scheduler,
+                          .metering = options.metering,
+                          .sends_keys = options.pushdown,
+                          .ignores_key_costs = options.pushes_at_any_cost};
+}
+
+bool planner_plan(Query *query, const StatementContext *context, PrepareOptions options, Error *error) {
+    TRY(optimize_and_split(query, context, options, error));
+    /* Only lowering finds the keys that fragments will get. */
+    return !query->reads_foreign_rows || lower_query(query, context, lower_options(options), error) != NULL;
+}
+
 Execution *planner_prepare(Query *query, const StatementContext *context, PrepareOptions options,
                            Error *error) {
-    TRY(planner_plan(query, context, options, error));
-    LowerOptions lower = {.scheduler = options.scheduler, .metering = options.metering};
-    return lower_query(query, context, lower, error);
+    TRY(optimize_and_split(query, context, options, error));
+    return lower_query(query, context, lower_options(options), error);
 }

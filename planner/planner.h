@@ -53,11 +53,11 @@ typedef struct PrepareOptions {
     Metering metering; /* for EXPLAIN ANALYZE */
 } PrepareOptions;
 
-/* Optimizes and splits the query, which is all that a plain EXPLAIN needs. That changes it in place,
+/* Does as much with the query as a plain EXPLAIN needs. That changes it in place,
  * so a bound query serves one call of either of these: bind again to run again. */
 MUST_USE bool planner_plan(Query *query, const StatementContext *context, PrepareOptions options,
                            Error *error);
-/* The same, and then builds the pipelines. The execution lives in the query's arena; if it is never
+/* Optimizes and splits it, and builds the pipelines. The execution lives in the query's arena; if it is never
  * started, destroying that is enough. */
 MUST_USE Execution *planner_prepare(Query *query, const StatementContext *context, PrepareOptions options,
                                     Error *error);

@@ -1,18 +1,219 @@
-/* A fragment's columns, and the table that stands for it in the plan. */
+/* The table that stands for a fragment in the plan, and the queries that an execution makes of it: the
+ * fragment as it was planned, or restricted by the keys of joins, in batches of those or in slices. */
+#include <math.h>
+
+#include "connectors/sql/key_choice.h"
 #include "connectors/sql/stream.h"
 #include "connectors/sql/writer.h"
+#include "engine/plan/remote_cost.h"
 
-typedef struct FragmentTable {
+enum {
+    SLICE_LIMIT = 16
+};
+/* Work that is worth a link of its own, and the least for a slice to send. */
+static const double HEAVY_NANOSECONDS = 10e6;
+static const double SLICE_NANOSECONDS = 20e6;
+
+struct FragmentScan {
     Table table;
+    const Query *query;
+    const Plan *plan;
+    ColumnList outputs;
+    FragmentCost cost;
+    bool is_ordered;
+    bool keeps_order;
+    bool awaits_keys;
+    bool ignores_costs;
+    KeyReportList keys;
     FetchStream *stream;
-} FragmentTable;
+};
+
+/* The queries that are to replace the planned one. */
+typedef struct Rewrite {
+    Arena *arena;
+    ScanConditionList common; /* in each of them */
+    KeyChoice leading;        /* has their batches, if there are any */
+    double share;             /* of the rows, that all the keys keep */
+    size_t key_count;
+} Rewrite;
 
 const ForeignTable *fragment_first_table(const Plan *fragment) {
     return CONTAINER_OF(fragment_first_scan(fragment)->scan.table, const ForeignTable, table);
 }
 
+static bool is_heavy(FragmentCost cost, double saving) {
+    return cost.is_guess || cost.reading + cost.sending - saving > HEAVY_NANOSECONDS;
+}
+
+static bool is_plain_scan(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER) {
+        plan = plan->inputs.items[0];
+    }
+    return plan->kind == PLAN_SCAN;
+}
+
+/* Whether each run of it gives the same rows. A limit or a window may break ties in another way. */
+static bool is_repeatable(const Plan *plan) {
+    bool is_so = plan->kind != PLAN_LIMIT && plan->kind != PLAN_WINDOW && plan->kind != PLAN_SHARED;
+    FOR_EACH (input, plan->inputs) {
+        is_so = is_so && is_repeatable(input);
+    }
+    return is_so;
+}
+
+static MUST_USE bool add_query(const FragmentScan *scan, const Plan *plan, const char *slice, Arena *arena,
+                               StringList *queries) {
+    WrittenQuery written = writer_write_fragment(scan->query, plan, scan->outputs, slice, arena);
+    ARRAY_PUSH(arena, queries, written.fetch.sql);
+    return written.refusal == NULL;
+}
+
+/* Slices pay where the source's time goes into sending rows, which its own parallel scans do not share. */
+static size_t count_slices(const FragmentScan *scan, const Rewrite *rewrite) {
+    size_t link_count = fetch_stream_link_limit(scan->stream);
+    if (scan->keeps_order || link_count == 1 || !is_plain_scan(scan->plan) ||
+        rewrite->leading.saving.uses_index) {
+        return 1;
+    }
+    double sending = scan->cost.sending * rewrite->share;
+    double blocks = (double)fragment_first_table(scan->plan)->definition->block_count;
+    double count =
+        fmin(sending / SLICE_NANOSECONDS, rewrite->key_count > 0 ? (double)link_count : SLICE_LIMIT);
+    return sending < scan->cost.reading / 2 ? 1 : (size_t)fmax(fmin(count, blocks), 1);
+}
+
+/* The first and the last are open-ended, since the table may have grown or shrunk. */
+static MUST_USE bool add_slices(const FragmentScan *scan, const Plan *plan, size_t count, Arena *arena,
+                                StringList *queries) {
+    size_t blocks = fragment_first_table(plan)->definition->block_count;
+    for (size_t index = 0; index < count; index++) {
+        const char *from = arena_format(arena, "$.ctid >= '(%zu,0)'", blocks * index / count);
+        const char *to = arena_format(arena, "$.ctid < '(%zu,0)'", blocks * (index + 1) / count);
+        TRY(add_query(scan, plan, index + 1 == count ? from : arena_format(arena, "%s AND %s", from, to),
+                      arena, queries));
+    }
+    return true;
+}
+
+/* False if it is too late for that, or the queries cannot be written. */
+static bool replace_query(FragmentScan *scan, const Rewrite *rewrite) {
+    Arena *arena = rewrite->arena;
+    const KeyChoice *leading = &rewrite->leading;
+    StringList queries = {0};
+    size_t slice_count = leading->batches.count > 1 ? 1 : count_slices(scan, rewrite);
+    for (size_t index = 0; index < GREATER(leading->batches.count, 1); index++) {
+        ScanConditionList conditions = {0};
+        ARRAY_EXTEND(arena, &conditions, rewrite->common);
+        if (leading->batches.count > 0) {
+            ARRAY_EXTEND(arena, &conditions, leading->batches.items[index]);
+        }
+        const Plan *plan = fragment_restrict(scan->plan, conditions, arena);
+        TRY(slice_count > 1 ? add_slices(scan, plan, slice_count, arena, &queries)
+                            : add_query(scan, plan, NULL, arena, &queries));
+    }
+    return fetch_stream_replace(scan->stream, queries, is_heavy(scan->cost, leading->saving.nanoseconds));
+}
+
+static KeyReport *find_report(const FragmentScan *scan, ColumnId column) {
+    for (size_t index = 0; index < scan->keys.count; index++) {
+        if (scan->keys.items[index].column == column) {
+            return &scan->keys.items[index];
+        }
+    }
+    return NULL;
+}
+
+static KeyQuestion question_about(const FragmentScan *scan, ColumnId column, Arena *arena) {
+    return (KeyQuestion){.fragment = scan->plan,
+                         .cost = scan->cost,
+                         .ignores_costs = scan->ignores_costs,
+                         .targets = key_targets_find(scan->plan, column, arena),
+                         .allows_batches = !scan->is_ordered && is_repeatable(scan->plan),
+                         .link_count = scan->keeps_order ? 1 : fetch_stream_link_limit(scan->stream)};
+}
+
+static KeyChoice choose_for(const FragmentScan *scan, const RuntimeFilter *filter, Arena *arena) {
+    if (find_report(scan, filter->column) == NULL) {
+        return (KeyChoice){0};
+    }
+    if (filter->keys->kind == KEY_FILTER_EMPTY) {
+        return (KeyChoice){.delivery = KEYS_NONE_FOUND};
+    }
+    KeyQuestion question = question_about(scan, filter->column, arena);
+    question.filter = filter->keys;
+    return question.targets.count == 0 ? (KeyChoice){0} : key_choice_make(question, arena);
+}
+
+/* Beside the keys that save the most go those of other columns, if they take one query and cost less than
+ * they save of what is left. */
+static bool adds_enough(const FragmentScan *scan, const Rewrite *rewrite, const KeyChoice *other) {
+    double repeats = (double)rewrite->leading.batches.count;
+    double price = remote_cost_of_steps(scan->cost.speed, REMOTE_STEP_KEY, other->restriction.piece_count);
+    return other->batches.count == 1 &&
+           repeats * price < rewrite->share * (1 - other->restriction.share) * scan->cost.sending;
+}
+
+static Rewrite combine_choices(const FragmentScan *scan, KeyChoice *choices, size_t count, Arena *arena) {
+    const KeyChoice *best = NULL;
+    for (const KeyChoice *choice = choices; choice < choices + count; choice++) {
+        if (choice->batches.count > 0 &&
+            (best == NULL || choice->saving.nanoseconds > best->saving.nanoseconds)) {
+            best = choice;
+        }
+    }
+    if (best == NULL) {
+        return (Rewrite){0};
+    }
+    Rewrite rewrite = {
+        .arena = arena, .leading = *best, .share = best->restriction.share, .key_count = best->key_count};
+    for (KeyChoice *choice = choices; choice < choices + count; choice++) {
+        if (choice != best && adds_enough(scan, &rewrite, choice)) {
+            ARRAY_EXTEND(arena, &rewrite.common, choice->batches.items[0]);
+            rewrite.share *= choice->restriction.share;
+            rewrite.key_count += choice->key_count;
+        } else if (choice != best) {
+            choice->delivery = KEYS_NOT_SENT;
+        }
+    }
+    return rewrite;
+}
+
+static void note_choice(FragmentScan *scan, ColumnId column, const KeyChoice *choice) {
+    KeyReport *report = find_report(scan, column);
+    if (choice->delivery != KEYS_NOT_SENT) {
+        report->delivery = choice->delivery;
+        report->key_count = choice->key_count;
+        report->piece_count = choice->piece_count;
+    }
+}
+
+static void send_keys(FragmentScan *scan, RuntimeFilterList filters, Arena *arena) {
+    KeyChoice *choices = NEW_ARRAY(arena, KeyChoice, filters.count);
+    for (size_t index = 0; index < filters.count; index++) {
+        choices[index] = choose_for(scan, filters.items[index], arena);
+        if (choices[index].delivery == KEYS_NONE_FOUND) {
+            if (fetch_stream_replace(scan->stream, (StringList){0}, false)) {
+                note_choice(scan, filters.items[index]->column, &choices[index]);
+            }
+            return;
+        }
+    }
+    Rewrite rewrite = combine_choices(scan, choices, filters.count, arena);
+    if (rewrite.leading.batches.count > 0 && replace_query(scan, &rewrite)) {
+        for (size_t index = 0; index < filters.count; index++) {
+            note_choice(scan, filters.items[index]->column, &choices[index]);
+        }
+    }
+}
+
 static Source *open_fragment(const Table *table, const ScanRequest *request, Error *error) {
-    return fetch_stream_open(CONTAINER_OF(table, const FragmentTable, table)->stream);
+    FragmentScan *scan = CONTAINER_OF(table, FragmentScan, table);
+    if (scan->keys.count > 0 && !fetch_stream_has_begun(scan->stream)) {
+        Arena *scratch = arena_create();
+        send_keys(scan, request->runtime_filters, scratch);
+        arena_destroy(scratch);
+    }
+    return fetch_stream_open(scan->stream);
 }
 
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs) {
@@ -26,16 +227,72 @@ const Table *fragment_create_table(const Query *query, const Plan *fragment, Col
     }
 
     const Table *first = &fragment_first_table(fragment)->table;
-    FragmentTable *result = NEW(arena, FragmentTable);
-    result->table = (Table){.name = first->name,
-                            .columns = columns,
-                            .column_count = outputs.count,
-                            .row_estimate = fragment->row_estimate,
-                            .remote = first->remote,
-                            .remote_name = first->remote_name,
-                            .remote_sql = written.fetch.sql,
-                            .open = open_fragment};
-    result->stream =
+    FragmentScan *scan = NEW(arena, FragmentScan);
+    *scan = (FragmentScan){
+        .query = query, .plan = fragment, .outputs = outputs, .is_ordered = written.is_ordered};
+    scan->table = (Table){.name = first->name,
+                          .columns = columns,
+                          .column_count = outputs.count,
+                          .row_estimate = fragment->row_estimate,
+                          .remote = first->remote,
+                          .remote_name = first->remote_name,
+                          .remote_sql = written.fetch.sql,
+                          .remote_speed = first->remote_speed,
+                          .open = open_fragment};
+    scan->cost = fragment_cost(fragment, &scan->table);
+    scan->stream =
         fetch_stream_create(first->remote, written.fetch, written.is_ordered ? 0 : fragment->row_estimate);
-    return &result->table;
+    return &scan->table;
+}
+
+FragmentScan *fragment_scan_of(const Table *table) {
+    return table->open == open_fragment ? CONTAINER_OF(table, FragmentScan, table) : NULL;
+}
+
+const Plan *fragment_scan_plan(const FragmentScan *scan) {
+    return scan->plan;
+}
+
+bool fragment_scan_is_ordered(const FragmentScan *scan) {
+    return scan->is_ordered;
+}
+
+void fragment_scan_offer_keys(FragmentScan *scan, ColumnId column, double key_estimate, bool ignores_costs) {
+    scan->ignores_costs = ignores_costs;
+    Arena *arena = scan->query->arena;
+    if (find_report(scan, column) == NULL) {
+        ARRAY_PUSH(arena, &scan->keys, (KeyReport){.column = column});
+    }
+    KeyQuestion question = question_about(scan, column, arena);
+    if (question.targets.count > 0 && key_choice_is_promising(question, key_estimate)) {
+        scan->awaits_keys = find_report(scan, column)->is_awaited = true;
+    }
+}
+
+void fragment_scan_schedule(FragmentScan *scan, bool keeps_order) {
+    scan->keeps_order = keeps_order;
+    fetch_stream_schedule(scan->stream, scan->awaits_keys ? JOB_AWAITS_KEYS : JOB_EARLY,
+                          is_heavy(scan->cost, 0));
+    Rewrite sliced = {.arena = scan->query->arena, .share = 1};
+    if (count_slices(scan, &sliced) > 1) {
+        replace_query(scan, &sliced);
+    }
+}
+
+void fragment_scan_start(FragmentScan *scan) {
+    if (!scan->awaits_keys) {
+        fetch_stream_start(scan->stream);
+    }
+}
+
+void fragment_scan_forgo(FragmentScan *scan) {
+    fetch_stream_forgo(scan->stream);
+}
+
+KeyReportList fragment_scan_keys(const FragmentScan *scan) {
+    return scan->keys;
+}
+
+FetchProfile fragment_scan_profile(const FragmentScan *scan) {
+    return fetch_stream_profile(scan->stream);
 }

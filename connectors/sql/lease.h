@@ -1,9 +1,9 @@
 /* lease.h: a statement's use of its sources. A lease is one link to one source, in one transaction,
  * on which the statement's jobs there take turns on an I/O thread.
  *
- * 1. Every job is announced before the first is submitted. That one sets off the reservation of a slot
- *    for each lease, in the one order that all statements use. So no two statements can each hold a
- *    slot that the other waits for.
+ * 1. Every job is announced before the set starts. That sets off the reservation of a slot for each
+ *    lease, in the one order that all statements use. So no two statements can each hold a slot that
+ *    the other waits for.
  * 2. A lease gives its link back as soon as its last job has ended. If the statement is slow to submit
  *    a job, as when its client has stopped reading, the job is run without waiting for that.
  * 3. Once a job fails, so do the lease's later ones: they could not see the same snapshot.
@@ -11,6 +11,8 @@
  *    lasts until the last of them has. So a job must refer to nothing that is the statement's.
  * 5. A lease with a pin takes its turn on the pin's link in place of a slot, and leaves the transaction
  *    open. To spare the snapshot, an unwanted job is cancelled, and interrupted only if that fails.
+ * 6. A lease with several heavy jobs exports its snapshot, and takes more links if they are free. Such a
+ *    link gets no job until it has the snapshot, so the first can always finish the work alone.
  *
  * Nothing here blocks, and any thread may call it. */
 #pragma once
@@ -25,6 +27,13 @@
 
 typedef struct LeaseSet LeaseSet;
 typedef struct Lease Lease;
+typedef struct Runner Runner;
+
+typedef enum JobTiming {
+    JOB_ON_DEMAND,
+    JOB_EARLY,       /* it may run before it is submitted, where that holds up no job before it */
+    JOB_AWAITS_KEYS, /* it is about to be replaced by far less work, so it is run unasked less readily */
+} JobTiming;
 
 typedef struct LeaseJob LeaseJob;
 struct LeaseJob {
@@ -33,10 +42,16 @@ struct LeaseJob {
     MUST_USE bool (*run)(LeaseJob *job, Link *link, Error *error);
     /* Called once and last, also if it never ran. `error` names the source, and is NULL on success. */
     void (*end)(LeaseJob *job, const Error *error);
+    int time_limit_seconds; /* 0, or the connection's OPTION_STATEMENT_TIMEOUT */
 
-    /* The lease's own. */
+    /* The lease's own. The announced job holds what its parts have in common. */
+    LeaseJob *whole;
+    JobTiming timing;
+    bool is_heavy;
     bool is_submitted;
     bool is_withdrawn;
+    bool has_begun;
+    Runner *runner;
     LeaseJob *next;
 };
 
@@ -48,17 +63,31 @@ void lease_set_name_user(LeaseSet *set, const char *user);
  * spare slot. */
 Lease *lease_create_for_question(IoThreads *threads, Pool *pool, Pin *pin, const char *label, Arena *owner);
 
-/* These three are for one thread, before any job is submitted. `label` names the source in errors, and
- * `pin` may be NULL. A job lies in an arena from the second, which lasts as long as the set. */
+/* These four are for one thread, before the set starts. `label` names the source in errors, and `pin`
+ * may be NULL. A job lies in an arena from the second, which lasts as long as the set. Jobs are
+ * scheduled in the order in which they are likely to be submitted. */
 Lease *lease_set_find(LeaseSet *set, Pool *pool, Pin *pin, const char *label);
 Arena *lease_create_arena(Lease *lease);
 void lease_announce(Lease *lease, LeaseJob *job);
+void lease_schedule(Lease *lease, LeaseJob *job, JobTiming timing, bool is_heavy);
 
+/* The set's comment, or NULL. */
+const char *lease_tag(const Lease *lease);
+/* The most links on which its jobs can run side by side. */
+size_t lease_link_limit(const Lease *lease);
+
+/* Both start the set, if nothing has yet. */
+void lease_start(Lease *lease);
 void lease_submit(Lease *lease, LeaseJob *job);
-/* The job's result is not wanted. If no other job needs the link, this interrupts it. */
+/* Puts `parts` in the place of an announced job, or of its earlier parts, which then never end. They are
+ * submitted and withdrawn through that job. False, with nothing changed, if it has begun. */
+bool lease_replace(Lease *lease, LeaseJob *job, LeaseJob *const *parts, size_t count, bool is_heavy);
+bool lease_has_begun(Lease *lease, const LeaseJob *job);
+/* The job's result is not wanted. If no other job needs its link, this interrupts it. */
 void lease_withdraw(Lease *lease, LeaseJob *job);
-/* For the running job: whether the transaction ends with it, whether its result is still wanted, and
+
+/* For a running job: whether the transaction ends with it, whether its result is still wanted, and
  * whether anyone waits for it to end. */
-bool lease_is_on_last_job(const Lease *lease);
-bool lease_is_wanted(Lease *lease);
-bool lease_is_awaited(Lease *lease);
+bool lease_job_is_last(const LeaseJob *job);
+bool lease_job_is_wanted(const LeaseJob *job);
+bool lease_job_is_awaited(const LeaseJob *job);

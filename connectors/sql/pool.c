@@ -102,6 +102,10 @@ OptionList pool_options(const Pool *pool) {
     return pool->options;
 }
 
+const Driver *pool_driver(const Pool *pool) {
+    return pool->driver;
+}
+
 static bool has_free_slot(const Pool *pool) {
     return pool->used_slots < pool->slot_count;
 }

@@ -33,6 +33,7 @@ DefinitionCache *pool_definitions(const Pool *pool);
 /* Catalogs that share a pool still differ in their OIDs. */
 Lister *pool_lister(Pool *pool, ObjectId catalog);
 OptionList pool_options(const Pool *pool);
+const Driver *pool_driver(const Pool *pool);
 
 /* Waits its turn for a slot, for `pool_timeout` at most. Whoever sets `*give_up` then calls pool_wake.
  * While every slot is pinned there is one spare, since the pins' own transactions may be what is waiting. */

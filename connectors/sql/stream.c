@@ -1,5 +1,6 @@
 #include "connectors/sql/stream.h"
 
+#include <inttypes.h>
 #include <sys/queue.h>
 
 #include "engine/execution/spool.h"
@@ -25,19 +26,29 @@ typedef struct Reader {
     Parcel *parcel; /* behind the batch that it was last given */
 } Reader;
 
+/* One query at the source. Only the I/O thread that runs it changes it. */
+typedef struct Part {
+    LeaseJob job;
+    FetchStream *stream;
+    Fetch fetch;
+    int64_t spools_at; /* from then on its rows do not wait for room */
+    bool is_spooling;
+} Part;
+
 struct FetchStream {
     Source source;
-    LeaseJob job;
     Lease *lease;
-    Fetch fetch;
-
-    /* Only the I/O thread uses these, once the stream is made. */
-    Arena *arena;
-    Buffer *serialized;
-    bool is_spooling;
+    Fetch pattern; /* what its queries have in common */
+    Part whole;
+    bool leads_with_tag;
+    uint64_t row_cap;
 
     pthread_mutex_t mutex;
     pthread_cond_t has_room;
+    Arena *arena;
+    size_t unfinished_parts;
+    FetchProfile profile;
+    int64_t full_since; /* 0 if a reader has taken rows since the queue was last found full */
     Reader readers[READER_LIMIT];
     size_t reader_count;
     ParcelQueue ready;
@@ -47,7 +58,6 @@ struct FetchStream {
     size_t spooled_count;
     size_t next_spooled;
     bool is_stopped;
-    bool has_ended;
     const Error *error; /* the lease's */
 };
 
@@ -59,7 +69,7 @@ static Parcel *pop_parcel(ParcelQueue *queue) {
     return parcel;
 }
 
-/* The I/O thread's side. */
+/* The I/O threads' side. */
 
 static void wake_readers(FetchStream *stream, size_t wanted) {
     for (size_t index = 0; index < stream->reader_count && wanted > 0 && !stream->is_stopped; index++) {
@@ -72,50 +82,52 @@ static void wake_readers(FetchStream *stream, size_t wanted) {
     }
 }
 
-static void wait_for_room(FetchStream *stream) {
-    int64_t idle_at = clock_nanoseconds() + LEASE_IDLE_NANOSECONDS;
-    while (stream->ready_count == QUEUE_BATCHES && !stream->is_stopped && !stream->is_spooling) {
+static void wait_for_room(Part *part) {
+    FetchStream *stream = part->stream;
+    while (stream->ready_count >= QUEUE_BATCHES && !stream->is_stopped && !part->is_spooling) {
         int64_t now = clock_nanoseconds();
-        stream->is_spooling = now >= idle_at || lease_is_awaited(stream->lease);
-        if (!stream->is_spooling) {
+        stream->full_since = stream->full_since == 0 ? now : stream->full_since;
+        part->is_spooling = now - stream->full_since >= LEASE_IDLE_NANOSECONDS || now >= part->spools_at ||
+                            lease_job_is_awaited(&part->job);
+        if (!part->is_spooling) {
             clock_wait_until(&stream->has_room, &stream->mutex, now + LEASE_PATIENCE_NANOSECONDS);
         }
     }
 }
 
 /* An empty parcel, as soon as there is somewhere to put it; NULL once no more rows are wanted. */
-static Parcel *take_empty_parcel(FetchStream *stream) {
+static Parcel *take_empty_parcel(Part *part) {
+    FetchStream *stream = part->stream;
     pthread_mutex_lock(&stream->mutex);
-    wait_for_room(stream);
-    bool is_stopped = stream->is_stopped;
-    Parcel *parcel = pop_parcel(&stream->spare);
-    pthread_mutex_unlock(&stream->mutex);
-    if (is_stopped) {
-        return NULL;
-    }
-    if (parcel == NULL) {
+    wait_for_room(part);
+    Parcel *parcel = stream->is_stopped ? NULL : pop_parcel(&stream->spare);
+    if (parcel == NULL && !stream->is_stopped) {
         parcel = NEW(stream->arena, Parcel);
         parcel->rows.arena = arena_create_child(stream->arena);
     }
-    arena_reset(parcel->rows.arena);
+    pthread_mutex_unlock(&stream->mutex);
+    if (parcel != NULL) {
+        arena_reset(parcel->rows.arena);
+    }
     return parcel;
 }
 
-static MUST_USE bool deliver(FetchStream *stream, Parcel *parcel, Error *error) {
+static MUST_USE bool deliver(Part *part, Parcel *parcel, Error *error) {
+    FetchStream *stream = part->stream;
     Rows *rows = &parcel->rows;
-    size_t column_count = stream->fetch.column_count;
+    size_t column_count = part->fetch.column_count;
     Selection live = selection_all(rows->count);
     for (size_t index = 0; index < column_count; index++) {
         rows->columns[index] = vector_narrow(&rows->columns[index], live, rows->arena);
     }
-    if (stream->is_spooling) {
-        stream->serialized->length = 0;
-        batch_serialize(rows->columns, column_count, live, rows->arena, stream->serialized);
-        TRY(spool_append(stream->spool, stream->serialized->data, stream->serialized->length, error));
+    if (part->is_spooling) {
+        Buffer *serialized = buffer_create(rows->arena);
+        batch_serialize(rows->columns, column_count, live, rows->arena, serialized);
+        TRY(spool_append(stream->spool, serialized->data, serialized->length, error));
     }
 
     pthread_mutex_lock(&stream->mutex);
-    if (stream->is_spooling) {
+    if (part->is_spooling) {
         stream->spooled_count++;
         STAILQ_INSERT_HEAD(&stream->spare, parcel, entry);
     } else {
@@ -129,26 +141,56 @@ static MUST_USE bool deliver(FetchStream *stream, Parcel *parcel, Error *error) 
     return true;
 }
 
-static bool run_stream(LeaseJob *job, Link *link, Error *error) {
-    FetchStream *stream = CONTAINER_OF(job, FetchStream, job);
-    stream->fetch.is_last = lease_is_on_last_job(stream->lease);
-    TRY(link_start(link, &stream->fetch, error));
-    while (link->fetch != NULL && lease_is_wanted(stream->lease)) {
-        Parcel *parcel = take_empty_parcel(stream);
-        if (parcel == NULL) {
-            break;
-        }
-        TRY(link_read(link, &parcel->rows, error));
-        TRY(parcel->rows.count == 0 || deliver(stream, parcel, error));
+/* Adds to the profile what came of a wait that began then. */
+static MUST_USE bool account_for(FetchStream *stream, const Rows *rows, int64_t asked_at, Error *error) {
+    pthread_mutex_lock(&stream->mutex);
+    stream->profile.waiting_nanoseconds += clock_nanoseconds() - asked_at;
+    stream->profile.bytes += rows->received_bytes;
+    uint64_t total = stream->profile.rows += rows->count;
+    pthread_mutex_unlock(&stream->mutex);
+    if (total > stream->row_cap) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+             "a query gave more than the %" PRIu64 " rows that the option %s allows", stream->row_cap,
+             OPTION_MAX_ROWS);
     }
     return true;
 }
 
-static void end_stream(LeaseJob *job, const Error *error) {
-    FetchStream *stream = CONTAINER_OF(job, FetchStream, job);
+static MUST_USE bool start_part(Part *part, Link *link, Error *error) {
+    FetchStream *stream = part->stream;
+    int64_t asked_at = clock_nanoseconds();
+    /* A slow reader must not be what makes the query run out of time. */
+    part->spools_at = asked_at + part->fetch.time_limit_seconds * NANOSECONDS_PER_SECOND / 2;
+    part->fetch.is_last = lease_job_is_last(&part->job);
+    TRY(link_start(link, &part->fetch, error));
     pthread_mutex_lock(&stream->mutex);
-    stream->has_ended = true;
-    stream->error = error;
+    stream->profile.query_count++;
+    stream->profile.waiting_nanoseconds += clock_nanoseconds() - asked_at;
+    pthread_mutex_unlock(&stream->mutex);
+    return true;
+}
+
+static bool run_part(LeaseJob *job, Link *link, Error *error) {
+    Part *part = CONTAINER_OF(job, Part, job);
+    TRY(start_part(part, link, error));
+    while (link->fetch != NULL && lease_job_is_wanted(job)) {
+        Parcel *parcel = take_empty_parcel(part);
+        if (parcel == NULL) {
+            break;
+        }
+        int64_t asked_at = clock_nanoseconds();
+        TRY(link_read(link, &parcel->rows, error) &&
+            account_for(part->stream, &parcel->rows, asked_at, error));
+        TRY(parcel->rows.count == 0 || deliver(part, parcel, error));
+    }
+    return true;
+}
+
+static void end_part(LeaseJob *job, const Error *error) {
+    FetchStream *stream = CONTAINER_OF(job, Part, job)->stream;
+    pthread_mutex_lock(&stream->mutex);
+    stream->unfinished_parts--;
+    stream->error = stream->error != NULL ? stream->error : error;
     wake_readers(stream, READER_LIMIT);
     pthread_mutex_unlock(&stream->mutex);
 }
@@ -178,6 +220,7 @@ static Poll claim_rows(FetchStream *stream, Reader *reader, size_t *spooled, Err
     reader->parcel = pop_parcel(&stream->ready);
     if (reader->parcel != NULL) {
         stream->ready_count--;
+        stream->full_since = 0;
         pthread_cond_signal(&stream->has_room);
         return POLL_ROWS;
     }
@@ -185,8 +228,8 @@ static Poll claim_rows(FetchStream *stream, Reader *reader, size_t *spooled, Err
         *spooled = stream->next_spooled++;
         return POLL_ROWS;
     }
-    reader->is_waiting = !stream->has_ended;
-    return stream->has_ended ? POLL_END : POLL_PENDING;
+    reader->is_waiting = stream->unfinished_parts > 0;
+    return reader->is_waiting ? POLL_PENDING : POLL_END;
 }
 
 static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) {
@@ -203,19 +246,22 @@ static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) 
         return spool_read(stream->spool, spooled, batch, error) ? POLL_ROWS : POLL_FAILED;
     }
     batch->live = selection_all(reader->parcel->rows.count);
-    for (size_t index = 0; index < stream->fetch.column_count; index++) {
+    for (size_t index = 0; index < stream->pattern.column_count; index++) {
         batch_set(batch, index, reader->parcel->rows.columns[index]);
     }
     return POLL_ROWS;
 }
 
-static void stop_stream(Source *source) {
-    FetchStream *stream = CONTAINER_OF(source, FetchStream, source);
-    lease_withdraw(stream->lease, &stream->job);
+void fetch_stream_forgo(FetchStream *stream) {
+    lease_withdraw(stream->lease, &stream->whole.job);
     pthread_mutex_lock(&stream->mutex);
     stream->is_stopped = true;
-    pthread_cond_signal(&stream->has_room);
+    pthread_cond_broadcast(&stream->has_room);
     pthread_mutex_unlock(&stream->mutex);
+}
+
+static void stop_stream(Source *source) {
+    fetch_stream_forgo(CONTAINER_OF(source, FetchStream, source));
 }
 
 static const SourceMethods stream_methods = {
@@ -233,8 +279,26 @@ static Fetch copy_fetch(Fetch fetch, Arena *arena) {
         columns[index].name = arena_copy_string(arena, columns[index].name);
     }
     fetch.columns = columns;
-    fetch.sql = arena_copy_string(arena, fetch.sql);
     return fetch;
+}
+
+/* The tag comes first where it can, since a source shows only the start of a long query. ODBC drivers
+ * go by the first word. */
+static const char *tag_query(FetchStream *stream, const char *sql) {
+    const char *tag = lease_tag(stream->lease);
+    if (tag == NULL || (!stream->leads_with_tag && stream->pattern.is_verbatim)) {
+        return arena_copy_string(stream->arena, sql);
+    }
+    return stream->leads_with_tag ? arena_format(stream->arena, "%s %s", tag, sql)
+                                  : arena_format(stream->arena, "%s %s", sql, tag);
+}
+
+static Part make_part(FetchStream *stream, const char *sql) {
+    Fetch fetch = stream->pattern;
+    fetch.sql = tag_query(stream, sql);
+    return (Part){.job = {.run = run_part, .end = end_part, .time_limit_seconds = fetch.time_limit_seconds},
+                  .stream = stream,
+                  .fetch = fetch};
 }
 
 FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_estimate) {
@@ -243,11 +307,14 @@ FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_e
     FetchStream *stream = NEW(arena, FetchStream);
     stream->source.methods = &stream_methods;
     stream->source.reader_limit = (size_t)LESSER(1 + row_estimate / ROWS_PER_READER, READER_LIMIT);
-    stream->job = (LeaseJob){.run = run_stream, .end = end_stream};
     stream->lease = lease;
-    stream->fetch = copy_fetch(fetch, arena);
     stream->arena = arena;
-    stream->serialized = buffer_create(arena);
+    stream->leads_with_tag = pool_driver(remote->pool) != &odbc_driver;
+    stream->row_cap = options_row_cap(pool_options(remote->pool));
+    stream->pattern = copy_fetch(fetch, arena);
+    stream->pattern.time_limit_seconds = options_number(pool_options(remote->pool), OPTION_STATEMENT_TIMEOUT);
+    stream->whole = make_part(stream, fetch.sql);
+    stream->unfinished_parts = 1;
     pthread_mutex_init(&stream->mutex, NULL);
     pthread_cond_init(&stream->has_room, NULL);
     arena_add_cleanup(arena, destroy_stream, stream);
@@ -255,11 +322,50 @@ FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_e
     STAILQ_INIT(&stream->spare);
     stream->spool = spool_create(arena, SPOOL_READ_ONCE, remote->process_budget, SPOOL_MEMORY_BYTES,
                                  arena_copy_string(arena, remote->spill_directory));
-    lease_announce(lease, &stream->job);
+    lease_announce(lease, &stream->whole.job);
     return stream;
 }
 
+void fetch_stream_schedule(FetchStream *stream, JobTiming timing, bool is_heavy) {
+    lease_schedule(stream->lease, &stream->whole.job, timing, is_heavy);
+}
+
+size_t fetch_stream_link_limit(const FetchStream *stream) {
+    return lease_link_limit(stream->lease);
+}
+
+bool fetch_stream_has_begun(FetchStream *stream) {
+    return lease_has_begun(stream->lease, &stream->whole.job);
+}
+
+bool fetch_stream_replace(FetchStream *stream, StringList queries, bool is_heavy) {
+    pthread_mutex_lock(&stream->mutex);
+    LeaseJob **jobs = NEW_ARRAY(stream->arena, LeaseJob *, queries.count);
+    for (size_t index = 0; index < queries.count; index++) {
+        Part *part = NEW(stream->arena, Part);
+        *part = make_part(stream, queries.items[index]);
+        jobs[index] = &part->job;
+    }
+    bool is_in_time = lease_replace(stream->lease, &stream->whole.job, jobs, queries.count, is_heavy);
+    if (is_in_time) {
+        stream->unfinished_parts = queries.count;
+    }
+    pthread_mutex_unlock(&stream->mutex);
+    return is_in_time;
+}
+
+void fetch_stream_start(FetchStream *stream) {
+    lease_start(stream->lease);
+}
+
 Source *fetch_stream_open(FetchStream *stream) {
-    lease_submit(stream->lease, &stream->job);
+    lease_submit(stream->lease, &stream->whole.job);
     return &stream->source;
+}
+
+FetchProfile fetch_stream_profile(FetchStream *stream) {
+    pthread_mutex_lock(&stream->mutex);
+    FetchProfile profile = stream->profile;
+    pthread_mutex_unlock(&stream->mutex);
+    return profile;
 }

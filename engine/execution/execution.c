@@ -229,6 +229,9 @@ static void begin_on_caller(Execution *execution, Output *output) {
 void execution_start(Execution *execution, Output *output) {
     execution->listener = (CancelListener){.notify = wake_all, .context = execution};
     cancel_listen(execution->context->cancel, &execution->listener);
+    FOR_EACH (inlet, execution->early_inlets) {
+        inlet->start(inlet);
+    }
     begin_on_caller(execution, output);
     count_finished(execution);
 }

@@ -26,6 +26,10 @@ typedef struct Meter {
 typedef struct Inlet Inlet;
 struct Inlet {
     MUST_USE Source *(*open)(Inlet *inlet, Arena *arena, Error *error);
+    /* For a source that works ahead; either may be NULL. The first is called as the execution starts, and
+     * the second if the pipeline ends without opening it. Neither blocks. */
+    void (*start)(Inlet *inlet);
+    void (*forgo)(Inlet *inlet);
     ColumnList columns; /* what each of the source's columns stands for */
     Meter *meter;
     bool has_natural_order; /* one reader gives the rows in an order that users would expect to see */
@@ -93,6 +97,7 @@ struct Pipeline {
     Sink *sink;
     SinkList awaited;
     bool is_serial;       /* runs in one task, so that rows keep their order */
+    bool prefers_order;   /* users would expect its rows in the order of its source */
     PipelineList follows; /* those that must end before this one starts */
     Stage *stage;         /* set by execution_add_pipeline */
 };

@@ -220,6 +220,10 @@ static void close_pipeline(Stage *stage) {
     if (source != NULL && source->methods->stop != NULL) {
         source->methods->stop(source);
     }
+    Inlet *inlet = CONTAINER_OF(stage, PipelineStage, stage)->pipeline->inlet;
+    if (source == NULL && inlet->forgo != NULL) {
+        inlet->forgo(inlet);
+    }
     /* Nothing that comes later reads a pipeline's memory. */
     arena_reset(stage->arena);
 }
@@ -232,6 +236,9 @@ void execution_add_pipeline(Execution *execution, Pipeline *pipeline) {
     own->pipeline = pipeline;
     pipeline->stage = &own->stage;
     stage_add(execution, &own->stage, &pipeline_methods);
+    if (pipeline->inlet->start != NULL) {
+        ARRAY_PUSH(execution->arena, &execution->early_inlets, pipeline->inlet);
+    }
     FOR_EACH (sink, pipeline->awaited) {
         stage_depend(&own->stage, sink->stage);
     }

@@ -57,7 +57,8 @@ struct Execution {
     _Atomic int64_t caller_deadline;
     TaskQueue queue;
     ARRAY(Stage *) stages;
-    atomic_size_t unfinished; /* stages, and one for execution_start */
+    ARRAY(Inlet *) early_inlets; /* those that have a `start` */
+    atomic_size_t unfinished;    /* stages, and one for execution_start */
     Output *output;
     Stage *output_stage;
     _Atomic uint64_t resume_count;

@@ -18,6 +18,8 @@ bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type
 
 bool key_filter_plan(KeyFilter *filter, const RowStore *store, size_t field, Budget *budget, Arena *owner,
                      Error *error) {
+    filter->store = store;
+    filter->field = field;
     if (store->count == 0) {
         filter->kind = KEY_FILTER_EMPTY;
         return true;

@@ -17,6 +17,8 @@ typedef enum KeyFilterKind {
 typedef struct KeyFilter {
     Type type;
     double largest_target_rows; /* 0 if no scan uses it */
+    const RowStore *store;      /* where the keys are; NULL until it is planned */
+    size_t field;
     KeyFilterKind kind;
     bool has_bounds;
     Bounds bounds;

@@ -5,6 +5,7 @@
 #include "engine/operators/join/join_inequality.h"
 #include "planner/explain/cost.h"
 #include "planner/explain/expression_text.h"
+#include "planner/explain/fragment_text.h"
 
 enum {
     DETAIL_INDENT = 2,
@@ -41,6 +42,12 @@ static void describe_text(Explainer *explainer, const char *heading, const char 
         begin_line(explainer, heading);
         buffer_append_string(explainer->line, text);
         end_line(explainer);
+    }
+}
+
+static void describe_lines(Explainer *explainer, StringList lines) {
+    FOR_EACH (line, lines) {
+        describe_text(explainer, "", line);
     }
 }
 
@@ -173,9 +180,11 @@ static void describe_scan(Explainer *explainer, const Plan *plan) {
     }
     describe_text(explainer, "Source: ", scan->table->remote_name);
     describe_text(explainer, "Remote SQL: ", scan->table->remote_sql);
-    describe_conditions(explainer, "Filter: ", scan->filters);
     NodeProfile profile =
         explainer->execution == NULL ? (NodeProfile){0} : execution_profile(explainer->execution, plan);
+    describe_lines(explainer, fragment_text_of_scan(scan->table, &explainer->labels, profile.has_run,
+                                                    explainer->style, explainer->arena));
+    describe_conditions(explainer, "Filter: ", scan->filters);
     if (profile.has_run) {
         describe_text(explainer,
                       "Rows Read: ", arena_format(explainer->arena, "%" PRIu64, profile.rows_read));
@@ -386,6 +395,10 @@ StringList explain_query(const Query *query, const Execution *execution, Explain
         describe_text(&explainer, "Shared Plan ", shared->name);
         explainer.indent = DETAIL_INDENT;
         describe_plan(&explainer, shared->plan, true);
+    }
+    if (execution != NULL) {
+        explainer.indent = 0;
+        describe_lines(&explainer, fragment_text_of_sources(query, style, arena));
     }
     return explainer.lines;
 }

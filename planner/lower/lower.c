@@ -1,5 +1,6 @@
 #include "planner/lower/lower.h"
 
+#include "connectors/fragment.h"
 #include "engine/execution/evaluate.h"
 #include "planner/lower/lowering.h"
 
@@ -42,6 +43,7 @@ static void close_pipelines(Lowering *lowering, PipelineList pipelines, Sink *si
 static void keep_natural_order(Lowering *lowering, PipelineList pipelines) {
     for (size_t index = 0; index < pipelines.count; index++) {
         Pipeline *pipeline = pipelines.items[index];
+        pipeline->prefers_order = true;
         pipeline->is_serial |= pipeline->inlet->has_natural_order ||
                                (pipeline->awaited.count == 0 && !pipeline->inlet->feeds_own_filter);
         if (index > 0) {
@@ -90,6 +92,7 @@ static void lower_scan(Lowering *lowering, const Plan *plan, Demand demand, Pipe
     RuntimeFilterList filters =
         offers_accept(lowering->arena, demand.offers, scan->columns, scan->table->row_estimate, pipeline);
     pipeline->inlet = scan_inlet(lowering->workshop, scan, filters, demand.is_exported);
+    lower_fragment(lowering, scan, demand.offers, pipeline);
     filter_leaf(lowering, plan, pipeline, scan->filters, filters);
 }
 
@@ -108,7 +111,8 @@ static bool is_sorted(const Plan *plan) {
     while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT) {
         plan = plan->inputs.items[0];
     }
-    return plan->kind == PLAN_SORT;
+    const FragmentScan *fragment = plan->kind == PLAN_SCAN ? fragment_scan_of(plan->scan.table) : NULL;
+    return plan->kind == PLAN_SORT || (fragment != NULL && fragment_scan_is_ordered(fragment));
 }
 
 static MUST_USE bool lower_shared(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
@@ -289,6 +293,7 @@ static MUST_USE bool lower_join(Lowering *lowering, const Plan *plan, Demand dem
     Demand on_left = {.columns = join_input_columns(join),
                       .offers = offers_for_join_left(arena, demand.offers, plan, join)};
     offers_add_subquery_value(arena, &on_left.offers, demand.conditions, plan, join);
+    describe_own_offers(lowering, plan, builder, on_right.offers, on_left.offers);
     TRY(lower(lowering, plan->inputs.items[0], on_left, open));
     append_operator(lowering, plan, *open, join_probe_operator(join));
     FOR_EACH (pipeline, *open) {
@@ -366,6 +371,8 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
                          .execution = execution_create(arena, options.scheduler, context,
                                                        query->columns.count, options.metering),
                          .shared_sinks = map_create(arena),
+                         .options = options,
+                         .fragment_pipelines = NEW(arena, PipelineList),
                          .error = error};
     ColumnList results = {0};
     FOR_EACH (result, query->results) {
@@ -373,5 +380,6 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
     }
     lowering.metered = lowering.execution;
     TRY(lower_into_output(&lowering, query->root, results));
+    schedule_fragments(&lowering);
     return lowering.execution;
 }

@@ -6,6 +6,8 @@
 typedef struct LowerOptions {
     Scheduler *scheduler;
     Metering metering;
+    bool sends_keys; /* of joins, to the sources of fragments */
+    bool ignores_key_costs;
 } LowerOptions;
 
 /* The execution lives in the query's arena. If it is never started, destroying that is enough. */

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "engine/operators/recursion.h"
+#include "planner/lower/lower.h"
 #include "planner/lower/offers.h"
 
 typedef struct Loop Loop;
@@ -17,6 +18,8 @@ typedef struct Lowering {
     Execution *metered; /* the statement's, which counts for the steps too */
     Map *shared_sinks;  /* by SharedPlan */
     Loop *loop;         /* NULL for the statement's */
+    LowerOptions options;
+    PipelineList *fragment_pipelines; /* the statement's, in the order of lowering */
     Error *error;
 } Lowering;
 
@@ -37,6 +40,13 @@ MUST_USE bool lower_into(Lowering *lowering, const Plan *plan, Demand demand, Si
 MUST_USE bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns);
 /* The inlet may be NULL, and set later. */
 Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open);
+
+/* Fragments. The first does nothing for other scans, and the last is for when all else is done. */
+void lower_fragment(Lowering *lowering, const ScanPlan *scan, OfferList offers, Pipeline *pipeline);
+/* Says what to expect of those offers `on_left` that are the join's own. */
+void describe_own_offers(const Lowering *lowering, const Plan *join, const Sink *builder, OfferList on_right,
+                         OfferList on_left);
+void schedule_fragments(const Lowering *lowering);
 
 /* Recursion. What in a step does not depend on the work table belongs to the execution around it. */
 MUST_USE bool lower_recursion(Lowering *lowering, const Plan *plan, PipelineList *open);

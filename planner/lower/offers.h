@@ -9,6 +9,9 @@ typedef struct Offer {
     ColumnId column;
     KeyFilter *keys;
     Sink *builder; /* complete before the filter is */
+    /* These two only in a query that reads foreign rows. */
+    double build_rows;
+    bool is_selective; /* something drops rows on their way to the builder */
 } Offer;
 
 typedef ARRAY(Offer) OfferList;

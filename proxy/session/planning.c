@@ -51,6 +51,7 @@ bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
                                                       : METERING_NONE,
     };
     if (goal == PLANNING_TO_SHOW) {
+        options.scheduler = portal->session->server->scheduler;
         return planner_plan(portal->query, &portal->context, options, error);
     }
     TRY(options.scheduler = choose_scheduler(portal, error));

@@ -1,0 +1,282 @@
+#include "connectors/sql/key_choice.h"
+
+#include <math.h>
+
+#include "engine/operators/key_list.h"
+#include "engine/plan/remote_cost.h"
+
+enum {
+    KEY_LIMIT = 250000,
+    /* So few keys cost nothing to speak of, and are sent whatever the estimates say. */
+    FREE_KEYS = 32,
+    RANGE_LIMIT = 8,
+    /* Of the strings in one query, and in all. Some sources take no more than a megabyte of SQL, in which
+     * a string may stand twice, and in hexadecimal. */
+    BATCH_BYTES = 192 * 1024,
+    KEY_BYTES_LIMIT = 8 * 1024 * 1024,
+};
+/* Looking keys up is shared out among links, in batches of no less work than this. */
+static const double PARALLEL_BATCH_NANOSECONDS = 10e6;
+
+typedef ARRAY(Bounds) RangeList;
+
+static const Dialect *dialect_of(const KeyQuestion *question) {
+    return fragment_first_table(question->targets.items[0].scan)->definition->dialect;
+}
+
+static Type type_of(KeyTarget target) {
+    return target.scan->scan.table->columns[target.position].type;
+}
+
+static Saving estimate(const KeyQuestion *question, Restriction restriction) {
+    return restriction_saving(question->cost, question->targets, question->fragment->kind == PLAN_SCAN,
+                              restriction);
+}
+
+static Restriction restriction_of_list(const KeyQuestion *question, double key_count) {
+    return (Restriction){.piece_count = key_count,
+                         .query_count =
+                             ceil(key_count / (double)GREATER(dialect_of(question)->list_limit, 1)),
+                         .share = share_of_keys(question->targets, key_count)};
+}
+
+bool key_choice_is_promising(KeyQuestion question, double key_estimate) {
+    Restriction list = restriction_of_list(&question, fmax(key_estimate, 1));
+    Restriction range = {.is_ranges = true, .piece_count = 1, .query_count = 1, .share = list.share};
+    Restriction likely = key_estimate <= KEY_LIMIT ? list : range;
+    return question.ignores_costs || estimate(&question, likely).nanoseconds > question.cost.speed.round_trip;
+}
+
+/* Writing conditions. */
+
+/* In the column's own type, or a source might not hash the list or use its index. */
+static const Expression *constant_for(const KeyQuestion *question, KeyTarget target, Value key,
+                                      Arena *arena) {
+    TypeId id = type_is_integer(question->filter->type.id) ? type_of(target).id : question->filter->type.id;
+    return expression_constant(arena, type_plain(id), key);
+}
+
+static const Expression *test_for_list(const KeyQuestion *question, KeyTarget target, KeyList keys,
+                                       Arena *arena) {
+    ExpressionList operands = {0};
+    ARRAY_PUSH(arena, &operands, expression_column(arena, target.column, type_of(target)));
+    FOR_EACH (key, keys) {
+        ARRAY_PUSH(arena, &operands, constant_for(question, target, key, arena));
+    }
+    return keys.count == 1 ? expression_compare(arena, COMPARE_EQUAL, operands.items[0], operands.items[1])
+                           : expression_create(arena, EXPRESSION_IN, type_plain(TYPE_BOOLEAN), operands.items,
+                                               operands.count);
+}
+
+static const Expression *test_for_ranges(const KeyQuestion *question, KeyTarget target, RangeList ranges,
+                                         Arena *arena) {
+    const Expression *column = expression_column(arena, target.column, type_of(target));
+    ExpressionList terms = {0};
+    FOR_EACH (range, ranges) {
+        const Expression *least = constant_for(question, target, value_integer(range.minimum), arena);
+        const Expression *greatest = constant_for(question, target, value_integer(range.maximum), arena);
+        const Expression *ends[] = {expression_compare(arena, COMPARE_GREATER_OR_EQUAL, column, least),
+                                    expression_compare(arena, COMPARE_LESS_OR_EQUAL, column, greatest)};
+        ARRAY_PUSH(arena, &terms, expression_and(arena, (ExpressionList){.items = ends, .count = 2}));
+    }
+    return expression_or(arena, terms);
+}
+
+static Fidelity add_test(KeyTarget target, const Expression *test, Arena *arena, ScanConditionList *batch) {
+    Verdict verdict = fragment_judge_condition(target.scan, test, arena);
+    ARRAY_PUSH(arena, batch, (ScanCondition){target.scan, verdict.sent});
+    return verdict.fidelity;
+}
+
+/* Lists. */
+
+static size_t bytes_of(const KeyQuestion *question, const Value *key) {
+    return type_info(question->filter->type.id)->layout == LAYOUT_STRING ? key->string.length : 0;
+}
+
+static size_t total_bytes(const KeyQuestion *question, KeyList keys) {
+    size_t bytes = 0;
+    FOR_EACH (key, keys) {
+        bytes += bytes_of(question, &key);
+    }
+    return bytes;
+}
+
+static KeyChoice consider_lists(const KeyQuestion *question, KeyList keys) {
+    Restriction restriction = restriction_of_list(question, (double)keys.count);
+    size_t bytes = total_bytes(question, keys);
+    restriction.query_count = fmax(restriction.query_count, ceil((double)bytes / BATCH_BYTES));
+    if (bytes > KEY_BYTES_LIMIT || (restriction.query_count > 1 && !question->allows_batches)) {
+        return (KeyChoice){.saving.nanoseconds = -INFINITY};
+    }
+    return (KeyChoice){.delivery = KEYS_IN_LISTS,
+                       .key_count = keys.count,
+                       .restriction = restriction,
+                       .saving = estimate(question, restriction)};
+}
+
+static size_t count_parallel_batches(const KeyQuestion *question, const KeyChoice *choice) {
+    const FragmentCost *cost = &question->cost;
+    if (!question->allows_batches || !choice->saving.uses_index) {
+        return 1;
+    }
+    Restriction shared_out = choice->restriction;
+    shared_out.query_count = (double)question->link_count;
+    double repeated = choice->saving.nanoseconds - estimate(question, shared_out).nanoseconds;
+    double work = cost->reading + cost->sending - choice->saving.nanoseconds;
+    double worthwhile = work / fmax(PARALLEL_BATCH_NANOSECONDS, 2 * repeated);
+    return (size_t)fmax(fmin(worthwhile, (double)question->link_count), 1);
+}
+
+/* The longest start of `keys` that one query takes. */
+static KeyList take_batch(const KeyQuestion *question, KeyList keys, size_t size) {
+    KeyList batch = {.items = keys.items, .count = 1};
+    size_t bytes = bytes_of(question, keys.items);
+    while (batch.count < LESSER(size, keys.count) &&
+           (bytes += bytes_of(question, &keys.items[batch.count])) <= BATCH_BYTES) {
+        batch.count++;
+    }
+    return batch;
+}
+
+static MUST_USE bool write_lists(const KeyQuestion *question, KeyList keys, size_t batch_count, Arena *arena,
+                                 KeyChoice *choice) {
+    size_t size = (keys.count + batch_count - 1) / batch_count;
+    choice->batches.count = 0;
+    for (KeyList rest = keys; rest.count > 0;) {
+        KeyList batch = take_batch(question, rest, size);
+        TRY(question->allows_batches || batch.count == keys.count);
+        Fidelity needed = batch.count == keys.count ? FIDELITY_SUPERSET : FIDELITY_EXACT;
+        ScanConditionList conditions = {0};
+        FOR_EACH (target, question->targets) {
+            TRY(bytes_of(question, batch.items) <= BATCH_BYTES &&
+                add_test(target, test_for_list(question, target, batch, arena), arena, &conditions) >=
+                    needed);
+        }
+        ARRAY_PUSH(arena, &choice->batches, conditions);
+        rest = (KeyList){.items = rest.items + batch.count, .count = rest.count - batch.count};
+    }
+    choice->piece_count = choice->batches.count;
+    return true;
+}
+
+static MUST_USE bool send_lists(const KeyQuestion *question, KeyList keys, Arena *arena, KeyChoice *choice) {
+    size_t least = (size_t)choice->restriction.query_count;
+    size_t parallel = count_parallel_batches(question, choice);
+    return (parallel > least && write_lists(question, keys, parallel, arena, choice)) ||
+           write_lists(question, keys, least, arena, choice);
+}
+
+/* Ranges. */
+
+static bool has_ranges(TypeId id) {
+    return type_is_integer(id) || id == TYPE_DATE || id == TYPE_TIMESTAMP || id == TYPE_TIMESTAMPTZ;
+}
+
+/* Parts the keys wherever a gap is a good share of their whole span. */
+static RangeList cut_ranges(KeyList keys, Arena *arena) {
+    Int128 wide_gap = (keys.items[keys.count - 1].integer - keys.items[0].integer) / RANGE_LIMIT + 1;
+    RangeList ranges = {0};
+    FOR_EACH (key, keys) {
+        if (ranges.count == 0 || key.integer - ranges.items[ranges.count - 1].maximum > wide_gap) {
+            ARRAY_PUSH(arena, &ranges, (Bounds){.minimum = key.integer});
+        }
+        ranges.items[ranges.count - 1].maximum = key.integer;
+    }
+    return ranges;
+}
+
+static KeyChoice consider_ranges(const KeyQuestion *question, RangeList ranges, size_t key_count) {
+    if (ranges.count == 0) {
+        return (KeyChoice){.saving.nanoseconds = -INFINITY};
+    }
+    double width = 0;
+    FOR_EACH (range, ranges) {
+        width += (double)(range.maximum - range.minimum + 1);
+    }
+    Restriction restriction = {.is_ranges = true,
+                               .piece_count = (double)ranges.count,
+                               .query_count = 1,
+                               .share = fmax(share_of_ranges(question->targets, width),
+                                             share_of_keys(question->targets, (double)key_count))};
+    return (KeyChoice){.delivery = KEYS_IN_RANGES,
+                       .piece_count = ranges.count,
+                       .restriction = restriction,
+                       .saving = estimate(question, restriction)};
+}
+
+static MUST_USE bool send_ranges(const KeyQuestion *question, RangeList ranges, Arena *arena,
+                                 KeyChoice *choice) {
+    ScanConditionList conditions = {0};
+    FOR_EACH (target, question->targets) {
+        TRY(add_test(target, test_for_ranges(question, target, ranges, arena), arena, &conditions));
+    }
+    ARRAY_PUSH(arena, &choice->batches, conditions);
+    return true;
+}
+
+/* Choosing. */
+
+static bool pays(const KeyQuestion *question, const KeyChoice *choice) {
+    return choice->delivery != KEYS_NOT_SENT && (choice->saving.nanoseconds > 0 || question->ignores_costs);
+}
+
+/* An integer that the column's type cannot hold matches nothing. */
+static Bounds holdable_integers(const KeyQuestion *question) {
+    TypeId id = type_of(question->targets.items[0]).id;
+    return layout_bounds(type_is_integer(id) ? type_info(id)->layout : LAYOUT_INT128);
+}
+
+static KeyList keep_holdable(const KeyQuestion *question, KeyList keys) {
+    Bounds holdable = holdable_integers(question);
+    KeyList kept = {.items = keys.items};
+    FOR_EACH (key, keys) {
+        if (!type_is_integer(question->filter->type.id) ||
+            bounds_contain(holdable, (Bounds){key.integer, key.integer})) {
+            kept.items[kept.count++] = key;
+        }
+    }
+    return kept;
+}
+
+/* Listing more keys than this would take longer than the whole fragment does. */
+static size_t affordable_keys(const KeyQuestion *question) {
+    const FragmentCost *cost = &question->cost;
+    double count = (cost->reading + cost->sending) / remote_cost_of_steps(cost->speed, REMOTE_STEP_KEY, 1);
+    return (size_t)fmin(count + BATCH_ROWS, KEY_LIMIT);
+}
+
+static KeyChoice choose_without_list(const KeyQuestion *question, Arena *arena) {
+    Bounds extremes;
+    if (!has_ranges(question->filter->type.id) || !key_filter_extremes(question->filter, &extremes)) {
+        return (KeyChoice){0};
+    }
+    extremes = bounds_intersection(extremes, holdable_integers(question));
+    if (extremes.minimum > extremes.maximum) {
+        return (KeyChoice){.delivery = KEYS_NONE_FOUND};
+    }
+    RangeList ranges = {.items = &extremes, .count = 1};
+    KeyChoice choice = consider_ranges(question, ranges, 0);
+    return pays(question, &choice) && send_ranges(question, ranges, arena, &choice) ? choice : (KeyChoice){0};
+}
+
+KeyChoice key_choice_make(KeyQuestion question, Arena *arena) {
+    KeyList keys;
+    if (!key_filter_list(question.filter, affordable_keys(&question), arena, &keys)) {
+        return choose_without_list(&question, arena);
+    }
+    keys = keep_holdable(&question, keys);
+    if (keys.count == 0) {
+        return (KeyChoice){.delivery = KEYS_NONE_FOUND};
+    }
+    RangeList ranges = has_ranges(question.filter->type.id) ? cut_ranges(keys, arena) : (RangeList){0};
+    KeyChoice by_ranges = consider_ranges(&question, ranges, keys.count);
+    KeyChoice by_lists = consider_lists(&question, keys);
+    bool is_free = keys.count <= FREE_KEYS && by_lists.restriction.query_count == 1;
+    bool is_better = pays(&question, &by_lists) && by_lists.saving.nanoseconds > by_ranges.saving.nanoseconds;
+    if ((is_free || is_better) && send_lists(&question, keys, arena, &by_lists)) {
+        return by_lists;
+    }
+    return pays(&question, &by_ranges) && send_ranges(&question, ranges, arena, &by_ranges) ? by_ranges
+                                                                                            : (KeyChoice){0};
+}

@@ -1,0 +1,108 @@
+#include "connectors/sql/key_cost.h"
+
+#include <math.h>
+
+#include "engine/plan/remote_cost.h"
+
+static const Definition *definition_of(const Plan *scan) {
+    return CONTAINER_OF(scan->scan.table, const ForeignTable, table)->definition;
+}
+
+/* A scan's own filters may already let the source use an index. */
+static double cost_to_read(const Plan *scan) {
+    const Table *table = scan->scan.table;
+    double cost = remote_cost_to_scan(table);
+    FOR_EACH (filter, scan->scan.filters) {
+        if (filter->kind != EXPRESSION_COMPARE && filter->kind != EXPRESSION_IN) {
+            continue;
+        }
+        const Expression *tested = filter->arguments.items[0];
+        FOR_EACH (scanned, scan->scan.columns) {
+            if (tested->kind == EXPRESSION_COLUMN && tested->column == scanned.column) {
+                cost = fmin(cost, remote_cost_to_look_up(table, scanned.position, 1, scan->row_estimate));
+            }
+        }
+    }
+    return cost;
+}
+
+static void add_reading(const Plan *node, FragmentCost *cost) {
+    if (node->kind == PLAN_SCAN) {
+        cost->reading += cost_to_read(node);
+        cost->is_guess |= !definition_of(node)->has_row_estimate;
+    }
+    cost->is_guess |= node->kind == PLAN_SHARED;
+    FOR_EACH (input, node->inputs) {
+        add_reading(input, cost);
+    }
+}
+
+FragmentCost fragment_cost(const Plan *fragment, const Table *result) {
+    double width = 0;
+    for (size_t index = 0; index < result->column_count; index++) {
+        width += table_column_width(&result->columns[index]);
+    }
+    FragmentCost cost = {.speed = result->remote_speed};
+    cost.sending =
+        remote_cost_to_send(cost.speed, fragment->row_estimate, (double)result->column_count, width);
+    add_reading(fragment, &cost);
+    return cost;
+}
+
+/* INFINITY unless the column has an index that the condition, as it is written, can use. */
+static double cost_to_look_up(KeyTarget target, Restriction restriction) {
+    const Table *table = target.scan->scan.table;
+    const ColumnForm *form = definition_of(target.scan)->forms.items[target.position];
+    if ((restriction.is_ranges ? form->order : form->equality) == FIDELITY_NONE) {
+        return INFINITY;
+    }
+    return remote_cost_to_look_up(table, target.position, restriction.piece_count,
+                                  restriction.share * table->row_estimate);
+}
+
+static double cost_to_test(RemoteSpeed speed, Restriction restriction, double rows) {
+    return restriction.is_ranges
+               ? remote_cost_of_steps(speed, REMOTE_STEP_COMPUTE, 2 * restriction.piece_count * rows)
+               : remote_cost_of_steps(speed, REMOTE_STEP_PROBE, rows);
+}
+
+Saving restriction_saving(FragmentCost cost, KeyTargetList targets, bool is_whole, Restriction restriction) {
+    double dropped = 1 - restriction.share;
+    double other_reading = cost.reading;
+    Saving saving = {.nanoseconds = dropped * cost.sending, .uses_index = true};
+    FOR_EACH (target, targets) {
+        double rows = target.scan->row_estimate;
+        double reading = cost_to_read(target.scan);
+        double by_scan = restriction.query_count * (reading + cost_to_test(cost.speed, restriction, rows));
+        double by_index = cost_to_look_up(target, restriction);
+        saving.uses_index &= by_index < by_scan;
+        saving.nanoseconds += reading - fmin(by_index, by_scan) -
+                              remote_cost_of_steps(cost.speed, REMOTE_STEP_KEY, restriction.piece_count);
+        if (!is_whole) {
+            saving.nanoseconds += dropped * remote_cost_of_steps(cost.speed, REMOTE_STEP_INSERT, rows);
+        }
+        other_reading -= reading;
+    }
+    saving.nanoseconds -= (restriction.query_count - 1) * (cost.speed.round_trip + other_reading);
+    return saving;
+}
+
+double share_of_keys(KeyTargetList targets, double key_count) {
+    double distinct = 1;
+    FOR_EACH (target, targets) {
+        distinct = fmax(distinct, table_distinct_count(target.scan->scan.table, target.position));
+    }
+    return fmin(key_count / distinct, 1);
+}
+
+double share_of_ranges(KeyTargetList targets, double width) {
+    double share = share_of_keys(targets, width);
+    FOR_EACH (target, targets) {
+        const ColumnStatistics *statistics = &target.scan->scan.table->columns[target.position].statistics;
+        if (statistics->has_range) {
+            share =
+                fmin(share, width / (double)(statistics->maximum.integer - statistics->minimum.integer + 1));
+        }
+    }
+    return share;
+}

@@ -1,0 +1,36 @@
+/* key_cost.h: what a fragment costs its source, whole or restricted by the keys of a join, in the
+ * nanoseconds of remote_cost.h. */
+#pragma once
+
+#include "connectors/sql/key_target.h"
+
+typedef struct FragmentCost {
+    RemoteSpeed speed;
+    double reading; /* its tables */
+    double sending; /* its result */
+    bool is_guess;  /* one of its tables has no statistics */
+} FragmentCost;
+
+/* `result` is the table that stands for it. */
+FragmentCost fragment_cost(const Plan *fragment, const Table *result);
+
+/* A condition on a column, as a source meets it. */
+typedef struct Restriction {
+    bool is_ranges;
+    double piece_count; /* values or ranges */
+    double query_count; /* among which those are shared out */
+    double share;       /* of the rows, that it keeps */
+} Restriction;
+
+typedef struct Saving {
+    double nanoseconds; /* negative for a loss */
+    bool uses_index;
+} Saving;
+
+/* `is_whole` says that a target's scan is all that the source has to do. */
+Saving restriction_saving(FragmentCost cost, KeyTargetList targets, bool is_whole, Restriction restriction);
+
+/* The share of the targets' rows that so many keys match, and that which ranges do that take in so many
+ * integers. */
+double share_of_keys(KeyTargetList targets, double key_count);
+double share_of_ranges(KeyTargetList targets, double width);

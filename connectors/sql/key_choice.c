@@ -17,6 +17,8 @@ enum {
 };
 /* Looking keys up is shared out among links, in batches of no less work than this. */
 static const double PARALLEL_BATCH_NANOSECONDS = 10e6;
+/* A condition that keeps more of the rows saves less than the estimates may be off by. */
+static const double USEFUL_SHARE = 0.8;
 
 typedef ARRAY(Bounds) RangeList;
 
@@ -44,7 +46,9 @@ bool key_choice_is_promising(KeyQuestion question, double key_estimate) {
     Restriction list = restriction_of_list(&question, fmax(key_estimate, 1));
     Restriction range = {.is_ranges = true, .piece_count = 1, .query_count = 1, .share = list.share};
     Restriction likely = key_estimate <= KEY_LIMIT ? list : range;
-    return question.ignores_costs || estimate(&question, likely).nanoseconds > question.cost.speed.round_trip;
+    return question.ignores_costs ||
+           (likely.share <= USEFUL_SHARE &&
+            estimate(&question, likely).nanoseconds > question.cost.speed.round_trip);
 }
 
 /* Writing conditions. */
@@ -218,7 +222,8 @@ static MUST_USE bool send_ranges(const KeyQuestion *question, RangeList ranges, 
 /* Choosing. */
 
 static bool pays(const KeyQuestion *question, const KeyChoice *choice) {
-    return choice->delivery != KEYS_NOT_SENT && (choice->saving.nanoseconds > 0 || question->ignores_costs);
+    bool saves = choice->saving.nanoseconds > 0 && choice->restriction.share <= USEFUL_SHARE;
+    return choice->delivery != KEYS_NOT_SENT && (saves || question->ignores_costs);
 }
 
 /* An integer that the column's type cannot hold matches nothing. */

@@ -26,9 +26,10 @@ static const FunctionForm functions[] = {
      .form = "CAST($1 AS DECIMAL(20))",
      .rule = RULE_CAST,
      .admits = call_has_no_modifier},
+    /* The addition drops the zeros of ZEROFILL. */
     {.names = "cast",
      .arguments = "i>s",
-     .form = "CAST($1 AS CHAR)",
+     .form = "CAST($1 + 0 AS CHAR)",
      .rule = RULE_CAST,
      .admits = call_has_no_modifier},
     {.names = "cast",
@@ -80,7 +81,12 @@ static const FunctionForm functions[] = {
      .form = CALL,
      .rule = RULE_TEXT_FUNCTION,
      .admits = call_takes_plain_part},
-    {.names = "ltrim rtrim reverse replace", .arguments = "s sss", .form = CALL, .rule = RULE_TEXT_FUNCTION},
+    {.names = "ltrim rtrim reverse", .arguments = "s", .form = CALL, .rule = RULE_TEXT_FUNCTION},
+    /* MariaDB looks at the replacement only if it finds something to replace. */
+    {.names = "replace",
+     .arguments = "sss",
+     .form = "CASE WHEN $3 IS NOT NULL THEN REPLACE($*) END",
+     .rule = RULE_TEXT_FUNCTION},
     {.names = "btrim", .arguments = "s", .form = "TRIM($1)", .rule = RULE_TEXT_FUNCTION},
 
     {.names = "+ -", .arguments = "di", .form = "($1 $0 INTERVAL $2 DAY)", .rule = RULE_TIME_FUNCTION},

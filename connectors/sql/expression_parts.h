@@ -55,7 +55,7 @@ bool call_is_safe(Translation *translation, const Expression *call, const SqlVal
 
 enum {
     /* No source has so many rows that adding them up gives more further digits. */
-    SUM_EXTRA_DIGITS = 15,
+    SUM_EXTRA_DIGITS = 13,
 };
 
 Rule comparison_rule(TypeId type, bool is_ordering);

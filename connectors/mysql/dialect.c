@@ -132,6 +132,8 @@ static const FunctionForm functions[] = {
 static const FunctionForm aggregates[] = {
     STANDARD_AGGREGATES,
     {.names = "sum", .arguments = "i n", .form = CALL, .rule = RULE_SUM},
+    /* Without COALESCE, MySQL converts a column's character set twice when it groups in a temporary table. */
+    {.names = "min max", .arguments = "s", .form = "$0(COALESCE($1))", .rule = RULE_MIN_MAX},
     {.names = "min max", .arguments = "*", .form = CALL, .rule = RULE_MIN_MAX},
     {.names = "bool_and every", .arguments = "b", .form = "min($1)", .rule = RULE_OTHER_AGGREGATE},
     {.names = "bool_or", .arguments = "b", .form = "max($1)", .rule = RULE_OTHER_AGGREGATE},

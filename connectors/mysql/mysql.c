@@ -11,10 +11,6 @@
 #include "connectors/mysql/result.h"
 #include "connectors/mysql/schema.h"
 
-enum {
-    FIRST_MYSQL_WITH_BYTE_ORDER = 80017
-};
-
 typedef struct MysqlLink {
     Link link;
     MYSQL *connection;
@@ -127,11 +123,7 @@ static MUST_USE bool run_command(MYSQL *connection, const char *sql, Error *erro
 }
 
 static Flavor find_flavor(MYSQL *connection) {
-    if (strstr(mysql_get_server_info(connection), "MariaDB") != NULL) {
-        return FLAVOR_MARIADB;
-    }
-    return mysql_get_server_version(connection) >= FIRST_MYSQL_WITH_BYTE_ORDER ? FLAVOR_MYSQL
-                                                                               : FLAVOR_OLD_MYSQL;
+    return mysql_schema_flavor(mysql_get_server_info(connection));
 }
 
 /* Gives the time at which it sent its last command. */

@@ -19,6 +19,10 @@ enum {
 /* The name alone would be a keyword with a syntax of its own. */
 #define QUALIFIED "pg_catalog.$0($*)"
 #define CONVERSION "CAST($1 AS $T)"
+/* A difference that overflows wraps around there, so it is made to fail as ours does. */
+#define CHECKED_DIFFERENCE                                                                                  \
+    "CASE WHEN ($1 >= $2) = ($1 - $2 >= interval '0') THEN $1 - $2 ELSE $1 + interval '300000 years' - $2 " \
+    "END"
 
 static bool knows_only_ascii(const Expression *call) {
     return call->function->knows_only_ascii;
@@ -199,7 +203,7 @@ static const FunctionForm functions[] = {
      .admits = has_plain_expression},
 
     {.names = "+ -",
-     .arguments = "di id dd dv vd tv vt zv vz dh hd hv vh hh",
+     .arguments = "di id dd dv vd tv vt zv vz dh hd hh",
      .form = INFIX,
      .rule = RULE_TIME_FUNCTION},
     {.names = "extract", .arguments = "sd st sz sh", .form = QUALIFIED, .rule = RULE_TIME_FUNCTION},
@@ -211,6 +215,11 @@ static const FunctionForm functions[] = {
      .rule = RULE_TIME_FUNCTION,
      .admits = has_format_of_digits},
     /* Later releases have infinite intervals. */
+    {.names = "-",
+     .arguments = "tt zz",
+     .form = CHECKED_DIFFERENCE,
+     .rule = RULE_TIME_FUNCTION,
+     .varies_by_release = true},
     {.names = "+ -", .arguments = "vv", .form = INFIX, .rule = RULE_TIME_FUNCTION, .varies_by_release = true},
     {.names = "extract date_part date_trunc",
      .arguments = "sv",

@@ -1,5 +1,7 @@
 #include "planner/bind/hint.h"
 
+#include "base/words.h"
+
 enum {
     FARTHEST_GUESS = 3 /* in edits */
 };
@@ -125,29 +127,19 @@ static const char postgres_types[] =
     " macaddr8 money nummultirange numrange path point polygon regcollation regconfig regdictionary regoper"
     " regoperator trigger tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector varbit xid8 xml ";
 
-static bool has_word(const char *list, const char *word) {
-    size_t length = strlen(word);
-    for (const char *space = list; space[1] != '\0'; space = strchr(space + 1, ' ')) {
-        if (strncmp(space + 1, word, length) == 0 && space[1 + length] == ' ') {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool hint_is_postgres_function(const char *name) {
     for (size_t at = 0; at < COUNT_OF(postgres_function_prefixes); at++) {
         if (strncmp(name, postgres_function_prefixes[at], strlen(postgres_function_prefixes[at])) == 0) {
             return true;
         }
     }
-    return has_word(postgres_functions, name);
+    return words_contain(postgres_functions, name);
 }
 
 bool hint_is_postgres_operator(const char *symbol) {
-    return has_word(postgres_operators, symbol);
+    return words_contain(postgres_operators, symbol);
 }
 
 bool hint_is_postgres_type(const char *name) {
-    return has_word(postgres_types, name);
+    return words_contain(postgres_types, name);
 }

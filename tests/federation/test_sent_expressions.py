@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -76,7 +77,8 @@ VALUES = cases(
         """length(s); char_length(plain); strpos(s, 'a'); position('B' IN s); s || '!' = 'a!' OR k IS NULL;
         substr(s, 2); substring(s FROM 1 FOR 2); left(s, 1); ltrim(s); rtrim(s); trim(s); coalesce(s, 'none');
         nullif(s, 'a'); CASE WHEN s > 'a' THEN 1 WHEN s IS NULL THEN 2 ELSE 3 END; length(s)::bigint * 2 - 7;
-        (length(s) - 3::bigint) / 2; (length(s) - 3::bigint) % 2; (s = 'a')::int; s IS DISTINCT FROM plain; s LIKE '_b%'""",
+        (length(s) - 3::bigint) / 2; (length(s) - 3::bigint) % 2; (s = 'a')::int; s IS DISTINCT FROM plain;
+        s LIKE '_b%'""",
     ),
     (["lite"], "s || plain; ltrim(s, 'aä'); btrim(s, 'a'); rtrim(s, ' b')"),
     (
@@ -97,7 +99,8 @@ VALUES = cases(
     ),
     (
         MYSQL,
-        "u1 - 300; u4 - 5000000000; u8 - 1; u8 * u8; y - 3000::bigint; d - due; latin || mb3; wide::numeric",
+        """u4::text; replace(bin, 'a', s); u1 - 300; u4 - 5000000000; u8 - 1; u8 * u8; y - 3000::bigint;
+        d - due; latin || mb3; wide::numeric""",
     ),
     (["my"], "mask % 7; label || 'x' IS NULL; length(labels)"),
     (
@@ -116,12 +119,16 @@ VALUES = cases(
         overlay(s PLACING 'x' FROM 2); chr(k + 100); to_hex(i8); upper(s); lower(blind); upper(s COLLATE "C");
         initcap(plain COLLATE "C"); s ILIKE 'A%'; c NOT ILIKE '%B %'; s COLLATE "C" ILIKE 'e%';
         s ~ '^(a|[A-Z]+).?$'; c !~ 'b *$'; d + k; d - 1; d + interval '1 month'; ts - interval '36 hours';
-        clock + span; clock - clock; span + span; extract(dow FROM d); extract(epoch FROM ts);
-        extract(week FROM d); extract(second FROM clock); extract(epoch FROM span); date_trunc('week', ts);
-        isfinite(d); make_date(2024, 2, j::int + 8 - j / 24 * 24); num_nulls(k, s);
-        s || k; price || s; concat(s, plain); concat_ws('-', s, blind); to_char(ts, 'YYYY-MM-DD HH24:MI:SS Q IW')""",
+        CASE WHEN isfinite(ts) THEN ts - '2024-02-29' END; clock - clock; span + span; extract(dow FROM d);
+        extract(epoch FROM ts); extract(week FROM d); extract(second FROM clock); extract(epoch FROM span);
+        date_trunc('week', ts); isfinite(d); make_date(2024, 2, j::int + 8 - j / 24 * 24); num_nulls(k, s);
+        s || k; price || s; concat(s, plain); concat_ws('-', s, blind);
+        to_char(ts, 'YYYY-MM-DD HH24:MI:SS Q IW')""",
     ),
-    (["pg"], "upper(label); tz + interval '1 day'; extract(epoch FROM tz); to_char(d, 'YYYY/MM'); s || 'é\\'"),
+    (
+        ["pg"],
+        "upper(label); tz + interval '1 day'; extract(epoch FROM tz); to_char(d, 'YYYY/MM'); s || 'é\\'",
+    ),
 )
 
 
@@ -142,9 +149,9 @@ CONDITIONS = cases(
     ),
     (
         SERVERS,
-        f"""k < i8; price > k; f4 = f8; d < ts; c::text = s; c IN ({MANY_WORDS}); d IN ({MANY_DATES}); b; NOT b;
-        j IN ({MANY_INTEGERS}, 40000); j NOT IN ({MANY_INTEGERS}); price * (1 - price) < -5; i8 % 2 = 1;
-        extract(year FROM d) = 2024; coalesce(b, true); (k > 1) = b; j + 1 > k""",
+        f"""k < i8; price > k; f4 = f8; d < ts; c::text = s; c IN ({MANY_WORDS}); d IN ({MANY_DATES}); b;
+        NOT b; j IN ({MANY_INTEGERS}, 40000); j NOT IN ({MANY_INTEGERS}); price * (1 - price) < -5;
+        i8 % 2 = 1; extract(year FROM d) = 2024; coalesce(b, true); (k > 1) = b; j + 1 > k""",
     ),
     (["pg", *MYSQL], "d > timestamptz '2024-02-28 23:00-02'; ts < tz; tz::date = d"),
     (
@@ -164,13 +171,14 @@ AGGREGATES = cases(
     (
         ALL,
         """count(*); count(d); count(DISTINCT s); count(DISTINCT k); min(s); max(plain); sum(length(s));
-        count(*) FILTER (WHERE s = 'a'); max(s) FILTER (WHERE k = 1); sum(CASE WHEN s < 'a' THEN 1 ELSE 0 END)""",
+        count(*) FILTER (WHERE s = 'a'); max(s) FILTER (WHERE k = 1);
+        sum(CASE WHEN s < 'a' THEN 1 ELSE 0 END)""",
     ),
     (
         SERVERS,
         """sum(i4); sum(i8); sum(price); sum(DISTINCT k); sum(price * (1 - price) * (1 + price)); min(i8);
-        max(price); min(d); max(ts); max(tz); min(f4); max(f8); count(DISTINCT d); count(DISTINCT c); bool_and(b);
-        bool_or(b); every(k > -5); sum(i8) FILTER (WHERE d > '2000-01-01')""",
+        max(price); min(d); max(ts); max(tz); min(f4); max(f8); count(DISTINCT d); count(DISTINCT c);
+        bool_and(b); bool_or(b); every(k > -5); sum(i8) FILTER (WHERE d > '2000-01-01')""",
     ),
     (MYSQL, "sum(u8); sum(wide); max(y); min(latin); count(DISTINCT bin); count(due)"),
     (
@@ -180,7 +188,8 @@ AGGREGATES = cases(
         regr_count(q, k); regr_avgx(q, k); regr_avgy(q, k); string_agg(s, ',' ORDER BY s DESC, id);
         string_agg(DISTINCT s, ',' ORDER BY s); mode() WITHIN GROUP (ORDER BY s);
         percentile_disc(0.3) WITHIN GROUP (ORDER BY blind); percentile_cont(0.5) WITHIN GROUP (ORDER BY k);
-        round(corr(k, id)::numeric, 6); round(covar_pop(k, id)::numeric, 6); round(covar_samp(k, id)::numeric, 6);
+        round(corr(k, id)::numeric, 6); round(covar_pop(k, id)::numeric, 6);
+        round(covar_samp(k, id)::numeric, 6);
         round((regr_slope(k, id) + regr_intercept(k, id) + regr_r2(k, id))::numeric, 6);
         round((regr_sxx(k, id) + regr_sxy(k, id) + regr_syy(k, id))::numeric, 3)""",
     ),
@@ -244,11 +253,13 @@ LOCAL_VALUES = cases(
     (
         MYSQL,
         """price / 3; CASE WHEN b THEN price ELSE 0 END; wide * wide; upper(s); substr(s, 0, 2); left(s, -1);
-        round(price, 4); greatest(k, j); f8 + 1; c LIKE 'a_%'; d + 1; max(c); max(NULL::date); coalesce(f4, '-0'); sum(q); plain || plain || plain || plain || plain""",
+        round(price, 4); greatest(k, j); f8 + 1; c LIKE 'a_%'; d + 1; max(c); max(NULL::date);
+        coalesce(f4, '-0'); sum(q); plain || plain || plain || plain || plain""",
     ),
     (
         POSTGRES,
-        "s ~ '\\w'; initcap(s); d::text; f8::text; upper(s COLLATE \"en-US-x-icu\"); sin(k); s LIKE plain || '%'",
+        """s ~ '\\w'; s ~ '(?i)a'; s ~ '[[:alpha:]]'; s ~ 'a{2}'; s ~ 'é'; initcap(s); d::text; f8::text;
+        upper(s COLLATE "en-US-x-icu"); sin(k); s LIKE plain || '%'""",
     ),
     (["lite"], "k + 1; sum(k); upper(s); price * 3"),
 )
@@ -285,8 +296,8 @@ def test_postgres_gets_a_long_list_as_an_array_of_the_column_type(world):
 
 def test_jsonb_and_every_letter(module_headgate, postgres_database):
     postgres_database.execute(
-        """CREATE TABLE documents AS SELECT v::jsonb FROM unnest(ARRAY[NULL, 'null', '1.50', '"a"', '[1, "a"]',
-            '{"a": {"b": 2}}', '{"a": "é", "n": 1}']) v;
+        """CREATE TABLE documents AS SELECT v::jsonb FROM unnest(ARRAY[NULL, 'null', '1.50', '"a"',
+            '[1, "a"]', '{"a": {"b": 2}}', '{"a": "é", "n": 1}']) v;
         CREATE TABLE letters AS SELECT n, chr(n) v FROM generate_series(1, 70000) n
             WHERE n NOT BETWEEN 55296 AND 57343"""
     )
@@ -307,3 +318,28 @@ def test_jsonb_and_every_letter(module_headgate, postgres_database):
             assert ask(connection, ours).rows == expected
             connection.execute("SET pushdown = off")
             assert ask(connection, ours).rows == expected
+
+
+def test_a_difference_of_timestamps_never_wraps_around(module_headgate, postgres_database):
+    postgres_database.execute(
+        "CREATE TABLE t AS SELECT timestamp '294000-01-01' a, timestamp '4000-01-01 BC' b"
+    )
+    module_headgate.attach("distant", postgres_database)
+    with module_headgate.connect() as connection:
+        for setting in ("pushdown_costing = off", "pushdown = off"):
+            connection.execute(f"SET {setting}")
+            for difference in ("a - b", "b - a"):
+                assert ask(connection, f"SELECT max({difference}) FROM distant.public.t").sqlstate == "22008"
+
+
+def test_a_database_in_another_encoding_computes_no_text(module_headgate, postgres):
+    database = postgres.create_database()
+    name = f"{database.dbname}_latin"
+    database.execute(f"CREATE DATABASE {name} ENCODING 'WIN1252' LOCALE 'C' TEMPLATE template0")
+    latin = replace(database, dbname=name)
+    latin.execute("CREATE TABLE t AS SELECT * FROM (VALUES (1, '€'), (2, 'é'), (3, 'a')) t (n, v)")
+    module_headgate.attach("latin", latin)
+    with module_headgate.connect() as connection:
+        connection.execute("SET pushdown_costing = off")
+        query = "SELECT max(v), min(CASE WHEN n = 1 THEN '😀' END), sum(octet_length(v)) FROM latin.public.t"
+        assert connection.execute(query).fetchall() == [("€", "😀", 6)]

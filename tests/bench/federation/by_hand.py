@@ -4,6 +4,7 @@ Only the sources' work and the transfer are timed. The keys are found beforehand
 client libraries' buffers, and whatever an engine would then do with them is free.
 """
 
+import csv
 import ctypes
 import time
 import tomllib
@@ -12,14 +13,16 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
-import pyarrow as pa
 from psycopg.pq import ExecStatus
 
 from bench import sources
 from bench.federation.engine import Engine, QueryError
+from harness.headgate import quote
+from harness.process import run_checked
 
 CONNECTIONS = 2
 TRIALS = 2
+COLUMN_TYPES = ["DATE", "DECIMAL(18, 4)"]
 SOURCES = ("lake", "my", "pg")
 
 
@@ -67,6 +70,17 @@ class PostgresReader:
         self.connection.close()
 
 
+def export_postgres(link, sql, path):
+    command = link.postgres.psql_command(f"--output={path}")
+    run_checked(command, input=f"COPY ({sql}) TO STDOUT (FORMAT csv, HEADER)")
+
+
+def export_mariadb(link, sql, path):
+    with link.mariadb.connect() as connection, connection.cursor() as cursor, path.open("w") as file:
+        cursor.execute(sql)
+        csv.writer(file).writerows([[name for name, *_ in cursor.description], *cursor])
+
+
 class ByHand(Engine):
     name = "By hand"
     is_rival = False
@@ -97,18 +111,15 @@ class ByHand(Engine):
         """Makes its rows a local table."""
         sql = " union all ".join(f"({statement})" for statement in fragment.statements)
         if fragment.source != "lake":
-            database = self.link.mariadb if fragment.source == "my" else self.link.postgres
-            with database.connect() as connection, connection.cursor() as cursor:
-                cursor.execute(sql)
-                columns = [pa.array(values) for values in zip(*cursor.fetchall(), strict=True)]
-                self.local.register("fetched", pa.table(columns, [name for name, *_ in cursor.description]))
-            sql = "FROM fetched"
+            path = self.directory / "rows.csv"
+            (export_mariadb if fragment.source == "my" else export_postgres)(self.link, sql, path)
+            sql = f"FROM read_csv({quote(path)}, header = true, auto_type_candidates = {COLUMN_TYPES})"
         self.local.execute(f"CREATE OR REPLACE TABLE {fragment.name} AS {sql}")
 
     def keys(self, fragment):
         self.load(fragment)
         rows = self.local.execute(f"SELECT #1 FROM {fragment.name} ORDER BY 1").fetchall()
-        return ",".join(str(key) for (key,) in rows)
+        return ",".join(str(int(key)) for (key,) in rows)
 
     def fragments(self, plan):
         """With their keys filled in. The file has each after those that it names."""

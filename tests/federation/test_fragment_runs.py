@@ -1,0 +1,142 @@
+"""How fragments run: side by side, in slices, within a connection's caps, and under the user's name."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from harness.pgbouncer import PgbouncerServer
+from harness.process import wait_until
+
+ROWS = 400_000
+# No source is sent a volatile condition, so every row is fetched.
+WHOLE_SCAN = "SELECT count(*), sum(n) FROM src.public.numbers WHERE random() < 2"
+WHOLE_ANSWER = [(ROWS, ROWS * (ROWS + 1) // 2)]
+
+
+@pytest.fixture(scope="module")
+def large(postgres):
+    database = postgres.create_database()
+    database.execute(
+        f"CREATE UNLOGGED TABLE numbers AS SELECT n FROM generate_series(1, {ROWS}) n",
+        "ANALYZE numbers",
+        "CREATE VIEW seen AS TABLE numbers",
+        "CREATE VIEW gated AS SELECT 1 AS n FROM pg_advisory_xact_lock_shared(1)",
+        "CREATE TABLE version AS SELECT 1 AS n",
+        "CREATE VIEW gated_version AS SELECT version.n FROM gated, version",
+        "CREATE VIEW running AS SELECT current_query() AS query",
+    )
+    return database
+
+
+def count_queries(server, sql):
+    plan = "\n".join(line for (line,) in server.query(f"EXPLAIN ANALYZE {sql}"))
+    return int(re.search(r"^Source src: queries=(\d+) rows=\d+ bytes=[1-9]\d* waiting=", plan, re.M).group(1))
+
+
+def count_sessions(database, condition):
+    sql = f"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND {condition}"
+    return database.query(sql)[0][0]
+
+
+def wait_until_idle(database):
+    busy = "application_name = 'headgate' AND state <> 'idle'"
+    wait_until(lambda: count_sessions(database, busy) == 0, "the source to be idle")
+
+
+def test_a_large_table_is_read_in_slices(headgate, large):
+    headgate.attach("src", large)
+    assert headgate.query(WHOLE_SCAN) == WHOLE_ANSWER
+    assert count_queries(headgate, WHOLE_SCAN) > 1
+    assert count_queries(headgate, WHOLE_SCAN.replace("numbers", "seen")) == 1
+    wait_until_idle(large)
+
+
+def test_one_connection_reads_a_table_whole(headgate, large):
+    headgate.attach("src", large, max_connections=1)
+    assert headgate.query(WHOLE_SCAN) == WHOLE_ANSWER
+    assert count_queries(headgate, WHOLE_SCAN) == 1
+
+
+def test_slices_end_behind_a_pooler_with_one_connection(headgate, large):
+    with PgbouncerServer(large, default_pool_size=1) as pooler:
+        headgate.attach("src", pooler.database)
+        assert [headgate.query(WHOLE_SCAN) for _ in range(2)] == [WHOLE_ANSWER] * 2
+        assert count_queries(headgate, WHOLE_SCAN) > 1
+
+
+def test_many_sliced_scans_share_a_few_connections(headgate, large):
+    headgate.attach("src", large, max_connections=3)
+    with ThreadPoolExecutor() as threads:
+        assert list(threads.map(headgate.query, [WHOLE_SCAN] * 5)) == [WHOLE_ANSWER] * 5
+
+
+def test_an_error_stops_every_slice(headgate, large):
+    headgate.attach("src", large)
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        headgate.query("SELECT sum(1 / (n % 1000)) FROM src.public.numbers WHERE random() < 2")
+    wait_until_idle(large)
+    assert headgate.query(WHOLE_SCAN) == WHOLE_ANSWER
+
+
+@pytest.mark.parametrize("other", ["src", "other"])
+def test_independent_fragments_start_together(headgate, large, other):
+    headgate.attach("src", large)
+    headgate.attach("other", large)
+    sql = f"""SELECT a.n, b.n FROM src.public.gated_version a
+              FULL JOIN {other}.public.gated_version b ON a.n = b.n AND random() < 2"""
+    with ThreadPoolExecutor() as threads, large.connect() as gate:
+        gate.execute("SELECT pg_advisory_lock(1)")
+        rows = threads.submit(headgate.query, sql)
+        wait_until(lambda: count_sessions(large, "wait_event = 'advisory'") == 2, "both to start", seconds=10)
+        gate.execute("SELECT pg_advisory_unlock(1)")
+        assert rows.result() == [(1, 1)]
+
+
+def test_slices_see_one_snapshot(headgate, postgres_database):
+    """Each update moves rows from the first slice to the last."""
+    postgres_database.execute(
+        f"CREATE UNLOGGED TABLE numbers AS SELECT n FROM generate_series(1, {ROWS}) n",
+        "CREATE INDEX ON numbers (n) WHERE n < 20000",
+        "ANALYZE numbers",
+    )
+    headgate.attach("src", postgres_database)
+    with ThreadPoolExecutor() as threads, postgres_database.connect() as writer:
+        answers = threads.submit(lambda: [headgate.query(WHOLE_SCAN) for _ in range(3)])
+        moved = 0
+        while not answers.done():
+            moved += 1
+            writer.execute(f"UPDATE numbers SET n = n WHERE n = {moved % 20000}")
+        assert answers.result() == [WHOLE_ANSWER] * 3
+
+
+def test_remote_sql_names_the_user_and_the_query(headgate, large):
+    headgate.attach("src", large)
+    with headgate.connect() as session:
+        first, second = (session.execute("TABLE src.public.running").fetchone()[0] for _ in range(2))
+    assert re.search(r"/\* headgate user=admin query=[0-9a-f]{16} \*/", first)
+    assert first != second
+
+
+VIEWS = {
+    "postgres": "CREATE VIEW digits AS SELECT generate_series(0, 9) AS n",
+    "mariadb": "CREATE VIEW digits AS " + " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10)),
+    "sqlite": "CREATE TABLE digits (n INTEGER); INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)",
+}
+SLOW = "CREATE VIEW slow AS SELECT a.n FROM {} WHERE {} < 0".format(
+    ", ".join(f"digits {alias}" for alias in "abcdefghijk"), " + ".join(f"{alias}.n" for alias in "abcdefghijk")
+)
+
+
+@pytest.mark.parametrize("kind", VIEWS)
+def test_caps_are_errors_that_name_the_option(request, headgate, kind):
+    database = request.getfixturevalue(f"{kind}_database")
+    database.execute(VIEWS[kind], SLOW)
+    schema = {"postgres": "public", "sqlite": "main"}.get(kind) or database.dbname
+    headgate.attach("src", database, max_connections=1, max_rows=9, statement_timeout=1)
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match='catalog "src".*9 rows.*max_rows'):
+        headgate.query(f"SELECT n FROM src.{schema}.digits")
+    with pytest.raises(psycopg.errors.QueryCanceled, match='catalog "src".*1 s.*statement_timeout'):
+        headgate.query(f"SELECT n FROM src.{schema}.slow")
+    assert len(headgate.query(f"SELECT n FROM src.{schema}.digits WHERE n > 0")) == 9

@@ -107,7 +107,8 @@ typedef struct Verdict {
 
 /* How well the source of `fragment` can filter its rows by `condition`. */
 Verdict fragment_judge_condition(const Plan *fragment, const Expression *condition, Arena *arena);
-/* NULL if the source can compute `node`, whose inputs are fragments of one source; else why not. */
+/* NULL if the source can compute `node`, whose inputs are fragments of one source or VALUES; else why
+ * not. The conditions of a filter must all be the `sent` of a verdict. */
 const char *fragment_refuse_operator(const Plan *node, Arena *arena);
 /* A table whose column i is `outputs.items[i]` of the fragment. The filters of the fragment's scans
  * must all be the `sent` of a verdict. An execution opens the table at most once. */

@@ -103,7 +103,7 @@ typedef struct Dialect {
     bool has_nulls_clause; /* NULLS FIRST and NULLS LAST */
     bool has_nested_joins; /* a JOIN (b JOIN c ON ...) ON ... */
     bool has_bare_select;  /* a SELECT needs no FROM */
-    /* WITH, every window frame, OFFSET alone, IN as a value, and a scalar subquery that fails as ours does.
+    /* Every window frame, OFFSET alone, IN as a value, and a scalar subquery that fails as ours does.
      */
     bool has_postgres_clauses;
     size_t sort_bytes; /* how much of a string it looks at to sort or group; 0 for all */

@@ -44,33 +44,20 @@ typedef struct Select {
     size_t depth; /* of the SELECTs within it */
 } Select;
 
-/* A shared plan that stands in the query's WITH. */
-typedef struct NamedQuery {
-    const SharedPlan *source;
-    const char *name;
-    const char *sql;
-    const char **column_names;
-    Field *fields;
-    size_t depth;
-} NamedQuery;
-
 typedef struct Writer {
     Arena *arena;
     const Dialect *dialect;
     Translator translator;
-    bool is_judging;    /* no query is wanted */
-    const Plan *judged; /* the node in question, if it is not a condition */
-    const char *slice;  /* until the first table has taken it */
+    bool is_judging;   /* no query is wanted */
+    const char *slice; /* until the first table has taken it */
 
     /* By column. One place defines each, so a single table serves all the SELECTs. */
     ARRAY(Field *) fields;
-    Bitset scope; /* the columns that the expression in hand may refer to */
-    ARRAY(NamedQuery) named_queries;
+    Bitset scope;                  /* the columns that the expression in hand may refer to */
     const char *unsortable_column; /* the name of one that the fragment reads, or NULL */
     size_t node_count;
     size_t table_count;
     size_t alias_count;
-    size_t arbitrary_count; /* of the nodes so far that may give other rows if they are run again */
 } Writer;
 
 /* writer.c. `needed` are the columns that nodes above `plan` use. */
@@ -128,4 +115,3 @@ MUST_USE bool select_limit_partitions(Writer *writer, ColumnList partition, int6
                                       Bitset needed, Select *select);
 MUST_USE bool select_from_union(Writer *writer, const Plan *plan, Select *select);
 MUST_USE bool select_from_values(Writer *writer, const ValuesPlan *values, Select *select);
-MUST_USE bool select_from_shared(Writer *writer, const SharedReadPlan *read, Select *select);

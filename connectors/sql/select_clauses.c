@@ -18,11 +18,8 @@ static MUST_USE bool compute_keys(Writer *writer, AssignmentList keys, Bitset ne
 static MUST_USE bool add_aggregate_call(Writer *writer, Bitset input_columns, Assignment call,
                                         Select *select) {
     const Aggregate *function = call.expression->aggregate.function;
-    if (function->methods->depends_on_order) {
-        if (select->order.count > 0 || select->has_window_order) {
-            return writer_refuse(writer, "the source may not aggregate the rows in their order");
-        }
-        writer->arbitrary_count++;
+    if (function->methods->depends_on_order && (select->order.count > 0 || select->has_window_order)) {
+        return writer_refuse(writer, "the source may not aggregate the rows in their order");
     }
     SqlValue value;
     TRY(translate_aggregate(writer_translator(writer, input_columns), call.expression, &value));
@@ -92,7 +89,6 @@ bool select_add_limit(Writer *writer, const LimitPlan *limit, Bitset needed, Sel
     if (count == NO_ROW_LIMIT && offset == 0) {
         return true;
     }
-    writer->arbitrary_count++;
     if (limit->partition.count > 0) {
         return select_limit_partitions(writer, limit->partition, offset, count, needed, select);
     }

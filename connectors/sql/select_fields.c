@@ -1,5 +1,4 @@
 /* What a SELECT knows about its columns, and their use in values, conditions and keys. */
-#include "connectors/sql/expression_parts.h"
 #include "connectors/sql/select.h"
 
 enum {

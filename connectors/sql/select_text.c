@@ -147,15 +147,7 @@ bool select_write_outermost(Writer *writer, const Select *select, StringList ite
     if (items.count == 0) {
         ARRAY_PUSH(writer->arena, &items, write_no_columns(select));
     }
-    TRY(write_select(writer, select, items, true, sql));
-    StringList named = {0};
-    FOR_EACH (query, writer->named_queries) {
-        ARRAY_PUSH(writer->arena, &named, arena_format(writer->arena, "%s AS (%s)", query.name, query.sql));
-    }
-    if (named.count > 0) {
-        *sql = arena_format(writer->arena, "WITH %s %s", writer_join_texts(writer, named, ", "), *sql);
-    }
-    return true;
+    return write_select(writer, select, items, true, sql);
 }
 
 bool select_nest_with(Writer *writer, Select *select, Bitset needed, const char **extra) {

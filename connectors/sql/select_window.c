@@ -102,11 +102,8 @@ static MUST_USE bool add_call(Writer *writer, const WindowPlan *window, WindowCa
         (has_frame || function != WINDOW_AGGREGATE)) {
         return writer_refuse(writer, "the source needs an ORDER BY in this window");
     }
-    if (tells_peers_apart(call)) {
-        if (select->order.count > 0) {
-            return writer_refuse(writer, "the source may not give the window its rows in their order");
-        }
-        writer->arbitrary_count++;
+    if (tells_peers_apart(call) && select->order.count > 0) {
+        return writer_refuse(writer, "the source may not give the window its rows in their order");
     }
     SqlValue value;
     TRY((!has_frame || append_frame(writer, call.frame, &over)) &&

@@ -19,13 +19,11 @@ static const Definition *scan_definition(const Plan *scan) {
     return CONTAINER_OF(scan->scan.table, const ForeignTable, table)->definition;
 }
 
-/* Of those that the split has accepted already, it checks again any that is not exact. */
-static MUST_USE bool add_conditions(Writer *writer, const Plan *plan, ExpressionList conditions,
-                                    Select *select) {
-    Fidelity least = plan == writer->judged ? FIDELITY_EXACT : FIDELITY_SUPERSET;
+/* Each is the `sent` of a verdict, so the split rechecks any that is not exact. */
+static MUST_USE bool add_conditions(Writer *writer, ExpressionList conditions, Select *select) {
     StringList *texts = select->stage == STAGE_GROUPS ? &select->having : &select->where;
     FOR_EACH (condition, conditions) {
-        TRY(writer_add_condition(writer, select->columns, condition, least, texts));
+        TRY(writer_add_condition(writer, select->columns, condition, FIDELITY_SUPERSET, texts));
     }
     return true;
 }
@@ -52,7 +50,7 @@ static MUST_USE bool build_scan(Writer *writer, const Plan *plan, Select *select
                               .is_never_null = bitset_contains(definition->never_null, scanned.position)});
     }
     /* They may hold long lists, and no question depends on their text. */
-    TRY(writer->is_judging || add_conditions(writer, plan, plan->scan.filters, select));
+    TRY(writer->is_judging || add_conditions(writer, plan->scan.filters, select));
     if (writer->slice != NULL) {
         Buffer *slice = buffer_create(arena);
         dialect_write_form(writer->slice, alias, slice);
@@ -111,7 +109,7 @@ static MUST_USE bool build_operator(Writer *writer, const Plan *plan, Bitset nee
     switch (plan->kind) {
     case PLAN_FILTER:
         return prepare_filter(writer, plan_used_columns(writer->arena, plan), needed, select) &&
-               add_conditions(writer, plan, plan->conditions, select);
+               add_conditions(writer, plan->conditions, select);
     case PLAN_PROJECT:
         return add_projection(writer, plan->assignments, needed, select);
     case PLAN_JOIN: {
@@ -138,8 +136,6 @@ static MUST_USE bool build_node(Writer *writer, const Plan *plan, Bitset needed,
         return build_scan(writer, plan, select);
     case PLAN_VALUES:
         return select_from_values(writer, &plan->values, select);
-    case PLAN_SHARED:
-        return select_from_shared(writer, &plan->shared, select);
     case PLAN_UNION:
         return select_from_union(writer, plan, select);
     case PLAN_EXPAND:
@@ -164,9 +160,6 @@ bool writer_build(Writer *writer, const Plan *plan, Bitset needed, Select *selec
 const Plan *fragment_first_scan(const Plan *fragment) {
     if (fragment->kind == PLAN_SCAN) {
         return fragment;
-    }
-    if (fragment->kind == PLAN_SHARED) {
-        return fragment_first_scan(fragment->shared.source->plan);
     }
     FOR_EACH (input, fragment->inputs) {
         const Plan *scan = fragment_first_scan(input);
@@ -204,7 +197,6 @@ static MUST_USE bool judge_fragment(Writer *writer, const Plan *fragment, Select
 
 const char *fragment_refuse_operator(const Plan *node, Arena *arena) {
     Writer *writer = create_writer(node, arena);
-    writer->judged = node;
     Select select;
     return judge_fragment(writer, node, &select) ? NULL : writer->translator.reason;
 }

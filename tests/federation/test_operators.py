@@ -82,12 +82,12 @@ QUERIES = {
     ),
     "values": (
         "SELECT id, tag FROM @item JOIN (VALUES ('apple', 1), ('', 2)) v (word, tag) ON word = name",
-        "",
+        ALL,
     ),
-    "values_kept": ("SELECT n, id FROM (VALUES (1), (9)) v (n) LEFT JOIN @room ON id = n", ""),
+    "values_kept": ("SELECT n, id FROM (VALUES (1), (9)) v (n) LEFT JOIN @room ON id = n", ALL),
     "shared": (
         "WITH c AS (SELECT name, count(*) AS n FROM @item GROUP BY 1) SELECT name FROM c WHERE n = (SELECT max(n) FROM c)",
-        "",
+        ALL,
     ),
     "shared_top": (
         "WITH c AS (SELECT id FROM @item LIMIT 3) SELECT count(*) FROM c a JOIN c b ON a.id = b.id",
@@ -110,17 +110,17 @@ QUERIES = {
     "distinct": ("SELECT DISTINCT shelf, name FROM @item", ALL),
     "count_distinct": ("SELECT shelf, count(DISTINCT name) FROM @item GROUP BY shelf", ALL),
     "aggregate_of_sorted_rows": ("SELECT array_agg(id) FROM (SELECT id FROM @item ORDER BY -id) t", ""),
-    "sort_text": ("SELECT id, name FROM @item ORDER BY name, id", "pg my"),
+    "sort_text": ("SELECT id, name FROM @item ORDER BY name, id", ALL),
     "sort_down": ("SELECT id FROM @item ORDER BY shelf DESC, id DESC", "pg my"),
     "sort_nulls": ("SELECT id FROM @item ORDER BY shelf NULLS FIRST, name DESC NULLS LAST, id", "pg my"),
     "sort_long_text": ("SELECT id FROM @item ORDER BY note, name", "pg lite"),
-    "sort_constant": ("SELECT 2::bigint AS k, id FROM @item ORDER BY k, id DESC", "pg my"),
+    "sort_constant": ("SELECT 2::bigint AS k, id FROM @item ORDER BY k, id DESC", ALL),
     "sort_padded_key": (
         "SELECT i.id FROM @item i LEFT JOIN @shelf s ON s.id = i.shelf ORDER BY s.id, i.id",
-        "pg my",
+        ALL,
     ),
     "sort_groups": ("SELECT name, count(*) FROM @item GROUP BY name ORDER BY 2 DESC, 1", ALL),
-    "top": ("SELECT id FROM @item ORDER BY name DESC, id LIMIT 3 OFFSET 1", "pg my"),
+    "top": ("SELECT id FROM @item ORDER BY name DESC, id LIMIT 3 OFFSET 1", ALL),
     "top_of_text": ("SELECT name FROM @item ORDER BY name DESC LIMIT 3 OFFSET 1", ALL),
     "offset_of_text": ("SELECT name FROM @item ORDER BY name OFFSET 5", ALL),
     "distinct_on_text": (
@@ -128,37 +128,37 @@ QUERIES = {
         "pg lite",
     ),
     "expression_of_key": ("SELECT name || '!', count(*) FROM @item GROUP BY name", "pg"),
-    "offset": ("SELECT id FROM @item ORDER BY id OFFSET 6", "pg my"),
+    "offset": ("SELECT id FROM @item ORDER BY id OFFSET 6", ALL),
     "top_of_top": (
         "SELECT id FROM (SELECT * FROM @item ORDER BY id LIMIT 5) t ORDER BY name, id LIMIT 2",
-        "pg my",
+        ALL,
     ),
     "filter_after_top": (
         "SELECT id FROM (SELECT * FROM @item ORDER BY id LIMIT 5) t WHERE name = 'apple'",
-        "pg my",
+        ALL,
     ),
-    "distinct_on": ("SELECT DISTINCT ON (name) name, id FROM @item ORDER BY name, id DESC", "pg my"),
+    "distinct_on": ("SELECT DISTINCT ON (name) name, id FROM @item ORDER BY name, id DESC", ALL),
     "top_for_each": (
         "SELECT s.id, t.id FROM @shelf s,"
         " LATERAL (SELECT id FROM @item WHERE shelf = s.id ORDER BY id DESC LIMIT 1 OFFSET 1) t",
-        "pg my",
+        ALL,
     ),
-    "union_all": ("SELECT id, name FROM @item UNION ALL SELECT id, label FROM @shelf", "pg my"),
+    "union_all": ("SELECT id, name FROM @item UNION ALL SELECT id, label FROM @shelf", ALL),
     "union": ("SELECT name FROM @item UNION SELECT label FROM @shelf", ALL),
     "union_of_tops": (
         "(SELECT id FROM @item ORDER BY id DESC LIMIT 2) UNION ALL (SELECT id FROM @shelf ORDER BY id LIMIT 1)",
-        "pg my",
+        ALL,
     ),
     "union_of_scales": ("SELECT price FROM @item UNION ALL SELECT id FROM @shelf", "pg"),
     "intersect": ("SELECT name FROM @item INTERSECT SELECT label FROM @shelf", ALL),
     "except": ("SELECT name FROM @item EXCEPT SELECT label FROM @shelf", ALL),
     "ranks": (
         "SELECT id, rank() OVER (ORDER BY name), row_number() OVER (PARTITION BY name ORDER BY id) FROM @item",
-        "pg my",
+        ALL,
     ),
     "window_frame": (
         "SELECT id, count(name) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING) FROM @item",
-        "pg my",
+        ALL,
     ),
     "window_groups": (
         "SELECT id, count(*) OVER (ORDER BY shelf GROUPS 1 PRECEDING EXCLUDE TIES) FROM @item",
@@ -193,7 +193,7 @@ def server(module_headgate, postgres, mariadb, tmp_path_factory):
     my = mariadb.create_database("operators")
     my.execute(TABLES.format(collation="COLLATE utf8mb4_general_ci"))
     lite = SqliteDatabase(tmp_path_factory.mktemp("lite") / "operators.db")
-    lite.execute(TABLES.format(collation="COLLATE NOCASE"))
+    lite.execute(TABLES.format(collation="COLLATE NOCASE").replace("id bigint", "id INTEGER"))
     for catalog, source in {"pg": pg, "my": my, "lite": lite}.items():
         module_headgate.attach(catalog, source)
     return module_headgate

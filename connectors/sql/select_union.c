@@ -1,5 +1,4 @@
-/* The tables in FROM that are queries themselves: unions, VALUES and shared plans. */
-#include "connectors/sql/expression_parts.h"
+/* UNION ALL, and VALUES as a union of single rows, which more sources can read. */
 #include "connectors/sql/select.h"
 
 enum {
@@ -103,55 +102,4 @@ bool select_from_values(Writer *writer, const ValuesPlan *values, Select *select
         TRY(add_branch(writer, &all, &branch, values->columns));
     }
     return finish_union(writer, &all, select);
-}
-
-/* Its readers may be in several fragments, and must all see the same rows. */
-static MUST_USE bool write_shared(Writer *writer, const SharedPlan *shared, NamedQuery *query) {
-    size_t arbitrary_count = writer->arbitrary_count;
-    size_t count = shared->columns.count;
-    Select select;
-    TRY(writer_build(writer, shared->plan, column_set(writer->arena, shared->columns), &select));
-    if (writer->arbitrary_count > arbitrary_count || select.order.count > 0) {
-        return writer_refuse(writer, "the source may give each reader of the shared rows different ones");
-    }
-    *query = (NamedQuery){
-        .source = shared, .fields = NEW_ARRAY(writer->arena, Field, count), .depth = select.depth};
-    for (size_t index = 0; index < count; index++) {
-        query->fields[index] = *writer_field(writer, shared->columns.items[index]);
-    }
-    query->column_names = writer_name_columns(writer, query->fields, count);
-    return writer_use_rule(writer, RULE_DERIVED_TABLE) &&
-           select_write_inner(writer, &select, query->fields, query->column_names, count, &query->sql);
-}
-
-static MUST_USE bool find_named_query(Writer *writer, const SharedPlan *shared, NamedQuery *query) {
-    FOR_EACH (named, writer->named_queries) {
-        if (named.source == shared) {
-            *query = named;
-            return true;
-        }
-    }
-    TRY(write_shared(writer, shared, query));
-    query->name = arena_format(writer->arena, "w%zu", writer->named_queries.count + 1);
-    ARRAY_PUSH(writer->arena, &writer->named_queries, *query);
-    return true;
-}
-
-bool select_from_shared(Writer *writer, const SharedReadPlan *read, Select *select) {
-    NamedQuery query;
-    if (writer->dialect->has_postgres_clauses) {
-        TRY(find_named_query(writer, read->source, &query));
-    } else {
-        TRY(write_shared(writer, read->source, &query));
-        query.name = arena_format(writer->arena, "(%s)", query.sql);
-    }
-    const char *alias = writer_next_alias(writer);
-    *select =
-        (Select){.from = arena_format(writer->arena, "%s %s", query.name, alias), .depth = query.depth + 1};
-    FOR_EACH (column, read->columns) {
-        select_define(writer, select, column.column,
-                      writer_outer_field(writer, query.fields[column.position], alias,
-                                         query.column_names[column.position]));
-    }
-    return true;
 }

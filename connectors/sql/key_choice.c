@@ -46,9 +46,9 @@ bool key_choice_is_promising(KeyQuestion question, double key_estimate) {
     Restriction list = restriction_of_list(&question, fmax(key_estimate, 1));
     Restriction range = {.is_ranges = true, .piece_count = 1, .query_count = 1, .share = list.share};
     Restriction likely = key_estimate <= KEY_LIMIT ? list : range;
-    return question.ignores_costs ||
-           (likely.share <= USEFUL_SHARE &&
-            estimate(&question, likely).nanoseconds > question.cost.speed.round_trip);
+    bool is_worth_a_wait =
+        question.cost.is_guess || estimate(&question, likely).nanoseconds > question.cost.speed.round_trip;
+    return question.ignores_costs || (likely.share <= USEFUL_SHARE && is_worth_a_wait);
 }
 
 /* Writing conditions. */

@@ -1,5 +1,7 @@
 #include "connectors/sql/key_target.h"
 
+#include "engine/operators/key_filter.h"
+
 typedef struct Search {
     Arena *arena;
     KeyTargetList targets;
@@ -14,17 +16,6 @@ static bool is_among(ColumnList columns, ColumnId column) {
         }
     }
     return false;
-}
-
-/* Backwards, since an assignment may copy an earlier one. Nothing further down has a computed column. */
-static ColumnId find_original(AssignmentList assignments, ColumnId column) {
-    for (size_t index = assignments.count; index-- > 0;) {
-        Assignment assignment = assignments.items[index];
-        if (assignment.column == column && assignment.expression->kind == EXPRESSION_COLUMN) {
-            column = assignment.expression->column;
-        }
-    }
-    return column;
 }
 
 static MUST_USE bool follow_into_scan(Search *search, const Plan *scan, ColumnId column) {
@@ -74,10 +65,10 @@ static bool follow(Search *search, const Plan *node, ColumnId column) {
     case PLAN_SORT:
         return follow(search, node->inputs.items[0], column);
     case PLAN_PROJECT:
-        return follow(search, node->inputs.items[0], find_original(node->assignments, column));
+        return follow(search, node->inputs.items[0], key_column_before(node->assignments, column));
     case PLAN_AGGREGATE:
         return node->aggregate.sets.count == 0 &&
-               follow(search, node->inputs.items[0], find_original(node->aggregate.keys, column));
+               follow(search, node->inputs.items[0], key_column_before(node->aggregate.keys, column));
     case PLAN_WINDOW:
         return is_among(node->window.partition, column) && follow(search, node->inputs.items[0], column);
     case PLAN_LIMIT:

@@ -10,6 +10,17 @@ enum {
     BLOOM_BITS_PER_KEY = 16,
 };
 
+/* Backwards, since an assignment may copy an earlier one. */
+ColumnId key_column_before(AssignmentList assignments, ColumnId column) {
+    for (size_t index = assignments.count; index-- > 0;) {
+        Assignment assignment = assignments.items[index];
+        if (assignment.column == column && assignment.expression->kind == EXPRESSION_COLUMN) {
+            column = assignment.expression->column;
+        }
+    }
+    return column;
+}
+
 bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type) {
     const RowField *stored = &store->layout->fields[field];
     return layout_is_integer(stored->layout) && !store->summaries[field].has_escapes &&

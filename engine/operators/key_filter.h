@@ -32,6 +32,10 @@ struct RuntimeFilter {
     KeyFilter *keys;
 };
 
+/* The column of their input on which a filter does what it would on `column` after the assignments. A
+ * computed column keeps its identity, which nothing further down has. */
+ColumnId key_column_before(AssignmentList assignments, ColumnId column);
+
 /* Whether a field's summary bounds are those of its keys, when it is compared as `key_type`. */
 bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type);
 

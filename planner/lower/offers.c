@@ -13,16 +13,7 @@ static void add_offer(Arena *arena, OfferList *offers, Offer offer, ColumnId col
 OfferList offers_through_assignments(Arena *arena, OfferList offers, AssignmentList assignments) {
     OfferList passed = {0};
     FOR_EACH (offer, offers) {
-        ColumnId column = offer.column;
-        /* Backwards, since an assignment may copy an earlier one. A computed column keeps its identity,
-         * which nothing further down has. */
-        for (size_t index = assignments.count; index-- > 0;) {
-            Assignment assignment = assignments.items[index];
-            if (assignment.column == column && assignment.expression->kind == EXPRESSION_COLUMN) {
-                column = assignment.expression->column;
-            }
-        }
-        add_offer(arena, &passed, offer, column);
+        add_offer(arena, &passed, offer, key_column_before(assignments, offer.column));
     }
     return passed;
 }

@@ -1,6 +1,8 @@
 """How fragments run: side by side, in slices, within a connection's caps, and under the user's name."""
 
+import os
 import re
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -111,6 +113,44 @@ def test_slices_see_one_snapshot(headgate, postgres_database):
         assert answers.result() == [WHOLE_ANSWER] * 3
 
 
+def test_a_fragment_that_awaits_keys_does_not_keep_the_only_connection(headgate, large):
+    """Its scan comes after rows that the client does not read."""
+    headgate.attach("src", large, max_connections=1, pool_timeout=2)
+    sql = """SELECT generate_series(-3000000, -1)
+             UNION ALL SELECT n FROM src.public.seen JOIN generate_series(7, 8) key ON n = key
+             UNION ALL SELECT n FROM src.public.version"""
+    with headgate.connect(autocommit=False) as session:
+        session.execute(f"DECLARE paused CURSOR FOR {sql}")
+        session.execute("FETCH 1 FROM paused")
+        assert headgate.query("TABLE src.public.version") == [(1,)]
+        session.execute("MOVE 2999999 IN paused")
+        assert sorted(session.execute("FETCH ALL FROM paused")) == [(1,), (7,), (8,)]
+
+
+def test_the_time_limit_ends_a_wait_for_a_frozen_source(headgate, large):
+    headgate.attach("src", large, statement_timeout=1)
+    with ThreadPoolExecutor() as threads, large.connect() as gate:
+        gate.execute("SELECT pg_advisory_lock(1)")
+        rows = threads.submit(headgate.query, "TABLE src.public.gated")
+        waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'advisory'"
+        [(backend,)] = wait_until(lambda: gate.execute(waiting).fetchall(), "the source to start")
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            with pytest.raises(psycopg.errors.QueryCanceled, match='catalog "src".*statement_timeout'):
+                rows.result(timeout=20)
+        finally:
+            os.kill(backend, signal.SIGCONT)
+    assert headgate.query("TABLE src.public.gated") == [(1,)]
+
+
+def test_an_ordered_fragment_stays_in_order_through_a_common_table(headgate, large):
+    headgate.attach("src", large)
+    sql = "WITH c AS MATERIALIZED (SELECT n FROM src.public.numbers ORDER BY n DESC LIMIT 120000) TABLE c"
+    with headgate.connect() as session:
+        session.execute("SET pushdown_costing = off")
+        assert [n for (n,) in session.execute(sql)] == list(range(ROWS, ROWS - 120_000, -1))
+
+
 def test_remote_sql_names_the_user_and_the_query(headgate, large):
     headgate.attach("src", large)
     with headgate.connect() as session:
@@ -119,20 +159,17 @@ def test_remote_sql_names_the_user_and_the_query(headgate, large):
     assert first != second
 
 
-VIEWS = {
-    "postgres": "CREATE VIEW digits AS SELECT generate_series(0, 9) AS n",
-    "mariadb": "CREATE VIEW digits AS " + " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10)),
-    "sqlite": "CREATE TABLE digits (n INTEGER); INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)",
-}
-SLOW = "CREATE VIEW slow AS SELECT a.n FROM {} WHERE {} < 0".format(
-    ", ".join(f"digits {alias}" for alias in "abcdefghijk"), " + ".join(f"{alias}.n" for alias in "abcdefghijk")
-)
+DIGITS = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10))
+ALIASES = "abcdefghijk"
+SLOW = f"""SELECT a.n FROM {", ".join(f"digits {alias}" for alias in ALIASES)}
+           WHERE {" + ".join(f"{alias}.n" for alias in ALIASES)} < 0"""
 
 
-@pytest.mark.parametrize("kind", VIEWS)
+@pytest.mark.parametrize("kind", ["postgres", "mariadb", "sqlite"])
 def test_caps_are_errors_that_name_the_option(request, headgate, kind):
     database = request.getfixturevalue(f"{kind}_database")
-    database.execute(VIEWS[kind], SLOW)
+    database.execute("CREATE TABLE digits (n int)", f"INSERT INTO digits {DIGITS}")
+    database.execute(f"CREATE VIEW slow AS {SLOW}")
     schema = {"postgres": "public", "sqlite": "main"}.get(kind) or database.dbname
     headgate.attach("src", database, max_connections=1, max_rows=9, statement_timeout=1)
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match='catalog "src".*9 rows.*max_rows'):

@@ -1,4 +1,4 @@
-"""The keys of a local join go to the source of its other side. PostgreSQL, holding the same rows, is the oracle."""
+"""The keys of a local join go to the source of its other side. The oracle is PostgreSQL itself."""
 
 import re
 
@@ -11,15 +11,15 @@ ROWS = 24_000
 FILL = {
     "pg": [
         "CREATE TABLE facts (id int PRIMARY KEY, k int, name varchar(20), day date, amount numeric(9, 2))",
-        f"""INSERT INTO facts SELECT n, nullif(n % 6000, 0), (CASE n % 2 WHEN 0 THEN 'w' ELSE 'W' END) || n / 2,
+        f"""INSERT INTO facts SELECT n, nullif(n % 6000, 0), (ARRAY['w', 'W'])[n % 2 + 1] || n / 2,
             date '2000-01-01' + n % 3000, n / 4.0 FROM generate_series(1, {ROWS}) n""",
         "CREATE INDEX ON facts (k)",
         "CREATE INDEX ON facts (name)",
         "ANALYZE facts",
     ],
     "my": [
-        """CREATE TABLE facts (id int PRIMARY KEY, k int, name varchar(20) COLLATE utf8mb4_general_ci, day date,
-           amount decimal(9, 2), KEY (k), KEY (name))""",
+        """CREATE TABLE facts (id int PRIMARY KEY, k int, name varchar(20) COLLATE utf8mb4_general_ci,
+           day date, amount decimal(9, 2), KEY (k), KEY (name))""",
         f"""INSERT INTO facts SELECT n, nullif(n % 6000, 0), concat(if(n % 2, 'W', 'w'), n DIV 2),
             date '2000-01-01' + INTERVAL (n % 3000) DAY, n / 4 FROM (
                 WITH RECURSIVE s (d) AS (SELECT 0 UNION ALL SELECT d + 1 FROM s WHERE d < 199)
@@ -143,7 +143,8 @@ def test_batches_give_no_row_twice(facts):
 
 def test_keys_of_two_columns(facts):
     plan = facts.check(
-        """SELECT id FROM {facts} JOIN (SELECT n * 11, 'w' || n * 11 / 2 FROM generate_series(1, 40) n) keys (a, b)
+        """SELECT id FROM {facts}
+           JOIN (SELECT n * 11, 'w' || n * 11 / 2 FROM generate_series(1, 40) n) keys (a, b)
            ON k = a AND name = b ORDER BY 1"""
     )
     assert fetched(plan)[1] <= 40

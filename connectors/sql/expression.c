@@ -33,7 +33,7 @@ Translation translation_begin(Translator *translator) {
                          .allows_failure = translator->allows_failure};
 }
 
-bool translation_refuse(Translation *translation, const char *format, ...) {
+void translation_note_reason(Translation *translation, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char reason[REASON_MAXIMUM_BYTES];
@@ -41,26 +41,25 @@ bool translation_refuse(Translation *translation, const char *format, ...) {
     va_end(arguments);
     translation->translator->reason =
         arena_copy_text(translation->arena, reason, utf8_clip(reason, length, sizeof reason - 2));
-    return false;
 }
 
 bool translation_refuse_form(Translation *translation, SqlValue value) {
     if (value.name == NULL) {
-        return translation_refuse(translation, "the source compares values of type %s by other rules",
+        return TRANSLATION_REFUSE(translation, "the source compares values of type %s by other rules",
                                   type_info(value.type.id)->sql_name);
     }
-    return translation_refuse(translation, "the source compares \"%s\" by other rules", value.name);
+    return TRANSLATION_REFUSE(translation, "the source compares \"%s\" by other rules", value.name);
 }
 
 static MUST_USE bool reach_depth(Translation *translation, int depth) {
     translation->deepest = GREATER(translation->deepest, depth);
     return depth <= EXPRESSION_MAXIMUM_DEPTH ||
-           translation_refuse(translation, "the expression is nested too deeply to send");
+           TRANSLATION_REFUSE(translation, "the expression is nested too deeply to send");
 }
 
 bool translation_descend(Translation *translation) {
     TRY(++translation->term_count <= EXPRESSION_MAXIMUM_TERMS ||
-        translation_refuse(translation, "the expression is too large to send"));
+        TRANSLATION_REFUSE(translation, "the expression is too large to send"));
     TRY(reach_depth(translation, translation->depth + 1));
     translation->depth++;
     return true;
@@ -104,16 +103,16 @@ bool translation_compute(Translation *translation, Type type, SqlValue *value) {
     bool loses_padding =
         type.id == TYPE_CHARACTER && type.modifier == NO_MODIFIER && !dialect->has_postgres_values;
     if (value->form == NULL || loses_padding) {
-        return translation_refuse(translation, "the source does not compute values of type %s as we do",
+        return TRANSLATION_REFUSE(translation, "the source does not compute values of type %s as we do",
                                   type_info(type.id)->sql_name);
     }
     return strlen(value->text) <= VALUE_MAXIMUM_BYTES ||
-           translation_refuse(translation, "the expression is too large to send");
+           TRANSLATION_REFUSE(translation, "the expression is too large to send");
 }
 
 bool translation_literal(Translation *translation, const Expression *constant, const char **text) {
     if (!dialect_has_literal(translation->dialect, constant, translation->arena)) {
-        return translation_refuse(translation, "the source may read this %s constant differently",
+        return TRANSLATION_REFUSE(translation, "the source may read this %s constant differently",
                                   type_info(constant->type.id)->sql_name);
     }
     *text = dialect_literal(translation->dialect, constant, translation->arena);
@@ -149,7 +148,7 @@ static bool is_negative_zero(const Expression *constant) {
 }
 
 static bool refuse_bare_null(Translation *translation) {
-    return translation_refuse(translation, "the source would give a null no type");
+    return TRANSLATION_REFUSE(translation, "the source would give a null no type");
 }
 
 static MUST_USE bool write_constant(Translation *translation, const Expression *constant, SqlValue *value) {
@@ -160,7 +159,7 @@ static MUST_USE bool write_constant(Translation *translation, const Expression *
         translator_use_rule(translation->translator, RULE_BOOLEAN_VALUE));
     TRY(dialect->has_postgres_values || !constant->value.is_null || refuse_bare_null(translation));
     TRY(dialect->has_postgres_values || !is_negative_zero(constant) ||
-        translation_refuse(translation, "the source has no negative zero"));
+        TRANSLATION_REFUSE(translation, "the source has no negative zero"));
     TRY(translation_literal(translation, constant, &text));
     if (dialect->has_postgres_values && !literal_has_type(constant)) {
         text = dialect_write_cast(text, constant->type, arena);
@@ -176,9 +175,9 @@ static MUST_USE bool write_constant(Translation *translation, const Expression *
 static MUST_USE bool write_column(Translation *translation, ColumnId column, SqlValue *value) {
     Translator *translator = translation->translator;
     TRY(translator->find_column(translator->context, column, value) ||
-        translation_refuse(translation, "it needs a column that the source does not have"));
+        TRANSLATION_REFUSE(translation, "it needs a column that the source does not have"));
     if (value->can_fail && (!translation->allows_failure || translation->is_conditional)) {
-        return translation_refuse(translation, "it needs a value that can fail, which the source might "
+        return TRANSLATION_REFUSE(translation, "it needs a value that can fail, which the source might "
                                                "compute for other rows");
     }
     translation->can_fail |= value->can_fail;
@@ -200,7 +199,7 @@ static MUST_USE bool append_choice(Translation *translation, const Expression *c
     }
     if (type.id == TYPE_NUMERIC && !is_postgres &&
         (type.scale == UNKNOWN_SCALE || choice->type.scale != type.scale)) {
-        return translation_refuse(translation, "the source would give all the results one scale");
+        return TRANSLATION_REFUSE(translation, "the source would give all the results one scale");
     }
     SqlValue operand;
     TRY(translation_operand(translation, choice, &operand));
@@ -277,7 +276,7 @@ static MUST_USE bool write_computed(Translation *translation, const Expression *
     case EXPRESSION_COALESCE:
         return write_choice(translation, expression, value);
     default:
-        return translation_refuse(translation, "its value is not known yet");
+        return TRANSLATION_REFUSE(translation, "its value is not known yet");
     }
 }
 

@@ -68,7 +68,7 @@ static MUST_USE bool add_clauses(Translation *translation, const Expression *cal
     buffer_append_string(output, *text + opening);
     if (call->aggregate.order_count > 0) {
         TRY(translation->dialect->has_postgres_clauses ||
-            translation_refuse(translation, "the source's aggregates have no ORDER BY"));
+            TRANSLATION_REFUSE(translation, "the source's aggregates have no ORDER BY"));
         bool is_plain = call->aggregate.function->kind == AGGREGATE_PLAIN;
         output->length -= is_plain ? strlen(")") : 0;
         buffer_append_string(output, is_plain ? " " : " WITHIN GROUP (");
@@ -91,7 +91,7 @@ static MUST_USE bool bound_result(Translation *translation, const Expression *ca
         value->size = sql_value_size(operands[0]) + SUM_EXTRA_DIGITS;
         int scale = operands[0].type.id == TYPE_NUMERIC ? operands[0].type.scale : 0;
         return dialect->has_postgres_values || value->size + GREATER(scale, 0) <= dialect->decimal_digits ||
-               translation_refuse(translation, "the sum might not fit the source's numbers");
+               TRANSLATION_REFUSE(translation, "the sum might not fit the source's numbers");
     }
     return true;
 }

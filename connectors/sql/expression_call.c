@@ -54,11 +54,11 @@ const FunctionForm *translation_find_form(Translation *translation, const Functi
         }
     }
     if (strcmp(name, "cast") == 0) {
-        translation_refuse(translation, "the source may cast %s to %s differently",
-                           type_info(arguments.items[0]->type.id)->sql_name,
-                           type_format(call->type, translation->arena));
+        translation_note_reason(translation, "the source may cast %s to %s differently",
+                                type_info(arguments.items[0]->type.id)->sql_name,
+                                type_format(call->type, translation->arena));
     } else {
-        translation_refuse(translation, "the source may compute \"%s\" differently", name);
+        translation_note_reason(translation, "the source may compute \"%s\" differently", name);
     }
     return NULL;
 }
@@ -91,20 +91,20 @@ static MUST_USE bool check_time_zone(Translation *translation, const Expression 
     }
     return call->function->volatility == VOLATILITY_IMMUTABLE || !is_zoned ||
            translation_shares_time_zone(translation) ||
-           translation_refuse(translation, "\"%s\" depends on the session's time zone", call->function->name);
+           TRANSLATION_REFUSE(translation, "\"%s\" depends on the session's time zone", call->function->name);
 }
 
 /* PostgreSQL computes a call on constants while it plans, whether or not any row needs it. */
 static MUST_USE bool accept_failure(Translation *translation, const Expression *call, bool is_constant) {
     const Function *function = call->function;
     if (!translation->dialect->has_postgres_values) {
-        return translation_refuse(translation, "\"%s\" may fail or overflow differently at the source",
+        return TRANSLATION_REFUSE(translation, "\"%s\" may fail or overflow differently at the source",
                                   function->name);
     }
     bool is_special_cast = function_is_cast(function) &&
                            function != cast_find(function->arguments[0], function->result, CAST_EXPLICIT);
     if (!translation->allows_failure || is_constant || is_special_cast) {
-        return translation_refuse(
+        return TRANSLATION_REFUSE(
             translation, "\"%s\" can fail, and the source might compute it for other rows", function->name);
     }
     translation->can_fail = true;

@@ -159,7 +159,7 @@ static MUST_USE bool write_constants(Translation *translation, Test *test) {
     FOR_EACH (constant, test->constants) {
         const char *literal;
         TRY(constant->kind == EXPRESSION_CONSTANT ||
-            translation_refuse(translation, "its list is not known yet"));
+            TRANSLATION_REFUSE(translation, "its list is not known yet"));
         TRY(translation_literal(translation, constant, &literal));
         buffer_append_string(output, separator);
         buffer_append_string(output, literal);
@@ -176,10 +176,10 @@ static MUST_USE bool check_test_rules(Translation *translation, const Expression
     if (test->is_list) {
         TRY(translator_use_rule(translator, RULE_IN_LIST));
         TRY(condition->arguments.count - 1 <= translation->dialect->list_limit ||
-            translation_refuse(translation, "the list is too long for the source"));
+            TRANSLATION_REFUSE(translation, "the list is too long for the source"));
     } else if (treats_null_as_value(test->comparison)) {
         TRY(translation->dialect->not_distinct != NULL ||
-            translation_refuse(translation, "the source has no IS DISTINCT FROM"));
+            TRANSLATION_REFUSE(translation, "the source has no IS DISTINCT FROM"));
         TRY(translator_use_rule(translator, RULE_NOT_DISTINCT));
     }
     TypeId type = condition->arguments.items[0]->type.id;
@@ -309,7 +309,7 @@ static MUST_USE bool write_like(Translation *translation, const Expression *test
                     dialect_has_literal(dialect, pattern, translation->arena);
     const char *match =
         is_known ? dialect_pattern(dialect, &pattern->value.string, translation->arena) : NULL;
-    TRY(match != NULL || translation_refuse(translation, "the pattern cannot be written for the source"));
+    TRY(match != NULL || TRANSLATION_REFUSE(translation, "the pattern cannot be written for the source"));
 
     SqlValue value;
     TRY(translation_value(translation, strip_widening(translation, test->arguments.items[0]), &value));
@@ -388,7 +388,7 @@ static SqlCondition judge_leaf(Translation *translation, const Expression *condi
     if (hazards.count > 0 && translator_use_rule(translation->translator, RULE_CASE)) {
         text = write_guarded(translation, hazards, text);
         fidelity = FIDELITY_SUPERSET;
-        translation_refuse(translation, "it can fail, so the source passes the rows on which it might");
+        translation_note_reason(translation, "it can fail, so the source passes the rows on which it might");
     }
     return (SqlCondition){
         .text = text,

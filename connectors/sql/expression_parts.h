@@ -22,8 +22,9 @@ typedef struct Translation {
 } Translation;
 
 Translation translation_begin(Translator *translator);
-/* Notes the reason, and returns false. */
-bool translation_refuse(Translation *translation, const char *format, ...) PRINTF_LIKE(2);
+void translation_note_reason(Translation *translation, const char *format, ...) PRINTF_LIKE(2);
+/* Both note the reason, and give false. */
+#define TRANSLATION_REFUSE(translation, ...) (translation_note_reason(translation, __VA_ARGS__), false)
 bool translation_refuse_form(Translation *translation, SqlValue value);
 /* Goes a level deeper, unless the expression has grown too large. The caller lowers `depth` again. */
 MUST_USE bool translation_descend(Translation *translation);

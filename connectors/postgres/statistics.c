@@ -44,27 +44,11 @@ static const char indexes_query[] =
     " ORDER BY i.indexrelid, part";
 
 /* `samples` is the text of arrays. No number, date or time has any of their punctuation in it. */
-static void read_range(TableColumn *column, const char *samples, Arena *arena, Arena *scratch) {
+static void read_range(Definition *definition, TableColumn *column, const char *samples, Arena *scratch) {
     static const char punctuation[] = "{},\"";
-    TypeId id = column->type.id;
-    ColumnStatistics *statistics = &column->statistics;
-    if ((type_info(id)->category != 'N' && type_info(id)->category != 'D') || id == TYPE_TIMETZ) {
-        return;
-    }
     for (size_t length; *(samples += strspn(samples, punctuation)) != '\0'; samples += length) {
         length = strcspn(samples, punctuation);
-        Value value;
-        Error ignored;
-        if (!fetch_read_text(type_plain(id), samples, length, scratch, &value, &ignored)) {
-            continue;
-        }
-        if (!statistics->has_range || value_compare(id, &value, &statistics->minimum, scratch) < 0) {
-            statistics->minimum = value_copy(id, &value, arena);
-        }
-        if (!statistics->has_range || value_compare(id, &value, &statistics->maximum, scratch) > 0) {
-            statistics->maximum = value_copy(id, &value, arena);
-        }
-        statistics->has_range = true;
+        definition_widen_range(definition, column, samples, length, scratch);
     }
 }
 
@@ -79,7 +63,7 @@ static void add_statistics(Definition *definition, const char *const *figures, A
     column->statistics.null_fraction = strtod(figures[STATISTICS_NULL_FRACTION], NULL);
     column->statistics.average_width = strtod(figures[STATISTICS_WIDTH], NULL);
     column->statistics.clustering = strtod(figures[STATISTICS_CLUSTERING], NULL);
-    read_range(column, figures[STATISTICS_SAMPLES], definition->arena, scratch);
+    read_range(definition, column, figures[STATISTICS_SAMPLES], scratch);
 }
 
 bool postgres_statistics_add(Link *link, Definition *definition, const char *oid, Arena *scratch,

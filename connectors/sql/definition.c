@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "connectors/sql/driver.h"
 #include "engine/plan/remote_cost.h"
 
 #define DEFINITION_LIFE_NANOSECONDS (60 * NANOSECONDS_PER_SECOND)
@@ -84,6 +85,25 @@ void definition_set_row_estimate(Definition *definition, const char *rows) {
         definition->row_estimate = estimate;
         definition->has_row_estimate = true;
     }
+}
+
+void definition_widen_range(Definition *definition, TableColumn *column, const char *text, size_t length,
+                            Arena *scratch) {
+    TypeId id = column->type.id;
+    bool has_range = (type_info(id)->category == 'N' || type_info(id)->category == 'D') && id != TYPE_TIMETZ;
+    Value value;
+    Error ignored;
+    if (!has_range || !fetch_read_text(type_plain(id), text, length, scratch, &value, &ignored)) {
+        return;
+    }
+    ColumnStatistics *statistics = &column->statistics;
+    if (!statistics->has_range || value_compare(id, &value, &statistics->minimum, scratch) < 0) {
+        statistics->minimum = value_copy(id, &value, definition->arena);
+    }
+    if (!statistics->has_range || value_compare(id, &value, &statistics->maximum, scratch) > 0) {
+        statistics->maximum = value_copy(id, &value, definition->arena);
+    }
+    statistics->has_range = true;
 }
 
 static bool is_set(const char *flag) {

@@ -42,6 +42,9 @@ TableColumn *definition_find_column(Definition *definition, const char *name);
 void definition_set_row_estimate(Definition *definition, const char *rows);
 /* The same table with another dialect, held until `holder` is destroyed. */
 Definition *definition_with_dialect(Definition *definition, const Dialect *dialect, Arena *holder);
+/* Notes a value that the column has, if it is a number, a date or a time and the text reads as one. */
+void definition_widen_range(Definition *definition, TableColumn *column, const char *text, size_t length,
+                            Arena *scratch);
 /* Takes in the rows of a query that lists the table's indexes: those of one index together and in order, with
  * these fields. The flags are "1" or "0". */
 enum {

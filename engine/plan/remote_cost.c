@@ -4,23 +4,26 @@
 #include <math.h>
 
 static const double step_costs[] = {
-    [REMOTE_STEP_COMPUTE] = 10, [REMOTE_STEP_DECIMAL] = 60, [REMOTE_STEP_PROBE] = 40,
-    [REMOTE_STEP_INSERT] = 150, [REMOTE_STEP_SPILL] = 250,  [REMOTE_STEP_KEY] = 700,
+    [REMOTE_STEP_COMPUTE] = 6,  [REMOTE_STEP_DECIMAL] = 45, [REMOTE_STEP_PROBE] = 35,
+    [REMOTE_STEP_INSERT] = 100, [REMOTE_STEP_SPILL] = 200,  [REMOTE_STEP_KEY] = 350,
 };
 
-static const double SCAN_ROW = 50;
-static const double SCAN_BYTE = 0.25;
-static const double INDEX_SEARCH = 1500;
-static const double CLUSTERED_FETCH = 150;
-static const double SCATTERED_FETCH = 1500;
+static const double SCAN_ROW = 25;
+static const double SCAN_BYTE = 0.12;
+static const double INDEX_SEARCH = 700;
+static const double CLUSTERED_FETCH = 80;
+static const double SCATTERED_FETCH = 800;
 static const double SORT_COMPARISON = 25;
-static const double SEND_ROW = 120;
+static const double SEND_ROW = 90;
 static const double SEND_VALUE = 50;
 
-/* A hash table of this size still fits the processor's cache. */
-static const double CACHED_ENTRIES = 5e3;
-static const double ENTRY_BYTES = 80;
-static const double UNCACHED_PROBE_FACTOR = 3;
+/* A search of a hash table slows down as the table outgrows the processor's cache, and again beyond the
+ * memory that it is allowed. The states of aggregates make a group several times larger than a joined row. */
+static const double CACHE_BYTES = 8e6;
+static const double JOIN_ENTRY_BYTES = 80;
+static const double JOIN_MISS = 150;
+static const double GROUP_ENTRY_BYTES = 160;
+static const double GROUP_MISS = 350;
 
 static const double UNKNOWN_ROW_BYTES = 100;
 static const double UNKNOWN_STRING_BYTES = 20;
@@ -45,13 +48,21 @@ double remote_cost_to_look_up(const Table *table, size_t position, double search
     return table->remote_speed.slowness * (searches * INDEX_SEARCH + rows * fetch);
 }
 
-double remote_cost_to_hash(RemoteSpeed speed, double rows, double entries) {
-    double probes = entries > CACHED_ENTRIES ? rows * UNCACHED_PROBE_FACTOR : rows;
-    double resident = speed.work_memory / ENTRY_BYTES;
-    double spilled = entries > resident ? rows * (1 - resident / entries) : 0;
-    return remote_cost_of_steps(speed, REMOTE_STEP_PROBE, probes) +
+static double cost_to_hash(RemoteSpeed speed, double rows, double entries, double entry_bytes, double miss) {
+    double bytes = entries * entry_bytes;
+    double spilled = bytes > speed.work_memory ? rows * (1 - speed.work_memory / bytes) : 0;
+    return remote_cost_of_steps(speed, REMOTE_STEP_PROBE, rows) +
+           speed.slowness * rows * miss * bytes / (bytes + CACHE_BYTES) +
            remote_cost_of_steps(speed, REMOTE_STEP_INSERT, entries) +
            remote_cost_of_steps(speed, REMOTE_STEP_SPILL, spilled);
+}
+
+double remote_cost_to_join(RemoteSpeed speed, double larger_rows, double smaller_rows) {
+    return cost_to_hash(speed, larger_rows, smaller_rows, JOIN_ENTRY_BYTES, JOIN_MISS);
+}
+
+double remote_cost_to_group(RemoteSpeed speed, double rows, double groups) {
+    return cost_to_hash(speed, rows, groups, GROUP_ENTRY_BYTES, GROUP_MISS);
 }
 
 double remote_cost_to_sort(RemoteSpeed speed, double rows, double kept) {

@@ -26,8 +26,9 @@ double remote_cost_to_scan(const Table *table);
 /* To find `rows` rows in all by `searches` values or ranges of a column. INFINITY unless it leads an index.
  */
 double remote_cost_to_look_up(const Table *table, size_t position, double searches, double rows);
-/* To look `rows` rows up in a hash table that comes to hold `entries`, as a join or a grouping does. */
-double remote_cost_to_hash(RemoteSpeed speed, double rows, double entries);
+/* These two: by a hash table, apart from computing any expressions. */
+double remote_cost_to_join(RemoteSpeed speed, double larger_rows, double smaller_rows);
+double remote_cost_to_group(RemoteSpeed speed, double rows, double groups);
 /* To give the first `kept` of `rows` rows in order. */
 double remote_cost_to_sort(RemoteSpeed speed, double rows, double kept);
 /* To write, carry and decode rows of `columns` values that take `width` bytes together. */

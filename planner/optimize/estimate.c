@@ -15,6 +15,7 @@ static const double MOST_ROWS = 1e30;
 /* A value between two bounds of the other side usually finds few such intervals. */
 static const double BAND_SELECTIVITY = 0.002;
 static const double UNINFORMED_SET_ROWS = 10;
+static const double LEAST_UNCOUNTED_VALUES = 200;
 static const double WORK_TABLE_ROWS = 100;
 static const double RECURSION_RUNS = 10;
 
@@ -259,10 +260,12 @@ static double estimate_shared_read(Estimator *estimator, const SharedReadPlan *r
 }
 
 /* A source that has not counted a column's values must not be kept from grouping by it. What people group by
- * has few values, so three such columns together are taken to tell the rows apart. */
-static double values_to_group_by(const Estimator *estimator, const ColumnEstimate *column) {
-    bool is_uncounted = column->is_foreign && column->evidence <= EVIDENCE_SIZE;
-    return is_uncounted && estimator->pushdown != PUSHDOWN_NONE ? cbrt(column->domain) : column->domain;
+ * has few values, so it takes three such columns to tell the rows of a large table apart. */
+static double combine_with(const Estimator *estimator, double combinations, const ColumnEstimate *column) {
+    if (!column->is_foreign || column->evidence > EVIDENCE_SIZE || estimator->pushdown == PUSHDOWN_NONE) {
+        return combinations * column->domain;
+    }
+    return fmax(combinations * cbrt(column->domain), fmin(column->domain, LEAST_UNCOUNTED_VALUES));
 }
 
 /* Columns whose relations are of one size are taken to be of one relation, whose rows bound their
@@ -278,7 +281,7 @@ double estimate_combinations(Estimator *estimator, ColumnList columns) {
                 break;
             }
             own = column->relation_rows == relation_rows
-                      ? fmin(own * values_to_group_by(estimator, column), relation_rows)
+                      ? fmin(combine_with(estimator, own, column), relation_rows)
                       : own;
         }
         combinations = clamp_rows(combinations * own);

@@ -17,21 +17,6 @@ static ColumnId name_in_input(ColumnId column, const Plan *plan, size_t index) {
     return plan->kind == PLAN_UNION ? union_input_column(&plan->union_all, index, column) : column;
 }
 
-/* A row of an inner join has equal keys on both sides. */
-static ColumnId equal_column(ColumnId column, const Plan *plan) {
-    if (!plan_is_join(plan, JOIN_INNER) && !plan_is_join(plan, JOIN_SEMI)) {
-        return column;
-    }
-    FOR_EACH (condition, plan->join.conditions) {
-        for (size_t side = 0; side < 2 && condition_equates_columns(condition); side++) {
-            if (condition->arguments.items[side]->column == column) {
-                return condition->arguments.items[1 - side]->column;
-            }
-        }
-    }
-    return column;
-}
-
 ExpectedKeysList expected_keys_for_input(Arena *arena, ExpectedKeysList keys, const Plan *plan,
                                          size_t index) {
     ExpectedKeysList passed = {0};
@@ -44,11 +29,31 @@ ExpectedKeysList expected_keys_for_input(Arena *arena, ExpectedKeysList keys, co
     bool is_barrier = plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_WINDOW;
     FOR_EACH (some, keys) {
         some.column = name_in_input(some.column, plan, index);
-        if (index == 1 && !bitset_contains(columns, some.column)) {
-            some.column = equal_column(some.column, plan);
-        }
         if (bitset_contains(columns, some.column) && !(some.is_internal && is_barrier)) {
             ARRAY_PUSH(arena, &passed, some);
+        }
+    }
+    return passed;
+}
+
+ExpectedKeysList expected_keys_across_join(Arena *arena, ExpectedKeysList keys, const Plan *plan) {
+    ExpectedKeysList passed = {0};
+    if (keys.count == 0 || (!plan_is_join(plan, JOIN_INNER) && !plan_is_join(plan, JOIN_SEMI))) {
+        return passed;
+    }
+    Bitset left = plan_output_columns(arena, plan_left(plan));
+    Bitset right = plan_output_columns(arena, plan_right(plan));
+    FOR_EACH (condition, plan->join.conditions) {
+        JoinKey key;
+        if (!condition_equates_columns(condition) ||
+            !join_key_from_condition(arena, condition, left, right, &key)) {
+            continue;
+        }
+        FOR_EACH (some, keys) {
+            if (some.column == key.left->column) {
+                some.column = key.right->column;
+                ARRAY_PUSH(arena, &passed, some);
+            }
         }
     }
     return passed;

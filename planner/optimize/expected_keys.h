@@ -15,6 +15,9 @@ typedef ARRAY(ExpectedKeys) ExpectedKeysList;
 
 /* Those of the keys on a node's rows that also apply to one of its inputs, under that input's names. */
 ExpectedKeysList expected_keys_for_input(Arena *arena, ExpectedKeysList keys, const Plan *plan, size_t index);
+/* Those that a local join also hands to its right input, since they are on a column of the left that it
+ * equates. */
+ExpectedKeysList expected_keys_across_join(Arena *arena, ExpectedKeysList keys, const Plan *plan);
 /* The keys that `rows` rows of a join's other input have for input `index`, if it may drop the rest. */
 ExpectedKeysList expected_keys_of_join(Estimator *estimator, const Plan *join, size_t index, double rows);
 /* The rows of the plan that have all the keys. */

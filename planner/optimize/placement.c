@@ -79,8 +79,9 @@ static double cost_of_local(Estimator *estimator, Candidate *candidate, Setting 
     double input_rows = 0;
     for (size_t index = node->inputs.count; index-- > 0;) {
         ExpectedKeysList keys = expected_keys_for_input(arena, setting.keys, node, index);
-        if (node->kind == PLAN_JOIN && index == 0) {
-            ExpectedKeysList own = expected_keys_of_join(estimator, node, 0, input_rows);
+        if (node->kind == PLAN_JOIN) {
+            ExpectedKeysList own = index == 0 ? expected_keys_of_join(estimator, node, 0, input_rows)
+                                              : expected_keys_across_join(arena, setting.keys, node);
             ARRAY_EXTEND(arena, &keys, own);
         }
         cost += choose(estimator, &candidate->inputs[index], (Setting){.columns = columns, .keys = keys});

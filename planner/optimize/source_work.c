@@ -89,7 +89,7 @@ static SourceWork work_of_scan(const Worker *worker, const Plan *plan, ExpectedK
 double source_work_to_match(RemoteSpeed speed, double left_rows, double left_look_up, double right_rows,
                             double right_look_up) {
     if (speed.has_hash_joins) {
-        return remote_cost_to_hash(speed, left_rows + right_rows, fmin(left_rows, right_rows));
+        return remote_cost_to_join(speed, fmax(left_rows, right_rows), fmin(left_rows, right_rows));
     }
     double cost = remote_cost_of_steps(speed, REMOTE_STEP_PROBE, left_rows * right_rows);
     cost = left_look_up > 0 ? fmin(cost, right_rows * left_look_up) : cost;
@@ -196,7 +196,7 @@ static SourceWork work_of(const Worker *worker, const Plan *plan, ExpectedKeysLi
     SourceWork work = {.cost = input.cost + input.rows * cost_per_row(worker, plan),
                        .rows = expected_keys_leave(keys, plan)};
     if (plan->kind == PLAN_AGGREGATE && plan->aggregate.keys.count > 0) {
-        work.cost += remote_cost_to_hash(worker->speed, input.rows, work.rows);
+        work.cost += remote_cost_to_group(worker->speed, input.rows, work.rows);
     } else if (plan->kind == PLAN_SORT || plan->kind == PLAN_WINDOW) {
         work.cost +=
             remote_cost_to_sort(worker->speed, input.rows, plan->kind == PLAN_SORT ? wanted_rows : INFINITY);

@@ -1,0 +1,96 @@
+"""A source that dies or freezes anywhere in a read gives an error that names it, never a short result."""
+
+from dataclasses import dataclass
+
+import psycopg
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from harness.faulty_link import FaultyLink
+from harness.odbc import OverOdbc
+from harness.process import wait_until
+
+ROWS = 300_000
+KEYS = range(3, ROWS, 20)
+WANTED = pyarrow.schema({"n": pyarrow.int32(), "one": pyarrow.int32()})
+
+
+@dataclass
+class Read:
+    sql: str
+    answer: int
+    sign: bytes  # in the requests to the source, at least `least` times, if it is read this way
+    least: int = 1
+
+
+# repeat() is not sent to any source, so these have to fetch the rows.
+READS = {
+    "scan": Read(
+        "SELECT sum(length(repeat(padding, n % 2))) FROM {} WHERE n <= 40000", 20_000 * 100, b"40000"
+    ),
+    "keys": Read(
+        "SELECT sum(length(repeat(padding, one))) FROM {} JOIN wanted USING (n)", len(KEYS) * 100, b"299983"
+    ),
+    "slices": Read("SELECT sum(length(repeat(padding, n % 2))) FROM {}", ROWS * 50, b"ctid", least=2),
+}
+CASES = [
+    *((kind, "scan") for kind in ("postgres", "mariadb", "postgres_odbc", "mariadb_odbc")),
+    ("postgres", "keys"),
+    ("mariadb", "keys"),
+    ("postgres", "slices"),
+]
+BUSY = {
+    "postgresql": """SELECT pid FROM pg_stat_activity WHERE datname = current_database()
+                     AND pid <> pg_backend_pid() AND backend_type = 'client backend' AND state <> 'idle'""",
+    "mysql": """SELECT id FROM information_schema.processlist
+                WHERE id <> connection_id() AND user = 'tester' AND command <> 'Sleep'""",
+}
+
+
+@pytest.fixture(scope="module")
+def databases(postgres, mariadb):
+    pg, my = postgres.create_database(), mariadb.create_database()
+    table = "CREATE TABLE numbers (n int PRIMARY KEY, padding varchar(100))"
+    rows = "INSERT INTO numbers SELECT seq, repeat('x', 100) FROM "
+    pg.execute(table, rows + f"generate_series(1, {ROWS}) seq", "ANALYZE numbers")
+    my.execute(table, rows + f"seq_1_to_{ROWS}", "ANALYZE TABLE numbers")
+    return {"postgres": pg, "mariadb": my}
+
+
+@pytest.mark.parametrize("fault", ["killed", "frozen"])
+@pytest.mark.parametrize(("kind", "read"), CASES)
+def test_a_broken_read_is_an_error(headgate, databases, tmp_path, kind, read, fault):
+    product, _, is_over_odbc = kind.partition("_")
+    database, read = databases[product], READS[read]
+    table = f"{'public' if product == 'postgres' else database.dbname}.numbers"
+    parquet.write_table(
+        pyarrow.table({"n": KEYS, "one": [1] * len(KEYS)}, WANTED), tmp_path / "wanted.parquet"
+    )
+    headgate.add_parquet_table("wanted", tmp_path / "wanted.parquet")
+    with FaultyLink(database) as link:
+        source = OverOdbc(link.database) if is_over_odbc else link.database
+        headgate.attach("src", source)
+        headgate.attach("hasty", source, statement_timeout=1)
+        for catalog in ("src", "hasty"):
+            assert headgate.query(f"SELECT n FROM {catalog}.{table} WHERE n = 1") == [(1,)]
+        link.watch()
+        assert headgate.query(read.sql.format(f"src.{table}")) == [(read.answer,)]
+        assert link.requests.count(read.sign) >= read.least
+        whole = link.answered_bytes
+
+        catalog, shares = ("hasty", [0.3]) if fault == "frozen" else ("src", [0.1, 0.5, 0.9])
+        for share in shares:
+            link.watch(fault, after_bytes=int(whole * share))
+            try:
+                rows = headgate.query(read.sql.format(f"{catalog}.{table}"))
+            except psycopg.OperationalError as error:
+                assert f'catalog "{catalog}"' in str(error)
+            else:
+                # A driver that fails before it has given a row is asked once more, on a new connection.
+                assert is_over_odbc and fault == "killed" and rows == [(read.answer,)]
+                assert link.answered_bytes > whole
+            link.watch()
+            assert headgate.query(f"SELECT n FROM {catalog}.{table} WHERE n = 1") == [(1,)]
+        busy = BUSY[database.connection_type]
+        wait_until(lambda: not database.query(busy), "the source to stop", seconds=10)

@@ -1,0 +1,78 @@
+"""A loopback link to one of the tests' own databases, which can be made to fail in the middle of a result."""
+
+import contextlib
+import math
+import socket
+import threading
+from dataclasses import replace
+
+from harness.process import HOST
+
+
+class FaultyLink:
+    """Runs for the length of a `with` block. Connecting to `database` goes through the link."""
+
+    def __init__(self, source):
+        self.source = source
+        self.lock = threading.Lock()
+        self.sockets = []
+        self.watch()
+
+    def __enter__(self):
+        self.listener = socket.create_server((HOST, 0))
+        self.database = replace(self.source, port=self.listener.getsockname()[1])
+        self.acceptor = threading.Thread(target=self._accept)
+        self.acceptor.start()
+        return self
+
+    def __exit__(self, *exception):
+        self._shut(self.listener)
+        self.acceptor.join()
+        self._shut(*self.sockets)
+        for opened in [self.listener, *self.sockets]:
+            opened.close()
+
+    def watch(self, fault=None, after_bytes=math.inf):
+        """Starts counting anew. The one connection that carries the source's answers past `after_bytes`
+        then suffers the fault: "killed" closes it, and "frozen" leaves it open and silent."""
+        self.fault, self.after_bytes = fault, after_bytes
+        self.requests, self.answered_bytes = bytearray(), 0
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client = self.listener.accept()[0]
+                server = socket.create_connection((self.source.host, self.source.port))
+                self.sockets += [client, server]
+                for end in (client, server):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                for carry in (self._carry_requests, self._carry_answers):
+                    threading.Thread(target=carry, args=(client, server), daemon=True).start()
+
+    def _carry_requests(self, client, server):
+        with contextlib.suppress(OSError):
+            while data := client.recv(1 << 16):
+                self.requests += data
+                server.sendall(data)
+        self._shut(client, server)
+        server.close()  # so that a source that is still sending finds out
+
+    def _carry_answers(self, client, server):
+        with contextlib.suppress(OSError):
+            while data := server.recv(1 << 16):
+                with self.lock:
+                    room = self.after_bytes - self.answered_bytes
+                    self.answered_bytes += len(data)
+                if 0 <= room < len(data):
+                    client.sendall(data[:room])
+                    if self.fault == "frozen":
+                        return
+                    break
+                client.sendall(data)
+        self._shut(client, server)
+
+    @staticmethod
+    def _shut(*sockets):
+        for opened in sockets:
+            with contextlib.suppress(OSError):
+                opened.shutdown(socket.SHUT_RDWR)

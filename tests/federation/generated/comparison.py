@@ -30,7 +30,7 @@ SIGNS = {
     "sort": r" ORDER BY ",
     "limit": r" (LIMIT|OFFSET|FETCH) ",
 }
-KEYS_SIGN = r"Keys Sent"
+KEYS_SIGN = r"Remote Keys: [^\0]*\d (key|range)"
 
 
 @dataclass
@@ -147,7 +147,10 @@ class Comparer:
 
     def errors_of_single_rows(self, sql):
         ids = range(1, max(ROW_COUNTS.values()) + 1)
-        queries = (re.sub(r"FROM \w+ t1\b", rf"\g<0> WHERE t1.id = {id}", sql) for id in ids)
+        queries = (
+            re.sub(r"FROM (\w+) t1\b", rf"FROM (SELECT * FROM \1 WHERE id = {id} OFFSET 0) t1", sql)
+            for id in ids
+        )
         return {ask(self.sessions[ORACLE], query).sqlstate for query in queries} - {None}
 
     def plan(self, setting, query, options="ANALYZE, TIMING off"):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from federation.generated.choices import Chooser, branch
-from federation.generated.operations import AGGREGATES, OPERATIONS, UNORDERED
+from federation.generated.operations import AGGREGATES, OPERATIONS, SIGNS, UNORDERED
 from federation.generated.values import VALUES
 from harness.headgate import quote
 
@@ -91,7 +91,8 @@ class ExpressionGenerator(Chooser):
                 return self.pick(match[1].split("/"))
             return self.expression(self.kind_in(scope) if match[1] == "any" else match[1], scope, depth).sql
 
-        return re.sub(r"<([^<>]+)>", operand, template).replace("÷", "/")
+        filled = re.sub(r"<([^<>]+)>", operand, template)
+        return re.sub("|".join(SIGNS), lambda sign: SIGNS[sign[0]], filled)
 
     def operation(self, kind, scope, depth):
         risky = [template[1:] for template in OPERATIONS[kind] if template[0] == "!"]
@@ -189,6 +190,9 @@ class ExpressionGenerator(Chooser):
         if kind == "text" and not window and self.one_in(4):
             text = self.column(kind, scope)
             return Value(f"string_agg({text}, ',' ORDER BY {text})", kind)
+        if kind not in UNORDERED and not window and self.one_in(20):
+            call = self.pick(["mode()", "percentile_disc(0.5)"])
+            return Value(f"{call} WITHIN GROUP (ORDER BY {self.column(kind, scope)})", kind).settled()
         template = self.pick(templates)
         call = self.fill(template, scope, self.pick([0, 0, 1]))
         if self.one_in(8):

@@ -1,7 +1,7 @@
 """The operators, functions and aggregates that queries are made of, by the kind of their result.
 
-`<kind>` stands for an operand, `<a/b>` for one of the words, and `÷` for a slash. Those that start with `!`
-fail for some values.
+`<kind>` stands for an operand, `<a/b>` for one of the words, and the keys of SIGNS for their operators.
+Those that start with `!` fail for some values.
 """
 
 
@@ -9,6 +9,7 @@ def templates(text):
     return [line.strip() for line in text.replace(" ; ", "\n").strip().splitlines()]
 
 
+SIGNS = {"÷": "/", "→→": "->>", "→": "->", "⊃": "@>"}
 PATTERNS = (
     r"'a%'/'A%'/'%b'/'_'/'a_'/'%'/'ab'/'% '/'%\%%'/'%\\%'/'\_'/'[a]%'/'a*'/'%😀'/'ä%'/'É'/'ss'/'%!'/'?'/''"
 )
@@ -23,6 +24,7 @@ OPERATIONS = {
         <length/char_length/octet_length/ascii>(<text>) % 50 ; length(<text>) ; length(<character>)
         octet_length(<character>) ; length(<bytea>) ; strpos(<text>, <text>) ; (<boolean>)::int
         (<integer> % <7/-2>) ; (<small> <&/|/#> <small>) ; (<small> ÷ nullif(<small>, 0)) ; mod(<small>, 3)
+        gcd(<small>, <small>) ; <bit_length/octet_length>(<text>) ; position(<text> IN <text>)
         !(<small> <%/÷> <small>)""",
     "integer": """
         <small> ; (<integer> ÷ <2/-3/10>) ; (<integer>)::bigint ; (<integer> <&/|/#> <integer>)
@@ -31,7 +33,7 @@ OPERATIONS = {
         !(<integer> <+/-/*/÷/%> <integer>) ; !(<integer> <+/-/*> <small>) ; !(- <integer>) ; !abs(<integer>)
         !(<integer>)::<int/smallint> ; !(<numeric>)::<int/bigint> ; !(<float>)::<int/bigint>
         !(<date> - <date>)
-        !(<text>)::int ; !(<quarter>)::int""",
+        !<gcd/lcm/mod>(<integer>, <integer>) ; !(<text>)::int ; !(<quarter>)::int""",
     "numeric": f"""
         (<numeric> <+/-/*> <numeric>) ; (<numeric> <+/-/*> <integer>) ; (<numeric> * (1 - <numeric>))
         (<numeric> <÷/%> <3/0.7/-2>) ; (- <numeric>) ; <abs/round/trunc/floor/ceil/sign>(<numeric>)
@@ -39,7 +41,10 @@ OPERATIONS = {
         (<small>)::numeric(12,1)
         extract(<{FIELDS}/epoch> FROM <date>) ; extract(<{FIELDS}/{CLOCK_FIELDS}> FROM <timestamp>)
         extract(<{FIELDS}/{CLOCK_FIELDS}> FROM <timestamptz>) ; extract(<hour/epoch/day> FROM <interval>)
-        (<float>)::numeric ; !(<numeric> <÷/%> <numeric>) ; !(<numeric>)::numeric(<6,1/20,0/4,3>)""",
+        <div/mod>(<numeric>, <3/0.7>) ; !(<numeric>)::numeric(<45,3/50,12>) ; (<integer>)::numeric(30,2)
+        extract(<year/month/day/hour/minute> FROM <timestamp>) ; <round/sign/ceil>((<integer>)::numeric)
+        !(<text>)::numeric ; !sqrt(<numeric>) ; (<float>)::numeric
+        !(<numeric> <÷/%> <numeric>) ; !(<numeric>)::numeric(<6,1/20,0/4,3>)""",
     "float": f"""
         <quarter> ; (<float> <+/-> <float>) ; (<float> <+/-/*> <small>) ; (- <float>) ; (<float>)::float8
         <abs/round/trunc/floor/ceil/sign>(<float>) ; (<integer>)::<float8/real> ; (<numeric>)::float8
@@ -57,19 +62,24 @@ OPERATIONS = {
         (<timestamp>)::text ; (<timestamptz>)::text ; (<interval>)::text ; (<bytea>)::text
         (<text> || <small>)
         split_part(<text>, <'a'/' '>, <1/2>) ; translate(<text>, 'aä', 'x') ; encode(<bytea>, 'hex')
+        overlay(<text> PLACING <text> FROM <1/2>) ; replace(<text>, <text>, <text>) ; btrim(<text>, <text>)
+        to_char(<timestamp>, <'YYYY-MM-DD'/'HH24:MI:SS.US'/'Mon YY'>) ; to_char(<date>, 'YYYYMM')
+        substr(<text>, <1/2/0/-1>) ; (<uuid>)::text ; concat(<numeric>, <boolean>, <float>, <date>)
+        (<jsonb> →→ <'a'/0>)
         to_char(<timestamptz>, 'YYYY-MM-DD HH24') ; !substr(<text>, 1, (<small>)::int)""",
     "character": "(<text>)::char(5)",
     "boolean": f"""
         (<text> <LIKE/NOT LIKE/LIKE/ILIKE> <{PATTERNS}>) ; (<text> <LIKE/NOT LIKE> <{PATTERNS}>)
         (<character> <LIKE/NOT LIKE/ILIKE> <{PATTERNS}>) ; (<text> LIKE <'a!%b'/'!_'/'C:\\%'> ESCAPE '!')
         (<text> <~/~*/!~> <'^a'/'b$'/'^.$'/'[A-Z]'/'\\w'/'ä'>) ; starts_with(<text>, <text>)
+        (<jsonb> ? 'a') ; (<jsonb> ⊃ <jsonb>) ; (<text> = ANY (ARRAY[<text>, <text>])) ; !(<text>)::boolean
         (<boolean> IS <TRUE/FALSE/NOT TRUE/NOT FALSE/UNKNOWN>) ; (<small>)::int::boolean
         ((<small>, <text>) <=/!=> (<small>, <text>)) ; ((<small>, <text>) > (<small>, <text>))
         !(<text> LIKE <text>)""",
     "bytea": "(<bytea> || <bytea>) ; substr(<bytea>, <1/2>, 1) ; convert_to(<text>, 'UTF8')",
     "date": """
         (<date> <+/-> <1/30/365>) ; (<date> + (<small>)::int) ; (<timestamp>)::date
-        (<timestamptz>)::date""",
+        (<timestamptz>)::date ; !make_date(2024, (<small>)::int, 30)""",
     "timestamp": f"""
         (<date>)::timestamp ; (<timestamp> <+/-> interval <{STEPS}>) ; (<date> <+/-> interval <{STEPS}>)
         date_trunc(<{UNITS}>, <timestamp>) ; (<timestamptz>)::timestamp ; (<timestamp>)::timestamp(0)
@@ -81,21 +91,22 @@ OPERATIONS = {
     "interval": """
         (<interval> <+/-> <interval>) ; (- <interval>) ; (<interval> * 2) ; !(<timestamp> - <timestamp>)""",
     "time": "(<timestamp>)::time ; (<timestamptz>)::time ; (<time> + <interval>)",
-    "uuid": "md5(<text>)::uuid",
+    "uuid": "md5(<text>)::uuid ; !(<text>)::uuid",
+    "jsonb": "(<jsonb> → <'a'/0>)",
 }
 OPERATIONS = {kind: templates(text) for kind, text in OPERATIONS.items()}
 
 # Every kind but those of UNORDERED also has min and max. `<any>` is an operand of any kind.
 AGGREGATES = {
     "small": "count(*) ; count(<any>) ; count(DISTINCT <any>)",
-    "integer": "count(*) ; count(<any>) ; count(DISTINCT <any>) ; <bit_and/bit_or>(<integer>)",
+    "integer": "count(*) ; count(<any>) ; count(DISTINCT <any>) ; <bit_and/bit_or/bit_xor>(<integer>)",
     "numeric": """
         sum(<numeric>) ; sum(<integer>) ; sum(<small>) ; avg(<numeric>) ; avg(<integer>) ; avg(<small>)
         <sum/avg>(DISTINCT <integer>) ; <var_samp/var_pop/stddev_samp/stddev_pop>(<small>)""",
     "float": "<sum/avg>(<quarter>)",
     "quarter": "sum(<quarter>)",
-    "boolean": "<bool_and/bool_or>(<boolean>)",
+    "boolean": "<bool_and/bool_or/every>(<boolean>)",
     "interval": "<sum/avg>(<interval>)",
 }
 AGGREGATES = {kind: templates(text) for kind, text in AGGREGATES.items()}
-UNORDERED = ("boolean", "bytea", "uuid")
+UNORDERED = ("boolean", "bytea", "uuid", "jsonb")

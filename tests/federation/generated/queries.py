@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from federation.generated.choices import Branch, branch
 from federation.generated.expressions import COMPARISONS, KINDS, SETTLED, ExpressionGenerator, Value
-from federation.generated.operations import OPERATIONS
+from federation.generated.operations import OPERATIONS, UNORDERED
 from federation.generated.tables import ROW_COUNTS
 
 TABLES = [*["few", "several"] * 8, *["many"] * 4, "large", "large", "vacant"]
 SHAPES = [*["plain"] * 10, *["ordered", "computed"] * 5, "common", "risky", "failing", "failing"]
+BY_VALUE = " ORDER BY 2, 1"
 MOST_TABLES = 5
 MOST_COMBINATIONS = 8000  # of the rows of a query's tables
 JOINS = ["JOIN"] * 4 + ["LEFT JOIN"] * 3 + ["RIGHT JOIN", "FULL JOIN", "CROSS JOIN"]
@@ -65,8 +66,9 @@ class QueryGenerator(ExpressionGenerator):
         shape = self.pick(SHAPES)
         self.risks_left = {"risky": 2, "failing": 1}.get(shape, 0)
         sql = self.computed(shape) if shape in ("failing", "computed") else self.whole(shape)
-        must_fail_alike = shape == "failing" and "vacant" not in sql
-        return Query(sql, self.made, shape == "ordered", self.risks_taken > 0, must_fail_alike)
+        must_fail_alike = shape == "failing" and "vacant" not in sql and "NULL::" not in sql
+        is_ordered = shape == "ordered" or sql.endswith(BY_VALUE)
+        return Query(sql, self.made, is_ordered, self.risks_taken > 0, must_fail_alike)
 
     def whole(self, shape):
         prefix, depth = "", self.pick([1, 1, 2, 2, 3])
@@ -87,14 +89,16 @@ class QueryGenerator(ExpressionGenerator):
             value = self.operation(
                 self.pick([*KINDS, *["boolean", "text"] * 4]), table.columns, self.pick([0, 1])
             )
-            return f"SELECT {table.key[0]}, {value} AS c0 FROM {table.sql} ORDER BY {self.pick(['2', '1'])}"
-        value = self.operation(self.pick(RISKY_KINDS), table.columns, 0)
+            return f"SELECT {table.key[0]}, {value} AS c0 FROM {table.sql}{self.pick(['', BY_VALUE])}"
+        kind = self.pick(RISKY_KINDS)
+        value = self.operation(kind, table.columns, 0)
         forms = [
             "SELECT {} FROM {}",
             "SELECT count({}) FROM {}",
+            "SELECT id FROM {1} WHERE {0} >= {2}",
             "SELECT count(*) FROM {1} GROUP BY ({0})::text",
         ]
-        return self.pick(forms).format(value, table.sql)
+        return self.pick(forms).format(value, table.sql, self.constant(kind))
 
     @branch
     def kinds(self):
@@ -294,6 +298,7 @@ class QueryGenerator(ExpressionGenerator):
         )
         if is_total:
             calls += [f"<lag/lead/first_value/last_value>(<{kind}>)", f"<lag/nth_value>(<{kind}>, 2)"]
+            calls += [f"lead(<{kind}>, 1, <{kind}>)"]
             calls += ["row_number()", "ntile(3)"] * (kind == "small")
         if calls and not self.one_in(3):
             return Value(self.fill(self.pick(calls), rows.columns, 0) + window, kind)
@@ -306,7 +311,7 @@ class QueryGenerator(ExpressionGenerator):
         outer = scope if self.one_in(2) else []
         if self.takes_risk():
             return Value(f"({self.plain([kind], outer, 0)})", kind)
-        if kind in ("bytea", "uuid") or self.one_in(3):
+        if kind in UNORDERED or self.one_in(3):
             return Value(f"({self.top([kind], outer, 0, 'LIMIT 1')})", kind)
         rows = self.rows(outer, 0)
         return Value(f"(SELECT {self.aggregate(kind, rows.columns)} {rows.sql})", kind)

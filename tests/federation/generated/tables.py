@@ -105,9 +105,10 @@ def create_catalogs(random, headgate, oracle, postgres, mariadb, directory):
     my = Catalog("my", mariadb.dbname, with_id(values.MARIADB, "integer"))
     lite = Catalog("lite", "main", with_id(values.SQLITE, "bigint"))
     lake = Catalog("main", "public", with_id(values.PARQUET, "integer"))
-    pg_odbc = Catalog("pg_odbc", pg.schema, [over_odbc(column, True) for column in pg.columns])
-    # MariaDB's driver describes these three as other types than its server does.
-    alike = [column for column in my.columns if column.name not in ("mask", "label", "labels")]
+    known = [column for column in pg.columns if column.kind != "jsonb"]  # which is text to ODBC
+    pg_odbc = Catalog("pg_odbc", pg.schema, [over_odbc(column, True) for column in known])
+    # MariaDB's driver describes these as other types than its server does.
+    alike = [column for column in my.columns if column.name not in ("mask", "label", "labels", "guid")]
     my_odbc = Catalog("my_odbc", my.schema, [over_odbc(column, False) for column in alike])
     rows = {catalog.name: random_rows(random, catalog.columns) for catalog in (pg, my, lite, lake)}
 

@@ -33,12 +33,14 @@ VALUES = {
     "interval": "00:00:00|24:00:00|720:00:00|-00:00:01.5|25:30:00|838:59:59"
     "|1 day|1 mon|30 days|-1 day +02:00:00",
     "time": "00:00:00|12:30:00|08:15:30.25|23:59:59.999999|24:00:00",
+    "jsonb": '{"a": 1}|{"a": "x", "b": null}|["a", "A"]|"a"|true|{"a": {"a": []}}|{}',
     "uuid": "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|00000000-0000-1000-8000-000000000002"
     "|00000001-0000-1000-8000-000000000001|ffffffff-ffff-4fff-bfff-ffffffffffff",
 }
 VALUES = {kind: text.split("|") for kind, text in VALUES.items()}
 LABELS = ["b", "a", "Z", "ab"]  # of the enums, whose own order is not that of their text
 PRICES = ["1.00", "2.00", "0.00", "1.10", "-2.50", "0.10", "7.00", "0.01", "99999999.99", "NaN"]
+WHOLE_SECONDS = VALUES["timestamp"][:4]
 # MySQL stores these, and they are read as NULL.
 NON_DATES = ["0000-00-00", "2021-00-15", "2024-02-00", "2023-02-30"]
 
@@ -120,6 +122,7 @@ POSTGRES = [
     column("span", "interval", "interval"),
     column("clock", "time", "time"),
     column("u", "uuid", "uuid"),
+    column("document", "jsonb", "jsonb"),
 ]
 MARIADB = [
     column("k", "small", "INT", "integer"),
@@ -128,10 +131,11 @@ MARIADB = [
     column("i8", "integer", "BIGINT", "bigint"),
     column("u1", "integer", "TINYINT UNSIGNED", "smallint", is_integer_in(0, 255)),
     column("u4", "integer", "INT UNSIGNED ZEROFILL", "bigint", is_integer_in(0, 2**32 - 1)),
-    column("y", "integer", "YEAR", "smallint", nothing, ["2024", "1970", "2155", "2001"]),
+    column("y", "integer", "YEAR", "smallint", nothing, ["2024", "1970", "2155", "2001", "0000"]),
     column("mask", "integer", "BIT(12)", "bigint", is_integer_in(0, 4095)),
     column("u8", "numeric", "BIGINT UNSIGNED", "numeric(20,0)", is_integer_in(0, 2**64 - 1)),
     column("price", "numeric", "DECIMAL(10,2)", "numeric(10,2)", between(-1e8, 1e8)),
+    column("rate", "numeric", "DECIMAL(12,4) ZEROFILL", "numeric(12,4)", between(0, 1e7)),
     column("wide", "numeric", "DECIMAL(40,10)", "numeric(40,10)", is_finite),
     column("f4", "float", "FLOAT", "real", is_finite),
     column("f8", "float", "DOUBLE", "double precision", is_finite),
@@ -143,12 +147,14 @@ MARIADB = [
     column("mb3", "text", "VARCHAR(20) CHARSET utf8mb3", "varchar(20)", is_basic_plane),
     column("label", "text", f"ENUM{tuple(LABELS)}", "text", nothing, LABELS),
     column("labels", "text", f"SET{tuple(LABELS)}", "text", nothing, [*LABELS, "", "b,a"]),
+    column("guid", "text", "UUID", "text", nothing, VALUES["uuid"]),
     column("c", "character", "CHAR(5)", "char(5)"),
     column("b", "boolean", "BIT(1)", "boolean"),
     column("raw", "bytea", "VARBINARY(8)", "bytea"),
     column("d", "date", "DATE", "date", in_years(1, 9999), NON_DATES),
     column("due", "date", "DATE", "date", in_years(1000, 9999), NON_DATES[:1], is_nullable=False),
     column("ts", "timestamp", "DATETIME(6)", "timestamp", in_years(1000, 9999), NON_DATES),
+    column("whole", "timestamp", "DATETIME", "timestamp", nothing, WHOLE_SECONDS, is_nullable=False),
     column("tz", "timestamptz", "TIMESTAMP(6) NULL", "timestamptz", in_years(1970, 2037), NON_DATES[:1]),
     column("span", "interval", "TIME(6)", "interval", lambda value: " " not in value),
 ]

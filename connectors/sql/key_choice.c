@@ -86,10 +86,13 @@ static const Expression *test_for_ranges(const KeyQuestion *question, KeyTarget 
     return expression_or(arena, terms);
 }
 
-static Fidelity add_test(KeyTarget target, const Expression *test, Arena *arena, ScanConditionList *batch) {
+static MUST_USE bool add_test(KeyTarget target, const Expression *test, Fidelity needed, Arena *arena,
+                              ScanConditionList *batch) {
     Verdict verdict = fragment_judge_condition(target.scan, test, arena);
-    ARRAY_PUSH(arena, batch, (ScanCondition){target.scan, verdict.sent});
-    return verdict.fidelity;
+    if (verdict.fidelity != FIDELITY_NONE) {
+        ARRAY_PUSH(arena, batch, (ScanCondition){target.scan, verdict.sent});
+    }
+    return verdict.fidelity >= needed || target.is_echo;
 }
 
 /* Lists. */
@@ -154,8 +157,7 @@ static MUST_USE bool write_lists(const KeyQuestion *question, KeyList keys, size
         ScanConditionList conditions = {0};
         FOR_EACH (target, question->targets) {
             TRY(bytes_of(question, batch.items) <= BATCH_BYTES &&
-                add_test(target, test_for_list(question, target, batch, arena), arena, &conditions) >=
-                    needed);
+                add_test(target, test_for_list(question, target, batch, arena), needed, arena, &conditions));
         }
         ARRAY_PUSH(arena, &choice->batches, conditions);
         rest = (KeyList){.items = rest.items + batch.count, .count = rest.count - batch.count};
@@ -213,7 +215,8 @@ static MUST_USE bool send_ranges(const KeyQuestion *question, RangeList ranges, 
                                  KeyChoice *choice) {
     ScanConditionList conditions = {0};
     FOR_EACH (target, question->targets) {
-        TRY(add_test(target, test_for_ranges(question, target, ranges, arena), arena, &conditions));
+        TRY(add_test(target, test_for_ranges(question, target, ranges, arena), FIDELITY_SUPERSET, arena,
+                     &conditions));
     }
     ARRAY_PUSH(arena, &choice->batches, conditions);
     return true;

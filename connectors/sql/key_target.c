@@ -21,22 +21,57 @@ static bool is_among(ColumnList columns, ColumnId column) {
 static MUST_USE bool follow_into_scan(Search *search, const Plan *scan, ColumnId column) {
     FOR_EACH (scanned, scan->scan.columns) {
         if (scanned.column == column) {
-            ARRAY_PUSH(search->arena, &search->targets, (KeyTarget){scan, column, scanned.position});
+            ARRAY_PUSH(search->arena, &search->targets,
+                       (KeyTarget){.scan = scan, .column = column, .position = scanned.position});
             return true;
         }
     }
     return false;
 }
 
-/* Never into a side that the join pads with nulls, where a dropped row would come back as padding. */
-static MUST_USE bool follow_into_join(Search *search, const Plan *join, ColumnId column) {
-    JoinKind kind = join->join.kind;
-    const Plan *left = join->inputs.items[0];
-    if (bitset_contains(plan_output_columns(search->arena, left), column)) {
-        return kind != JOIN_RIGHT && kind != JOIN_FULL && follow(search, left, column);
+static MUST_USE bool follow_into_groups(Search *search, const Plan *node, ColumnId column) {
+    size_t first = search->targets.count;
+    TRY(follow(search, node->inputs.items[0], column));
+    for (size_t index = first; index < search->targets.count; index++) {
+        search->targets.items[index].is_grouped = true;
     }
-    return kind != JOIN_LEFT && kind != JOIN_FULL && kind != JOIN_SINGLE &&
-           follow(search, join->inputs.items[1], column);
+    return true;
+}
+
+/* A source finds the matches of a few rows in a table by itself, but computes all of a grouping first. */
+static void add_echoes(Search *search, const Plan *input, ColumnId column) {
+    KeyTargetList echoes = key_targets_find(input, column, search->arena);
+    FOR_EACH (echo, echoes) {
+        if (echo.is_grouped) {
+            echo.is_echo = true;
+            ARRAY_PUSH(search->arena, &search->targets, echo);
+        }
+    }
+}
+
+/* Never into a side that the join pads with nulls, where a dropped row would come back as padding. The rows
+ * of the other side then count only as matches, so what an equality allows can go there too. */
+static MUST_USE bool follow_into_join(Search *search, const Plan *join, ColumnId column) {
+    Arena *arena = search->arena;
+    JoinKind kind = join->join.kind;
+    size_t side = bitset_contains(plan_output_columns(arena, join->inputs.items[0]), column) ? 0 : 1;
+    bool is_padded =
+        kind == JOIN_FULL || (side == 0 ? kind == JOIN_RIGHT : kind == JOIN_LEFT || kind == JOIN_SINGLE);
+    const Plan *own = join->inputs.items[side];
+    const Plan *other = join->inputs.items[1 - side];
+    TRY(!is_padded && follow(search, own, column));
+
+    Bitset own_columns = plan_output_columns(arena, own);
+    Bitset other_columns = plan_output_columns(arena, other);
+    FOR_EACH (condition, join->join.conditions) {
+        JoinKey key;
+        if (join_key_from_condition(arena, condition, own_columns, other_columns, &key) &&
+            key.left->kind == EXPRESSION_COLUMN && key.left->column == column &&
+            key.right->kind == EXPRESSION_COLUMN && key.right->type.id == key.left->type.id) {
+            add_echoes(search, other, key.right->column);
+        }
+    }
+    return true;
 }
 
 static MUST_USE bool follow_into_union(Search *search, const Plan *node, ColumnId column) {
@@ -68,11 +103,11 @@ static bool follow(Search *search, const Plan *node, ColumnId column) {
         return follow(search, node->inputs.items[0], key_column_before(node->assignments, column));
     case PLAN_AGGREGATE:
         return node->aggregate.sets.count == 0 &&
-               follow(search, node->inputs.items[0], key_column_before(node->aggregate.keys, column));
+               follow_into_groups(search, node, key_column_before(node->aggregate.keys, column));
     case PLAN_WINDOW:
-        return is_among(node->window.partition, column) && follow(search, node->inputs.items[0], column);
+        return is_among(node->window.partition, column) && follow_into_groups(search, node, column);
     case PLAN_LIMIT:
-        return is_among(node->limit.partition, column) && follow(search, node->inputs.items[0], column);
+        return is_among(node->limit.partition, column) && follow_into_groups(search, node, column);
     default:
         return false;
     }

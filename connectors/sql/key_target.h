@@ -9,10 +9,12 @@ typedef struct KeyTarget {
     const Plan *scan;
     ColumnId column;
     size_t position; /* in the scan's table */
+    bool is_grouped; /* an aggregate, a window or a limit lies on the way */
+    bool is_echo;    /* across a join from the others, where a condition saves work and changes no row */
 } KeyTarget;
 typedef ARRAY(KeyTarget) KeyTargetList;
 
-/* One for each branch of a union. None, unless they restrict all of the fragment's rows. */
+/* One for each branch of a union, and any echoes. None, unless they restrict all of the fragment's rows. */
 KeyTargetList key_targets_find(const Plan *fragment, ColumnId column, Arena *arena);
 
 typedef struct ScanCondition {

@@ -67,8 +67,8 @@ bool lease_has_wanted_job(const Lease *lease);
 size_t lease_count_heavy_jobs(const Lease *lease);
 bool lease_slot_is_awaited(const Lease *lease);
 
-/* lease_serve.c. The first is a thread's function, and locks the mutex itself. */
-void lease_serve(void *lease);
+/* lease_serve.c. The first is the function of a lease's thread, and locks the mutex itself. */
+void lease_serve(void *argument);
 /* Starts extras for the heavy jobs that are ready, as far as slots are free. */
 void lease_recruit(Lease *lease);
 

@@ -168,6 +168,21 @@ def test_keys_go_as_deep_as_is_valid(facts, inner, is_reached):
     assert ("keys in 1 list" in plan) == is_reached
 
 
+@pytest.mark.parametrize("join", ["JOIN", "LEFT JOIN"])
+def test_keys_cross_a_join_to_a_grouping(module_headgate, databases, join):
+    """The view fails for any row that the keys would have dropped."""
+    databases["pg"].execute(
+        "CREATE OR REPLACE VIEW touchy AS SELECT k, id / (k % 997 = 0)::int AS id FROM facts"
+    )
+    inner = f"""(SELECT a.k, a.id + b.least AS id FROM pg.public.facts a
+                 {join} (SELECT k, min(id) AS least FROM pg.public.touchy GROUP BY k) b ON a.k = b.k)"""
+    sql = joined("SELECT n * 997 FROM generate_series(1, 5) n", table=inner)
+    with module_headgate.connect() as session:
+        session.execute("SET pushdown_costing = off")
+        rows = session.execute(sql).fetchall()
+    assert rows == databases["pg"].query(sql.replace("pg.public.", "").replace("touchy", "facts"))
+
+
 @pytest.mark.parametrize(
     "rows",
     [

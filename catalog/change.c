@@ -110,11 +110,50 @@ static MUST_USE bool apply_comment(const Change *change, Snapshot *draft, Arena 
     return true;
 }
 
+static bool have_same_options(const Object *left, const Object *right) {
+    FOR_EACH (option, left->options) {
+        const char *other = option_find(right->options, option.key);
+        TRY(other != NULL && strcmp(other, option.value) == 0);
+    }
+    return left->options.count == right->options.count;
+}
+
+static MUST_USE bool apply_alteration(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
+    const Object *wanted = change->object;
+    TRY(check_still_exists(draft, wanted->id, wanted, error));
+    Object object = *catalog_get(draft, wanted->id);
+    switch (change->part) {
+    case OBJECT_PART_NAME:
+        object.name = wanted->name;
+        break;
+    case OBJECT_PART_OWNER:
+        object.connection.creator = object_creator(&object);
+        object.owner = wanted->owner;
+        break;
+    case OBJECT_PART_OPTIONS:
+        object.options = wanted->options;
+        object.connection.disabled_rules = (StringList){0};
+        break;
+    case OBJECT_PART_DISABLED_RULES:
+        if (!have_same_options(&object, wanted)) {
+            FAIL(error, SQLSTATE_SERIALIZATION_FAILURE,
+                 "could not serialize access due to concurrent update");
+        }
+        object.connection.disabled_rules = wanted->connection.disabled_rules;
+        break;
+    }
+    TRY(check_new_object(draft, &object, error));
+    snapshot_put(draft, snapshot_share_object(&object, scratch));
+    return true;
+}
+
 bool change_apply(const Change *change, Snapshot *draft, Error *error) {
+    static bool (*const methods[])(const Change *, Snapshot *, Arena *, Error *) = {
+        [CHANGE_CREATE] = apply_put,       [CHANGE_REPLACE] = apply_put, [CHANGE_COMMENT] = apply_comment,
+        [CHANGE_ALTER] = apply_alteration, [CHANGE_DROP] = apply_drop,
+    };
     Arena *scratch = arena_create();
-    bool is_applied = change->kind == CHANGE_DROP      ? apply_drop(change, draft, scratch, error)
-                      : change->kind == CHANGE_COMMENT ? apply_comment(change, draft, scratch, error)
-                                                       : apply_put(change, draft, scratch, error);
+    bool is_applied = methods[change->kind](change, draft, scratch, error);
     arena_destroy(scratch);
     return is_applied;
 }

@@ -13,6 +13,7 @@ typedef enum ChangeKind {
     CHANGE_CREATE,
     CHANGE_REPLACE,
     CHANGE_COMMENT, /* not a replacement, which would undo what others have changed meanwhile */
+    CHANGE_ALTER,   /* likewise */
     CHANGE_DROP,
 } ChangeKind;
 
@@ -20,6 +21,7 @@ typedef struct Change {
     ChangeKind kind;
     const Object *object; /* shared; NULL for a drop */
     Option comment;       /* its key is a column, or NULL for the object itself */
+    ObjectPart part;
     ObjectIdList dropped;
     bool cascades;
 } Change;

@@ -58,6 +58,9 @@ MUST_USE bool catalog_transaction_commit(CatalogTransaction *transaction, Error 
 MUST_USE bool catalog_create(CatalogTransaction *transaction, const Object *object, Error *error);
 /* Puts `object` in the place of the one with its id. */
 MUST_USE bool catalog_replace(CatalogTransaction *transaction, const Object *object, Error *error);
+/* Gives one part of `object` to the one with its id, and keeps what others change in the rest meanwhile. */
+MUST_USE bool catalog_alter(CatalogTransaction *transaction, const Object *object, ObjectPart part,
+                            Error *error);
 /* Sets the comment of the object, or of one of its columns if `column` is not NULL. NULL removes it. */
 MUST_USE bool catalog_comment(CatalogTransaction *transaction, const Object *object, const char *column,
                               const char *comment, Error *error);

@@ -71,7 +71,9 @@ typedef struct Object {
         bool is_administrator;
     } user;
     struct {
-        const char *type; /* "postgresql" */
+        const char *type;          /* "postgresql" */
+        ObjectId creator;          /* NO_OBJECT until it has another owner */
+        StringList disabled_rules; /* the pushdown rules that CHECK CONNECTION found wrong */
     } connection;
     struct {
         ObjectId connection; /* NO_OBJECT unless it is foreign */
@@ -102,6 +104,14 @@ typedef struct Object {
 
 typedef ARRAY(const Object *) ObjectList;
 
+/* The part of an object that a change is about. */
+typedef enum ObjectPart {
+    OBJECT_PART_NAME,
+    OBJECT_PART_OWNER,
+    OBJECT_PART_OPTIONS, /* they may lead to another server, so no rule stays disabled */
+    OBJECT_PART_DISABLED_RULES,
+} ObjectPart;
+
 typedef struct ObjectKindInfo {
     const char *name;             /* "table" */
     const char *keyword;          /* "TABLE" */
@@ -117,6 +127,10 @@ void object_report_missing(ObjectKind kind, const char *name, Error *error);
 
 static inline bool object_is_foreign_catalog(const Object *object) {
     return object->catalog.connection != NO_OBJECT;
+}
+
+static inline ObjectId object_creator(const Object *object) {
+    return object->connection.creator != NO_OBJECT ? object->connection.creator : object->owner;
 }
 
 bool object_depends_on(const Object *object, ObjectId id);

@@ -31,6 +31,8 @@ static const Field fields[] = {
     {"user.verifier", FIELD_TEXT, offsetof(Object, user.verifier)},
     {"user.is_administrator", FIELD_FLAG, offsetof(Object, user.is_administrator)},
     {"connection.type", FIELD_TEXT, offsetof(Object, connection.type)},
+    {"connection.creator", FIELD_ID, offsetof(Object, connection.creator)},
+    {"connection.disabled_rule", FIELD_TEXT_LIST, offsetof(Object, connection.disabled_rules)},
     {"catalog.connection", FIELD_ID, offsetof(Object, catalog.connection)},
     {"table.format", FIELD_TEXT, offsetof(Object, table.format)},
     {"table.location", FIELD_TEXT, offsetof(Object, table.location)},

@@ -108,6 +108,12 @@ bool catalog_replace(CatalogTransaction *transaction, const Object *object, Erro
     return stage(transaction, change, error);
 }
 
+bool catalog_alter(CatalogTransaction *transaction, const Object *object, ObjectPart part, Error *error) {
+    Change change = {
+        .kind = CHANGE_ALTER, .object = snapshot_share_object(object, transaction->arena), .part = part};
+    return stage(transaction, change, error);
+}
+
 bool catalog_comment(CatalogTransaction *transaction, const Object *object, const char *column,
                      const char *comment, Error *error) {
     Arena *arena = transaction->arena;

@@ -5,12 +5,11 @@
 
 #include "base/log.h"
 #include "base/map.h"
+#include "connectors/access.h"
 #include "connectors/lake/lake.h"
 #include "connectors/read_view.h"
 #include "connectors/sql/discovery.h"
 #include "connectors/sql/lister.h"
-
-static const Driver *const drivers[] = {&postgres_driver, &mysql_driver, &odbc_driver};
 
 typedef struct PoolEntry {
     ObjectId connection;
@@ -25,16 +24,6 @@ struct Connectors {
     IoThreads *threads;
     pthread_mutex_t mutex;
     Map *pools; /* of PoolEntry, by the connection's id and every option that a link depends on */
-};
-
-struct ConnectorAccess {
-    Connectors *connectors;
-    const StatementContext *context;
-    Arena *arena;
-    ReadView *view;   /* or NULL */
-    LeaseSet *leases; /* NULL until a source is named */
-    ARRAY(Remote *) remotes;
-    PresumptionList *presumed; /* NULL unless tables may be opened from memory */
 };
 
 /* libpq and the MySQL client fill in what a connection leaves out from these variables, and no argument
@@ -54,17 +43,10 @@ static void clear_ambient_settings(Arena *arena) {
     }
 }
 
-static MUST_USE bool initialize_drivers(Error *error) {
-    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
-        TRY(drivers[index]->initialize == NULL || drivers[index]->initialize(error));
-    }
-    return true;
-}
-
 Connectors *connectors_create(Budget *budget, Metastore *metastore, Error *error) {
     Arena *arena = arena_create();
     clear_ambient_settings(arena);
-    IoThreads *threads = initialize_drivers(error) ? io_threads_create(error) : NULL;
+    IoThreads *threads = connection_types_initialize(error) ? io_threads_create(error) : NULL;
     if (threads == NULL) {
         arena_destroy(arena);
         return NULL;
@@ -113,38 +95,6 @@ void connectors_destroy(Connectors *connectors) {
     arena_destroy(connectors->arena);
 }
 
-static MUST_USE const Driver *find_driver(const char *type, Error *error) {
-    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
-        if (strcmp(drivers[index]->type, type) == 0) {
-            return drivers[index];
-        }
-    }
-    error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "connection type \"%s\" is not supported", type);
-    error_set_hint(error, "The types are postgresql, mysql and odbc.");
-    return NULL;
-}
-
-bool connector_check_connection(const char *type, OptionList options, Error *error) {
-    const Driver *driver = find_driver(type, error);
-    return driver != NULL && options_check(driver->connection_options, options, error);
-}
-
-bool connector_check_foreign_catalog(const char *type, OptionList options, Error *error) {
-    const Driver *driver = find_driver(type, error);
-    TRY(driver);
-    if (driver == &postgres_driver && option_find(options, "passthrough") != NULL) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "pass-through is not supported");
-    }
-    return options_check(driver->catalog_options, options, error);
-}
-
-bool connector_option_is_secret(const char *type, const char *key) {
-    Error ignored;
-    const Driver *driver = find_driver(type, &ignored);
-    const OptionRule *rule = driver == NULL ? NULL : options_find_rule(driver->connection_options, key);
-    return rule == NULL || rule->is_secret;
-}
-
 ConnectorAccess *connector_access_create(Connectors *connectors, const StatementContext *context,
                                          Arena *arena) {
     ConnectorAccess *access = NEW(arena, ConnectorAccess);
@@ -163,42 +113,43 @@ static void append_options(Buffer *key, OptionList options) {
     }
 }
 
-static PoolEntry *create_pool_entry(const Driver *driver, const Object *connection, const Object *catalog) {
+static PoolEntry *create_pool_entry(ConnectionType type, const Object *connection, OptionList place) {
     Arena *arena = arena_create();
-    OptionList options = {0};
-    options_complete(driver->connection_options, connection->options, arena, &options);
-    options_complete(driver->catalog_options, catalog->options, arena, &options);
+    OptionList options = connection_type_complete(type, connection->options, place, arena);
     PoolEntry *entry = NEW(arena, PoolEntry);
-    *entry = (PoolEntry){.connection = connection->id, .pool = pool_create(driver, options, arena)};
+    *entry = (PoolEntry){.connection = connection->id, .pool = pool_create(type.driver, options, arena)};
     return entry;
 }
 
-static Pool *hold_pool(ConnectorAccess *access, const Driver *driver, const Object *connection,
-                       const Object *catalog) {
+static Pool *hold_pool(ConnectorAccess *access, ConnectionType type, const Object *connection,
+                       OptionList place) {
     Connectors *connectors = access->connectors;
-    Buffer key = {0};
-    buffer_append(&key, &connection->id, sizeof connection->id);
-    append_options(&key, connection->options);
-    append_options(&key, catalog->options);
+    Buffer *key = buffer_create(access->arena);
+    buffer_append(key, &connection->id, sizeof connection->id);
+    append_options(key, connection->options);
+    append_options(key, place);
 
     pthread_mutex_lock(&connectors->mutex);
-    PoolEntry *entry = map_get(connectors->pools, key.data, key.length);
-    if (entry == NULL) {
-        entry = create_pool_entry(driver, connection, catalog);
-        map_put(connectors->pools, key.data, key.length, entry);
+    Pool *pool = access->view != NULL ? read_view_find_pool(access->view, key) : NULL;
+    if (pool == NULL) {
+        PoolEntry *entry = map_get(connectors->pools, key->data, key->length);
+        if (entry == NULL) {
+            entry = create_pool_entry(type, connection, place);
+            map_put(connectors->pools, key->data, key->length, entry);
+        }
+        pool = entry->pool;
     }
-    Pool *pool = pool_hold(entry->pool, access->arena);
+    pool_hold(pool, access->arena);
     pthread_mutex_unlock(&connectors->mutex);
-    buffer_free(&key);
+    if (access->view != NULL) {
+        read_view_keep_pool(access->view, key, pool);
+    }
     return pool;
 }
 
-static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
-                                    Error *error) {
-    const Object *connection = catalog_get(snapshot, catalog->catalog.connection);
-    const Driver *driver = find_driver(connection->connection.type, error);
-    TRY(driver);
-    Pool *pool = hold_pool(access, driver, connection, catalog);
+/* `catalog` is NULL if the statement names the connection itself. */
+static Remote *share_remote(ConnectorAccess *access, Pool *pool, const Object *connection,
+                            const Object *catalog) {
     FOR_EACH (remote, access->remotes) {
         if (remote->pool == pool) {
             return remote;
@@ -211,8 +162,10 @@ static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *sna
     }
     Remote *remote = NEW(arena, Remote);
     *remote = (Remote){
-        .name = arena_copy_string(arena, catalog->name),
-        .label = arena_format(arena, "catalog \"%s\" (connection \"%s\")", catalog->name, connection->name),
+        .name = arena_copy_string(arena, catalog != NULL ? catalog->name : connection->name),
+        .label = catalog == NULL ? arena_format(arena, "connection \"%s\"", connection->name)
+                                 : arena_format(arena, "catalog \"%s\" (connection \"%s\")", catalog->name,
+                                                connection->name),
         .pool = pool,
         .pin =
             access->view != NULL ? read_view_find_pin(access->view, pool, access->connectors->threads) : NULL,
@@ -224,6 +177,53 @@ static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *sna
     };
     ARRAY_PUSH(arena, &access->remotes, remote);
     return remote;
+}
+
+static MUST_USE Remote *find_remote(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                                    Error *error) {
+    const Object *connection = catalog_get(snapshot, catalog->catalog.connection);
+    ConnectionType type;
+    TRY(connection_type_find(connection->connection.type, &type, error));
+    return share_remote(access, hold_pool(access, type, connection, catalog->options), connection, catalog);
+}
+
+Remote *access_find_connection(ConnectorAccess *access, const Object *connection, OptionList place,
+                               Error *error) {
+    ConnectionType type;
+    TRY(connection_type_find(connection->connection.type, &type, error));
+    TRY(options_check(type.query_options, place, error));
+    return share_remote(access, hold_pool(access, type, connection, place), connection, NULL);
+}
+
+RuleSet connection_allowed_rules(const Object *connection) {
+    RuleSet rules = ALL_RULES;
+    FOR_EACH (name, connection->connection.disabled_rules) {
+        rules &= ~RULE_BIT(rule_find(name));
+    }
+    return rules;
+}
+
+ForeignTable *access_create_table(ConnectorAccess *access, Remote *remote, const char *name,
+                                  Definition *definition, RuleSet rules) {
+    if ((definition->dialect->rules & ~rules) != 0) {
+        Dialect restricted = *definition->dialect;
+        restricted.rules &= rules;
+        definition = definition_with_dialect(definition, &restricted, access->arena);
+    }
+    ForeignTable *foreign = NEW(access->arena, ForeignTable);
+    foreign->definition = definition;
+    foreign->table = (Table){
+        .name = name,
+        .columns = definition->columns.items,
+        .column_count = definition->columns.count,
+        .row_estimate = definition->row_estimate,
+        .byte_estimate = definition->byte_estimate,
+        .unique_keys = definition->unique_keys,
+        .remote_speed = definition->speed,
+        .remote = remote,
+        .remote_name = remote->name,
+    };
+    return foreign;
 }
 
 /* A full disk must not stop queries, and to clients 0 only means that a column has no table. */
@@ -245,26 +245,16 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
     Arena *arena = access->arena;
     Remote *remote = find_remote(access, snapshot, catalog, error);
     TRY(remote);
-    const Definition *definition =
+    Definition *definition =
         access->presumed == NULL ? NULL : discovery_presume(remote, schema, table, arena, access->presumed);
     if (definition == NULL) {
         definition = discovery_describe(remote, schema, table, access->context->cancel, arena, error);
     }
     TRY(definition);
-    ForeignTable *foreign = NEW(arena, ForeignTable);
-    foreign->definition = definition;
+    const char *name = arena_format(arena, "%s.%s.%s", catalog->name, definition->schema, definition->name);
+    RuleSet rules = connection_allowed_rules(catalog_get(snapshot, catalog->catalog.connection));
+    ForeignTable *foreign = access_create_table(access, remote, name, definition, rules);
     foreign->oid = number_table(access->connectors->metastore, catalog, definition);
-    foreign->table = (Table){
-        .name = arena_format(arena, "%s.%s.%s", catalog->name, definition->schema, definition->name),
-        .columns = definition->columns.items,
-        .column_count = definition->columns.count,
-        .row_estimate = definition->row_estimate,
-        .byte_estimate = definition->byte_estimate,
-        .unique_keys = definition->unique_keys,
-        .remote_speed = definition->speed,
-        .remote = remote,
-        .remote_name = remote->name,
-    };
     return &foreign->table;
 }
 
@@ -281,6 +271,15 @@ bool connector_access_presume(ConnectorAccess *access, ConnectorAttempt *attempt
 
 uint32_t connector_foreign_table_oid(const Table *table) {
     return ((const ForeignTable *)table)->oid;
+}
+
+bool connector_refresh_catalog(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
+                               Error *error) {
+    const Remote *remote = find_remote(access, snapshot, catalog, error);
+    TRY(remote);
+    definition_cache_clear(pool_definitions(remote->pool));
+    lister_forget(pool_lister(remote->pool, catalog->id));
+    return true;
 }
 
 bool connector_list_schemas(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,

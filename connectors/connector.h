@@ -4,6 +4,7 @@
 #pragma once
 
 #include "catalog/metastore.h"
+#include "connectors/connection.h"
 #include "connectors/listing.h"
 #include "connectors/system/system.h"
 #include "connectors/temporary/temporary.h"
@@ -23,12 +24,6 @@ void connectors_destroy(Connectors *connectors);
 /* Closes the pools of a connection, letting running statements finish. Never blocks, and is harmless
  * if the connection is used again. */
 void connectors_forget_connection(Connectors *connectors, ObjectId connection);
-
-/* These check a CREATE statement without connecting. `type` is in lower case. */
-MUST_USE bool connector_check_connection(const char *type, OptionList options, Error *error);
-MUST_USE bool connector_check_foreign_catalog(const char *type, OptionList options, Error *error);
-/* Whether the value of a connection's option must never be shown. */
-bool connector_option_is_secret(const char *type, const char *key);
 
 /* One execution's hold on its sources: one connection and one snapshot at each. It lives as long as
  * `arena`, as do the tables and names that it gives, so that must outlive the query's own arena or be

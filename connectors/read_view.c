@@ -4,6 +4,7 @@
 
 struct ReadView {
     Arena *arena;
+    Map *pools;    /* by the key that Connectors has for each */
     Map *pins;     /* by the address of the pool */
     Map *versions; /* by location */
 };
@@ -11,8 +12,19 @@ struct ReadView {
 ReadView *read_view_create(Arena *owner) {
     Arena *arena = arena_create_child(owner);
     ReadView *view = NEW(arena, ReadView);
-    *view = (ReadView){.arena = arena, .pins = map_create(arena), .versions = map_create(arena)};
+    *view = (ReadView){
+        .arena = arena, .pools = map_create(arena), .pins = map_create(arena), .versions = map_create(arena)};
     return view;
+}
+
+Pool *read_view_find_pool(const ReadView *view, const Buffer *key) {
+    return map_get(view->pools, key->data, key->length);
+}
+
+void read_view_keep_pool(ReadView *view, const Buffer *key, Pool *pool) {
+    if (read_view_find_pool(view, key) == NULL) {
+        map_put(view->pools, key->data, key->length, pool_hold(pool, view->arena));
+    }
 }
 
 static void release_pin(void *pin) {

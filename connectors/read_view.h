@@ -4,6 +4,10 @@
 
 #include "connectors/sql/pin.h"
 
+/* A view stays with the pool that it first used, and so with its snapshot, though ALTER CONNECTION retires
+ * that pool. The first gives NULL until the second is called. */
+Pool *read_view_find_pool(const ReadView *view, const Buffer *key);
+void read_view_keep_pool(ReadView *view, const Buffer *key, Pool *pool);
 /* The same one for each pool, as long as the view lasts. */
 Pin *read_view_find_pin(ReadView *view, Pool *pool, IoThreads *threads);
 /* Fails if the files at `location` had another version when the transaction first opened them. */

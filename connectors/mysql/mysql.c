@@ -106,8 +106,8 @@ static MUST_USE MYSQL *open_connection(OptionList options, Error *error) {
     choose_tls(connection, mode);
 
     if (mysql_real_connect(connection, option_find(options, "host"), option_find(options, "user"),
-                           option_find(options, "password"), NULL, (unsigned)options_number(options, "port"),
-                           NULL, 0) == NULL) {
+                           option_find(options, "password"), option_find(options, "database"),
+                           (unsigned)options_number(options, "port"), NULL, 0) == NULL) {
         report_refusal(connection, options, error);
     } else if (strcmp(mode, "require") == 0 && mysql_get_ssl_cipher(connection) == NULL) {
         link_report_unreachable("the server does not offer TLS, which sslmode requires", error);

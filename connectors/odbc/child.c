@@ -10,6 +10,7 @@
 
 #include "base/thread.h"
 #include "connectors/odbc/cursor.h"
+#include "connectors/services/service.h"
 #include "engine/vector/serialize.h"
 
 enum {
@@ -178,6 +179,14 @@ static MUST_USE bool connect_driver(Child *child, const char *connection_string,
     return reconnect_to_stream(child, connection_string, error) && set_up_session(child, error);
 }
 
+static MUST_USE bool connect_source(Child *child, const char *connection_string, Error *error) {
+    const char *type = connection_string + strlen(connection_string) + 1;
+    const Service *service = service_find(type);
+    TRY(service == NULL || service_prepare_process(service, type + strlen(type) + 1, error));
+    TRY(connect_driver(child, connection_string, error));
+    return service == NULL || service->session_sql == NULL || execute(child, service->session_sql, error);
+}
+
 /* A null or overlong name is read as "". */
 static MUST_USE bool get_name(const Child *child, SQLUSMALLINT column, char *name, Error *error) {
     SQLLEN length;
@@ -302,7 +311,7 @@ static MUST_USE bool end_transaction(Child *child, Error *error) {
 static MUST_USE bool serve_request(Child *child, Message request, Error *error) {
     switch (request.kind) {
     case REQUEST_CONNECT:
-        return connect_driver(child, request.body, error);
+        return connect_source(child, request.body, error);
     case REQUEST_SCHEMAS:
         return list_names(child, NULL, error);
     case REQUEST_TABLES:

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "connectors/odbc/protocol.h"
+#include "connectors/services/service.h"
 
+/* NULL for a connection of type odbc. */
+const Service *odbc_link_service(Link *link);
 OdbcSystem odbc_link_system(Link *link);
 /* The result of a catalog function, cut or padded to CATALOG_RESULT_WIDTH. `table` is NULL for all of a
  * schema's. */

@@ -11,10 +11,12 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "connectors/odbc/attributes.h"
 #include "connectors/odbc/listing.h"
 #include "connectors/odbc/mapping.h"
 #include "connectors/odbc/refine.h"
 #include "connectors/odbc/sqlite.h"
+#include "connectors/services/dialects.h"
 #include "engine/vector/serialize.h"
 
 #define EXIT_GRACE_NANOSECONDS NANOSECONDS_PER_SECOND
@@ -24,6 +26,7 @@ typedef struct OdbcLink {
     Link link;
     pid_t process;
     const char *connection_string;
+    const Service *service; /* or NULL */
     OdbcSystem system;
     Arena *scratch;
 } OdbcLink;
@@ -40,32 +43,6 @@ static OdbcLink *odbc_link(Link *link) {
     return CONTAINER_OF(link, OdbcLink, link);
 }
 
-static void blank_out(char *message, const char *secret, size_t length) {
-    for (char *at = message; length > 0 && (at = memmem(at, strlen(at), secret, length)) != NULL;
-         at += length) {
-        memset(at, '*', length);
-    }
-}
-
-/* A driver may repeat any part of the connection string in a message. */
-static void hide_secrets(const char *connection_string, char *message) {
-    static const char *const secret_words[] = {"pwd", "password", "secret", "token", "key"};
-    blank_out(message, connection_string, strlen(connection_string));
-    for (const char *key = connection_string, *value; (value = strchr(key, '=')) != NULL;) {
-        const char *key_end = value++;
-        bool is_braced = *value == '{';
-        value += is_braced;
-        size_t length = strcspn(value, is_braced ? "}" : ";");
-        for (size_t index = 0; index < COUNT_OF(secret_words); index++) {
-            const char *word = strcasestr(key, secret_words[index]);
-            if (word != NULL && word < key_end) {
-                blank_out(message, value, length);
-            }
-        }
-        key = value + length;
-    }
-}
-
 static bool report_lost_child(Error *error) {
     FAIL(error, SQLSTATE_CONNECTION_FAILURE, "the ODBC driver's process ended unexpectedly");
 }
@@ -79,7 +56,7 @@ static bool report_child_error(const OdbcLink *odbc, Message reply, Error *error
     Error *reported = (Error *)reply.body;
     reported->sqlstate[sizeof reported->sqlstate - 1] = '\0';
     reported->message[sizeof reported->message - 1] = '\0';
-    hide_secrets(odbc->connection_string, reported->message);
+    attributes_hide_secrets(odbc->connection_string, reported->message);
     error_set(error, reported->sqlstate, "%s", reported->message);
     error_set_hint(error, "%.*s", (int)sizeof reported->hint, reported->hint);
     return false;
@@ -174,15 +151,39 @@ static void limit_waiting(const Link *link, int seconds) {
                sizeof(struct timeval));
 }
 
+static MUST_USE bool request_connection(OdbcLink *odbc, OptionList options, Message *reply, Error *error) {
+    Buffer *request = buffer_create(odbc->scratch);
+    const char *keys[] = {"connection_string", OPTION_SERVICE, OPTION_FREETDS_SETTINGS};
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        const char *value = option_find(options, keys[index]);
+        buffer_append_string(request, value != NULL ? value : "");
+        buffer_append_byte(request, '\0');
+    }
+    return exchange(odbc, REQUEST_CONNECT, request->data, request->length, odbc->scratch, reply, error);
+}
+
+static void report_refusal(OdbcLink *odbc, const char *reason, Error *error) {
+    const char *driver = option_find(attributes_parse(odbc->connection_string, odbc->scratch), "driver");
+    if (driver == NULL || strstr(reason, "[Driver Manager]Can't open lib") == NULL) {
+        link_report_unreachable(reason, error);
+        return;
+    }
+    error_set(error, SQLSTATE_UNABLE_TO_CONNECT,
+              "the ODBC driver \"%s\" is not installed, or cannot be loaded", driver);
+    error_set_hint(error, "The command \"odbcinst -q -d\" lists the installed drivers.%s",
+                   odbc->service != NULL ? " The connection's option driver names the one to use." : "");
+}
+
 static Link *odbc_connect(OptionList options, Error *error) {
     OdbcLink *odbc = start_child(error);
     TRY(odbc);
-    const char *string = odbc->connection_string = options_text(options, "connection_string");
+    odbc->connection_string = options_text(options, "connection_string");
+    odbc->service = service_find(option_find(options, OPTION_SERVICE));
     limit_waiting(&odbc->link, options_number(options, "connect_timeout"));
     Message reply;
     Error cause;
-    if (!exchange(odbc, REQUEST_CONNECT, string, strlen(string), odbc->scratch, &reply, &cause)) {
-        link_report_unreachable(cause.message, error);
+    if (!request_connection(odbc, options, &reply, &cause)) {
+        report_refusal(odbc, cause.message, error);
         odbc_close(&odbc->link);
         return NULL;
     }
@@ -256,6 +257,10 @@ static bool odbc_list_tables(Link *link, const char *schema, Arena *arena, Strin
     return request_names(link, REQUEST_TABLES, schema, arena, tables, error);
 }
 
+const Service *odbc_link_service(Link *link) {
+    return odbc_link(link)->service;
+}
+
 OdbcSystem odbc_link_system(Link *link) {
     return odbc_link(link)->system;
 }
@@ -285,6 +290,24 @@ bool odbc_link_call_catalog(Link *link, CatalogCall call, const char *schema, co
     return true;
 }
 
+static const Dialect *choose_dialect(const OdbcLink *odbc, Arena *arena) {
+    if (odbc->service != NULL) {
+        return odbc->service->dialect;
+    }
+    Dialect *dialect = arena_copy(arena, &unknown_dialect, sizeof unknown_dialect);
+    dialect->identifier_quote = odbc->system.identifier_quote;
+    return dialect;
+}
+
+static void add_column(const OdbcLink *odbc, const OdbcColumn *column, bool is_verbatim,
+                       Definition *definition) {
+    MappedColumn mapped = odbc_map_column(odbc->system.product, column);
+    if (odbc->service != NULL) {
+        mapped = service_map_column(odbc->service, column, mapped, is_verbatim);
+    }
+    definition_add_column(definition, column->name, mapped.type, mapped.form);
+}
+
 /* From the description of an empty result rather than SQLColumns, with which it does not always agree:
  * it is a result's description that each fetch is checked against. */
 static bool odbc_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
@@ -293,9 +316,7 @@ static bool odbc_fingerprint(Link *link, Definition *definition, Arena *scratch,
     if (odbc->system.product == PRODUCT_SQLITE) {
         return sqlite_fingerprint(link, definition, scratch, error);
     }
-    Dialect *dialect = arena_copy(definition->arena, &unknown_dialect, sizeof unknown_dialect);
-    dialect->identifier_quote = odbc->system.identifier_quote;
-    definition->dialect = dialect;
+    definition->dialect = choose_dialect(odbc, definition->arena);
 
     const char *sql =
         arena_format(scratch, "SELECT * FROM %s WHERE 1 = 0", definition_quote_name(definition, scratch));
@@ -314,10 +335,10 @@ static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Er
     for (size_t index = 0; index < definition->fingerprint->length / sizeof *columns; index++) {
         OdbcColumn *column = &columns[index];
         column->name[ODBC_NAME_BYTES - 1] = column->type_name[ODBC_NAME_BYTES - 1] = '\0';
-        MappedColumn mapped = odbc_map_column(odbc->system.product, column);
-        definition_add_column(definition, column->name, mapped.type, mapped.form);
+        add_column(odbc, column, false, definition);
     }
-    return odbc_refine_definition(link, odbc->system.product, definition, scratch, error);
+    return odbc->service != NULL ||
+           odbc_refine_definition(link, odbc->system.product, definition, scratch, error);
 }
 
 /* Many drivers run every statement of a text, and only the source knows how its strings are quoted. */
@@ -334,7 +355,7 @@ static bool odbc_describe_query(Link *link, const char *sql, Definition *definit
                                 Error *error) {
     OdbcLink *odbc = odbc_link(link);
     bool is_sqlite = odbc->system.product == PRODUCT_SQLITE;
-    definition->dialect = is_sqlite ? &sqlite_dialect : &unknown_dialect;
+    definition->dialect = is_sqlite ? &sqlite_dialect : choose_dialect(odbc, definition->arena);
     Message reply;
     TRY(fetch_check_query_word(sql, error) && check_single_statement(sql, error));
     TRY(exchange(odbc, REQUEST_PREPARE, sql, strlen(sql), scratch, &reply, error));
@@ -345,8 +366,7 @@ static bool odbc_describe_query(Link *link, const char *sql, Definition *definit
         if (is_sqlite) {
             sqlite_add_query_column(definition, column->name, column->type_name);
         } else {
-            MappedColumn mapped = odbc_map_column(odbc->system.product, column);
-            definition_add_column(definition, column->name, mapped.type, mapped.form);
+            add_column(odbc, column, true, definition);
         }
     }
     return definition->columns.count > 0 || fetch_report_no_result(error);

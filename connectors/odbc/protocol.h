@@ -24,7 +24,7 @@ typedef enum CatalogCall {
 
 typedef enum MessageKind {
     /* Request: its body -> that of its reply. Strings are terminated. */
-    REQUEST_CONNECT,  /* the connection string -> OdbcSystem */
+    REQUEST_CONNECT,  /* the connection string, a service or "", FreeTDS's settings -> OdbcSystem */
     REQUEST_SCHEMAS,  /* nothing -> strings */
     REQUEST_TABLES,   /* a schema -> strings */
     REQUEST_CATALOG,  /* a CatalogCall in one byte, a schema, and a table or "" -> a string for each cell */

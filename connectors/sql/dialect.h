@@ -16,6 +16,7 @@ typedef enum Backslash {
      * setting changes. */
     BACKSLASH_ESCAPE_STRING, /* E'a\\b' */
     BACKSLASH_HEXADECIMAL,   /* _utf8mb4 x'615c62' */
+    BACKSLASH_ONLY_ESCAPE,   /* it always escapes, and a quote cannot be doubled: 'a\\b\'s' */
 } Backslash;
 
 typedef enum PatternSyntax {
@@ -97,6 +98,8 @@ typedef struct Dialect {
     bool is_our_release;   /* it is the release of PostgreSQL whose behaviour we have */
     bool has_long_strings; /* one that it computes is never cut short or made null for its length */
     int decimal_digits;    /* the most that its exact numbers hold; 0 if it has none to compute with */
+    /* The most characters of a decimal constant, if that is fewer than other sources take. */
+    size_t decimal_literal_length;
 
     LimitSyntax limit_syntax;
     NullOrder null_order;

@@ -27,6 +27,7 @@ typedef struct Question {
     LeaseJob job;
     Arena *arena; /* the I/O thread's, until the job ends */
     Topic topic;
+    QueryDescriber *describer; /* for TOPIC_QUERY */
     Name schema;
     Name table;
     DefinitionList presumed;
@@ -120,8 +121,7 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
     }
     if (question->topic == TOPIC_QUERY) {
         question->definition = definition_create("", "", question->arena);
-        return link->driver->describe_query(link, question->table.text, question->definition, question->arena,
-                                            error);
+        return question->describer(link, question->table.text, question->definition, question->arena, error);
     }
     /* An exact name needs no list to settle it, so the usual case is one round trip. */
     if (question->topic == TOPIC_DEFINITION && question->schema.text != NULL) {
@@ -230,6 +230,7 @@ static Question *submit(const Remote *remote, Question wording, Arena *scratch) 
                            .arena = arena,
                            .cache = pool_definitions(remote->pool),
                            .topic = wording.topic,
+                           .describer = wording.describer,
                            .schema = copy_name(wording.schema, arena),
                            .table = copy_name(wording.table, arena),
                            .patience_nanoseconds = seconds * NANOSECONDS_PER_SECOND};
@@ -356,11 +357,12 @@ Definition *discovery_describe(const Remote *remote, Name schema, Name table, Ca
     return definition;
 }
 
-Definition *discovery_describe_query(const Remote *remote, const char *sql, Cancel *cancel, Arena *arena,
-                                     Error *error) {
+Definition *discovery_describe_query(const Remote *remote, QueryDescriber *describer, const char *sql,
+                                     Cancel *cancel, Arena *arena, Error *error) {
     Arena *scratch = arena_create();
     const Question *answer =
-        ask(remote, (Question){.topic = TOPIC_QUERY, .table = {.text = sql}}, cancel, scratch, error);
+        ask(remote, (Question){.topic = TOPIC_QUERY, .describer = describer, .table = {.text = sql}}, cancel,
+            scratch, error);
     Definition *definition = answer != NULL ? definition_hold(answer->definition, arena) : NULL;
     arena_destroy(scratch);
     return definition;

@@ -13,9 +13,12 @@ MUST_USE bool discovery_list_tables(const Remote *remote, Name schema, Cancel *c
                                     StringList *tables, Error *error);
 MUST_USE Definition *discovery_describe(const Remote *remote, Name schema, Name table, Cancel *cancel,
                                         Arena *arena, Error *error);
-/* As a driver's describe_query. */
-MUST_USE Definition *discovery_describe_query(const Remote *remote, const char *sql, Cancel *cancel,
-                                              Arena *arena, Error *error);
+/* A driver's describe_query, or another function that does its work. */
+typedef bool QueryDescriber(Link *link, const char *sql, Definition *definition, Arena *scratch,
+                            Error *error);
+
+MUST_USE Definition *discovery_describe_query(const Remote *remote, QueryDescriber *describer,
+                                              const char *sql, Cancel *cancel, Arena *arena, Error *error);
 
 /* A remembered definition that is in use before its source has confirmed it. */
 typedef struct Presumption {

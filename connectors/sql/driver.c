@@ -16,6 +16,7 @@
 
 bool link_start(Link *link, const Fetch *fetch, Error *error) {
     link->fetch = fetch;
+    link->has_run_verbatim |= fetch->is_verbatim;
     link->fetched_bytes = 0;
     return link->driver->start(link, error);
 }

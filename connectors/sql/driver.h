@@ -75,6 +75,7 @@ typedef struct Link {
     atomic_bool is_interrupted;
     const Fetch *fetch;     /* the one whose rows are not all read yet, or NULL */
     bool survives_errors;   /* its transaction does, as long as the connection lasts */
+    bool has_run_verbatim;  /* which may have left locks, variables or settings in its session */
     bool keeps_transaction; /* no fetch is the last */
     /* The quickest answer so far to a request that was no work for the source; 0 before the first. */
     int64_t round_trip_nanoseconds;

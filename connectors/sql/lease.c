@@ -141,6 +141,10 @@ Lease *lease_create_for_question(IoThreads *threads, Pool *pool, Pin *pin, const
     return lease;
 }
 
+void lease_allow_spare(Lease *lease) {
+    lease->may_take_spare = true;
+}
+
 Arena *lease_create_arena(Lease *lease) {
     return arena_create_child(lease->set->arena);
 }

@@ -63,11 +63,13 @@ void lease_set_name_user(LeaseSet *set, const char *user);
  * spare slot. */
 Lease *lease_create_for_question(IoThreads *threads, Pool *pool, Pin *pin, const char *label, Arena *owner);
 
-/* These four are for one thread, before the set starts. `label` names the source in errors, and `pin`
- * may be NULL. A job lies in an arena from the second, which lasts as long as the set. Jobs are
+/* These five are for one thread, before the set starts. `label` names the source in errors, and `pin`
+ * may be NULL. A job lies in an arena from lease_create_arena, which lasts as long as the set. Jobs are
  * scheduled in the order in which they are likely to be submitted. */
 Lease *lease_set_find(LeaseSet *set, Pool *pool, Pin *pin, const char *label);
 Arena *lease_create_arena(Lease *lease);
+/* For a lease that stands apart from its transaction, which may itself hold the last slot. */
+void lease_allow_spare(Lease *lease);
 void lease_announce(Lease *lease, LeaseJob *job);
 void lease_schedule(Lease *lease, LeaseJob *job, JobTiming timing, bool is_heavy);
 

@@ -58,6 +58,7 @@ struct Lister {
     uint64_t last_wanted;
     uint64_t last_ended;
     Knowledge knowledge;
+    bool must_survey;
     bool has_failed; /* in the last round that ended */
     Error failure;
     bool was_silent; /* in that round, or one that was called off since */
@@ -96,6 +97,12 @@ Lister *lister_create(Arena *owner) {
     pthread_cond_init(&lister->changed, NULL);
     arena_add_cleanup(owner, destroy_lister, lister);
     return lister;
+}
+
+void lister_forget(Lister *lister) {
+    pthread_mutex_lock(&lister->mutex);
+    lister->must_survey = true;
+    pthread_mutex_unlock(&lister->mutex);
 }
 
 /* The I/O thread's side. */
@@ -198,12 +205,13 @@ static void start_round(Lister *lister, const Remote *remote) {
                    .threads = remote->threads},
         .owner = owner,
         .arena = arena,
-        .knowledge = lister->knowledge,
+        .knowledge = lister->must_survey ? (Knowledge){0} : lister->knowledge,
         .number = ++lister->last_started,
         .started_at = clock_nanoseconds(),
     };
     hold_edition(round->knowledge.edition, arena);
     lister->round = round;
+    lister->must_survey = false;
     lease_announce(lease, &round->job);
     lease_submit(lease, &round->job);
 }

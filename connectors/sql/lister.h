@@ -17,6 +17,9 @@
 /* It lives as long as `owner`, which must be that of its pool. */
 Lister *lister_create(Arena *owner);
 
+/* Makes the next round survey the source, whatever its stamps say. */
+void lister_forget(Lister *lister);
+
 typedef struct Inquiry {
     const Remote *remote;
     ObjectId catalog;

@@ -192,7 +192,8 @@ void pool_release(Pool *pool, Link *link) {
 
 void pool_give_back(Pool *pool, Link *link, bool is_sound) {
     Error ignored; /* closing the link ends its transaction just as well */
-    if (link != NULL && (!is_sound || !link->driver->end_transaction(link, &ignored))) {
+    if (link != NULL &&
+        (!is_sound || !link->driver->end_transaction(link, &ignored) || link->has_run_verbatim)) {
         link->driver->close(link);
         link = NULL;
     }

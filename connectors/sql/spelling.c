@@ -49,8 +49,23 @@ const char *dialect_quote_name(const Dialect *dialect, const char *name, Arena *
     return buffer_string(output);
 }
 
+static const char *quote_with_escapes(const char *text, Buffer *output) {
+    buffer_append_byte(output, '\'');
+    for (; *text != '\0'; text++) {
+        if (strchr("\\'\n\r", *text) != NULL) {
+            buffer_append_byte(output, '\\');
+        }
+        buffer_append(output, *text == '\n' ? "n" : *text == '\r' ? "r" : text, 1);
+    }
+    buffer_append_byte(output, '\'');
+    return buffer_string(output);
+}
+
 const char *dialect_quote_string(const Dialect *dialect, const char *text, Arena *arena) {
     Buffer *output = buffer_create(arena);
+    if (dialect->backslash == BACKSLASH_ONLY_ESCAPE) {
+        return quote_with_escapes(text, output);
+    }
     if (dialect->backslash == BACKSLASH_PLAIN || strchr(text, '\\') == NULL) {
         buffer_append_quoted(output, text, strlen(text), '\'');
         return buffer_string(output);
@@ -77,14 +92,16 @@ static bool is_plain_string(const StringView *string) {
            memchr(bytes, '\\', string->length) == NULL;
 }
 
-static bool is_common_value(TypeId type, const Value *value, Arena *arena) {
+static bool is_common_value(const Dialect *dialect, TypeId type, const Value *value, Arena *arena) {
     switch (type) {
     case TYPE_REAL:
     case TYPE_DOUBLE:
         return isfinite(value->real);
     case TYPE_NUMERIC:
         return numeric_scale(&value->string) != UNKNOWN_SCALE &&
-               strlen(value_format(type, value, &utc, arena)) <= COMMON_DECIMAL_LENGTH;
+               strlen(value_format(type, value, &utc, arena)) <= (dialect->decimal_literal_length > 0
+                                                                      ? dialect->decimal_literal_length
+                                                                      : COMMON_DECIMAL_LENGTH);
     case TYPE_DATE:
         return value->integer >= FIRST_COMMON_DAY && value->integer <= LAST_COMMON_DAY;
     case TYPE_TIMESTAMP:
@@ -107,7 +124,7 @@ bool dialect_has_literal(const Dialect *dialect, const Expression *constant, Are
     if (dialect->needs_plain_strings && type_info(type)->category == 'S') {
         return is_plain_string(&constant->value.string);
     }
-    return dialect->has_postgres_values || is_common_value(type, &constant->value, arena);
+    return dialect->has_postgres_values || is_common_value(dialect, type, &constant->value, arena);
 }
 
 /* The text of a value for a source that is not PostgreSQL. */

@@ -22,7 +22,7 @@ typedef struct TableVisit {
 
 struct Footprint {
     ARRAY(TableVisit) visits;
-    bool is_fleeting; /* it read the clock, or computed with a function that is not immutable */
+    bool is_fleeting; /* it read the clock, used remote_query, or ran a function that is not immutable */
 };
 
 /* Opens the table, and notes that in the request's footprint, if it has one. What `quest` points to lives as

@@ -64,6 +64,11 @@ MUST_USE bool common_table_read(CommonTable *table, const Scope *reader, const S
 /* A table or view. `naming` receives its catalog, schema, `folds_case` and `table_oid`. */
 MUST_USE bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming,
                          Error *error);
+/* Gives the first argument, which is the function's `subject`, and appends the others, which have names. */
+MUST_USE const char *bind_table_arguments(const Scope *scope, const Syntax *call, const char *subject,
+                                          OptionList *options, Error *error);
+MUST_USE bool bind_remote_query(const Scope *scope, const SyntaxFrom *syntax, Relation *relation,
+                                Error *error);
 MUST_USE bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error);
 /* All the columns of a table. `alias` may be NULL. The names in files and at sources fold case. */
 Relation relation_scan(Binder *binder, const Table *table, const char *name, const char *alias,

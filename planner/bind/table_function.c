@@ -155,7 +155,7 @@ static Relation build_item(Item *item) {
     return relation;
 }
 
-/* The functions that are queries of their own: read_files, and those written in SQL. */
+/* The functions that are queries of their own: read_files, remote_query, and those written in SQL. */
 static bool bind_query_function(const Scope *scope, const SyntaxFrom *syntax, Relation *relation,
                                 bool *is_found, Error *error) {
     const SyntaxFromFunction *function = &syntax->functions.items[0];
@@ -163,9 +163,14 @@ static bool bind_query_function(const Scope *scope, const SyntaxFrom *syntax, Re
     if (syntax->functions.count > 1 || function->call->kind != SYNTAX_CALL) {
         return true;
     }
-    *is_found = strcmp(function->call->text, "read_files") == 0;
-    TRY(*is_found ? bind_read_files(scope, syntax, relation, error)
-                  : routine_bind_table(scope, function->call, syntax->alias.name, relation, is_found, error));
+    *is_found = true;
+    if (strcmp(function->call->text, "read_files") == 0) {
+        TRY(bind_read_files(scope, syntax, relation, error));
+    } else if (strcmp(function->call->text, "remote_query") == 0) {
+        TRY(bind_remote_query(scope, syntax, relation, error));
+    } else {
+        TRY(routine_bind_table(scope, function->call, syntax->alias.name, relation, is_found, error));
+    }
     if (*is_found && function->columns.count > 0) {
         FAIL_AT(error, function->columns.items[0].position, SQLSTATE_SYNTAX_ERROR,
                 "a column definition list is redundant for a function with OUT parameters");

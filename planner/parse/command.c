@@ -78,6 +78,33 @@ static MUST_USE bool read_create_connection(Reader *reader, Command *command, Er
     return read_clauses(reader, CLAUSE_OPTIONS | CLAUSE_COMMENT, &command->definition, error);
 }
 
+static MUST_USE bool read_alter_connection(Reader *reader, Command *command, Error *error) {
+    TRY(read_subject(reader, command, error));
+    if (reader_accept(reader, "OPTIONS")) {
+        command->part = OBJECT_PART_OPTIONS;
+        return reader_options(reader, &command->definition.options, error);
+    }
+    if (reader_accept(reader, "OWNER TO") || reader_accept(reader, "SET OWNER TO")) {
+        command->part = OBJECT_PART_OWNER;
+        if (reader_accept(reader, "CURRENT_USER")) {
+            return true;
+        }
+    } else {
+        command->part = OBJECT_PART_NAME;
+        TRY(reader_accept(reader, "RENAME TO") ||
+            reader_fail(reader, "OPTIONS, OWNER TO or RENAME TO", error));
+    }
+    Name name;
+    TRY(reader_name(reader, &name, error));
+    command->new_name = name.text;
+    return true;
+}
+
+static MUST_USE bool read_check_connection(Reader *reader, Command *command, Error *error) {
+    return read_subject(reader, command, error) &&
+           read_clauses(reader, CLAUSE_OPTIONS, &command->definition, error);
+}
+
 static MUST_USE bool read_create_foreign_catalog(Reader *reader, Command *command, Error *error) {
     Name connection;
     TRY(read_new_subject(reader, command, error));
@@ -310,6 +337,12 @@ static const CommandForm forms[] = {
     {"CREATE FUNCTION", COMMAND_CREATE, OBJECT_FUNCTION, read_create_function},
     {"CREATE OR REPLACE FUNCTION", COMMAND_CREATE, OBJECT_FUNCTION, read_create_function},
 
+    {"ALTER CONNECTION", COMMAND_ALTER, OBJECT_CONNECTION, read_alter_connection},
+    {"CHECK CONNECTION", COMMAND_CHECK, OBJECT_CONNECTION, read_check_connection},
+    {"REFRESH FOREIGN CATALOG", COMMAND_REFRESH, OBJECT_CATALOG, read_subject},
+    {"REFRESH FOREIGN SCHEMA", COMMAND_REFRESH, OBJECT_SCHEMA, read_subject},
+    {"REFRESH FOREIGN TABLE", COMMAND_REFRESH, OBJECT_TABLE, read_subject},
+
     {"DROP CONNECTION", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
     {"DROP SERVER", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
     {"DROP FOREIGN CATALOG", COMMAND_DROP, OBJECT_CATALOG, read_drop},
@@ -352,11 +385,9 @@ static const CommandForm forms[] = {
     {"DESC", COMMAND_DESCRIBE, OBJECT_TABLE, read_describe},
 
     {.phrase = "ALTER CATALOG"},
-    {.phrase = "ALTER CONNECTION"},
     {.phrase = "CREATE OR REPLACE TABLE"},
     {.phrase = "CREATE OR REPLACE TEMPORARY FUNCTION"},
     {.phrase = "CREATE TEMPORARY FUNCTION"},
-    {.phrase = "REFRESH FOREIGN"},
     {.phrase = "SHOW CREATE TABLE"},
     {.phrase = "SHOW GRANTS"},
 };

@@ -122,6 +122,7 @@ typedef struct TransactionStatement {
 
 typedef enum CommandKind {
     COMMAND_CREATE,
+    COMMAND_ALTER,
     COMMAND_DROP,
     COMMAND_COMMENT, /* the `definition` has the comment, or NULL to remove it */
     COMMAND_USE,
@@ -129,6 +130,8 @@ typedef enum CommandKind {
     COMMAND_LIST_COLUMNS,
     COMMAND_DESCRIBE,
     COMMAND_DESCRIBE_QUERY, /* the `definition` has the query */
+    COMMAND_REFRESH,
+    COMMAND_CHECK, /* the options of the `definition` say in which database */
 } CommandKind;
 
 /* What a CREATE says about its object, apart from the name. Whatever it left out is zero. */
@@ -162,6 +165,8 @@ typedef struct Command {
     bool omits_user_functions; /* SHOW SYSTEM FUNCTIONS */
     const char *column;        /* of COMMENT ON COLUMN, whose name is the relation's */
     const char *pattern;       /* of a listing, or NULL */
+    ObjectPart part;           /* what an ALTER changes */
+    const char *new_name;      /* after RENAME TO or OWNER TO; NULL for CURRENT_USER */
     CommandDefinition definition;
 } Command;
 

@@ -4,24 +4,28 @@
 
 typedef struct CommandInfo {
     const char *verb;
+    bool names_kind; /* its tag does, after the verb */
     bool writes;
     MUST_USE bool (*run)(const Run *run, Error *error);
 } CommandInfo;
 
 static const CommandInfo commands[] = {
-    [COMMAND_CREATE] = {.verb = "CREATE", .writes = true, .run = run_create},
-    [COMMAND_DROP] = {.verb = "DROP", .writes = true, .run = run_drop},
+    [COMMAND_CREATE] = {.verb = "CREATE", .names_kind = true, .writes = true, .run = run_create},
+    [COMMAND_ALTER] = {.verb = "ALTER", .names_kind = true, .writes = true, .run = run_alter},
+    [COMMAND_DROP] = {.verb = "DROP", .names_kind = true, .writes = true, .run = run_drop},
     [COMMAND_COMMENT] = {.verb = "COMMENT", .writes = true, .run = run_comment},
     [COMMAND_USE] = {.verb = "USE", .run = run_use},
     [COMMAND_LIST] = {.verb = "SHOW", .run = run_list},
     [COMMAND_LIST_COLUMNS] = {.verb = "SHOW", .run = run_describe_table},
     [COMMAND_DESCRIBE] = {.verb = "DESCRIBE", .run = run_describe},
     [COMMAND_DESCRIBE_QUERY] = {.verb = "DESCRIBE", .run = run_describe_query},
+    [COMMAND_REFRESH] = {.verb = "REFRESH FOREIGN", .names_kind = true, .run = run_refresh},
+    [COMMAND_CHECK] = {.verb = "CHECK", .names_kind = true, .writes = true, .run = run_check},
 };
 
 const char *command_tag(const Command *command, Arena *arena) {
     const char *verb = commands[command->kind].verb;
-    if (command->kind != COMMAND_CREATE && command->kind != COMMAND_DROP) {
+    if (!commands[command->kind].names_kind) {
         return verb;
     }
     const char *qualifier = command->definition.connection != NULL ? "FOREIGN " : "";

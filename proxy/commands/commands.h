@@ -1,4 +1,4 @@
-/* commands.h: runs Headgate's own statements: CREATE, DROP, USE, the SHOW listings and DESCRIBE. A command
+/* commands.h: runs Headgate's own statements: CREATE, ALTER, DROP, USE, SHOW and the like. A command
  * changes nothing but the session's catalog transaction; the session commits that, and applies whatever
  * else the result asks for. */
 #pragma once
@@ -12,6 +12,7 @@ typedef struct CommandContext {
     BindRequest request;
     CatalogTransaction *transaction;
     Connectors *connectors;
+    Scheduler *scheduler;
 } CommandContext;
 
 typedef struct CommandResult {

@@ -26,13 +26,40 @@ static void add_options(const Run *run, const Object *object) {
     add_fact(run, "Options", text->length > 0 ? buffer_string(text) : NULL);
 }
 
+static const char *name_credential(const Object *connection) {
+    static const Option kinds[] = {
+        {"user", "USERNAME_PASSWORD"},
+        {"personalAccessToken", "BEARER_TOKEN"},
+        {"GoogleServiceAccountKeyJson", "SERVICE_ACCOUNT_KEY"},
+        {"client_id", "OAUTH_M2M"},
+    };
+    for (size_t at = 0; at < COUNT_OF(kinds); at++) {
+        if (option_find(connection->options, kinds[at].key) != NULL) {
+            return kinds[at].value;
+        }
+    }
+    return "CONNECTION_STRING";
+}
+
+static void add_disabled_rules(const Run *run, const Object *connection) {
+    Buffer *text = buffer_create(run->arena);
+    FOR_EACH (rule, connection->connection.disabled_rules) {
+        buffer_append_format(text, "%s%s", text->length > 0 ? ", " : "", rule);
+    }
+    add_fact(run, "Disabled Rules", text->length > 0 ? buffer_string(text) : NULL);
+}
+
 static MUST_USE bool describe_connection(const Run *run, Name name, Error *error) {
     const Object *connection = catalog_require(run->snapshot, OBJECT_CONNECTION, NO_OBJECT, name.text, error);
     TRY(connection != NULL && run_authorize(run, PRIVILEGE_USE, connection, error));
     add_fact(run, "Connection Name", connection->name);
     add_fact(run, "Connection Type", connection->connection.type);
+    add_fact(run, "Credential Type", name_credential(connection));
+    add_fact(run, "Url", connector_format_address(connection, run->arena));
     add_common_facts(run, connection);
+    add_fact(run, "Created By", run_name_creator(run, connection));
     add_options(run, connection);
+    add_disabled_rules(run, connection);
     return true;
 }
 

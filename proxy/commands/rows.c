@@ -21,6 +21,7 @@ static const Row description_columns[OBJECT_KIND_COUNT] = {
 
 static const Row *heading(const Command *command) {
     static const Row column_listing = {{"col_name"}};
+    static const Row check_report = {{"rule", "status", "probes", "detail"}};
     static const Row none = {0};
     switch (command->kind) {
     case COMMAND_LIST:
@@ -30,6 +31,8 @@ static const Row *heading(const Command *command) {
     case COMMAND_DESCRIBE:
     case COMMAND_DESCRIBE_QUERY:
         return &description_columns[command->object_kind];
+    case COMMAND_CHECK:
+        return &check_report;
     default:
         return &none;
     }
@@ -54,7 +57,15 @@ const char *run_format_creation(const Run *run, const Object *object) {
     return value_format(TYPE_TIMESTAMPTZ, &created_at, &run->request->context->environment, run->arena);
 }
 
+static const char *name_user(const Run *run, ObjectId id) {
+    const Object *user = catalog_get(run->snapshot, id);
+    return user != NULL ? user->name : NULL;
+}
+
 const char *run_name_owner(const Run *run, const Object *object) {
-    const Object *owner = catalog_get(run->snapshot, object->owner);
-    return owner != NULL ? owner->name : NULL;
+    return name_user(run, object->owner);
+}
+
+const char *run_name_creator(const Run *run, const Object *object) {
+    return name_user(run, object_creator(object));
 }

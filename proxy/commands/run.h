@@ -14,6 +14,9 @@ typedef struct Run {
 } Run;
 
 MUST_USE bool run_create(const Run *run, Error *error);
+MUST_USE bool run_alter(const Run *run, Error *error);
+MUST_USE bool run_check(const Run *run, Error *error);
+MUST_USE bool run_refresh(const Run *run, Error *error);
 MUST_USE bool run_drop(const Run *run, Error *error);
 MUST_USE bool run_comment(const Run *run, Error *error);
 MUST_USE bool run_use(const Run *run, Error *error);
@@ -35,6 +38,7 @@ typedef struct Row {
 void run_add_row(const Run *run, Row row);
 const char *run_format_creation(const Run *run, const Object *object);
 const char *run_name_owner(const Run *run, const Object *object);
+const char *run_name_creator(const Run *run, const Object *object);
 
 /* For binding the text of a view or a function, which takes no parameters from the client. */
 BindRequest run_request_for_definition(const Run *run, ObjectList *dependencies);

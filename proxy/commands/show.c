@@ -27,7 +27,7 @@ static bool is_wanted(const Run *run, const char *name) {
 
 static Row describe_connection(const Run *run, const Object *connection) {
     return (Row){{connection->name, connection->connection.type, run_format_creation(run, connection),
-                  run_name_owner(run, connection), connection->comment}};
+                  run_name_creator(run, connection), connection->comment}};
 }
 
 static void list_root(const Run *run) {

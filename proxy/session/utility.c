@@ -177,7 +177,8 @@ static bool run_command(Utility *utility, Error *error) {
     }
     CommandContext context = {.request = *utility->request,
                               .transaction = transaction->catalog,
-                              .connectors = utility->session->server->connectors};
+                              .connectors = utility->session->server->connectors,
+                              .scheduler = utility->session->server->scheduler};
     if (command_writes(command)) {
         /* A change must be checked against the latest catalog, not one that the transaction has kept. */
         context.request.snapshot = catalog_transaction_snapshot(transaction->catalog, utility->arena);

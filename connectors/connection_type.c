@@ -1,0 +1,99 @@
+#include "connectors/connection_type.h"
+
+#include "connectors/services/service.h"
+
+static const Driver *const drivers[] = {&postgres_driver, &mysql_driver, &odbc_driver};
+
+/* A catalog has all of a MySQL server's databases, but a query may name its tables without theirs. */
+static const OptionRule mysql_query_options[] = {{.key = "database"}, {0}};
+
+bool connection_types_initialize(Error *error) {
+    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
+        TRY(drivers[index]->initialize == NULL || drivers[index]->initialize(error));
+    }
+    return true;
+}
+
+static void report_unknown_type(const char *name, Error *error) {
+    Buffer names = {0};
+    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
+        buffer_append_format(&names, "%s%s", index > 0 ? ", " : "", drivers[index]->type);
+    }
+    for (const Service *service = services; service->type != NULL; service++) {
+        buffer_append_format(&names, ", %s", service->type);
+    }
+    error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "connection type \"%s\" is not supported", name);
+    error_set_hint(error, "The types are %s.", buffer_string(&names));
+    buffer_free(&names);
+}
+
+bool connection_type_find(const char *name, ConnectionType *type, Error *error) {
+    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
+        const Driver *driver = drivers[index];
+        if (strcmp(driver->type, name) == 0) {
+            *type = (ConnectionType){
+                .driver = driver,
+                .connection_options = driver->connection_options,
+                .catalog_options = driver->catalog_options,
+                .query_options = driver == &mysql_driver ? mysql_query_options : driver->catalog_options,
+            };
+            return true;
+        }
+    }
+    const Service *service = service_find(name);
+    if (service == NULL) {
+        report_unknown_type(name, error);
+        return false;
+    }
+    *type = (ConnectionType){.driver = &odbc_driver,
+                             .service = service,
+                             .connection_options = service->connection_options,
+                             .catalog_options = service->catalog_options,
+                             .query_options = service->catalog_options};
+    return true;
+}
+
+OptionList connection_type_complete(ConnectionType type, OptionList options, OptionList place, Arena *arena) {
+    OptionList complete = {0};
+    options_complete(type.connection_options, options, arena, &complete);
+    options_complete(type.query_options, place, arena, &complete);
+    if (type.service != NULL) {
+        service_add_driver_options(type.service, &complete, arena);
+    }
+    return complete;
+}
+
+bool connector_check_connection(const char *name, OptionList options, Error *error) {
+    ConnectionType type;
+    TRY(connection_type_find(name, &type, error) && options_check(type.connection_options, options, error));
+    return type.service == NULL || service_check_options(type.service, options, error);
+}
+
+bool connector_check_foreign_catalog(const char *name, OptionList options, Error *error) {
+    ConnectionType type;
+    TRY(connection_type_find(name, &type, error));
+    if (type.driver == &postgres_driver && option_find(options, "passthrough") != NULL) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "pass-through is not supported");
+    }
+    return options_check(type.catalog_options, options, error);
+}
+
+bool connector_option_is_secret(const char *name, const char *key) {
+    ConnectionType type;
+    Error ignored;
+    const OptionRule *rule =
+        connection_type_find(name, &type, &ignored) ? options_find_rule(type.connection_options, key) : NULL;
+    return rule == NULL || rule->is_secret;
+}
+
+const char *connector_format_address(const Object *connection, Arena *arena) {
+    ConnectionType type;
+    Error ignored;
+    TRY(connection_type_find(connection->connection.type, &type, &ignored));
+    OptionList options = {0};
+    options_complete(type.connection_options, connection->options, arena, &options);
+    const char *host = option_find(options, "host");
+    TRY(host);
+    return arena_format(arena, strchr(host, ':') != NULL ? "%s://[%s]:%s" : "%s://%s:%s",
+                        connection->connection.type, host, options_text(options, "port"));
+}

@@ -176,10 +176,11 @@ static MUST_USE bool limit_time(MysqlLink *mysql, int seconds, Error *error) {
     const char *variable = is_mariadb ? "max_statement_time" : "max_execution_time";
     long limit = is_mariadb ? seconds : seconds * 1000L;
     mysql->time_limit_seconds = seconds;
-    return run_command(mysql->connection,
-                       arena_format(mysql->statement_arena, "SET %s = IF(@@%s > 0 AND @@%s < %ld, @@%s, %ld)",
-                                    variable, variable, variable, limit, variable, limit),
-                       error);
+    /* To MySQL, a choice between a signed and an unsigned number is a decimal, which its variable refuses. */
+    const char *sql = arena_format(
+        mysql->statement_arena, "SET %s = CAST(IF(@@%s > 0 AND @@%s < %ld, @@%s, %ld) AS %s)", variable,
+        variable, variable, limit, variable, limit, is_mariadb ? "DECIMAL(20, 6)" : "UNSIGNED");
+    return run_command(mysql->connection, sql, error);
 }
 
 static MUST_USE bool create_statement(MysqlLink *mysql, Error *error) {

@@ -82,9 +82,10 @@ def is_error_of_data(answer):
 
 def agree(query, ours, theirs):
     if ours.sqlstate or theirs.sqlstate:
-        if query.can_fail and not query.must_fail_alike:
-            return all(is_error_of_data(answer) or not answer.sqlstate for answer in (ours, theirs))
-        return ours.sqlstate == theirs.sqlstate
+        is_open = query.can_fail and not query.must_fail_alike
+        return ours.sqlstate == theirs.sqlstate or (
+            is_open and all(is_error_of_data(answer) or not answer.sqlstate for answer in (ours, theirs))
+        )
     if ours.columns != theirs.columns:
         return False
     return ours.rows == theirs.rows or (not query.is_ordered and Counter(ours.rows) == Counter(theirs.rows))

@@ -221,18 +221,18 @@ static MUST_USE bool add_scalar_subqueries(const Joining *joining) {
     if (!writer->dialect->has_postgres_clauses) {
         return writer_refuse(writer, "the source would not report a subquery with several rows as we do");
     }
-    ARRAY(Field) fields = {0};
-    FOR_EACH_BIT (column, wanted) {
-        SqlValue value = writer_field(writer, (ColumnId)column)->value;
+    ColumnList columns = column_list(writer->arena, wanted);
+    Field *fields = NEW_ARRAY(writer->arena, Field, columns.count);
+    for (size_t index = 0; index < columns.count; index++) {
+        SqlValue value = writer_field(writer, columns.items[index])->value;
         TRY(write_matches(joining, value.text, NULL, &value.text));
         value.can_fail |= joining->join->conditions.count > 0;
         value.is_constant = false;
-        ARRAY_PUSH(writer->arena, &fields,
-                   (Field){.value = value, .is_computed = true, .holds_subquery = true});
+        fields[index] = (Field){.value = value, .is_computed = true, .holds_subquery = true};
     }
-    size_t index = 0;
-    FOR_EACH_BIT (column, wanted) {
-        select_define(writer, joining->left, (ColumnId)column, fields.items[index++]);
+    /* Only now, since each subquery's conditions refer to the columns as they were. */
+    for (size_t index = 0; index < columns.count; index++) {
+        select_define(writer, joining->left, columns.items[index], fields[index]);
     }
     return true;
 }

@@ -84,8 +84,7 @@ static void add_limit(const Writer *writer, const Select *select, StringList *pa
             ARRAY_PUSH(arena, parts, arena_format(arena, "FETCH FIRST %" PRId64 " ROWS ONLY", select->limit));
         }
         break;
-    case LIMIT_SYNTAX_TOP:
-        parts->items[0] = arena_format(arena, "SELECT TOP %" PRId64, select->limit);
+    case LIMIT_SYNTAX_TOP: /* it stands before the select list */
         break;
     }
 }
@@ -94,7 +93,9 @@ static MUST_USE bool write_select(Writer *writer, const Select *select, StringLi
                                   const char **sql) {
     Arena *arena = writer->arena;
     StringList parts = {0};
-    add_clause(writer, &parts, "SELECT", items, ", ");
+    bool has_top = select->stage == STAGE_LIMIT && writer->dialect->limit_syntax == LIMIT_SYNTAX_TOP;
+    const char *opening = has_top ? arena_format(arena, "SELECT TOP %" PRId64, select->limit) : "SELECT";
+    add_clause(writer, &parts, opening, items, ", ");
     if (select->from != NULL) {
         ARRAY_PUSH(arena, &parts, "FROM");
         ARRAY_PUSH(arena, &parts, select->from);
@@ -167,7 +168,7 @@ bool select_nest_with(Writer *writer, Select *select, Bitset needed, const char 
         fields[columns.count] = (Field){.value = {.text = *extra}, .is_computed = true};
     }
     const char **names = writer_name_columns(writer, fields, count);
-    const char *sql;
+    const char *sql = NULL;
     TRY(select_write_inner(writer, select, fields, names, count, &sql));
 
     const char *alias = writer_next_alias(writer);

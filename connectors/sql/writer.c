@@ -149,6 +149,7 @@ static MUST_USE bool build_node(Writer *writer, const Plan *plan, Bitset needed,
 }
 
 bool writer_build(Writer *writer, const Plan *plan, Bitset needed, Select *select) {
+    *select = (Select){0};
     if (writer->is_judging && ++writer->node_count > FRAGMENT_MAXIMUM_NODES) {
         return writer_refuse(writer, too_large);
     }
@@ -195,20 +196,29 @@ static MUST_USE bool judge_fragment(Writer *writer, const Plan *fragment, Select
            writer_refuse(writer, too_large);
 }
 
+/* The split asks about every node, so the text that is made on the way is not kept. */
 const char *fragment_refuse_operator(const Plan *node, Arena *arena) {
-    Writer *writer = create_writer(node, arena);
+    Writer *writer = create_writer(node, arena_create());
     Select select;
-    return judge_fragment(writer, node, &select) ? NULL : writer->translator.reason;
+    const char *reason =
+        judge_fragment(writer, node, &select) ? NULL : arena_copy_string(arena, writer->translator.reason);
+    arena_destroy(writer->arena);
+    return reason;
 }
 
 Verdict fragment_judge_condition(const Plan *fragment, const Expression *condition, Arena *arena) {
-    Writer *writer = create_writer(fragment, arena);
-    Bitset tested = expression_columns(arena, condition);
+    Writer *writer = create_writer(fragment, arena_create());
+    Bitset tested = expression_columns(writer->arena, condition);
     Select select;
-    if (!judge_fragment(writer, fragment, &select) || !prepare_filter(writer, tested, tested, &select)) {
-        return (Verdict){.fidelity = FIDELITY_NONE, .reason = writer->translator.reason};
+    Verdict verdict = {.fidelity = FIDELITY_NONE};
+    if (judge_fragment(writer, fragment, &select) && prepare_filter(writer, tested, tested, &select)) {
+        writer->translator.arena = arena;
+        verdict = translate_condition(writer_translator(writer, select.columns), condition).verdict;
+    } else {
+        verdict.reason = arena_copy_string(arena, writer->translator.reason);
     }
-    return translate_condition(writer_translator(writer, select.columns), condition).verdict;
+    arena_destroy(writer->arena);
+    return verdict;
 }
 
 static MUST_USE bool write_query(Writer *writer, const Query *query, const Plan *fragment, ColumnList outputs,

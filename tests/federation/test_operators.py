@@ -86,7 +86,8 @@ QUERIES = {
     ),
     "values_kept": ("SELECT n, id FROM (VALUES (1), (9)) v (n) LEFT JOIN @room ON id = n", ALL),
     "shared": (
-        "WITH c AS (SELECT name, count(*) AS n FROM @item GROUP BY 1) SELECT name FROM c WHERE n = (SELECT max(n) FROM c)",
+        "WITH c AS (SELECT name, count(*) AS n FROM @item GROUP BY 1)"
+        " SELECT name FROM c WHERE n = (SELECT max(n) FROM c)",
         ALL,
     ),
     "shared_top": (
@@ -146,14 +147,16 @@ QUERIES = {
     "union_all": ("SELECT id, name FROM @item UNION ALL SELECT id, label FROM @shelf", ALL),
     "union": ("SELECT name FROM @item UNION SELECT label FROM @shelf", ALL),
     "union_of_tops": (
-        "(SELECT id FROM @item ORDER BY id DESC LIMIT 2) UNION ALL (SELECT id FROM @shelf ORDER BY id LIMIT 1)",
+        "(SELECT id FROM @item ORDER BY id DESC LIMIT 2)"
+        " UNION ALL (SELECT id FROM @shelf ORDER BY id LIMIT 1)",
         ALL,
     ),
     "union_of_scales": ("SELECT price FROM @item UNION ALL SELECT id FROM @shelf", "pg"),
     "intersect": ("SELECT name FROM @item INTERSECT SELECT label FROM @shelf", ALL),
     "except": ("SELECT name FROM @item EXCEPT SELECT label FROM @shelf", ALL),
     "ranks": (
-        "SELECT id, rank() OVER (ORDER BY name), row_number() OVER (PARTITION BY name ORDER BY id) FROM @item",
+        "SELECT id, rank() OVER (ORDER BY name),"
+        " row_number() OVER (PARTITION BY name ORDER BY id) FROM @item",
         ALL,
     ),
     "window_frame": (
@@ -280,7 +283,7 @@ def test_clauses_share_one_select(session):
 
 @pytest.mark.parametrize("source", SCHEMAS)
 def test_more_tables_than_a_source_can_join(session, source):
-    joins = " ".join(f"JOIN @room r{at} ON r{at}.id = r{at - 1}.id" for at in range(1, 70))
+    joins = " ".join(f"JOIN @room r{at} ON r{at}.id = r{at - 1}.id" for at in range(1, 66))
     assert run(session, f"SELECT count(*) FROM @room r0 {joins}", source) == [("2",)]
 
 

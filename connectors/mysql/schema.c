@@ -37,7 +37,8 @@ static const ColumnForm timestamp_form = {.exact = REAL_DATE,
                                           .admits = fits_timestamp};
 /* Bare, a YEAR of 2024 equals 24, a BIT may compare as bytes, and FLOAT(m,d) only to d places. */
 static const ColumnForm number_form = {.exact = "($ + 0)", .nullness = "$"};
-static const ColumnForm float_form = {.exact = "($ + 0e0)", .nullness = "$"};
+/* Adding zero instead would lose the sign of a negative one. */
+static const ColumnForm float_form = {.exact = "($ * 1e0)", .nullness = "$"};
 static const ColumnForm unsigned_integer_form = {.exact = "$",
                                                  .nullness = "$",
                                                  .equality = FIDELITY_EXACT,

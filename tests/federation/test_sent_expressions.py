@@ -343,3 +343,15 @@ def test_a_database_in_another_encoding_computes_no_text(module_headgate, postgr
         connection.execute("SET pushdown_costing = off")
         query = "SELECT max(v), min(CASE WHEN n = 1 THEN '😀' END), sum(octet_length(v)) FROM latin.public.t"
         assert connection.execute(query).fetchall() == [("€", "😀", 6)]
+
+
+def test_a_stored_zero_keeps_its_sign_and_equals_the_other(module_headgate, mariadb_database):
+    """MySQL stores a negative zero, and MariaDB does not."""
+    mariadb_database.execute("CREATE TABLE t (n INT, f DOUBLE); INSERT INTO t VALUES (1, -0e0), (2, 0)")
+    [(stored,)] = mariadb_database.query("SELECT CAST(f AS CHAR) FROM t WHERE n = 1")
+    module_headgate.attach("zeros", mariadb_database)
+    table = f"zeros.{mariadb_database.dbname}.t"
+    with module_headgate.connect() as connection:
+        connection.execute("SET pushdown_costing = off")
+        assert ask(connection, f"SELECT min(f) FROM {table} WHERE n = 1").rows == ((stored,),)
+        assert ask(connection, f"SELECT count(*) FROM {table} GROUP BY f").rows == (("2",),)

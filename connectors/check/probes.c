@@ -115,8 +115,11 @@ static const char *const *const written[RULE_COUNT] = {
     [RULE_MIN_MAX] = PROBES("SELECT min(i), max(big) FROM t", "SELECT min(n), max(n) FROM t",
                             "SELECT min(d), max(d) FROM t"),
     [RULE_OTHER_AGGREGATE] = PROBES("SELECT avg(i), avg(n) FROM t", "SELECT bool_and(b), bool_or(b) FROM t"),
-    [RULE_DISTINCT_AGGREGATE] = PROBES("SELECT count(DISTINCT i) FROM t", "SELECT sum(DISTINCT j) FROM t",
-                                       "SELECT count(DISTINCT s) FROM t"),
+    [RULE_DISTINCT_AGGREGATE] =
+        PROBES("SELECT count(DISTINCT i), count(DISTINCT j), count(*) FROM t",
+               "SELECT j, count(DISTINCT s), count(DISTINCT u), min(i) FROM t GROUP BY j",
+               "SELECT string_agg(DISTINCT s, ',' ORDER BY s) FROM t", "SELECT sum(DISTINCT j) FROM t",
+               "SELECT count(DISTINCT s) FROM t"),
 
     [RULE_DERIVED_TABLE] = PROBES("SELECT count(*) FROM (SELECT DISTINCT i FROM t) x",
                                   "SELECT max(id) FROM (SELECT id FROM t ORDER BY id LIMIT 3) x"),

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/log.h"
 #include "base/map.h"
@@ -13,6 +14,7 @@
 
 typedef struct PoolEntry {
     ObjectId connection;
+    uint64_t version; /* a hash of the connection's options */
     Pool *pool;
 } PoolEntry;
 
@@ -64,7 +66,8 @@ Connectors *connectors_create(Budget *budget, Metastore *metastore, Error *error
 
 typedef struct Retirement {
     IoThreads *threads;
-    ObjectId connection; /* NO_OBJECT for all of them */
+    ObjectId connection;          /* NO_OBJECT for all of them */
+    const uint64_t *kept_version; /* or NULL */
 } Retirement;
 
 static void retire_pool(void *pool) {
@@ -74,7 +77,8 @@ static void retire_pool(void *pool) {
 static bool keep_unless_retired(void *value, void *context) {
     const PoolEntry *entry = value;
     const Retirement *retirement = context;
-    if (retirement->connection != NO_OBJECT && retirement->connection != entry->connection) {
+    if ((retirement->connection != NO_OBJECT && retirement->connection != entry->connection) ||
+        (retirement->kept_version != NULL && *retirement->kept_version == entry->version)) {
         return true;
     }
     io_threads_submit(retirement->threads, retire_pool, entry->pool);
@@ -113,11 +117,17 @@ static void append_options(Buffer *key, OptionList options) {
     }
 }
 
-static PoolEntry *create_pool_entry(ConnectionType type, const Object *connection, OptionList place) {
+/* Until an ALTER commits, others may open pools with the old options again. Those go now. */
+static PoolEntry *create_pool_entry(Connectors *connectors, ConnectionType type, const Object *connection,
+                                    uint64_t version, OptionList place) {
+    Retirement retirement = {
+        .threads = connectors->threads, .connection = connection->id, .kept_version = &version};
+    map_retain(connectors->pools, keep_unless_retired, &retirement);
     Arena *arena = arena_create();
     OptionList options = connection_type_complete(type, connection->options, place, arena);
     PoolEntry *entry = NEW(arena, PoolEntry);
-    *entry = (PoolEntry){.connection = connection->id, .pool = pool_create(type.driver, options, arena)};
+    *entry = (PoolEntry){
+        .connection = connection->id, .version = version, .pool = pool_create(type.driver, options, arena)};
     return entry;
 }
 
@@ -127,6 +137,7 @@ static Pool *hold_pool(ConnectorAccess *access, ConnectionType type, const Objec
     Buffer *key = buffer_create(access->arena);
     buffer_append(key, &connection->id, sizeof connection->id);
     append_options(key, connection->options);
+    size_t connection_length = key->length;
     append_options(key, place);
 
     pthread_mutex_lock(&connectors->mutex);
@@ -134,7 +145,8 @@ static Pool *hold_pool(ConnectorAccess *access, ConnectionType type, const Objec
     if (pool == NULL) {
         PoolEntry *entry = map_get(connectors->pools, key->data, key->length);
         if (entry == NULL) {
-            entry = create_pool_entry(type, connection, place);
+            entry = create_pool_entry(connectors, type, connection, XXH3_64bits(key->data, connection_length),
+                                      place);
             map_put(connectors->pools, key->data, key->length, entry);
         }
         pool = entry->pool;

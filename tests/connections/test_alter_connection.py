@@ -39,6 +39,16 @@ def test_new_options_replace_the_old_and_close_their_connections(headgate, sourc
     assert facts["Credential Type"] == "USERNAME_PASSWORD"
 
 
+def test_connections_opened_before_the_commit_are_closed_too(headgate, source):
+    with headgate.connect(autocommit=False) as connection:
+        connection.execute(alter_options(source, max_connections=3))
+        headgate.query("TABLE src.public.numbers")
+        old = set(source.query(SESSIONS))
+    headgate.query("TABLE src.public.numbers")
+    assert old
+    wait_until(lambda: not old & set(source.query(SESSIONS)), "the old connections to close")
+
+
 def test_a_transaction_keeps_its_snapshot_through_a_change_of_options(headgate, source):
     with headgate.connect() as reader:
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")

@@ -73,7 +73,7 @@ def test_a_table_gets_pushdown_and_a_query_goes_as_written(headgate, source):
     assert any("Remote SQL" in line and "= 7" in line for (line,) in headgate.query(f"EXPLAIN {table}"))
     nested = f"SELECT sum(n) FROM {call(source, dbtable='(SELECT n FROM numbers) AS x')}"
     assert headgate.query(nested) == [(5000050000,)]
-    plan = headgate.query(f"EXPLAIN SELECT * FROM {call(source, query='TABLE numbers')} LIMIT 1")
+    plan = headgate.query(f"EXPLAIN ANALYZE SELECT * FROM {call(source, query='TABLE numbers')} LIMIT 1")
     assert any(line.endswith("Remote SQL: TABLE numbers") for (line,) in plan)
 
 
@@ -117,3 +117,13 @@ def test_bad_calls_say_what_is_wrong(headgate, source):
     ]:
         with pytest.raises(psycopg.DatabaseError, match=message):
             headgate.query(f"SELECT * FROM {function}")
+
+
+def test_the_caps_apply(headgate, postgres_database):
+    headgate.attach("src", postgres_database, max_rows=5, statement_timeout=1)
+    for sql, option in [
+        ("SELECT generate_series(1, 6)", "max_rows"),
+        ("SELECT pg_sleep(60)::text", "statement_timeout"),
+    ]:
+        with pytest.raises(psycopg.OperationalError, match=option):
+            headgate.query(f"SELECT * FROM {call(postgres_database, query=sql)}")

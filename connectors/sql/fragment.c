@@ -149,8 +149,8 @@ static KeyChoice choose_for(const FragmentScan *scan, const RuntimeFilter *filte
 static bool adds_enough(const FragmentScan *scan, const Rewrite *rewrite, const KeyChoice *other) {
     double repeats = (double)rewrite->leading.batches.count;
     double price = remote_cost_of_steps(scan->cost.speed, REMOTE_STEP_KEY, other->restriction.piece_count);
-    return other->batches.count == 1 &&
-           repeats * price < rewrite->share * (1 - other->restriction.share) * scan->cost.sending;
+    bool pays = repeats * price < rewrite->share * (1 - other->restriction.share) * scan->cost.sending;
+    return other->batches.count == 1 && (pays || scan->ignores_costs);
 }
 
 static Rewrite combine_choices(const FragmentScan *scan, KeyChoice *choices, size_t count, Arena *arena) {

@@ -87,10 +87,19 @@ Saving restriction_saving(FragmentCost cost, KeyTargetList targets, bool is_whol
     return saving;
 }
 
+/* How many integers the column's values lie among; INFINITY if that is not known. */
+static double span_of(KeyTarget target) {
+    const TableColumn *column = &target.scan->scan.table->columns[target.position];
+    const ColumnStatistics *statistics = &column->statistics;
+    bool is_known = statistics->has_range && layout_is_integer(type_info(column->type.id)->layout);
+    return is_known ? (double)(statistics->maximum.integer - statistics->minimum.integer + 1) : INFINITY;
+}
+
 double share_of_keys(KeyTargetList targets, double key_count) {
     double distinct = 1;
     FOR_EACH (target, targets) {
-        distinct = fmax(distinct, table_distinct_count(target.scan->scan.table, target.position));
+        double counted = table_distinct_count(target.scan->scan.table, target.position);
+        distinct = fmax(distinct, fmin(counted, span_of(target)));
     }
     return fmin(key_count / distinct, 1);
 }
@@ -98,11 +107,8 @@ double share_of_keys(KeyTargetList targets, double key_count) {
 double share_of_ranges(KeyTargetList targets, double width) {
     double share = share_of_keys(targets, width);
     FOR_EACH (target, targets) {
-        const ColumnStatistics *statistics = &target.scan->scan.table->columns[target.position].statistics;
-        if (statistics->has_range) {
-            share =
-                fmin(share, width / (double)(statistics->maximum.integer - statistics->minimum.integer + 1));
-        }
+        double span = span_of(target);
+        share = isinf(span) ? share : fmin(share, width / span);
     }
     return share;
 }

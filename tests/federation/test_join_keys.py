@@ -142,12 +142,13 @@ def test_batches_give_no_row_twice(facts):
 
 
 def test_keys_of_two_columns(facts):
+    facts.session.execute("SET pushdown_costing = off")
     plan = facts.check(
         """SELECT id FROM {facts}
            JOIN (SELECT n * 11, 'w' || n * 11 / 2 FROM generate_series(1, 40) n) keys (a, b)
            ON k = a AND name = b ORDER BY 1"""
     )
-    assert fetched(plan)[1] <= 40
+    assert plan.count("(40 keys in 1 list)") == 2
 
 
 @pytest.mark.parametrize(

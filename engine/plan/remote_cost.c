@@ -4,7 +4,7 @@
 #include <math.h>
 
 static const double step_costs[] = {
-    [REMOTE_STEP_COMPUTE] = 6,  [REMOTE_STEP_DECIMAL] = 45, [REMOTE_STEP_PROBE] = 35,
+    [REMOTE_STEP_COMPUTE] = 6,  [REMOTE_STEP_DECIMAL] = 55, [REMOTE_STEP_PROBE] = 35,
     [REMOTE_STEP_INSERT] = 100, [REMOTE_STEP_SPILL] = 200,  [REMOTE_STEP_KEY] = 350,
 };
 
@@ -14,8 +14,8 @@ static const double INDEX_SEARCH = 700;
 static const double CLUSTERED_FETCH = 80;
 static const double SCATTERED_FETCH = 800;
 static const double SORT_COMPARISON = 25;
-static const double SEND_ROW = 90;
-static const double SEND_VALUE = 50;
+static const double SEND_ROW = 60;
+static const double SEND_VALUE = 40;
 
 /* A search of a hash table slows down as the table outgrows the processor's cache, and again beyond the
  * memory that it is allowed. The states of aggregates make a group several times larger than a joined row. */
@@ -72,7 +72,8 @@ double remote_cost_to_sort(RemoteSpeed speed, double rows, double kept) {
 }
 
 double remote_cost_to_send(RemoteSpeed speed, double rows, double columns, double width) {
-    return rows * (SEND_ROW + columns * SEND_VALUE + width * speed.byte_transfer);
+    /* Part of it is copying, at which all sources are alike. */
+    return rows * (sqrt(speed.slowness) * (SEND_ROW + columns * SEND_VALUE) + width * speed.byte_transfer);
 }
 
 double table_column_width(const TableColumn *column) {

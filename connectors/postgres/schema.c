@@ -24,12 +24,14 @@ static const ColumnForm other_as_text = {
     .fetched = "$::text", .exact = "$::text COLLATE \"C\"", .nullness = "$::text"};
 static const ColumnForm other_as_recoded_text = {.fetched = "$::text", .nullness = "$::text"};
 
-/* The row count takes no lock on the table, and is right also before the first ANALYZE. */
+/* The row count takes no lock on the table, and is right also before the first ANALYZE. The running count
+ * serves only when it is far ahead, since it has rows twice that were analyzed just after loading. */
 static const char table_query[] =
     "SELECT " POSTGRES_SERVER_FIELDS ", c.oid::text,"
     " (SELECT d.datcollate IN ('C', 'POSIX') AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c'"
     "  FROM pg_catalog.pg_database d WHERE d.datname = current_database())::text,"
-    " (SELECT sum(greatest(p.reltuples, pg_catalog.pg_stat_get_live_tuples(p.oid)))"
+    " (SELECT sum(CASE WHEN pg_catalog.pg_stat_get_live_tuples(p.oid) > 2 * p.reltuples"
+    "  THEN pg_catalog.pg_stat_get_live_tuples(p.oid) ELSE p.reltuples END)"
     "  FROM pg_catalog.pg_class p WHERE p.relkind IN ('r', 'm') AND p.oid = ANY (c.oid ||"
     "   ARRAY(SELECT i.inhrelid FROM pg_catalog.pg_inherits i WHERE i.inhparent = c.oid)))::text"
     " FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"

@@ -7,8 +7,8 @@
 /* How long those beyond PATIENT_ASKERS wait after the last answer. */
 #define SILENCE_NANOSECONDS NANOSECONDS_PER_SECOND
 
-#define NEAR_ROUND_TRIP_NANOSECONDS NANOSECONDS_PER_MILLISECOND
-#define FAR_BYTE_NANOSECONDS 8
+#define NEAR_ROUND_TRIP_NANOSECONDS (2 * NANOSECONDS_PER_MILLISECOND)
+#define FAR_BYTE_NANOSECONDS 3
 /* A driver converts each value, and the child process passes it on. */
 #define ODBC_BYTE_NANOSECONDS 30
 
@@ -61,7 +61,7 @@ static bool have_same_fingerprint(const Definition *remembered, const Definition
 }
 
 /* The time that a result takes is mostly the source's own, so it does not tell the link's throughput. That is
- * inferred from the distance: a source that is not next door is taken to be a gigabit a second away. */
+ * inferred from the distance: a source that is not next door is taken to send a few gigabits a second. */
 static void describe_link(const Link *link, RemoteSpeed *speed) {
     if (link->round_trip_nanoseconds > 0) {
         speed->round_trip = (double)link->round_trip_nanoseconds;

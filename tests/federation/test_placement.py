@@ -115,7 +115,7 @@ def test_work_that_saves_nothing_stays_local_and_says_why(federation, sql, words
 
 def test_a_subquery_that_the_source_would_run_for_each_row_stays_local(federation):
     sql = """SELECT count(*) FROM pg.buyers b
-        WHERE tier = 0 OR EXISTS (SELECT FROM pg.visits WHERE id = b.id * 3::bigint)"""
+        WHERE id < 100 AND (tier = 0 OR EXISTS (SELECT FROM pg.visits WHERE id = b.id * 3::bigint))"""
     assert len(fragments(federation.check(sql))) == 2
 
 

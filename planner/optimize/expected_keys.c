@@ -5,6 +5,10 @@
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rewrite.h"
 
+enum {
+    KEYS_LIMIT = 4
+};
+
 static ColumnId name_in_input(ColumnId column, const Plan *plan, size_t index) {
     AssignmentList assignments = plan->kind == PLAN_AGGREGATE ? plan->aggregate.keys
                                  : plan->kind == PLAN_PROJECT ? plan->assignments
@@ -67,8 +71,8 @@ static bool drops_unmatched(JoinKind kind, size_t index) {
     return kind != JOIN_RIGHT && kind != JOIN_FULL && kind != JOIN_RIGHT_ANTI;
 }
 
-ExpectedKeysList expected_keys_of_join(Estimator *estimator, const Plan *join, size_t index, double rows) {
-    Arena *arena = estimator->query->arena;
+ExpectedKeysList expected_keys_of_join(Arena *arena, Estimator *estimator, const Plan *join, size_t index,
+                                       double rows) {
     ExpectedKeysList keys = {0};
     if (!drops_unmatched(join->join.kind, index)) {
         return keys;
@@ -89,6 +93,20 @@ ExpectedKeysList expected_keys_of_join(Estimator *estimator, const Plan *join, s
             (ExpectedKeys){.column = key.left->column, .count = count, .fraction = fmin(count / domain, 1)});
     }
     return keys;
+}
+
+void expected_keys_add(Arena *arena, ExpectedKeysList *keys, ExpectedKeysList more) {
+    FOR_EACH (some, more) {
+        if (keys->count < KEYS_LIMIT) {
+            ARRAY_PUSH(arena, keys, some);
+            continue;
+        }
+        ExpectedKeys *weakest = keys->items;
+        for (size_t index = 1; index < keys->count; index++) {
+            weakest = keys->items[index].fraction > weakest->fraction ? &keys->items[index] : weakest;
+        }
+        *weakest = some.fraction < weakest->fraction ? some : *weakest;
+    }
 }
 
 double expected_keys_leave(ExpectedKeysList keys, const Plan *plan) {

@@ -19,6 +19,9 @@ ExpectedKeysList expected_keys_for_input(Arena *arena, ExpectedKeysList keys, co
  * equates. */
 ExpectedKeysList expected_keys_across_join(Arena *arena, ExpectedKeysList keys, const Plan *plan);
 /* The keys that `rows` rows of a join's other input have for input `index`, if it may drop the rest. */
-ExpectedKeysList expected_keys_of_join(Estimator *estimator, const Plan *join, size_t index, double rows);
+ExpectedKeysList expected_keys_of_join(Arena *arena, Estimator *estimator, const Plan *join, size_t index,
+                                       double rows);
+/* Appends keys. Only the few that leave the fewest rows are kept, which bounds the work for wide joins. */
+void expected_keys_add(Arena *arena, ExpectedKeysList *keys, ExpectedKeysList more);
 /* The rows of the plan that have all the keys. */
 double expected_keys_leave(ExpectedKeysList keys, const Plan *plan);

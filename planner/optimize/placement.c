@@ -80,9 +80,9 @@ static double cost_of_local(Estimator *estimator, Candidate *candidate, Setting 
     for (size_t index = node->inputs.count; index-- > 0;) {
         ExpectedKeysList keys = expected_keys_for_input(arena, setting.keys, node, index);
         if (node->kind == PLAN_JOIN) {
-            ExpectedKeysList own = index == 0 ? expected_keys_of_join(estimator, node, 0, input_rows)
+            ExpectedKeysList own = index == 0 ? expected_keys_of_join(arena, estimator, node, 0, input_rows)
                                               : expected_keys_across_join(arena, setting.keys, node);
-            ARRAY_EXTEND(arena, &keys, own);
+            expected_keys_add(arena, &keys, own);
         }
         cost += choose(estimator, &candidate->inputs[index], (Setting){.columns = columns, .keys = keys});
         input_rows += expected_keys_leave(keys, node->inputs.items[index]);

@@ -7,7 +7,9 @@
 #include "planner/optimize/rules.h"
 
 enum {
-    TRIAL_LIMIT = 32
+    TRIAL_LIMIT = 32,
+    /* A trial takes time that grows at least with the square of the query's nodes. */
+    SQUARED_NODES_LIMIT = 50000,
 };
 
 /* In nanoseconds. A query that costs less would lose more by the trials than it could gain. */
@@ -15,11 +17,11 @@ static const double LEAST_COST = 2e6;
 static const double LEAST_GAIN = 0.02;
 
 bool reshaper_can_try(const Reshaper *reshaper) {
-    return reshaper->trials < TRIAL_LIMIT;
+    return reshaper->trials_left > 0;
 }
 
 bool reshaper_accepts(Reshaper *reshaper) {
-    reshaper->trials++;
+    reshaper->trials_left--;
     double cost = placement_cost_of_query(reshaper->estimator);
     TRY(reshaper->estimator->pushdown == PUSHDOWN_ALWAYS || cost < reshaper->cost * (1 - LEAST_GAIN));
     reshaper->cost = cost;
@@ -139,9 +141,24 @@ static void reshape_tree(Reshaper *reshaper, Plan **place) {
     }
 }
 
+static void count_node(Plan *plan, void *context) {
+    ++*(size_t *)context;
+}
+
+static size_t allowed_trials(const Query *query) {
+    size_t nodes = 0;
+    plan_walk(query->root, count_node, &nodes);
+    FOR_EACH (shared, query->shared) {
+        plan_walk(shared->plan, count_node, &nodes);
+    }
+    return LESSER(1 + SQUARED_NODES_LIMIT / (nodes * nodes), (size_t)TRIAL_LIMIT);
+}
+
 bool reshape_for_sources(Estimator *estimator) {
     Query *query = estimator->query;
-    Reshaper reshaper = {.estimator = estimator, .cost = placement_cost_of_query(estimator)};
+    Reshaper reshaper = {.estimator = estimator,
+                         .cost = placement_cost_of_query(estimator),
+                         .trials_left = allowed_trials(query)};
     TRY(reshaper.cost >= LEAST_COST || estimator->pushdown == PUSHDOWN_ALWAYS);
     for (size_t index = 0; index < query->shared.count && reshaper_can_try(&reshaper); index++) {
         try_inlining(&reshaper, index);

@@ -9,7 +9,7 @@
 typedef struct Reshaper {
     Estimator *estimator;
     double cost; /* of the query as it stands */
-    size_t trials;
+    size_t trials_left;
     bool has_changed;
 } Reshaper;
 

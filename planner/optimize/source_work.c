@@ -147,11 +147,12 @@ static SourceWork work_of_join(const Worker *worker, const Plan *join, ExpectedK
     size_t second = 1 - first;
     SourceWork sides[2];
     sides[first] = work_of(worker, join->inputs.items[first], passed[first], INFINITY);
-    ExpectedKeysList own = expected_keys_of_join(worker->estimator, join, second, sides[first].rows);
-    FOR_EACH (some, own) {
-        some.is_internal = true;
-        ARRAY_PUSH(worker->arena, &passed[second], some);
+    ExpectedKeysList own =
+        expected_keys_of_join(worker->arena, worker->estimator, join, second, sides[first].rows);
+    for (size_t index = 0; index < own.count; index++) {
+        own.items[index].is_internal = true;
     }
+    expected_keys_add(worker->arena, &passed[second], own);
     sides[second] = work_of(worker, join->inputs.items[second], passed[second], INFINITY);
 
     SourceWork work = {.cost = sides[0].cost, .rows = expected_keys_leave(keys, join)};
@@ -208,8 +209,9 @@ static SourceWork work_of(const Worker *worker, const Plan *plan, ExpectedKeysLi
 
 SourceWork source_work_estimate(Estimator *estimator, RemoteSpeed speed, const Plan *fragment,
                                 ExpectedKeysList keys) {
-    Worker worker = {.estimator = estimator, .arena = estimator->query->arena, .speed = speed};
+    Worker worker = {.estimator = estimator, .arena = arena_create(), .speed = speed};
     SourceWork work = work_of(&worker, fragment, keys, INFINITY);
+    arena_destroy(worker.arena);
     FOR_EACH (some, keys) {
         work.cost += remote_cost_of_steps(speed, REMOTE_STEP_KEY, some.count);
     }

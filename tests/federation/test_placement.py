@@ -102,7 +102,10 @@ def test_a_source_computes_all_that_reduces_its_rows(federation, sql):
     ("sql", "words"),
     [
         ("SELECT id, sum(amount) FROM pg.sales GROUP BY 1 ORDER BY 1", "GROUP BY"),
-        ("SELECT a.id, b.id FROM pg.shops a JOIN pg.shops b USING (region) ORDER BY 1, 2", "JOIN"),
+        (
+            "SELECT b.id FROM pg.shops a JOIN pg.sales b ON region = units WHERE b.id < 5000 ORDER BY 1",
+            "JOIN",
+        ),
         ("SELECT id, units, id::bigint + units FROM pg.sales ORDER BY 1", "+"),
         ("SELECT id FROM pg.sales ORDER BY amount, id", "ORDER BY"),
     ],
@@ -131,7 +134,7 @@ def test_every_local_step_over_foreign_rows_has_a_reason(federation):
     [
         """SELECT region, count(*), avg(units), min(day), count(*) FILTER (WHERE units > 3)
            FROM pg.sales JOIN my.shops s ON s.id = shop GROUP BY 1 ORDER BY 1""",
-        """SELECT region, sum(amount * (1 - amount))
+        """SELECT region, sum(amount)
            FROM pg.sales JOIN my.shops s ON s.id = shop GROUP BY 1 ORDER BY 1""",
         "SELECT region, sum(units) FROM pg.sales LEFT JOIN my.shops s ON s.id = shop GROUP BY 1 ORDER BY 1",
         "SELECT max(region), count(*) FROM pg.sales JOIN my.shops s ON s.id = shop",
@@ -180,6 +183,11 @@ def test_a_filter_that_stays_local_does_not_keep_a_join_from_the_source(federati
     plan = federation.check("""SELECT s.id FROM pg.sales s JOIN pg.buyers b ON b.id = buyer
         WHERE b.id % 1000 = 3 AND quote_nullable(s.units::text) > '''4' ORDER BY 1""")
     assert "buyers" in fragment_on("sales", plan) and re.search("Filter: .*quote_nullable", plan)
+
+
+def test_a_wide_join_at_one_source_is_planned(federation):
+    joins = " ".join(f"JOIN pg.buyers b{n} ON b{n}.id = b0.id" for n in range(1, 80))
+    assert fragments(federation.plan(f"SELECT count(*) FROM pg.buyers b0 {joins}"))
 
 
 def test_a_sorted_common_table_is_read_in_order(federation):

@@ -12,6 +12,10 @@ FragmentScan *fragment_scan_of(const Table *table);
 const Plan *fragment_scan_plan(const FragmentScan *scan);
 bool fragment_scan_is_ordered(const FragmentScan *scan);
 
+/* Before it is scheduled: makes the table's one column the source's own messages, which hold `columns` in the
+ * given formats. False, with nothing changed, if the source is of another kind. */
+bool fragment_scan_relay(FragmentScan *scan, ColumnList columns, const bool *binary_columns);
+
 /* A join will give about that many keys for one of its columns, and it may send them to the source. If they
  * are likely to pay, it does not start without them. */
 void fragment_scan_offer_keys(FragmentScan *scan, ColumnId column, double key_estimate, bool ignores_costs);

@@ -4,6 +4,7 @@
 #include "planner/bind/footprint.h"
 #include "planner/lower/lower.h"
 #include "planner/optimize/optimize.h"
+#include "planner/relay.h"
 #include "planner/split/split.h"
 
 typedef struct Binding {
@@ -75,5 +76,8 @@ bool planner_plan(Query *query, const StatementContext *context, PrepareOptions 
 Execution *planner_prepare(Query *query, const StatementContext *context, PrepareOptions options,
                            Error *error) {
     TRY(optimize_and_split(query, context, options, error));
+    if (options.binary_results != NULL) {
+        *options.is_relayed = relay_query(query, options.binary_results, &context->environment);
+    }
     return lower_query(query, context, lower_options(options), error);
 }

@@ -51,6 +51,10 @@ typedef struct PrepareOptions {
     bool pushes_at_any_cost; /* the setting pushdown_costing is off */
     Scheduler *scheduler;
     Metering metering; /* for EXPLAIN ANALYZE */
+    /* NULL unless the rows may come as a source's own messages: see relay.h. Then `*is_relayed` says if so.
+     */
+    const bool *binary_results;
+    bool *is_relayed;
 } PrepareOptions;
 
 /* Does as much with the query as a plain EXPLAIN needs. That changes it in place,

@@ -45,6 +45,8 @@ static const char *const session_setup[] = {
 };
 /* It remembers a subquery's result under the collation of the outer value. */
 static const char mariadb_setup[] = "SET SESSION optimizer_switch = 'subquery_cache=off'";
+/* It cannot sort rows that are large beside this buffer, of which it takes only as much as it needs. */
+static const char oracle_setup[] = "SET SESSION sort_buffer_size = GREATEST(@@sort_buffer_size, 8388608)";
 
 static MysqlLink *mysql_link(Link *link) {
     return CONTAINER_OF(link, MysqlLink, link);
@@ -128,7 +130,8 @@ static Flavor find_flavor(MYSQL *connection) {
 
 /* Gives the time at which it sent its last command. */
 static MUST_USE bool set_up_session(MYSQL *connection, int64_t *asked_at, Error *error) {
-    TRY(find_flavor(connection) != FLAVOR_MARIADB || run_command(connection, mariadb_setup, error));
+    TRY(run_command(connection, find_flavor(connection) == FLAVOR_MARIADB ? mariadb_setup : oracle_setup,
+                    error));
     for (size_t index = 0; index < COUNT_OF(session_setup); index++) {
         *asked_at = clock_nanoseconds();
         TRY(run_command(connection, session_setup[index], error));

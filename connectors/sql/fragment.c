@@ -257,6 +257,19 @@ bool fragment_scan_is_ordered(const FragmentScan *scan) {
     return scan->is_ordered;
 }
 
+bool fragment_scan_relay(FragmentScan *scan, ColumnList columns, const bool *binary_columns) {
+    Arena *arena = scan->query->arena;
+    TRY(pool_driver(scan->table.remote->pool)->can_relay);
+    WrittenQuery written = writer_write_fragment(scan->query, scan->plan, columns, NULL, arena);
+    TRY(written.refusal == NULL && !written.fetch.is_verbatim);
+    fetch_stream_relay(scan->stream, written.fetch, binary_columns);
+    TableColumn message = {.name = "message", .type = type_plain(TYPE_BYTEA)};
+    scan->outputs = columns;
+    scan->table.columns = arena_copy(arena, &message, sizeof message);
+    scan->table.column_count = 1;
+    return true;
+}
+
 void fragment_scan_offer_keys(FragmentScan *scan, ColumnId column, double key_estimate, bool ignores_costs) {
     scan->ignores_costs = ignores_costs;
     Arena *arena = scan->query->arena;

@@ -115,7 +115,7 @@ static Parcel *take_empty_parcel(Part *part) {
 static MUST_USE bool deliver(Part *part, Parcel *parcel, Error *error) {
     FetchStream *stream = part->stream;
     Rows *rows = &parcel->rows;
-    size_t column_count = part->fetch.column_count;
+    size_t column_count = fetch_vector_count(&part->fetch);
     Selection live = selection_all(rows->count);
     for (size_t index = 0; index < column_count; index++) {
         rows->columns[index] = vector_narrow(&rows->columns[index], live, rows->arena);
@@ -246,7 +246,7 @@ static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) 
         return spool_read(stream->spool, spooled, batch, error) ? POLL_ROWS : POLL_FAILED;
     }
     batch->live = selection_all(reader->parcel->rows.count);
-    for (size_t index = 0; index < stream->pattern.column_count; index++) {
+    for (size_t index = 0; index < fetch_vector_count(&stream->pattern); index++) {
         batch_set(batch, index, reader->parcel->rows.columns[index]);
     }
     return POLL_ROWS;
@@ -324,6 +324,14 @@ FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_e
                                  arena_copy_string(arena, remote->spill_directory));
     lease_announce(lease, &stream->whole.job);
     return stream;
+}
+
+void fetch_stream_relay(FetchStream *stream, Fetch fetch, const bool *binary_columns) {
+    fetch.time_limit_seconds = stream->pattern.time_limit_seconds;
+    fetch.relayed_binary_columns =
+        arena_copy(stream->arena, binary_columns, fetch.column_count * sizeof(bool));
+    stream->pattern = copy_fetch(fetch, stream->arena);
+    stream->whole.fetch = make_part(stream, fetch.sql).fetch;
 }
 
 void fetch_stream_schedule(FetchStream *stream, JobTiming timing, bool is_heavy) {

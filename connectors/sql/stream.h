@@ -16,6 +16,8 @@ typedef struct FetchStream FetchStream;
 
 /* Announces the fetch to the statement's lease on the source. The stream lasts as long as that. */
 FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_estimate);
+/* Before it is scheduled: runs this fetch in place of the first, and relays its rows. */
+void fetch_stream_relay(FetchStream *stream, Fetch fetch, const bool *binary_columns);
 /* As lease_schedule and lease_link_limit. */
 void fetch_stream_schedule(FetchStream *stream, JobTiming timing, bool is_heavy);
 size_t fetch_stream_link_limit(const FetchStream *stream);

@@ -40,6 +40,18 @@ static MUST_USE Scheduler *choose_scheduler(Portal *portal, Error *error) {
     return own;
 }
 
+/* The formats of the result's fields, or NULL if its rows may not be relayed. */
+static const bool *find_relay_formats(const Portal *portal) {
+    TRY(portal->methods == &query_methods && portal->is_nameless && portal->receiver->takes_relayed_rows);
+    TRY(portal->query->reads_foreign_rows && settings_is_on(portal->settings, SETTING_PUSHDOWN));
+    TRY(strcmp(settings_get(portal->settings, SETTING_CLIENT_ENCODING)->text, "UTF8") == 0);
+    bool *binary_fields = NEW_ARRAY(portal->arena, bool, portal->shape.fields.count);
+    for (size_t index = 0; index < portal->shape.fields.count; index++) {
+        binary_fields[index] = portal->shape.fields.items[index].is_binary;
+    }
+    return binary_fields;
+}
+
 bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
     PrepareOptions options = {
         .parameters = portal->parameters,
@@ -54,6 +66,8 @@ bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
         options.scheduler = portal->session->server->scheduler;
         return planner_plan(portal->query, &portal->context, options, error);
     }
+    options.binary_results = find_relay_formats(portal);
+    options.is_relayed = &portal->shape.is_relayed;
     TRY(options.scheduler = choose_scheduler(portal, error));
     portal->execution = planner_prepare(portal->query, &portal->context, options, error);
     return portal->execution != NULL;

@@ -198,6 +198,7 @@ static Portal *portal_unless_failed(Portal *portal, bool is_open) {
 
 Portal *portal_open(Session *session, const Statement *statement, Error *error) {
     Portal *portal = portal_create(session, statement, NULL);
+    portal->is_nameless = true;
     session_begin_work(session, portal->context.cancel);
     bool is_open = portal_bind(portal, error) && portal_plan(portal, NULL, error);
     session_end_work(session);
@@ -207,6 +208,7 @@ Portal *portal_open(Session *session, const Statement *statement, Error *error) 
 Portal *portal_open_prepared(Session *session, const char *name, Prepared *prepared, const Binding *binding,
                              Error *error) {
     Portal *portal = portal_create(session, prepared->statement, prepared);
+    portal->is_nameless = *name == '\0';
     Value *parameters = NEW_ARRAY(portal->arena, Value, prepared->parameters.count);
     session_begin_work(session, portal->context.cancel);
     bool is_open =

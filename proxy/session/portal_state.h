@@ -50,6 +50,7 @@ struct Portal {
     const char *text;                /* as the client sent it */
     KnownText *known;                /* holds the statement; NULL for one that was made up */
     bool is_describing;
+    bool is_nameless; /* so its rows go straight to the client: no FETCH can ask for them in another form */
     uint64_t number;
     SessionView view;
     const Settings *settings;

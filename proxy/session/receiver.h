@@ -19,6 +19,7 @@ typedef struct ResultShape {
     bool has_rows; /* a query may have rows and yet no fields */
     ARRAY(Field) fields;
     const CopyFormat *copy; /* NULL unless the fields are those of a COPY */
+    bool is_relayed;        /* its rows have one vector, of whole DataRow messages in UTF-8 */
 } ResultShape;
 
 /* At least one row of a result. */
@@ -54,6 +55,7 @@ typedef struct CopyChunk {
 
 typedef struct Receiver Receiver;
 struct Receiver {
+    bool takes_relayed_rows;
     /* A statement of a script is about to give rows. */
     MUST_USE bool (*describe)(Receiver *receiver, const ResultShape *shape, Error *error);
     /* A COPY is about to run. `write` gets the rows of a COPY TO, and it ends as any statement does. */

@@ -66,9 +66,13 @@ static void stream_note_failure(Stream *stream, const Error *error) {
     }
 }
 
+static size_t stream_vector_count(const Stream *stream) {
+    return stream->shape->is_relayed ? 1 : stream->shape->fields.count;
+}
+
 static bool stream_keep(Stream *stream, const Vector *columns, Selection live, Arena *scratch, Error *error) {
     Buffer *bytes = buffer_create(scratch);
-    batch_serialize(columns, stream->shape->fields.count, live, scratch, bytes);
+    batch_serialize(columns, stream_vector_count(stream), live, scratch, bytes);
     return spool_append(stream->kept, bytes->data, bytes->length, error);
 }
 
@@ -147,7 +151,7 @@ void stream_redirect(Stream *stream, Receiver *receiver) {
 
 static void stream_prepare_to_keep(Stream *stream) {
     const StatementContext *context = stream->context;
-    size_t column_count = stream->shape->fields.count;
+    size_t column_count = stream_vector_count(stream);
     stream->kept = spool_create(stream->arena, SPOOL_READ_ONCE, context->budget, KEPT_MEMORY_BYTES,
                                 context->spill_directory);
     stream->replay = batch_create(stream->arena, column_count);

@@ -318,7 +318,8 @@ static void conversation_destroy(void *resource) {
 Conversation *conversation_create(Arena *owner, Connection *connection, const Peer *peer, Outbox *outbox) {
     Conversation *conversation = NEW(owner, Conversation);
     *conversation = (Conversation){
-        .receiver = {.describe = conversation_describe,
+        .receiver = {.takes_relayed_rows = true,
+                     .describe = conversation_describe,
                      .begin_copy = copy_begin_exchange,
                      .read_copy = copy_read_message,
                      .write = conversation_write,

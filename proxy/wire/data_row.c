@@ -92,7 +92,37 @@ static bool assembly_encode(Assembly *assembly, const Rows *rows, const CharsetT
     return true;
 }
 
+/* A source's own messages. */
+typedef struct Relayed {
+    Vector messages;
+    Selection live;
+} Relayed;
+
+static void copy_messages(void *context, char *place) {
+    const Relayed *relayed = context;
+    FOR_EACH_LIVE_ROW(relayed->live, row, {
+        const StringView *message = vector_string(&relayed->messages, row);
+        place = mempcpy(place, string_data(message), message->length);
+    });
+}
+
+static Flow relay_rows(Outbox *outbox, const Rows *rows, const CharsetTable *charset, Error *error) {
+    if (charset != NULL) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+             "changing client_encoding while the unnamed portal is open is not supported");
+    }
+    Relayed relayed = {.messages = vector_decode(rows->columns, rows->live, rows->scratch),
+                       .live = rows->live};
+    size_t length = 0;
+    FOR_EACH_LIVE_ROW(rows->live, row, length += vector_string(&relayed.messages, row)->length);
+    TRY(outbox_fill(outbox, length, copy_messages, &relayed, error));
+    return outbox_is_full(outbox) ? FLOW_PAUSE : FLOW_MORE;
+}
+
 Flow data_rows_send(Outbox *outbox, const Rows *rows, const CharsetTable *charset, Error *error) {
+    if (rows->shape->is_relayed) {
+        return relay_rows(outbox, rows, charset, error);
+    }
     Assembly assembly = {.type = DATA_ROW};
     TRY(assembly_encode(&assembly, rows, charset, error));
     return assembly_send(&assembly, outbox, error);

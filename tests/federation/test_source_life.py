@@ -15,8 +15,7 @@ from pyarrow import parquet
 
 from harness.headgate import options_clause
 from harness.odbc import OverOdbc
-from harness.postgres import PostgresServer
-from harness.process import HOST, free_port, run_checked, unprivileged, wait_until
+from harness.process import HOST, free_port, wait_until
 
 ROWS = 200_000  # more than a stream's queue and a socket's buffers hold
 PADDING = "x" * 100
@@ -380,25 +379,6 @@ def test_bad_options_are_refused(module_headgate, clause, sqlstate):
     with pytest.raises(psycopg.Error) as failure:
         module_headgate.execute(f"CREATE CONNECTION c TYPE {clause}")
     assert failure.value.sqlstate == sqlstate
-
-
-def test_postgres_over_tls(headgate):
-    with PostgresServer() as postgres:
-        certificate = postgres.directory / "data" / "server.crt"
-        command = ["openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", f"/CN={HOST}"]
-        run_checked(
-            [*command, "-keyout", certificate.with_suffix(".key"), "-out", certificate], **unprivileged()
-        )
-        postgres.stop()
-        postgres.settings["ssl"] = "on"
-        postgres.start()
-        database = postgres.create_database()
-        fill_postgres(database)
-        headgate.attach("pg", database, sslmode="verify-full", sslrootcert=certificate)
-        assert headgate.query("SELECT sum(length(padding)) FROM pg.public.numbers") == [
-            (ROWS * len(PADDING),)
-        ]
-        assert len(headgate.query("SELECT n FROM pg.public.endless WHERE n % 2 = 0 LIMIT 3")) == 3
 
 
 @on(NATIVE)

@@ -9,15 +9,16 @@ from pathlib import Path
 from federation.generated.comparison import Tally, compare
 from harness.headgate import HeadgateServer
 from harness.mariadb import MariadbServer
+from harness.mysql import MysqlServer
 from harness.postgres import PostgresServer
 
 QUERIES_PER_SEED = 2500
 
 
-def run_seeds(counts):
+def run_seeds(counts, mysqld):
     """On servers of its own. `counts` has the number of queries for each seed."""
     tally = Tally()
-    with PostgresServer() as postgres, MariadbServer() as mariadb:
+    with PostgresServer() as postgres, MysqlServer(mysqld) if mysqld else MariadbServer() as mariadb:
         for seed, count in counts:
             with tempfile.TemporaryDirectory() as name, HeadgateServer(Path(name)) as headgate:
                 found = compare(seed, count, headgate, postgres, mariadb, Path(name))
@@ -31,12 +32,14 @@ def main():
     parser.add_argument("--queries", type=int, default=50_000, help="how many (default: 50000)")
     parser.add_argument("--seed", type=int, default=100, help=f"the first; each makes {QUERIES_PER_SEED}")
     parser.add_argument("--jobs", type=int, default=2, help="seeds to run at once (default: 2)")
+    parser.add_argument("--mysqld", type=Path, help="a MySQL server program to run in place of MariaDB")
     options = parser.parse_args()
     sizes = [min(QUERIES_PER_SEED, left) for left in range(options.queries, 0, -QUERIES_PER_SEED)]
     counts = list(enumerate(sizes, options.seed))
     jobs, tally = min(options.jobs, len(counts)), Tally()
     with ProcessPoolExecutor(jobs) as processes:
-        for found in processes.map(run_seeds, [counts[job::jobs] for job in range(jobs)]):
+        shares = [counts[job::jobs] for job in range(jobs)]
+        for found in processes.map(run_seeds, shares, [options.mysqld] * jobs):
             tally.merge(found)
     print(tally.report())
     sys.exit(bool(tally.differences))

@@ -1,0 +1,98 @@
+"""A query that PostgreSQL answers whole is passed on undecoded, and the client cannot tell."""
+
+import asyncio
+from decimal import Decimal
+
+import asyncpg
+import psycopg
+import pytest
+
+from harness.postgres import PostgresServer
+
+ROWS = 30_000
+TABLES = f"""
+    CREATE TABLE kinds (n int, yes boolean, big bigint, amount numeric, word text, code char(4), id uuid,
+                        day date, moment timestamp, instant timestamptz, span interval, ratio float8,
+                        bytes bytea);
+    INSERT INTO kinds VALUES
+        (1, true, -9223372036854775808, 1.500, 'é', 'ab', gen_random_uuid(), '0044-03-15 BC',
+         '2024-02-29 23:59:59.5', '2024-07-01 12:00+02', '1 year -2 days 03:04:05', 0.1, '\\x00ff'),
+        (2, NULL, NULL, 'NaN', '', NULL, NULL, 'infinity', '-infinity', NULL, NULL, 1 / 3.0, '');
+    CREATE TABLE numbers AS SELECT n, repeat('x', n % 200) AS padding FROM generate_series(1, {ROWS}) n;
+    CREATE VIEW failing AS SELECT 1 / (n - {ROWS}) AS n, padding FROM numbers;
+    ANALYZE"""
+SETTINGS = [
+    "TimeZone = 'UTC'",
+    "TimeZone = 'Asia/Kolkata'",
+    "DateStyle = 'German'",
+    "IntervalStyle = iso_8601",
+    "extra_float_digits = -3",
+    "bytea_output = escape",
+    "client_encoding = LATIN1",
+]
+
+
+@pytest.fixture(scope="module")
+def source(module_headgate):
+    """Its own styles are none of the defaults."""
+    with PostgresServer() as postgres:
+        database = postgres.create_database()
+        database.execute(TABLES)
+        for setting in SETTINGS[1:-1]:
+            database.execute(f"ALTER DATABASE {database.dbname} SET {setting}")
+        module_headgate.attach("pg", database)
+        yield database
+
+
+def cells(connection, sql, is_binary):
+    result = connection.pgconn.exec_params(sql.encode(), [], result_format=int(is_binary))
+    assert result.status == psycopg.pq.ExecStatus.TUPLES_OK, result.error_message
+    return [[result.get_value(row, at) for at in range(result.nfields)] for row in range(result.ntuples)]
+
+
+@pytest.mark.parametrize("is_binary", [False, True], ids=["text", "binary"])
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_the_bytes_are_those_of_postgres(module_headgate, source, setting, is_binary):
+    defaults = """SET TimeZone = 'UTC'; SET DateStyle = ISO; SET IntervalStyle = postgres;
+                  SET extra_float_digits = 1; SET bytea_output = hex"""
+    lists = ["id, code, word, amount, big, yes, n", "moment, day", "instant", "span", "ratio", "bytes"]
+    with module_headgate.connect() as ours, source.connect() as theirs:
+        for connection in ours, theirs:
+            connection.execute(f"{defaults}; SET {setting}")
+        for columns in [*lists, "*", "n, n AS again", "", "sum(amount), count(*) AS n"]:
+            sql = f"SELECT {columns} FROM %s ORDER BY n"
+            assert cells(ours, sql % "pg.public.kinds", is_binary) == cells(theirs, sql % "kinds", is_binary)
+
+
+def test_rows_come_in_order_and_are_counted(module_headgate, source):
+    with module_headgate.connect() as connection:
+        cursor = connection.execute("SELECT padding, n FROM pg.public.numbers ORDER BY n DESC LIMIT 25000")
+        assert cursor.fetchall() == [("x" * (n % 200), n) for n in range(ROWS, ROWS - 25000, -1)]
+        assert cursor.statusmessage == "SELECT 25000"
+
+
+def test_an_error_after_rows_is_an_error(module_headgate, source):
+    with module_headgate.connect() as connection:
+        with pytest.raises(psycopg.errors.DivisionByZero):
+            connection.execute("SELECT n, padding FROM pg.public.failing")
+        assert connection.execute("SELECT max(amount) FROM pg.public.kinds WHERE n = 1").fetchall() == [
+            (Decimal("1.500"),)
+        ]
+
+
+def test_row_limits_and_cursors(module_headgate, source):
+    sql = "SELECT n FROM pg.public.numbers"
+
+    async def read():
+        server = module_headgate
+        connection = await asyncpg.connect(
+            host=server.host, port=server.port, user=server.user, password=server.password, database="main"
+        )
+        first = await connection.fetchval(sql)  # from the unnamed portal, with a limit of one row
+        async with connection.transaction():
+            cursor = await connection.cursor(sql)
+            pieces = [await cursor.fetch(3), await cursor.forward(5000), await cursor.fetch(2)]
+        await connection.close()
+        return first, [row["n"] for row in pieces[0] + pieces[2]]
+
+    assert asyncio.run(read()) == (1, [1, 2, 3, 5004, 5005])

@@ -1,4 +1,4 @@
-"""What drivers guard against at a source: its tables changing under a plan, and its own limits being lifted."""
+"""A table that changes under a plan is not misread, and a source's own limits are not lifted."""
 
 import psycopg
 import pytest
@@ -39,8 +39,8 @@ def test_mysql_keeps_the_stricter_time_limit(headgate, mariadb, own_limit, expec
     headgate.attach("src", MariadbDatabase(mariadb.port, None), statement_timeout=60)
     mariadb.maintenance.execute(f"SET GLOBAL {variable} = {own_limit * unit}")
     try:
-        assert headgate.query(f"SELECT * FROM remote_query('src', 'SELECT @@{variable}')") == [
-            (expected * unit,)
-        ]
+        assert headgate.query(
+            f"SELECT * FROM remote_query('src_connection', query => 'SELECT @@{variable}')"
+        ) == [(expected * unit,)]
     finally:
         mariadb.maintenance.execute(f"SET GLOBAL {variable} = 0")

@@ -14,7 +14,8 @@ def make_row(number):
     text = words[number % 8] if number % 50 < 8 else f"row {number}"
     amount = Decimal(number * 37 - 5000).scaleb(-2) + (10**20 if number % 2100 == 2099 else 0)
     row = (text, text[:6], amount, number % 2 == 0)
-    return (number, *(None if number % prime == 0 else value for prime, value in zip((3, 5, 7, 11), row)))
+    pairs = zip((3, 5, 7, 11), row, strict=True)
+    return (number, *(None if number % prime == 0 else value for prime, value in pairs))
 
 
 def literal(value):

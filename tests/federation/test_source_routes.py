@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from harness.certificates import make_certificate
+from harness.headgate import quote
 from harness.pgbouncer import PgbouncerServer
 from harness.postgres import PostgresDatabase, PostgresServer
 from harness.process import HOST, unprivileged_directory, wait_until
@@ -25,6 +26,12 @@ def totals(server, table):
     with server.connect() as connection:
         connection.execute("SET pushdown = off")
         return connection.execute(f"SELECT sum(n), sum(length(padding)) FROM {table}").fetchall()
+
+
+def ask(server, database, sql):
+    options = database.catalog_options() | {"query": sql}
+    arguments = ", ".join(f"{name} => {quote(value)}" for name, value in options.items())
+    return server.query(f"SELECT * FROM remote_query('src_connection', {arguments})")
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +62,8 @@ def is_encrypted(server, database):
     if database.connection_type == "postgresql":
         sql = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
     else:
-        sql = "SHOW SESSION STATUS LIKE ''Ssl_cipher''"
-    return bool(server.query(f"SELECT * FROM remote_query('src', '{sql}')")[0][-1])
+        sql = "SHOW SESSION STATUS LIKE 'Ssl_cipher'"
+    return bool(ask(server, database, sql)[0][-1])
 
 
 @pytest.mark.parametrize("mode", ["disable", "prefer", "require", "verify-full"])
@@ -103,7 +110,7 @@ def test_no_setting_leaks_through_a_pooler(headgate, pooled):
     settings = "SELECT name, setting FROM pg_settings ORDER BY 1"
     before = pooled.query(settings)
     assert totals(headgate, "src.public.numbers") == TOTALS
-    headgate.query("SELECT * FROM remote_query('src', 'SELECT set_config(''work_mem'', ''1GB'', false)')")
+    ask(headgate, pooled, "SELECT set_config('work_mem', '1GB', false)")
     assert [row for row in pooled.query(settings) if row not in before and row[0] != "application_name"] == []
 
 

@@ -5,6 +5,7 @@
 
 #include "catalog/metastore.h"
 #include "connectors/connection.h"
+#include "connectors/fragment.h"
 #include "connectors/listing.h"
 #include "connectors/system/system.h"
 #include "connectors/temporary/temporary.h"

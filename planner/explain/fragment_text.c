@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "connectors/fragment.h"
+#include "connectors/connector.h"
 
 typedef struct SourceTotal {
     const Table *first;

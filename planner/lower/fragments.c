@@ -1,5 +1,5 @@
 /* The scans of fragments: which keys they are promised, and when they start. */
-#include "connectors/fragment.h"
+#include "connectors/connector.h"
 #include "planner/lower/lowering.h"
 
 /* An estimate of filtered rows is often far too high, and waiting for keys in vain costs much less than

@@ -1,6 +1,6 @@
 #include "planner/lower/lower.h"
 
-#include "connectors/fragment.h"
+#include "connectors/connector.h"
 #include "engine/execution/evaluate.h"
 #include "planner/lower/lowering.h"
 

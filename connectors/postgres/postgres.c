@@ -234,7 +234,7 @@ static bool postgres_start(Link *link, Error *error) {
     } else if (fetch->is_verbatim) {
         queue_simple_query(postgres, "ROLLBACK TO headgate"); /* it may have changed settings */
     }
-    Frame frame;
+    Frame frame = {0};
     return await_description(postgres, &frame, error) && description_check(frame, fetch, error);
 }
 
@@ -252,7 +252,7 @@ static bool postgres_describe_query(Link *link, const char *sql, Definition *def
     if (fetch->is_last) {
         queue_rollback(postgres);
     }
-    Frame frame;
+    Frame frame = {0};
     TRY(await_description(postgres, &frame, error) && description_add_columns(frame, definition, error));
     definition->dialect = &postgres_dialect;
     link->fetch = NULL;
@@ -328,7 +328,7 @@ static bool postgres_export_snapshot(Link *link, Arena *arena, const char **name
     link->fetch = &fetch;
     queue_preamble(postgres, &fetch);
     queue_fetch(postgres, &fetch);
-    Frame frame;
+    Frame frame = {0};
     TRY(await_description(postgres, &frame, error));
     TextRows rows;
     TRY(link_read_text(link, arena, &rows, error));

@@ -188,16 +188,18 @@ bool fetch_read_text(Type type, const char *text, size_t length, Arena *arena, V
 
 bool fetch_check_query_word(const char *sql, Error *error) {
     static const char *const words[] = {"select", "with", "values", "table", "show", "explain", "describe"};
-    for (const char *before = NULL; sql != before;) {
-        before = sql;
+    for (bool has_skipped = true; has_skipped;) {
+        const char *before = sql;
         sql += strspn(sql, " \t\r\n(");
         /* Some comments hold code for MySQL, and begin with "!" or "M!". */
-        if (strncmp(sql, "/*", 2) == 0 && sql[2] != '!' && strncmp(sql + 2, "M!", 2) != 0 &&
-            strstr(sql + 2, "*/") != NULL) {
-            sql = strstr(sql + 2, "*/") + 2;
+        bool is_comment = strncmp(sql, "/*", 2) == 0 && sql[2] != '!' && strncmp(sql + 2, "M!", 2) != 0;
+        const char *comment_end = is_comment ? strstr(sql + 2, "*/") : NULL;
+        if (comment_end != NULL) {
+            sql = comment_end + 2;
         } else if (strncmp(sql, "--", 2) == 0) {
             sql += strcspn(sql, "\r\n");
         }
+        has_skipped = sql > before;
     }
     for (size_t index = 0; index < COUNT_OF(words); index++) {
         if (strncasecmp(sql, words[index], strlen(words[index])) == 0) {

@@ -1,5 +1,6 @@
 """A source that dies or freezes anywhere in a read gives an error that names it, never a short result."""
 
+import re
 from dataclasses import dataclass
 
 import psycopg
@@ -12,15 +13,16 @@ from harness.odbc import OverOdbc
 from harness.process import wait_until
 
 ROWS = 300_000
-KEYS = range(3, ROWS, 20)
-WANTED = pyarrow.schema({"n": pyarrow.int32(), "one": pyarrow.int32()})
+KEYS = [f"{n:032}" for n in range(3, ROWS, 20)]  # too many bytes for one query
+WANTED = pyarrow.schema({"code": pyarrow.string(), "one": pyarrow.int32()})
+KEY_LIST = rb" IN \(|= ANY"
 
 
 @dataclass
 class Read:
     sql: str
     answer: int
-    sign: bytes  # in the requests to the source, at least `least` times, if it is read this way
+    sign: bytes  # matches the requests to the source at least `least` times, if it is read this way
     least: int = 1
 
 
@@ -30,7 +32,10 @@ READS = {
         "SELECT sum(length(repeat(padding, n % 2))) FROM {} WHERE n <= 40000", 20_000 * 100, b"40000"
     ),
     "keys": Read(
-        "SELECT sum(length(repeat(padding, one))) FROM {} JOIN wanted USING (n)", len(KEYS) * 100, b"299983"
+        "SELECT sum(length(repeat(padding, one))) FROM {} JOIN wanted USING (code)",
+        len(KEYS) * 100,
+        KEY_LIST,
+        2,
     ),
     "slices": Read("SELECT sum(length(repeat(padding, n % 2))) FROM {}", ROWS * 50, b"ctid", least=2),
 }
@@ -40,19 +45,21 @@ CASES = [
     ("mariadb", "keys"),
     ("postgres", "slices"),
 ]
+# The sessions that run a query or sit in a transaction.
 BUSY = {
     "postgresql": """SELECT pid FROM pg_stat_activity WHERE datname = current_database()
                      AND pid <> pg_backend_pid() AND backend_type = 'client backend' AND state <> 'idle'""",
     "mysql": """SELECT id FROM information_schema.processlist
-                WHERE id <> connection_id() AND user = 'tester' AND command <> 'Sleep'""",
+                WHERE id <> connection_id() AND user = 'tester' AND command <> 'Sleep'
+                UNION SELECT trx_mysql_thread_id FROM information_schema.innodb_trx""",
 }
 
 
 @pytest.fixture(scope="module")
 def databases(postgres, mariadb):
     pg, my = postgres.create_database(), mariadb.create_database()
-    table = "CREATE TABLE numbers (n int PRIMARY KEY, padding varchar(100))"
-    rows = "INSERT INTO numbers SELECT seq, repeat('x', 100) FROM "
+    table = "CREATE TABLE numbers (n int PRIMARY KEY, code varchar(32) UNIQUE, padding varchar(100))"
+    rows = "INSERT INTO numbers SELECT seq, lpad(concat(seq), 32, '0'), repeat('x', 100) FROM "
     pg.execute(table, rows + f"generate_series(1, {ROWS}) seq", "ANALYZE numbers")
     my.execute(table, rows + f"seq_1_to_{ROWS}", "ANALYZE TABLE numbers")
     return {"postgres": pg, "mariadb": my}
@@ -65,7 +72,7 @@ def test_a_broken_read_is_an_error(headgate, databases, tmp_path, kind, read, fa
     database, read = databases[product], READS[read]
     table = f"{'public' if product == 'postgres' else database.dbname}.numbers"
     parquet.write_table(
-        pyarrow.table({"n": KEYS, "one": [1] * len(KEYS)}, WANTED), tmp_path / "wanted.parquet"
+        pyarrow.table({"code": KEYS, "one": [1] * len(KEYS)}, WANTED), tmp_path / "wanted.parquet"
     )
     headgate.add_parquet_table("wanted", tmp_path / "wanted.parquet")
     with FaultyLink(database) as link:
@@ -76,7 +83,7 @@ def test_a_broken_read_is_an_error(headgate, databases, tmp_path, kind, read, fa
             assert headgate.query(f"SELECT n FROM {catalog}.{table} WHERE n = 1") == [(1,)]
         link.watch()
         assert headgate.query(read.sql.format(f"src.{table}")) == [(read.answer,)]
-        assert link.requests.count(read.sign) >= read.least
+        assert len(re.findall(read.sign, link.requests)) >= read.least
         whole = link.answered_bytes
 
         catalog, shares = ("hasty", [0.3]) if fault == "frozen" else ("src", [0.1, 0.5, 0.9])

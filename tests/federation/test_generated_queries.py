@@ -1,14 +1,19 @@
 """A short run of the generator of queries across sources."""
 
-import pytest
-
 from federation.generated.comparison import compare
 
+SENT = {
+    "pg": ["filter", "join", "outer", "subquery", "aggregate", "window", "sort", "limit", "keys"],
+    "my": ["filter", "join", "outer", "aggregate", "sort", "limit", "keys"],
+    "lite": ["filter", "join", "keys"],
+    "pg_odbc": ["filter", "aggregate"],
+    "my_odbc": ["filter", "aggregate"],
+}
 
-@pytest.mark.parametrize("seed", [1])
-def test_generated_queries(seed, headgate, postgres, mariadb, tmp_path):
-    tally = compare(seed, 400, headgate, postgres, mariadb, tmp_path, explained_share=0.4)
+
+def test_generated_queries(headgate, postgres, mariadb, tmp_path):
+    tally = compare(1, 500, headgate, postgres, mariadb, tmp_path, explained_share=1)
     assert not tally.differences, tally.report()
     assert tally.share("rows") >= 0.7, tally.report()
-    for catalog in ("pg", "my", "lite"):
-        assert tally.sent["all", catalog, "filter"], tally.report()
+    for catalog, operators in SENT.items():
+        assert all(tally.sent["all", catalog, operator] for operator in operators), tally.report()

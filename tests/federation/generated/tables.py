@@ -102,7 +102,9 @@ def create_catalogs(random, headgate, oracle, postgres, mariadb, directory):
     """`oracle` is a connection, and the others are empty. Table `c.s.t` is `c_t` in the oracle."""
     sqlite = SqliteDatabase(directory / "source.db")
     pg = Catalog("pg", "public", with_id(values.POSTGRES, "integer"))
-    my = Catalog("my", mariadb.dbname, with_id(values.MARIADB, "integer"))
+    is_mariadb = "MariaDB" in mariadb.query("SELECT version()")[0][0]
+    declarable = [column for column in values.MARIADB if is_mariadb or column.declared != "UUID"]
+    my = Catalog("my", mariadb.dbname, with_id(declarable, "integer"))
     lite = Catalog("lite", "main", with_id(values.SQLITE, "bigint"))
     lake = Catalog("main", "public", with_id(values.PARQUET, "integer"))
     known = [column for column in pg.columns if column.kind != "jsonb"]  # which is text to ODBC

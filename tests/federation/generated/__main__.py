@@ -22,7 +22,10 @@ def run_seeds(counts, mysqld):
         for seed, count in counts:
             with tempfile.TemporaryDirectory() as name, HeadgateServer(Path(name)) as headgate:
                 found = compare(seed, count, headgate, postgres, mariadb, Path(name))
-            print(f"seed {seed}: {found.outcomes['different']} of {count} differ", file=sys.stderr)
+            print(f"seed {seed}: {found.outcomes['different']} of {count} differ", flush=True)
+            for difference in found.differences:
+                print(difference, flush=True)
+            found.differences.clear()
             tally.merge(found)
     return tally
 
@@ -42,7 +45,7 @@ def main():
         for found in processes.map(run_seeds, shares, [options.mysqld] * jobs):
             tally.merge(found)
     print(tally.report())
-    sys.exit(bool(tally.differences))
+    sys.exit(bool(tally.outcomes["different"]))
 
 
 if __name__ == "__main__":

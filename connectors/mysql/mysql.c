@@ -46,7 +46,8 @@ static const char *const session_setup[] = {
 /* It remembers a subquery's result under the collation of the outer value. */
 static const char mariadb_setup[] = "SET SESSION optimizer_switch = 'subquery_cache=off'";
 /* It cannot sort rows that are large beside this buffer, of which it takes only as much as it needs. */
-static const char oracle_setup[] = "SET SESSION sort_buffer_size = GREATEST(@@sort_buffer_size, 8388608)";
+static const char oracle_setup[] =
+    "SET SESSION sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 8388608) AS UNSIGNED)";
 
 static MysqlLink *mysql_link(Link *link) {
     return CONTAINER_OF(link, MysqlLink, link);

@@ -61,9 +61,10 @@ static const char foreign_keys_query[] =
     " WHERE referenced_table_name IS NOT NULL AND table_schema" IS_SHOWN BY_TABLE
     "constraint_name, ordinal_position";
 
-#define CHECKS_QUERY(tables)                                                                      \
+/* MySQL gives a condition in parentheses, and MariaDB without. */
+#define CHECKS_QUERY(condition, tables)                                                           \
     "SELECT constraint_schema, table_name, constraint_name, constraint_name, " THREE_NO_TEXTS "," \
-    " CONCAT('(', check_clause, ')'), " THREE_NO_TEXTS ", " NO_TEXT ", " NO_TEXT " FROM " tables  \
+    " " condition ", " THREE_NO_TEXTS ", " NO_TEXT ", " NO_TEXT " FROM " tables                   \
     " WHERE constraint_schema" IS_SHOWN
 
 static const struct {
@@ -71,11 +72,12 @@ static const struct {
     const char *checks; /* NULL if it keeps none */
 } flavored_queries[FLAVOR_COUNT] = {
     [FLAVOR_MARIADB] = {.columns = COLUMNS_QUERY(MARIADB_DEFAULT),
-                        .checks = CHECKS_QUERY("information_schema.check_constraints")},
+                        .checks = CHECKS_QUERY("CONCAT('(', check_clause, ')')",
+                                               "information_schema.check_constraints")},
     [FLAVOR_MYSQL] = {.columns = COLUMNS_QUERY(MYSQL_DEFAULT),
-                      .checks = CHECKS_QUERY("information_schema.check_constraints JOIN"
-                                             " information_schema.table_constraints"
-                                             " USING (constraint_schema, constraint_name)")},
+                      .checks = CHECKS_QUERY("check_clause", "information_schema.check_constraints JOIN"
+                                                             " information_schema.table_constraints"
+                                                             " USING (constraint_schema, constraint_name)")},
     [FLAVOR_OLD_MYSQL] = {.columns = COLUMNS_QUERY(MYSQL_DEFAULT)},
 };
 

@@ -145,7 +145,7 @@ static MUST_USE bool read_string(Type type, const char *literal, size_t length, 
     bool is_iso = text_length > 4 && isdigit((unsigned char)text[0]) && text[4] == '-';
     bool suits = type.id == TYPE_DATE || type.id == TYPE_TIMESTAMP
                      ? is_iso
-                     : type.id == TYPE_TEXT || type.id == TYPE_BOOLEAN;
+                     : type_is_string(type.id) || type.id == TYPE_BOOLEAN;
     return suits ? fetch_read_text(type, text, text_length, arena, value, error)
                  : report_wrong_class("a stored string", type, error);
 }

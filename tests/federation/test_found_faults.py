@@ -15,6 +15,7 @@ QUERIES = {
     "the constant -0": "SELECT count(*), '-0'::float8 FROM my.{my}.few",
     "a null replacement": "SELECT replace(label, 'a', s) FROM my.{my}.large",
     "ZEROFILL as text": "SELECT u4::text, u4 || 'x' FROM my.{my}.many",
+    "a varchar from SQLite": "SELECT id, '%'::varchar(1), plain::varchar FROM lite.main.few",
 }
 
 

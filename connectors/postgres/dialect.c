@@ -20,9 +20,9 @@ enum {
 #define QUALIFIED "pg_catalog.$0($*)"
 #define CONVERSION "CAST($1 AS $T)"
 /* A difference that overflows wraps around there, so it is made to fail as ours does. */
-#define CHECKED_DIFFERENCE                                                                                  \
-    "CASE WHEN ($1 >= $2) = ($1 - $2 >= interval '0') THEN $1 - $2 ELSE $1 + interval '300000 years' - $2 " \
-    "END"
+#define CHECKED_DIFFERENCE                                                                      \
+    "CASE WHEN ($1 >= $2) <> ($1 - $2 >= interval '0') THEN $1 + interval '300000 years' - $2 " \
+    "ELSE $1 - $2 END"
 
 static bool knows_only_ascii(const Expression *call) {
     return call->function->knows_only_ascii;

@@ -16,6 +16,7 @@ QUERIES = {
     "a null replacement": "SELECT replace(label, 'a', s) FROM my.{my}.large",
     "ZEROFILL as text": "SELECT u4::text, u4 || 'x' FROM my.{my}.many",
     "a varchar from SQLite": "SELECT id, '%'::varchar(1), plain::varchar FROM lite.main.few",
+    "a timestamp less a null": "SELECT ts - CASE WHEN id < 0 THEN ts END FROM pg.public.many",
 }
 
 

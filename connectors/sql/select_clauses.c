@@ -62,9 +62,15 @@ bool select_add_aggregate(Writer *writer, const AggregatePlan *aggregate, Bitset
 
 bool select_add_sort(Writer *writer, SortKeyList keys, Bitset needed, Select *select) {
     TRY(writer_use_rule(writer, RULE_SORT) && select_reach(writer, select, STAGE_WINDOWS, needed));
-    select->order = keys;
+    /* A constant orders nothing, and outside a derived table it would be a column that has to be sorted. */
+    select->order = (SortKeyList){0};
+    FOR_EACH (key, keys) {
+        if (!writer_field(writer, key.column)->value.is_constant) {
+            ARRAY_PUSH(writer->arena, &select->order, key);
+        }
+    }
     const char *text;
-    return writer_sort_keys(writer, keys, &text);
+    return writer_sort_keys(writer, select->order, &text);
 }
 
 /* A negative one is an error, which the engine words. */

@@ -19,9 +19,11 @@ enum {
 /* The name alone would be a keyword with a syntax of its own. */
 #define QUALIFIED "pg_catalog.$0($*)"
 #define CONVERSION "CAST($1 AS $T)"
-/* A difference that overflows wraps around there, so it is made to fail as ours does. */
-#define CHECKED_DIFFERENCE                                                                      \
-    "CASE WHEN ($1 >= $2) <> ($1 - $2 >= interval '0') THEN $1 + interval '300000 years' - $2 " \
+/* A difference that overflows wraps around there, so it is made to fail as ours does. The sum that fails
+ * names both operands, or it would be computed beforehand if the first is a constant. */
+#define CHECKED_DIFFERENCE                                    \
+    "CASE WHEN ($1 >= $2) <> ($1 - $2 >= interval '0') THEN " \
+    "$1 + (($1 - $2) * 0 + interval '300000 years') - $2 "    \
     "ELSE $1 - $2 END"
 
 static bool knows_only_ascii(const Expression *call) {

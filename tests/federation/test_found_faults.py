@@ -17,6 +17,12 @@ QUERIES = {
     "ZEROFILL as text": "SELECT u4::text, u4 || 'x' FROM my.{my}.many",
     "a varchar from SQLite": "SELECT id, '%'::varchar(1), plain::varchar FROM lite.main.few",
     "a timestamp less a null": "SELECT ts - CASE WHEN id < 0 THEN ts END FROM pg.public.many",
+    "a constant less a timestamp": "SELECT '2024-02-29'::timestamp - ts FROM pg.public.few",
+    "a sort by a constant that the source cannot order": """
+        SELECT DISTINCT ON (c1) c0, c1
+        FROM (SELECT '"a"'::jsonb AS c0, b.i2::bigint AS c1
+              FROM pg.public.several a RIGHT JOIN pg.public.few b ON a.i4 = b.i8) t
+        ORDER BY c1 DESC NULLS LAST, c0 DESC NULLS LAST, c1 LIMIT 10""",
 }
 
 

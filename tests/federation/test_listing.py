@@ -316,10 +316,12 @@ def test_silent_sources_are_asked_once(headgate):
                 assert foreign_schemas(connection) == []
         assert len(warnings) == 60 and all("is not answering" in warning for warning in warnings)
         silent.setblocking(False)
-        for _ in "abc":
-            silent.accept()[0].close()
+        # They stay open meanwhile, since a source that hangs up is tried again at once.
+        accepted = [silent.accept()[0] for _ in "abc"]
         with pytest.raises(BlockingIOError):
             silent.accept()
+        for each in accepted:
+            each.close()
 
 
 def test_a_frozen_source_comes_back(headgate, postgres_database):

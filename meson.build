@@ -107,6 +107,9 @@ core = declare_dependency(
 
 executable('headgate', 'proxy/main.c', dependencies: core, install: true)
 
+# The tests build this themselves. It is here so that clang-tidy has a command for it.
+shared_module('mock_driver', 'tests/connections/mock_driver.c', build_by_default: false)
+
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
   foreach path : run_command('find', 'tests/unit', '-name', '*_test.c', check: true).stdout().split()

@@ -108,7 +108,8 @@ Verdict fragment_judge_condition(const Plan *fragment, const Expression *conditi
 const char *fragment_refuse_operator(const Plan *node, Arena *arena);
 /* A table whose column i is `outputs.items[i]` of the fragment. The filters of the fragment's scans
  * must all be the `sent` of a verdict. An execution opens the table at most once. */
-const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs);
+MUST_USE const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs,
+                                            Error *error);
 
 /* ODBC drivers run in a child process, which is this binary with this word as its only argument. */
 #define CONNECTOR_CHILD_COMMAND "odbc-child"

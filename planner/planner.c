@@ -56,8 +56,7 @@ static MUST_USE bool optimize_and_split(Query *query, const StatementContext *co
     OptimizeOptions optimize = {
         .parameters = options.parameters, .required_only = !options.optimizer, .pushdown = pushdown};
     TRY(optimize_query(query, context, optimize, error));
-    split_query(query, pushdown);
-    return true;
+    return split_query(query, pushdown, error);
 }
 
 static LowerOptions lower_options(PrepareOptions options) {

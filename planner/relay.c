@@ -1,7 +1,7 @@
 #include "planner/relay.h"
 
 #include "base/time_zone.h"
-#include "connectors/fragment.h"
+#include "connectors/connector.h"
 
 static bool is_utc(const TimeZone *zone) {
     return zone == NULL || (time_zone_is_fixed(zone) && time_zone_offset_at(zone, 0) == 0);

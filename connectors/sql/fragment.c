@@ -216,10 +216,16 @@ static Source *open_fragment(const Table *table, const ScanRequest *request, Err
     return fetch_stream_open(scan->stream);
 }
 
-const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs) {
+const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs,
+                                   Error *error) {
     Arena *arena = query->arena;
     WrittenQuery written = writer_write_fragment(query, fragment, outputs, NULL, arena);
-    assert(written.refusal == NULL);
+    if (written.refusal != NULL) {
+        error_set(error, SQLSTATE_INTERNAL_ERROR, "could not write a query for a source: %s",
+                  written.refusal);
+        error_set_hint(error, "SET pushdown = off avoids this.");
+        return NULL;
+    }
     TableColumn *columns = NEW_ARRAY(arena, TableColumn, outputs.count);
     for (size_t index = 0; index < outputs.count; index++) {
         const FetchColumn *fetched = &written.fetch.columns[index];

@@ -64,7 +64,7 @@ static void split_shared(Splitter *splitter, SharedPlan *shared) {
     collect_used_columns(shared->plan, splitter);
 }
 
-static void attach_fragment(Splitter *splitter, Cut done) {
+static MUST_USE bool attach_fragment(Splitter *splitter, Cut done, Error *error) {
     ColumnList outputs = {0};
     Bitset available = plan_output_columns(splitter->arena, done.fragment);
     FOR_EACH_BIT (column, available) {
@@ -74,12 +74,13 @@ static void attach_fragment(Splitter *splitter, Cut done) {
             ARRAY_PUSH(splitter->arena, &outputs, (ColumnId)column);
         }
     }
-    done.scan->scan.table = fragment_create_table(splitter->estimator.query, done.fragment, outputs);
+    done.scan->scan.table = fragment_create_table(splitter->estimator.query, done.fragment, outputs, error);
+    return done.scan->scan.table != NULL;
 }
 
-void split_query(Query *query, Pushdown pushdown) {
+bool split_query(Query *query, Pushdown pushdown, Error *error) {
     if (!query->reads_foreign_rows) {
-        return;
+        return true;
     }
     Splitter splitter = {.estimator = {.query = query, .pushdown = pushdown}, .arena = query->arena};
     estimate_query(&splitter.estimator);
@@ -88,6 +89,7 @@ void split_query(Query *query, Pushdown pushdown) {
         split_shared(&splitter, shared);
     }
     FOR_EACH (done, splitter.cuts) {
-        attach_fragment(&splitter, done);
+        TRY(attach_fragment(&splitter, done, error));
     }
+    return true;
 }

@@ -4,4 +4,4 @@
 
 #include "planner/optimize/estimate.h"
 
-void split_query(Query *query, Pushdown pushdown);
+MUST_USE bool split_query(Query *query, Pushdown pushdown, Error *error);

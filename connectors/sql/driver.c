@@ -186,20 +186,23 @@ bool fetch_read_text(Type type, const char *text, size_t length, Arena *arena, V
            type_info(type.id)->apply_modifier(value, type.modifier, false, arena, error);
 }
 
+/* Of the spaces, brackets and one comment at the start. */
+static size_t preamble_length(const char *sql) {
+    size_t length = strspn(sql, " \t\r\n(");
+    const char *rest = sql + length;
+    /* Some comments hold code for MySQL, and begin with "!" or "M!". */
+    bool is_comment = strncmp(rest, "/*", 2) == 0 && rest[2] != '!' && strncmp(rest + 2, "M!", 2) != 0;
+    const char *comment_end = is_comment ? strstr(rest + 2, "*/") : NULL;
+    if (comment_end != NULL) {
+        return (size_t)(comment_end + 2 - sql);
+    }
+    return strncmp(rest, "--", 2) == 0 ? length + strcspn(rest, "\r\n") : length;
+}
+
 bool fetch_check_query_word(const char *sql, Error *error) {
     static const char *const words[] = {"select", "with", "values", "table", "show", "explain", "describe"};
-    for (bool has_skipped = true; has_skipped;) {
-        const char *before = sql;
-        sql += strspn(sql, " \t\r\n(");
-        /* Some comments hold code for MySQL, and begin with "!" or "M!". */
-        bool is_comment = strncmp(sql, "/*", 2) == 0 && sql[2] != '!' && strncmp(sql + 2, "M!", 2) != 0;
-        const char *comment_end = is_comment ? strstr(sql + 2, "*/") : NULL;
-        if (comment_end != NULL) {
-            sql = comment_end + 2;
-        } else if (strncmp(sql, "--", 2) == 0) {
-            sql += strcspn(sql, "\r\n");
-        }
-        has_skipped = sql > before;
+    for (size_t length = 0; (length = preamble_length(sql)) > 0;) {
+        sql += length;
     }
     for (size_t index = 0; index < COUNT_OF(words); index++) {
         if (strncasecmp(sql, words[index], strlen(words[index])) == 0) {

@@ -183,6 +183,11 @@ static void queue_rollback(PostgresLink *postgres) {
 static MUST_USE bool absorb_frame(PostgresLink *postgres, Frame frame, Error *error) {
     if (frame.type == 'E') {
         frame_read_error(frame, error);
+        const Fetch *fetch = postgres->link.fetch;
+        bool is_about_data = strncmp(error->sqlstate, "22", 2) == 0 || strncmp(error->sqlstate, "21", 2) == 0;
+        if (is_about_data && fetch != NULL && !fetch->is_verbatim) {
+            error->routine = ROUTINE_SENT_EXPRESSION;
+        }
         return false;
     }
     if (frame.type == 'Z') {

@@ -12,6 +12,10 @@
 /* Enough of a long result to be worth receiving. */
 #define ROWS_GATHERED_BYTES (16 * 1024)
 
+/* The `routine` of an error that Headgate would have raised itself, had it not sent the expression. It reads
+ * the same wherever that ran, so it does not name the source. */
+#define ROUTINE_SENT_EXPRESSION "sent_expression"
+
 typedef struct FetchColumn {
     const char *name; /* for messages */
     Type type;

@@ -10,7 +10,9 @@ static void fail_lease(Lease *lease, const Lease *cause, const Error *error) {
     if (!lease->has_failed) {
         lease->has_failed = true;
         lease->error = *error;
-        error_add_prefix(&lease->error, "%s", cause->label);
+        if (error->routine == NULL || strcmp(error->routine, ROUTINE_SENT_EXPRESSION) != 0) {
+            error_add_prefix(&lease->error, "%s", cause->label);
+        }
         pthread_cond_broadcast(&lease->set->changed);
     }
 }

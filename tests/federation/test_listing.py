@@ -107,6 +107,13 @@ def foreign_schemas(connection):
 
 
 @pytest.fixture(scope="module")
+def mariadb(mysql_server_class):
+    """A server of their own: over ODBC, hundreds of other tests' databases would take too long to list."""
+    with mysql_server_class() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
 def oracle(postgres):
     database = postgres.create_database()
     database.execute("CREATE TABLE first (a bigint)", *COMMON_TABLES)

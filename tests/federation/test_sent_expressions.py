@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from types import SimpleNamespace
 
+import psycopg
 import pytest
 
 from differential.typed.statement import ask
@@ -355,3 +356,17 @@ def test_a_stored_zero_keeps_its_sign_and_equals_the_other(module_headgate, mari
         connection.execute("SET pushdown_costing = off")
         assert ask(connection, f"SELECT min(f) FROM {table} WHERE n = 1").rows == ((stored,),)
         assert ask(connection, f"SELECT count(*) FROM {table} GROUP BY f").rows == (("2",),)
+
+
+def test_an_error_reads_the_same_wherever_it_is_raised(headgate, postgres_database):
+    postgres_database.execute("CREATE TABLE t AS SELECT 0 AS n")
+    headgate.attach("pg", postgres_database)
+
+    def message(server, sql):
+        with pytest.raises(psycopg.errors.DivisionByZero) as raised:
+            server.execute(sql)
+        return raised.value.diag.message_primary
+
+    expected = message(postgres_database, "SELECT 1 / n FROM t")
+    for setting in ("pushdown", "pushdown_costing"):
+        assert message(headgate, f"SET {setting} = off; SELECT 1 / n FROM pg.public.t") == expected

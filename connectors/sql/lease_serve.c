@@ -34,7 +34,7 @@ static void release_unused_slot(Lease *lease) {
 /* Takes every slot or none. */
 static void reserve_slots(LeaseSet *set) {
     pthread_mutex_unlock(&set->mutex);
-    Error error;
+    Error error = {0};
     size_t reserved = 0;
     while (reserved < set->leases.count && reserve_slot(set->leases.items[reserved], &error)) {
         reserved++;
@@ -123,7 +123,7 @@ static void serve_job(Runner *runner, LeaseJob **place) {
         pthread_cond_broadcast(&lease->set->changed);
     }
 
-    Error error;
+    Error error = {0};
     bool has_failed = lease->has_failed;
     if (!has_failed && lease_wants(lease, job) && !runner_run_job(runner, job, &error)) {
         /* Nothing is lost with an extra link that was interrupted in work that nobody wants. */

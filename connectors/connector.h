@@ -14,6 +14,9 @@
 
 /* What the process keeps between statements: pools of connections, the threads that wait on them,
  * table definitions and the footers of files. Thread-safe. */
+/* The application_name under which Headgate logs in to a PostgreSQL source. */
+#define SOURCE_APPLICATION_NAME "headgate"
+
 typedef struct Connectors Connectors;
 
 /* Connects to nothing. It removes from the environment the variables in which client libraries look

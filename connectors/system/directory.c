@@ -75,8 +75,8 @@ static MUST_USE bool build_with_sources(DirectoryState *state, Arena *arena, Err
     ObjectList catalogs = directory_list_objects(&state->directory, OBJECT_CATALOG, arena);
     ARRAY(CatalogListing) asked = {0};
     FOR_EACH (catalog, catalogs) {
-        if (object_is_foreign_catalog(catalog)) {
-            bool is_current = strcmp(catalog->name, request->catalog) == 0;
+        bool is_current = strcmp(catalog->name, request->catalog) == 0;
+        if (object_is_foreign_catalog(catalog) && (is_current || !request->is_for_headgate)) {
             ARRAY_PUSH(arena, &asked, (CatalogListing){.catalog = catalog, .is_required = is_current});
         }
     }

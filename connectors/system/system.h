@@ -33,6 +33,9 @@ typedef struct DirectoryRequest {
     const char *catalog;      /* the current one */
     StringList search_path;   /* as in BindRequest */
     const Listing *temporary; /* the session's temporary schema, or NULL */
+    /* The client is a Headgate, perhaps this one, and sees no foreign catalog but the current one. Listing
+     * another might have to wait for the very listing that the client is making. */
+    bool is_for_headgate;
     /* Tells the client of something that a listing leaves out. Called while the statement is planned, and
      * from another thread while it runs, but never by two at once. */
     void (*warn)(void *context, const Error *warning);

@@ -75,6 +75,7 @@ static Environment make_environment(Portal *portal, int64_t now) {
 static Directory *make_directory(Portal *portal) {
     const Server *server = portal->session->server;
     const BindRequest *request = &portal->request;
+    const char *application = settings_get(portal->settings, SETTING_APPLICATION_NAME)->text;
     DirectoryRequest wanted = {
         .system = server->system,
         .connectors = server->connectors,
@@ -86,6 +87,7 @@ static Directory *make_directory(Portal *portal) {
         .temporary = temporary_has_schema(request->temporary)
                          ? temporary_list(request->temporary, portal->arena)
                          : NULL,
+        .is_for_headgate = strcmp(application, SOURCE_APPLICATION_NAME) == 0,
         .warn = view_warn,
         .warning_context = portal,
     };

@@ -126,13 +126,17 @@ def test_cancel_passes_through_a_pooler(headgate, pooled, postgres_database):
     assert totals(headgate, "src.public.numbers") == TOTALS
 
 
+def as_source(headgate, catalog="main"):
+    return PostgresDatabase(headgate.port, headgate.user, headgate.password, catalog)
+
+
 def test_another_headgate_is_a_source(start_headgate):
     inner, outer = start_headgate(), start_headgate()
     inner.execute(
         f"""CREATE VIEW numbers AS SELECT n, repeat('x', 100) AS padding, (n / 4.0)::numeric(9, 2) AS quarter,
             date '2024-01-01' + n % 3 AS day, 'k' || n % 2 AS kind FROM generate_series(1, {ROWS}) n"""
     )
-    outer.attach("src", PostgresDatabase(inner.port, inner.user, inner.password, inner.dbname))
+    outer.attach("src", as_source(inner))
     assert totals(outer, "src.public.numbers") == TOTALS
     sql = """SELECT kind, max(quarter), min(day)::text FROM src.public.numbers
              WHERE n < 10 AND kind >= 'k' GROUP BY 1 ORDER BY 1"""
@@ -145,3 +149,29 @@ def test_another_headgate_is_a_source(start_headgate):
     assert outer.query(listed) == [("day",), ("kind",), ("n",), ("padding",), ("quarter",)]
     inner.execute("DROP VIEW numbers", "CREATE VIEW numbers AS SELECT 'one' AS n")
     assert outer.query("SELECT * FROM src.public.numbers") == [("one",)]
+
+
+@pytest.mark.parametrize("server_count", [1, 2], ids=["itself", "each other"])
+def test_headgates_may_be_attached_in_a_ring(start_headgate, postgres_database, server_count):
+    postgres_database.execute(FILL)
+    servers = [start_headgate("--threads", "1") for _ in range(server_count)]
+    for server, following in zip(servers, servers[::-1], strict=True):
+        server.attach("pg", postgres_database)
+        server.attach("ring", as_source(following), connect_timeout=5)
+        server.attach("ring_pg", as_source(following, "pg"), connect_timeout=5)
+        server.execute("CREATE VIEW numbers AS TABLE pg.public.numbers")
+    for server in servers:
+        server.execute("CREATE VIEW again AS TABLE ring.public.numbers")
+    tables = ["ring.public.numbers", "ring.public.again", "ring_pg.public.numbers"]
+    assert [totals(servers[0], table) for table in tables] == [TOTALS] * 3
+    listed = "SELECT table_schema, table_name FROM information_schema.columns WHERE column_name = 'padding'"
+    assert sorted(servers[0].query(listed)) == [
+        ("pg.public", "numbers"),
+        ("public", "again"),
+        ("public", "numbers"),
+        ("ring.public", "again"),
+        ("ring.public", "numbers"),
+        ("ring_pg.main.public", "again"),
+        ("ring_pg.main.public", "numbers"),
+        ("ring_pg.public", "numbers"),
+    ]

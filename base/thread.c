@@ -51,6 +51,17 @@ bool thread_start(pthread_t *thread, const char *name, ThreadFunction *function,
     return status == 0;
 }
 
+bool thread_join_within(pthread_t thread, int seconds) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    bool has_ended = pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+    if (!has_ended) {
+        pthread_detach(thread);
+    }
+    return has_ended;
+}
+
 size_t thread_core_count(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;

@@ -14,6 +14,8 @@ typedef void ThreadFunction(void *argument);
 /* `name` shows in profilers and must outlive the thread. End it with pthread_join. */
 MUST_USE bool thread_start(pthread_t *thread, const char *name, ThreadFunction *function, void *argument,
                            Error *error);
+/* Joins it, or if it has not ended in time returns false and leaves it to end alone. */
+bool thread_join_within(pthread_t thread, int seconds);
 /* The cores that this process may run on. */
 size_t thread_core_count(void);
 

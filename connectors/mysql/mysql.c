@@ -17,6 +17,7 @@ typedef struct MysqlLink {
     unsigned long session_id;
     OptionList options;
     Flavor flavor;
+    bool is_set_up;
     bool is_in_transaction;
     int time_limit_seconds; /* that the session has been given */
     MYSQL_STMT *statement;  /* or NULL */
@@ -92,13 +93,15 @@ static void report_refusal(MYSQL *connection, OptionList options, Error *error) 
     link_report_unreachable(reason, error);
 }
 
-static MUST_USE MYSQL *open_connection(OptionList options, Error *error) {
+/* Unless `answer_seconds` is 0, no command waits longer for its answer. */
+static MUST_USE MYSQL *open_connection(OptionList options, int answer_seconds, Error *error) {
     MYSQL *connection = mysql_init(NULL);
     if (connection == NULL) {
         FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
     }
     const char *mode = options_text(options, "sslmode");
     mysql_options(connection, MYSQL_OPT_CONNECT_TIMEOUT, &(int){options_number(options, "connect_timeout")});
+    mysql_options(connection, MYSQL_OPT_READ_TIMEOUT, &answer_seconds);
     /* Otherwise "localhost" would mean a Unix socket, and the server could ask for our files. */
     mysql_options(connection, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});
     mysql_options(connection, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0});
@@ -125,39 +128,34 @@ static MUST_USE bool run_command(MYSQL *connection, const char *sql, Error *erro
     return mysql_query(connection, sql) == 0 || mysql_report_error(connection, error);
 }
 
-static Flavor find_flavor(MYSQL *connection) {
-    return mysql_schema_flavor(mysql_get_server_info(connection));
-}
-
-/* Gives the time at which it sent its last command. */
-static MUST_USE bool set_up_session(MYSQL *connection, int64_t *asked_at, Error *error) {
-    TRY(run_command(connection, find_flavor(connection) == FLAVOR_MARIADB ? mariadb_setup : oracle_setup,
+/* This waits for the link's first use, since nothing can interrupt it while it connects. */
+static MUST_USE bool set_up_session(MysqlLink *mysql, Error *error) {
+    if (mysql->is_set_up) {
+        return true;
+    }
+    TRY(run_command(mysql->connection, mysql->flavor == FLAVOR_MARIADB ? mariadb_setup : oracle_setup,
                     error));
     for (size_t index = 0; index < COUNT_OF(session_setup); index++) {
-        *asked_at = clock_nanoseconds();
-        TRY(run_command(connection, session_setup[index], error));
+        int64_t asked_at = clock_nanoseconds();
+        TRY(run_command(mysql->connection, session_setup[index], error));
+        link_note_round_trip(&mysql->link, asked_at);
     }
+    mysql->is_set_up = true;
     return true;
 }
 
 static Link *connect_link(OptionList options, Error *error) {
-    MYSQL *connection = open_connection(options, error);
+    MYSQL *connection = open_connection(options, 0, error);
     TRY(connection);
-    int64_t asked_at;
-    if (!set_up_session(connection, &asked_at, error)) {
-        mysql_close(connection);
-        return NULL;
-    }
     MysqlLink *mysql = memory_alloc(sizeof *mysql);
     mysql->link.driver = &mysql_driver;
     /* The library closes its own on an error, and an interrupt must not hit whatever gets the number next. */
     mysql->link.socket = fcntl(connection->net.fd, F_DUPFD_CLOEXEC, 0);
     mysql->link.survives_errors = true;
-    link_note_round_trip(&mysql->link, asked_at);
     mysql->connection = connection;
     mysql->session_id = mysql_thread_id(connection);
     mysql->options = options;
-    mysql->flavor = find_flavor(connection);
+    mysql->flavor = mysql_schema_flavor(mysql_get_server_info(connection));
     mysql->statement_arena = arena_create();
     return &mysql->link;
 }
@@ -179,12 +177,13 @@ static MUST_USE bool limit_time(MysqlLink *mysql, int seconds, Error *error) {
     bool is_mariadb = mysql->flavor == FLAVOR_MARIADB;
     const char *variable = is_mariadb ? "max_statement_time" : "max_execution_time";
     long limit = is_mariadb ? seconds : seconds * 1000L;
-    mysql->time_limit_seconds = seconds;
     /* To MySQL, a choice between a signed and an unsigned number is a decimal, which its variable refuses. */
     const char *sql = arena_format(
         mysql->statement_arena, "SET %s = CAST(IF(@@%s > 0 AND @@%s < %ld, @@%s, %ld) AS %s)", variable,
         variable, variable, limit, variable, limit, is_mariadb ? "DECIMAL(20, 6)" : "UNSIGNED");
-    return run_command(mysql->connection, sql, error);
+    TRY(run_command(mysql->connection, sql, error));
+    mysql->time_limit_seconds = seconds;
+    return true;
 }
 
 static MUST_USE bool create_statement(MysqlLink *mysql, Error *error) {
@@ -205,7 +204,7 @@ static bool execute_statement(MYSQL_STMT *statement, const char *sql) {
 }
 
 static MUST_USE bool send_fetch(MysqlLink *mysql, const Fetch *fetch, Error *error) {
-    TRY(limit_time(mysql, fetch->time_limit_seconds, error));
+    TRY(set_up_session(mysql, error) && limit_time(mysql, fetch->time_limit_seconds, error));
     /* A lone statement is a transaction of its own, but one that would be committed. */
     if (!mysql->is_in_transaction && (!fetch->is_last || fetch->is_verbatim)) {
         TRY(run_command(mysql->connection, "START TRANSACTION READ ONLY", error));
@@ -233,7 +232,7 @@ static bool describe_query(Link *link, const char *sql, Definition *definition, 
                            Error *error) {
     MysqlLink *mysql = mysql_link(link);
     definition->dialect = &mysql_dialect;
-    TRY(fetch_check_query_word(sql, error) && create_statement(mysql, error));
+    TRY(fetch_check_query_word(sql, error) && set_up_session(mysql, error) && create_statement(mysql, error));
     bool is_prepared = mysql_stmt_prepare(mysql->statement, sql, strlen(sql)) == 0 ||
                        mysql_report_statement_error(mysql->statement, error);
     bool is_described = note_answer(link, is_prepared, error) &&
@@ -256,7 +255,8 @@ static void kill_at_source(MysqlLink *mysql, const char *what) {
     char sql[64];
     snprintf(sql, sizeof sql, "KILL %s %lu", what, mysql->session_id);
     Error error;
-    MYSQL *messenger = open_connection(mysql->options, &error);
+    MYSQL *messenger =
+        open_connection(mysql->options, options_number(mysql->options, "connect_timeout"), &error);
     if (messenger == NULL) {
         log_warning("could not cancel a query at a source: %s", error.message);
         return;

@@ -3,9 +3,12 @@
  * end of the transaction. Nothing outlives a transaction, so a pooler may stand in between. */
 #include <libpq-fe.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
+#include "connectors/connector.h"
 #include "connectors/postgres/decode.h"
 #include "connectors/postgres/description.h"
 #include "connectors/postgres/frames.h"
@@ -23,7 +26,7 @@ enum {
 typedef struct PostgresLink {
     Link link;
     PGconn *connection;
-    PGcancel *cancel;
+    int patience_seconds; /* for a cancel */
     Channel channel;
     size_t awaited_replies; /* ReadyForQuery messages still to come */
     bool is_in_transaction; /* or will be, once they have */
@@ -74,7 +77,7 @@ static PGconn *open_connection(OptionList options) {
         {"passfile", NO_FILE},
         {"gssencmode", "disable"},
         {"client_encoding", "UTF8"},
-        {"application_name", "headgate"},
+        {"application_name", SOURCE_APPLICATION_NAME},
         {"keepalives_idle", "60"},
         {"keepalives_interval", "10"},
     };
@@ -99,7 +102,7 @@ static Link *postgres_connect(OptionList options, Error *error) {
     postgres->link.socket = PQsocket(connection);
     postgres->link.survives_errors = true;
     postgres->connection = connection;
-    postgres->cancel = PQgetCancel(connection);
+    postgres->patience_seconds = options_number(options, "connect_timeout");
     postgres->channel = (Channel){.socket = PQsocket(connection), .tls = PQsslStruct(connection, "OpenSSL")};
     return &postgres->link;
 }
@@ -167,6 +170,9 @@ static void queue_preamble(PostgresLink *postgres, const Fetch *fetch) {
     if (fetch->time_limit_seconds > 0) {
         buffer_append_format(&sql, time_limit_sql, fetch->time_limit_seconds, fetch->time_limit_seconds);
     }
+    if (fetch->storage_sql != NULL) {
+        buffer_append_string(&sql, fetch->storage_sql);
+    }
     if (sql.length > 0) {
         queue_simple_query(postgres, buffer_string(&sql));
     }
@@ -218,6 +224,10 @@ static MUST_USE bool await_description(PostgresLink *postgres, Frame *frame, Err
         TRY(channel_next(&postgres->channel, frame, error));
         if (is_parsed && frame->type == 'T') {
             return true;
+        }
+        /* The last row before the statement's own is the answer to `storage_sql`, if that was sent. */
+        if (frame->type == 'D') {
+            postgres->link.storage = XXH3_64bits(frame->body, frame->length);
         }
         if (frame->type == 't' && frame->length > sizeof(uint16_t)) {
             FAIL(error, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $1");
@@ -341,11 +351,28 @@ static bool postgres_export_snapshot(Link *link, Arena *arena, const char **name
     return true;
 }
 
-/* It returns only once the server has signalled its backend, so it cannot hit a later query. */
-static void postgres_cancel(Link *link) {
+static void send_cancel(void *request) {
     char reason[256];
-    if (!PQcancel(postgres_link(link)->cancel, reason, sizeof reason)) {
+    if (!PQcancel(request, reason, sizeof reason)) {
         log_warning("could not cancel a query at a source: %.*s", (int)strcspn(reason, "\n"), reason);
+    }
+    PQfreeCancel(request);
+}
+
+/* PQcancel returns once the server has signalled its backend, and has no time limit. So it gets a thread that
+ * can be left behind. The link is then given up, or the cancel might yet hit a later query. */
+static void postgres_cancel(Link *link) {
+    PostgresLink *postgres = postgres_link(link);
+    PGcancel *request = PQgetCancel(postgres->connection);
+    pthread_t sender;
+    Error error;
+    if (!thread_start(&sender, "cancel", send_cancel, request, &error)) {
+        log_warning("%s", error.message);
+        PQfreeCancel(request);
+    } else if (!thread_join_within(sender, postgres->patience_seconds)) {
+        log_warning("could not cancel a query at a source: no answer within %d s",
+                    postgres->patience_seconds);
+        link_interrupt(link);
     }
 }
 
@@ -381,7 +408,6 @@ static void postgres_close(Link *link) {
     if (link->is_interrupted && postgres->awaited_replies > 0) {
         postgres_cancel(link);
     }
-    PQfreeCancel(postgres->cancel);
     PQfinish(postgres->connection);
     channel_free(&postgres->channel);
     free(postgres);

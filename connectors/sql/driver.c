@@ -64,6 +64,15 @@ void link_interrupt(Link *link) {
     shutdown(link->socket, SHUT_RD);
 }
 
+static void interrupt_late_link(void *link) {
+    link_interrupt(link);
+}
+
+void link_set_alarm(Link *link, AlarmClock *clock, Alarm *alarm, int64_t nanoseconds) {
+    *alarm = (Alarm){.ring = interrupt_late_link, .context = link};
+    alarm_set(clock, alarm, clock_nanoseconds() + nanoseconds);
+}
+
 void link_report_unreachable(const char *reason, Error *error) {
     size_t length = strcspn(reason, "\n");
     if (!utf8_is_text(reason, length)) {

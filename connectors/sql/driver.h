@@ -3,6 +3,7 @@
  * any of them fails the link is closed, unless it survives errors: then its fetch may be abandoned. */
 #pragma once
 
+#include "base/alarm.h"
 #include "connectors/sql/definition.h"
 #include "connectors/sql/options.h"
 #include "engine/vector/vector.h"
@@ -33,6 +34,9 @@ typedef struct Fetch {
     int time_limit_seconds;
     /* Unless NULL, the fetch begins a transaction that sees this snapshot, from export_snapshot. */
     const char *snapshot;
+    /* For a slice of a table: a query that locks it, and gives one row that differs once its rows have been
+     * moved. Only for a driver that can export a snapshot. */
+    const char *storage_sql;
     /* Unless NULL, the rows are not decoded: they come as one vector of PostgreSQL's DataRow messages, in
      * which the columns marked here are binary and the others text. Only for a driver that `can_relay`. */
     const bool *relayed_binary_columns;
@@ -84,6 +88,7 @@ typedef struct Link {
     /* The quickest answer so far to a request that was no work for the source; 0 before the first. */
     int64_t round_trip_nanoseconds;
     size_t fetched_bytes; /* of the rows that the fetch has given so far */
+    uint64_t storage;     /* a digest of the row that the fetch's `storage_sql` gave */
 } Link;
 
 /* Leaves the stamp unknown if the source has none of that depth. */
@@ -107,7 +112,8 @@ struct Driver {
     /* Stops the query and discards the rest of its rows. The transaction and its snapshot go on. */
     MUST_USE bool (*abandon)(Link *link, Error *error);
     /* Makes the query fail that the link may be running, and spares its transaction. Another thread calls
-     * this while the link is in use. NULL if there is no way. */
+     * this while the link is in use. A silent source holds it up for `connect_timeout`. NULL if there is no
+     * way. */
     void (*cancel)(Link *link);
     /* Names the snapshot of the link's transaction, which it begins if there is none. Other links of the pool
      * can share it until that ends. NULL if there is no way; a source that has none gives a NULL name. */
@@ -154,6 +160,9 @@ void link_note_round_trip(Link *link, int64_t sent_at);
 void link_let_rows_gather(const Link *link);
 /* Makes the method that is waiting on the link fail soon. Callable from any thread; never blocks. */
 void link_interrupt(Link *link);
+
+/* Sets `alarm` to interrupt the link after so long. Clear it before the link is closed or given back. */
+void link_set_alarm(Link *link, AlarmClock *clock, Alarm *alarm, int64_t nanoseconds);
 
 /* Words a failure to connect, given what the client library said. */
 void link_report_unreachable(const char *reason, Error *error);

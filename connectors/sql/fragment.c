@@ -95,6 +95,15 @@ static MUST_USE bool add_slices(const FragmentScan *scan, const Plan *plan, size
     return true;
 }
 
+/* Links share a snapshot but no locks, so VACUUM FULL or TRUNCATE can come between two slices. */
+static const char *write_storage_query(const Plan *plan, Arena *arena) {
+    const Definition *definition = fragment_first_table(plan)->definition;
+    const char *name = definition_quote_name(definition, arena);
+    return arena_format(arena,
+                        "SELECT pg_catalog.pg_relation_filenode(%s) WHERE NOT EXISTS (TABLE %s LIMIT 0)",
+                        dialect_quote_string(definition->dialect, name, arena), name);
+}
+
 /* False if it is too late for that, or the queries cannot be written. */
 static bool replace_query(FragmentScan *scan, const Rewrite *rewrite) {
     Arena *arena = rewrite->arena;
@@ -111,7 +120,9 @@ static bool replace_query(FragmentScan *scan, const Rewrite *rewrite) {
         TRY(slice_count > 1 ? add_slices(scan, plan, slice_count, arena, &queries)
                             : add_query(scan, plan, NULL, arena, &queries));
     }
-    return fetch_stream_replace(scan->stream, queries, is_heavy(scan->cost, leading->saving.nanoseconds));
+    const char *storage_sql = slice_count > 1 ? write_storage_query(scan->plan, arena) : NULL;
+    return fetch_stream_replace(scan->stream, queries, storage_sql,
+                                is_heavy(scan->cost, leading->saving.nanoseconds));
 }
 
 static KeyReport *find_report(const FragmentScan *scan, ColumnId column) {
@@ -192,7 +203,7 @@ static void send_keys(FragmentScan *scan, RuntimeFilterList filters, Arena *aren
     for (size_t index = 0; index < filters.count; index++) {
         choices[index] = choose_for(scan, filters.items[index], arena);
         if (choices[index].delivery == KEYS_NONE_FOUND) {
-            if (fetch_stream_replace(scan->stream, (StringList){0}, false)) {
+            if (fetch_stream_replace(scan->stream, (StringList){0}, NULL, false)) {
                 note_choice(scan, filters.items[index]->column, &choices[index]);
             }
             return;

@@ -7,15 +7,10 @@
 /* A source that keeps the time limit itself is left to, since that spares the link. */
 #define TIME_LIMIT_GRACE_NANOSECONDS NANOSECONDS_PER_SECOND
 
-static void interrupt_late_link(void *link) {
-    link_interrupt(link);
-}
-
 static void set_alarm(Runner *runner, int seconds) {
-    runner->alarm = (Alarm){.ring = interrupt_late_link, .context = runner->link};
     if (seconds > 0) {
-        alarm_set(io_threads_alarm_clock(runner->lease->set->threads), &runner->alarm,
-                  clock_nanoseconds() + seconds * NANOSECONDS_PER_SECOND + TIME_LIMIT_GRACE_NANOSECONDS);
+        link_set_alarm(runner->link, io_threads_alarm_clock(runner->lease->set->threads), &runner->alarm,
+                       seconds * NANOSECONDS_PER_SECOND + TIME_LIMIT_GRACE_NANOSECONDS);
     }
 }
 
@@ -245,7 +240,7 @@ void runner_give_back(Runner *runner) {
     if (pin != NULL) {
         end_turn(pin, link, is_sound);
     } else {
-        pool_give_back(lease->pool, link, is_sound);
+        pool_give_back(lease->pool, link, is_sound, io_threads_alarm_clock(lease->set->threads));
     }
     pthread_mutex_lock(&lease->set->mutex);
     runner->link = NULL;

@@ -38,7 +38,7 @@ static void destroy_pin(void *argument) {
     Pin *pin = argument;
     if (pin->has_slot) {
         pool_mark_slot(pin->pool, false);
-        pool_give_back(pin->pool, pin->link, true);
+        pool_give_back(pin->pool, pin->link, true, io_threads_alarm_clock(pin->threads));
     }
     pthread_cond_destroy(&pin->changed);
     pthread_mutex_destroy(&pin->mutex);

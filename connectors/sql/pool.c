@@ -190,10 +190,19 @@ void pool_release(Pool *pool, Link *link) {
     }
 }
 
-void pool_give_back(Pool *pool, Link *link, bool is_sound) {
+static bool end_transaction_in_time(const Pool *pool, Link *link, AlarmClock *clock) {
+    Alarm alarm;
+    link_set_alarm(link, clock, &alarm,
+                   options_number(pool->options, "connect_timeout") * NANOSECONDS_PER_SECOND);
     Error ignored; /* closing the link ends its transaction just as well */
+    bool has_ended = link->driver->end_transaction(link, &ignored);
+    alarm_clear(clock, &alarm);
+    return has_ended && !link->is_interrupted;
+}
+
+void pool_give_back(Pool *pool, Link *link, bool is_sound, AlarmClock *clock) {
     if (link != NULL &&
-        (!is_sound || !link->driver->end_transaction(link, &ignored) || link->has_run_verbatim)) {
+        (!is_sound || !end_transaction_in_time(pool, link, clock) || link->has_run_verbatim)) {
         link->driver->close(link);
         link = NULL;
     }

@@ -48,6 +48,6 @@ Link *pool_take_idle(Pool *pool);
 MUST_USE Link *pool_connect(Pool *pool, Error *error);
 /* Gives back the slot, and with it a link that is in no transaction, or NULL. Blocks only with a link. */
 void pool_release(Pool *pool, Link *link);
-/* The same for a link that may be in one. That is ended if the link is sound. If not, or if it has run a
- * user's own query, the link is closed. */
-void pool_give_back(Pool *pool, Link *link, bool is_sound);
+/* The same for a link that may be in one. That is ended if the link is sound. If not, or if that takes longer
+ * than `connect_timeout`, or if it has run a user's own query, the link is closed. */
+void pool_give_back(Pool *pool, Link *link, bool is_sound, AlarmClock *clock);

@@ -48,6 +48,7 @@ struct FetchStream {
     Arena *arena;
     size_t unfinished_parts;
     FetchProfile profile;
+    uint64_t storage;   /* as its first query found it */
     int64_t full_since; /* 0 if a reader has taken rows since the queue was last found full */
     Reader readers[READER_LIMIT];
     size_t reader_count;
@@ -156,6 +157,12 @@ static MUST_USE bool account_for(FetchStream *stream, const Rows *rows, int64_t 
     return true;
 }
 
+static bool report_moved_rows(Error *error) {
+    error_set(error, SQLSTATE_SERIALIZATION_FAILURE, "a table was rewritten while it was being read");
+    error_set_hint(error, "The statement might succeed if retried.");
+    return false;
+}
+
 static MUST_USE bool start_part(Part *part, Link *link, Error *error) {
     FetchStream *stream = part->stream;
     int64_t asked_at = clock_nanoseconds();
@@ -164,10 +171,13 @@ static MUST_USE bool start_part(Part *part, Link *link, Error *error) {
     part->fetch.is_last = lease_job_is_last(&part->job);
     TRY(link_start(link, &part->fetch, error));
     pthread_mutex_lock(&stream->mutex);
-    stream->profile.query_count++;
+    if (stream->profile.query_count++ == 0) {
+        stream->storage = link->storage;
+    }
+    bool has_moved = part->fetch.storage_sql != NULL && link->storage != stream->storage;
     stream->profile.waiting_nanoseconds += clock_nanoseconds() - asked_at;
     pthread_mutex_unlock(&stream->mutex);
-    return true;
+    return !has_moved || report_moved_rows(error);
 }
 
 static bool run_part(LeaseJob *job, Link *link, Error *error) {
@@ -346,12 +356,14 @@ bool fetch_stream_has_begun(FetchStream *stream) {
     return lease_has_begun(stream->lease, &stream->whole.job);
 }
 
-bool fetch_stream_replace(FetchStream *stream, StringList queries, bool is_heavy) {
+bool fetch_stream_replace(FetchStream *stream, StringList queries, const char *storage_sql, bool is_heavy) {
     pthread_mutex_lock(&stream->mutex);
+    storage_sql = storage_sql != NULL ? arena_copy_string(stream->arena, storage_sql) : NULL;
     LeaseJob **jobs = NEW_ARRAY(stream->arena, LeaseJob *, queries.count);
     for (size_t index = 0; index < queries.count; index++) {
         Part *part = NEW(stream->arena, Part);
         *part = make_part(stream, queries.items[index]);
+        part->fetch.storage_sql = storage_sql;
         jobs[index] = &part->job;
     }
     bool is_in_time = lease_replace(stream->lease, &stream->whole.job, jobs, queries.count, is_heavy);

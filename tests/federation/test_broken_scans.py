@@ -101,3 +101,24 @@ def test_a_broken_read_is_an_error(headgate, databases, tmp_path, kind, read, fa
             assert headgate.query(f"SELECT n FROM {catalog}.{table} WHERE n = 1") == [(1,)]
         busy = BUSY[database.connection_type]
         wait_until(lambda: not database.query(busy), "the source to stop", seconds=10)
+
+
+@pytest.mark.parametrize(
+    ("product", "request_bytes"),
+    [("postgres", b"ROLLBACK"), ("mariadb", b"ROLLBACK"), ("mariadb", b"SET NAMES")],
+)
+def test_a_connection_that_freezes_outside_a_read_is_replaced(headgate, databases, product, request_bytes):
+    database = databases[product]
+    sql = f"SELECT n FROM src.{'public' if product == 'postgres' else database.dbname}.numbers WHERE n = 1"
+    with FaultyLink(database) as link:
+        headgate.attach("src", link.database, max_connections=1, connect_timeout=1, pool_timeout=10)
+        link.watch("frozen", after_request=request_bytes)
+        with headgate.connect() as session:
+            if request_bytes == b"ROLLBACK":
+                session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+                assert session.execute(sql).fetchall() == [(1,)]
+            else:
+                with pytest.raises(psycopg.errors.ConnectionFailure, match="did not answer"):
+                    session.execute(sql)
+        wait_until(lambda: link.answered_bytes > link.after_bytes, "the connection to freeze")
+        assert headgate.query(sql) == [(1,)]

@@ -24,6 +24,7 @@ def large(postgres):
         f"CREATE UNLOGGED TABLE numbers AS SELECT n FROM generate_series(1, {ROWS}) n",
         "ANALYZE numbers",
         "CREATE VIEW seen AS TABLE numbers",
+        "CREATE VIEW endless AS SELECT a.n FROM numbers a, numbers b",
         "CREATE VIEW gated AS SELECT 1 AS n FROM pg_advisory_xact_lock_shared(1)",
         "CREATE TABLE version AS SELECT 1 AS n",
         "CREATE VIEW gated_version AS SELECT version.n FROM gated, version",
@@ -111,6 +112,50 @@ def test_slices_see_one_snapshot(headgate, postgres_database):
             moved += 1
             writer.execute(f"UPDATE numbers SET n = n WHERE n = {moved % 20000}")
         assert answers.result() == [WHOLE_ANSWER] * 3
+
+
+@pytest.mark.parametrize("rewrite", ["CLUSTER numbers USING by_n", "TRUNCATE numbers"])
+def test_a_table_that_is_rewritten_between_slices_is_an_error(headgate, postgres, postgres_database, rewrite):
+    """The table's lock goes to the first connection, then to the rewrite, and then to the borrowed ones."""
+    database = postgres_database
+    database.execute(
+        f"CREATE UNLOGGED TABLE numbers AS SELECT n FROM generate_series(-50000, {ROWS}) n",
+        "DELETE FROM numbers WHERE n < 1",
+        "CREATE INDEX by_n ON numbers (n)",
+        "VACUUM ANALYZE numbers",
+    )
+    headgate.attach("src", database)
+    headgate.query(f"EXPLAIN {WHOLE_SCAN}")
+    with ThreadPoolExecutor() as threads, database.connect() as rewriter, database.connect() as gate:
+
+        def wait_for_queue(length):
+            waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'numbers'::regclass AND NOT granted"
+            wait_until(lambda: gate.execute(waiting).fetchone()[0] >= length, "the queue", seconds=10)
+
+        gate.execute("BEGIN; LOCK numbers")
+        with postgres.daemon.frozen():  # so that no connection can be borrowed yet
+            rows = threads.submit(headgate.query, WHOLE_SCAN)
+            wait_for_queue(1)
+            threads.submit(rewriter.execute, rewrite)
+            wait_for_queue(2)
+        wait_for_queue(3)
+        gate.execute("COMMIT")
+        with pytest.raises(psycopg.errors.SerializationFailure, match='catalog "src".*rewritten'):
+            rows.result()
+    assert headgate.query(WHOLE_SCAN) == (WHOLE_ANSWER if "CLUSTER" in rewrite else [(0, None)])
+
+
+def test_a_cancel_that_is_never_answered_does_not_hang_the_statement(headgate, postgres, large):
+    headgate.attach("src", large, max_connections=1, connect_timeout=1)
+    early = "SELECT n FROM src.public.endless WHERE random() < 2 LIMIT 3"
+    sql = f"SELECT count(*) FROM (({early}) UNION ALL ({early})) both_scans"
+    assert headgate.query(sql) == [(6,)]
+    headgate.query("TABLE src.public.version")  # leaves a connection in the pool
+    with ThreadPoolExecutor() as threads, postgres.daemon.frozen():
+        rows = threads.submit(headgate.query, sql)
+        with pytest.raises(psycopg.errors.ConnectionFailure, match='catalog "src"'):
+            rows.result(timeout=20)
+    assert headgate.query(sql) == [(6,)]
 
 
 def test_a_fragment_that_awaits_keys_does_not_keep_the_only_connection(headgate, large):

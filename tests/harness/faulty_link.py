@@ -32,11 +32,13 @@ class FaultyLink:
         for opened in [self.listener, *self.sockets]:
             opened.close()
 
-    def watch(self, fault=None, after_bytes=math.inf):
+    def watch(self, fault=None, after_bytes=math.inf, after_request=None, keeps_answers=False):
         """Starts counting anew. The one connection that carries the source's answers past `after_bytes`
-        then suffers the fault: "killed" closes it, and "frozen" leaves it open and silent."""
-        self.fault, self.after_bytes = fault, after_bytes
+        then suffers the fault: "killed" closes it, and "frozen" leaves it open and silent. With
+        `after_request`, that point is where a request first has those bytes in it."""
+        self.fault, self.after_bytes, self.after_request = fault, after_bytes, after_request
         self.requests, self.answered_bytes = bytearray(), 0
+        self.answers = bytearray() if keeps_answers else None
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -53,6 +55,8 @@ class FaultyLink:
         with contextlib.suppress(OSError):
             while data := client.recv(1 << 16):
                 self.requests += data
+                if self.after_request is not None and self.after_request in data:
+                    self.after_bytes, self.after_request = self.answered_bytes, None
                 server.sendall(data)
         self._shut(client, server)
         server.close()  # so that a source that is still sending finds out
@@ -63,6 +67,8 @@ class FaultyLink:
                 with self.lock:
                     room = self.after_bytes - self.answered_bytes
                     self.answered_bytes += len(data)
+                    if self.answers is not None:
+                        self.answers += data
                 if 0 <= room < len(data):
                     client.sendall(data[:room])
                     if self.fault == "frozen":

@@ -1,5 +1,6 @@
 """Child processes that serve on loopback: starting them, waiting for them and stopping them by id."""
 
+import contextlib
 import itertools
 import os
 import pwd
@@ -90,6 +91,15 @@ class Daemon:
         except BaseException:
             self.stop(signal.SIGKILL)
             raise
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Its children go on."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def stop(self, how=signal.SIGTERM, seconds=15):
         """Returns the exit status, which is negative if a signal ended the process."""

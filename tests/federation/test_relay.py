@@ -1,15 +1,21 @@
 """A query that PostgreSQL answers whole is passed on undecoded, and the client cannot tell."""
 
 import asyncio
+import contextlib
+import itertools
 from decimal import Decimal
 
 import asyncpg
 import psycopg
 import pytest
 
+from harness.faulty_link import FaultyLink
 from harness.postgres import PostgresServer
+from harness.process import wait_until
+from harness.usage import resident_bytes
 
 ROWS = 30_000
+LONG_ROWS = 300_000
 TABLES = f"""
     CREATE TABLE kinds (n int, yes boolean, big bigint, amount numeric, word text, code char(4), id uuid,
                         day date, moment timestamp, instant timestamptz, span interval, ratio float8,
@@ -20,6 +26,7 @@ TABLES = f"""
         (2, NULL, NULL, 'NaN', '', NULL, NULL, 'infinity', '-infinity', NULL, NULL, 1 / 3.0, '');
     CREATE TABLE numbers AS SELECT n, repeat('x', n % 200) AS padding FROM generate_series(1, {ROWS}) n;
     CREATE VIEW failing AS SELECT 1 / (n - {ROWS}) AS n, padding FROM numbers;
+    CREATE VIEW long AS SELECT generate_series(1, {LONG_ROWS}) AS n, repeat('x', 1000) AS padding;
     ANALYZE"""
 SETTINGS = [
     "TimeZone = 'UTC'",
@@ -96,3 +103,45 @@ def test_row_limits_and_cursors(module_headgate, source):
         return first, [row["n"] for row in pieces[0] + pieces[2]]
 
     assert asyncio.run(read()) == (1, [1, 2, 3, 5004, 5005])
+
+
+@pytest.mark.parametrize(
+    ("setting", "sql", "is_relayed"),
+    [
+        ("", "SELECT big FROM {}", True),
+        ("", "SELECT min(big) FROM {}", True),
+        ("", "SELECT big, ratio FROM {}", False),
+        ("", "SELECT big FROM {} WHERE random() < 2", False),
+        ("", "DECLARE c CURSOR WITH HOLD FOR SELECT big FROM {}; FETCH ALL FROM c", False),
+        ("SET pushdown = off", "SELECT big FROM {}", False),
+        ("SET client_encoding = LATIN1", "SELECT big FROM {}", False),
+    ],
+)
+def test_when_rows_are_relayed(headgate, source, setting, sql, is_relayed):
+    """Rows that are decoded are asked for in binary, so digits come from the source only to be relayed."""
+    with FaultyLink(source) as link, headgate.connect() as connection:
+        headgate.attach("pg", link.database)
+        connection.execute(f"EXPLAIN TABLE pg.public.kinds; {setting}")
+        link.watch(keeps_answers=True)
+        result = connection.pgconn.exec_(sql.format("pg.public.kinds").encode())
+        assert result.get_value(0, 0) == b"-9223372036854775808"
+        assert (b"-9223372036854775808" in link.answers) == is_relayed
+
+
+def test_a_slow_client_holds_the_source_back(headgate, source):
+    headgate.attach("pg", source)
+    assert len(headgate.query("TABLE pg.public.long LIMIT 1")) == 1
+    before = resident_bytes(headgate.pid)
+    blocked = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'ClientWrite' AND query LIKE '%long%'"
+    with (
+        headgate.connect() as connection,
+        source.connect() as watcher,
+        contextlib.closing(connection.cursor().stream("TABLE pg.public.long")) as rows,
+    ):
+        numbers = (n for n, _ in rows)
+        # Were the rows read ahead, into memory or a file, the source would be done before the client.
+        for start in range(1, LONG_ROWS * 2 // 3, 10_000):
+            assert list(itertools.islice(numbers, 10_000)) == list(range(start, start + 10_000))
+            wait_until(lambda: watcher.execute(blocked).fetchall(), "the source to block", seconds=4)
+        assert list(numbers) == list(range(start + 10_000, LONG_ROWS + 1))
+    assert resident_bytes(headgate.pid, peak=True) - before < LONG_ROWS * 1000 / 4

@@ -38,13 +38,14 @@ typedef enum KeyDelivery {
     KEYS_NONE_FOUND,
     KEYS_IN_LISTS,
     KEYS_IN_RANGES,
+    KEYS_IN_BITMAP,
 } KeyDelivery;
 
 typedef struct KeyReport {
     ColumnId column;
     bool is_awaited;
     KeyDelivery delivery;
-    size_t key_count;   /* in lists */
+    size_t key_count;   /* in lists or a bitmap */
     size_t piece_count; /* the lists or the ranges */
 } KeyReport;
 typedef ARRAY(KeyReport) KeyReportList;

@@ -135,6 +135,11 @@ static const FunctionForm functions[] = {
      .admits = call_has_no_modifier},
     {.names = "greatest least", .arguments = "*+", .form = "CAST($0($*) AS $T)", .rule = RULE_CASE},
 
+    {.names = "is_in_bitmap",
+     .arguments = "iiiy",
+     .form = "CASE WHEN $1 BETWEEN $2 AND $3 THEN get_bit($4, CAST($1 - $2 AS integer)) = 1 END",
+     .rule = RULE_IN_LIST},
+
     {.names = "+ - * / % & | # << >>", .arguments = "ii", .form = INFIX, .rule = RULE_INTEGER_ARITHMETIC},
     {.names = "+ - ~ @", .arguments = "i", .form = PREFIX, .rule = RULE_INTEGER_ARITHMETIC},
     {.names = "abs mod gcd lcm", .arguments = "i ii", .form = CALL, .rule = RULE_INTEGER_ARITHMETIC},

@@ -25,6 +25,7 @@ static const char size_query[] =
     "  AND current_setting('server_version_num')::integer >= 140000 AND version() NOT LIKE "
     "'%%Headgate%%')::text"
     ", (SELECT setting FROM pg_catalog.pg_settings WHERE name = 'work_mem' AND unit = 'kB')"
+    ", current_setting('max_parallel_workers_per_gather', true)"
     " FROM pg_catalog.pg_class WHERE oid = %s";
 
 enum {
@@ -32,6 +33,7 @@ enum {
     SIZE_BYTES,
     SIZE_HAS_RANGES,
     SIZE_WORK_KILOBYTES,
+    SIZE_PARALLEL_WORKERS,
     SIZE_FIELD_COUNT,
 };
 
@@ -84,6 +86,9 @@ bool postgres_statistics_add(Link *link, Definition *definition, const char *oid
         definition->block_count = has_ranges ? strtoul(size[SIZE_BLOCKS], NULL, 10) : 0;
         if (size[SIZE_WORK_KILOBYTES] != NULL) {
             definition->speed.work_memory = strtod(size[SIZE_WORK_KILOBYTES], NULL) * 1024;
+        }
+        if (size[SIZE_PARALLEL_WORKERS] != NULL) {
+            definition->speed.scan_processes = strtod(size[SIZE_PARALLEL_WORKERS], NULL) + 1;
         }
     }
     TRY(link_query_text(link, arena_format(scratch, indexes_query, oid), INDEX_PART_FIELD_COUNT, scratch,

@@ -44,6 +44,9 @@ typedef struct Translator {
 typedef struct SqlCondition {
     Verdict verdict;  /* translating its `sent` gives the same text again */
     const char *text; /* unless the fidelity is none; needs no parentheses as a term of AND or OR */
+    /* If `text` is only the AND of a quick test that gives a superset and an exact one: those two. */
+    const char *rough;
+    const char *exact;
 } SqlCondition;
 
 /* Whether the dialect has the rule, which then counts as used. */

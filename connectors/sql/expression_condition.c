@@ -256,7 +256,7 @@ static const char *write_test(const Translation *translation, const Test *test, 
 
 /* Where the bare test gives a superset, it goes beside the exact one so that an index can serve. */
 static Fidelity write_comparison(Translation *translation, const Expression *condition, bool is_negated,
-                                 Demand demand, const char **text) {
+                                 Demand demand, SqlCondition *written) {
     Test test;
     if (!read_test(translation, condition, is_negated, &test)) {
         return FIDELITY_NONE;
@@ -265,17 +265,18 @@ static Fidelity write_comparison(Translation *translation, const Expression *con
     const SqlValue *inexact =
         test.left.form->exact == NULL || test.constants.count > 0 ? &test.left : &test.right;
     if (bare != FIDELITY_EXACT && inexact->form->exact != NULL) {
-        *text = write_test(translation, &test, false);
+        written->text = write_test(translation, &test, false);
         if (bare == FIDELITY_SUPERSET && demand != DEMAND_VALUE) {
-            *text =
-                arena_format(translation->arena, "(%s AND %s)", write_test(translation, &test, true), *text);
+            written->rough = write_test(translation, &test, true);
+            written->exact = written->text;
+            written->text = arena_format(translation->arena, "(%s AND %s)", written->rough, written->exact);
         }
         return FIDELITY_EXACT;
     }
     if (bare != FIDELITY_EXACT) {
         translation_refuse_form(translation, *inexact);
     }
-    *text = write_test(translation, &test, true);
+    written->text = write_test(translation, &test, true);
     return bare;
 }
 
@@ -333,10 +334,11 @@ static MUST_USE bool write_boolean(Translation *translation, const Expression *c
 }
 
 static Fidelity write_leaf(Translation *translation, const Expression *condition, bool is_negated,
-                           Demand demand, const char **text) {
+                           Demand demand, SqlCondition *written) {
+    const char **text = &written->text;
     bool is_written = true;
     if (condition->kind == EXPRESSION_COMPARE || condition->kind == EXPRESSION_IN) {
-        return write_comparison(translation, condition, is_negated, demand, text);
+        return write_comparison(translation, condition, is_negated, demand, written);
     }
     if (condition->kind == EXPRESSION_IS_NULL) {
         is_written = write_null_test(translation, condition, is_negated, text);
@@ -350,7 +352,7 @@ static Fidelity write_leaf(Translation *translation, const Expression *condition
                !dialect_has_rule(translation->dialect, RULE_BOOLEAN_VALUE)) {
         const Expression *wanted = expression_boolean(translation->arena, !is_negated);
         const Expression *test = expression_compare(translation->arena, COMPARE_EQUAL, condition, wanted);
-        return write_comparison(translation, test, false, demand, text);
+        return write_comparison(translation, test, false, demand, written);
     } else {
         is_written = write_boolean(translation, condition, is_negated, text);
     }
@@ -379,22 +381,22 @@ static SqlCondition judge_leaf(Translation *translation, const Expression *condi
     if (demand == DEMAND_SUPERSET && dialect_has_rule(translation->dialect, RULE_CASE)) {
         translation->hazards = &hazards;
     }
-    const char *text = NULL;
-    Fidelity fidelity = write_leaf(translation, condition, is_negated, demand, &text);
+    SqlCondition written = {0};
+    Fidelity fidelity = write_leaf(translation, condition, is_negated, demand, &written);
     translation->hazards = outer_hazards;
     if (fidelity == FIDELITY_NONE || (fidelity == FIDELITY_SUPERSET && demand != DEMAND_SUPERSET)) {
         return refused(translation);
     }
     if (hazards.count > 0 && translator_use_rule(translation->translator, RULE_CASE)) {
-        text = write_guarded(translation, hazards, text);
+        written = (SqlCondition){.text = write_guarded(translation, hazards, written.text)};
         fidelity = FIDELITY_SUPERSET;
         translation_note_reason(translation, "it can fail, so the source passes the rows on which it might");
     }
-    return (SqlCondition){
-        .text = text,
-        .verdict = {.fidelity = fidelity,
-                    .sent = is_negated ? expression_not(translation->arena, condition) : condition,
-                    .reason = fidelity == FIDELITY_EXACT ? NULL : translation->translator->reason}};
+    written.verdict =
+        (Verdict){.fidelity = fidelity,
+                  .sent = is_negated ? expression_not(translation->arena, condition) : condition,
+                  .reason = fidelity == FIDELITY_EXACT ? NULL : translation->translator->reason};
+    return written;
 }
 
 static SqlCondition judge_condition(Translation *translation, const Expression *condition, bool is_negated,

@@ -5,12 +5,11 @@
 #include "connectors/sql/key_choice.h"
 #include "connectors/sql/stream.h"
 #include "connectors/sql/writer.h"
-#include "engine/plan/remote_cost.h"
 
 enum {
     SLICE_LIMIT = 16
 };
-/* Work that is worth a link of its own, and the least for a slice to send. */
+/* Work that is worth a link of its own, and the least for a slice. */
 static const double HEAVY_NANOSECONDS = 10e6;
 static const double SLICE_NANOSECONDS = 20e6;
 
@@ -41,8 +40,10 @@ const ForeignTable *fragment_first_table(const Plan *fragment) {
     return CONTAINER_OF(fragment_first_scan(fragment)->scan.table, const ForeignTable, table);
 }
 
-static bool is_heavy(FragmentCost cost, double saving) {
-    return cost.is_guess || cost.reading + cost.sending - saving > HEAVY_NANOSECONDS;
+/* `keys` may be a choice to send none. */
+static bool is_heavy(FragmentCost cost, const KeyChoice *keys) {
+    double work = keys->batches.count > 0 ? keys->saving.remaining : cost.reading + cost.sending;
+    return cost.is_guess || work > HEAVY_NANOSECONDS;
 }
 
 static bool is_plain_scan(const Plan *plan) {
@@ -68,18 +69,24 @@ static MUST_USE bool add_query(const FragmentScan *scan, const Plan *plan, const
     return written.refusal == NULL;
 }
 
-/* Slices pay where the source's time goes into sending rows, which its own parallel scans do not share. */
+/* Slices pay where the source's time goes into sending rows, which its own parallel scans do not share. They
+ * also read a whole table faster than those do, given as many processes. */
 static size_t count_slices(const FragmentScan *scan, const Rewrite *rewrite) {
-    size_t link_count = fetch_stream_link_limit(scan->stream);
+    double link_count = (double)fetch_stream_link_limit(scan->stream);
     if (scan->keeps_order || link_count == 1 || !is_plain_scan(scan->plan) ||
         rewrite->leading.saving.uses_index) {
         return 1;
     }
-    double sending = scan->cost.sending * rewrite->share;
-    double blocks = (double)fragment_first_table(scan->plan)->definition->block_count;
-    double count =
-        fmin(sending / SLICE_NANOSECONDS, rewrite->key_count > 0 ? (double)link_count : SLICE_LIMIT);
-    return sending < scan->cost.reading / 2 ? 1 : (size_t)fmax(fmin(count, blocks), 1);
+    const FragmentCost *cost = &scan->cost;
+    double sending = cost->sending * rewrite->share;
+    double count = 1;
+    if (sending >= cost->reading / 2) {
+        count = fmin(sending / SLICE_NANOSECONDS, rewrite->key_count > 0 ? link_count : SLICE_LIMIT);
+    }
+    if (!cost->uses_index && link_count >= cost->speed.scan_processes) {
+        count = fmax(count, fmin((cost->reading + sending) / SLICE_NANOSECONDS, link_count));
+    }
+    return (size_t)fmax(fmin(count, (double)fragment_first_table(scan->plan)->definition->block_count), 1);
 }
 
 /* The first and the last are open-ended, since the table may have grown or shrunk. */
@@ -121,8 +128,7 @@ static bool replace_query(FragmentScan *scan, const Rewrite *rewrite) {
                             : add_query(scan, plan, NULL, arena, &queries));
     }
     const char *storage_sql = slice_count > 1 ? write_storage_query(scan->plan, arena) : NULL;
-    return fetch_stream_replace(scan->stream, queries, storage_sql,
-                                is_heavy(scan->cost, leading->saving.nanoseconds));
+    return fetch_stream_replace(scan->stream, queries, storage_sql, is_heavy(scan->cost, leading));
 }
 
 static KeyReport *find_report(const FragmentScan *scan, ColumnId column) {
@@ -148,7 +154,7 @@ static KeyChoice choose_for(const FragmentScan *scan, const RuntimeFilter *filte
         return (KeyChoice){0};
     }
     if (filter->keys->kind == KEY_FILTER_EMPTY) {
-        return (KeyChoice){.delivery = KEYS_NONE_FOUND};
+        return (KeyChoice){.restriction.delivery = KEYS_NONE_FOUND};
     }
     KeyQuestion question = question_about(scan, filter->column, arena);
     question.filter = filter->keys;
@@ -159,7 +165,7 @@ static KeyChoice choose_for(const FragmentScan *scan, const RuntimeFilter *filte
  * they save of what is left. */
 static bool adds_enough(const FragmentScan *scan, const Rewrite *rewrite, const KeyChoice *other) {
     double repeats = (double)rewrite->leading.batches.count;
-    double price = remote_cost_of_steps(scan->cost.speed, REMOTE_STEP_KEY, other->restriction.piece_count);
+    double price = restriction_cost_to_parse(scan->cost.speed, other->restriction);
     bool pays = repeats * price < rewrite->share * (1 - other->restriction.share) * scan->cost.sending;
     return other->batches.count == 1 && (pays || scan->ignores_costs);
 }
@@ -183,7 +189,7 @@ static Rewrite combine_choices(const FragmentScan *scan, KeyChoice *choices, siz
             rewrite.share *= choice->restriction.share;
             rewrite.key_count += choice->key_count;
         } else if (choice != best) {
-            choice->delivery = KEYS_NOT_SENT;
+            choice->restriction.delivery = KEYS_NOT_SENT;
         }
     }
     return rewrite;
@@ -191,8 +197,8 @@ static Rewrite combine_choices(const FragmentScan *scan, KeyChoice *choices, siz
 
 static void note_choice(FragmentScan *scan, ColumnId column, const KeyChoice *choice) {
     KeyReport *report = find_report(scan, column);
-    if (choice->delivery != KEYS_NOT_SENT) {
-        report->delivery = choice->delivery;
+    if (choice->restriction.delivery != KEYS_NOT_SENT) {
+        report->delivery = choice->restriction.delivery;
         report->key_count = choice->key_count;
         report->piece_count = choice->piece_count;
     }
@@ -202,7 +208,7 @@ static void send_keys(FragmentScan *scan, RuntimeFilterList filters, Arena *aren
     KeyChoice *choices = NEW_ARRAY(arena, KeyChoice, filters.count);
     for (size_t index = 0; index < filters.count; index++) {
         choices[index] = choose_for(scan, filters.items[index], arena);
-        if (choices[index].delivery == KEYS_NONE_FOUND) {
+        if (choices[index].restriction.delivery == KEYS_NONE_FOUND) {
             if (fetch_stream_replace(scan->stream, (StringList){0}, NULL, false)) {
                 note_choice(scan, filters.items[index]->column, &choices[index]);
             }
@@ -301,9 +307,9 @@ void fragment_scan_offer_keys(FragmentScan *scan, ColumnId column, double key_es
 
 void fragment_scan_schedule(FragmentScan *scan, bool keeps_order) {
     scan->keeps_order = keeps_order;
-    fetch_stream_schedule(scan->stream, scan->awaits_keys ? JOB_AWAITS_KEYS : JOB_EARLY,
-                          is_heavy(scan->cost, 0));
     Rewrite sliced = {.arena = scan->query->arena, .share = 1};
+    fetch_stream_schedule(scan->stream, scan->awaits_keys ? JOB_AWAITS_KEYS : JOB_EARLY,
+                          is_heavy(scan->cost, &sliced.leading));
     if (count_slices(scan, &sliced) > 1) {
         replace_query(scan, &sliced);
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "connectors/sql/key_bitmap.h"
 #include "engine/operators/key_list.h"
 #include "engine/plan/remote_cost.h"
 
@@ -20,6 +21,8 @@ static const double PARALLEL_BATCH_NANOSECONDS = 10e6;
 /* A condition that keeps more of the rows saves less than the estimates may be off by. */
 static const double USEFUL_SHARE = 0.8;
 
+#define NO_CHOICE ((KeyChoice){.saving.nanoseconds = -INFINITY})
+
 typedef ARRAY(Bounds) RangeList;
 
 static const Dialect *dialect_of(const KeyQuestion *question) {
@@ -36,7 +39,8 @@ static Saving estimate(const KeyQuestion *question, Restriction restriction) {
 }
 
 static Restriction restriction_of_list(const KeyQuestion *question, double key_count) {
-    return (Restriction){.piece_count = key_count,
+    return (Restriction){.delivery = KEYS_IN_LISTS,
+                         .piece_count = key_count,
                          .query_count =
                              ceil(key_count / (double)GREATER(dialect_of(question)->list_limit, 1)),
                          .share = share_of_keys(question->targets, key_count)};
@@ -44,7 +48,7 @@ static Restriction restriction_of_list(const KeyQuestion *question, double key_c
 
 bool key_choice_is_promising(KeyQuestion question, double key_estimate) {
     Restriction list = restriction_of_list(&question, fmax(key_estimate, 1));
-    Restriction range = {.is_ranges = true, .piece_count = 1, .query_count = 1, .share = list.share};
+    Restriction range = {.delivery = KEYS_IN_RANGES, .piece_count = 1, .query_count = 1, .share = list.share};
     Restriction likely = key_estimate <= KEY_LIMIT ? list : range;
     bool is_worth_a_wait =
         question.cost.is_guess || estimate(&question, likely).nanoseconds > question.cost.speed.round_trip;
@@ -114,24 +118,20 @@ static KeyChoice consider_lists(const KeyQuestion *question, KeyList keys) {
     size_t bytes = total_bytes(question, keys);
     restriction.query_count = fmax(restriction.query_count, ceil((double)bytes / BATCH_BYTES));
     if (bytes > KEY_BYTES_LIMIT || (restriction.query_count > 1 && !question->allows_batches)) {
-        return (KeyChoice){.saving.nanoseconds = -INFINITY};
+        return NO_CHOICE;
     }
-    return (KeyChoice){.delivery = KEYS_IN_LISTS,
-                       .key_count = keys.count,
-                       .restriction = restriction,
-                       .saving = estimate(question, restriction)};
+    return (KeyChoice){
+        .key_count = keys.count, .restriction = restriction, .saving = estimate(question, restriction)};
 }
 
 static size_t count_parallel_batches(const KeyQuestion *question, const KeyChoice *choice) {
-    const FragmentCost *cost = &question->cost;
     if (!question->allows_batches || !choice->saving.uses_index) {
         return 1;
     }
     Restriction shared_out = choice->restriction;
     shared_out.query_count = (double)question->link_count;
     double repeated = choice->saving.nanoseconds - estimate(question, shared_out).nanoseconds;
-    double work = cost->reading + cost->sending - choice->saving.nanoseconds;
-    double worthwhile = work / fmax(PARALLEL_BATCH_NANOSECONDS, 2 * repeated);
+    double worthwhile = choice->saving.remaining / fmax(PARALLEL_BATCH_NANOSECONDS, 2 * repeated);
     return (size_t)fmax(fmin(worthwhile, (double)question->link_count), 1);
 }
 
@@ -194,21 +194,19 @@ static RangeList cut_ranges(KeyList keys, Arena *arena) {
 
 static KeyChoice consider_ranges(const KeyQuestion *question, RangeList ranges, size_t key_count) {
     if (ranges.count == 0) {
-        return (KeyChoice){.saving.nanoseconds = -INFINITY};
+        return NO_CHOICE;
     }
     double width = 0;
     FOR_EACH (range, ranges) {
         width += (double)(range.maximum - range.minimum + 1);
     }
-    Restriction restriction = {.is_ranges = true,
+    Restriction restriction = {.delivery = KEYS_IN_RANGES,
                                .piece_count = (double)ranges.count,
                                .query_count = 1,
                                .share = fmax(share_of_ranges(question->targets, width),
                                              share_of_keys(question->targets, (double)key_count))};
-    return (KeyChoice){.delivery = KEYS_IN_RANGES,
-                       .piece_count = ranges.count,
-                       .restriction = restriction,
-                       .saving = estimate(question, restriction)};
+    return (KeyChoice){
+        .piece_count = ranges.count, .restriction = restriction, .saving = estimate(question, restriction)};
 }
 
 static MUST_USE bool send_ranges(const KeyQuestion *question, RangeList ranges, Arena *arena,
@@ -222,11 +220,54 @@ static MUST_USE bool send_ranges(const KeyQuestion *question, RangeList ranges, 
     return true;
 }
 
+/* Bitmaps. */
+
+static KeyChoice consider_bitmap(const KeyQuestion *question) {
+    const KeyFilter *filter = question->filter;
+    size_t bytes = key_bitmap_bytes(filter);
+    if (bytes == 0 || !dialect_of(question)->has_postgres_values) {
+        return NO_CHOICE;
+    }
+    size_t count = bitset_count((Bitset){.words = filter->words, .word_count = filter->word_count});
+    double width = (double)(filter->bounds.maximum - filter->bounds.minimum + 1);
+    Restriction restriction = {.delivery = KEYS_IN_BITMAP,
+                               .piece_count = 1,
+                               .query_count = 1,
+                               .share = share_of_keys(question->targets, (double)count),
+                               .bitmap_bytes = (double)bytes,
+                               .bitmap_extent = share_of_ranges(question->targets, width)};
+    restriction.bitmap_extent = fmax(restriction.bitmap_extent, restriction.share);
+    return (KeyChoice){
+        .key_count = count, .restriction = restriction, .saving = estimate(question, restriction)};
+}
+
+/* Its ends go beside it where an index can find what lies between them. */
+static MUST_USE bool send_bitmap(const KeyQuestion *question, RangeList ranges, Arena *arena,
+                                 KeyChoice *choice) {
+    ScanConditionList conditions = {0};
+    FOR_EACH (target, question->targets) {
+        const Expression *column = expression_column(arena, target.column, type_of(target));
+        TRY(!choice->saving.uses_index || add_test(target, test_for_ranges(question, target, ranges, arena),
+                                                   FIDELITY_SUPERSET, arena, &conditions));
+        TRY(add_test(target, key_bitmap_test(question->filter, column, arena), FIDELITY_SUPERSET, arena,
+                     &conditions));
+    }
+    ARRAY_PUSH(arena, &choice->batches, conditions);
+    return true;
+}
+
 /* Choosing. */
 
+/* A bitmap is so cheap that little is lost if the estimates are wrong. */
 static bool pays(const KeyQuestion *question, const KeyChoice *choice) {
-    bool saves = choice->saving.nanoseconds > 0 && choice->restriction.share <= USEFUL_SHARE;
-    return choice->delivery != KEYS_NOT_SENT && (saves || question->ignores_costs);
+    Restriction restriction = choice->restriction;
+    bool is_useful = restriction.share <= USEFUL_SHARE || restriction.delivery == KEYS_IN_BITMAP;
+    return restriction.delivery != KEYS_NOT_SENT &&
+           ((choice->saving.nanoseconds > 0 && is_useful) || question->ignores_costs);
+}
+
+static bool is_better(const KeyQuestion *question, const KeyChoice *choice, const KeyChoice *other) {
+    return pays(question, choice) && choice->saving.nanoseconds > other->saving.nanoseconds;
 }
 
 /* An integer that the column's type cannot hold matches nothing. */
@@ -254,37 +295,47 @@ static size_t affordable_keys(const KeyQuestion *question) {
     return (size_t)fmin(count + BATCH_ROWS, KEY_LIMIT);
 }
 
-static KeyChoice choose_without_list(const KeyQuestion *question, Arena *arena) {
+/* What is known of the keys. There are ranges for integers and times, and a list unless it is too long. */
+typedef struct KeyForms {
+    KeyList list;
+    RangeList ranges;
+} KeyForms;
+
+/* False if no key can match. */
+static bool find_forms(const KeyQuestion *question, Arena *arena, KeyForms *forms) {
+    bool wants_ranges = has_ranges(question->filter->type.id);
     Bounds extremes;
-    if (!has_ranges(question->filter->type.id) || !key_filter_extremes(question->filter, &extremes)) {
-        return (KeyChoice){0};
+    if (key_filter_list(question->filter, affordable_keys(question), arena, &forms->list)) {
+        forms->list = keep_holdable(question, forms->list);
+        TRY(forms->list.count > 0);
+        forms->ranges = wants_ranges ? cut_ranges(forms->list, arena) : (RangeList){0};
+    } else if (wants_ranges && key_filter_extremes(question->filter, &extremes)) {
+        extremes = bounds_intersection(extremes, holdable_integers(question));
+        TRY(extremes.minimum <= extremes.maximum);
+        ARRAY_PUSH(arena, &forms->ranges, extremes);
     }
-    extremes = bounds_intersection(extremes, holdable_integers(question));
-    if (extremes.minimum > extremes.maximum) {
-        return (KeyChoice){.delivery = KEYS_NONE_FOUND};
-    }
-    RangeList ranges = {.items = &extremes, .count = 1};
-    KeyChoice choice = consider_ranges(question, ranges, 0);
-    return pays(question, &choice) && send_ranges(question, ranges, arena, &choice) ? choice : (KeyChoice){0};
+    return true;
 }
 
 KeyChoice key_choice_make(KeyQuestion question, Arena *arena) {
-    KeyList keys;
-    if (!key_filter_list(question.filter, affordable_keys(&question), arena, &keys)) {
-        return choose_without_list(&question, arena);
+    KeyForms forms = {0};
+    if (!find_forms(&question, arena, &forms)) {
+        return (KeyChoice){.restriction.delivery = KEYS_NONE_FOUND};
     }
-    keys = keep_holdable(&question, keys);
-    if (keys.count == 0) {
-        return (KeyChoice){.delivery = KEYS_NONE_FOUND};
-    }
-    RangeList ranges = has_ranges(question.filter->type.id) ? cut_ranges(keys, arena) : (RangeList){0};
-    KeyChoice by_ranges = consider_ranges(&question, ranges, keys.count);
-    KeyChoice by_lists = consider_lists(&question, keys);
-    bool is_free = keys.count <= FREE_KEYS && by_lists.restriction.query_count == 1;
-    bool is_better = pays(&question, &by_lists) && by_lists.saving.nanoseconds > by_ranges.saving.nanoseconds;
-    if ((is_free || is_better) && send_lists(&question, keys, arena, &by_lists)) {
+    KeyChoice by_lists = forms.list.count > 0 ? consider_lists(&question, forms.list) : NO_CHOICE;
+    KeyChoice by_ranges = consider_ranges(&question, forms.ranges, forms.list.count);
+    KeyChoice by_bitmap = consider_bitmap(&question);
+    bool is_free = forms.list.count <= FREE_KEYS && by_lists.restriction.query_count == 1;
+    bool prefers_lists =
+        is_better(&question, &by_lists, &by_ranges) && is_better(&question, &by_lists, &by_bitmap);
+    if ((is_free || prefers_lists) && send_lists(&question, forms.list, arena, &by_lists)) {
         return by_lists;
     }
-    return pays(&question, &by_ranges) && send_ranges(&question, ranges, arena, &by_ranges) ? by_ranges
-                                                                                            : (KeyChoice){0};
+    if (is_better(&question, &by_bitmap, &by_ranges) &&
+        send_bitmap(&question, forms.ranges, arena, &by_bitmap)) {
+        return by_bitmap;
+    }
+    return pays(&question, &by_ranges) && send_ranges(&question, forms.ranges, arena, &by_ranges)
+               ? by_ranges
+               : (KeyChoice){0};
 }

@@ -1,10 +1,9 @@
 /* key_choice.h: how the keys of one join are best told to a source, now that they are known: as lists of
- * values, as a few ranges, or not at all. The local join still does the matching, so the source may give
- * more rows than match. But it must not give a row twice, so keys are shared out among several queries
- * only where the source compares them exactly. */
+ * values, as a few ranges, as a bitmap, or not at all. The local join still does the matching, so the source
+ * may give more rows than match. But it must not give a row twice, so keys are shared out among several
+ * queries only where the source compares them exactly. */
 #pragma once
 
-#include "connectors/fragment.h"
 #include "connectors/sql/key_cost.h"
 #include "engine/operators/key_filter.h"
 
@@ -19,7 +18,6 @@ typedef struct KeyQuestion {
 } KeyQuestion;
 
 typedef struct KeyChoice {
-    KeyDelivery delivery;
     size_t key_count;
     size_t piece_count;
     Restriction restriction;

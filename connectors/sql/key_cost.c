@@ -4,6 +4,9 @@
 
 #include "engine/plan/remote_cost.h"
 
+static const double BITMAP_TEST_STEPS = 3;
+static const double BITMAP_BYTES_PER_KEY_STEP = 16;
+
 static const Definition *definition_of(const Plan *scan) {
     return CONTAINER_OF(scan->scan.table, const ForeignTable, table)->definition;
 }
@@ -28,7 +31,9 @@ static double cost_to_read(const Plan *scan) {
 
 static void add_reading(const Plan *node, FragmentCost *cost) {
     if (node->kind == PLAN_SCAN) {
-        cost->reading += cost_to_read(node);
+        double reading = cost_to_read(node);
+        cost->reading += reading;
+        cost->uses_index |= reading < remote_cost_to_scan(node->scan.table);
         cost->is_guess |= !definition_of(node)->has_row_estimate;
     }
     cost->is_guess |= node->kind == PLAN_SHARED;
@@ -53,37 +58,49 @@ FragmentCost fragment_cost(const Plan *fragment, const Table *result) {
 static double cost_to_look_up(KeyTarget target, Restriction restriction) {
     const Table *table = target.scan->scan.table;
     const ColumnForm *form = definition_of(target.scan)->forms.items[target.position];
-    if ((restriction.is_ranges ? form->order : form->equality) == FIDELITY_NONE) {
+    if ((restriction.delivery == KEYS_IN_LISTS ? form->equality : form->order) == FIDELITY_NONE) {
         return INFINITY;
     }
+    double found = restriction.delivery == KEYS_IN_BITMAP ? restriction.bitmap_extent : restriction.share;
     return remote_cost_to_look_up(table, target.position, restriction.piece_count,
-                                  restriction.share * table->row_estimate);
+                                  found * table->row_estimate);
 }
 
 static double cost_to_test(RemoteSpeed speed, Restriction restriction, double rows) {
-    return restriction.is_ranges
-               ? remote_cost_of_steps(speed, REMOTE_STEP_COMPUTE, 2 * restriction.piece_count * rows)
-               : remote_cost_of_steps(speed, REMOTE_STEP_PROBE, rows);
+    switch (restriction.delivery) {
+    case KEYS_IN_RANGES:
+        return remote_cost_of_steps(speed, REMOTE_STEP_COMPUTE, 2 * restriction.piece_count * rows);
+    case KEYS_IN_BITMAP:
+        return remote_cost_of_steps(speed, REMOTE_STEP_COMPUTE, BITMAP_TEST_STEPS * rows);
+    default:
+        return remote_cost_of_steps(speed, REMOTE_STEP_PROBE, rows);
+    }
+}
+
+double restriction_cost_to_parse(RemoteSpeed speed, Restriction restriction) {
+    return remote_cost_of_steps(speed, REMOTE_STEP_KEY,
+                                restriction.piece_count +
+                                    restriction.bitmap_bytes / BITMAP_BYTES_PER_KEY_STEP);
 }
 
 Saving restriction_saving(FragmentCost cost, KeyTargetList targets, bool is_whole, Restriction restriction) {
     double dropped = 1 - restriction.share;
     double other_reading = cost.reading;
-    Saving saving = {.nanoseconds = dropped * cost.sending, .uses_index = true};
+    double spared_steps = 0;
+    Saving saving = {.remaining = restriction.share * cost.sending, .uses_index = true};
     FOR_EACH (target, targets) {
         double rows = target.scan->row_estimate;
         double reading = cost_to_read(target.scan);
         double by_scan = restriction.query_count * (reading + cost_to_test(cost.speed, restriction, rows));
         double by_index = cost_to_look_up(target, restriction);
         saving.uses_index &= by_index < by_scan;
-        saving.nanoseconds += reading - fmin(by_index, by_scan) -
-                              remote_cost_of_steps(cost.speed, REMOTE_STEP_KEY, restriction.piece_count);
-        if (!is_whole) {
-            saving.nanoseconds += dropped * remote_cost_of_steps(cost.speed, REMOTE_STEP_INSERT, rows);
-        }
+        saving.remaining += fmin(by_index, by_scan) + restriction_cost_to_parse(cost.speed, restriction);
+        spared_steps += is_whole ? 0 : dropped * remote_cost_of_steps(cost.speed, REMOTE_STEP_INSERT, rows);
         other_reading -= reading;
     }
-    saving.nanoseconds -= (restriction.query_count - 1) * (cost.speed.round_trip + other_reading);
+    saving.remaining +=
+        restriction.query_count * other_reading + (restriction.query_count - 1) * cost.speed.round_trip;
+    saving.nanoseconds = cost.reading + cost.sending + spared_steps - saving.remaining;
     return saving;
 }
 

@@ -49,8 +49,13 @@ static bool is_needed(const Runner *runner) {
 /* That can only be done before the link's first query, which may begin a subtransaction. */
 static bool should_export_snapshot(const Runner *runner, const LeaseJob *job) {
     const Lease *lease = runner->lease;
-    return lease->link_limit > 1 && !runner->link->has_answered &&
-           lease_count_heavy_jobs(lease) + job->whole->is_heavy > 1;
+    size_t heavy_count = job->whole->is_heavy;
+    for (const LeaseJob *later = lease->pending; later != NULL; later = later->next) {
+        /* Keys may turn a job into several. */
+        bool may_split = later->whole->timing == JOB_AWAITS_KEYS;
+        heavy_count += lease_wants(lease, later) && later->whole->is_heavy ? 1 + may_split : 0;
+    }
+    return lease->link_limit > 1 && !runner->link->has_answered && heavy_count > 1;
 }
 
 static MUST_USE bool export_snapshot(Runner *runner, Error *error) {

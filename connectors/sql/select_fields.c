@@ -36,7 +36,16 @@ bool writer_add_condition(Writer *writer, Bitset scope, const Expression *condit
     if (translated.verdict.fidelity < least) {
         return writer_refuse(writer, translated.verdict.reason);
     }
-    ARRAY_PUSH(writer->arena, texts, translated.text);
+    if (translated.rough == NULL) {
+        ARRAY_PUSH(writer->arena, texts, translated.text);
+        return true;
+    }
+    /* MySQL tests them in the order given, so all the quick ones come before any of the others. */
+    StringList reordered = {0};
+    ARRAY_PUSH(writer->arena, &reordered, translated.rough);
+    ARRAY_EXTEND(writer->arena, &reordered, *texts);
+    ARRAY_PUSH(writer->arena, &reordered, translated.exact);
+    *texts = reordered;
     return true;
 }
 

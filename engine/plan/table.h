@@ -27,11 +27,12 @@ typedef ARRAY(TableKey) TableKeyList;
 
 /* What remote_cost.h needs to know of a source and the way to it. */
 typedef struct RemoteSpeed {
-    double round_trip;    /* in nanoseconds */
-    double byte_transfer; /* nanoseconds for each byte of a large result */
-    double slowness;      /* of its executor, where one process of PostgreSQL is 1 */
-    double work_memory;   /* the bytes that an operator may hold before it spills */
-    bool has_hash_joins;  /* otherwise it joins well only through an index */
+    double round_trip;     /* in nanoseconds */
+    double byte_transfer;  /* nanoseconds for each byte of a large result */
+    double slowness;       /* of its executor, where one process of PostgreSQL is 1 */
+    double work_memory;    /* the bytes that an operator may hold before it spills */
+    double scan_processes; /* among which it shares out a large scan by itself; 0 if that is unknown */
+    bool has_hash_joins;   /* otherwise it joins well only through an index */
 } RemoteSpeed;
 
 typedef struct TableColumn {

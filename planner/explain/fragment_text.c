@@ -24,6 +24,8 @@ static const char *delivery_text(KeyReport report, Arena *arena) {
     case KEYS_IN_LISTS:
         return arena_format(arena, "%zu key%s in %zu list%s", report.key_count, plural(report.key_count),
                             report.piece_count, plural(report.piece_count));
+    case KEYS_IN_BITMAP:
+        return arena_format(arena, "%zu keys in a bitmap", report.key_count);
     case KEYS_IN_RANGES:
         return arena_format(arena, "%zu range%s", report.piece_count, plural(report.piece_count));
     }

@@ -166,7 +166,7 @@ def plan(server, sql, pushdown="by cost"):
         ("SELECT id + 1 FROM pg.cases.names WHERE id < 5 LIMIT 2 OFFSET 1", 't1."id" < 5 LIMIT 2 OFFSET 1'),
         (
             "SELECT id FROM my.cases.words WHERE w = 'a'",
-            "(t1.`w` = 'a' AND CONVERT(t1.`w` USING utf8mb4) COLLATE utf8mb4_",
+            "t1.`w` = 'a' AND CONVERT(t1.`w` USING utf8mb4) COLLATE utf8mb4_",
         ),
         ("SELECT id FROM lite.main.tags WHERE t LIKE 'a*_'", """t1."t" COLLATE BINARY GLOB 'a[*]?'"""),
         ("SELECT id FROM my_odbc.cases.words WHERE id = 3", "FROM `cases`.`words` t1 WHERE t1.`id` = 3"),

@@ -49,10 +49,10 @@ class Facts:
         lines = self.session.execute(f"EXPLAIN ({options}) " + sql.format(facts=self.table)).fetchall()
         return "\n".join(line for (line,) in lines)
 
-    def check(self, sql):
+    def check(self, sql, oracle_table="facts"):
         """Compares the rows with PostgreSQL's, and gives the plan as it ran."""
         rows = self.session.execute(sql.format(facts=self.table)).fetchall()
-        assert rows == self.oracle.query(sql.format(facts="facts"))
+        assert rows == self.oracle.query(sql.format(facts=oracle_table))
         return self.plan(sql)
 
 
@@ -98,6 +98,23 @@ def test_runs_of_keys_go_as_ranges(facts):
     plan = facts.check(joined("SELECT n + n / 101 * 20000 FROM generate_series(1, 200) n", "id"))
     assert "(2 ranges)" in plan
     assert fetched(plan) == (1, 200)
+
+
+@pytest.mark.parametrize("kind", ["smallint", "integer", "bigint"])
+@pytest.mark.parametrize("shift", [0, -20_000, 20_000])
+def test_many_keys_go_as_a_bitmap(module_headgate, databases, kind, shift):
+    """The table's extremes would overflow if the least key were taken from them."""
+    top = {"smallint": 2**15, "integer": 2**31, "bigint": 2**63}[kind]
+    databases["pg"].execute(
+        f"CREATE TABLE IF NOT EXISTS wide_{kind} AS SELECT n AS id, (n % 60000 - 30000)::{kind} AS k"
+        f" FROM generate_series(1, 120000) n UNION ALL VALUES (-1, ({-top})::{kind}), (-2, {top - 1}), (-3, NULL)",
+        f"ANALYZE wide_{kind}",
+    )
+    sql = joined(f"SELECT n * 7 + {shift} FROM generate_series(-2000, 2000) n", table=f"{{facts}}_{kind}")
+    with module_headgate.connect() as session:
+        plan = Facts(session, "pg_wide.public.wide", databases["pg"]).check(sql, oracle_table="wide")
+        assert "(4001 keys in a bitmap)" in plan
+        assert fetched(plan)[1] == len(databases["pg"].query(sql.format(facts="wide")))
 
 
 def test_no_keys_mean_no_query(facts):

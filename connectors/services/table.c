@@ -131,7 +131,7 @@ static const AttributeForm snowflake_attributes[] = {
 static const OptionRule bigquery_options[] = {
     {.key = "GoogleServiceAccountKeyJson", .is_required = true, .is_secret = true},
     {.key = "projectId"},
-    DRIVER_RULES("Simba ODBC Driver for Google BigQuery"),
+    DRIVER_RULES("Simba ODBC Driver for Google BigQuery 64-bit"),
 };
 
 static const OptionRule bigquery_catalog_options[] = {{.key = "dataProjectId"}, {0}};
@@ -152,7 +152,7 @@ static const OptionRule databricks_options[] = {
     SERVER_RULES("443"),
     {.key = "httpPath", .is_required = true},
     {.key = "personalAccessToken", .is_required = true, .is_secret = true},
-    DRIVER_RULES("Simba Spark ODBC Driver"),
+    DRIVER_RULES("/opt/simba/spark/lib/64/libsparkodbc_sb64.so"),
 };
 
 static const OptionRule databricks_catalog_options[] = {{.key = "catalog"}, {0}};

@@ -1,5 +1,7 @@
 #include "connectors/connection_type.h"
 
+#include <openssl/x509.h>
+
 #include "connectors/services/service.h"
 
 static const Driver *const drivers[] = {&postgres_driver, &mysql_driver, &odbc_driver};
@@ -53,8 +55,25 @@ bool connection_type_find(const char *name, ConnectionType *type, Error *error) 
     return true;
 }
 
+/* For PostgreSQL and MySQL: the options, and after them those that they imply about TLS. */
+static OptionList add_tls_options(OptionList given, Arena *arena) {
+    OptionList options = {0};
+    ARRAY_EXTEND(arena, &options, given);
+    const char *trust = option_find(given, OPTION_TRUST);
+    if (trust != NULL) {
+        ARRAY_PUSH(arena, &options,
+                   (Option){"sslmode", strcmp(trust, "true") == 0 ? "require" : "verify-full"});
+    }
+    const char *mode = option_find(options, "sslmode");
+    if (mode != NULL && strcmp(mode, "verify-full") == 0 && option_find(given, "sslrootcert") == NULL) {
+        ARRAY_PUSH(arena, &options, (Option){"sslrootcert", X509_get_default_cert_file()});
+    }
+    return options;
+}
+
 OptionList connection_type_complete(ConnectionType type, OptionList options, OptionList place, Arena *arena) {
     OptionList complete = {0};
+    options = type.driver == &odbc_driver ? options : add_tls_options(options, arena);
     options_complete(type.connection_options, options, arena, &complete);
     options_complete(type.query_options, place, arena, &complete);
     if (type.service != NULL) {
@@ -66,6 +85,10 @@ OptionList connection_type_complete(ConnectionType type, OptionList options, Opt
 bool connector_check_connection(const char *name, OptionList options, Error *error) {
     ConnectionType type;
     TRY(connection_type_find(name, &type, error) && options_check(type.connection_options, options, error));
+    if (option_find(options, OPTION_TRUST) != NULL && option_find(options, "sslmode") != NULL) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE,
+             "options \"%s\" and \"sslmode\" cannot be used together", OPTION_TRUST);
+    }
     return type.service == NULL || service_check_options(type.service, options, error);
 }
 

@@ -32,6 +32,7 @@ static const OptionRule connection_options[] = {
     {.key = "password", .fallback = "", .is_secret = true},
     {.key = "sslmode", .fallback = "prefer", .choices = "disable, prefer, require, verify-full"},
     {.key = "sslrootcert"},
+    TRUST_OPTION_RULE,
     POOL_OPTION_RULES,
     {0},
 };

@@ -42,6 +42,7 @@ static const OptionRule connection_options[] = {
     {.key = "password", .is_secret = true},
     {.key = "sslmode", .fallback = "prefer", .choices = "disable, prefer, require, verify-ca, verify-full"},
     {.key = "sslrootcert", .fallback = NO_FILE},
+    TRUST_OPTION_RULE,
     POOL_OPTION_RULES,
     {0},
 };

@@ -30,6 +30,11 @@ typedef struct OptionRule {
         .key = OPTION_MAX_ROWS, .maximum = INT_MAX                                 \
     }
 
+/* Another way to give "sslmode": true stands for "require", and false for "verify-full". */
+#define OPTION_TRUST "trustServerCertificate"
+#define TRUST_OPTION_RULE \
+    { .key = OPTION_TRUST, .choices = "true, false" }
+
 /* No error shows a value. */
 MUST_USE bool options_check(const OptionRule *rules, OptionList options, Error *error);
 const OptionRule *options_find_rule(const OptionRule *rules, const char *key);

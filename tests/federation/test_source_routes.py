@@ -76,6 +76,20 @@ def test_tls_is_used_unless_disabled(headgate, secure, certificates, mode):
     assert is_encrypted(headgate, database) == (mode != "disable")
 
 
+def test_trust_server_certificate_stands_for_a_mode(headgate, secure, certificates):
+    database, schema = secure
+    authority = certificates / "authority.crt"
+    headgate.attach("trusting", database, trustServerCertificate="true")
+    headgate.attach("proven", database, trustServerCertificate="false", sslrootcert=authority)
+    headgate.attach("unproven", database, trustServerCertificate="false")
+    assert totals(headgate, f"trusting.{schema}.numbers") == TOTALS
+    assert totals(headgate, f"proven.{schema}.numbers") == TOTALS
+    with pytest.raises(psycopg.OperationalError, match="could not connect.*(SSL|TLS|certificate)"):
+        totals(headgate, f"unproven.{schema}.numbers")
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="cannot be used together"):
+        headgate.attach("both", database, trustServerCertificate="true", sslmode="disable")
+
+
 @pytest.mark.parametrize(
     ("trusted", "host"),
     [("stranger", HOST), ("authority", "localhost"), ("missing", HOST), (None, HOST)],

@@ -13,6 +13,37 @@ static bool widens_float(const Expression *call) {
     return call->type.id == TYPE_DOUBLE;
 }
 
+static bool has_format(const Expression *call, const char *format) {
+    const Expression *given = call->arguments.items[1];
+    return given->kind == EXPRESSION_CONSTANT && !given->value.is_null &&
+           given->value.string.length == strlen(format) &&
+           memcmp(string_data(&given->value.string), format, strlen(format)) == 0;
+}
+
+static bool formats_month(const Expression *call) {
+    return has_format(call, "YYYY-MM");
+}
+
+static bool formats_day(const Expression *call) {
+    return has_format(call, "YYYY-MM-DD");
+}
+
+#define FIELD(unit, text)                                                          \
+    {.names = "extract",                                                           \
+     .arguments = "sd st sz",                                                      \
+     .form = "CAST(" text " AS DECIMAL(4))",                                       \
+     .rule = RULE_TIME_FUNCTION,                                                   \
+     .units = (unit)},                                                             \
+    {                                                                              \
+        .names = "date_part", .arguments = "sd st sz", .form = "(" text " + 0e0)", \
+        .rule = RULE_TIME_FUNCTION, .units = (unit)                                \
+    }
+#define TRUNCATION(unit, text)                                                             \
+    {                                                                                      \
+        .names = "date_trunc", .arguments = "st sz", .form = "CAST(" text " AS DATETIME)", \
+        .rule = RULE_TIME_FUNCTION, .units = (unit)                                        \
+    }
+
 static const FunctionForm functions[] = {
     /* The source's character values have no padding to take off. */
     {.names = "cast",
@@ -26,6 +57,7 @@ static const FunctionForm functions[] = {
      .form = "CAST($1 AS DECIMAL(20))",
      .rule = RULE_CAST,
      .admits = call_has_no_modifier},
+    {.names = "cast", .arguments = "n>i", .form = "CAST(ROUND($1) AS SIGNED)", .rule = RULE_CAST},
     /* The addition drops the zeros of ZEROFILL. */
     {.names = "cast",
      .arguments = "i>s",
@@ -54,6 +86,7 @@ static const FunctionForm functions[] = {
     {.names = "+ - *", .arguments = "nn", .form = "($1 $0 $2)", .rule = RULE_NUMERIC_ARITHMETIC},
     {.names = "-", .arguments = "n", .form = "(- $1)", .rule = RULE_NUMERIC_ARITHMETIC},
     {.names = "abs round", .arguments = "n", .form = CALL, .rule = RULE_NUMERIC_ARITHMETIC},
+    {.names = "trunc", .arguments = "n", .form = "TRUNCATE($1, 0)", .rule = RULE_NUMERIC_ARITHMETIC},
     {.names = "ceil ceiling floor",
      .arguments = "n",
      .form = "CAST($0($1) AS DECIMAL(65))",
@@ -76,6 +109,10 @@ static const FunctionForm functions[] = {
      .rule = RULE_TEXT_FUNCTION},
     {.names = "octet_length", .arguments = "s y", .form = "LENGTH($1)", .rule = RULE_TEXT_FUNCTION},
     {.names = "strpos position", .arguments = "ss", .form = "LOCATE($2, $1)", .rule = RULE_TEXT_FUNCTION},
+    {.names = "starts_with ^@",
+     .arguments = "ss",
+     .form = "(LOCATE($2, $1) = 1)",
+     .rule = RULE_TEXT_FUNCTION},
     {.names = "substr substring left right",
      .arguments = "si sii",
      .form = CALL,
@@ -91,41 +128,28 @@ static const FunctionForm functions[] = {
 
     {.names = "+ -", .arguments = "di", .form = "($1 $0 INTERVAL $2 DAY)", .rule = RULE_TIME_FUNCTION},
     {.names = "-", .arguments = "dd", .form = "DATEDIFF($*)", .rule = RULE_TIME_FUNCTION},
-    {.names = "extract",
-     .arguments = "sd st sz",
-     .form = "CAST($U($2) AS DECIMAL(4))",
+    FIELD("year quarter month day hour minute", "$U($2)"),
+    FIELD("dow", "DAYOFWEEK($2) - 1"),
+    FIELD("isodow", "WEEKDAY($2) + 1"),
+    FIELD("doy", "DAYOFYEAR($2)"),
+    FIELD("week", "WEEK($2, 3)"),
+    TRUNCATION("year", "DATE_FORMAT($2, '%Y-01-01')"),
+    TRUNCATION("quarter", "DATE_FORMAT($2, '%Y-%m-01') - INTERVAL ((MONTH($2) - 1) % 3) MONTH"),
+    TRUNCATION("month", "DATE_FORMAT($2, '%Y-%m-01')"),
+    TRUNCATION("week", "DATE($2) - INTERVAL WEEKDAY($2) DAY"),
+    TRUNCATION("day", "DATE($2)"),
+    TRUNCATION("hour", "DATE_FORMAT($2, '%Y-%m-%d %H:00')"),
+    TRUNCATION("minute", "DATE_FORMAT($2, '%Y-%m-%d %H:%i')"),
+    {.names = "to_char",
+     .arguments = "ts zs",
+     .form = "DATE_FORMAT($1, '%Y-%m')",
      .rule = RULE_TIME_FUNCTION,
-     .units = "year quarter month day"},
-    {.names = "extract",
-     .arguments = "st sz",
-     .form = "CAST($U($2) AS DECIMAL(4))",
+     .admits = formats_month},
+    {.names = "to_char",
+     .arguments = "ts zs",
+     .form = "DATE_FORMAT($1, '%Y-%m-%d')",
      .rule = RULE_TIME_FUNCTION,
-     .units = "hour minute"},
-    {.names = "date_part",
-     .arguments = "sd st sz",
-     .form = "($U($2) + 0e0)",
-     .rule = RULE_TIME_FUNCTION,
-     .units = "year quarter month day hour minute"},
-    {.names = "date_trunc",
-     .arguments = "st sz",
-     .form = "CAST(DATE_FORMAT($2, '%Y-01-01') AS DATETIME)",
-     .rule = RULE_TIME_FUNCTION,
-     .units = "year"},
-    {.names = "date_trunc",
-     .arguments = "st sz",
-     .form = "CAST(DATE_FORMAT($2, '%Y-%m-01') AS DATETIME)",
-     .rule = RULE_TIME_FUNCTION,
-     .units = "month"},
-    {.names = "date_trunc",
-     .arguments = "st sz",
-     .form = "CAST(DATE($2) AS DATETIME)",
-     .rule = RULE_TIME_FUNCTION,
-     .units = "day"},
-    {.names = "date_trunc",
-     .arguments = "st sz",
-     .form = "CAST(DATE_FORMAT($2, '%Y-%m-%d %H:00') AS DATETIME)",
-     .rule = RULE_TIME_FUNCTION,
-     .units = "hour"},
+     .admits = formats_day},
     {0},
 };
 
@@ -160,6 +184,7 @@ const Dialect mysql_dialect = {
     .identifier_quote = '`',
     .backslash = BACKSLASH_HEXADECIMAL,
     .pattern_syntax = PATTERN_LIKE,
+    .case_blind_like = MYSQL_AS_UTF8 " COLLATE utf8mb4_general_ci LIKE",
     .not_distinct = "<=>",
     .has_limit = true,
     .list_limit = 10000,

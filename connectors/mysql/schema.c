@@ -169,6 +169,15 @@ Type mysql_schema_map_type(const char *const *column, Arena *arena, const char *
                                                                     : type_plain(id);
 }
 
+/* Those of a language may move letters, or take two as one. */
+static bool keeps_alphabet(const char *collation) {
+    const char *rules = strchr(collation, '_');
+    return strcmp(collation, "latin1_swedish_ci") == 0 ||
+           (rules != NULL &&
+            words_contain("bin general_ci unicode_ci unicode_520_ci 0900_ai_ci 0900_bin uca1400_ai_ci",
+                          rules + 1));
+}
+
 /* A column's own collation may ignore case, accents and trailing spaces, so its "=" can match more
  * rows than ours, never fewer. A constant that its character set cannot hold is an error there. */
 static const ColumnForm *create_text_form(const Definition *definition, const char *const *column) {
@@ -183,6 +192,7 @@ static const ColumnForm *create_text_form(const Definition *definition, const ch
     }
     form->equality = FIDELITY_SUPERSET;
     form->admits = strcmp(column[COLUMN_CHARACTER_SET], "utf8mb4") == 0 ? NULL : is_ascii;
+    form->keeps_alphabet = keeps_alphabet(column[COLUMN_COLLATION]);
     form->collation = arena_copy_string(definition->arena, column[COLUMN_COLLATION]);
     return form;
 }

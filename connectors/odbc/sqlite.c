@@ -22,6 +22,21 @@ static const ColumnForm untyped_form = {
     .fetched = SQLITE_TEXT_LITERAL, .nullness = "$", .encoding = ENCODING_SQLITE_ANY_LITERAL};
 static const ColumnForm other_form = {
     .fetched = "quote($)", .nullness = "$", .encoding = ENCODING_SQLITE_LITERAL};
+static const ColumnForm number_form = {
+    .fetched = "quote($)", .nullness = "$", .is_roughly_ordered = true, .encoding = ENCODING_SQLITE_LITERAL};
+static const ColumnForm boolean_form = {.fetched = "quote($)",
+                                        .nullness = "$",
+                                        .is_roughly_ordered = true,
+                                        .strays = "typeof($) = 'text'",
+                                        .encoding = ENCODING_SQLITE_LITERAL};
+/* We also read "2024-3-1", and years BC. */
+static const ColumnForm moment_form = {
+    .fetched = "quote($)",
+    .nullness = "$",
+    .is_roughly_ordered = true,
+    .strays =
+        "($ || ' ') NOT GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9][ T]*' OR $ GLOB '*[^0-9TZ:.+ -]*'",
+    .encoding = ENCODING_SQLITE_LITERAL};
 
 /* The first whose word is part of the declared name applies. */
 static const struct {
@@ -33,16 +48,16 @@ static const struct {
     {.word = "CHAR", .type = TYPE_TEXT, .form = &sqlite_text_form},
     {.word = "CLOB", .type = TYPE_TEXT, .form = &sqlite_text_form},
     {.word = "TEXT", .type = TYPE_TEXT, .form = &sqlite_text_form},
-    {.word = "REAL", .type = TYPE_DOUBLE, .form = &other_form},
-    {.word = "FLOA", .type = TYPE_DOUBLE, .form = &other_form},
-    {.word = "DOUB", .type = TYPE_DOUBLE, .form = &other_form},
-    {.word = "DECIMAL", .type = TYPE_NUMERIC, .form = &other_form},
-    {.word = "NUMERIC", .type = TYPE_NUMERIC, .form = &other_form},
-    {.word = "BOOL", .type = TYPE_BOOLEAN, .form = &other_form},
+    {.word = "REAL", .type = TYPE_DOUBLE, .form = &number_form},
+    {.word = "FLOA", .type = TYPE_DOUBLE, .form = &number_form},
+    {.word = "DOUB", .type = TYPE_DOUBLE, .form = &number_form},
+    {.word = "DECIMAL", .type = TYPE_NUMERIC, .form = &number_form},
+    {.word = "NUMERIC", .type = TYPE_NUMERIC, .form = &number_form},
+    {.word = "BOOL", .type = TYPE_BOOLEAN, .form = &boolean_form},
     {.word = "BLOB", .type = TYPE_BYTEA, .form = &other_form},
-    {.word = "DATETIME", .type = TYPE_TIMESTAMP, .form = &other_form},
-    {.word = "TIMESTAMP", .type = TYPE_TIMESTAMP, .form = &other_form},
-    {.word = "DATE", .type = TYPE_DATE, .form = &other_form},
+    {.word = "DATETIME", .type = TYPE_TIMESTAMP, .form = &moment_form},
+    {.word = "TIMESTAMP", .type = TYPE_TIMESTAMP, .form = &moment_form},
+    {.word = "DATE", .type = TYPE_DATE, .form = &moment_form},
     {.word = "", .type = TYPE_TEXT, .form = &untyped_form},
 };
 

@@ -71,7 +71,7 @@ static const char *skip_plain_set(const char *at) {
 }
 
 /* Whether a regular expression is valid, and has nothing that a locale or another matcher could change: only
- * ASCII characters, sets of them, ".", anchors, groups, "|" and the three simple repetitions. */
+ * ASCII characters, sets of them, "\d", ".", anchors, groups, "|" and the three simple repetitions. */
 static bool has_plain_expression(const Expression *call) {
     const StringView *pattern = constant_pattern(call);
     char text[PLAIN_PATTERN_MAXIMUM_BYTES + 1] = {0};
@@ -87,7 +87,10 @@ static bool has_plain_expression(const Expression *call) {
         if (*at == '[') {
             TRY(at = skip_plain_set(at + 1));
         } else if (*at == '\\') {
-            TRY(ispunct((unsigned char)*++at));
+            at++;
+            TRY(ispunct((unsigned char)*at) || *at == 'd');
+        } else if (strncmp(at, "(?:", strlen("(?:")) == 0) {
+            at += strlen("?:");
         } else {
             TRY(is_plain_character(*at) || strchr("*+?()|^$.-", *at) != NULL);
         }
@@ -298,6 +301,7 @@ const Dialect postgres_dialect = {
     .identifier_quote = '"',
     .backslash = BACKSLASH_ESCAPE_STRING,
     .pattern_syntax = PATTERN_LIKE,
+    .case_blind_like = "CAST($ AS text) COLLATE \"C\" ILIKE",
     .not_distinct = "IS NOT DISTINCT FROM",
     .has_limit = true,
     .has_postgres_values = true,

@@ -15,7 +15,9 @@ static const ColumnForm case_blind_text = {.exact = BYTE_ORDER_FORM, .nullness =
 /* A constant that met a bare name would be cut to 63 bytes. */
 static const ColumnForm name_form = {.exact = "$::text COLLATE \"C\"", .nullness = "$"};
 /* Its bytes sort unlike ours, and a constant that the encoding lacks would be an error. */
-static const ColumnForm recoded_text = {.nullness = "$"};
+static const ColumnForm recoded_text = {.nullness = "$", .equality = FIDELITY_SUPERSET};
+/* With one byte to a character, no two strings become the same in UTF-8. */
+static const ColumnForm single_byte_text = {.nullness = "$", .equality = FIDELITY_EXACT};
 /* The strings inside an array or a JSON value compare by the source's collation, and some types, such as
  * xid, have no order there. */
 static const ColumnForm opaque_form = {.nullness = "$"};
@@ -111,7 +113,9 @@ static const ColumnForm *choose_text_form(TypeId type, const char *const *column
                                           Arena *arena) {
     const char *kind = column[COLUMN_COLLATION_KIND];
     if (!is_true(table[SERVER_IS_UTF8])) {
-        return &recoded_text;
+        bool is_exact = is_true(table[SERVER_IS_SINGLE_BYTE]) && type != TYPE_NAME && kind != NULL &&
+                        strcmp(kind, "blind") != 0;
+        return is_exact ? &single_byte_text : &recoded_text;
     }
     if (type == TYPE_NAME) {
         return &name_form;

@@ -5,6 +5,12 @@
 #include "connectors/connector.h"
 #include "connectors/sql/rule.h"
 
+enum {
+    /* Days from 2000-01-01 to the ends of the years 1000 to 9999, which every source can hold. */
+    FIRST_COMMON_DAY = -365242,
+    LAST_COMMON_DAY = 2921939,
+};
+
 typedef struct LiteralForm {
     const char *form; /* NULL if no constant of the type may be sent */
     bool is_quoted;   /* "$" is a string literal, not the bare text of the value */
@@ -81,6 +87,9 @@ typedef struct Dialect {
     char identifier_quote;
     Backslash backslash;
     PatternSyntax pattern_syntax;
+    /* What goes before a pattern to match "$" with it, blind to the case of at least ASCII letters; or NULL.
+     */
+    const char *case_blind_like;
     const char *not_distinct; /* the equality that treats null as a value, or NULL */
     bool has_limit;           /* LIMIT n OFFSET m */
     /* It reads PostgreSQL's text forms and holds all its values: NaN, infinities, distant dates, long
@@ -130,6 +139,12 @@ struct ColumnForm {
     bool (*admits)(const Value *constant);
     /* Of a string. Two bare columns are compared only if they have the same, or one has "", which yields. */
     const char *collation;
+    /* Its collation sorts strings that begin alike by the next ASCII letter or digit, in the usual order. */
+    bool keeps_alphabet;
+    /* The bare column sorts nearly as our values do, if it holds numbers, or moments as ISO text. That is so
+     * except in the rows of which `strays` is true, which may be NULL. */
+    bool is_roughly_ordered;
+    const char *strays;
     int size;     /* as in SqlValue, where the source's type tells more than ours; else 0 */
     int encoding; /* how the driver reads what is fetched; its own business */
 };

@@ -111,6 +111,18 @@ static MUST_USE bool accept_failure(Translation *translation, const Expression *
     return true;
 }
 
+/* The unit of a time is a mere word, which also goes to a source that computes no text. */
+static MUST_USE bool write_argument(Translation *translation, const Expression *call, size_t index,
+                                    SqlValue *operand) {
+    const Expression *argument = call->arguments.items[index];
+    if (index == 0 && argument->kind == EXPRESSION_CONSTANT && !argument->value.is_null &&
+        words_contain("extract date_part date_trunc", call->function->name)) {
+        *operand = (SqlValue){.type = argument->type, .is_constant = true};
+        return translation_literal(translation, argument, &operand->text);
+    }
+    return translation_operand(translation, argument, operand);
+}
+
 bool translation_call(Translation *translation, const Expression *call, SqlValue *value) {
     const char *name = call->function->name;
     ExpressionList arguments = call->arguments;
@@ -121,7 +133,7 @@ bool translation_call(Translation *translation, const Expression *call, SqlValue
     SqlValue *operands = NEW_ARRAY(translation->arena, SqlValue, arguments.count);
     bool is_constant = true;
     for (size_t index = 0; index < arguments.count; index++) {
-        TRY(translation_operand(translation, arguments.items[index], &operands[index]));
+        TRY(write_argument(translation, call, index, &operands[index]));
         is_constant &= operands[index].is_constant;
     }
     TRY(call_is_safe(translation, call, operands, value) || accept_failure(translation, call, is_constant));

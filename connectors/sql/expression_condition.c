@@ -318,9 +318,16 @@ static MUST_USE bool write_like(Translation *translation, const Expression *test
     if (value.form->exact == NULL || (loses_padding && !ignores_padding(&pattern->value.string))) {
         return translation_refuse_form(translation, value);
     }
-    *text = arena_format(translation->arena, "%s %s%s",
-                         dialect_apply_form(value.form->exact, value.text, translation->arena),
-                         is_negated != (test->function->name[0] == '!') ? "NOT " : "", match);
+    /* PostgreSQL matches alike under every deterministic collation, and its indexes have the column's. */
+    bool is_bare = dialect->has_postgres_values && value.form->equality == FIDELITY_EXACT;
+    bool excludes = is_negated != (test->function->name[0] == '!');
+    *text =
+        arena_format(translation->arena, "%s %s%s",
+                     dialect_apply_form(is_bare ? "$" : value.form->exact, value.text, translation->arena),
+                     excludes ? "NOT " : "", match);
+    if (!excludes) {
+        *text = translation_add_prefix_range(translation, value, &pattern->value.string, *text);
+    }
     return true;
 }
 
@@ -384,6 +391,13 @@ static SqlCondition judge_leaf(Translation *translation, const Expression *condi
     SqlCondition written = {0};
     Fidelity fidelity = write_leaf(translation, condition, is_negated, demand, &written);
     translation->hazards = outer_hazards;
+    if (fidelity == FIDELITY_NONE && demand == DEMAND_SUPERSET) {
+        const char *reason = translation->translator->reason;
+        text = translation_loosen(translation, condition, is_negated);
+        translation->translator->reason = reason;
+        fidelity = text != NULL ? FIDELITY_SUPERSET : FIDELITY_NONE;
+        hazards.count = 0;
+    }
     if (fidelity == FIDELITY_NONE || (fidelity == FIDELITY_SUPERSET && demand != DEMAND_SUPERSET)) {
         return refused(translation);
     }

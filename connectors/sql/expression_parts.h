@@ -41,6 +41,11 @@ MUST_USE bool translation_compute(Translation *translation, Type type, SqlValue 
 MUST_USE bool translation_test(Translation *translation, const Expression *condition, bool keeps_nulls,
                                const char **text);
 MUST_USE bool translation_call(Translation *translation, const Expression *call, SqlValue *value);
+/* A condition that passes at least the rows that this one does, or NULL. */
+const char *translation_loosen(Translation *translation, const Expression *condition, bool is_negated);
+/* `test`, which matches the value with a LIKE pattern, and beside it a range that an index can serve. */
+const char *translation_add_prefix_range(const Translation *translation, SqlValue value,
+                                         const StringView *pattern, const char *test);
 
 /* The row of `table` for a call with those arguments, if its rule is on. Else NULL, with a reason. */
 const FunctionForm *translation_find_form(Translation *translation, const FunctionForm *table,
@@ -58,6 +63,10 @@ enum {
     /* No source has so many rows that adding them up gives more further digits. */
     SUM_EXTRA_DIGITS = 13,
 };
+
+static inline bool type_is_moment(TypeId type) {
+    return type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ;
+}
 
 Rule comparison_rule(TypeId type, bool is_ordering);
 /* Whether SQL writes it as a condition: a comparison, IN, IS NULL, LIKE, AND, OR or NOT. */

@@ -138,10 +138,6 @@ static bool prove_numeric(const Proof *proof) {
            proof->result->size + scale + SUM_EXTRA_DIGITS <= proof->translation->dialect->decimal_digits;
 }
 
-static bool is_moment(TypeId type) {
-    return type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ;
-}
-
 static bool is_small_shift(const Proof *proof, size_t index) {
     const Value *shift = constant(proof, index);
     if (shift == NULL || argument(proof, index)->type.id != TYPE_INTERVAL) {
@@ -156,8 +152,8 @@ static bool is_small_shift(const Proof *proof, size_t index) {
 
 /* Only PostgreSQL has dates that are infinite, or too far apart to subtract. */
 static bool prove_date_arithmetic(const Proof *proof) {
-    bool is_first = is_moment(argument(proof, 0)->type.id);
-    if (is_first && is_moment(argument(proof, 1)->type.id)) {
+    bool is_first = type_is_moment(argument(proof, 0)->type.id);
+    if (is_first && type_is_moment(argument(proof, 1)->type.id)) {
         return !is_postgres(proof) || (limit_to_ordinary_date(proof, 0) && limit_to_ordinary_date(proof, 1));
     }
     return is_small_shift(proof, is_first ? 1 : 0) && limit_to_ordinary_date(proof, is_first ? 0 : 1);
@@ -170,15 +166,15 @@ static bool prove_field(const Proof *proof) {
     bool is_of_calendar = words_contain("day week month quarter year decade century millennium", unit);
     if (is_named(proof, "date_trunc")) {
         /* The first month that PostgreSQL has is not whole. */
-        return is_moment(type) && (is_of_clock || strcmp(unit, "day") == 0 || !is_postgres(proof) ||
-                                   (is_of_calendar && limit_to_ordinary_date(proof, 1)));
+        return type_is_moment(type) && (is_of_clock || strcmp(unit, "day") == 0 || !is_postgres(proof) ||
+                                        (is_of_calendar && limit_to_ordinary_date(proof, 1)));
     }
     proof->result->size = is_postgres(proof) ? 0 : sizeof "9999" - 1;
     if (is_of_clock) {
         return type != TYPE_DATE || is_named(proof, "date_part");
     }
     return strcmp(unit, "epoch") == 0 ||
-           (is_moment(type) && (is_of_calendar || words_contain("dow isodow doy isoyear", unit)));
+           (type_is_moment(type) && (is_of_calendar || words_contain("dow isodow doy isoyear", unit)));
 }
 
 static bool prove_cast(const Proof *proof) {
@@ -191,16 +187,17 @@ static bool prove_cast(const Proof *proof) {
         int room = sql_value_size((SqlValue){.type = to});
         int digits = size + (from.id == TYPE_NUMERIC);
         proof->result->size = LESSER(digits, room);
-        /* A numeric may be NaN, which no integer is. */
-        return !is_fallible ||
-               (to.id == TYPE_NUMERIC ? digits < room && size < UNBOUNDED_SIZE
-                                      : from.id != TYPE_NUMERIC && limit_digits(proof, 0, room - 1));
+        if (!is_fallible || to.id == TYPE_NUMERIC) {
+            return !is_fallible || (digits < room && size < UNBOUNDED_SIZE);
+        }
+        /* PostgreSQL's numerics may be NaN, which no integer is. */
+        return (from.id != TYPE_NUMERIC || !is_postgres(proof)) && limit_digits(proof, 0, room - 1);
     }
     if (type_is_string(to.id) && (type_is_string(from.id) || type_is_integer(from.id)) &&
         to.modifier == NO_MODIFIER) {
         proof->result->size = size + 1;
     }
-    if (is_moment(from.id) && is_moment(to.id) && to.modifier == NO_MODIFIER) {
+    if (type_is_moment(from.id) && type_is_moment(to.id) && to.modifier == NO_MODIFIER) {
         return from.id != TYPE_DATE || !is_postgres(proof) || limit_to_ordinary_date(proof, 0);
     }
     if (from.id == TYPE_BOOLEAN && type_is_integer(to.id)) {
@@ -244,7 +241,7 @@ bool call_is_safe(Translation *translation, const Expression *call, const SqlVal
         return prove_cast(&proof);
     }
     if (is_named(&proof, "+ -") && call->arguments.count == 2 &&
-        (is_moment(operands[0].type.id) || is_moment(operands[1].type.id))) {
+        (type_is_moment(operands[0].type.id) || type_is_moment(operands[1].type.id))) {
         return prove_date_arithmetic(&proof);
     }
     if (type_is_integer(type) && is_named(&proof, "+ - * / % mod abs")) {
@@ -260,10 +257,13 @@ bool call_is_safe(Translation *translation, const Expression *call, const SqlVal
                                               "btrim ltrim rtrim reverse upper lower")) {
         return prove_string(&proof);
     }
+    if (is_named(&proof, "to_char") && !is_postgres(&proof)) {
+        result->size = operand_size(&proof, 1);
+    }
     if (is_named(&proof, "length char_length character_length strpos position") &&
         operand_size(&proof, 0) < UNBOUNDED_SIZE) {
         result->size = snprintf(NULL, 0, "%d", operand_size(&proof, 0));
     }
-    /* A table admits only the regular expressions that are certainly valid. */
-    return is_named(&proof, "~ !~") || !function_can_fail(call->function, call->type);
+    /* A table admits only the regular expressions and formats that are certainly valid. */
+    return is_named(&proof, "~ !~ to_char") || !function_can_fail(call->function, call->type);
 }

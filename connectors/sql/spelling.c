@@ -7,9 +7,6 @@
 #include "engine/types/numeric.h"
 
 enum {
-    /* Days from 2000-01-01 to the ends of the years 1000 to 9999, which every source can hold. */
-    FIRST_COMMON_DAY = -365242,
-    LAST_COMMON_DAY = 2921939,
     /* No source rounds a decimal literal of this many characters. */
     COMMON_DECIMAL_LENGTH = 32,
     /* SQLite refuses longer patterns. */

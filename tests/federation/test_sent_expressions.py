@@ -79,7 +79,7 @@ VALUES = cases(
         substr(s, 2); substring(s FROM 1 FOR 2); left(s, 1); ltrim(s); rtrim(s); trim(s); coalesce(s, 'none');
         nullif(s, 'a'); CASE WHEN s > 'a' THEN 1 WHEN s IS NULL THEN 2 ELSE 3 END; length(s)::bigint * 2 - 7;
         (length(s) - 3::bigint) / 2; (length(s) - 3::bigint) % 2; (s = 'a')::int; s IS DISTINCT FROM plain;
-        s LIKE '_b%'""",
+        s LIKE '_b%'; starts_with(s, 'a'); plain ^@ s""",
     ),
     (["lite"], "s || plain; ltrim(s, 'aä'); btrim(s, 'a'); rtrim(s, ' b')"),
     (
@@ -92,7 +92,10 @@ VALUES = cases(
         d < '2024-01-01'; d IN ('2024-02-29', NULL); ts::date; d::timestamp; extract(year FROM d);
         extract(quarter FROM d); extract(month FROM ts); extract(day FROM ts); extract(hour FROM ts);
         extract(minute FROM ts); date_part('year', d); date_part('hour', d); date_trunc('year', ts);
-        date_trunc('MONTH', ts); date_trunc('day', ts); date_trunc('hour', ts); 7::bigint; 2.50; 'a'""",
+        date_trunc('MONTH', ts); date_trunc('day', ts); date_trunc('hour', ts); 7::bigint; 2.50; 'a';
+        date_trunc('quarter', ts); date_trunc('week', ts); date_trunc('minute', ts); extract(dow FROM d);
+        extract(isodow FROM ts); extract(doy FROM d); date_part('week', d); to_char(ts, 'YYYY-MM');
+        to_char(ts, 'YYYY-MM-DD'); trunc(price)""",
     ),
     (
         ["pg", *MYSQL],
@@ -101,7 +104,7 @@ VALUES = cases(
     (
         MYSQL,
         """u4::text; replace(bin, 'a', s); u1 - 300; u4 - 5000000000; u8 - 1; u8 * u8; y - 3000::bigint;
-        d - due; latin || mb3; wide::numeric""",
+        price::bigint; trunc(extract(month FROM d))::int; d - due; latin || mb3; wide::numeric""",
     ),
     (["my"], "mask % 7; label || 'x' IS NULL; length(labels)"),
     (
@@ -119,7 +122,8 @@ VALUES = cases(
         split_part(plain, 'a', 2); substr(s, k); left(s, k); right(s, -1); lpad(s, 4); rpad(s, 3, 'xy');
         overlay(s PLACING 'x' FROM 2); chr(k + 100); to_hex(i8); upper(s); lower(blind); upper(s COLLATE "C");
         initcap(plain COLLATE "C"); s ILIKE 'A%'; c NOT ILIKE '%B %'; s COLLATE "C" ILIKE 'e%';
-        s ~ '^(a|[A-Z]+).?$'; c !~ 'b *$'; d + k; d - 1; d + interval '1 month'; ts - interval '36 hours';
+        s ~ '^(a|[A-Z]+).?$'; c !~ 'b *$'; s SIMILAR TO '(a|B)%';
+        d + k; d - 1; d + interval '1 month'; ts - interval '36 hours';
         CASE WHEN isfinite(ts) THEN ts - '2024-02-29' END; clock - clock; span + span; extract(dow FROM d);
         extract(epoch FROM ts); extract(week FROM d); extract(second FROM clock); extract(epoch FROM span);
         date_trunc('week', ts); isfinite(d); make_date(2024, 2, j::int + 8 - j / 24 * 24); num_nulls(k, s);
@@ -128,7 +132,8 @@ VALUES = cases(
     ),
     (
         ["pg"],
-        "upper(label); tz + interval '1 day'; extract(epoch FROM tz); to_char(d, 'YYYY/MM'); s || 'é\\'",
+        """upper(label); tz + interval '1 day'; extract(epoch FROM tz); to_char(d, 'YYYY/MM'); s || 'é\\';
+        s || '٣' ~ '\\d+'""",
     ),
 )
 

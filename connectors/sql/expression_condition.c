@@ -393,9 +393,9 @@ static SqlCondition judge_leaf(Translation *translation, const Expression *condi
     translation->hazards = outer_hazards;
     if (fidelity == FIDELITY_NONE && demand == DEMAND_SUPERSET) {
         const char *reason = translation->translator->reason;
-        text = translation_loosen(translation, condition, is_negated);
+        written.text = translation_loosen(translation, condition, is_negated);
         translation->translator->reason = reason;
-        fidelity = text != NULL ? FIDELITY_SUPERSET : FIDELITY_NONE;
+        fidelity = written.text != NULL ? FIDELITY_SUPERSET : FIDELITY_NONE;
         hazards.count = 0;
     }
     if (fidelity == FIDELITY_NONE || (fidelity == FIDELITY_SUPERSET && demand != DEMAND_SUPERSET)) {

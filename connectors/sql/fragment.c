@@ -204,6 +204,29 @@ static void note_choice(FragmentScan *scan, ColumnId column, const KeyChoice *ch
     }
 }
 
+static bool is_bare_range(const KeyFilter *keys) {
+    return keys->kind == KEY_FILTER_RANGE && keys->store == NULL;
+}
+
+/* A column's lower and upper bounds, which come from two inequalities, are sent as one range. */
+static RuntimeFilterList merge_bounds(RuntimeFilterList filters, Arena *arena) {
+    RuntimeFilterList merged = {0};
+    FOR_EACH (filter, filters) {
+        KeyFilter *earlier = NULL;
+        FOR_EACH (other, merged) {
+            earlier = other->column == filter->column && is_bare_range(other->keys) ? other->keys : earlier;
+        }
+        if (earlier != NULL && is_bare_range(filter->keys)) {
+            earlier->bounds = bounds_intersection(earlier->bounds, filter->keys->bounds);
+        } else {
+            RuntimeFilter copy = {.column = filter->column,
+                                  .keys = arena_copy(arena, filter->keys, sizeof(KeyFilter))};
+            ARRAY_PUSH(arena, &merged, arena_copy(arena, &copy, sizeof copy));
+        }
+    }
+    return merged;
+}
+
 static void send_keys(FragmentScan *scan, RuntimeFilterList filters, Arena *arena) {
     KeyChoice *choices = NEW_ARRAY(arena, KeyChoice, filters.count);
     for (size_t index = 0; index < filters.count; index++) {
@@ -227,7 +250,7 @@ static Source *open_fragment(const Table *table, const ScanRequest *request, Err
     FragmentScan *scan = CONTAINER_OF(table, FragmentScan, table);
     if (scan->keys.count > 0 && !fetch_stream_has_begun(scan->stream)) {
         Arena *scratch = arena_create();
-        send_keys(scan, request->runtime_filters, scratch);
+        send_keys(scan, merge_bounds(request->runtime_filters, scratch), scratch);
         arena_destroy(scratch);
     }
     return fetch_stream_open(scan->stream);

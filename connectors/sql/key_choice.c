@@ -79,13 +79,19 @@ static const Expression *test_for_list(const KeyQuestion *question, KeyTarget ta
 static const Expression *test_for_ranges(const KeyQuestion *question, KeyTarget target, RangeList ranges,
                                          Arena *arena) {
     const Expression *column = expression_column(arena, target.column, type_of(target));
+    Bounds whole = layout_bounds(type_info(type_of(target).id)->layout);
     ExpressionList terms = {0};
     FOR_EACH (range, ranges) {
-        const Expression *least = constant_for(question, target, value_integer(range.minimum), arena);
-        const Expression *greatest = constant_for(question, target, value_integer(range.maximum), arena);
-        const Expression *ends[] = {expression_compare(arena, COMPARE_GREATER_OR_EQUAL, column, least),
-                                    expression_compare(arena, COMPARE_LESS_OR_EQUAL, column, greatest)};
-        ARRAY_PUSH(arena, &terms, expression_and(arena, (ExpressionList){.items = ends, .count = 2}));
+        ExpressionList ends = {0};
+        if (range.minimum > whole.minimum) {
+            const Expression *least = constant_for(question, target, value_integer(range.minimum), arena);
+            ARRAY_PUSH(arena, &ends, expression_compare(arena, COMPARE_GREATER_OR_EQUAL, column, least));
+        }
+        if (range.maximum < whole.maximum) {
+            const Expression *greatest = constant_for(question, target, value_integer(range.maximum), arena);
+            ARRAY_PUSH(arena, &ends, expression_compare(arena, COMPARE_LESS_OR_EQUAL, column, greatest));
+        }
+        ARRAY_PUSH(arena, &terms, expression_and(arena, ends));
     }
     return expression_or(arena, terms);
 }
@@ -175,10 +181,6 @@ static MUST_USE bool send_lists(const KeyQuestion *question, KeyList keys, Arena
 
 /* Ranges. */
 
-static bool has_ranges(TypeId id) {
-    return type_is_integer(id) || id == TYPE_DATE || id == TYPE_TIMESTAMP || id == TYPE_TIMESTAMPTZ;
-}
-
 /* Parts the keys wherever a gap is a good share of their whole span. */
 static RangeList cut_ranges(KeyList keys, Arena *arena) {
     Int128 wide_gap = (keys.items[keys.count - 1].integer - keys.items[0].integer) / RANGE_LIMIT + 1;
@@ -198,7 +200,7 @@ static KeyChoice consider_ranges(const KeyQuestion *question, RangeList ranges, 
     }
     double width = 0;
     FOR_EACH (range, ranges) {
-        width += (double)(range.maximum - range.minimum + 1);
+        width += width_of_range(question->targets, range);
     }
     Restriction restriction = {.delivery = KEYS_IN_RANGES,
                                .piece_count = (double)ranges.count,
@@ -229,7 +231,7 @@ static KeyChoice consider_bitmap(const KeyQuestion *question) {
         return NO_CHOICE;
     }
     size_t count = bitset_count((Bitset){.words = filter->words, .word_count = filter->word_count});
-    double width = (double)(filter->bounds.maximum - filter->bounds.minimum + 1);
+    double width = width_of_range(question->targets, filter->bounds);
     Restriction restriction = {.delivery = KEYS_IN_BITMAP,
                                .piece_count = 1,
                                .query_count = 1,
@@ -303,7 +305,7 @@ typedef struct KeyForms {
 
 /* False if no key can match. */
 static bool find_forms(const KeyQuestion *question, Arena *arena, KeyForms *forms) {
-    bool wants_ranges = has_ranges(question->filter->type.id);
+    bool wants_ranges = key_type_has_ranges(question->filter->type.id);
     Bounds extremes;
     if (key_filter_list(question->filter, affordable_keys(question), arena, &forms->list)) {
         forms->list = keep_holdable(question, forms->list);
@@ -335,7 +337,10 @@ KeyChoice key_choice_make(KeyQuestion question, Arena *arena) {
         send_bitmap(&question, forms.ranges, arena, &by_bitmap)) {
         return by_bitmap;
     }
-    return pays(&question, &by_ranges) && send_ranges(&question, forms.ranges, arena, &by_ranges)
+    /* An inequality's bound is free too, and what it keeps is hard to tell from old statistics. */
+    bool is_bound = question.filter->store == NULL && forms.ranges.count > 0;
+    return (is_bound || pays(&question, &by_ranges)) &&
+                   send_ranges(&question, forms.ranges, arena, &by_ranges)
                ? by_ranges
                : (KeyChoice){0};
 }

@@ -104,12 +104,25 @@ Saving restriction_saving(FragmentCost cost, KeyTargetList targets, bool is_whol
     return saving;
 }
 
-/* How many integers the column's values lie among; INFINITY if that is not known. */
-static double span_of(KeyTarget target) {
+/* Where the column's values lie, if they are integers and that is known. */
+static bool find_extremes(KeyTarget target, Bounds *extremes) {
     const TableColumn *column = &target.scan->scan.table->columns[target.position];
     const ColumnStatistics *statistics = &column->statistics;
-    bool is_known = statistics->has_range && layout_is_integer(type_info(column->type.id)->layout);
-    return is_known ? (double)(statistics->maximum.integer - statistics->minimum.integer + 1) : INFINITY;
+    *extremes = (Bounds){statistics->minimum.integer, statistics->maximum.integer};
+    return statistics->has_range && layout_is_integer(type_info(column->type.id)->layout);
+}
+
+static double span_of(KeyTarget target) {
+    Bounds extremes;
+    return find_extremes(target, &extremes) ? (double)(extremes.maximum - extremes.minimum + 1) : INFINITY;
+}
+
+double width_of_range(KeyTargetList targets, Bounds range) {
+    Bounds extremes;
+    if (targets.count == 1 && find_extremes(targets.items[0], &extremes)) {
+        range = bounds_intersection(range, extremes);
+    }
+    return fmax((double)(range.maximum - range.minimum + 1), 1);
 }
 
 double share_of_keys(KeyTargetList targets, double key_count) {

@@ -36,6 +36,8 @@ double restriction_cost_to_parse(RemoteSpeed speed, Restriction restriction);
 /* `is_whole` says that a target's scan is all that the source has to do. */
 Saving restriction_saving(FragmentCost cost, KeyTargetList targets, bool is_whole, Restriction restriction);
 
+/* How many integers of the range the targets may hold. */
+double width_of_range(KeyTargetList targets, Bounds range);
 /* The share of the targets' rows that so many keys match, and that which ranges do that take in so many
  * integers. */
 double share_of_keys(KeyTargetList targets, double key_count);

@@ -21,6 +21,27 @@ ColumnId key_column_before(AssignmentList assignments, ColumnId column) {
     return column;
 }
 
+/* Whether x is the cast of y back to its type wherever the cast of x is y. */
+static bool can_undo_cast(TypeId from, Type to) {
+    bool is_text = to.id == TYPE_TEXT || to.id == TYPE_VARCHAR;
+    return to.modifier == NO_MODIFIER &&
+           ((type_is_integer(from) && (is_text || to.id == TYPE_NUMERIC || type_is_integer(to.id))) ||
+            (is_text && (from == TYPE_UUID || from == TYPE_CHARACTER || from == TYPE_VARCHAR)) ||
+            (from == TYPE_DATE && to.id == TYPE_TIMESTAMP));
+}
+
+const Expression *key_filtered_column(const Expression *key) {
+    if (key->kind == EXPRESSION_CALL && function_is_cast(key->function) &&
+        can_undo_cast(key->arguments.items[0]->type.id, key->type)) {
+        key = key->arguments.items[0];
+    }
+    return key->kind == EXPRESSION_COLUMN ? key : NULL;
+}
+
+bool key_type_has_ranges(TypeId type) {
+    return type_is_integer(type) || type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ;
+}
+
 bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type) {
     const RowField *stored = &store->layout->fields[field];
     return layout_is_integer(stored->layout) && !store->summaries[field].has_escapes &&

@@ -17,7 +17,7 @@ typedef enum KeyFilterKind {
 typedef struct KeyFilter {
     Type type;
     double largest_target_rows; /* 0 if no scan uses it */
-    const RowStore *store;      /* where the keys are; NULL until it is planned */
+    const RowStore *store;      /* where the keys are; NULL until it is planned, and for a bare range */
     size_t field;
     KeyFilterKind kind;
     bool has_bounds;
@@ -35,6 +35,11 @@ struct RuntimeFilter {
 /* The column of their input on which a filter does what it would on `column` after the assignments. A
  * computed column keeps its identity, which nothing further down has. */
 ColumnId key_column_before(AssignmentList assignments, ColumnId column);
+
+/* The column that a join's key is, or is a cast of that can be undone; or NULL. */
+const Expression *key_filtered_column(const Expression *key);
+/* Integers, dates and timestamps. */
+bool key_type_has_ranges(TypeId type);
 
 /* Whether a field's summary bounds are those of its keys, when it is compared as `key_type`. */
 bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type);

@@ -56,6 +56,10 @@ bool key_filter_list(const KeyFilter *filter, size_t limit, Arena *arena, KeyLis
 }
 
 bool key_filter_extremes(const KeyFilter *filter, Bounds *extremes) {
+    if (filter->store == NULL && filter->kind == KEY_FILTER_RANGE) {
+        *extremes = filter->bounds;
+        return true;
+    }
     TRY(filter->store != NULL && filter->store->count > 0 && filter->type.id != TYPE_NUMERIC &&
         field_holds_integer_keys(filter->store, filter->field, filter->type));
     *extremes = filter->store->summaries[filter->field].bounds;

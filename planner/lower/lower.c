@@ -207,7 +207,9 @@ static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand de
         evaluate_count(lowering, limit->count, "LIMIT", SQLSTATE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, &count));
     RowWindow window = {.first = offset, .end = count == UINT64_MAX ? count : offset + count};
 
-    Demand on_input = {.columns = through(lowering, plan, demand).columns};
+    Demand on_input = through(lowering, plan, demand);
+    on_input.offers =
+        offers_on_columns(lowering->arena, demand.offers, column_set(lowering->arena, limit->partition));
     on_input.row_limit = limit->partition.count == 0 ? window.end : 0;
     TRY(lower(lowering, plan->inputs.items[0], on_input, open));
     keep_natural_order(lowering, *open);
@@ -291,8 +293,7 @@ static MUST_USE bool lower_join(Lowering *lowering, const Plan *plan, Demand dem
     TRY(lower_into(lowering, plan->inputs.items[1], on_right, builder, plan));
 
     Demand on_left = {.columns = join_input_columns(join),
-                      .offers = offers_for_join_left(arena, demand.offers, plan, join)};
-    offers_add_subquery_value(arena, &on_left.offers, demand.conditions, plan, join);
+                      .offers = offers_for_join_left(arena, demand.offers, demand.conditions, plan, join)};
     describe_own_offers(lowering, plan, builder, on_right.offers, on_left.offers);
     TRY(lower(lowering, plan->inputs.items[0], on_left, open));
     append_operator(lowering, plan, *open, join_probe_operator(join));

@@ -59,36 +59,20 @@ static OfferList offers_on_input(Arena *arena, OfferList offers, const Plan *inp
     return offers.count == 0 ? offers : offers_on_columns(arena, offers, plan_output_columns(arena, input));
 }
 
-OfferList offers_for_join_left(Arena *arena, OfferList offers, const Plan *plan, Join *join) {
+OfferList offers_for_join_left(Arena *arena, OfferList offers, ExpressionList conditions_above,
+                               const Plan *plan, Join *join) {
     JoinKind kind = plan->join.kind;
     OfferList passed = {0};
     if (kind != JOIN_RIGHT && kind != JOIN_FULL) {
         passed = offers_on_input(arena, offers, plan->inputs.items[0]);
     }
     /* No need to go across the keys: the right input is filtered, and the join's own filters say more. */
-    for (size_t index = 0; index < join_key_count(join); index++) {
-        const Expression *key = join_key(join, index).left;
-        Offer own = {.keys = join_key_filter(join, index), .builder = join_build_sink(join)};
-        if (own.keys != NULL && key->kind == EXPRESSION_COLUMN) {
-            add_offer(arena, &passed, own, key->column);
-        }
+    RuntimeFilterList own = join_left_filters(join, plan, conditions_above);
+    FOR_EACH (filter, own) {
+        add_offer(arena, &passed, (Offer){.keys = filter->keys, .builder = join_build_sink(join)},
+                  filter->column);
     }
     return passed;
-}
-
-void offers_add_subquery_value(Arena *arena, OfferList *offers, ExpressionList conditions, const Plan *plan,
-                               Join *join) {
-    FOR_EACH (condition, conditions) {
-        JoinKey key;
-        if (join_key_from_condition(arena, condition, plan_output_columns(arena, plan->inputs.items[0]),
-                                    plan_output_columns(arena, plan->inputs.items[1]), &key) &&
-            key.left->kind == EXPRESSION_COLUMN) {
-            Offer own = {.keys = join_value_filter(join, key), .builder = join_build_sink(join)};
-            if (own.keys != NULL) {
-                add_offer(arena, offers, own, key.left->column);
-            }
-        }
-    }
 }
 
 OfferList offers_for_join_right(Arena *arena, OfferList offers, const Plan *plan, Join *join) {

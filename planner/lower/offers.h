@@ -21,10 +21,8 @@ OfferList offers_on_columns(Arena *arena, OfferList offers, Bitset columns);
 OfferList offers_through_assignments(Arena *arena, OfferList offers, AssignmentList assignments);
 OfferList offers_through_union(Arena *arena, OfferList offers, const UnionPlan *plan, size_t input);
 /* For the left input these include the join's own. */
-OfferList offers_for_join_left(Arena *arena, OfferList offers, const Plan *plan, Join *join);
-/* Where one of the `conditions` above the join is x = (SELECT ...). */
-void offers_add_subquery_value(Arena *arena, OfferList *offers, ExpressionList conditions, const Plan *plan,
-                               Join *join);
+OfferList offers_for_join_left(Arena *arena, OfferList offers, ExpressionList conditions_above,
+                               const Plan *plan, Join *join);
 OfferList offers_for_join_right(Arena *arena, OfferList offers, const Plan *plan, Join *join);
 
 /* Takes up the offers on a leaf's columns, and makes its pipeline wait for them. */

@@ -51,6 +51,20 @@ const Expression *aggregate_merge(Query *query, const Expression *call, const Ex
                                              : result;
 }
 
+AssignmentList aggregates_split(Query *query, AssignmentList calls, AssignmentList *parts,
+                                AssignmentList *merges) {
+    AssignmentList quotients = aggregates_split_averages(query, &calls);
+    AssignmentList results = {0};
+    FOR_EACH (call, calls) {
+        const char *name = call.expression->aggregate.function->signature.name;
+        ColumnId part = assign_new_column(query, parts, name, call.expression);
+        call.expression = aggregate_merge(query, call.expression, query_column(query, part), merges);
+        ARRAY_PUSH(query->arena, &results, call);
+    }
+    ARRAY_EXTEND(query->arena, &results, quotients);
+    return results;
+}
+
 bool aggregate_is_quotient(const Expression *call) {
     return aggregate_is_named(call, "avg") && aggregate_adds_exactly(call) && is_plain(call) &&
            !expression_is_volatile(call);

@@ -10,6 +10,10 @@ AssignmentList aggregates_split_averages(Query *query, AssignmentList *calls);
 /* Appends an aggregate that merges the call's `partial` results, and returns the call's own result. */
 const Expression *aggregate_merge(Query *query, const Expression *call, const Expression *partial,
                                   AssignmentList *aggregates);
+/* Appends the calls for a lower grouping to `parts` and those for an upper one to `merges`, and returns the
+ * assignments that give the calls' own results. */
+AssignmentList aggregates_split(Query *query, AssignmentList calls, AssignmentList *parts,
+                                AssignmentList *merges);
 
 /* Whether it is an average that is exactly a sum divided by a count. */
 bool aggregate_is_quotient(const Expression *call);

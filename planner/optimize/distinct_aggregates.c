@@ -2,6 +2,7 @@
  * each get a branch over the shared input. All branches have the same groups, so joining them on the
  * keys, with nulls matching, loses none. The engine itself removes the repeats for an aggregate that sees the
  * order of its rows, or nulls. */
+#include "planner/optimize/aggregate_parts.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
@@ -56,7 +57,9 @@ static BranchList sort_into_branches(Arena *arena, AssignmentList aggregates) {
     return branches;
 }
 
-static Plan *plan_branch(Query *query, Plan *input, AssignmentList keys, Branch branch) {
+/* `plain` aggregates are computed in parts by the lower grouping, and merged by the upper. */
+static Plan *plan_branch(Query *query, Plan *input, AssignmentList keys, Branch branch,
+                         AssignmentList plain) {
     Arena *arena = query->arena;
     if (branch.distinct_value == NULL) {
         return plan_aggregate(arena, input, keys, branch.aggregates);
@@ -75,8 +78,10 @@ static Plan *plan_branch(Query *query, Plan *input, AssignmentList keys, Branch 
         const Expression **place = &branch.aggregates.items[index].expression;
         *place = aggregate_over(arena, *place, value);
     }
-    Plan *distinct = plan_aggregate(arena, input, lower_keys, (AssignmentList){0});
-    return plan_aggregate(arena, distinct, upper_keys, branch.aggregates);
+    AssignmentList parts = {0};
+    AssignmentList results = aggregates_split(query, plain, &parts, &branch.aggregates);
+    Plan *distinct = plan_aggregate(arena, input, lower_keys, parts);
+    return plan_project(arena, plan_aggregate(arena, distinct, upper_keys, branch.aggregates), results);
 }
 
 static Plan *join_branch(Query *query, Plan *joined, const Plan *first_read, AssignmentList keys,
@@ -93,7 +98,7 @@ static Plan *join_branch(Query *query, Plan *joined, const Plan *first_read, Ass
                    expression_compare(arena, COMPARE_NOT_DISTINCT, query_column(query, key.column),
                                       query_column(query, own)));
     }
-    Plan *right = plan_branch(query, input, own_keys, branch);
+    Plan *right = plan_branch(query, input, own_keys, branch, (AssignmentList){0});
     substitution_apply_to_tree(&renames, right);
     return plan_join(arena, JOIN_INNER, joined, right, conditions);
 }
@@ -106,7 +111,14 @@ static Plan *expand(Query *query, Plan *plan) {
     AssignmentList keys = plan->aggregate.keys;
     BranchList branches = sort_into_branches(query->arena, plan->aggregate.aggregates);
     if (branches.count == 1) {
-        return plan_branch(query, plan_input(plan), keys, branches.items[0]);
+        return plan_branch(query, plan_input(plan), keys, branches.items[0], (AssignmentList){0});
+    }
+    /* A source can compute one grouping, but nothing that reads a shared input. */
+    size_t plain = branches.items[0].distinct_value == NULL ? 0 : 1;
+    if (query->reads_foreign_rows && branches.count == 2 && branches.items[plain].distinct_value == NULL &&
+        aggregates_can_split(branches.items[plain].aggregates)) {
+        return plan_branch(query, plan_input(plan), keys, branches.items[1 - plain],
+                           branches.items[plain].aggregates);
     }
     /* The keys are computed before the input is shared, since they may be volatile. */
     AssignmentList computed = {0};
@@ -116,7 +128,7 @@ static Plan *expand(Query *query, Plan *plan) {
         key->expression = query_column(query, assign_new_column(query, &computed, name, key->expression));
     }
     Plan *read = plan_share(query, plan_project(query->arena, plan_input(plan), computed), "grouped");
-    Plan *joined = plan_branch(query, read, keys, branches.items[0]);
+    Plan *joined = plan_branch(query, read, keys, branches.items[0], (AssignmentList){0});
     for (size_t index = 1; index < branches.count; index++) {
         joined = join_branch(query, joined, read, keys, branches.items[index]);
     }

@@ -359,6 +359,24 @@ static double with_unknown_columns(Estimator *estimator, const Plan *plan, doubl
     return rows;
 }
 
+/* A filter on a row's place keeps the first few of each partition. */
+static double estimate_window(Estimator *estimator, const Plan *plan, double rows) {
+    with_unknown_columns(estimator, plan, rows);
+    double length = fmax(rows / estimate_combinations(estimator, plan->window.partition), 2);
+    FOR_EACH (call, plan->window.calls) {
+        if (aggregate_is_named(call.call, "row_number") || aggregate_is_named(call.call, "rank") ||
+            aggregate_is_named(call.call, "dense_rank")) {
+            *estimator_column(estimator, call.column) = (ColumnEstimate){.domain = length,
+                                                                         .evidence = EVIDENCE_RANGE,
+                                                                         .relation_rows = clamp_rows(rows),
+                                                                         .has_range = true,
+                                                                         .minimum = 1,
+                                                                         .maximum = length};
+        }
+    }
+    return rows;
+}
+
 /* The rows that a set-returning call gives each time. */
 static double estimate_set(const Expression *call) {
     double numbers[] = {0, 0, 1};
@@ -408,7 +426,7 @@ static double estimate_rows(Estimator *estimator, const Plan *plan) {
     case PLAN_UNION:
         return estimate_union(estimator, plan);
     case PLAN_WINDOW:
-        return with_unknown_columns(estimator, plan, input_rows);
+        return estimate_window(estimator, plan, input_rows);
     case PLAN_EXPAND:
         return with_unknown_columns(estimator, plan, input_rows * estimate_longest_set(&plan->expand));
     case PLAN_RECURSION:

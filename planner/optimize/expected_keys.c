@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/operators/key_filter.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rewrite.h"
 
@@ -24,13 +25,13 @@ static ColumnId name_in_input(ColumnId column, const Plan *plan, size_t index) {
 ExpectedKeysList expected_keys_for_input(Arena *arena, ExpectedKeysList keys, const Plan *plan,
                                          size_t index) {
     ExpectedKeysList passed = {0};
-    if (keys.count == 0 || plan->kind == PLAN_LIMIT || plan->kind == PLAN_RECURSION ||
-        plan_is_join(plan, JOIN_FULL)) {
+    if (keys.count == 0 || plan->kind == PLAN_RECURSION || plan_is_join(plan, JOIN_FULL)) {
         return passed;
     }
-    Bitset columns = plan->kind == PLAN_WINDOW ? column_set(arena, plan->window.partition)
-                                               : plan_output_columns(arena, plan->inputs.items[index]);
-    bool is_barrier = plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_WINDOW;
+    Bitset columns = plan->kind == PLAN_WINDOW  ? column_set(arena, plan->window.partition)
+                     : plan->kind == PLAN_LIMIT ? column_set(arena, plan->limit.partition)
+                                                : plan_output_columns(arena, plan->inputs.items[index]);
+    bool is_barrier = plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_WINDOW || plan->kind == PLAN_LIMIT;
     FOR_EACH (some, keys) {
         some.column = name_in_input(some.column, plan, index);
         if (bitset_contains(columns, some.column) && !(some.is_internal && is_barrier)) {
@@ -82,9 +83,10 @@ ExpectedKeysList expected_keys_of_join(Arena *arena, Estimator *estimator, const
     FOR_EACH (condition, join->join.conditions) {
         JoinKey key;
         if (!join_key_from_condition(arena, condition, own, other, &key) || key.nulls_match ||
-            key.left->kind != EXPRESSION_COLUMN) {
+            key_filtered_column(key.left) == NULL) {
             continue;
         }
+        key.left = key_filtered_column(key.left);
         ColumnEstimate given = estimate_expression(estimator, key.right);
         double domain = estimate_common_domain(estimate_expression(estimator, key.left), given).domain;
         double count = fmin(rows, given.domain);

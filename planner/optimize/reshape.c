@@ -124,6 +124,20 @@ static void try_inlining(Reshaper *reshaper, size_t index) {
     }
 }
 
+static void reshape_aggregate(Reshaper *reshaper, Plan **place) {
+    Plan *original = *place;
+    Plan *split =
+        reshaper_can_send(reshaper, original) ? NULL : zero_sums_split(reshaper->estimator->query, original);
+    if (split != NULL) {
+        /* It may pay only together with a partial aggregate, and costs little if it does not. */
+        *place = split;
+        place = &split->inputs.items[0];
+        reshaper->cost = placement_cost_of_query(reshaper->estimator);
+        reshaper->has_changed = true;
+    }
+    partial_aggregates_try(reshaper, place);
+}
+
 static void reshape_tree(Reshaper *reshaper, Plan **place) {
     Plan *plan = *place;
     for (size_t index = 0; index < plan->inputs.count; index++) {
@@ -133,7 +147,7 @@ static void reshape_tree(Reshaper *reshaper, Plan **place) {
         return;
     }
     if (plan->kind == PLAN_AGGREGATE) {
-        partial_aggregates_try(reshaper, place);
+        reshape_aggregate(reshaper, place);
     } else if (plan->kind == PLAN_JOIN) {
         partial_distinct_try(reshaper, place);
     } else if (plan->kind == PLAN_LIMIT) {

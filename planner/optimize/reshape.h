@@ -24,5 +24,7 @@ bool reshaper_can_send(Reshaper *reshaper, Plan *plan);
 
 /* Groups the rows of one source before they meet those of another. */
 void partial_aggregates_try(Reshaper *reshaper, Plan **place);
+/* The aggregate with no sum whose scale depends on its rows, or NULL if it has none. */
+Plan *zero_sums_split(Query *query, const Plan *aggregate);
 /* Removes the repeats from rows that a join only tests for. */
 void partial_distinct_try(Reshaper *reshaper, Plan **place);

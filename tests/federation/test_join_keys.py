@@ -148,6 +148,54 @@ def test_keys_of_each_type(facts, column, key):
     facts.check(joined(f"SELECT {key} FROM generate_series(1, 20) n", column))
 
 
+@pytest.mark.parametrize(
+    ("column", "key", "rows"),
+    [
+        ("k", "(ARRAY[7, 8.0, 8.5, 1e30, numeric 'NaN', NULL])[n]", 12),
+        ("k::text", "(ARRAY['7', ' 8', 'nine', '99999999999'])[n]", 8),
+        ("day", "(ARRAY[timestamp '2000-02-02', '2000-02-03 12:00'])[n]", 16),
+        ("k::text", "'none'", 0),
+    ],
+)
+def test_keys_pass_back_through_a_cast(facts, column, key, rows):
+    plan = facts.check(joined(f"SELECT {key} FROM generate_series(1, 6) n", column))
+    if column != "day" or "lite" not in facts.table:  # SQLite compares dates as text.
+        assert fetched(plan)[1] == rows
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [
+        ("id > (SELECT max(n) FROM generate_series(1, 23990) n) + 5", 6),
+        ("id <= (SELECT n FROM generate_series(1, 9) n WHERE n * n = 49)", 7),
+        ("id > (SELECT max(n) * 5000000000 FROM generate_series(1, 2) n)", 0),
+        ("id < (SELECT max(n) * 5000000000 FROM generate_series(1, 2) n)", ROWS),
+        ("id < (SELECT max(n) FROM generate_series(1, 0) n)", 0),
+        ("EXISTS (SELECT FROM generate_series(100, 103) n WHERE id BETWEEN n AND n + 2)", 6),
+        ("NOT EXISTS (SELECT FROM generate_series(100, 103) n WHERE id > n)", ROWS),
+    ],
+)
+def test_an_inequality_sends_its_bound(facts, condition, rows):
+    assert fetched(facts.check(f"SELECT id FROM {{facts}} WHERE {condition} ORDER BY 1"))[1] == rows
+
+
+@pytest.mark.parametrize("moment", ["2008-03-16 12:00", "2000-01-03", "infinity", "-infinity"])
+@pytest.mark.parametrize("comparison", ["<", "<=", ">", ">="])
+def test_a_timestamp_bounds_a_date(facts, moment, comparison):
+    latest = f"SELECT max(timestamp '{moment}' + n * interval '0') FROM generate_series(1, 2) n"
+    plan = facts.check(f"SELECT id FROM {{facts}} WHERE day {comparison} ({latest}) ORDER BY 1")
+    if (moment[:4], comparison[0]) in [("2008", ">"), ("2000", "<")] and "lite" not in facts.table:
+        assert fetched(plan)[1] <= 24
+
+
+def test_keys_pass_a_limit_for_each_of_them(facts):
+    plan = facts.check(
+        """SELECT key, id FROM generate_series(1, 4) key,
+           LATERAL (SELECT id FROM {facts} WHERE k = key ORDER BY id DESC LIMIT 2) latest ORDER BY 1, 2"""
+    )
+    assert fetched(plan)[1] <= 16
+
+
 def test_batches_give_no_row_twice(facts):
     """'W1' and 'w1' are far apart in the order of the keys, and one key to a source that ignores case."""
     facts.session.execute("SET pushdown_costing = off")

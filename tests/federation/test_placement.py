@@ -232,3 +232,49 @@ def test_a_change_to_any_table_of_a_statement_is_seen_at_once(federation):
     federation.postgres.execute("DROP TABLE changing")
     with pytest.raises(psycopg.errors.UndefinedTable):
         federation.run(sql)
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        "sum(units), avg(amount), count(DISTINCT shop), count(*) FILTER (WHERE id > 9)",
+        "count(DISTINCT shop) FILTER (WHERE id < 0), max(day)",
+    ],
+)
+def test_distinct_and_plain_aggregates_share_one_grouping(federation, results):
+    plan = federation.check(f"SELECT units, {results} FROM pg.sales GROUP BY 1 ORDER BY 1")
+    assert "GROUP BY" in fragment_on("sales", plan)
+    federation.check(f"SELECT {results} FROM pg.sales WHERE id < 0")
+
+
+def test_the_first_rows_by_rank_are_known_to_be_few(federation):
+    ranked = "SELECT id, rank() OVER (PARTITION BY shop ORDER BY id) AS place FROM pg.sales"
+    plan = federation.check(
+        f"SELECT * FROM ({ranked}) ranked WHERE place <= 2 ORDER BY 1", "pushdown_costing = off"
+    )
+    assert "OVER" in fragment_on("sales", plan) and "rows=400" in plan
+
+
+@pytest.mark.parametrize(
+    "summed",
+    [
+        "CASE WHEN kind > 1 THEN total ELSE 0 END",
+        "coalesce(total, 0)",
+        "CASE WHEN kind < 9 THEN total ELSE 0 END",
+    ],
+)
+def test_a_sum_with_zeros_keeps_its_scale(federation, summed):
+    """One group has only zeros, one only nulls, and one both."""
+    rows = "SELECT id, CASE WHEN door < 3 THEN door END AS kind, CASE WHEN door % 2 = 1 THEN buyer * 0.25 END"
+    for source in federation.postgres, federation.mariadb:
+        source.execute(
+            "DROP TABLE IF EXISTS bills",
+            "CREATE TABLE bills (id int, kind int, total decimal(9, 2))",
+            f"INSERT INTO bills {rows} FROM visits",
+        )
+    federation.mariadb.execute("ANALYZE TABLE bills")
+    plan = federation.check(
+        f"SELECT kind, sum({summed}) FROM my.bills GROUP BY 1 ORDER BY 1", "pushdown_costing = off"
+    )
+    assert "GROUP BY" in fragment_on("bills", plan)
+    federation.check(f"SELECT sum({summed}) FROM my.bills WHERE id < 0", "pushdown_costing = off")

@@ -48,7 +48,7 @@ static void sort_conditions(Join *join, const JoinPlan *plan, Bitset left, Bitse
 }
 
 /* Numerics are compared at the larger of the two scales, if both are known. */
-static Type key_type(JoinKey key) {
+Type join_key_type(JoinKey key) {
     Type type = key.right->type;
     if (type.id == TYPE_NUMERIC) {
         bool is_known = type.scale != UNKNOWN_SCALE && key.left->type.scale != UNKNOWN_SCALE;
@@ -101,7 +101,7 @@ static void lay_out(Join *join) {
     join->key_types = NEW_ARRAY(arena, Type, join->keys.count);
     join->key_filters = NEW_ARRAY(arena, KeyFilter, join->keys.count);
     for (size_t index = 0; index < join->keys.count; index++) {
-        join->key_types[index] = join->key_filters[index].type = key_type(join->keys.items[index]);
+        join->key_types[index] = join->key_filters[index].type = join_key_type(join->keys.items[index]);
     }
 }
 
@@ -143,25 +143,6 @@ JoinKey join_key(const Join *join, size_t index) {
     return join->keys.items[index];
 }
 
-KeyFilter *join_key_filter(Join *join, size_t index) {
-    return join->traits.gives_unmatched_left || join->keys.items[index].nulls_match
-               ? NULL
-               : &join->key_filters[index];
-}
-
-KeyFilter *join_value_filter(Join *join, JoinKey key) {
-    TRY(join->kind == JOIN_SINGLE && join->keys.count == 0 && join->residual == NULL &&
-        join->value_filter == NULL && !key.nulls_match && key.right->kind == EXPRESSION_COLUMN);
-    FOR_EACH (build_column, join->build_columns) {
-        if (build_column.column == key.right->column) {
-            join->value_field = build_column.field;
-            join->value_filter = NEW(join->query->arena, KeyFilter);
-            join->value_filter->type = key_type(key);
-        }
-    }
-    return join->value_filter;
-}
-
 Sink *join_build_sink(Join *join) {
     return &join->sink;
 }
@@ -176,6 +157,16 @@ bool join_kind_has_remainder(JoinKind kind) {
 
 Inlet *join_remainder_inlet(Join *join) {
     return join_kind_has_remainder(join->kind) ? &join->remainder : NULL;
+}
+
+const RowRefs *join_offer_page(const Join *join, size_t page, Batch *batch) {
+    RowRefs *refs = NEW(batch->scratch, RowRefs);
+    *refs = row_store_page(join->table.rows, page, batch->scratch);
+    batch->live = refs->live;
+    FOR_EACH (column, join->build_columns) {
+        rows_offer(refs, column.field, batch, column.column);
+    }
+    return refs;
 }
 
 Selection join_matchable_rows(const Join *join, const Vector *keys, Selection live, Arena *scratch) {

@@ -15,11 +15,9 @@ Join *join_create(Workshop workshop, const Plan *plan, Bitset wanted);
 Bitset join_input_columns(const Join *join);
 size_t join_key_count(const Join *join);
 JoinKey join_key(const Join *join, size_t index);
-/* What the left input may drop rows by, or NULL if every row of it matters. */
-KeyFilter *join_key_filter(Join *join, size_t index);
-/* For the join of an uncorrelated scalar subquery, above which `key` has to hold: the same, or NULL. It drops
- * nothing if the subquery has several rows, so that the error is still raised. */
-KeyFilter *join_value_filter(Join *join, JoinKey key);
+/* What the left input may drop rows by, once the build sink is complete. `conditions_above` are those that
+ * the join's rows have to pass next. Call it once. */
+RuntimeFilterList join_left_filters(Join *join, const Plan *plan, ExpressionList conditions_above);
 
 Sink *join_build_sink(Join *join);
 Operator *join_probe_operator(Join *join);

@@ -123,16 +123,6 @@ static MUST_USE bool plan_matches(Join *join, Error *error) {
     return true;
 }
 
-static MUST_USE bool build_value_filter(Join *join, Arena *arena, Error *error) {
-    const RowStore *rows = join->table.rows;
-    Arena *scratch = arena_create_child(arena);
-    Vector value = rows_read(row_store_page(rows, 0, scratch), join->value_field, scratch);
-    return vector_is_null(&value, 0) || (key_filter_plan(join->value_filter, rows, join->value_field,
-                                                         join->context->budget, arena, error) &&
-                                         key_filter_fill(join->value_filter, rows, join->value_field,
-                                                         join->context->cancel, scratch, error));
-}
-
 static MUST_USE bool plan_table(Join *join, Error *error) {
     JoinTable *table = &join->table;
     Arena *arena = join->sink.arena;
@@ -147,7 +137,7 @@ static MUST_USE bool plan_table(Join *join, Error *error) {
     for (size_t index = 0; index < join->keys.count; index++) {
         TRY(key_filter_plan(&join->key_filters[index], table->rows, index, budget, arena, error));
     }
-    TRY(join->value_filter == NULL || count != 1 || build_value_filter(join, arena, error));
+    TRY(join_build_derived_filters(join, arena, error));
     TRY(join_remainder_inlet(join) == NULL || plan_matches(join, error));
     join->probe.is_exhausted = count == 0 && !join->traits.gives_unmatched_left;
     return true;

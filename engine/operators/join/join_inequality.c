@@ -86,12 +86,7 @@ static int64_t *rank_values(const Inequality *inequality, const Vector *values, 
 /* The rows that are sorted have a field for each rank, and then the number of the table's row. */
 static bool rank_page(const Join *join, Evaluator *const *evaluators, size_t page, Batch *batch,
                       Vector *fields) {
-    RowRefs *refs = NEW(batch->scratch, RowRefs);
-    *refs = row_store_page(join->table.rows, page, batch->scratch);
-    batch->live = refs->live;
-    FOR_EACH (column, join->build_columns) {
-        rows_offer(refs, column.field, batch, column.column);
-    }
+    join_offer_page(join, page, batch);
     for (size_t index = 0; index <= join->inequalities.count; index++) {
         fields[index] =
             vector_allocate(type_plain(TYPE_BIGINT), LAYOUT_INT64, batch->live.count, batch->scratch);

@@ -36,6 +36,8 @@ typedef struct JoinTable {
     Matches matches;            /* if the kind gives right rows of their own */
 } JoinTable;
 
+typedef struct DerivedFilter DerivedFilter;
+
 struct Join {
     const Query *query;
     const StatementContext *context;
@@ -46,8 +48,7 @@ struct Join {
     ARRAY(JoinKey) keys;
     Type *key_types;
     KeyFilter *key_filters;
-    KeyFilter *value_filter; /* see join_value_filter; or NULL */
-    size_t value_field;
+    ARRAY(DerivedFilter *) derived_filters;
     ARRAY(Inequality) inequalities;   /* some of the residual's terms */
     Bitset inequality_columns;        /* the left ones */
     const Expression *residual;       /* or NULL */
@@ -73,6 +74,11 @@ extern const SinkMethods join_build_methods;
 extern const OperatorMethods join_probe_methods;
 MUST_USE Source *join_open_remainder(Inlet *inlet, Arena *arena, Error *error);
 
+MUST_USE bool join_build_derived_filters(const Join *join, Arena *arena, Error *error);
+
+Type join_key_type(JoinKey key);
+/* Makes the batch, whose columns are indexed by ColumnId, a page of the table. */
+const RowRefs *join_offer_page(const Join *join, size_t page, Batch *batch);
 /* The live rows that have no null in a key where null matches nothing. */
 Selection join_matchable_rows(const Join *join, const Vector *keys, Selection live, Arena *scratch);
 /* The word of each matchable row. Narrows `live` to the rows whose keys the table might hold. */

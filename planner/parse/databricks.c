@@ -120,6 +120,12 @@ static size_t rewrite_except(Scan *scan) {
     return 1;
 }
 
+static size_t rewrite_explain(Scan *scan) {
+    TRY(scan->at == 1 && sees(scan, -1, "explain") && sees(scan, 0, "formatted"));
+    replace(scan, 1, "", MARKER_NONE);
+    return 1;
+}
+
 static size_t rewrite_try_cast(Scan *scan) {
     TRY(sees(scan, 0, "try_cast") && sees(scan, 1, "("));
     replace(scan, 1, "CAST", MARKER_TRY_CAST);
@@ -307,21 +313,10 @@ static size_t pass_name(Scan *scan) {
 
 /* The first that applies wins, and the last always does. */
 static Rule *const rules[] = {
-    close_values,
-    rewrite_backquotes,
-    pass_name,
-    close_qualify,
-    open_level,
-    close_level,
-    rewrite_qualify,
-    rewrite_by_all,
-    rewrite_except,
-    rewrite_try_cast,
-    rewrite_value_function,
-    rewrite_array_type,
-    rewrite_interval,
-    open_values,
-    follow_clauses,
+    close_values,       rewrite_backquotes, pass_name,        close_qualify,
+    open_level,         close_level,        rewrite_qualify,  rewrite_by_all,
+    rewrite_except,     rewrite_explain,    rewrite_try_cast, rewrite_value_function,
+    rewrite_array_type, rewrite_interval,   open_values,      follow_clauses,
 };
 
 static size_t *pair_parentheses(const Tokens *tokens, Arena *arena) {

@@ -4,6 +4,7 @@
  *   INTERVAL 1 DAY 2 HOURS     INTERVAL '1 DAY 2 HOURS'
  *   ARRAY(1, 2), ARRAY<int>    (ARRAY[1, 2]), int[]
  *   current_date()             current_date
+ *   EXPLAIN FORMATTED          EXPLAIN
  *   FROM (SELECT ...)          FROM (SELECT ...) AS unnamed_subquery
  *   FROM VALUES (1), (2) t     FROM (VALUES (1), (2)) t
  *   GROUP BY ALL               GROUP BY 0                        these four with a Marker

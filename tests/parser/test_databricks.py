@@ -120,6 +120,12 @@ def test_a_spelling_means_what_postgres_says_another_way(servers, spelling):
     assert answer(headgate, spelling) == answer(postgres, SPELLINGS[spelling])
 
 
+def test_explain_formatted_is_explain(servers):
+    headgate, _ = servers
+    query = "SELECT region FROM sales"
+    assert headgate.query(f"EXPLAIN FORMATTED {query}") == headgate.query(f"EXPLAIN {query}")
+
+
 @pytest.mark.parametrize("sql", LOOKALIKES + BYSTANDERS)
 def test_postgres_sql_keeps_its_meaning(servers, sql):
     headgate, postgres = servers

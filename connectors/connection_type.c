@@ -1,6 +1,7 @@
 #include "connectors/connection_type.h"
 
 #include <openssl/x509.h>
+#include <strings.h>
 
 #include "connectors/services/service.h"
 
@@ -62,10 +63,10 @@ static OptionList add_tls_options(OptionList given, Arena *arena) {
     const char *trust = option_find(given, OPTION_TRUST);
     if (trust != NULL) {
         ARRAY_PUSH(arena, &options,
-                   (Option){"sslmode", strcmp(trust, "true") == 0 ? "require" : "verify-full"});
+                   (Option){"sslmode", strcasecmp(trust, "true") == 0 ? "require" : "verify-full"});
     }
     const char *mode = option_find(options, "sslmode");
-    if (mode != NULL && strcmp(mode, "verify-full") == 0 && option_find(given, "sslrootcert") == NULL) {
+    if (mode != NULL && strcasecmp(mode, "verify-full") == 0 && option_find(given, "sslrootcert") == NULL) {
         ARRAY_PUSH(arena, &options, (Option){"sslrootcert", X509_get_default_cert_file()});
     }
     return options;

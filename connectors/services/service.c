@@ -120,10 +120,10 @@ static const char *write_connection_string(const AttributeForm *attributes, Opti
 void service_add_driver_options(const Service *service, OptionList *options, Arena *arena) {
     static const AttributeForm freetds_attributes[] = {
         {.key = "Servername", .form = FREETDS_SERVER_NAME},
-
         {.key = "Database", .form = "<database>"},
         {.key = "UID", .form = "<user>"},
         {.key = "PWD", .form = "<password>"},
+        {.key = "ApplicationIntent", .form = "<applicationIntent>"},
         {.key = "APP", .form = "headgate"},
         {0},
     };

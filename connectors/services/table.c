@@ -28,6 +28,7 @@ static const OptionRule sqlserver_options[] = {
     LOGIN_RULES,
     {.key = "trustServerCertificate", .fallback = "false", .choices = "true, false"},
     {.key = "sslrootcert"},
+    {.key = "applicationIntent", .choices = "ReadOnly, ReadWrite"},
     DRIVER_RULES("FreeTDS"),
 };
 
@@ -40,6 +41,7 @@ static const AttributeForm sqlserver_attributes[] = {
     {.key = "TrustServerCertificate", .form = "yes", .condition = {"trustServerCertificate", "true"}},
     {.key = "TrustServerCertificate", .form = "no"},
     {.key = "ServerCertificate", .form = "<sslrootcert>"},
+    {.key = "ApplicationIntent", .form = "<applicationIntent>"},
     {.key = "APP", .form = "headgate"},
     {0},
 };

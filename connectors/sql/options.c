@@ -1,6 +1,7 @@
 #include "connectors/sql/options.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/buffer.h"
 
@@ -27,15 +28,16 @@ static void report_unknown_option(const OptionRule *rules, const char *key, Erro
     buffer_free(&keys);
 }
 
-static bool is_choice(const char *choices, const char *value) {
+/* The place in `choices` of the one that the value is in any letter case, or NULL. */
+static const char *find_choice(const char *choices, const char *value) {
     while (*choices != '\0') {
         size_t length = strcspn(choices, ",");
-        if (length == strlen(value) && memcmp(choices, value, length) == 0) {
-            return true;
+        if (length == strlen(value) && strncasecmp(choices, value, length) == 0) {
+            return choices;
         }
         choices += length + strspn(choices + length, ", ");
     }
-    return false;
+    return NULL;
 }
 
 static MUST_USE bool check_value(const OptionRule *rule, const char *value, Error *error) {
@@ -47,7 +49,7 @@ static MUST_USE bool check_value(const OptionRule *rule, const char *value, Erro
                  rule->key, rule->maximum);
         }
     }
-    if (rule->choices != NULL && !is_choice(rule->choices, value)) {
+    if (rule->choices != NULL && find_choice(rule->choices, value) == NULL) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "option \"%s\" must be one of: %s", rule->key,
              rule->choices);
     }
@@ -75,7 +77,10 @@ bool options_check(const OptionRule *rules, OptionList options, Error *error) {
 void options_complete(const OptionRule *rules, OptionList given, Arena *arena, OptionList *complete) {
     for (; rules->key != NULL; rules++) {
         const char *value = option_find(given, rules->key);
-        value = value != NULL ? arena_copy_string(arena, value) : rules->fallback;
+        const char *choice =
+            value != NULL && rules->choices != NULL ? find_choice(rules->choices, value) : NULL;
+        value = value != NULL ? arena_copy_text(arena, choice != NULL ? choice : value, strlen(value))
+                              : rules->fallback;
         if (value != NULL) {
             ARRAY_PUSH(arena, complete, (Option){.key = rules->key, .value = value});
         }

@@ -38,7 +38,7 @@ typedef struct OptionRule {
 /* No error shows a value. */
 MUST_USE bool options_check(const OptionRule *rules, OptionList options, Error *error);
 const OptionRule *options_find_rule(const OptionRule *rules, const char *key);
-/* Appends a copy of each rule's option, or else of its fallback. */
+/* Appends a copy of each rule's option, or else of its fallback. A choice is spelled as its rule has it. */
 void options_complete(const OptionRule *rules, OptionList given, Arena *arena, OptionList *complete);
 /* Both are for a checked option that is required or has a fallback. */
 const char *options_text(OptionList options, const char *key);

@@ -14,6 +14,7 @@ from harness.headgate import options_clause
 from harness.process import HOST
 
 PRELOGIN, REPLY = 0x12, 0x04
+READ_ONLY_INTENT = 0x20
 HEADER = struct.Struct(">BBH4x")
 # The server's version, and that it requires encryption.
 PRELOGIN_REPLY = bytes.fromhex("00000b0006 0100110001 ff 100000000000 03")
@@ -35,11 +36,12 @@ def read_login(packet):
         return packet[HEADER.size + offset :][: 2 * length]
 
     password = bytes((byte ^ 0xA5) >> 4 | ((byte ^ 0xA5) & 15) << 4 for byte in field(44))
-    return tuple(text.decode("utf-16-le") for text in (field(40), password, field(68)))
+    is_read_only = bool(packet[HEADER.size + 26] & READ_ONLY_INTENT)
+    return *(text.decode("utf-16-le") for text in (field(40), password, field(68))), is_read_only
 
 
 def serve_login(listener, context):
-    """The user, password and database of one client, or None if it left before sending them."""
+    """The user, password, database and intent of one client, or None if it left before sending them."""
     client, _ = listener.accept()
     incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
     tls = context.wrap_bio(incoming, outgoing, server_side=True)
@@ -92,6 +94,7 @@ def test_the_password_goes_only_to_a_trusted_server(headgate, tmp_path, address,
     with socket.create_server((HOST, 0)) as listener, ThreadPoolExecutor(1) as pool:
         listener.settimeout(20)
         options = {"host": HOST, "port": listener.getsockname()[1], "user": "ann", "password": PASSWORD}
+        options["applicationIntent"] = "ReadOnly" if trust == "anything" else "ReadWrite"
         options |= {
             "the certificate": {"sslrootcert": certificate},
             "anything": {"trustServerCertificate": "true"},
@@ -100,4 +103,4 @@ def test_the_password_goes_only_to_a_trusted_server(headgate, tmp_path, address,
         login = pool.submit(serve_login, listener, context)
         with pytest.raises(psycopg.OperationalError, match="could not connect"):
             headgate.query("SELECT * FROM remote_query('ms', database => 'shop', query => 'SELECT 1')")
-        assert login.result() == (("ann", PASSWORD, "shop") if logs_in else None)
+        assert login.result() == (("ann", PASSWORD, "shop", trust == "anything") if logs_in else None)

@@ -26,10 +26,10 @@ SERVICES = {
     ),
     "sqldw": (
         "tsql",
-        LOGIN | {"trustServerCertificate": "true", "password": "a;b}c"},
+        LOGIN | {"trustServerCertificate": "TRUE", "applicationIntent": "readonly", "password": "a;b}c"},
         DATABASE,
         "Server=tcp:127.0.0.1,1433;Database=d;UID=ann;PWD={a;b}}c};Encrypt=yes;TrustServerCertificate=yes;"
-        "APP=headgate;",
+        "ApplicationIntent=ReadOnly;APP=headgate;",
     ),
     "oracle": (
         "oracle",

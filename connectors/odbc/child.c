@@ -25,7 +25,8 @@ typedef struct Child {
     SQLHENV environment;
     SQLHDBC connection;
     OdbcSystem system;
-    bool has_begun; /* SQLite only */
+    bool has_begun;          /* SQLite only */
+    bool has_interval_style; /* for this transaction */
 
     pthread_mutex_t mutex; /* held to change `statement`, and to cancel it */
     SQLHSTMT statement;
@@ -103,6 +104,7 @@ static OdbcSystem identify_system(SQLHDBC connection) {
         system.product = PRODUCT_POSTGRES;
     } else if (strcasestr(name, "mysql") != NULL || strcasestr(name, "mariadb") != NULL) {
         system.product = PRODUCT_MYSQL;
+        system.identifier_quote = '`'; /* the driver's answer is for a sql_mode that we replace */
     }
     system.naming = schema_usage != 0 ? NAMING_SCHEMAS : catalog_usage != 0 ? NAMING_CATALOGS : NAMING_NONE;
     return system;
@@ -280,6 +282,11 @@ static MUST_USE bool start_fetch(Child *child, Message request, Error *error) {
         TRY(execute(child, "BEGIN", error));
         child->has_begun = true;
     }
+    /* In another style, the text of an interval can mean another one to us. Servers that only resemble
+     * PostgreSQL may lack the setting. */
+    if (child->system.product == PRODUCT_POSTGRES && !child->has_interval_style) {
+        child->has_interval_style = execute(child, "SET LOCAL IntervalStyle = postgres", &(Error){0});
+    }
     TRY(execute_within(child, fetch->sql, fetch->time_limit_seconds, error));
     /* The cursor needs the fetch for longer than the request lasts. */
     request.body = arena_copy(child->statement_arena, request.body, request.length + 1);
@@ -303,7 +310,7 @@ static MUST_USE bool read_rows(Child *child, Error *error) {
 
 static MUST_USE bool end_transaction(Child *child, Error *error) {
     TRY(!child->has_begun || execute(child, "ROLLBACK", error));
-    child->has_begun = false;
+    child->has_begun = child->has_interval_style = false;
     close_statement(child);
     return check_connection(child, SQLEndTran(SQL_HANDLE_DBC, child->connection, SQL_ROLLBACK), error);
 }

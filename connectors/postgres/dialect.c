@@ -361,6 +361,9 @@ Dialect *postgres_dialect_create(const char *const *server, Arena *arena) {
             ~(RULE_BIT(RULE_INTEGER_ARITHMETIC) | RULE_BIT(RULE_NUMERIC_ARITHMETIC) |
               RULE_BIT(RULE_TEXT_FUNCTION) | RULE_BIT(RULE_TIME_FUNCTION) | RULE_BIT(RULE_OTHER_AGGREGATE));
     }
+    if (strcmp(server[SERVER_HIDES_FUNCTIONS], "true") == 0) {
+        dialect->functions = NULL;
+    }
     if (strcmp(server[SERVER_HAS_UNICODE_CASE], "true") != 0) {
         dialect->rules &= ~RULE_BIT(RULE_LETTER_CASE);
     }

@@ -115,7 +115,7 @@ static TypeId choose_element_type(const Test *test) {
     }
     Bounds bounds = layout_bounds(type_info(tested)->layout);
     FOR_EACH (constant, test->constants) {
-        Int128 integer = constant->value.is_null ? 0 : constant->value.integer;
+        Int128 integer = constant->value.integer;
         if (integer < bounds.minimum || integer > bounds.maximum) {
             return TYPE_BIGINT;
         }
@@ -138,11 +138,12 @@ static const char *write_array(const Translation *translation, const Test *test)
                         dialect_quote_string(translation->dialect, text, arena), type_info(element)->name);
 }
 
+/* The setting array_nulls decides whether NULL in an array is a word. */
 static bool suits_array(const Translation *translation, const Test *test) {
     const Dialect *dialect = translation->dialect;
     TRY(dialect->has_postgres_values && test->constants.count > SHORT_LIST_VALUES);
     FOR_EACH (constant, test->constants) {
-        TRY(constant->kind == EXPRESSION_CONSTANT &&
+        TRY(constant->kind == EXPRESSION_CONSTANT && !constant->value.is_null &&
             dialect_has_literal(dialect, constant, translation->arena));
     }
     return true;

@@ -4,6 +4,14 @@
 #include "connectors/connection_type.h"
 #include "connectors/sql/discovery.h"
 
+/* A definition on which a statement's plan rests. */
+typedef struct Reliance {
+    const Remote *remote;
+    Definition *definition;
+    bool is_presumed; /* it came from memory, and its source has not confirmed it */
+} Reliance;
+typedef ARRAY(Reliance) RelianceList;
+
 struct ConnectorAccess {
     Connectors *connectors;
     const StatementContext *context;
@@ -11,12 +19,17 @@ struct ConnectorAccess {
     ReadView *view;   /* or NULL */
     LeaseSet *leases; /* NULL until a source is named */
     ARRAY(Remote *) remotes;
-    PresumptionList *presumed; /* NULL unless tables may be opened from memory */
+    RelianceList reliances;
+    bool may_presume;
+    Checking checking;
 };
 
 /* The source that a connection leads to, in the database that `place` names as `query_options` would. */
 MUST_USE Remote *access_find_connection(ConnectorAccess *access, const Object *connection, OptionList place,
                                         Error *error);
+/* From memory, if that may be presumed. The statement then relies on it. */
+MUST_USE Definition *access_find_definition(ConnectorAccess *access, const Remote *remote, Search name,
+                                            Error *error);
 /* A table of which the source is asked only what `rules` allow. It has no OID. */
 ForeignTable *access_create_table(ConnectorAccess *access, Remote *remote, const char *name,
                                   Definition *definition, RuleSet rules);

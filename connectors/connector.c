@@ -235,6 +235,7 @@ ForeignTable *access_create_table(ConnectorAccess *access, Remote *remote, const
         .remote = remote,
         .remote_name = remote->name,
     };
+    foreign->table.remote_speed.byte_transfer += throughput_byte_transfer(pool_throughput(remote->pool));
     return foreign;
 }
 
@@ -257,28 +258,13 @@ const Table *connector_open_foreign_table(ConnectorAccess *access, const Snapsho
     Arena *arena = access->arena;
     Remote *remote = find_remote(access, snapshot, catalog, error);
     TRY(remote);
-    Definition *definition =
-        access->presumed == NULL ? NULL : discovery_presume(remote, schema, table, arena, access->presumed);
-    if (definition == NULL) {
-        definition = discovery_describe(remote, schema, table, access->context->cancel, arena, error);
-    }
+    Definition *definition = access_find_definition(access, remote, (Search){schema, table}, error);
     TRY(definition);
     const char *name = arena_format(arena, "%s.%s.%s", catalog->name, definition->schema, definition->name);
     RuleSet rules = connection_allowed_rules(catalog_get(snapshot, catalog->catalog.connection));
     ForeignTable *foreign = access_create_table(access, remote, name, definition, rules);
     foreign->oid = number_table(access->connectors->metastore, catalog, definition);
     return &foreign->table;
-}
-
-bool connector_access_presume(ConnectorAccess *access, ConnectorAttempt *attempt, void *context,
-                              Error *error) {
-    PresumptionList presumed = {0};
-    access->presumed = &presumed;
-    bool has_succeeded = attempt(context, error);
-    access->presumed = NULL;
-    bool has_changed = false;
-    TRY(presumed.count == 0 || discovery_confirm(presumed, access->context->cancel, &has_changed, error));
-    return has_changed ? attempt(context, error) : has_succeeded;
 }
 
 uint32_t connector_foreign_table_oid(const Table *table) {
@@ -327,7 +313,7 @@ bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot, 
     for (size_t index = 0; index < count; index++) {
         CatalogListing *entry = &catalogs[index];
         entry->listing = lister_await(inquiries[index], access->connectors->metastore, cancel, access->arena,
-                                      &entry->failure);
+                                      &entry->is_outdated, &entry->failure);
         TRY(cancel_check(cancel, error));
         if (entry->listing == NULL && entry->is_required) {
             *error = entry->failure;

@@ -68,6 +68,29 @@ MUST_USE bool connector_list_tables(ConnectorAccess *access, const Snapshot *sna
 typedef bool ConnectorAttempt(void *context, Error *error);
 MUST_USE bool connector_access_presume(ConnectorAccess *access, ConnectorAttempt *attempt, void *context,
                                        Error *error);
+
+/* When connector_access_presume checks the tables of an attempt that has succeeded. */
+typedef enum Checking {
+    CHECKING_AT_ONCE,
+    CHECKING_WITH_FETCHES, /* it leaves that to connector_access_guard */
+    CHECKING_NEVER,        /* they have only just been checked for this statement */
+} Checking;
+
+void connector_access_set_checking(ConnectorAccess *access, Checking checking);
+/* Call it once the statement's fragments are scheduled. Where a source can, they fail there rather than read
+ * a table that is not as it was planned. If tables are still unchecked, this waits until they are. That takes
+ * no round trip of its own if every source can check them with a first fragment, which is then started. With
+ * `*is_outdated` the plan is of no use, and the statement needs a new access. */
+MUST_USE bool connector_access_guard(ConnectorAccess *access, bool *is_outdated, Error *error);
+
+/* The tables that a statement was planned for, kept in `arena` beyond the end of its access. */
+typedef struct Premises Premises;
+
+/* NULL if no change to a table can have caused the failure. */
+Premises *connector_access_suspect(ConnectorAccess *access, const Error *failure, Arena *arena);
+/* Destroy the access first, since this may need its connection. False also if a source cannot tell. */
+bool premises_have_changed(const Premises *premises, Cancel *cancel);
+
 /* The OID under which listings show a table from connector_open_foreign_table. Never waits. */
 uint32_t connector_foreign_table_oid(const Table *table);
 
@@ -75,7 +98,8 @@ typedef struct CatalogListing {
     const Object *catalog;  /* given by the caller */
     bool is_required;       /* and this: wait for it as a query would, even if it is known to be down */
     const Listing *listing; /* as the source is now, or NULL */
-    Error failure;          /* why there is none */
+    bool is_outdated;       /* it is as the source was, since that is slow to list */
+    Error failure;          /* why there is none, or no newer */
 } CatalogListing;
 
 /* Asks all the catalogs at once, and leaves out those that are down. Fails only if the statement is

@@ -30,7 +30,8 @@ typedef struct FetchProfile {
     size_t query_count;
     uint64_t rows;
     uint64_t bytes;
-    int64_t waiting_nanoseconds; /* for the source's answers, summed over its queries */
+    int64_t waiting_nanoseconds;  /* for the source's answers, summed over its queries */
+    int64_t starting_nanoseconds; /* the part of that before their results began */
 } FetchProfile;
 
 typedef enum KeyDelivery {

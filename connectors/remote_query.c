@@ -167,8 +167,8 @@ static MUST_USE const Table *describe_table(ConnectorAccess *access, const Objec
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "dbtable must be a table's name, as in 'sales.orders'");
     }
     Name schema = parts.count == 2 ? parts.items[0] : (Name){.text = default_schema};
-    Definition *definition = discovery_describe(remote, schema, parts.items[parts.count - 1],
-                                                access->context->cancel, access->arena, error);
+    Definition *definition =
+        access_find_definition(access, remote, (Search){schema, parts.items[parts.count - 1]}, error);
     TRY(definition);
     const char *name =
         arena_format(access->arena, "%s.%s.%s", connection->name, definition->schema, definition->name);

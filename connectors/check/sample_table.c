@@ -34,7 +34,7 @@ static MUST_USE bool describe_any_table(Link *link, const char *sql, Definition 
     }
     definition->schema = tables[product].schema;
     definition->name = tables[product].name;
-    return link->driver->fingerprint(link, definition, scratch, error) &&
+    return link_fingerprint(link, definition, scratch, error) &&
            link->driver->describe(link, definition, scratch, error);
 }
 

@@ -13,7 +13,6 @@ static const char counters_query[] =
     " 'Com_grant', 'Com_grant_role', 'Com_grant_roles', 'Com_revoke', 'Com_revoke_all', 'Com_revoke_role',"
     " 'Com_revoke_roles', 'Com_drop_role', 'Com_flush', 'Com_analyze')";
 
-#define IS_SHOWN " NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')"
 #define NO_TEXT "CAST(NULL AS CHAR)"
 #define THREE_NO_TEXTS NO_TEXT ", " NO_TEXT ", " NO_TEXT
 

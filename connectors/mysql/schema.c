@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/statistics.h"
+#include "connectors/sql/search.h"
 #include "engine/types/calendar.h"
 
 enum {
@@ -101,16 +102,30 @@ enum {
 };
 
 static const char fingerprint_query[] =
-    "%sSELECT '%zu', CAST(ordinal_position AS CHAR), column_name, CAST(column_type AS CHAR), collation_name,"
-    " is_nullable, CAST(column_key AS CHAR) FROM information_schema.columns WHERE %s";
+    "SELECT '%zu', CAST(ordinal_position AS CHAR), CAST(column_name AS CHAR), CAST(column_type AS CHAR),"
+    " CAST(collation_name AS CHAR), CAST(is_nullable AS CHAR), CAST(column_key AS CHAR)"
+    " FROM information_schema.columns WHERE %s";
 enum {
     FINGERPRINT_FIELD_COUNT = 6
 };
 
-static const char columns_query[] =
-    "SELECT " MYSQL_TYPE_FIELDS ", column_name, COALESCE(collation_name, ''),"
-    " IF(is_nullable = 'NO' AND column_key <> '', 'YES', 'NO') FROM information_schema.columns"
-    " WHERE %s ORDER BY ordinal_position";
+static const char search_query[] =
+    "SELECT '%zu', CAST(schema_name AS CHAR), '', '', '', '', '' FROM information_schema.schemata WHERE %s"
+    " UNION ALL SELECT '%zu', CAST(table_schema AS CHAR), CAST(table_name AS CHAR), '', '', '', ''"
+    " FROM information_schema.tables WHERE %s AND %s";
+static const char may_be_default[] =
+    "%s" IS_SHOWN
+    " AND (%s OR (SELECT count(*) FROM information_schema.schemata s WHERE s.schema_name" IS_SHOWN ") = 1)";
+
+static const char column_fields[] =
+    MYSQL_TYPE_FIELDS ", CAST(column_name AS CHAR), CAST(COALESCE(collation_name, '') AS CHAR),"
+                      " IF(is_nullable = 'NO' AND column_key <> '', 'YES', 'NO')";
+
+enum {
+    SECTION_COLUMNS,
+    SECTION_STATISTICS,
+    SECTION_COUNT = SECTION_STATISTICS + MYSQL_STATISTICS_SECTIONS,
+};
 
 /* The plain test lets the server look at one table only; the other tells "T" from "t". */
 static const char *match_name(const char *column, const char *name, Arena *arena) {
@@ -231,30 +246,44 @@ static const char *match_table(const Definition *definition, Arena *arena) {
                         match_name("table_name", definition->name, arena));
 }
 
-bool mysql_schema_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
-                                  Error *error) {
-    Buffer *sql = buffer_create(scratch);
-    for (size_t index = 0; index < count; index++) {
-        buffer_append_format(sql, fingerprint_query, index == 0 ? "" : " UNION ALL ", index,
-                             match_table(definitions[index], scratch));
+static const char *match_searched_schema(const char *column, Name schema, Arena *arena) {
+    if (schema.text != NULL) {
+        return search_match(column, schema, &mysql_dialect, arena);
     }
-    return link_query_fingerprints(link, buffer_string(sql), FINGERPRINT_FIELD_COUNT, definitions, count,
-                                   scratch, error);
+    return arena_format(arena, may_be_default, column,
+                        search_match(column, (Name){.text = DEFAULT_SCHEMA}, &mysql_dialect, arena));
 }
 
-bool mysql_schema_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    return mysql_schema_fingerprint_all(link, &definition, 1, scratch, error);
+bool mysql_schema_fingerprint(Link *link, DefinitionList definitions, Arena *scratch, Error *error) {
+    Buffer *sql = buffer_create(scratch);
+    for (size_t index = 0; index < definitions.count; index++) {
+        const Search *search = definitions.items[index]->search;
+        buffer_append_string(sql, index == 0 ? "" : " UNION ALL ");
+        if (search == NULL) {
+            buffer_append_format(sql, fingerprint_query, index,
+                                 match_table(definitions.items[index], scratch));
+        } else {
+            buffer_append_format(sql, search_query, index,
+                                 match_searched_schema("schema_name", search->schema, scratch), index,
+                                 match_searched_schema("table_schema", search->schema, scratch),
+                                 search_match("table_name", search->table, &mysql_dialect, scratch));
+        }
+    }
+    return link_query_fingerprints(link, buffer_string(sql), FINGERPRINT_FIELD_COUNT, definitions, scratch,
+                                   error);
 }
 
 bool mysql_schema_describe(Link *link, Flavor flavor, Definition *definition, Arena *scratch, Error *error) {
     const char *table = match_table(definition, scratch);
     definition->dialect = mysql_dialect_create(flavor, definition->arena);
-
-    TextRows rows;
-    TRY(link_query_text(link, arena_format(scratch, columns_query, table), COLUMN_FIELD_COUNT, scratch, &rows,
-                        error));
-    FOR_EACH (column, rows) {
+    Section sections[SECTION_COUNT] = {
+        [SECTION_COLUMNS] = {"CAST(LPAD(ordinal_position, 5, '0') AS CHAR)", column_fields,
+                             COLUMN_FIELD_COUNT,
+                             .source = arena_format(scratch, "information_schema.columns WHERE %s", table)}};
+    mysql_statistics_ask(table, sections + SECTION_STATISTICS, scratch);
+    TRY(questionnaire_ask(link, sections, SECTION_COUNT, scratch, error));
+    FOR_EACH (column, sections[SECTION_COLUMNS].rows) {
         add_column(definition, column);
     }
-    return mysql_statistics_add(link, flavor, definition, table, scratch, error);
+    return mysql_statistics_add(link, flavor, definition, sections + SECTION_STATISTICS, scratch, error);
 }

@@ -6,11 +6,15 @@
 #define MYSQL_SLOWNESS 3
 #define COLUMN_STATS_COLUMNS 11
 
-static const char size_query[] =
-    "SELECT CAST(table_rows AS CHAR), CAST(COALESCE(data_length, 0) AS CHAR),"
+enum {
+    SECTION_SIZE,
+    SECTION_INDEXES,
+};
+
+static const char size_fields[] =
+    "CAST(table_rows AS CHAR), CAST(COALESCE(data_length, 0) AS CHAR),"
     " (SELECT CAST(count(*) AS CHAR) FROM information_schema.columns WHERE table_schema = 'mysql'"
-    "  AND table_name = 'column_stats' AND privileges LIKE '%%select%%')"
-    " FROM information_schema.tables WHERE %s";
+    "  AND table_name = 'column_stats' AND privileges LIKE '%select%')";
 
 enum {
     SIZE_ROWS,
@@ -19,10 +23,12 @@ enum {
     SIZE_FIELD_COUNT,
 };
 
-static const char indexes_query[] =
-    "SELECT index_name, column_name, CAST(non_unique = 0 AS CHAR), CAST(index_name = 'PRIMARY' AS CHAR),"
-    " CAST(cardinality AS CHAR) FROM information_schema.statistics"
-    " WHERE %s AND index_type IN ('BTREE', 'HASH') ORDER BY index_name, seq_in_index";
+static const char index_rank[] = "CAST(CONCAT(HEX(index_name), LPAD(seq_in_index, 5, ' ')) AS CHAR)";
+static const char index_fields[] =
+    "CAST(index_name AS CHAR), CAST(column_name AS CHAR), CAST(non_unique = 0 AS CHAR),"
+    " CAST(index_name = 'PRIMARY' AS CHAR), CAST(cardinality AS CHAR)";
+static const char index_source[] =
+    "information_schema.statistics WHERE %s AND index_type IN ('BTREE', 'HASH')";
 
 /* MariaDB fills this on ANALYZE TABLE ... PERSISTENT. */
 static const char figures_query[] =
@@ -40,6 +46,14 @@ enum {
     FIGURES_MAXIMUM,
     FIGURES_FIELD_COUNT,
 };
+
+void mysql_statistics_ask(const char *table, Section *sections, Arena *scratch) {
+    sections[SECTION_SIZE] =
+        (Section){"''", size_fields, SIZE_FIELD_COUNT,
+                  .source = arena_format(scratch, "information_schema.tables WHERE %s", table)};
+    sections[SECTION_INDEXES] = (Section){index_rank, index_fields, INDEX_PART_FIELD_COUNT,
+                                          .source = arena_format(scratch, index_source, table)};
+}
 
 static MUST_USE bool add_figures(Link *link, Definition *definition, Arena *scratch, Error *error) {
     const char *sql = arena_format(scratch, figures_query,
@@ -65,22 +79,18 @@ static MUST_USE bool add_figures(Link *link, Definition *definition, Arena *scra
     return true;
 }
 
-bool mysql_statistics_add(Link *link, Flavor flavor, Definition *definition, const char *table,
+bool mysql_statistics_add(Link *link, Flavor flavor, Definition *definition, const Section *sections,
                           Arena *scratch, Error *error) {
     definition->speed.slowness = MYSQL_SLOWNESS;
     definition->speed.has_hash_joins = flavor == FLAVOR_MYSQL;
 
-    TextRows rows;
-    TRY(link_query_text(link, arena_format(scratch, size_query, table), SIZE_FIELD_COUNT, scratch, &rows,
-                        error));
-    FOR_EACH (size, rows) {
+    FOR_EACH (size, sections[SECTION_SIZE].rows) {
         definition_set_row_estimate(definition, size[SIZE_ROWS]);
         definition->byte_estimate = strtod(size[SIZE_BYTES], NULL);
         TRY(strtol(size[SIZE_READABLE_FIGURES], NULL, 10) < COLUMN_STATS_COLUMNS ||
             add_figures(link, definition, scratch, error));
     }
-    TRY(link_query_text(link, arena_format(scratch, indexes_query, table), INDEX_PART_FIELD_COUNT, scratch,
-                        &rows, error));
-    definition_add_indexes(definition, rows.items, rows.count);
+    TextRows parts = sections[SECTION_INDEXES].rows;
+    definition_add_indexes(definition, parts.items, parts.count);
     return true;
 }

@@ -2,8 +2,14 @@
 #pragma once
 
 #include "connectors/mysql/schema.h"
+#include "connectors/sql/questionnaire.h"
 
-/* The definition has its columns already. `table` is the condition that finds it in the information schema.
- */
-MUST_USE bool mysql_statistics_add(Link *link, Flavor flavor, Definition *definition, const char *table,
+enum {
+    MYSQL_STATISTICS_SECTIONS = 2
+};
+
+/* Fills in that many sections. `table` is the condition that finds it in the information schema. */
+void mysql_statistics_ask(const char *table, Section *sections, Arena *scratch);
+/* The sections have their answers, and the definition its columns. This asks for more if they show any. */
+MUST_USE bool mysql_statistics_add(Link *link, Flavor flavor, Definition *definition, const Section *sections,
                                    Arena *scratch, Error *error);

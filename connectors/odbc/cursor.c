@@ -4,6 +4,7 @@
 #include <unicode/ustring.h>
 
 #include "base/utf8.h"
+#include "base/words.h"
 #include "connectors/odbc/mapping.h"
 #include "connectors/odbc/sqlite.h"
 #include "connectors/sql/builder.h"
@@ -42,15 +43,24 @@ struct Cursor {
 
 static const char *translate_state(const char *state) {
     /* The second is how PostgreSQL ends a session. */
-    if (strncmp(state, "08", 2) == 0 || strncmp(state, "57P", 3) == 0) {
+    if (strncmp(state, "08", 2) == 0 || strncmp(state, "57P", 3) == 0 || strcmp(state, "HYT01") == 0) {
         return SQLSTATE_CONNECTION_FAILURE;
     }
-    if (strcmp(state, "HYT00") == 0) {
+    /* The last is how MySQL stops a query. */
+    if (words_contain("HYT00 HY008 70100", state)) {
         return SQLSTATE_QUERY_CANCELED;
     }
-    /* These mean there what they mean here; classes 21 and 22 are faults of the data. */
-    static const char *const shared[] = {"21", "22", SQLSTATE_FEATURE_NOT_SUPPORTED,
-                                         SQLSTATE_READ_ONLY_SQL_TRANSACTION, SQLSTATE_QUERY_CANCELED};
+    /* These mean there what they mean here. Classes 21 and 22 are faults of the data; 53, deadlocks and locks
+     * that were not got are troubles that pass, which must not be taken for a table that cannot be read. */
+    static const char *const shared[] = {"21",
+                                         "22",
+                                         "53",
+                                         "40001",
+                                         "40P01",
+                                         "55P03",
+                                         SQLSTATE_FEATURE_NOT_SUPPORTED,
+                                         SQLSTATE_READ_ONLY_SQL_TRANSACTION,
+                                         SQLSTATE_QUERY_CANCELED};
     for (size_t index = 0; index < COUNT_OF(shared); index++) {
         if (strncmp(state, shared[index], strlen(shared[index])) == 0 && strlen(state) == SQL_SQLSTATE_SIZE) {
             return state;

@@ -225,10 +225,10 @@ static MUST_USE bool add_relation(Gathering *gathering, const char *const *table
                                   Error *error) {
     Link *link = gathering->link;
     Definition *definition = definition_create(gathering->schema, gathering->table, holder);
-    if (!link->driver->fingerprint(link, definition, holder, error)) {
+    if (!link_fingerprint(link, definition, holder, error) ||
+        !link->driver->describe(link, definition, holder, error)) {
         return get_over_refusal(link, error);
     }
-    TRY(link->driver->describe(link, definition, holder, error));
 
     bool is_view = table[TABLES_TYPE] != NULL && strstr(table[TABLES_TYPE], "VIEW") != NULL;
     const char **row = start_row(gathering, RELATION_FIELD_COUNT);
@@ -245,8 +245,9 @@ static MUST_USE bool add_schema(Gathering *gathering, Error *error) {
     const char **schema = (const char *[SCHEMA_FIELD_COUNT]){gathering->schema};
     survey_add_schemas(gathering->survey, (TextRows){.items = &schema, .count = 1});
     TextRows tables = {0};
-    gathering->table = NULL;
-    TRY(ask_about_table(gathering, CALL_TABLES, &tables, error));
+    /* This refusal cannot be got over, since the schema would seem empty. */
+    TRY(odbc_link_call_catalog(gathering->link, CALL_TABLES, gathering->schema, NULL, gathering->scratch,
+                               &tables, error));
     Arena *holder = arena_create_child(gathering->scratch);
     FOR_EACH (table, tables) {
         gathering->table = table[TABLES_NAME];
@@ -258,9 +259,45 @@ static MUST_USE bool add_schema(Gathering *gathering, Error *error) {
     return true;
 }
 
+/* A table that cannot be opened, as when it has just been dropped, keeps the types that its server gave. */
+static MUST_USE bool take_driver_types(Link *link, ListedRelation *relation, Arena *holder, Error *error) {
+    Definition *definition = definition_create(relation->schema->name, relation->name, holder);
+    if (!odbc_link_add_columns(link, definition, holder, error)) {
+        return get_over_refusal(link, error);
+    }
+    for (size_t index = 0; index < relation->columns.count; index++) {
+        ListedColumn *column = &relation->columns.items[index];
+        const TableColumn *described = definition_find_column(definition, column->name);
+        if (described != NULL) {
+            column->type = odbc_choose_type(column->type, described->type);
+            column->unreadable_type = NULL;
+        }
+    }
+    return link->driver->end_transaction(link, error);
+}
+
+/* MariaDB's driver looks through every database for each catalog call, so by those a survey takes a time that
+ * grows with the square of their number. */
+static MUST_USE bool survey_mysql(Link *link, Flavor flavor, Survey *survey, Error *error) {
+    TRY(mysql_listing_survey(link, flavor, survey, error));
+    Arena *holder = arena_create_child(survey->scratch);
+    FOR_EACH (schema, survey->listing->schemas) {
+        FOR_EACH (relation, schema->relations) {
+            TRY(take_driver_types(link, relation, holder, error));
+            arena_reset(holder);
+        }
+    }
+    return true;
+}
+
 bool odbc_survey(Link *link, Survey *survey, Error *error) {
     if (odbc_link_system(link).product == PRODUCT_SQLITE) {
         return sqlite_survey(link, survey, error);
+    }
+    const NativeServer *native = odbc_link_identify(link, survey->scratch, error);
+    TRY(native);
+    if (native->product == PRODUCT_MYSQL) {
+        return survey_mysql(link, native->flavor, survey, error);
     }
     Gathering gathering = {.link = link, .survey = survey, .scratch = survey->scratch};
     StringList schemas = {0};

@@ -17,6 +17,7 @@
 #include "connectors/odbc/refine.h"
 #include "connectors/odbc/sqlite.h"
 #include "connectors/services/dialects.h"
+#include "connectors/sql/search.h"
 #include "engine/vector/serialize.h"
 
 #define EXIT_GRACE_NANOSECONDS NANOSECONDS_PER_SECOND
@@ -28,6 +29,7 @@ typedef struct OdbcLink {
     const char *connection_string;
     const Service *service; /* or NULL */
     OdbcSystem system;
+    NativeServer native;
     Arena *scratch;
 } OdbcLink;
 
@@ -265,6 +267,13 @@ OdbcSystem odbc_link_system(Link *link) {
     return odbc_link(link)->system;
 }
 
+const NativeServer *odbc_link_identify(Link *link, Arena *scratch, Error *error) {
+    OdbcLink *odbc = odbc_link(link);
+    TRY(odbc->native.is_identified || odbc->service != NULL ||
+        odbc_identify_server(link, odbc->system.product, scratch, &odbc->native, error));
+    return &odbc->native;
+}
+
 bool odbc_link_call_catalog(Link *link, CatalogCall call, const char *schema, const char *table, Arena *arena,
                             TextRows *rows, Error *error) {
     Buffer request = {0};
@@ -310,35 +319,62 @@ static void add_column(const OdbcLink *odbc, const OdbcColumn *column, bool is_v
 
 /* From the description of an empty result rather than SQLColumns, with which it does not always agree:
  * it is a result's description that each fetch is checked against. */
-static bool odbc_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    OdbcLink *odbc = odbc_link(link);
+static MUST_USE bool describe_empty_result(OdbcLink *odbc, Definition *definition, Arena *scratch,
+                                           Buffer *columns, Error *error) {
     definition->is_unqualified = odbc->system.naming == NAMING_NONE;
-    if (odbc->system.product == PRODUCT_SQLITE) {
-        return sqlite_fingerprint(link, definition, scratch, error);
-    }
     definition->dialect = choose_dialect(odbc, definition->arena);
-
     const char *sql =
         arena_format(scratch, "SELECT * FROM %s WHERE 1 = 0", definition_quote_name(definition, scratch));
     Message reply;
     TRY(exchange(odbc, REQUEST_DESCRIBE, sql, strlen(sql), scratch, &reply, error));
-    buffer_append(definition->fingerprint, reply.body, reply.length);
+    buffer_append(columns, reply.body, reply.length);
+    return true;
+}
+
+static void add_columns(const OdbcLink *odbc, const Buffer *described, Definition *definition) {
+    OdbcColumn *columns = (OdbcColumn *)described->data;
+    for (size_t index = 0; index < described->length / sizeof *columns; index++) {
+        OdbcColumn *column = &columns[index];
+        column->name[ODBC_NAME_BYTES - 1] = column->type_name[ODBC_NAME_BYTES - 1] = '\0';
+        add_column(odbc, column, false, definition);
+    }
+}
+
+bool odbc_link_add_columns(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    Buffer *described = buffer_create(scratch);
+    TRY(describe_empty_result(odbc_link(link), definition, scratch, described, error));
+    add_columns(odbc_link(link), described, definition);
+    return true;
+}
+
+static bool odbc_fingerprint(Link *link, DefinitionList definitions, Arena *scratch, Error *error) {
+    OdbcLink *odbc = odbc_link(link);
+    const NativeServer *native = odbc_link_identify(link, scratch, error);
+    TRY(native);
+    if (native->product != PRODUCT_OTHER) {
+        return odbc_fingerprint_natively(link, native, definitions, scratch, error);
+    }
+    FOR_EACH (definition, definitions) {
+        TRY(definition->search != NULL ? search_by_listing(link, definition, scratch, error)
+            : odbc->system.product == PRODUCT_SQLITE
+                ? sqlite_fingerprint(link, definition, scratch, error)
+                : describe_empty_result(odbc, definition, scratch, definition->fingerprint, error));
+    }
     return true;
 }
 
 static bool odbc_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
     OdbcLink *odbc = odbc_link(link);
     if (odbc->system.product == PRODUCT_SQLITE) {
+        definition->is_unqualified = true;
         return sqlite_describe(link, definition, scratch, error);
     }
-    OdbcColumn *columns = (OdbcColumn *)definition->fingerprint->data;
-    for (size_t index = 0; index < definition->fingerprint->length / sizeof *columns; index++) {
-        OdbcColumn *column = &columns[index];
-        column->name[ODBC_NAME_BYTES - 1] = column->type_name[ODBC_NAME_BYTES - 1] = '\0';
-        add_column(odbc, column, false, definition);
+    if (odbc->native.product != PRODUCT_OTHER) {
+        return odbc_link_add_columns(link, definition, scratch, error) &&
+               odbc_refine_definition(link, &odbc->native, definition, scratch, error);
     }
-    return odbc->service != NULL ||
-           odbc_refine_definition(link, odbc->system.product, definition, scratch, error);
+    add_columns(odbc, definition->fingerprint, definition);
+    return true;
 }
 
 /* Many drivers run every statement of a text, and only the source knows how its strings are quoted. */

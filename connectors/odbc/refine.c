@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "connectors/mysql/schema.h"
+#include "connectors/postgres/fingerprint.h"
 #include "connectors/postgres/schema.h"
 
 enum {
@@ -10,19 +10,24 @@ enum {
     FIRST_POSTGRES_RELEASE = 12,
 };
 
-/* Leaves the definition without columns if the server is not one that we know. */
-static MUST_USE bool describe_natively(Link *link, Product product, Definition *definition, Arena *scratch,
-                                       Error *error) {
+bool odbc_identify_server(Link *link, Product claimed, Arena *scratch, NativeServer *server, Error *error) {
     static const char postgres[] = "PostgreSQL ";
     StringList versions = {0};
-    TRY(link_query_names(link, "SELECT version()", scratch, &versions, error));
-    const char *version = versions.count == 1 ? versions.items[0] : "";
-    if (product == PRODUCT_POSTGRES) {
-        bool is_known = strncmp(version, postgres, strlen(postgres)) == 0 &&
-                        strtol(version + strlen(postgres), NULL, 10) >= FIRST_POSTGRES_RELEASE;
-        return !is_known || postgres_describe(link, definition, scratch, error);
-    }
-    return mysql_schema_describe(link, mysql_schema_flavor(version), definition, scratch, error);
+    TRY((claimed != PRODUCT_POSTGRES && claimed != PRODUCT_MYSQL) ||
+        link_query_names(link, "SELECT version()", scratch, &versions, error));
+    const char *version = versions.count == 1 && versions.items[0] != NULL ? versions.items[0] : "";
+    bool is_postgres = claimed == PRODUCT_POSTGRES && strncmp(version, postgres, strlen(postgres)) == 0 &&
+                       strtol(version + strlen(postgres), NULL, 10) >= FIRST_POSTGRES_RELEASE;
+    *server = (NativeServer){.is_identified = true,
+                             .product = is_postgres || claimed == PRODUCT_MYSQL ? claimed : PRODUCT_OTHER,
+                             .flavor = mysql_schema_flavor(version)};
+    return true;
+}
+
+bool odbc_fingerprint_natively(Link *link, const NativeServer *server, DefinitionList definitions,
+                               Arena *scratch, Error *error) {
+    return (server->product == PRODUCT_POSTGRES ? postgres_fingerprint : mysql_schema_fingerprint)(
+        link, definitions, scratch, error);
 }
 
 static bool have_same_columns(const Definition *left, const Definition *right) {
@@ -68,15 +73,25 @@ static bool has_same_values(Type native, Type described) {
            (described.modifier == NO_MODIFIER || described.modifier == native.modifier);
 }
 
+/* PostgreSQL's driver describes an interval in a result as a string, and MariaDB's an ENUM as padded. */
+Type odbc_choose_type(Type native, Type described) {
+    bool is_misdescribed = (native.id == TYPE_INTERVAL && described.id == TYPE_TEXT) ||
+                           (native.id == TYPE_TEXT && described.id == TYPE_CHARACTER);
+    return is_misdescribed ? native : described;
+}
+
 /* The column keeps the driver's type and way of reading, and compares as it does without ODBC. */
 static void merge_column(Definition *definition, size_t index, Type described, const ColumnForm *reading,
                          Product product) {
     TableColumn *column = &definition->columns.items[index];
     const ColumnForm **form = &definition->forms.items[index];
     column->unreadable_type = NULL;
-    /* PostgreSQL's driver lists an interval as one, but describes it in a result as a string. */
-    if (column->type.id == TYPE_INTERVAL && described.id == TYPE_TEXT) {
-        *form = read_as_text(*form, TYPE_INTERVAL, product, definition->arena);
+    bool is_interval_as_text = column->type.id == TYPE_INTERVAL && described.id == TYPE_TEXT;
+    described = odbc_choose_type(column->type, described);
+    bool is_converted_text =
+        described.id == TYPE_TEXT && column->type.id == TYPE_TEXT && (*form)->fetched != NULL;
+    if (is_converted_text || is_interval_as_text) {
+        *form = read_as_text(*form, described.id, product, definition->arena);
         return;
     }
     if (has_same_values(column->type, described) && (*form)->fetched == NULL) {
@@ -97,21 +112,22 @@ static void merge_column(Definition *definition, size_t index, Type described, c
     column->type = described;
 }
 
-bool odbc_refine_definition(Link *link, Product product, Definition *definition, Arena *scratch,
+bool odbc_refine_definition(Link *link, const NativeServer *server, Definition *definition, Arena *scratch,
                             Error *error) {
-    if ((product != PRODUCT_POSTGRES && product != PRODUCT_MYSQL) || definition->query != NULL) {
-        return true;
-    }
+    Product product = server->product;
     Definition described = *definition;
     memset(&definition->columns, 0, sizeof definition->columns);
     memset(&definition->forms, 0, sizeof definition->forms);
-    TRY(describe_natively(link, product, definition, scratch, error));
+    TRY(product == PRODUCT_POSTGRES
+            ? postgres_describe(link, definition, scratch, error)
+            : mysql_schema_describe(link, server->flavor, definition, scratch, error));
     if (!have_same_columns(definition, &described)) {
         definition->dialect = described.dialect;
         definition->columns = described.columns;
         definition->forms = described.forms;
         definition->unique_keys = described.unique_keys;
-    } else if (definition->dialect != described.dialect) {
+        definition->never_null = described.never_null;
+    } else {
         definition->dialect = adapt_dialect(definition->dialect, product, definition->arena);
         for (size_t index = 0; index < described.columns.count; index++) {
             merge_column(definition, index, described.columns.items[index].type, described.forms.items[index],

@@ -33,10 +33,6 @@ static const char unversioned_query[] =
     " SELECT concat(oid, rolsuper) FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(oid, 'USAGE')"
     " ORDER BY 1";
 
-#define IS_SHOWN_SCHEMA                                         \
-    "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'" \
-    " AND pg_catalog.has_schema_privilege(n.oid, 'USAGE')"
-
 /* The relations `c`, in schemas `n`, that our login can read. */
 #define SHOWN_RELATIONS                                                               \
     " pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace" \

@@ -11,6 +11,7 @@
 #include "connectors/connector.h"
 #include "connectors/postgres/decode.h"
 #include "connectors/postgres/description.h"
+#include "connectors/postgres/fingerprint.h"
 #include "connectors/postgres/frames.h"
 #include "connectors/postgres/listing.h"
 #include "connectors/postgres/schema.h"
@@ -158,6 +159,11 @@ static void queue_preamble(PostgresLink *postgres, const Fetch *fetch) {
     Buffer sql = {0};
     if (!postgres->is_in_transaction) {
         buffer_append_string(&sql, begin_sql);
+        Guard *guard = postgres->link.guard;
+        if (guard != NULL) {
+            buffer_append_string(&sql, guard->sql);
+            guard->begin(guard);
+        }
         postgres->is_in_transaction = true;
     }
     if (fetch->snapshot != NULL) {
@@ -186,10 +192,22 @@ static void queue_rollback(PostgresLink *postgres) {
     postgres->has_savepoint = false;
 }
 
+/* The first reply of a transaction is the one that tells. A refusal shows that the link is alive. */
+static void conclude_guard(Link *link, Error *failure) {
+    if (link->guard != NULL && failure == NULL) {
+        link->guard->end(link->guard, NULL);
+    } else if (link->guard != NULL) {
+        link->has_answered = !error_has_code(failure, SQLSTATE_CONNECTION_FAILURE);
+        postgres_explain_guard(failure);
+    }
+    link->guard = NULL;
+}
+
 /* Takes note of any frame but a row or its description. */
 static MUST_USE bool absorb_frame(PostgresLink *postgres, Frame frame, Error *error) {
     if (frame.type == 'E') {
         frame_read_error(frame, error);
+        conclude_guard(&postgres->link, error);
         const Fetch *fetch = postgres->link.fetch;
         bool is_about_data = strncmp(error->sqlstate, "22", 2) == 0 || strncmp(error->sqlstate, "21", 2) == 0;
         if (is_about_data && fetch != NULL && !fetch->is_verbatim) {
@@ -199,6 +217,7 @@ static MUST_USE bool absorb_frame(PostgresLink *postgres, Frame frame, Error *er
     }
     if (frame.type == 'Z') {
         postgres->awaited_replies--;
+        conclude_guard(&postgres->link, NULL);
         postgres->link.has_answered = true;
         if (postgres->asked_at != 0) {
             link_note_round_trip(&postgres->link, postgres->asked_at);
@@ -321,6 +340,11 @@ static bool stamp_source(Link *link, StampDepth depth, Arena *scratch, Stamp *st
     return is_headgate(postgres_link(link)) || postgres_stamp(link, depth, scratch, stamp, error);
 }
 
+static bool describe_table(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    definition->is_guardable = !is_headgate(postgres_link(link));
+    return postgres_describe(link, definition, scratch, error);
+}
+
 /* The name will be written into SQL as it is. */
 static bool is_snapshot_name(const char *name) {
     return name != NULL && name[strspn(name, "0123456789ABCDEF-")] == '\0';
@@ -419,6 +443,7 @@ const Driver postgres_driver = {
     .connection_options = connection_options,
     .catalog_options = catalog_options,
     .can_relay = true,
+    .fingerprints_missing_tables = true,
     .connect = postgres_connect,
     .start = postgres_start,
     .read = postgres_read,
@@ -431,8 +456,8 @@ const Driver postgres_driver = {
     .list_shown_schemas = postgres_list_shown_schemas,
     .list_tables = postgres_list_tables,
     .fingerprint = postgres_fingerprint,
-    .describe = postgres_describe,
-    .fingerprint_all = postgres_fingerprint_all,
+    .describe = describe_table,
+    .write_guard = postgres_write_guard,
     .describe_query = postgres_describe_query,
     .stamp = stamp_source,
     .survey = postgres_survey,

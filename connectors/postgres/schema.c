@@ -28,38 +28,41 @@ static const ColumnForm other_as_recoded_text = {.fetched = "$::text", .nullness
 
 /* The row count takes no lock on the table, and is right also before the first ANALYZE. The running count
  * serves only when it is far ahead, since it has rows twice that were analyzed just after loading. */
-static const char table_query[] =
-    "SELECT " POSTGRES_SERVER_FIELDS ", c.oid::text,"
+static const char table_fields[] = POSTGRES_SERVER_FIELDS
+    ","
     " (SELECT d.datcollate IN ('C', 'POSIX') AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c'"
     "  FROM pg_catalog.pg_database d WHERE d.datname = current_database())::text,"
     " (SELECT sum(CASE WHEN pg_catalog.pg_stat_get_live_tuples(p.oid) > 2 * p.reltuples"
     "  THEN pg_catalog.pg_stat_get_live_tuples(p.oid) ELSE p.reltuples END)"
     "  FROM pg_catalog.pg_class p WHERE p.relkind IN ('r', 'm') AND p.oid = ANY (c.oid ||"
-    "   ARRAY(SELECT i.inhrelid FROM pg_catalog.pg_inherits i WHERE i.inhparent = c.oid)))::text"
-    " FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
-    " WHERE n.nspname = %s AND c.relname = %s";
+    "   ARRAY(SELECT i.inhrelid FROM pg_catalog.pg_inherits i WHERE i.inhparent = c.oid)))::text,"
+    " (c.relkind IN ('r', 'p') AND pg_catalog.has_table_privilege(c.oid, 'SELECT'))::text";
 
 enum {
-    TABLE_OID = SERVER_FIELD_COUNT,
-    TABLE_DEFAULTS_TO_BYTE_ORDER,
+    TABLE_DEFAULTS_TO_BYTE_ORDER = SERVER_FIELD_COUNT,
     TABLE_ROWS,
+    TABLE_IS_LOCKABLE,
     TABLE_FIELD_COUNT,
 };
 
+static const char oid_query[] = "(SELECT oid FROM pg_catalog.pg_class WHERE relname = %s AND relnamespace ="
+                                " (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = %s))";
+
+static const char column_fields[] =
+    "attname::text, type::text, modifier::text,"
+    " (SELECT CASE WHEN NOT collisdeterministic THEN 'blind' WHEN collprovider = 'd' THEN 'default'"
+    "  WHEN collprovider = 'c' AND collcollate IN ('C', 'POSIX') THEN 'bytes' ELSE 'other' END"
+    "  FROM pg_catalog.pg_collation WHERE oid = attcollation), attcollation::text";
+
 /* The recursion follows domains down to their base types. */
-static const char columns_query[] =
-    "WITH RECURSIVE c AS ("
+static const char column_source[] =
+    "(WITH RECURSIVE c AS ("
     "  SELECT attnum, attname, attcollation, atttypid AS type, atttypmod AS modifier"
     "  FROM pg_catalog.pg_attribute WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped"
     " UNION ALL"
-    "  SELECT attnum, attname, attcollation, t.typbasetype, t.typtypmod"
-    "  FROM c, LATERAL (SELECT * FROM pg_catalog.pg_type WHERE oid = c.type OFFSET 0) t WHERE t.typtype = "
-    "'d')"
-    " SELECT attname::text, type::text, modifier::text,"
-    "  (SELECT CASE WHEN NOT collisdeterministic THEN 'blind' WHEN collprovider = 'd' THEN 'default'"
-    "   WHEN collprovider = 'c' AND collcollate IN ('C', 'POSIX') THEN 'bytes' ELSE 'other' END"
-    "   FROM pg_catalog.pg_collation WHERE oid = attcollation), attcollation::text"
-    " FROM c WHERE (SELECT typtype FROM pg_catalog.pg_type WHERE oid = c.type) <> 'd' ORDER BY attnum";
+    "  SELECT attnum, attname, attcollation, t.typbasetype, t.typtypmod FROM c,"
+    "  LATERAL (SELECT * FROM pg_catalog.pg_type WHERE oid = c.type OFFSET 0) t WHERE t.typtype = 'd')"
+    " TABLE c) c WHERE (SELECT typtype FROM pg_catalog.pg_type WHERE oid = c.type) <> 'd'";
 
 enum {
     COLUMN_NAME,
@@ -70,9 +73,12 @@ enum {
     COLUMN_FIELD_COUNT,
 };
 
-static const char fingerprint_query[] =
-    "%s(SELECT '%zu'::text, concat_ws(' ', attrelid, attname, atttypid, atttypmod, attcollation, attnotnull)"
-    " FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass(%s) ORDER BY attnum)";
+enum {
+    SECTION_TABLE,
+    SECTION_COLUMNS,
+    SECTION_STATISTICS,
+    SECTION_COUNT = SECTION_STATISTICS + POSTGRES_STATISTICS_SECTIONS,
+};
 
 bool postgres_list_schemas(Link *link, Arena *arena, StringList *schemas, Error *error) {
     return link_query_names(
@@ -87,22 +93,6 @@ bool postgres_list_tables(Link *link, const char *schema, Arena *arena, StringLi
                                    " (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = %s)",
                                    dialect_quote_string(&postgres_dialect, schema, arena));
     return link_query_names(link, sql, arena, tables, error);
-}
-
-bool postgres_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
-                              Error *error) {
-    Buffer *sql = buffer_create(scratch);
-    for (size_t index = 0; index < count; index++) {
-        definitions[index]->dialect = &postgres_dialect;
-        const char *name = definition_quote_name(definitions[index], scratch);
-        buffer_append_format(sql, fingerprint_query, index == 0 ? "" : " UNION ALL ", index,
-                             dialect_quote_string(&postgres_dialect, name, scratch));
-    }
-    return link_query_fingerprints(link, buffer_string(sql), 1, definitions, count, scratch, error);
-}
-
-bool postgres_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    return postgres_fingerprint_all(link, &definition, 1, scratch, error);
 }
 
 static bool is_true(const char *text) {
@@ -166,23 +156,27 @@ static void add_column(Definition *definition, const char *const *column, const 
 }
 
 bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error *error) {
-    const char *schema = dialect_quote_string(&postgres_dialect, definition->schema, scratch);
-    const char *name = dialect_quote_string(&postgres_dialect, definition->name, scratch);
-
-    TextRows rows;
-    TRY(link_query_text(link, arena_format(scratch, table_query, schema, name), TABLE_FIELD_COUNT, scratch,
-                        &rows, error));
-    if (rows.count != 1) {
+    const char *oid =
+        arena_format(scratch, oid_query, dialect_quote_string(&postgres_dialect, definition->name, scratch),
+                     dialect_quote_string(&postgres_dialect, definition->schema, scratch));
+    Section sections[SECTION_COUNT] = {
+        [SECTION_TABLE] = {"''", table_fields, TABLE_FIELD_COUNT,
+                           .source = arena_format(scratch, "pg_catalog.pg_class c WHERE c.oid = %s", oid)},
+        [SECTION_COLUMNS] = {"lpad(attnum::text, 5)", column_fields, COLUMN_FIELD_COUNT,
+                             .source = arena_format(scratch, column_source, oid)},
+    };
+    postgres_statistics_ask(definition, oid, sections + SECTION_STATISTICS, scratch);
+    TRY(questionnaire_ask(link, sections, SECTION_COUNT, scratch, error));
+    if (sections[SECTION_TABLE].rows.count != 1) {
         FAIL(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", definition->name);
     }
-    const char *const *table = rows.items[0];
+    const char *const *table = sections[SECTION_TABLE].rows.items[0];
     definition->dialect = postgres_dialect_create(table, definition->arena);
+    definition->is_lockable = is_true(table[TABLE_IS_LOCKABLE]);
     definition_set_row_estimate(definition, table[TABLE_ROWS]);
-
-    TRY(link_query_text(link, arena_format(scratch, columns_query, table[TABLE_OID]), COLUMN_FIELD_COUNT,
-                        scratch, &rows, error));
-    FOR_EACH (column, rows) {
+    FOR_EACH (column, sections[SECTION_COLUMNS].rows) {
         add_column(definition, column, table);
     }
-    return postgres_statistics_add(link, definition, table[TABLE_OID], scratch, error);
+    postgres_statistics_add(definition, sections + SECTION_STATISTICS, scratch);
+    return true;
 }

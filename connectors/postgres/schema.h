@@ -10,7 +10,4 @@ Type postgres_map_type(const char *oid, const char *modifier);
 MUST_USE bool postgres_list_schemas(Link *link, Arena *arena, StringList *schemas, Error *error);
 MUST_USE bool postgres_list_tables(Link *link, const char *schema, Arena *arena, StringList *tables,
                                    Error *error);
-MUST_USE bool postgres_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error);
-MUST_USE bool postgres_fingerprint_all(Link *link, Definition *const *definitions, size_t count,
-                                       Arena *scratch, Error *error);
 MUST_USE bool postgres_describe(Link *link, Definition *definition, Arena *scratch, Error *error);

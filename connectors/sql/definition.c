@@ -48,6 +48,22 @@ Definition *definition_with_dialect(Definition *definition, const Dialect *diale
     return definition_hold(copy, holder);
 }
 
+void definition_extend_fingerprint(Definition *definition, const char *const *fields, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        buffer_append_string(definition->fingerprint, fields[index] != NULL ? fields[index] : "");
+        buffer_append_byte(definition->fingerprint, '\0');
+    }
+}
+
+StringList definition_split_fingerprint(const Definition *definition, Arena *arena) {
+    const Buffer *bytes = definition->fingerprint;
+    StringList fields = {0};
+    for (size_t at = 0; at < bytes->length; at += strlen(bytes->data + at) + 1) {
+        ARRAY_PUSH(arena, &fields, bytes->data + at);
+    }
+    return fields;
+}
+
 TableColumn *definition_add_column(Definition *definition, const char *name, Type type,
                                    const ColumnForm *form) {
     Arena *arena = definition->arena;
@@ -206,6 +222,17 @@ void definition_cache_add(DefinitionCache *cache, Definition *definition) {
     pthread_mutex_unlock(&cache->mutex);
     if (replaced != NULL) {
         definition_release(replaced);
+    }
+    buffer_free(&key);
+}
+
+void definition_cache_remove(DefinitionCache *cache, const Definition *definition) {
+    Buffer key = make_key(definition->schema, definition->name);
+    pthread_mutex_lock(&cache->mutex);
+    Definition *removed = map_remove(cache->definitions, key.data, key.length);
+    pthread_mutex_unlock(&cache->mutex);
+    if (removed != NULL) {
+        definition_release(removed);
     }
     buffer_free(&key);
 }

@@ -6,6 +6,8 @@
 
 #include "connectors/sql/dialect.h"
 
+typedef struct Search Search;
+
 typedef struct Definition {
     Arena *arena;
     atomic_size_t references;
@@ -14,8 +16,11 @@ typedef struct Definition {
 
     const char *schema; /* both as the source spells them */
     const char *name;
-    bool is_unqualified; /* the source has no schemas, and the one here is our own name */
-    const char *query;   /* if not NULL, the table is the rows of this, and its names mean nothing */
+    bool is_unqualified;  /* the source has no schemas, and the one here is our own name */
+    const char *query;    /* if not NULL, the table is the rows of this, and its names mean nothing */
+    const Search *search; /* if not NULL, this is no table: see search.h */
+    bool is_guardable;    /* its driver's write_guard can check it */
+    bool is_lockable;     /* and can keep it from changing */
     const Dialect *dialect;
     ARRAY(TableColumn) columns;
     ARRAY(const ColumnForm *) forms; /* one for each column */
@@ -28,9 +33,13 @@ typedef struct Definition {
     TableKeyList unique_keys;
     RemoteSpeed speed;
 } Definition;
+typedef ARRAY(Definition *) DefinitionList;
 
 /* An empty definition, held until `holder` is destroyed. */
 Definition *definition_create(const char *schema, const char *name, Arena *holder);
+/* A fingerprint that is made of texts, in which NULL counts as "". The parts lie in the fingerprint. */
+void definition_extend_fingerprint(Definition *definition, const char *const *fields, size_t count);
+StringList definition_split_fingerprint(const Definition *definition, Arena *arena);
 /* Returns the new column, which is valid until the next is added. */
 TableColumn *definition_add_column(Definition *definition, const char *name, Type type,
                                    const ColumnForm *form);
@@ -68,4 +77,6 @@ DefinitionCache *definition_cache_create(Arena *owner);
 Definition *definition_cache_find(DefinitionCache *cache, const char *schema, const char *name,
                                   Arena *holder);
 void definition_cache_add(DefinitionCache *cache, Definition *definition);
+/* Forgets whichever has the names of this one. */
+void definition_cache_remove(DefinitionCache *cache, const Definition *definition);
 void definition_cache_clear(DefinitionCache *cache);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/utf8.h"
 
 /* How long those beyond PATIENT_ASKERS wait after the last answer. */
 #define SILENCE_NANOSECONDS NANOSECONDS_PER_SECOND
@@ -18,13 +19,13 @@ typedef enum Topic {
     TOPIC_TABLES,
     TOPIC_DEFINITION,
     TOPIC_CHANGES, /* to any of the `presumed` definitions */
-    TOPIC_QUERY,   /* its text stands for the name of a table */
+    TOPIC_GUARD,
+    TOPIC_QUERY, /* its text stands for the name of a table */
 } Topic;
 
-typedef ARRAY(Definition *) DefinitionList;
-
-typedef struct Question {
+struct Question {
     LeaseJob job;
+    Guard guard;  /* instead, for one that a statement's first fetch carries */
     Arena *arena; /* the I/O thread's, until the job ends */
     Topic topic;
     QueryDescriber *describer; /* for TOPIC_QUERY */
@@ -37,7 +38,7 @@ typedef struct Question {
     bool has_schema;
     bool has_changed;
     StringList names;
-    Definition *definition; /* NULL if there is no such table */
+    Answer answer;
 
     pthread_mutex_t mutex;
     pthread_cond_t changed;
@@ -45,23 +46,18 @@ typedef struct Question {
     bool is_cancelled;
     bool has_ended;
     const Error *error; /* the lease's */
-} Question;
-
-static size_t find_schema(Name schema, StringList schemas) {
-    if (schema.text != NULL) {
-        return name_find_folded(schema, schemas);
-    }
-    return schemas.count == 1 ? 0 : name_find_folded((Name){.text = DEFAULT_SCHEMA}, schemas);
-}
+};
 
 static bool have_same_fingerprint(const Definition *remembered, const Definition *fresh) {
-    const Buffer *now = fresh->fingerprint;
-    return now->length > 0 && remembered->fingerprint->length == now->length &&
-           memcmp(remembered->fingerprint->data, now->data, now->length) == 0;
+    const Buffer *then = remembered->fingerprint, *now = fresh->fingerprint;
+    if (then->length != now->length || now->length == 0) {
+        return then->length == now->length && fresh->search != NULL;
+    }
+    return memcmp(then->data, now->data, now->length) == 0;
 }
 
-/* The time that a result takes is mostly the source's own, so it does not tell the link's throughput. That is
- * inferred from the distance: a source that is not next door is taken to send a few gigabits a second. */
+/* Until scans have shown the link's throughput, it is inferred from the distance: a source that is not next
+ * door is taken to send a few gigabits a second. */
 static void describe_link(const Link *link, RemoteSpeed *speed) {
     if (link->round_trip_nanoseconds > 0) {
         speed->round_trip = (double)link->round_trip_nanoseconds;
@@ -78,58 +74,69 @@ static MUST_USE bool look_for_changes(Question *question, Link *link, Error *err
     Arena *arena = question->arena;
     DefinitionList fresh = {0};
     FOR_EACH (remembered, question->presumed) {
-        ARRAY_PUSH(arena, &fresh, definition_create(remembered->schema, remembered->name, arena));
+        ARRAY_PUSH(arena, &fresh,
+                   remembered->search != NULL
+                       ? search_create(*remembered->search, arena)
+                       : definition_create(remembered->schema, remembered->name, arena));
     }
-    TRY(link_fingerprint_all(link, fresh.items, fresh.count, arena, error));
+    TRY(link->driver->fingerprint(link, fresh, arena, error));
     for (size_t index = 0; index < fresh.count; index++) {
-        question->has_changed |= !have_same_fingerprint(question->presumed.items[index], fresh.items[index]);
+        if (!have_same_fingerprint(question->presumed.items[index], fresh.items[index])) {
+            question->has_changed = true;
+            definition_cache_remove(question->cache, fresh.items[index]);
+        }
     }
     return true;
 }
 
-/* Sets the question's definition to the remembered one if the table has not changed since. Otherwise the
- * table is described anew if it is known to exist, and else the question stays open. */
+/* Answers with the remembered definition if the table has not changed since, or else describes it anew. A
+ * name that `is_guess` may stand for nothing, and then the question stays open. */
 static MUST_USE bool find_definition(Question *question, Link *link, const char *schema, const char *name,
-                                     bool is_listed, Error *error) {
+                                     bool is_guess, Error *error) {
     Arena *arena = question->arena;
     Definition *remembered = definition_cache_find(question->cache, schema, name, arena);
-    if (remembered == NULL && !is_listed) {
+    /* A character that the source's catalog cannot hold would be an error. */
+    bool is_safe = link->driver->fingerprints_missing_tables && utf8_is_ascii(schema, strlen(schema)) &&
+                   utf8_is_ascii(name, strlen(name));
+    if (is_guess && remembered == NULL && !is_safe) {
         return true;
     }
     Definition *fresh = definition_create(schema, name, arena);
-    TRY(link->driver->fingerprint(link, fresh, arena, error));
+    TRY(link_fingerprint(link, fresh, arena, error));
     if (remembered != NULL && have_same_fingerprint(remembered, fresh)) {
-        question->definition = remembered;
-    } else if (is_listed) {
+        question->answer.table = remembered;
+    } else if (!is_guess || (is_safe && fresh->fingerprint->length > 0)) {
         TRY(link->driver->describe(link, fresh, arena, error));
         describe_link(link, &fresh->speed);
         definition_cache_add(question->cache, fresh);
-        question->definition = fresh;
+        question->answer.table = fresh;
+    } else {
+        definition_cache_remove(question->cache, fresh);
     }
     return true;
 }
 
-static bool answer_question(LeaseJob *job, Link *link, Error *error) {
-    Question *question = CONTAINER_OF(job, Question, job);
-    pthread_mutex_lock(&question->mutex);
-    question->deadline = clock_nanoseconds() + question->patience_nanoseconds;
-    pthread_cond_signal(&question->changed);
-    pthread_mutex_unlock(&question->mutex);
+static const char *guess_schema(Name schema) {
+    return schema.text != NULL ? schema.text : DEFAULT_SCHEMA;
+}
 
-    if (question->topic == TOPIC_CHANGES) {
-        return look_for_changes(question, link, error);
+/* The name as it was written is tried first, since it is usually the source's own. */
+static MUST_USE bool find_table(Question *question, Link *link, Error *error) {
+    TRY(find_definition(question, link, guess_schema(question->schema), question->table.text, true, error));
+    if (question->answer.table != NULL) {
+        return true;
     }
-    if (question->topic == TOPIC_QUERY) {
-        question->definition = definition_create("", "", question->arena);
-        return question->describer(link, question->table.text, question->definition, question->arena, error);
-    }
-    /* An exact name needs no list to settle it, so the usual case is one round trip. */
-    if (question->topic == TOPIC_DEFINITION && question->schema.text != NULL) {
-        TRY(find_definition(question, link, question->schema.text, question->table.text, false, error));
-        if (question->definition != NULL) {
-            return true;
-        }
-    }
+    Definition *search = search_create((Search){question->schema, question->table}, question->arena);
+    TRY(link_fingerprint(link, search, question->arena, error));
+    Finding finding = search_conclude(search, question->arena);
+    TRY(finding.table == NULL ||
+        find_definition(question, link, finding.schema, finding.table, false, error));
+    definition_cache_add(question->cache, search);
+    question->answer.search = search;
+    return true;
+}
+
+static MUST_USE bool find_names(Question *question, Link *link, Error *error) {
     StringList schemas = {0};
     bool wants_default = question->topic != TOPIC_SCHEMAS && question->schema.text == NULL;
     TRY((wants_default ? link->driver->list_shown_schemas : link->driver->list_schemas)(link, question->arena,
@@ -138,20 +145,56 @@ static bool answer_question(LeaseJob *job, Link *link, Error *error) {
         question->names = schemas;
         return true;
     }
-    size_t schema = find_schema(question->schema, schemas);
+    size_t schema = search_find_schema(question->schema, schemas);
     question->has_schema = schema != NAME_NOT_FOUND;
-    if (!question->has_schema) {
-        return true;
-    }
-    if (question->topic == TOPIC_DEFAULT_SCHEMA) {
+    if (question->has_schema && question->topic == TOPIC_DEFAULT_SCHEMA) {
         ARRAY_PUSH(question->arena, &question->names, schemas.items[schema]);
         return true;
     }
-    TRY(link->driver->list_tables(link, schemas.items[schema], question->arena, &question->names, error));
-    size_t table =
-        question->topic == TOPIC_TABLES ? NAME_NOT_FOUND : name_find_folded(question->table, question->names);
-    return table == NAME_NOT_FOUND ||
-           find_definition(question, link, schemas.items[schema], question->names.items[table], true, error);
+    return !question->has_schema ||
+           link->driver->list_tables(link, schemas.items[schema], question->arena, &question->names, error);
+}
+
+static void start_patience(Question *question) {
+    pthread_mutex_lock(&question->mutex);
+    question->deadline = clock_nanoseconds() + question->patience_nanoseconds;
+    pthread_cond_signal(&question->changed);
+    pthread_mutex_unlock(&question->mutex);
+}
+
+static bool answer_question(LeaseJob *job, Link *link, Error *error) {
+    Question *question = CONTAINER_OF(job, Question, job);
+    start_patience(question);
+    switch (question->topic) {
+    case TOPIC_CHANGES:
+        return look_for_changes(question, link, error);
+    case TOPIC_DEFINITION:
+        return find_table(question, link, error);
+    case TOPIC_QUERY:
+        question->answer.table = definition_create("", "", question->arena);
+        return question->describer(link, question->table.text, question->answer.table, question->arena,
+                                   error);
+    default:
+        return find_names(question, link, error);
+    }
+}
+
+static void settle_question(Question *question, const Error *error) {
+    pthread_mutex_lock(&question->mutex);
+    if (!question->has_ended) {
+        question->has_ended = true;
+        question->error = error;
+        pthread_cond_signal(&question->changed);
+    }
+    pthread_mutex_unlock(&question->mutex);
+}
+
+static void begin_guard(Guard *guard) {
+    start_patience(CONTAINER_OF(guard, Question, guard));
+}
+
+static void end_guard(Guard *guard, const Error *error) {
+    settle_question(CONTAINER_OF(guard, Question, guard), error);
 }
 
 static void end_question(LeaseJob *job, const Error *error) {
@@ -159,11 +202,7 @@ static void end_question(LeaseJob *job, const Error *error) {
     if (error != NULL) {
         definition_cache_clear(question->cache);
     }
-    pthread_mutex_lock(&question->mutex);
-    question->has_ended = true;
-    question->error = error;
-    pthread_cond_signal(&question->changed);
-    pthread_mutex_unlock(&question->mutex);
+    settle_question(question, error);
 }
 
 static void cancel_question(void *context) {
@@ -217,16 +256,14 @@ static Wait wait_for_end(Question *question, Askers *askers, Cancel *cancel) {
     return wait;
 }
 
-/* Returns a copy of `wording`, which lasts as long as `scratch`. Destroying that also calls off a question
- * that was not answered. */
-static Question *submit(const Remote *remote, Question wording, Arena *scratch) {
+/* Returns a copy of `wording`, which lasts as long as the lease. */
+static Question *create_question(const Remote *remote, Lease *lease, Question wording) {
     OptionList options = pool_options(remote->pool);
     int seconds = options_number(options, "connect_timeout");
-    Lease *lease =
-        lease_create_for_question(remote->threads, remote->pool, remote->pin, remote->label, scratch);
     Arena *arena = lease_create_arena(lease);
     Question *question = NEW(arena, Question);
     *question = (Question){.job = {.run = answer_question, .end = end_question},
+                           .guard = {.begin = begin_guard, .end = end_guard},
                            .arena = arena,
                            .cache = pool_definitions(remote->pool),
                            .topic = wording.topic,
@@ -243,6 +280,14 @@ static Question *submit(const Remote *remote, Question wording, Arena *scratch) 
     pthread_mutex_init(&question->mutex, NULL);
     pthread_cond_init(&question->changed, NULL);
     arena_add_cleanup(arena, destroy_question, question);
+    return question;
+}
+
+/* The question lasts as long as `scratch`. Destroying that also calls off one that was not answered. */
+static Question *submit(const Remote *remote, Question wording, Arena *scratch) {
+    Lease *lease =
+        lease_create_for_question(remote->threads, remote->pool, remote->pin, remote->label, scratch);
+    Question *question = create_question(remote, lease, wording);
     lease_announce(lease, &question->job);
     lease_submit(lease, &question->job);
     return question;
@@ -319,42 +364,40 @@ bool discovery_list_tables(const Remote *remote, Name schema, Cancel *cancel, Ar
                       error);
 }
 
-static void report_missing_table(const Remote *remote, const Question *answer, Error *error) {
-    Name table = answer->table;
-    FOR_EACH (name, answer->names) {
-        if (name_find_folded(table, (StringList){.items = &name, .count = 1}) != NAME_NOT_FOUND) {
-            error_set(error, SQLSTATE_AMBIGUOUS_ALIAS, "table reference \"%s\" is ambiguous", table.text);
-            error_set_hint(error, "Several tables have that name in another case. Quote one, such as \"%s\".",
-                           name);
-            return;
-        }
-    }
-    if (answer->schema.text == NULL) {
-        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", table.text);
-    } else {
-        error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s.%s.%s\" does not exist", remote->name,
-                  answer->schema.text, table.text);
-    }
+static Definition *hold_optional(Definition *definition, Arena *holder) {
+    return definition != NULL ? definition_hold(definition, holder) : NULL;
 }
 
-Definition *discovery_describe(const Remote *remote, Name schema, Name table, Cancel *cancel, Arena *arena,
-                               Error *error) {
+bool discovery_describe(const Remote *remote, Search name, Cancel *cancel, Arena *arena, Answer *answer,
+                        Error *error) {
     Arena *scratch = arena_create();
-    Question wording = {.topic = TOPIC_DEFINITION, .schema = schema, .table = table};
-    const Question *answer = ask(remote, wording, cancel, scratch, error);
+    Question wording = {.topic = TOPIC_DEFINITION, .schema = name.schema, .table = name.table};
+    const Question *question = ask(remote, wording, cancel, scratch, error);
     /* Some drivers fail on the fingerprint of a table that is gone. That made the source's cache forget it.
      */
-    if (answer == NULL && error_has_code(error, SQLSTATE_FDW_ERROR)) {
-        answer = ask(remote, wording, cancel, scratch, error);
+    if (question == NULL && error_has_code(error, SQLSTATE_FDW_ERROR)) {
+        question = ask(remote, wording, cancel, scratch, error);
     }
-    Definition *definition = NULL;
-    if (answer != NULL && answer->definition != NULL) {
-        definition = definition_hold(answer->definition, arena);
-    } else if (answer != NULL) {
-        report_missing_table(remote, answer, error);
+    if (question != NULL) {
+        *answer = (Answer){.table = hold_optional(question->answer.table, arena),
+                           .search = hold_optional(question->answer.search, arena)};
     }
     arena_destroy(scratch);
-    return definition;
+    return question != NULL;
+}
+
+bool discovery_recall(const Remote *remote, Search name, Arena *arena, Answer *answer) {
+    DefinitionCache *cache = pool_definitions(remote->pool);
+    *answer =
+        (Answer){.table = definition_cache_find(cache, guess_schema(name.schema), name.table.text, arena)};
+    if (answer->table != NULL) {
+        return true;
+    }
+    const Definition *key = search_create(name, arena);
+    TRY(answer->search = definition_cache_find(cache, key->schema, key->name, arena));
+    Finding finding = search_conclude(answer->search, arena);
+    return finding.table == NULL ||
+           (answer->table = definition_cache_find(cache, finding.schema, finding.table, arena)) != NULL;
 }
 
 Definition *discovery_describe_query(const Remote *remote, QueryDescriber *describer, const char *sql,
@@ -363,62 +406,49 @@ Definition *discovery_describe_query(const Remote *remote, QueryDescriber *descr
     const Question *answer =
         ask(remote, (Question){.topic = TOPIC_QUERY, .describer = describer, .table = {.text = sql}}, cancel,
             scratch, error);
-    Definition *definition = answer != NULL ? definition_hold(answer->definition, arena) : NULL;
+    Definition *definition = answer != NULL ? definition_hold(answer->answer.table, arena) : NULL;
     arena_destroy(scratch);
     return definition;
 }
 
-Definition *discovery_presume(const Remote *remote, Name schema, Name table, Arena *arena,
-                              PresumptionList *presumed) {
-    TRY(schema.text != NULL);
-    Definition *definition =
-        definition_cache_find(pool_definitions(remote->pool), schema.text, table.text, arena);
-    TRY(definition);
-    FOR_EACH (earlier, *presumed) {
-        if (earlier.definition == definition && earlier.remote == remote) {
-            return definition;
-        }
-    }
-    ARRAY_PUSH(arena, presumed, (Presumption){.remote = remote, .definition = definition});
-    return definition;
+Question *discovery_ask_for_changes(const Remote *remote, DefinitionList definitions, Arena *owner) {
+    return submit(remote, (Question){.topic = TOPIC_CHANGES, .presumed = definitions}, owner);
 }
 
-/* Asks about all that was presumed of the source of entry `first`; NULL if an earlier entry has that source.
- */
-static Question *submit_presumed(PresumptionList presumed, size_t first, Arena *scratch) {
-    const Remote *remote = presumed.items[first].remote;
-    Question wording = {.topic = TOPIC_CHANGES};
-    for (size_t index = 0; index < presumed.count; index++) {
-        if (presumed.items[index].remote == remote) {
-            TRY(index >= first);
-            ARRAY_PUSH(scratch, &wording.presumed, presumed.items[index].definition);
-        }
-    }
-    return submit(remote, wording, scratch);
+Question *discovery_post_guard(const Remote *remote, Lease *lease, DefinitionList definitions,
+                               bool may_wait) {
+    Question *question = create_question(remote, lease, (Question){.topic = TOPIC_GUARD});
+    const Driver *driver = pool_driver(remote->pool);
+    Arena *arena = question->arena;
+    const char *impatient = question->guard.impatient_sql = driver->write_guard(definitions, false, arena);
+    question->guard.sql = arena_format(arena, "%s %s", lease_tag(lease),
+                                       may_wait ? driver->write_guard(definitions, true, arena) : impatient);
+    lease_set_guard(lease, &question->guard);
+    return question;
 }
 
-bool discovery_confirm(PresumptionList presumed, Cancel *cancel, bool *has_changed, Error *error) {
-    Arena *scratch = arena_create();
-    Question **questions = NEW_ARRAY(scratch, Question *, presumed.count);
-    for (size_t index = 0; index < presumed.count; index++) {
-        questions[index] = submit_presumed(presumed, index, scratch);
+bool discovery_await_changes(const Remote *remote, Question *question, Cancel *cancel, bool *has_changed,
+                             Error *error) {
+    Error failure;
+    if (await_answer(remote, question, cancel, &failure)) {
+        *has_changed |= question->has_changed;
+        return true;
     }
-    bool is_answered = true;
-    *has_changed = false;
-    for (size_t index = 0; index < presumed.count && is_answered; index++) {
-        if (questions[index] == NULL) {
-            continue;
-        }
-        Error failure;
-        if (await_answer(presumed.items[index].remote, questions[index], cancel, &failure)) {
-            *has_changed |= questions[index]->has_changed;
-        } else if (error_has_code(&failure, SQLSTATE_FDW_ERROR)) {
-            *has_changed = true; /* as in discovery_describe */
-        } else {
-            *error = failure;
-            is_answered = false;
-        }
+    /* As in discovery_describe. A guard has many ways to fail. */
+    if (question->topic == TOPIC_GUARD ? discovery_may_blame_change(&failure)
+                                       : error_has_code(&failure, SQLSTATE_FDW_ERROR)) {
+        *has_changed = true;
+        return true;
     }
-    arena_destroy(scratch);
-    return is_answered;
+    *error = failure;
+    return false;
+}
+
+bool discovery_may_blame_change(const Error *failure) {
+    /* Connections, logins, resources, limits, and cancels. */
+    static const char *const other_classes[] = {"08", "28", "53", "54", "57"};
+    for (size_t index = 0; index < COUNT_OF(other_classes); index++) {
+        TRY(strncmp(failure->sqlstate, other_classes[index], strlen(other_classes[index])) != 0);
+    }
+    return true;
 }

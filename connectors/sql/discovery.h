@@ -4,6 +4,7 @@
 #pragma once
 
 #include "connectors/sql/remote.h"
+#include "connectors/sql/search.h"
 
 MUST_USE bool discovery_list_schemas(const Remote *remote, Cancel *cancel, Arena *arena, StringList *schemas,
                                      Error *error);
@@ -11,8 +12,18 @@ MUST_USE bool discovery_find_default_schema(const Remote *remote, Cancel *cancel
                                             const char **schema, Error *error);
 MUST_USE bool discovery_list_tables(const Remote *remote, Name schema, Cancel *cancel, Arena *arena,
                                     StringList *tables, Error *error);
-MUST_USE Definition *discovery_describe(const Remote *remote, Name schema, Name table, Cancel *cancel,
-                                        Arena *arena, Error *error);
+
+/* What a name stands for. */
+typedef struct Answer {
+    Definition *table;  /* NULL if there is none, and then the search says why */
+    Definition *search; /* NULL if the name needed none */
+} Answer;
+
+MUST_USE bool discovery_describe(const Remote *remote, Search name, Cancel *cancel, Arena *arena,
+                                 Answer *answer, Error *error);
+/* What discovery_describe gave lately, if it did. This asks nothing. */
+MUST_USE bool discovery_recall(const Remote *remote, Search name, Arena *arena, Answer *answer);
+
 /* A driver's describe_query, or another function that does its work. */
 typedef bool QueryDescriber(Link *link, const char *sql, Definition *definition, Arena *scratch,
                             Error *error);
@@ -20,15 +31,15 @@ typedef bool QueryDescriber(Link *link, const char *sql, Definition *definition,
 MUST_USE Definition *discovery_describe_query(const Remote *remote, QueryDescriber *describer,
                                               const char *sql, Cancel *cancel, Arena *arena, Error *error);
 
-/* A remembered definition that is in use before its source has confirmed it. */
-typedef struct Presumption {
-    const Remote *remote;
-    Definition *definition;
-} Presumption;
-typedef ARRAY(Presumption) PresumptionList;
+/* Whether definitions are still right is asked in two steps, so that several sources can work at once. */
+typedef struct Question Question;
 
-/* What discovery_describe gave lately, or NULL. It asks nothing, and adds the answer to `presumed`. */
-Definition *discovery_presume(const Remote *remote, Name schema, Name table, Arena *arena,
-                              PresumptionList *presumed);
-/* Asks all the sources at once, each in one round trip. */
-MUST_USE bool discovery_confirm(PresumptionList presumed, Cancel *cancel, bool *has_changed, Error *error);
+/* In one round trip. Destroying `owner` calls the question off. */
+Question *discovery_ask_for_changes(const Remote *remote, DefinitionList definitions, Arena *owner);
+/* In none: the first fetch of a statement's lease carries it, and fails if they are not. See write_guard. */
+Question *discovery_post_guard(const Remote *remote, Lease *lease, DefinitionList definitions, bool may_wait);
+/* Sets `*has_changed` if one may have, and else leaves it. */
+MUST_USE bool discovery_await_changes(const Remote *remote, Question *question, Cancel *cancel,
+                                      bool *has_changed, Error *error);
+/* Whether a table that has changed could be what caused the failure. */
+bool discovery_may_blame_change(const Error *failure);

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "connectors/sql/search.h"
 #include "engine/types/numeric.h"
 
 #define LONG_RESULT_BYTES (256 * KIBIBYTE)
@@ -32,15 +33,9 @@ bool link_read(Link *link, Rows *rows, Error *error) {
     return true;
 }
 
-bool link_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
-                          Error *error) {
-    if (link->driver->fingerprint_all != NULL) {
-        return link->driver->fingerprint_all(link, definitions, count, scratch, error);
-    }
-    for (size_t index = 0; index < count; index++) {
-        TRY(link->driver->fingerprint(link, definitions[index], scratch, error));
-    }
-    return true;
+bool link_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error) {
+    return link->driver->fingerprint(link, (DefinitionList){.items = &definition, .count = 1}, scratch,
+                                     error);
 }
 
 void link_note_round_trip(Link *link, int64_t sent_at) {
@@ -128,31 +123,29 @@ bool link_query_names(Link *link, const char *sql, Arena *arena, StringList *nam
     return true;
 }
 
-static void append_fields(const char *const *fields, size_t count, Buffer *output) {
-    for (size_t index = 0; index < count; index++) {
-        buffer_append_string(output, fields[index] != NULL ? fields[index] : "");
-        buffer_append_byte(output, '\0');
-    }
-}
-
 bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *scratch, Buffer *output,
                       Error *error) {
     TextRows rows;
     TRY(link_query_text(link, sql, column_count, scratch, &rows, error));
     FOR_EACH (row, rows) {
-        append_fields(row, column_count, output);
+        for (size_t index = 0; index < column_count; index++) {
+            buffer_append_string(output, row[index] != NULL ? row[index] : "");
+            buffer_append_byte(output, '\0');
+        }
     }
     return true;
 }
 
-bool link_query_fingerprints(Link *link, const char *sql, size_t field_count, Definition *const *definitions,
-                             size_t count, Arena *scratch, Error *error) {
+bool link_query_fingerprints(Link *link, const char *sql, size_t field_count, DefinitionList definitions,
+                             Arena *scratch, Error *error) {
     TextRows rows;
     TRY(link_query_text(link, sql, 1 + field_count, scratch, &rows, error));
     FOR_EACH (row, rows) {
-        size_t index = row[0] != NULL ? strtoul(row[0], NULL, 10) : count;
-        if (index < count) {
-            append_fields(row + 1, field_count, definitions[index]->fingerprint);
+        size_t index = row[0] != NULL ? strtoul(row[0], NULL, 10) : definitions.count;
+        if (index < definitions.count) {
+            Definition *definition = definitions.items[index];
+            definition_extend_fingerprint(definition, row + 1,
+                                          definition->search != NULL ? SEARCH_FIELD_COUNT : field_count);
         }
     }
     return true;

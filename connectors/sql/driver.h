@@ -73,6 +73,17 @@ typedef enum StampDepth {
 typedef struct Driver Driver;
 typedef struct Survey Survey;
 
+/* SQL from write_guard, with which a statement's transaction begins. */
+typedef struct Guard Guard;
+struct Guard {
+    const char *sql;
+    const char *impatient_sql; /* the same, waiting for no lock */
+    /* A link is about to send it. */
+    void (*begin)(Guard *guard);
+    /* It has passed, if `error` is NULL. Only the first call counts. */
+    void (*end)(Guard *guard, const Error *error);
+};
+
 /* Drivers embed this in a struct of their own. */
 typedef struct Link {
     const Driver *driver;
@@ -82,6 +93,7 @@ typedef struct Link {
     bool has_answered;
     atomic_bool is_interrupted;
     const Fetch *fetch;     /* the one whose rows are not all read yet, or NULL */
+    Guard *guard;           /* NULL, or one that the driver has yet to see through */
     bool survives_errors;   /* its transaction does, as long as the connection lasts */
     bool has_run_verbatim;  /* which may have left locks, variables or settings in its session */
     bool keeps_transaction; /* no fetch is the last */
@@ -99,6 +111,7 @@ struct Driver {
     const OptionRule *connection_options;
     const OptionRule *catalog_options;
     bool can_relay;
+    bool fingerprints_missing_tables; /* as empty, where others fail */
     /* Readies the client library, once, before any other thread runs. May be NULL. */
     MUST_USE bool (*initialize)(Error *error);
 
@@ -127,13 +140,16 @@ struct Driver {
     MUST_USE bool (*list_shown_schemas)(Link *link, Arena *arena, StringList *schemas, Error *error);
     MUST_USE bool (*list_tables)(Link *link, const char *schema, Arena *arena, StringList *tables,
                                  Error *error);
-    /* These fill in a definition that has only its names. The first gives the fingerprint: bytes that
-     * are cheap to get, and differ once a column's name, type or collation does. The second, the rest. */
-    MUST_USE bool (*fingerprint)(Link *link, Definition *definition, Arena *scratch, Error *error);
+    /* These fill in definitions that have only their names. The first gives fingerprints, in as few round
+     * trips as it can: bytes that are cheap to get, and differ once anything does that pushdown relies on,
+     * such as a column's name, type or collation. Some of its definitions may be searches. The second gives
+     * the rest. */
+    MUST_USE bool (*fingerprint)(Link *link, DefinitionList definitions, Arena *scratch, Error *error);
     MUST_USE bool (*describe)(Link *link, Definition *definition, Arena *scratch, Error *error);
-    /* Does what `fingerprint` does for each, in one round trip. May be NULL. */
-    MUST_USE bool (*fingerprint_all)(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
-                                     Error *error);
+    /* SQL that fails if one of the fingerprints is out of date, and else keeps the tables as they are until
+     * its transaction ends. Unless it `may_wait`, it also fails if one is locked. NULL if none is guardable.
+     */
+    const char *(*write_guard)(DefinitionList definitions, bool may_wait, Arena *arena);
     /* Gives an empty definition the dialect and the columns of a user's query, without running it. Their
      * forms say only how they are encoded. Fails unless it is one statement that gives rows. */
     MUST_USE bool (*describe_query)(Link *link, const char *sql, Definition *definition, Arena *scratch,
@@ -150,9 +166,7 @@ extern const Driver odbc_driver;
 /* `fetch` must last until its final rows are read. */
 MUST_USE bool link_start(Link *link, const Fetch *fetch, Error *error);
 MUST_USE bool link_read(Link *link, Rows *rows, Error *error);
-/* Gives each of the definitions its fingerprint, in as few round trips as the driver can. */
-MUST_USE bool link_fingerprint_all(Link *link, Definition *const *definitions, size_t count, Arena *scratch,
-                                   Error *error);
+MUST_USE bool link_fingerprint(Link *link, Definition *definition, Arena *scratch, Error *error);
 /* For drivers: an answer that was no work has just come, to a request sent then, by clock_nanoseconds. */
 void link_note_round_trip(Link *link, int64_t sent_at);
 /* For drivers, before they receive more rows. A server sends a few kilobytes at a time, and waking for each
@@ -182,11 +196,10 @@ MUST_USE bool link_read_text(Link *link, Arena *arena, TextRows *rows, Error *er
 MUST_USE bool link_query_bytes(Link *link, const char *sql, size_t column_count, Arena *scratch,
                                Buffer *output, Error *error);
 
-/* Each row begins with the index of a definition, whose fingerprint gets the `field_count` values after it.
- */
+/* Each row begins with the index of a definition, whose fingerprint gets the `field_count` values after it,
+ * or as many as a search has. */
 MUST_USE bool link_query_fingerprints(Link *link, const char *sql, size_t field_count,
-                                      Definition *const *definitions, size_t count, Arena *scratch,
-                                      Error *error);
+                                      DefinitionList definitions, Arena *scratch, Error *error);
 
 /* Adds to the stamp the result of a query of one column with no nulls. */
 MUST_USE bool link_query_stamp(Link *link, const char *sql, Arena *scratch, Stamp *stamp, Error *error);

@@ -5,6 +5,7 @@
 #include "connectors/sql/key_choice.h"
 #include "connectors/sql/stream.h"
 #include "connectors/sql/writer.h"
+#include "engine/plan/remote_cost.h"
 
 enum {
     SLICE_LIMIT = 16
@@ -256,6 +257,20 @@ static Source *open_fragment(const Table *table, const ScanRequest *request, Err
     return fetch_stream_open(scan->stream);
 }
 
+/* Only of a plain scan of a table with statistics is it known how much of the time was the source's own. */
+static void report_throughput(void *resource) {
+    FragmentScan *scan = resource;
+    if (is_plain_scan(scan->plan) && !scan->cost.is_guess) {
+        FetchProfile profile = fetch_stream_profile(scan->stream);
+        RemoteSpeed speed = fragment_first_table(scan->plan)->definition->speed;
+        double rows = (double)GREATER(profile.rows, 1);
+        double sending =
+            remote_cost_to_send(speed, rows, (double)scan->outputs.count, (double)profile.bytes / rows);
+        throughput_note_scan(pool_throughput(scan->table.remote->pool), profile,
+                             scan->cost.reading + sending);
+    }
+}
+
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs,
                                    Error *error) {
     Arena *arena = query->arena;
@@ -288,6 +303,7 @@ const Table *fragment_create_table(const Query *query, const Plan *fragment, Col
     scan->cost = fragment_cost(fragment, &scan->table);
     scan->stream =
         fetch_stream_create(first->remote, written.fetch, written.is_ordered ? 0 : fragment->row_estimate);
+    arena_add_cleanup(arena, report_throughput, scan);
     return &scan->table;
 }
 

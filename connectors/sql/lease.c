@@ -109,14 +109,22 @@ static size_t find_link_limit(const Pool *pool, const Pin *pin) {
     return (size_t)LESSER(half + 1, RUNNER_LIMIT);
 }
 
-Lease *lease_set_find(LeaseSet *set, Pool *pool, Pin *pin, const char *label) {
+Lease *lease_set_look_up(LeaseSet *set, const Pool *pool) {
     assert(!set->has_started);
     FOR_EACH (lease, set->leases) {
         if (lease->pool == pool) {
             return lease;
         }
     }
-    Lease *lease = NEW(set->arena, Lease);
+    return NULL;
+}
+
+Lease *lease_set_find(LeaseSet *set, Pool *pool, Pin *pin, const char *label) {
+    Lease *lease = lease_set_look_up(set, pool);
+    if (lease != NULL) {
+        return lease;
+    }
+    lease = NEW(set->arena, Lease);
     lease->set = set;
     lease->pool = pool_hold(pool, set->arena);
     lease->pin = pin != NULL ? pin_retain(pin) : NULL;
@@ -143,6 +151,19 @@ Lease *lease_create_for_question(IoThreads *threads, Pool *pool, Pin *pin, const
 
 void lease_allow_spare(Lease *lease) {
     lease->may_take_spare = true;
+}
+
+bool lease_begins_at_once(const Lease *lease) {
+    const LeaseJob *job = lease->pending;
+    while (job != NULL &&
+           (job->whole->timing != JOB_EARLY || (job->whole->is_heavy && job != lease->pending))) {
+        job = job->next;
+    }
+    return job != NULL;
+}
+
+void lease_set_guard(Lease *lease, Guard *guard) {
+    lease->guard = guard;
 }
 
 Arena *lease_create_arena(Lease *lease) {

@@ -73,6 +73,13 @@ void lease_allow_spare(Lease *lease);
 void lease_announce(Lease *lease, LeaseJob *job);
 void lease_schedule(Lease *lease, LeaseJob *job, JobTiming timing, bool is_heavy);
 
+/* So are these three. The first gives NULL if the statement has no job for the pool. The second says whether
+ * one would run as soon as the set started. A guard lies where a job does, and ends when the lease does at
+ * the latest. */
+Lease *lease_set_look_up(LeaseSet *set, const Pool *pool);
+bool lease_begins_at_once(const Lease *lease);
+void lease_set_guard(Lease *lease, Guard *guard);
+
 /* The set's comment, or NULL. */
 const char *lease_tag(const Lease *lease);
 /* The most links on which its jobs can run side by side. */

@@ -44,6 +44,7 @@ struct Lease {
     Pin *pin; /* or NULL */
     const char *label;
     bool may_take_spare;
+    Guard *guard; /* or NULL */
     size_t link_limit;
     LeaseJob *pending;            /* those that have not begun, in the order of the schedule */
     Runner runners[RUNNER_LIMIT]; /* the first stays to the end; the others are extras, which come and go */

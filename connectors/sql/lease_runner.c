@@ -125,6 +125,7 @@ static MUST_USE bool replace_link(Runner *runner, bool *was_idle, Error *error) 
     pthread_mutex_lock(&lease->set->mutex);
     if (link != NULL) {
         link->keeps_transaction = lease->pin != NULL;
+        link->guard = runner_is_extra(runner) ? NULL : lease->guard;
     }
     runner->link = link;
     runner->is_link_spoiled = false;
@@ -147,8 +148,11 @@ bool runner_run_job(Runner *runner, LeaseJob *job, Error *error) {
     }
 }
 
-static MUST_USE bool import_snapshot(Link *link, const char *snapshot, Error *error) {
-    Fetch fetch = {.sql = "SELECT 1", .snapshot = snapshot};
+/* The link takes the guard's locks too, while the first still has them. If a change is already waiting for
+ * those, it is not used. */
+static MUST_USE bool import_snapshot(Link *link, const char *snapshot, const Guard *guard, Error *error) {
+    Fetch fetch = {
+        .sql = "SELECT 1", .snapshot = snapshot, .storage_sql = guard != NULL ? guard->impatient_sql : NULL};
     Rows rows = {.arena = arena_create()};
     bool succeeded = link_start(link, &fetch, error);
     while (succeeded && link->fetch != NULL) {
@@ -170,7 +174,7 @@ bool runner_share_snapshot(Runner *runner) {
     TRY(snapshot != NULL && lease_count_heavy_jobs(lease) > 0);
     pthread_mutex_unlock(&lease->set->mutex);
     set_alarm(runner, options_number(pool_options(lease->pool), "connect_timeout"));
-    bool succeeded = import_snapshot(runner->link, snapshot, &ignored);
+    bool succeeded = import_snapshot(runner->link, snapshot, lease->guard, &ignored);
     clear_alarm(runner);
     pthread_mutex_lock(&lease->set->mutex);
     runner->is_link_spoiled = !succeeded;

@@ -184,6 +184,9 @@ void lease_serve(void *argument) {
         serve_job(lease->runners, place);
     }
     lease->snapshot = NULL;
+    if (lease->guard != NULL) {
+        lease->guard->end(lease->guard, &lease->error);
+    }
     if (lease->runners[0].has_slot) {
         runner_give_back(lease->runners);
     }

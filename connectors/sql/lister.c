@@ -290,14 +290,16 @@ static MUST_USE Edition *take_outcome(Inquiry inquiry, Arena *holder, Error *err
         error_set_hint(error, "It may be down, or all of its max_connections may be in use.");
         return NULL;
     }
-    /* A source whose every survey is slow would otherwise never be shown. */
-    if (has_ended || (!inquiry.is_required && lister->knowledge.edition != NULL)) {
+    if (has_ended) {
         return hold_edition(lister->knowledge.edition, holder);
     }
     error_set(error, SQLSTATE_CONNECTION_FAILURE, "%s: the source has not finished listing its tables",
               inquiry.remote->label);
     error_set_hint(error, "They will be shown once it has. See the connection's option connect_timeout.");
-    return NULL;
+    /* A source whose every survey is slow would otherwise never be shown. */
+    return inquiry.is_required || lister->knowledge.edition == NULL
+               ? NULL
+               : hold_edition(lister->knowledge.edition, holder);
 }
 
 static void gather_names(ListedRelation *relation, Arena *arena, ForeignNameList *names) {
@@ -339,7 +341,7 @@ static MUST_USE bool finish_edition(Edition *edition, Metastore *metastore, Obje
 }
 
 const Listing *lister_await(Inquiry inquiry, Metastore *metastore, Cancel *cancel, Arena *holder,
-                            Error *error) {
+                            bool *is_outdated, Error *error) {
     Lister *lister = inquiry.lister;
     Askers *askers = pool_askers(inquiry.remote->pool);
     CancelListener listener = {.notify = wake_waiters, .context = lister};
@@ -348,6 +350,7 @@ const Listing *lister_await(Inquiry inquiry, Metastore *metastore, Cancel *cance
 
     pthread_mutex_lock(&lister->mutex);
     wait_for_round(inquiry, inquiry.is_required && has_place, cancel);
+    *is_outdated = lister->last_ended < inquiry.round;
     Edition *edition = take_outcome(inquiry, holder, error);
     pthread_mutex_unlock(&lister->mutex);
 

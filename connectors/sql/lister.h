@@ -30,6 +30,6 @@ typedef struct Inquiry {
 
 /* Never blocks, so that several sources can work at once. */
 Inquiry lister_ask(const Remote *remote, ObjectId catalog, bool is_required);
-/* The listing is held until `holder` is destroyed. */
+/* The listing is held until `holder` is destroyed. If it `*is_outdated`, the error says why. */
 MUST_USE const Listing *lister_await(Inquiry inquiry, Metastore *metastore, Cancel *cancel, Arena *holder,
-                                     Error *error);
+                                     bool *is_outdated, Error *error);

@@ -24,6 +24,7 @@ struct Pool {
     const Driver *driver;
     OptionList options;
     DefinitionCache *definitions;
+    Throughput *throughput;
     Askers askers;
 
     pthread_mutex_t mutex;
@@ -45,6 +46,7 @@ Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
     pool->driver = driver;
     pool->options = options;
     pool->definitions = definition_cache_create(arena);
+    pool->throughput = throughput_create(arena);
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->changed, NULL);
     pool->listers = map_create(arena);
@@ -85,6 +87,10 @@ Askers *pool_askers(Pool *pool) {
 
 DefinitionCache *pool_definitions(const Pool *pool) {
     return pool->definitions;
+}
+
+Throughput *pool_throughput(const Pool *pool) {
+    return pool->throughput;
 }
 
 Lister *pool_lister(Pool *pool, ObjectId catalog) {
@@ -179,6 +185,7 @@ void pool_release(Pool *pool, Link *link) {
     pthread_mutex_lock(&pool->mutex);
     if (link != NULL && !pool->is_retired && pool->used_slots <= pool->slot_count) {
         link->has_answered = link->keeps_transaction = false;
+        link->guard = NULL;
         pool->idle[pool->idle_count++] = (IdleLink){.link = link, .since = clock_nanoseconds()};
         link = NULL;
     }

@@ -175,7 +175,9 @@ static MUST_USE bool start_part(Part *part, Link *link, Error *error) {
         stream->storage = link->storage;
     }
     bool has_moved = part->fetch.storage_sql != NULL && link->storage != stream->storage;
-    stream->profile.waiting_nanoseconds += clock_nanoseconds() - asked_at;
+    int64_t waited = clock_nanoseconds() - asked_at;
+    stream->profile.waiting_nanoseconds += waited;
+    stream->profile.starting_nanoseconds += waited;
     pthread_mutex_unlock(&stream->mutex);
     return !has_moved || report_moved_rows(error);
 }

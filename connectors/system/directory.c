@@ -64,8 +64,8 @@ Contents *directory_contents(Directory *directory) {
 
 static void warn_of_absence(const DirectoryRequest *request, const CatalogListing *absent) {
     Error warning;
-    error_set(&warning, SQLSTATE_WARNING, "catalog \"%s\" is left out, since its source cannot be listed",
-              absent->catalog->name);
+    error_set(&warning, SQLSTATE_WARNING, "catalog \"%s\" is %s, since its source cannot be listed",
+              absent->catalog->name, absent->listing == NULL ? "left out" : "shown as it last was");
     error_set_detail(&warning, "%s", absent->failure.message);
     request->warn(request->warning_context, &warning);
 }
@@ -85,7 +85,7 @@ static MUST_USE bool build_with_sources(DirectoryState *state, Arena *arena, Err
         TRY(connector_list_catalogs(access, request->snapshot, asked.items, asked.count, error));
     }
     for (size_t at = 0; at < asked.count; at++) {
-        if (asked.items[at].listing == NULL) {
+        if (asked.items[at].listing == NULL || asked.items[at].is_outdated) {
             warn_of_absence(request, &asked.items[at]);
         }
     }

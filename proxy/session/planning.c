@@ -52,7 +52,7 @@ static const bool *find_relay_formats(const Portal *portal) {
     return binary_fields;
 }
 
-bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
+bool planning_prepare_presuming(Portal *portal, PlanningGoal goal, bool *is_outdated, Error *error) {
     PrepareOptions options = {
         .parameters = portal->parameters,
         .pushdown = settings_is_on(portal->settings, SETTING_PUSHDOWN),
@@ -70,7 +70,15 @@ bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
     options.is_relayed = &portal->shape.is_relayed;
     TRY(options.scheduler = choose_scheduler(portal, error));
     portal->execution = planner_prepare(portal->query, &portal->context, options, error);
-    return portal->execution != NULL;
+    return portal->execution != NULL &&
+           connector_access_guard(portal->request.connectors, is_outdated, error);
+}
+
+bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {
+    bool is_outdated = false;
+    bool is_prepared = planning_prepare_presuming(portal, goal, &is_outdated, error);
+    assert(!is_outdated);
+    return is_prepared;
 }
 
 ResultShape planning_shape(Portal *portal) {

@@ -16,5 +16,7 @@ void planning_admit(Portal *portal);
 MUST_USE bool planning_bind(Portal *portal, const SyntaxQuery *syntax, Error *error);
 /* Sets `portal->execution`, for the values of the portal's parameters. */
 MUST_USE bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error);
+/* The same for a query that was bound with CHECKING_WITH_FETCHES: see connector_access_guard. */
+MUST_USE bool planning_prepare_presuming(Portal *portal, PlanningGoal goal, bool *is_outdated, Error *error);
 /* The bound query's columns, with names that last as long as the portal. */
 ResultShape planning_shape(Portal *portal);

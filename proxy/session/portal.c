@@ -84,6 +84,8 @@ Portal *portal_create(Session *session, const Statement *statement, Prepared *pr
     }
     Arena *arena = arena_create();
     Portal *portal = NEW(arena, Portal);
+    portal->is_just_described = prepared != NULL && prepared == session->just_described;
+    session->just_described = NULL;
     portal->arena = arena;
     portal->query_arena = arena_create();
     portal->session = session;
@@ -298,6 +300,14 @@ static void portal_release_query(Portal *portal) {
     portal->is_execution_running = false;
 }
 
+void portal_discard_plan(Portal *portal) {
+    portal->is_execution_running = false;
+    session_watch(portal->session, (Waker){0});
+    portal_release_query(portal);
+    portal->query_arena = arena_create();
+    surroundings_create_access(portal);
+}
+
 void portal_close(Portal *portal) {
     portal_release_query(portal);
     view_release(&portal->view);
@@ -440,12 +450,14 @@ Progress portal_advance(Portal *portal, Receiver *receiver, uint64_t row_count, 
 
 bool portal_run_to_end(Portal *portal, Receiver *receiver, Error *error) {
     Cancel *outer = session_swap_cancel(portal->session, portal->context.cancel);
-    bool is_started = portal_request(portal, receiver, STREAM_ALL_ROWS, error);
-    if (is_started) {
+    Progress progress = portal_request(portal, receiver, STREAM_ALL_ROWS, error)
+                            ? PROGRESS_WAITING
+                            : portal_settle(portal, PROGRESS_FAILED, error);
+    portal->is_run_to_end = true;
+    if (progress == PROGRESS_WAITING) {
         stream_await_finish(portal->stream);
+        progress = portal_proceed(portal, error);
     }
-    Progress progress =
-        is_started ? portal_proceed(portal, error) : portal_settle(portal, PROGRESS_FAILED, error);
     session_swap_cancel(portal->session, outer);
     return progress == PROGRESS_DONE;
 }

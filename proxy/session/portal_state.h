@@ -51,6 +51,9 @@ struct Portal {
     KnownText *known;                /* holds the statement; NULL for one that was made up */
     bool is_describing;
     bool is_nameless; /* so its rows go straight to the client: no FETCH can ask for them in another form */
+    bool is_just_described; /* its statement was, and the client has not waited for that */
+    bool is_run_to_end;     /* its driving thread blocks, and is never to be woken */
+    bool is_replanned;
     uint64_t number;
     SessionView view;
     const Settings *settings;
@@ -103,6 +106,10 @@ MUST_USE bool portal_complete(Portal *portal, const char *tag, Error *error);
 /* How the portal's stream stands. Once it is done or suspended, `row_count` is the rows that this run has
  * sent. */
 MUST_USE Progress portal_poll(Portal *portal, Error *error);
+
+/* Lets go of the query and its sources, so that it can be bound again. Its execution must not be under way.
+ */
+void portal_discard_plan(Portal *portal);
 
 /* Tells of a statement that would change something, such as "CREATE TABLE", if the transaction is read-only.
  */

@@ -224,6 +224,7 @@ static bool session_commit_implicit(Session *session, Error *error) {
 }
 
 static void session_end_request(Session *session) {
+    session->just_described = NULL;
     session->activity.worked_nanoseconds = 0;
     session_close_stale_portals(session);
     session_report(session, NULL);
@@ -307,7 +308,12 @@ bool session_prepare(Session *session, const char *name, const char *text, TypeI
         return false;
     }
     session_add_prepared(session, name, prepared);
+    session->just_described = prepared;
     return true;
+}
+
+void session_flush(Session *session) {
+    session->just_described = NULL;
 }
 
 bool session_bind(Session *session, const char *name, Prepared *prepared, const Binding *binding,

@@ -88,6 +88,8 @@ MUST_USE Progress session_execute(Session *session, Portal *portal, uint64_t row
 /* Neither minds if there is no such thing. */
 void session_close_prepared(Session *session, const char *name);
 void session_close_portal(Session *session, const char *name);
+/* The client is going to wait for the answers so far. */
+void session_flush(Session *session);
 /* Commits an implicit transaction. */
 MUST_USE bool session_sync(Session *session, Error *error);
 

@@ -29,9 +29,10 @@ struct Session {
     uint64_t system_version;
     Transaction transaction;
     Script script;
-    Portal *executing;       /* what session_continue goes on with, outside a script */
-    bool is_executing_fetch; /* it is a FETCH that stands for an Execute, and is closed after that */
-    bool may_hold_cursors;   /* this transaction has declared one WITH HOLD */
+    Portal *executing;              /* what session_continue goes on with, outside a script */
+    bool is_executing_fetch;        /* it is a FETCH that stands for an Execute, and is closed after that */
+    bool may_hold_cursors;          /* this transaction has declared one WITH HOLD */
+    const Prepared *just_described; /* by the last Parse, until the next portal, Flush or Sync */
     Activity activity;
 
     /* Functions read what follows on workers, which a suspended portal may have running at any time. So the

@@ -94,6 +94,16 @@ static Directory *make_directory(Portal *portal) {
     return directory_create(&wanted, portal->arena);
 }
 
+void surroundings_create_access(Portal *portal) {
+    Session *session = portal->session;
+    portal->request.connectors =
+        connector_access_create(session->server->connectors, &portal->context, portal->query_arena);
+    ReadView *read_view = transaction_read_view(&session->transaction);
+    if (read_view != NULL) {
+        connector_access_use_view(portal->request.connectors, read_view);
+    }
+}
+
 void surroundings_fill(Portal *portal, int64_t now) {
     Arena *arena = portal->arena;
     Session *session = portal->session;
@@ -113,14 +123,10 @@ void surroundings_fill(Portal *portal, int64_t now) {
         .snapshot = transaction_snapshot(transaction, arena),
         .user = session->user,
         .catalog = portal->context.environment.catalog,
-        .connectors = connector_access_create(server->connectors, &portal->context, portal->query_arena),
         .temporary = transaction->temporary,
         .context = &portal->context,
     };
-    ReadView *read_view = transaction_read_view(transaction);
-    if (read_view != NULL) {
-        connector_access_use_view(portal->request.connectors, read_view);
-    }
+    surroundings_create_access(portal);
     resolve_search_path(portal);
     portal->context.environment.directory = make_directory(portal);
 }

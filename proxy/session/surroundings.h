@@ -6,3 +6,5 @@
 
 /* Sets the portal's `settings`, `context` and `request`. `now` is a timestamptz. */
 void surroundings_fill(Portal *portal, int64_t now);
+/* The part of that which lies in the query's arena: the request's `connectors`. */
+void surroundings_create_access(Portal *portal);

@@ -118,6 +118,7 @@ static Progress handle_sync(Conversation *conversation, Message *message, Error 
 
 static Progress handle_flush(Conversation *conversation, Message *message, Error *error) {
     TRY(message_finish(message, error));
+    session_flush(conversation->session);
     conversation->must_flush = true;
     return PROGRESS_DONE;
 }

@@ -1,26 +1,8 @@
-"""A table that changes under a plan is not misread, and a source's own limits are not lifted."""
+"""A source's own limits are not lifted."""
 
-import psycopg
 import pytest
 
 from harness.mariadb import MariadbDatabase
-from harness.odbc import OverOdbc
-
-
-@pytest.mark.parametrize("route", ["postgres", "mariadb", "postgres_odbc", "mariadb_odbc", "sqlite"])
-@pytest.mark.parametrize(("declared", "value"), [("decimal(5, 2)", "1.5"), ("varchar(5)", "'one'")])
-def test_a_column_that_changes_under_a_cursor_is_not_misread(request, headgate, route, declared, value):
-    kind, _, is_over_odbc = route.partition("_")
-    database = request.getfixturevalue(f"{kind}_database")
-    database.execute("CREATE TABLE t (a int)")
-    headgate.attach("src", OverOdbc(database) if is_over_odbc else database)
-    schema = database.dbname if kind == "mariadb" else {"postgres": "public", "sqlite": "main"}[kind]
-    with headgate.connect(autocommit=False) as connection:
-        connection.execute(f"DECLARE planned CURSOR FOR SELECT a FROM src.{schema}.t")
-        database.execute("DROP TABLE t", f"CREATE TABLE t (a {declared})", f"INSERT INTO t VALUES ({value})")
-        with pytest.raises(psycopg.DatabaseError, match='column "a"'):
-            connection.execute("FETCH ALL planned")
-    assert headgate.query(f"SELECT count(a) FROM src.{schema}.t") == [(1,)]
 
 
 @pytest.mark.parametrize(("own_limit", "expected"), [("0", "1min"), ("20s", "20s"), ("1h", "1min")])

@@ -114,35 +114,42 @@ def test_slices_see_one_snapshot(headgate, postgres_database):
         assert answers.result() == [WHOLE_ANSWER] * 3
 
 
-@pytest.mark.parametrize("rewrite", ["CLUSTER numbers USING by_n", "TRUNCATE numbers"])
-def test_a_table_that_is_rewritten_between_slices_is_an_error(headgate, postgres, postgres_database, rewrite):
-    """The table's lock goes to the first connection, then to the rewrite, and then to the borrowed ones."""
-    database = postgres_database
-    database.execute(
-        f"CREATE UNLOGGED TABLE numbers AS SELECT n FROM generate_series(-50000, {ROWS}) n",
-        "DELETE FROM numbers WHERE n < 1",
-        "CREATE INDEX by_n ON numbers (n)",
-        "VACUUM ANALYZE numbers",
-    )
+def scan_across_a_rewrite(headgate, postgres, database, rewrite, queue_length):
+    """The first connection is held up at an index until the rewrite has come, and then the borrowed ones."""
+    database.execute("CREATE INDEX by_n ON numbers (n)", "VACUUM ANALYZE numbers")
     headgate.attach("src", database)
     headgate.query(f"EXPLAIN {WHOLE_SCAN}")
     with ThreadPoolExecutor() as threads, database.connect() as rewriter, database.connect() as gate:
 
         def wait_for_queue(length):
-            waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'numbers'::regclass AND NOT granted"
-            wait_until(lambda: gate.execute(waiting).fetchone()[0] >= length, "the queue", seconds=10)
+            waiting = "SELECT count(*) FROM pg_locks WHERE relation = ANY ('{numbers,by_n}'::regclass[])"
+            sql = f"{waiting} AND NOT granted"
+            wait_until(lambda: gate.execute(sql).fetchone()[0] >= length, "the queue", seconds=10)
 
-        gate.execute("BEGIN; LOCK numbers")
+        gate.execute("BEGIN; ALTER INDEX by_n SET TABLESPACE pg_default")
         with postgres.daemon.frozen():  # so that no connection can be borrowed yet
             rows = threads.submit(headgate.query, WHOLE_SCAN)
             wait_for_queue(1)
             threads.submit(rewriter.execute, rewrite)
             wait_for_queue(2)
-        wait_for_queue(3)
+        wait_for_queue(queue_length)
         gate.execute("COMMIT")
-        with pytest.raises(psycopg.errors.SerializationFailure, match='catalog "src".*rewritten'):
-            rows.result()
-    assert headgate.query(WHOLE_SCAN) == (WHOLE_ANSWER if "CLUSTER" in rewrite else [(0, None)])
+        return rows.result()
+
+
+def test_a_table_is_not_rewritten_between_slices(headgate, postgres, postgres_database):
+    postgres_database.execute(f"CREATE UNLOGGED TABLE numbers AS SELECT n FROM generate_series(1, {ROWS}) n")
+    assert scan_across_a_rewrite(headgate, postgres, postgres_database, "TRUNCATE numbers", 2) == WHOLE_ANSWER
+    assert headgate.query(WHOLE_SCAN) == [(0, None)]
+
+
+def test_a_view_that_is_rewritten_between_slices_is_an_error(headgate, postgres, postgres_database):
+    """A materialized view cannot be locked ahead."""
+    database = postgres_database
+    database.execute(f"CREATE MATERIALIZED VIEW numbers AS SELECT n FROM generate_series(1, {ROWS}) n")
+    with pytest.raises(psycopg.errors.SerializationFailure, match='catalog "src".*rewritten'):
+        scan_across_a_rewrite(headgate, postgres, database, "CLUSTER numbers USING by_n", 3)
+    assert headgate.query(WHOLE_SCAN) == WHOLE_ANSWER
 
 
 def test_a_cancel_that_is_never_answered_does_not_hang_the_statement(headgate, postgres, large):

@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from harness.faulty_link import FaultyLink
 from harness.headgate import options_clause
 from harness.odbc import OverOdbc
 from harness.process import HOST, free_port, wait_until
+from harness.routes import ROUTES, attach_route
 
 # Every source can run this, and PostgreSQL's own catalog then says what to expect.
 COMMON_TABLES = [
@@ -75,16 +77,12 @@ DETAILS = [
         FROM pg_class c {IN_SCHEMAS} AND c.relkind IN ('r', 'p', 'v', 'm', 'i')
         AND c.relname <> 'events_pkey' ORDER BY 1""",
 ]
-KINDS = ["postgres", "mariadb", "postgres_odbc", "mariadb_odbc", "sqlite"]
 
 
 def attach(request, headgate, kind):
-    """Attaches a new database as `src`, and gives it with the name of its schema."""
-    name, _, is_over_odbc = kind.partition("_")
-    database = request.getfixturevalue(f"{name}_database")
+    database, schema = attach_route(request, headgate, kind)
     database.execute("CREATE TABLE first (a bigint)")
-    headgate.attach("src", OverOdbc(database) if is_over_odbc else database)
-    return database, {"postgres": "public", "sqlite": "main"}.get(name) or database.dbname
+    return database, schema
 
 
 def columns(server, schema):
@@ -108,7 +106,7 @@ def foreign_schemas(connection):
 
 @pytest.fixture(scope="module")
 def mariadb(mysql_server_class):
-    """A server of their own: over ODBC, hundreds of other tests' databases would take too long to list."""
+    """A server of their own: other tests' statements would keep its list in doubt."""
     with mysql_server_class() as server:
         yield server
 
@@ -120,17 +118,12 @@ def oracle(postgres):
     return database
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ROUTES)
 def test_tables_keys_and_indexes_are_listed(request, headgate, oracle, kind):
-    if kind == "mariadb_odbc" and request.config.getoption("--mysqld"):
-        pytest.skip("MariaDB's ODBC driver finds no primary keys on MySQL")
     database, schema = attach(request, headgate, kind)
     database.execute(*COMMON_TABLES)
     for sql in [RELATIONS, COLUMNS, KEYS, INDEXES]:
-        expected = oracle.query(sql, [["public"]])
-        if kind == "mariadb_odbc":  # that driver tells only of keys that refer to a primary key
-            expected = [row for row in expected if "children_z_fkey" not in row]
-        assert headgate.query(sql, [[f"src.{schema}"]]) == expected
+        assert headgate.query(sql, [[f"src.{schema}"]]) == oracle.query(sql, [["public"]])
 
 
 def test_a_postgres_catalog_tells_what_the_source_does(headgate, postgres_database):
@@ -207,7 +200,7 @@ def test_sqlite_details(headgate, sqlite_database):
     assert headgate.query("SHOW VIEWS IN src.main") == [("main", "as", "false")]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ROUTES)
 def test_a_change_shows_in_the_next_statement(request, headgate, kind):
     database, schema = attach(request, headgate, kind)
     steps = [
@@ -359,6 +352,49 @@ def test_a_slow_survey_goes_on_in_the_background(headgate, postgres_database):
         assert "has not finished listing" in warnings[0]
         locker.rollback()
         wait_until(lambda: foreign_schemas(connection) == ["src.public"], "the survey to end")
+
+
+def test_a_list_that_is_out_of_date_comes_with_a_warning(headgate, postgres_database):
+    postgres_database.execute("CREATE VIEW v AS SELECT 1 AS a")
+    headgate.attach("src", postgres_database, connect_timeout=1)
+    with (
+        postgres_database.connect(autocommit=False) as locker,
+        warnings_of(headgate) as (connection, warnings),
+    ):
+        assert foreign_schemas(connection) == ["src.public"]
+        postgres_database.execute("CREATE SCHEMA newer")
+        locker.execute("LOCK v")
+        assert foreign_schemas(connection) == ["src.public"]
+        assert 'catalog "src" is shown as it last was' in warnings[0]
+
+
+def test_a_table_that_times_out_is_not_taken_for_unreadable(headgate, postgres_database):
+    database = postgres_database
+    database.execute("CREATE TABLE t (a int)", f"ALTER DATABASE {database.dbname} SET lock_timeout = '20ms'")
+    headgate.attach("src", OverOdbc(database))
+    with database.connect(autocommit=False) as locker, warnings_of(headgate) as (connection, warnings):
+        locker.execute("LOCK t")
+        assert foreign_schemas(connection) == []
+        assert "lock timeout" in warnings[0]
+    assert columns(headgate, "src.public") == [("t", "a")]
+
+
+def test_more_databases_take_no_more_questions_over_odbc(headgate, mariadb, mariadb_database):
+    mariadb_database.execute("CREATE TABLE t (a int, b enum('x', 'long'), c varchar(3))")
+    schema = f"src.{mariadb_database.dbname}"
+    with FaultyLink(mariadb_database) as link:
+        headgate.attach("src", OverOdbc(link.database), max_connections=1)
+        types = [row[2] for row in headgate.query(COLUMNS, [[schema]])]
+        assert types == ["integer", "text", "text"]
+
+        def trips_after_creating(count):
+            for _ in range(count):
+                mariadb.create_database()
+            link.watch()
+            assert len(columns(headgate, schema)) == 3
+            return link.trips
+
+        assert trips_after_creating(1) + 5 > trips_after_creating(30)
 
 
 def test_commands_take_a_schema_as_tools_name_it(headgate, postgres_database):

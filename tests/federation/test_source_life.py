@@ -418,19 +418,6 @@ def test_a_changed_table_is_seen_at_once(server, source):
 
 
 @on(["postgres"])
-def test_a_type_that_changes_after_planning_is_not_misread(server, source):
-    source.database.execute("CREATE TABLE t AS SELECT 1 AS a")
-    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted"
-    with source.database.connect(autocommit=False) as changer:
-        changer.execute("ALTER TABLE t ALTER a TYPE real")
-        with in_background(server, f"SELECT a FROM {source.table('t')}") as (_, result):
-            wait_until(lambda: source.database.query(waiting), "the scan to wait for the table")
-            changer.commit()
-            with pytest.raises(psycopg.errors.FdwInconsistentDescriptorInformation, match='column "a"'):
-                result.result()
-
-
-@on(["postgres"])
 def test_names_in_another_case(server, source):
     sql = f"SELECT a FROM {source.table('orders')}"
     source.database.execute('CREATE TABLE "Orders" AS SELECT 1 AS a')

@@ -4,6 +4,7 @@ import contextlib
 import math
 import socket
 import threading
+import time
 from dataclasses import replace
 
 from harness.process import HOST
@@ -16,6 +17,8 @@ class FaultyLink:
         self.source = source
         self.lock = threading.Lock()
         self.sockets = []
+        self.bytes_per_second = math.inf  # of the answers on each connection
+        self.asking = set()  # the clients whose latest request has had no answer
         self.watch()
 
     def __enter__(self):
@@ -37,7 +40,7 @@ class FaultyLink:
         then suffers the fault: "killed" closes it, and "frozen" leaves it open and silent. With
         `after_request`, that point is where a request first has those bytes in it."""
         self.fault, self.after_bytes, self.after_request = fault, after_bytes, after_request
-        self.requests, self.answered_bytes = bytearray(), 0
+        self.requests, self.answered_bytes, self.trips = bytearray(), 0, 0
         self.answers = bytearray() if keeps_answers else None
 
     def _accept(self):
@@ -55,6 +58,7 @@ class FaultyLink:
         with contextlib.suppress(OSError):
             while data := client.recv(1 << 16):
                 self.requests += data
+                self.asking.add(client)
                 if self.after_request is not None and self.after_request in data:
                     self.after_bytes, self.after_request = self.answered_bytes, None
                 server.sendall(data)
@@ -67,8 +71,11 @@ class FaultyLink:
                 with self.lock:
                     room = self.after_bytes - self.answered_bytes
                     self.answered_bytes += len(data)
+                    self.trips += client in self.asking
+                    self.asking.discard(client)
                     if self.answers is not None:
                         self.answers += data
+                time.sleep(len(data) / self.bytes_per_second)
                 if 0 <= room < len(data):
                     client.sendall(data[:room])
                     if self.fault == "frozen":

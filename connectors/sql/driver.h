@@ -34,8 +34,8 @@ typedef struct Fetch {
     int time_limit_seconds;
     /* Unless NULL, the fetch begins a transaction that sees this snapshot, from export_snapshot. */
     const char *snapshot;
-    /* For a slice of a table: a query that locks it, and gives one row that differs once its rows have been
-     * moved. Only for a driver that can export a snapshot. */
+    /* For one of several fetches from a table: a query that locks it, and gives one row that differs once its
+     * rows have been moved. Only for a driver that can export a snapshot. */
     const char *storage_sql;
     /* Unless NULL, the rows are not decoded: they come as one vector of PostgreSQL's DataRow messages, in
      * which the columns marked here are binary and the others text. Only for a driver that `can_relay`. */

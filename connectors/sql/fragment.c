@@ -103,9 +103,11 @@ static MUST_USE bool add_slices(const FragmentScan *scan, const Plan *plan, size
     return true;
 }
 
-/* Links share a snapshot but no locks, so VACUUM FULL or TRUNCATE can come between two slices. */
-static const char *write_storage_query(const Plan *plan, Arena *arena) {
-    const Definition *definition = fragment_first_table(plan)->definition;
+/* Links share a snapshot but no locks, so VACUUM FULL or TRUNCATE can come between two queries for parts of
+ * one table. NULL where there is no such danger, or no storage to ask about. */
+static const char *write_storage_query(const FragmentScan *scan, size_t query_count, Arena *arena) {
+    const Definition *definition = fragment_first_table(scan->plan)->definition;
+    TRY(query_count > 1 && fetch_stream_link_limit(scan->stream) > 1 && definition->block_count > 0);
     const char *name = definition_quote_name(definition, arena);
     return arena_format(arena,
                         "SELECT pg_catalog.pg_relation_filenode(%s) WHERE NOT EXISTS (TABLE %s LIMIT 0)",
@@ -128,7 +130,7 @@ static bool replace_query(FragmentScan *scan, const Rewrite *rewrite) {
         TRY(slice_count > 1 ? add_slices(scan, plan, slice_count, arena, &queries)
                             : add_query(scan, plan, NULL, arena, &queries));
     }
-    const char *storage_sql = slice_count > 1 ? write_storage_query(scan->plan, arena) : NULL;
+    const char *storage_sql = write_storage_query(scan, queries.count, arena);
     return fetch_stream_replace(scan->stream, queries, storage_sql, is_heavy(scan->cost, leading));
 }
 

@@ -23,7 +23,7 @@ void fetch_stream_schedule(FetchStream *stream, JobTiming timing, bool is_heavy)
 size_t fetch_stream_link_limit(const FetchStream *stream);
 bool fetch_stream_has_begun(FetchStream *stream);
 /* Makes its rows those of all the queries, in any order if there are several. They have the fetch's
- * columns. If they are slices they have a `storage_sql`, as in a Fetch, and fail unless all get one answer to
+ * columns. If they have a `storage_sql`, as in a Fetch, they fail unless all get one answer to
  * it. False, with nothing changed, if it has begun. */
 bool fetch_stream_replace(FetchStream *stream, StringList queries, const char *storage_sql, bool is_heavy);
 /* Lets the statement's early fetches begin, at every source. */

@@ -115,7 +115,8 @@ def pooled(headgate, postgres_database):
 def test_statements_take_turns_behind_a_pooler(headgate, pooled):
     with ThreadPoolExecutor(4) as clients:
         assert list(clients.map(totals, [headgate] * 8, ["src.public.numbers"] * 8)) == [TOTALS] * 8
-    joined = "SELECT count(*) FROM src.public.numbers a JOIN src.public.numbers b ON a.n = b.n + random() * 0"
+    joined = """SELECT count(*) FROM src.public.numbers
+                JOIN (SELECT n FROM src.public.numbers WHERE random() < 2) unsent USING (n)"""
     assert headgate.query(joined) == [(ROWS,)]
     assert ("slow",) in headgate.query("SELECT table_name FROM information_schema.tables")
 

@@ -14,7 +14,9 @@ typedef struct IdleLink {
     int64_t since;
 } IdleLink;
 
+/* Each is woken alone, or a slot that came free would wake hundreds of threads for the sake of one. */
 typedef struct Waiter {
+    pthread_cond_t changed;
     TAILQ_ENTRY(Waiter) entry;
 } Waiter;
 
@@ -28,7 +30,6 @@ struct Pool {
     Askers askers;
 
     pthread_mutex_t mutex;
-    pthread_cond_t changed;
     Map *listers; /* by catalog */
     size_t slot_count;
     size_t used_slots; /* one more than that while the spare is in use */
@@ -48,7 +49,6 @@ Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
     pool->definitions = definition_cache_create(arena);
     pool->throughput = throughput_create(arena);
     pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->changed, NULL);
     pool->listers = map_create(arena);
     pool->slot_count = (size_t)options_number(options, "max_connections");
     TAILQ_INIT(&pool->waiters);
@@ -59,7 +59,6 @@ Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
 static void drop_reference(void *resource) {
     Pool *pool = resource;
     if (atomic_fetch_sub(&pool->references, 1) == 1) {
-        pthread_cond_destroy(&pool->changed);
         pthread_mutex_destroy(&pool->mutex);
         arena_destroy(pool->arena);
     }
@@ -120,23 +119,37 @@ static bool offers_spare(const Pool *pool) {
     return pool->pinned_slots == pool->slot_count && pool->used_slots == pool->slot_count;
 }
 
+static void wake_all_waiters(Pool *pool) {
+    for (Waiter *waiter = TAILQ_FIRST(&pool->waiters); waiter != NULL; waiter = TAILQ_NEXT(waiter, entry)) {
+        pthread_cond_signal(&waiter->changed);
+    }
+}
+
+/* A free slot is for the first in line, and the spare for any that may take it. */
+static void offer_slots(Pool *pool) {
+    if (offers_spare(pool)) {
+        wake_all_waiters(pool);
+    } else if (has_free_slot(pool) && !TAILQ_EMPTY(&pool->waiters)) {
+        pthread_cond_signal(&TAILQ_FIRST(&pool->waiters)->changed);
+    }
+}
+
 bool pool_reserve(Pool *pool, bool may_take_spare, const atomic_bool *give_up, Error *error) {
     int seconds = options_number(pool->options, "pool_timeout");
     int64_t deadline = clock_nanoseconds() + seconds * NANOSECONDS_PER_SECOND;
-    Waiter waiter;
+    Waiter waiter = {.changed = PTHREAD_COND_INITIALIZER};
     bool has_slot;
     pthread_mutex_lock(&pool->mutex);
     TAILQ_INSERT_TAIL(&pool->waiters, &waiter, entry);
     do {
         has_slot = (has_free_slot(pool) && TAILQ_FIRST(&pool->waiters) == &waiter) ||
                    (may_take_spare && offers_spare(pool));
-    } while (!has_slot && !*give_up && clock_wait_until(&pool->changed, &pool->mutex, deadline));
+    } while (!has_slot && !*give_up && clock_wait_until(&waiter.changed, &pool->mutex, deadline));
     pool->used_slots += has_slot;
     TAILQ_REMOVE(&pool->waiters, &waiter, entry);
-    if (has_free_slot(pool)) {
-        pthread_cond_broadcast(&pool->changed);
-    }
+    offer_slots(pool);
     pthread_mutex_unlock(&pool->mutex);
+    pthread_cond_destroy(&waiter.changed);
 
     if (!has_slot) {
         error_set(error, SQLSTATE_TOO_MANY_CONNECTIONS, "no connection became free within %d s", seconds);
@@ -147,7 +160,7 @@ bool pool_reserve(Pool *pool, bool may_take_spare, const atomic_bool *give_up, E
 
 void pool_wake(Pool *pool) {
     pthread_mutex_lock(&pool->mutex);
-    pthread_cond_broadcast(&pool->changed);
+    wake_all_waiters(pool);
     pthread_mutex_unlock(&pool->mutex);
 }
 
@@ -161,7 +174,7 @@ bool pool_has_waiters(Pool *pool) {
 void pool_mark_slot(Pool *pool, bool is_pinned) {
     pthread_mutex_lock(&pool->mutex);
     pool->pinned_slots = is_pinned ? pool->pinned_slots + 1 : pool->pinned_slots - 1;
-    pthread_cond_broadcast(&pool->changed);
+    offer_slots(pool);
     pthread_mutex_unlock(&pool->mutex);
 }
 
@@ -190,7 +203,7 @@ void pool_release(Pool *pool, Link *link) {
         link = NULL;
     }
     pool->used_slots--;
-    pthread_cond_broadcast(&pool->changed);
+    offer_slots(pool);
     pthread_mutex_unlock(&pool->mutex);
     if (link != NULL) {
         pool->driver->close(link);

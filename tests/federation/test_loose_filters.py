@@ -121,8 +121,10 @@ def test_what_sqlite_stores_in_other_forms(headgate, sqlite_database, postgres_d
 
 
 def test_a_database_in_another_encoding(headgate, postgres):
-    postgres.maintenance.execute("CREATE DATABASE western TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'")
-    western = PostgresDatabase(postgres.port, postgres.user, postgres.maintenance.password, "western")
+    postgres.maintenance.execute(
+        "CREATE DATABASE latin_words TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'"
+    )
+    western = PostgresDatabase(postgres.port, postgres.user, postgres.maintenance.password, "latin_words")
     oracle = postgres.create_database()
     for database in (western, oracle):
         fill(database, "timestamp", ["Zoë", "ZOË", "zoe", "ab", "ab "])
@@ -131,11 +133,13 @@ def test_a_database_in_another_encoding(headgate, postgres):
     check_spared(headgate, "pg.public.t", oracle, [*conditions, "extract(year FROM day) = 2024"])
 
 
-@pytest.mark.parametrize("collation", ["utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin"])
+@pytest.mark.parametrize(
+    "collation", ["CHARSET utf8mb4", "COLLATE utf8mb4_unicode_ci", "COLLATE utf8mb4_bin"]
+)
 def test_a_prefix_is_a_range_of_an_index(world, mariadb_database, collation):
     mariadb_database.execute(
         f"CREATE TABLE t AS SELECT * FROM {world.my.dbname}.t",
-        f"ALTER TABLE t MODIFY word varchar(20) COLLATE {collation}, ADD KEY (word)",
+        f"ALTER TABLE t MODIFY word varchar(20) {collation}, ADD KEY (word)",
     )
     table = f"my.{mariadb_database.dbname}.t"
     patterns = ["ab%", "ab", "aB9%", "az%", "a%", "2024-09%", "a\\_b", "Zoë%", "ab %", "it's%"]

@@ -19,6 +19,8 @@ bool fragment_scan_relay(FragmentScan *scan, ColumnList columns, const bool *bin
 /* A join will give about that many keys for one of its columns, and it may send them to the source. If they
  * are likely to pay, it does not start without them. */
 void fragment_scan_offer_keys(FragmentScan *scan, ColumnId column, double key_estimate, bool ignores_costs);
+/* It may well not be needed, so it is not to start before it is opened. */
+void fragment_scan_hold(FragmentScan *scan);
 /* Called after the offers, for a statement's fragments in the order in which they will be read. Unless it
  * `keeps_order`, a large table may be read in slices, side by side. */
 void fragment_scan_schedule(FragmentScan *scan, bool keeps_order);

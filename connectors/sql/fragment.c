@@ -22,7 +22,7 @@ struct FragmentScan {
     FragmentCost cost;
     bool is_ordered;
     bool keeps_order;
-    bool awaits_keys;
+    bool is_held; /* until it is opened, as when it awaits keys */
     bool ignores_costs;
     KeyReportList keys;
     FetchStream *stream;
@@ -342,14 +342,18 @@ void fragment_scan_offer_keys(FragmentScan *scan, ColumnId column, double key_es
     }
     KeyQuestion question = question_about(scan, column, arena);
     if (question.targets.count > 0 && key_choice_is_promising(question, key_estimate)) {
-        scan->awaits_keys = find_report(scan, column)->is_awaited = true;
+        scan->is_held = find_report(scan, column)->is_awaited = true;
     }
+}
+
+void fragment_scan_hold(FragmentScan *scan) {
+    scan->is_held = true;
 }
 
 void fragment_scan_schedule(FragmentScan *scan, bool keeps_order) {
     scan->keeps_order = keeps_order;
     Rewrite sliced = {.arena = scan->query->arena, .share = 1};
-    fetch_stream_schedule(scan->stream, scan->awaits_keys ? JOB_AWAITS_KEYS : JOB_EARLY,
+    fetch_stream_schedule(scan->stream, scan->is_held ? JOB_AWAITS_KEYS : JOB_EARLY,
                           is_heavy(scan->cost, &sliced.leading));
     if (count_slices(scan, &sliced) > 1) {
         replace_query(scan, &sliced);
@@ -357,7 +361,7 @@ void fragment_scan_schedule(FragmentScan *scan, bool keeps_order) {
 }
 
 void fragment_scan_start(FragmentScan *scan) {
-    if (!scan->awaits_keys) {
+    if (!scan->is_held) {
         fetch_stream_start(scan->stream);
     }
 }

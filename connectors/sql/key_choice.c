@@ -17,7 +17,7 @@ enum {
     KEY_BYTES_LIMIT = 8 * 1024 * 1024,
 };
 /* Looking keys up is shared out among links, in batches of no less work than this. */
-static const double PARALLEL_BATCH_NANOSECONDS = 10e6;
+static const double PARALLEL_BATCH_NANOSECONDS = 5e6;
 /* A condition that keeps more of the rows saves less than the estimates may be off by. */
 static const double USEFUL_SHARE = 0.8;
 

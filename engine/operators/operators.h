@@ -42,6 +42,16 @@ typedef struct RowWindow {
 
 Operator *limit_operator(Workshop workshop, RowWindow window, ColumnList partition);
 
+/* Rows of the attempt go through the tally. If they are enough, the first gate opens and the second closes.
+ */
+typedef struct Fallback {
+    Operator *tally;
+    Operator attempt_gate;
+    Operator fallback_gate;
+} Fallback;
+
+Fallback *fallback_create(Workshop workshop, uint64_t sufficient_rows);
+
 Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan);
 /* Gives the wanted columns, for at least the first `row_limit` rows of the order. */
 Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit);

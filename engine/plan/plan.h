@@ -123,6 +123,9 @@ typedef struct LimitPlan {
 typedef struct UnionPlan {
     ColumnList columns;
     ARRAY(ColumnList) input_columns; /* per input; they have the types of `columns`, scale aside */
+    /* If this is not 0, it gives only the first of two inputs if that has so many rows, and else only the
+     * second. The optimizer makes such a node last, when no more conditions move. */
+    uint64_t sufficient_rows;
 } UnionPlan;
 
 typedef enum FrameMode {

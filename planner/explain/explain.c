@@ -327,7 +327,7 @@ static const char *title(Explainer *explainer, const Plan *plan) {
     case PLAN_LIMIT:
         return "Limit";
     case PLAN_UNION:
-        return "Append";
+        return plan->union_all.sufficient_rows > 0 ? "Fallback" : "Append";
     case PLAN_WINDOW:
         return "Window";
     case PLAN_EXPAND:

@@ -43,6 +43,9 @@ void lower_fragment(Lowering *lowering, const ScanPlan *scan, OfferList offers, 
             }
         }
     }
+    if (lowering->gate != NULL) {
+        fragment_scan_hold(fragment);
+    }
     FragmentInlet *own = NEW(lowering->arena, FragmentInlet);
     *own = (FragmentInlet){.inlet = *pipeline->inlet, .scan = pipeline->inlet, .fragment = fragment};
     own->inlet.open = open_fragment;

@@ -8,21 +8,25 @@ enum {
     EXPORT_ROWS = 250000
 };
 
+static void append_operator(Lowering *lowering, const Plan *plan, PipelineList pipelines, Operator *added) {
+    added->meter = execution_meter(lowering->metered, plan);
+    FOR_EACH (pipeline, pipelines) {
+        ARRAY_PUSH(lowering->arena, &pipeline->operators, added);
+    }
+}
+
 Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open) {
     Pipeline *pipeline = NEW(lowering->arena, Pipeline);
     pipeline->inlet = inlet;
     if (inlet != NULL) {
         inlet->meter = execution_meter(lowering->metered, plan);
     }
+    if (lowering->gate != NULL) {
+        append_operator(lowering, NULL, (PipelineList){.items = &pipeline, .count = 1}, lowering->gate);
+        ARRAY_PUSH(lowering->arena, &pipeline->awaited, lowering->gatekeeper);
+    }
     ARRAY_PUSH(lowering->arena, open, pipeline);
     return pipeline;
-}
-
-static void append_operator(Lowering *lowering, const Plan *plan, PipelineList pipelines, Operator *added) {
-    added->meter = execution_meter(lowering->metered, plan);
-    FOR_EACH (pipeline, pipelines) {
-        ARRAY_PUSH(lowering->arena, &pipeline->operators, added);
-    }
 }
 
 static void add_sink(Lowering *lowering, const Plan *plan, Sink *sink) {
@@ -237,23 +241,53 @@ static MUST_USE bool lower_project(Lowering *lowering, const Plan *plan, Demand 
     return true;
 }
 
-static MUST_USE bool lower_union(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+static MUST_USE bool lower_union_input(Lowering *lowering, const Plan *plan, size_t input, Demand demand,
+                                       PipelineList *open) {
     Arena *arena = lowering->arena;
     const UnionPlan *all = &plan->union_all;
+    ColumnList columns = all->input_columns.items[input];
+    Demand on_input = {.columns = column_set(arena, columns),
+                       .offers = offers_through_union(arena, demand.offers, all, input)};
+    PipelineList pipelines = {0};
+    TRY(lower(lowering, plan->inputs.items[input], on_input, &pipelines));
+    AssignmentList renames = {0};
+    for (size_t index = 0; index < columns.count; index++) {
+        ARRAY_PUSH(arena, &renames,
+                   (Assignment){all->columns.items[index],
+                                query_column(lowering->workshop.query, columns.items[index])});
+    }
+    append_operator(lowering, plan, pipelines, project_operator(lowering->workshop, renames));
+    ARRAY_EXTEND(arena, open, pipelines);
+    return true;
+}
+
+static MUST_USE bool lower_fallback(Lowering *lowering, const Plan *plan, PipelineList *open) {
+    ColumnList columns = plan->union_all.columns;
+    Fallback *fallback = fallback_create(lowering->workshop, plan->union_all.sufficient_rows);
+    Lowering gated = *lowering;
+    gated.gatekeeper = keeping_sink(lowering->workshop, columns);
+    add_sink(lowering, NULL, gated.gatekeeper);
+    PipelineList attempt = {0};
+    TRY(lower_union_input(lowering, plan, 0, (Demand){0}, &attempt));
+    append_operator(lowering, NULL, attempt, fallback->tally);
+    close_pipelines(lowering, attempt, gated.gatekeeper);
+
+    ScanColumnList kept = {0};
+    FOR_EACH (column, columns) {
+        ARRAY_PUSH(lowering->arena, &kept, (ScanColumn){.column = column, .position = kept.count});
+    }
+    gated.gate = &fallback->attempt_gate;
+    start_pipeline(&gated, NULL, kept_inlet(lowering->workshop, gated.gatekeeper, kept), open);
+    gated.gate = &fallback->fallback_gate;
+    return lower_union_input(&gated, plan, 1, (Demand){0}, open);
+}
+
+static MUST_USE bool lower_union(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    if (plan->union_all.sufficient_rows > 0) {
+        return lower_fallback(lowering, plan, open);
+    }
     for (size_t input = 0; input < plan->inputs.count; input++) {
-        ColumnList columns = all->input_columns.items[input];
-        Demand on_input = {.columns = column_set(arena, columns),
-                           .offers = offers_through_union(arena, demand.offers, all, input)};
-        PipelineList pipelines = {0};
-        TRY(lower(lowering, plan->inputs.items[input], on_input, &pipelines));
-        AssignmentList renames = {0};
-        for (size_t index = 0; index < columns.count; index++) {
-            ARRAY_PUSH(arena, &renames,
-                       (Assignment){all->columns.items[index],
-                                    query_column(lowering->workshop.query, columns.items[index])});
-        }
-        append_operator(lowering, plan, pipelines, project_operator(lowering->workshop, renames));
-        ARRAY_EXTEND(arena, open, pipelines);
+        TRY(lower_union_input(lowering, plan, input, demand, open));
     }
     return true;
 }

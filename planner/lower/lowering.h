@@ -20,6 +20,9 @@ typedef struct Lowering {
     Loop *loop;         /* NULL for the statement's */
     LowerOptions options;
     PipelineList *fragment_pipelines; /* the statement's, in the order of lowering */
+    /* While a fallback is lowered: what each pipeline begins with, and the sink that it waits for. */
+    Operator *gate;
+    Sink *gatekeeper;
     Error *error;
 } Lowering;
 

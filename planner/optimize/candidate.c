@@ -76,6 +76,9 @@ static const char *refuse_inputs(const Candidate *candidate) {
             return "its input is filtered here";
         }
     }
+    if (node->kind == PLAN_UNION && node->union_all.sufficient_rows > 0) {
+        return "its second input runs only if the first gives too few rows";
+    }
     return node_is_volatile(node) ? "it calls a volatile function" : NULL;
 }
 

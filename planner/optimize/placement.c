@@ -16,6 +16,7 @@ static const double LOCAL_SORT_ROW_COST = 30;
 static const double WHOLE_QUERY_BONUS = 50e3;
 /* Whatever its size, a statement costs its source this much to parse and plan. */
 static const double STATEMENT_COST = 100e3;
+static const double FALLBACK_CHANCE = 0.1;
 
 /* What the steps above a node mean for it. */
 typedef struct Setting {
@@ -84,7 +85,9 @@ static double cost_of_local(Estimator *estimator, Candidate *candidate, Setting 
                                               : expected_keys_across_join(arena, setting.keys, node);
             expected_keys_add(arena, &keys, own);
         }
-        cost += choose(estimator, &candidate->inputs[index], (Setting){.columns = columns, .keys = keys});
+        bool is_fallback = index == 1 && node->kind == PLAN_UNION && node->union_all.sufficient_rows > 0;
+        cost += choose(estimator, &candidate->inputs[index], (Setting){.columns = columns, .keys = keys}) *
+                (is_fallback ? FALLBACK_CHANCE : 1);
         input_rows += expected_keys_leave(keys, node->inputs.items[index]);
     }
     return cost + cost_of_local_step(node, input_rows, expected_keys_leave(setting.keys, node));

@@ -185,5 +185,12 @@ bool reshape_for_sources(Estimator *estimator) {
         reshape_tree(&reshaper, &query->shared.items[index]->plan);
     }
     reshape_tree(&reshaper, &query->root);
+    Plan *top = query->root;
+    while (top->kind == PLAN_PROJECT) {
+        top = plan_input(top);
+    }
+    if (top->kind == PLAN_LIMIT && reshaper_can_try(&reshaper)) {
+        first_rows_try(&reshaper, top);
+    }
     return reshaper.has_changed;
 }

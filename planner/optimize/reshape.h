@@ -26,5 +26,7 @@ bool reshaper_can_send(Reshaper *reshaper, Plan *plan);
 void partial_aggregates_try(Reshaper *reshaper, Plan **place);
 /* The aggregate with no sum whose scale depends on its rows, or NULL if it has none. */
 Plan *zero_sums_split(Query *query, const Plan *aggregate);
+/* Tries a source's first rows alone, for a limit that stands above joins which may drop some. */
+void first_rows_try(Reshaper *reshaper, Plan *limit);
 /* Removes the repeats from rows that a join only tests for. */
 void partial_distinct_try(Reshaper *reshaper, Plan **place);

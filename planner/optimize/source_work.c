@@ -177,6 +177,23 @@ static bool streams(const Plan *plan) {
     return plan->kind != PLAN_SORT && plan->kind != PLAN_AGGREGATE && plan->kind != PLAN_WINDOW;
 }
 
+/* To take a scan's first rows in the order of an index. One on text is seldom in our order. */
+static double cost_to_read_in_order(const Plan *sort, double share_wanted) {
+    const Plan *scan = plan_input(sort);
+    SortKey key = sort->sort_keys.items[0];
+    if (scan->kind != PLAN_SCAN || key.nulls_first != key.is_descending) {
+        return INFINITY;
+    }
+    const Table *table = scan->scan.table;
+    FOR_EACH (scanned, scan->scan.columns) {
+        if (scanned.column == key.column && !type_is_string(table->columns[scanned.position].type.id)) {
+            return remote_cost_to_look_up(table, scanned.position, 1,
+                                          table->row_estimate * fmin(share_wanted, 1));
+        }
+    }
+    return INFINITY;
+}
+
 /* `wanted_rows` is how many of its first rows a limit above takes. */
 static SourceWork work_of(const Worker *worker, const Plan *plan, ExpectedKeysList keys, double wanted_rows) {
     if (plan->kind == PLAN_SCAN) {
@@ -201,6 +218,9 @@ static SourceWork work_of(const Worker *worker, const Plan *plan, ExpectedKeysLi
     } else if (plan->kind == PLAN_SORT || plan->kind == PLAN_WINDOW) {
         work.cost +=
             remote_cost_to_sort(worker->speed, input.rows, plan->kind == PLAN_SORT ? wanted_rows : INFINITY);
+        if (plan->kind == PLAN_SORT && plan->sort_keys.count > 0 && isfinite(wanted_rows)) {
+            work.cost = fmin(work.cost, cost_to_read_in_order(plan, wanted_rows / input.rows));
+        }
     } else if (plan->kind == PLAN_LIMIT && streams(plan)) {
         work.cost *= fmin(wanted_of_input / input.rows, 1);
     }

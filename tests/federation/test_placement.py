@@ -278,3 +278,24 @@ def test_a_sum_with_zeros_keeps_its_scale(federation, summed):
     )
     assert "GROUP BY" in fragment_on("bills", plan)
     federation.check(f"SELECT sum({summed}) FROM my.bills WHERE id < 0", "pushdown_costing = off")
+
+
+def rows_fetched(federation, sql):
+    plan = "\n".join(line for (line,) in federation.run("EXPLAIN ANALYZE " + sql))
+    return sum(map(int, re.findall(r"^Source \w+: queries=\d+ rows=(\d+)", plan, re.MULTILINE)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_enough"),
+    [
+        ("pg.sales s JOIN my.buyers b ON b.id = buyer", True),
+        ("pg.sales s JOIN my.buyers b ON b.id = buyer JOIN my.shops p ON p.id = shop WHERE tier < 3", True),
+        ("pg.sales s WHERE buyer IN (SELECT id FROM my.buyers WHERE tier = 1)", True),
+        ("pg.sales s JOIN my.buyers b ON b.id = buyer WHERE s.id + tier < 50000", False),
+        ("pg.sales s JOIN my.buyers b ON b.id = buyer WHERE s.id + tier NOT BETWEEN 50000 AND 59998", False),
+    ],
+)
+def test_top_rows_are_first_sought_among_the_sources_first(federation, rows, is_enough):
+    sql = f"SELECT s.id, amount FROM {rows} ORDER BY s.id DESC LIMIT 7 OFFSET 2"
+    assert "Fallback" in federation.check(sql)
+    assert (rows_fetched(federation, sql) < 2000) == is_enough

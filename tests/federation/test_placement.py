@@ -298,4 +298,4 @@ def rows_fetched(federation, sql):
 def test_top_rows_are_first_sought_among_the_sources_first(federation, rows, is_enough):
     sql = f"SELECT s.id, amount FROM {rows} ORDER BY s.id DESC LIMIT 7 OFFSET 2"
     assert "Fallback" in federation.check(sql)
-    assert (rows_fetched(federation, sql) < 2000) == is_enough
+    assert (rows_fetched(federation, sql) < 10_000) == is_enough

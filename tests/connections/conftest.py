@@ -1,16 +1,14 @@
 import pytest
 
-from harness.odbc import OverOdbc
+from harness.routes import ROUTES, by_route, database_of
 
 
-@pytest.fixture(params=["postgres", "mariadb", "sqlite", "postgres_odbc", "mariadb_odbc"])
+@pytest.fixture(params=ROUTES)
 def any_database(request, headgate):
     """Each kind of source in turn, as the catalog src with the connection src_connection."""
-    database = request.getfixturevalue(request.param.removesuffix("_odbc") + "_database")
+    database, database_schema = database_of(request, request.param)
     database.execute("CREATE TABLE numbers (n integer, word varchar(10))")
     database.execute("INSERT INTO numbers VALUES (1, 'one'), (2, 'two'), (3, NULL)")
-    headgate.attach(
-        "src", OverOdbc(database) if request.param.endswith("_odbc") else database, max_connections=1
-    )
-    database.kind = request.param
+    headgate.attach("src", by_route(database, request.param), max_connections=1)
+    database.kind, database.schema = request.param, database_schema
     return database

@@ -26,8 +26,7 @@ def test_reads_a_query_and_sees_each_change(headgate, any_database):
 
 def test_joins_itself_and_a_table_through_one_connection(headgate, any_database):
     rows = call(any_database, query="SELECT n FROM numbers WHERE n > 1")
-    schema = {"postgres": "public", "sqlite": "main"}.get(any_database.kind.removesuffix("_odbc"))
-    table = call(any_database, dbtable=f"{schema or any_database.dbname}.numbers")
+    table = call(any_database, dbtable=f"{any_database.schema}.numbers")
     sql = f"SELECT n, word FROM {rows} a JOIN {table} t USING (n) JOIN {rows} b USING (n) ORDER BY n"
     assert headgate.query(sql) == [(2, "two"), (3, None)]
 

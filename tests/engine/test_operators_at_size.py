@@ -14,6 +14,7 @@ import pyarrow.parquet
 import pytest
 
 from harness.headgate import HeadgateServer
+from harness.paired import assert_same
 
 ROWS = 400_000
 
@@ -102,16 +103,6 @@ def databases(postgres, tmp_path_factory):
         server.execute(VIEW)
         yield server, oracle
     postgres.drop_database(oracle)
-
-
-def assert_same(databases, sql):
-    actual, expected = (database.query_text(sql) for database in databases)
-    assert expected
-    assert len(actual) == len(expected)
-    assert (
-        next(((got, wanted) for got, wanted in zip(actual, expected, strict=True) if got != wanted), None)
-        is None
-    )
 
 
 @pytest.mark.parametrize("keys", KEYS)

@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from harness.headgate import HeadgateServer
+from harness.paired import assert_same
 
 ROWS = 200_000
 
@@ -41,15 +42,6 @@ def databases(postgres, tmp_path_factory):
         server.execute(VIEW)
         yield server, oracle
     postgres.drop_database(oracle)
-
-
-def assert_same(databases, sql):
-    actual, expected = (database.query_text(sql) for database in databases)
-    assert expected
-    assert len(actual) == len(expected), sql
-    assert next((pair for pair in zip(actual, expected, strict=True) if pair[0] != pair[1]), None) is None, (
-        sql
-    )
 
 
 @pytest.mark.parametrize("mode", ["ROWS", "RANGE", "GROUPS"])

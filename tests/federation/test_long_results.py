@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness.odbc import OverOdbc
+from harness.routes import ROUTES, by_route, database_of
 
 ROWS = 2600  # more than a batch
 
@@ -25,10 +25,10 @@ def literal(value):
 
 
 @pytest.mark.parametrize("has_body", [True, False], ids=["long", "short"])
-@pytest.mark.parametrize("route", ["postgres", "mariadb", "sqlite", "postgres_odbc", "mariadb_odbc"])
+@pytest.mark.parametrize("route", ROUTES)
 def test_every_value_arrives_whole(request, module_headgate, route, has_body):
-    kind, _, is_over_odbc = route.partition("_")
-    database = request.getfixturevalue(f"{kind}_database")
+    kind = route.removesuffix("_odbc")
+    database, schema = database_of(request, route)
     rows = [make_row(number) for number in range(ROWS)]
     if kind == "sqlite":  # which would store the long amounts as doubles
         rows = [row for row in rows if row[3] is None or row[3] < 10**20]
@@ -39,8 +39,7 @@ def test_every_value_arrives_whole(request, module_headgate, route, has_body):
         f"INSERT INTO t VALUES {values}",
     )
     catalog = f"{route}_{int(has_body)}"
-    module_headgate.attach(catalog, OverOdbc(database) if is_over_odbc else database)
-    schema = database.dbname if kind == "mariadb" else {"postgres": "public", "sqlite": "main"}[kind]
+    module_headgate.attach(catalog, by_route(database, route))
     body = "body" if has_body else "NULL"
     found = module_headgate.query(f"SELECT n, {body}, brief, amount, flag FROM {catalog}.{schema}.t")
     assert sorted(found) == [(row[0], row[1] if has_body else None, *row[2:]) for row in rows]

@@ -53,3 +53,12 @@ def outcome(connection, sql):
     except psycopg.DatabaseError as error:
         return SimpleNamespace(sqlstate=error.sqlstate, message=error.diag.message_primary[:400])
     return SimpleNamespace(sqlstate=None, text=text, binary=binary)
+
+
+def assert_same(databases, sql):
+    """For results too long to show whole: only the first row that differs is."""
+    actual, expected = (database.query_text(sql) for database in databases)
+    assert expected, sql
+    assert len(actual) == len(expected), f"{len(actual)} rows, not {len(expected)}: {sql}"
+    for row, wanted in zip(actual, expected, strict=True):
+        assert row == wanted, f"{row}, not {wanted}: {sql}"

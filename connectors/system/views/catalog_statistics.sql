@@ -124,16 +124,11 @@ FROM pg_stat_all_tables
 WHERE schemaname NOT IN ('pg_catalog', 'information_schema');
 
 CREATE VIEW pg_stat_xact_all_tables WITH (oid = 12147) AS SELECT
-    c.oid::oid AS relid,
-    n.nspname::name AS schemaname,
-    c.relname::name AS relname,
-    0::int8 AS seq_scan, 0::int8 AS seq_tup_read,
-    CASE WHEN c.relhasindex THEN 0 END::int8 AS idx_scan,
-    CASE WHEN c.relhasindex THEN 0 END::int8 AS idx_tup_fetch,
-    0::int8 AS n_tup_ins, 0::int8 AS n_tup_upd, 0::int8 AS n_tup_del, 0::int8 AS n_tup_hot_upd
-FROM pg_class c
-JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'm', 'p');
+    relid::oid AS relid, schemaname::name AS schemaname, relname::name AS relname,
+    seq_scan::int8 AS seq_scan, seq_tup_read::int8 AS seq_tup_read, idx_scan::int8 AS idx_scan,
+    idx_tup_fetch::int8 AS idx_tup_fetch, n_tup_ins::int8 AS n_tup_ins, n_tup_upd::int8 AS n_tup_upd,
+    n_tup_del::int8 AS n_tup_del, n_tup_hot_upd::int8 AS n_tup_hot_upd
+FROM pg_stat_all_tables;
 
 CREATE VIEW pg_stat_xact_sys_tables WITH (oid = 12157) AS SELECT *
 FROM pg_stat_xact_all_tables
@@ -185,16 +180,10 @@ FROM pg_stat_all_indexes
 WHERE schemaname NOT IN ('pg_catalog', 'information_schema');
 
 CREATE VIEW pg_statio_all_indexes WITH (oid = 12196) AS SELECT
-    c.oid::oid AS relid,
-    i.oid::oid AS indexrelid,
-    n.nspname::name AS schemaname,
-    c.relname::name AS relname,
-    i.relname::name AS indexrelname,
+    relid::oid AS relid, indexrelid::oid AS indexrelid, schemaname::name AS schemaname,
+    relname::name AS relname, indexrelname::name AS indexrelname,
     0::int8 AS idx_blks_read, 0::int8 AS idx_blks_hit
-FROM pg_class c
-JOIN pg_namespace n ON n.oid = c.relnamespace
-JOIN pg_index x ON x.indrelid = c.oid
-JOIN pg_class i ON i.oid = x.indexrelid;
+FROM pg_stat_all_indexes;
 
 CREATE VIEW pg_statio_sys_indexes WITH (oid = 12201) AS SELECT *
 FROM pg_statio_all_indexes

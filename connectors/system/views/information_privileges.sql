@@ -28,22 +28,19 @@ WHERE grantor IN (SELECT role_name FROM information_schema.enabled_roles)
     OR grantee IN (SELECT role_name FROM information_schema.enabled_roles);
 
 CREATE VIEW information_schema.column_privileges WITH (oid = 13285) AS SELECT
-    pg_get_userbyid(g.grantor)::name AS grantor,
-    CASE g.grantee WHEN 0 THEN 'PUBLIC' ELSE pg_get_userbyid(g.grantee) END::name AS grantee,
-    current_database()::name AS table_catalog,
-    n.nspname::name AS table_schema,
-    c.relname::name AS table_name,
+    p.grantor::name AS grantor,
+    p.grantee::name AS grantee,
+    p.table_catalog::name AS table_catalog,
+    p.table_schema::name AS table_schema,
+    p.table_name::name AS table_name,
     a.attname::name AS column_name,
-    g.privilege_type::varchar AS privilege_type,
-    CASE WHEN g.is_grantable OR g.grantee = c.relowner THEN 'YES' ELSE 'NO' END::varchar(3) AS is_grantable
-FROM pg_class c
-JOIN pg_namespace n ON n.oid = c.relnamespace
+    p.privilege_type::varchar AS privilege_type,
+    p.is_grantable::varchar(3) AS is_grantable
+FROM information_schema.table_privileges p
+JOIN pg_namespace n ON n.nspname = p.table_schema
+JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = p.table_name
 JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
-CROSS JOIN aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) g
-WHERE c.relkind IN ('r', 'v', 'f', 'p')
-    AND has_table_privilege(c.relowner, c.oid, g.privilege_type)
-    AND (g.grantee = 0 OR pg_has_role(g.grantee, 'USAGE') OR pg_has_role(g.grantor, 'USAGE'))
-    AND g.privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'REFERENCES');
+WHERE p.privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'REFERENCES');
 
 CREATE VIEW information_schema.role_column_grants WITH (oid = 13344) AS SELECT *
 FROM information_schema.column_privileges

@@ -154,17 +154,24 @@ static void queue_fetch(PostgresLink *postgres, const Fetch *fetch) {
     buffer_free(&bind);
 }
 
-/* All that must come before the fetch, as one message. */
+/* It ends the message that `sql` has begun, so that its answer waits for nothing that follows. */
+static void queue_guard(PostgresLink *postgres, Buffer *sql) {
+    Guard *guard = postgres->link.guard;
+    if (guard != NULL) {
+        guard->begin(guard);
+        buffer_append_string(sql, guard->sql);
+        queue_simple_query(postgres, buffer_string(sql));
+        sql->length = 0;
+    }
+}
+
+/* All that must come before the fetch. */
 static void queue_preamble(PostgresLink *postgres, const Fetch *fetch) {
     Buffer sql = {0};
     if (!postgres->is_in_transaction) {
         buffer_append_string(&sql, begin_sql);
-        Guard *guard = postgres->link.guard;
-        if (guard != NULL) {
-            buffer_append_string(&sql, guard->sql);
-            guard->begin(guard);
-        }
         postgres->is_in_transaction = true;
+        queue_guard(postgres, &sql);
     }
     if (fetch->snapshot != NULL) {
         buffer_append_format(&sql, "SET TRANSACTION SNAPSHOT '%s';", fetch->snapshot);

@@ -259,18 +259,31 @@ static Source *open_fragment(const Table *table, const ScanRequest *request, Err
     return fetch_stream_open(scan->stream);
 }
 
-/* Only of a plain scan of a table with statistics is it known how much of the time was the source's own. */
+static void note_text_work(const Expression **place, void *has_any) {
+    FOR_EACH (argument, (*place)->arguments) {
+        TypeId type = argument->type.id;
+        *(bool *)has_any |= type_info(type)->layout == LAYOUT_STRING && type != TYPE_NUMERIC;
+        note_text_work(&argument, has_any);
+    }
+}
+
+/* Only of a plain scan is it known how much of the time is the source's own. Work on text, such as a regular
+ * expression, may take any. */
+static bool has_known_work(const Plan *plan) {
+    bool has_text_work = false;
+    plan_visit_expressions((Plan *)plan, note_text_work, &has_text_work);
+    return !has_text_work && is_plain_scan(plan) &&
+           (plan->kind == PLAN_SCAN || has_known_work(plan->inputs.items[0]));
+}
+
 static void report_throughput(void *resource) {
     FragmentScan *scan = resource;
-    if (is_plain_scan(scan->plan) && !scan->cost.is_guess) {
-        FetchProfile profile = fetch_stream_profile(scan->stream);
-        RemoteSpeed speed = fragment_first_table(scan->plan)->definition->speed;
-        double rows = (double)GREATER(profile.rows, 1);
-        double sending =
-            remote_cost_to_send(speed, rows, (double)scan->outputs.count, (double)profile.bytes / rows);
-        throughput_note_scan(pool_throughput(scan->table.remote->pool), profile,
-                             scan->cost.reading + sending);
-    }
+    FetchProfile profile = fetch_stream_profile(scan->stream);
+    RemoteSpeed speed = fragment_first_table(scan->plan)->definition->speed;
+    double rows = (double)GREATER(profile.rows, 1);
+    double sending =
+        remote_cost_to_send(speed, rows, (double)scan->outputs.count, (double)profile.bytes / rows);
+    throughput_note_scan(pool_throughput(scan->table.remote->pool), profile, scan->cost.reading + sending);
 }
 
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs,
@@ -305,7 +318,9 @@ const Table *fragment_create_table(const Query *query, const Plan *fragment, Col
     scan->cost = fragment_cost(fragment, &scan->table);
     scan->stream =
         fetch_stream_create(first->remote, written.fetch, written.is_ordered ? 0 : fragment->row_estimate);
-    arena_add_cleanup(arena, report_throughput, scan);
+    if (!scan->cost.is_guess && has_known_work(fragment)) {
+        arena_add_cleanup(arena, report_throughput, scan);
+    }
     return &scan->table;
 }
 

@@ -296,6 +296,7 @@ Progress session_run_script(Session *session, const char *text, Error *error) {
 /* The extended protocol. */
 
 bool session_prepare(Session *session, const char *name, const char *text, TypeIdList types, Error *error) {
+    session->just_described = NULL;
     if (*name == '\0') {
         session_close_prepared(session, name);
     }

@@ -60,12 +60,12 @@ def sent_sql(headgate, sql):
 
 def test_a_slow_link_tips_plans_towards_pushing_and_a_slow_source_does_not(headgate, postgres_database):
     postgres_database.execute(
-        """CREATE TABLE t AS SELECT n, n * 19 / 20 AS k, repeat(md5(n::text), 8) AS words
+        """CREATE TABLE t AS SELECT n, n * 2 / 3 AS k, repeat(md5(n::text), 8) AS words
            FROM generate_series(1, 5000) n; ANALYZE t;
            CREATE VIEW slow AS SELECT n, words FROM t
            WHERE n % 500 > 0 OR pg_sleep(0.02 + 0 * n) IS NOT NULL"""
     )
-    grouping = "SELECT k, max(words) FROM src.public.t GROUP BY k"
+    grouping = "SELECT count(m) FROM (SELECT max(n) AS m FROM src.public.t GROUP BY k) g WHERE random() < 2"
     with FaultyLink(postgres_database) as link:
         headgate.attach("src", link.database)
 

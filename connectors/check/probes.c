@@ -80,9 +80,9 @@ static const char *const *const written[RULE_COUNT] = {
     [RULE_IN_LIST] =
         PROBES(WHERE("i IN (7, -1, 3)"), WHERE("i NOT IN (7, -1, 3)"), WHERE("i IN (7, 2, NULL)"),
                WHERE("s IN ('apple', 'Zebra', 'z')"), WHERE("s NOT IN ('apple', 'zebra', 'z')")),
-    [RULE_LIKE] =
-        PROBES(WHERE("s LIKE 'a%e'"), WHERE("s NOT LIKE '%P%'"), WHERE("s LIKE '_pple'"), WHERE("s LIKE '_'"),
-               WHERE("u LIKE '%100\\%%'"), WHERE("s LIKE '%a\\\\b\\_c'"), WHERE("u LIKE '[a]%'")),
+    [RULE_LIKE] = PROBES(WHERE("s LIKE 'a%e'"), WHERE("s NOT LIKE '%P%'"), WHERE("s LIKE '_pple'"),
+                         WHERE("s LIKE '_'"), WHERE("u LIKE '%100\\%%'"), WHERE("s LIKE '%a\\\\b\\_c'"),
+                         WHERE("u LIKE '[a]%'"), WHERE("s ILIKE 'aPP%'"), WHERE("lower(s) = 'äpple'")),
 
     [RULE_BOOLEAN_VALUE] = PROBES(USED("i > j"), WHERE("(i > j) IS NOT TRUE"), WHERE("b"), WHERE("NOT b"),
                                   "SELECT DISTINCT i > 0 FROM t"),

@@ -46,10 +46,14 @@ static bool is_key_file(const char *key) {
     return is_object;
 }
 
+static bool uses_freetds(const Service *service, OptionList options) {
+    const char *driver = option_find(options, "driver");
+    return service->may_use_freetds && (driver == NULL || freetds_is_driver(driver));
+}
+
 /* Releases of FreeTDS differ on whether a closing brace is doubled, and it reads a login as Latin-1. */
 static bool can_pass_on(const Service *service, OptionList options, Option option) {
-    const char *driver = option_find(options, "driver");
-    bool is_freetds = service->may_use_freetds && (driver == NULL || freetds_is_driver(driver));
+    bool is_freetds = uses_freetds(service, options);
     bool is_login = strcmp(option.key, "user") == 0 || strcmp(option.key, "password") == 0;
     TRY(!is_freetds || !is_login || utf8_is_ascii(option.value, strlen(option.value)));
     return !(service->refuses_closing_brace || is_freetds) || strcmp(option.key, "driver_options") == 0 ||
@@ -73,6 +77,11 @@ bool service_check_options(const Service *service, OptionList options, Error *er
         if (strcmp(option.key, KEY_FILE_OPTION) == 0 && !is_key_file(option.value)) {
             FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "option \"%s\" must be a JSON object", option.key);
         }
+    }
+    /* Microsoft's driver can be given a server's own certificate, but no authorities. */
+    if (service->may_use_freetds && !uses_freetds(service, options) &&
+        option_find(options, "sslrootcert") != NULL) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "option \"sslrootcert\" is for FreeTDS only");
     }
     return true;
 }
@@ -131,9 +140,7 @@ void service_add_driver_options(const Service *service, OptionList *options, Are
     if (key != NULL) {
         add_key_members(key, options, arena);
     }
-    const char *settings = service->may_use_freetds && freetds_is_driver(options_text(*options, "driver"))
-                               ? freetds_write_settings(*options, arena)
-                               : NULL;
+    const char *settings = uses_freetds(service, *options) ? freetds_write_settings(*options, arena) : NULL;
     const char *string =
         write_connection_string(settings != NULL ? freetds_attributes : service->attributes, *options, arena);
     ARRAY_PUSH(arena, options, (Option){"connection_string", string});

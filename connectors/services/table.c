@@ -40,7 +40,6 @@ static const AttributeForm sqlserver_attributes[] = {
     {.key = "Encrypt", .form = "yes"},
     {.key = "TrustServerCertificate", .form = "yes", .condition = {"trustServerCertificate", "true"}},
     {.key = "TrustServerCertificate", .form = "no"},
-    {.key = "ServerCertificate", .form = "<sslrootcert>"},
     {.key = "ApplicationIntent", .form = "<applicationIntent>"},
     {.key = "APP", .form = "headgate"},
     {0},
@@ -102,13 +101,10 @@ static const OptionRule redshift_options[] = {
 };
 
 static const AttributeForm redshift_attributes[] = {
-    {.key = "Server", .form = "<host>"},
-    {.key = "Port", .form = "<port>"},
-    {.key = "Database", .form = "<database>"},
-    LOGIN_ATTRIBUTES,
-    {.key = "SSLMode", .form = "<sslmode>"},
-    {.key = "BoolsAsChar", .form = "0"},
-    {0},
+    {.key = "Server", .form = "<host>"},       {.key = "Port", .form = "<port>"},
+    {.key = "Database", .form = "<database>"}, LOGIN_ATTRIBUTES,
+    {.key = "SSLMode", .form = "<sslmode>"},   {.key = "BoolsAsChar", .form = "0"},
+    {.key = "ReadOnly", .form = "1"},          {0},
 };
 
 static const OptionRule snowflake_options[] = {

@@ -48,7 +48,8 @@ SERVICES = {
         "redshift",
         LOGIN | {"driver_options": "port=1;Extra={x;y}"},
         DATABASE,
-        "Server=127.0.0.1;Database=d;UID=ann;PWD=sesame;SSLMode=verify-full;BoolsAsChar=0;port=1;Extra={x;y}",
+        "Server=127.0.0.1;Database=d;UID=ann;PWD=sesame;SSLMode=verify-full;BoolsAsChar=0;ReadOnly=1;"
+        "port=1;Extra={x;y}",
     ),
     "snowflake": (
         "snowflake",
@@ -248,6 +249,7 @@ def test_a_drivers_message_loses_the_password(mock):
     [
         ("sqlserver", {"host": "a\nport = 1"}, 'option "host" has a character'),
         ("sqlserver", {"trustServerCertificate": "yes"}, "must be one of: true, false"),
+        ("sqlserver", {"sslrootcert": "/a.crt"}, "is for FreeTDS only"),
         ("snowflake", {"driver": "a};b={c"}, 'option "driver" has a character'),
         ("snowflake", {"service": "oracle"}, 'invalid option "service"'),
         ("sqlserver", {"driver": "FreeTDS", "password": "a};b"}, 'option "password" has a character'),

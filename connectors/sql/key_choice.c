@@ -16,8 +16,8 @@ enum {
     BATCH_BYTES = 192 * 1024,
     KEY_BYTES_LIMIT = 8 * 1024 * 1024,
 };
-/* Looking keys up is shared out among links, in batches of no less work than this. */
-static const double PARALLEL_BATCH_NANOSECONDS = 5e6;
+/* Looking keys up is shared out among links, for as long as one more link saves this much. */
+static const double LEAST_LINK_GAIN_NANOSECONDS = 8e6;
 /* A condition that keeps more of the rows saves less than the estimates may be off by. */
 static const double USEFUL_SHARE = 0.8;
 
@@ -137,8 +137,13 @@ static size_t count_parallel_batches(const KeyQuestion *question, const KeyChoic
     Restriction shared_out = choice->restriction;
     shared_out.query_count = (double)question->link_count;
     double repeated = choice->saving.nanoseconds - estimate(question, shared_out).nanoseconds;
-    double worthwhile = choice->saving.remaining / fmax(PARALLEL_BATCH_NANOSECONDS, 2 * repeated);
-    return (size_t)fmax(fmin(worthwhile, (double)question->link_count), 1);
+    double least_gain = fmax(LEAST_LINK_GAIN_NANOSECONDS, repeated);
+    size_t count = 1;
+    while (count < question->link_count &&
+           choice->saving.remaining / (double)(count * (count + 1)) > least_gain) {
+        count++;
+    }
+    return count;
 }
 
 /* The longest start of `keys` that one query takes. */

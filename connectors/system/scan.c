@@ -132,6 +132,13 @@ static MUST_USE bool read_value(const ColumnReader *reader, const void *row, Are
     return true;
 }
 
+/* Kernels read past the end of a string, which is safe in an arena and not in a literal. */
+static void pad_string(Type type, Arena *scratch, Value *value) {
+    if (!value->is_null && type_info(type.id)->layout == LAYOUT_STRING) {
+        value->string = string_view_copy(scratch, string_data(&value->string), value->string.length);
+    }
+}
+
 static MUST_USE bool load_column(void *context, Selection live, Arena *scratch, Vector *vector,
                                  Error *error) {
     const ColumnReader *reader = context;
@@ -140,6 +147,7 @@ static MUST_USE bool load_column(void *context, Selection live, Arena *scratch, 
     Value value;
     if (reader->source->kind == FIELD_NONE && reader->source->compute == NULL) {
         TRY(read_text(reader, reader->source->constant, scratch, &value, error));
+        pad_string(type, scratch, &value);
         *vector = value.is_null ? vector_null(type, scratch) : vector_constant(type, &value, scratch);
         return true;
     }
@@ -152,6 +160,7 @@ static MUST_USE bool load_column(void *context, Selection live, Arena *scratch, 
             value.string.length =
                 (uint32_t)utf8_clip(value.string.pointer, value.string.length, NAME_LIMIT_BYTES);
         }
+        pad_string(type, scratch, &value);
         vector_set(vector, row, &value, scratch);
     }
     *vector = vector_narrow(vector, live, scratch);

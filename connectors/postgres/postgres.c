@@ -408,6 +408,13 @@ static void postgres_cancel(Link *link) {
     }
 }
 
+/* A guard comes before the savepoint, so a cancel during it would take the transaction too. */
+static void cancel_unless_guarding(Link *link) {
+    if (link->guard == NULL) {
+        postgres_cancel(link);
+    }
+}
+
 static bool postgres_abandon(Link *link, Error *error) {
     PostgresLink *postgres = postgres_link(link);
     postgres_cancel(link);
@@ -455,7 +462,7 @@ const Driver postgres_driver = {
     .start = postgres_start,
     .read = postgres_read,
     .abandon = postgres_abandon,
-    .cancel = postgres_cancel,
+    .cancel = cancel_unless_guarding,
     .export_snapshot = postgres_export_snapshot,
     .end_transaction = postgres_end_transaction,
     .close = postgres_close,

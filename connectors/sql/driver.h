@@ -93,7 +93,7 @@ typedef struct Link {
     bool has_answered;
     atomic_bool is_interrupted;
     const Fetch *fetch;     /* the one whose rows are not all read yet, or NULL */
-    Guard *guard;           /* NULL, or one that the driver has yet to see through */
+    Guard *_Atomic guard;   /* NULL, or one that the driver has yet to see through */
     bool survives_errors;   /* its transaction does, as long as the connection lasts */
     bool has_run_verbatim;  /* which may have left locks, variables or settings in its session */
     bool keeps_transaction; /* no fetch is the last */

@@ -152,6 +152,23 @@ def test_a_view_that_is_rewritten_between_slices_is_an_error(headgate, postgres,
     assert headgate.query(WHOLE_SCAN) == WHOLE_ANSWER
 
 
+def test_a_fragment_that_is_called_off_at_a_lock_spares_the_others(headgate, large):
+    """The first scan is joined to no rows, as turns out when a source of its own has answered."""
+    headgate.attach("src", large, max_connections=1)
+    headgate.attach("other", large)
+    sql = """SELECT a.n FROM src.public.numbers a, (SELECT FROM other.public.gated WHERE random() > 2) nothing
+             UNION ALL SELECT n FROM src.public.version WHERE random() < 2"""
+    with ThreadPoolExecutor() as threads, large.connect() as gate:
+        gate.execute("SELECT pg_advisory_lock(1); BEGIN; LOCK version")
+        rows = threads.submit(headgate.query, sql)
+        wait_until(
+            lambda: count_sessions(large, "wait_event_type = 'Lock'") == 2, "both to start", seconds=10
+        )
+        gate.execute("SELECT pg_advisory_unlock(1)")
+        gate.execute("SELECT pg_sleep(0.3); COMMIT")  # time for a cancel to come, if one does
+        assert rows.result() == [(1,)]
+
+
 def test_a_cancel_that_is_never_answered_does_not_hang_the_statement(headgate, postgres, large):
     headgate.attach("src", large, max_connections=1, connect_timeout=1)
     early = "SELECT n FROM src.public.endless WHERE random() < 2 LIMIT 3"

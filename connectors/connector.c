@@ -231,11 +231,10 @@ ForeignTable *access_create_table(ConnectorAccess *access, Remote *remote, const
         .row_estimate = definition->row_estimate,
         .byte_estimate = definition->byte_estimate,
         .unique_keys = definition->unique_keys,
-        .remote_speed = definition->speed,
+        .remote_speed = link_speed_apply(pool_link_speed(remote->pool), definition->speed),
         .remote = remote,
         .remote_name = remote->name,
     };
-    foreign->table.remote_speed.byte_transfer += throughput_byte_transfer(pool_throughput(remote->pool));
     return foreign;
 }
 

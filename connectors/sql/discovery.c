@@ -8,8 +8,6 @@
 /* How long those beyond PATIENT_ASKERS wait after the last answer. */
 #define SILENCE_NANOSECONDS NANOSECONDS_PER_SECOND
 
-#define NEAR_ROUND_TRIP_NANOSECONDS (2 * NANOSECONDS_PER_MILLISECOND)
-#define FAR_BYTE_NANOSECONDS 3
 /* A driver converts each value, and the child process passes it on. */
 #define ODBC_BYTE_NANOSECONDS 30
 
@@ -34,6 +32,7 @@ struct Question {
     DefinitionList presumed;
     int64_t patience_nanoseconds;
     DefinitionCache *cache;
+    LinkSpeed *link_speed;
 
     bool has_schema;
     bool has_changed;
@@ -54,20 +53,6 @@ static bool have_same_fingerprint(const Definition *remembered, const Definition
         return then->length == now->length && fresh->search != NULL;
     }
     return memcmp(then->data, now->data, now->length) == 0;
-}
-
-/* Until scans have shown the link's throughput, it is inferred from the distance: a source that is not next
- * door is taken to send a few gigabits a second. */
-static void describe_link(const Link *link, RemoteSpeed *speed) {
-    if (link->round_trip_nanoseconds > 0) {
-        speed->round_trip = (double)link->round_trip_nanoseconds;
-    }
-    if (speed->round_trip > NEAR_ROUND_TRIP_NANOSECONDS) {
-        speed->byte_transfer = FAR_BYTE_NANOSECONDS;
-    }
-    if (link->driver == &odbc_driver) {
-        speed->byte_transfer += ODBC_BYTE_NANOSECONDS;
-    }
 }
 
 static MUST_USE bool look_for_changes(Question *question, Link *link, Error *error) {
@@ -107,7 +92,8 @@ static MUST_USE bool find_definition(Question *question, Link *link, const char 
         question->answer.table = remembered;
     } else if (!is_guess || (is_safe && fresh->fingerprint->length > 0)) {
         TRY(link->driver->describe(link, fresh, arena, error));
-        describe_link(link, &fresh->speed);
+        fresh->speed.byte_transfer += link->driver == &odbc_driver ? ODBC_BYTE_NANOSECONDS : 0;
+        link_speed_note_round_trip(question->link_speed, link->round_trip_nanoseconds);
         definition_cache_add(question->cache, fresh);
         question->answer.table = fresh;
     } else {
@@ -266,6 +252,7 @@ static Question *create_question(const Remote *remote, Lease *lease, Question wo
                            .guard = {.begin = begin_guard, .end = end_guard},
                            .arena = arena,
                            .cache = pool_definitions(remote->pool),
+                           .link_speed = pool_link_speed(remote->pool),
                            .topic = wording.topic,
                            .describer = wording.describer,
                            .schema = copy_name(wording.schema, arena),

@@ -283,7 +283,7 @@ static void report_throughput(void *resource) {
     double rows = (double)GREATER(profile.rows, 1);
     double sending =
         remote_cost_to_send(speed, rows, (double)scan->outputs.count, (double)profile.bytes / rows);
-    throughput_note_scan(pool_throughput(scan->table.remote->pool), profile, scan->cost.reading + sending);
+    link_speed_note_scan(pool_link_speed(scan->table.remote->pool), profile, scan->cost.reading + sending);
 }
 
 const Table *fragment_create_table(const Query *query, const Plan *fragment, ColumnList outputs,

@@ -26,7 +26,7 @@ struct Pool {
     const Driver *driver;
     OptionList options;
     DefinitionCache *definitions;
-    Throughput *throughput;
+    LinkSpeed *link_speed;
     Askers askers;
 
     pthread_mutex_t mutex;
@@ -47,7 +47,7 @@ Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
     pool->driver = driver;
     pool->options = options;
     pool->definitions = definition_cache_create(arena);
-    pool->throughput = throughput_create(arena);
+    pool->link_speed = link_speed_create(arena);
     pthread_mutex_init(&pool->mutex, NULL);
     pool->listers = map_create(arena);
     pool->slot_count = (size_t)options_number(options, "max_connections");
@@ -88,8 +88,8 @@ DefinitionCache *pool_definitions(const Pool *pool) {
     return pool->definitions;
 }
 
-Throughput *pool_throughput(const Pool *pool) {
-    return pool->throughput;
+LinkSpeed *pool_link_speed(const Pool *pool) {
+    return pool->link_speed;
 }
 
 Lister *pool_lister(Pool *pool, ObjectId catalog) {
@@ -195,6 +195,7 @@ Link *pool_connect(Pool *pool, Error *error) {
 }
 
 void pool_release(Pool *pool, Link *link) {
+    link_speed_note_round_trip(pool->link_speed, link != NULL ? link->round_trip_nanoseconds : 0);
     pthread_mutex_lock(&pool->mutex);
     if (link != NULL && !pool->is_retired && pool->used_slots <= pool->slot_count) {
         link->has_answered = link->keeps_transaction = false;

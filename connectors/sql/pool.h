@@ -5,7 +5,7 @@
 #pragma once
 
 #include "connectors/sql/driver.h"
-#include "connectors/sql/throughput.h"
+#include "connectors/sql/link_speed.h"
 
 typedef struct Lister Lister;
 typedef struct Pool Pool;
@@ -31,7 +31,7 @@ typedef struct Askers {
 
 Askers *pool_askers(Pool *pool);
 DefinitionCache *pool_definitions(const Pool *pool);
-Throughput *pool_throughput(const Pool *pool);
+LinkSpeed *pool_link_speed(const Pool *pool);
 /* Catalogs that share a pool still differ in their OIDs. */
 Lister *pool_lister(Pool *pool, ObjectId catalog);
 OptionList pool_options(const Pool *pool);

@@ -11,6 +11,8 @@ from harness.routes import database_of
 @pytest.fixture
 def linked(request, headgate):
     """A source behind a link that counts, with its one connection open."""
+    if request.param == "mariadb" and request.config.getoption("--mysqld"):
+        pytest.skip("MySQL takes two trips for each statement: to prepare it and to run it")
     database, schema = database_of(request, request.param)
     database.execute(*(f"CREATE TABLE {name} AS SELECT 1 AS n" for name in ["warm", "t", "u"]))
     quote = '"' if request.param == "postgres" else "`"

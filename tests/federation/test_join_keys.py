@@ -72,6 +72,8 @@ def databases(module_headgate, postgres, mariadb, tmp_path_factory):
         database.execute(*FILL[name])
         module_headgate.attach(name, database, max_connections=1)
     module_headgate.attach("pg_wide", made["pg"])
+    # On a busy machine, the first few trips make a source seem far away.
+    module_headgate.execute(*[f"TABLE {name}.public.facts LIMIT 1" for name in ("pg", "pg_wide")] * 5)
     return made
 
 

@@ -13,6 +13,11 @@ static bool widens_float(const Expression *call) {
     return call->type.id == TYPE_DOUBLE;
 }
 
+/* MySQL searches under the collation of the searched text alone, and a literal's is blind to case. */
+static bool searches_no_literal(const Expression *call) {
+    return call->arguments.items[0]->kind != EXPRESSION_CONSTANT;
+}
+
 static bool has_format(const Expression *call, const char *format) {
     const Expression *given = call->arguments.items[1];
     return given->kind == EXPRESSION_CONSTANT && !given->value.is_null &&
@@ -108,11 +113,16 @@ static const FunctionForm functions[] = {
      .form = "CHAR_LENGTH($1)",
      .rule = RULE_TEXT_FUNCTION},
     {.names = "octet_length", .arguments = "s y", .form = "LENGTH($1)", .rule = RULE_TEXT_FUNCTION},
-    {.names = "strpos position", .arguments = "ss", .form = "LOCATE($2, $1)", .rule = RULE_TEXT_FUNCTION},
+    {.names = "strpos position",
+     .arguments = "ss",
+     .form = "LOCATE($2, $1)",
+     .rule = RULE_TEXT_FUNCTION,
+     .admits = searches_no_literal},
     {.names = "starts_with ^@",
      .arguments = "ss",
      .form = "(LOCATE($2, $1) = 1)",
-     .rule = RULE_TEXT_FUNCTION},
+     .rule = RULE_TEXT_FUNCTION,
+     .admits = searches_no_literal},
     {.names = "substr substring left right",
      .arguments = "si sii",
      .form = CALL,

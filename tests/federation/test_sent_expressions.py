@@ -103,7 +103,8 @@ VALUES = cases(
     ),
     (
         MYSQL,
-        """u4::text; replace(bin, 'a', s); u1 - 300; u4 - 5000000000; u8 - 1; u8 * u8; y - 3000::bigint;
+        """u4::text; replace(bin, 'a', s); replace('aA', s, 'x');
+        u1 - 300; u4 - 5000000000; u8 - 1; u8 * u8; y - 3000::bigint;
         price::bigint; trunc(extract(month FROM d))::int; d - due; latin || mb3; wide::numeric""",
     ),
     (["my"], "mask % 7; label || 'x' IS NULL; length(labels)"),
@@ -260,7 +261,8 @@ LOCAL_VALUES = cases(
         MYSQL,
         """price / 3; CASE WHEN b THEN price ELSE 0 END; wide * wide; upper(s); substr(s, 0, 2); left(s, -1);
         round(price, 4); greatest(k, j); f8 + 1; c LIKE 'a_%'; d + 1; max(c); max(NULL::date);
-        coalesce(f4, '-0'); sum(q); plain || plain || plain || plain || plain""",
+        coalesce(f4, '-0'); sum(q); plain || plain || plain || plain || plain; strpos('a', s);
+        starts_with('a', s)""",
     ),
     (
         POSTGRES,

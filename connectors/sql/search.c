@@ -75,7 +75,7 @@ Finding search_conclude(const Definition *definition, Arena *scratch) {
         }
     }
     size_t schema = search_find_schema(search->schema, schemas);
-    if (schema == NAME_NOT_FOUND) {
+    if (schemas.count == 0 || schema == NAME_NOT_FOUND) {
         return (Finding){0};
     }
     for (size_t at = 0; at < fields.count; at += SEARCH_FIELD_COUNT) {
@@ -84,9 +84,12 @@ Finding search_conclude(const Definition *definition, Arena *scratch) {
             ARRAY_PUSH(scratch, &tables, table);
         }
     }
+    if (tables.count == 0) {
+        return (Finding){0};
+    }
     size_t table = name_find_folded(search->table, tables);
     if (table == NAME_NOT_FOUND) {
-        return (Finding){.rival = tables.count > 0 ? tables.items[0] : NULL};
+        return (Finding){.rival = tables.items[0]};
     }
     return (Finding){.schema = schemas.items[schema], .table = tables.items[table]};
 }

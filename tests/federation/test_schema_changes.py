@@ -188,3 +188,21 @@ def test_an_enum_is_text_and_is_compared_at_the_source(request, headgate, route)
     sql = f"SELECT a FROM src.{schema}.t WHERE a > 'a'"
     assert headgate.query(sql) == [("gold",)]
     assert any("SELECT" in line and "WHERE" in line for (line,) in headgate.query(f"EXPLAIN {sql}"))
+
+
+@pytest.mark.parametrize(
+    "creation",
+    [
+        r"""CREATE TABLE t ("it's, \ é" int, gone int); ALTER TABLE t DROP gone; INSERT INTO t VALUES (1)""",
+        "CREATE TABLE t (); INSERT INTO t DEFAULT VALUES",
+        "CREATE TABLE t (a int) PARTITION BY LIST (a); CREATE TABLE p PARTITION OF t DEFAULT;"
+        " INSERT INTO t VALUES (1)",
+        "CREATE MATERIALIZED VIEW t AS SELECT 1 AS a",
+    ],
+)
+def test_an_unchanged_table_passes_its_check(request, headgate, creation):
+    database, _ = attach_route(request, headgate, "postgres")
+    database.execute(creation, f"ALTER DATABASE {database.dbname} SET standard_conforming_strings = off")
+    for _ in range(2):
+        assert headgate.query("SELECT count(*) FROM src.public.t") == [(1,)]
+    headgate.execute("CREATE TEMPORARY TABLE copied AS SELECT 1 FROM src.public.t")

@@ -199,11 +199,17 @@ static void queue_rollback(PostgresLink *postgres) {
     postgres->has_savepoint = false;
 }
 
-/* The first reply of a transaction is the one that tells. A refusal shows that the link is alive. */
-static void conclude_guard(Link *link, Error *failure) {
-    if (link->guard != NULL && failure == NULL) {
+/* The first reply of a transaction is the one that tells how its guard went. */
+static void pass_guard(Link *link) {
+    if (link->guard != NULL) {
         link->guard->end(link->guard, NULL);
-    } else if (link->guard != NULL) {
+    }
+    link->guard = NULL;
+}
+
+/* A refusal shows that the link is alive. */
+static void fail_guard(Link *link, Error *failure) {
+    if (link->guard != NULL) {
         link->has_answered = !error_has_code(failure, SQLSTATE_CONNECTION_FAILURE);
         postgres_explain_guard(failure);
     }
@@ -214,7 +220,7 @@ static void conclude_guard(Link *link, Error *failure) {
 static MUST_USE bool absorb_frame(PostgresLink *postgres, Frame frame, Error *error) {
     if (frame.type == 'E') {
         frame_read_error(frame, error);
-        conclude_guard(&postgres->link, error);
+        fail_guard(&postgres->link, error);
         const Fetch *fetch = postgres->link.fetch;
         bool is_about_data = strncmp(error->sqlstate, "22", 2) == 0 || strncmp(error->sqlstate, "21", 2) == 0;
         if (is_about_data && fetch != NULL && !fetch->is_verbatim) {
@@ -224,7 +230,7 @@ static MUST_USE bool absorb_frame(PostgresLink *postgres, Frame frame, Error *er
     }
     if (frame.type == 'Z') {
         postgres->awaited_replies--;
-        conclude_guard(&postgres->link, NULL);
+        pass_guard(&postgres->link);
         postgres->link.has_answered = true;
         if (postgres->asked_at != 0) {
             link_note_round_trip(&postgres->link, postgres->asked_at);

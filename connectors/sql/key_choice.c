@@ -277,6 +277,15 @@ static bool is_better(const KeyQuestion *question, const KeyChoice *choice, cons
     return pays(question, choice) && choice->saving.nanoseconds > other->saving.nanoseconds;
 }
 
+/* Then a bitmap drops much more than they do, though one stray value in the statistics can hide that. */
+static bool are_sparse(RangeList ranges, size_t key_count) {
+    Int128 width = 0;
+    FOR_EACH (range, ranges) {
+        width += range.maximum - range.minimum + 1;
+    }
+    return width > 2 * (Int128)key_count;
+}
+
 /* An integer that the column's type cannot hold matches nothing. */
 static Bounds holdable_integers(const KeyQuestion *question) {
     TypeId id = type_of(question->targets.items[0]).id;
@@ -338,7 +347,8 @@ KeyChoice key_choice_make(KeyQuestion question, Arena *arena) {
     if ((is_free || prefers_lists) && send_lists(&question, forms.list, arena, &by_lists)) {
         return by_lists;
     }
-    if (is_better(&question, &by_bitmap, &by_ranges) &&
+    bool has_gaps = pays(&question, &by_bitmap) && are_sparse(forms.ranges, by_bitmap.key_count);
+    if ((has_gaps || is_better(&question, &by_bitmap, &by_ranges)) &&
         send_bitmap(&question, forms.ranges, arena, &by_bitmap)) {
         return by_bitmap;
     }

@@ -111,6 +111,7 @@ def test_many_keys_go_as_a_bitmap(module_headgate, databases, kind, shift):
         f"CREATE TABLE IF NOT EXISTS wide_{kind} AS SELECT n AS id, (n % 60000 - 30000)::{kind} AS k"
         " FROM generate_series(1, 120000) n"
         f" UNION ALL VALUES (-1, ({-top})::{kind}), (-2, {top - 1}), (-3, NULL)",
+        f"ALTER TABLE wide_{kind} ALTER k SET STATISTICS 500",  # so that it samples the extremes
         f"ANALYZE wide_{kind}",
     )
     sql = joined(f"SELECT n * 7 + {shift} FROM generate_series(-2000, 2000) n", table=f"{{facts}}_{kind}")

@@ -6,6 +6,8 @@
 #include "base/regions.h"
 
 #define IDLE_LIMIT_BYTES GIBIBYTE
+#define LEAST_SHARE_BYTES (512 * KIBIBYTE) /* spilling less would take more in buffers than it frees */
+#define LEAST_RESERVE_BYTES (16 * MEBIBYTE)
 #define FIRST_HEAP_CHUNK_BYTES (4 * KIBIBYTE)
 #define LARGEST_HEAP_CHUNK_BYTES (2 * MEBIBYTE)
 
@@ -15,6 +17,7 @@ struct Budget {
     Reclaimer *reclaimer; /* of a root; or NULL */
     bool is_reclaimable;
     size_t limit_bytes;
+    size_t largest_share_bytes;
     atomic_size_t used_bytes;
     atomic_size_t peak_bytes;
 };
@@ -22,6 +25,7 @@ struct Budget {
 Budget *budget_create(Arena *owner, size_t limit_bytes) {
     Budget *budget = NEW(owner, Budget);
     budget->limit_bytes = limit_bytes;
+    budget->largest_share_bytes = SIZE_MAX;
     budget->regions = regions_create(owner, LESSER(limit_bytes / 8, IDLE_LIMIT_BYTES));
     return budget;
 }
@@ -31,6 +35,7 @@ Budget *budget_create_child(Budget *parent, Arena *owner) {
     budget->parent = parent;
     budget->regions = parent->regions;
     budget->limit_bytes = parent->limit_bytes;
+    budget->largest_share_bytes = parent->largest_share_bytes;
     return budget;
 }
 
@@ -69,6 +74,51 @@ bool budget_has_room(const Budget *budget, size_t size) {
     return true;
 }
 
+static const Budget *root_of(const Budget *budget) {
+    while (budget->parent != NULL) {
+        budget = budget->parent;
+    }
+    return budget;
+}
+
+static bool reclaim(const Budget *root) {
+    return root->reclaimer != NULL && root->reclaimer->reclaim(root->reclaimer);
+}
+
+/* What is left of the limit after a reserve for scans, results and small statements. */
+static size_t shared_bytes(const Budget *root) {
+    size_t limit = root->limit_bytes;
+    return limit - GREATER(limit / 8, LESSER(limit / 3, LEAST_RESERVE_BYTES));
+}
+
+size_t budget_share_bytes(const Budget *budget, size_t held_bytes) {
+    const Budget *root = root_of(budget);
+    size_t reclaimable = root->reclaimer != NULL ? root->reclaimer->count(root->reclaimer) : 0;
+    size_t room = shared_bytes(root) + reclaimable + held_bytes;
+    size_t used = budget_used_bytes(root);
+    size_t share = room > used ? (room - used) / 4 * 3 : 0;
+    return LESSER(GREATER(share, LEAST_SHARE_BYTES), budget->largest_share_bytes);
+}
+
+bool budget_should_spill(const Budget *budget, size_t held_bytes, size_t wanted_bytes) {
+    if (held_bytes + wanted_bytes > budget_share_bytes(budget, held_bytes)) {
+        return true;
+    }
+    /* Not all that counts as reclaimable is: some of it may be lent to running statements. */
+    const Budget *root = root_of(budget);
+    while (held_bytes + wanted_bytes > LEAST_SHARE_BYTES &&
+           budget_used_bytes(root) + wanted_bytes > shared_bytes(root)) {
+        if (!reclaim(root)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void budget_limit_shares(Budget *budget, size_t share_bytes) {
+    budget->largest_share_bytes = share_bytes == 0 ? SIZE_MAX : share_bytes;
+}
+
 static bool charge(Budget *budget, size_t size) {
     if (budget == NULL) {
         return true;
@@ -85,12 +135,8 @@ static bool charge(Budget *budget, size_t size) {
 }
 
 static bool charge_or_reclaim(Budget *budget, size_t size) {
-    const Budget *root = budget;
-    while (root->parent != NULL) {
-        root = root->parent;
-    }
     while (!charge(budget, size)) {
-        TRY(!budget->is_reclaimable && root->reclaimer != NULL && root->reclaimer->reclaim(root->reclaimer));
+        TRY(!budget->is_reclaimable && reclaim(root_of(budget)));
     }
     return true;
 }

@@ -1,8 +1,8 @@
 /* budget.h: the allowance for memory whose size follows the data. The process has one root budget
  * and each statement a child of it; a charge counts against both. Large blocks come from recycled,
  * huge-page-aligned regions, so a query pays neither malloc nor fresh page faults. An operator that
- * can spill asks budget_has_room first; any other lets the failure go up. Thread-safe, except that
- * an `owner` arena still belongs to one thread at a time. */
+ * can spill asks budget_should_spill as it grows; any other lets the failure go up. Thread-safe,
+ * except that an `owner` arena still belongs to one thread at a time. */
 #pragma once
 
 #include "base/arena.h"
@@ -23,6 +23,19 @@ struct Reclaimer {
 
 /* A child of the root whose memory is reclaimed before any other charge fails. A root has at most one. */
 Budget *budget_create_reclaimable(Budget *root, Reclaimer *reclaimer, Arena *owner);
+
+/* The one question of an operator that can spill. It holds `held_bytes` in all its workers together, which a
+ * child budget of its own can count, and needs `wanted_bytes` more to finish in memory. Cheap enough to ask
+ * for every batch. It may never stop saying yes, so an operator goes on with a batch's worth regardless.
+ *
+ * An operator may hold three times what it leaves free. So one alone gets most of the memory, any number
+ * that grow together settle on equal shares, and something is always left for the next. Reclaimable
+ * memory counts as free, and a reserve for what cannot spill does not. */
+bool budget_should_spill(const Budget *budget, size_t held_bytes, size_t wanted_bytes);
+/* The most that such an operator may hold as things stand, by which to size its partitions or runs. */
+size_t budget_share_bytes(const Budget *budget, size_t held_bytes);
+/* Gives no operator under this budget, or under children made later, a larger share. 0 lifts that. */
+void budget_limit_shares(Budget *budget, size_t share_bytes);
 
 bool budget_has_room(const Budget *budget, size_t size);
 size_t budget_limit_bytes(const Budget *budget);

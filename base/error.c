@@ -73,6 +73,7 @@ static const char *sqlstate_for_errno(int number) {
         return SQLSTATE_WRONG_OBJECT_TYPE;
     case ENOSPC:
     case EDQUOT:
+    case EFBIG:
         return SQLSTATE_DISK_FULL;
     case ENOMEM:
         return SQLSTATE_OUT_OF_MEMORY;

@@ -4,28 +4,52 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-struct SpillFile {
+struct SpillSpace {
     const char *directory;
-    pthread_mutex_t mutex; /* over the making of the file, and its length */
-    int descriptor;        /* -1 until the first append */
+    size_t limit_bytes;
+    atomic_size_t used_bytes;
+};
+
+struct SpillFile {
+    SpillSpace *space;
+    _Atomic uint64_t *written_bytes;
+    atomic_size_t kept_bytes; /* appended and not discarded */
+    pthread_mutex_t mutex;    /* over the making of the file, and its length */
+    int descriptor;           /* -1 until the first append */
     size_t length;
 };
+
+SpillSpace *spill_space_create(Arena *owner, const char *directory, size_t limit_bytes, Error *error) {
+    struct statvfs disk;
+    if ((mkdir(directory, S_IRWXU) != 0 && errno != EEXIST) || statvfs(directory, &disk) != 0) {
+        error_set_from_errno(error, "could not create directory \"%s\"", directory);
+        return NULL;
+    }
+    SpillSpace *space = NEW(owner, SpillSpace);
+    space->directory = directory;
+    space->limit_bytes = limit_bytes > 0 ? limit_bytes : disk.f_bavail * disk.f_frsize / 10 * 9;
+    return space;
+}
 
 static void close_file(void *resource) {
     SpillFile *file = resource;
     if (file->descriptor >= 0) {
         close(file->descriptor);
     }
+    file->space->used_bytes -= file->kept_bytes;
     pthread_mutex_destroy(&file->mutex);
 }
 
-SpillFile *spill_file_create(Arena *owner, const char *directory) {
+SpillFile *spill_file_create(Arena *owner, SpillSpace *space, _Atomic uint64_t *written_bytes) {
     SpillFile *file = NEW(owner, SpillFile);
-    *file = (SpillFile){.directory = directory, .descriptor = -1};
+    *file = (SpillFile){.space = space, .written_bytes = written_bytes, .descriptor = -1};
     pthread_mutex_init(&file->mutex, NULL);
     arena_add_cleanup(owner, close_file, file);
     return file;
@@ -33,13 +57,29 @@ SpillFile *spill_file_create(Arena *owner, const char *directory) {
 
 static MUST_USE bool open_file(SpillFile *file, Error *error) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/spill-XXXXXX", file->directory);
+    snprintf(path, sizeof path, "%s/spill-XXXXXX", file->space->directory);
     file->descriptor = mkostemp(path, O_CLOEXEC);
     if (file->descriptor < 0) {
-        error_set_from_errno(error, "could not create spill file in \"%s\"", file->directory);
+        error_set_from_errno(error, "could not create spill file in \"%s\"", file->space->directory);
         return false;
     }
     unlink(path);
+    return true;
+}
+
+static MUST_USE bool claim_room(SpillFile *file, size_t length, Error *error) {
+    SpillSpace *space = file->space;
+    if (atomic_fetch_add(&space->used_bytes, length) + length > space->limit_bytes) {
+        space->used_bytes -= length;
+        error_set(error, SQLSTATE_DISK_FULL, "could not write to a spill file: the spill limit is reached");
+        error_set_detail(error, "All statements share %zu MB of spill files.", space->limit_bytes / MEBIBYTE);
+        error_set_hint(error, "Raise the limit with --spill-limit, or that on memory with --memory.");
+        return false;
+    }
+    file->kept_bytes += length;
+    if (file->written_bytes != NULL) {
+        *file->written_bytes += length;
+    }
     return true;
 }
 
@@ -49,7 +89,7 @@ bool spill_file_append(SpillFile *file, const char *bytes, size_t length, size_t
     *offset = file->length;
     file->length += length;
     pthread_mutex_unlock(&file->mutex);
-    TRY(is_open);
+    TRY(is_open && claim_room(file, length, error));
 
     for (size_t done = 0; done < length;) {
         ssize_t written = pwrite(file->descriptor, bytes + done, length - done, (off_t)(*offset + done));
@@ -79,4 +119,6 @@ bool spill_file_read(const SpillFile *file, size_t offset, size_t length, char *
 /* Where the file system cannot do this, the room comes back when the file is closed. */
 void spill_file_discard(SpillFile *file, size_t offset, size_t length) {
     fallocate(file->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)length);
+    file->kept_bytes -= length;
+    file->space->used_bytes -= length;
 }

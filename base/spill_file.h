@@ -10,9 +10,16 @@ enum {
     SPILL_PAGE_BYTES = 4096
 };
 
+/* Where a process's spill files are. An append that would take them past the limit fails with 53100. */
+typedef struct SpillSpace SpillSpace;
 typedef struct SpillFile SpillFile;
 
-SpillFile *spill_file_create(Arena *owner, const char *directory);
+/* Makes the directory if it is missing. A limit of 0 stands for most of what its disk has free. */
+MUST_USE SpillSpace *spill_space_create(Arena *owner, const char *directory, size_t limit_bytes,
+                                        Error *error);
+
+/* What is appended is added to `written_bytes`, which may be NULL. */
+SpillFile *spill_file_create(Arena *owner, SpillSpace *space, _Atomic uint64_t *written_bytes);
 MUST_USE bool spill_file_append(SpillFile *file, const char *bytes, size_t length, size_t *offset,
                                 Error *error);
 MUST_USE bool spill_file_read(const SpillFile *file, size_t offset, size_t length, char *bytes, Error *error);

@@ -184,7 +184,7 @@ static Remote *share_remote(ConnectorAccess *access, Pool *pool, const Object *c
         .leases = access->leases,
         .threads = access->connectors->threads,
         .process_budget = access->connectors->budget,
-        .spill_directory = access->context->spill_directory,
+        .spill_space = access->context->spill_space,
         .environment = access->context->environment,
     };
     ARRAY_PUSH(arena, &access->remotes, remote);

@@ -9,7 +9,7 @@
 enum {
     THREAD_COUNT_LIMIT = 1024
 };
-#define MEMORY_MINIMUM_BYTES (16 * MEBIBYTE)
+#define SIZE_MINIMUM_BYTES (16 * MEBIBYTE)
 /* The rest is for plans, connections, the libraries and the system's cache of files. */
 #define MEMORY_SHARE 0.75
 
@@ -57,7 +57,7 @@ static const char *read_http_port(const char *text, Arena *arena, Arguments *arg
     return read_port_number(text, &arguments->http_port);
 }
 
-static const char *read_memory(const char *text, Arena *arena, Arguments *arguments) {
+static const char *read_size(const char *text, size_t *size) {
     static const char prefixes[] = "kmgt";
     char *unit = NULL;
     double bytes = strtod(text, &unit);
@@ -67,12 +67,20 @@ static const char *read_memory(const char *text, Arena *arena, Arguments *argume
         bytes *= (double)(KIBIBYTE << (10 * (prefix - prefixes)));
         unit += unit[1] == 'i' ? 2 : 1;
     }
-    if (!(bytes >= MEMORY_MINIMUM_BYTES && bytes < (double)INT64_MAX) ||
+    if (!(bytes >= SIZE_MINIMUM_BYTES && bytes < (double)INT64_MAX) ||
         (*unit != '\0' && strcasecmp(unit, "b") != 0)) {
         return "a size of at least 16MB, such as 512MB or 8GB";
     }
-    arguments->server.memory_bytes = (size_t)bytes;
+    *size = (size_t)bytes;
     return NULL;
+}
+
+static const char *read_memory(const char *text, Arena *arena, Arguments *arguments) {
+    return read_size(text, &arguments->server.memory_bytes);
+}
+
+static const char *read_spill_limit(const char *text, Arena *arena, Arguments *arguments) {
+    return read_size(text, &arguments->server.spill_limit_bytes);
 }
 
 static const char *read_threads(const char *text, Arena *arena, Arguments *arguments) {
@@ -130,6 +138,12 @@ static const Flag flags[] = {
      .help = "memory for queries, such as 8GB; by default 75% of the machine's or cgroup's",
      .actions = FOR_SERVE | FOR_SQL,
      .read = read_memory},
+    {.name = "--spill-limit",
+     .placeholder = "SIZE",
+     .variable = "HEADGATE_SPILL_LIMIT",
+     .help = "disk for what does not fit in memory; by default 90% of what is free at the start",
+     .actions = FOR_SERVE | FOR_SQL,
+     .read = read_spill_limit},
     {.name = "--threads",
      .placeholder = "N",
      .variable = "HEADGATE_THREADS",
@@ -155,7 +169,7 @@ void arguments_print_help(FILE *file) {
         const char *only = flag->actions == FOR_SERVE ? ", serve only"
                            : flag->actions == FOR_SQL ? ", sql only"
                                                       : "";
-        (void)fprintf(file, "  %-11s %-5s %s%s%s%s\n      %s\n", flag->name,
+        (void)fprintf(file, "  %-13s %-5s %s%s%s%s\n      %s\n", flag->name,
                       flag->placeholder == NULL ? "" : flag->placeholder, flag->variable, only,
                       flag->fallback == NULL ? "" : ", default ",
                       flag->fallback == NULL ? "" : flag->fallback, flag->help);

@@ -49,6 +49,7 @@ int main(int count, char **words) {
         return connector_child_main();
     }
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
     Arena *arena = arena_create();
     int status = run(words + 1, (size_t)count - 1, arena);
     arena_destroy(arena);

@@ -1,8 +1,6 @@
 #include "proxy/server.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "connectors/system/functions/functions.h"
 #include "proxy/session/configuration.h"
@@ -46,7 +44,6 @@ static FunctionList list_added_functions(Arena *arena) {
 Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     Server *server = NEW(owner, Server);
     server->data_directory = options->metastore.directory;
-    server->spill_directory = arena_format(owner, "%s/spill", server->data_directory);
     server->thread_count = options->thread_count;
     server->budget = budget_create(owner, options->memory_bytes);
     server->plans = plan_cache_create(owner);
@@ -57,10 +54,9 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
 
     TRY(server->metastore = metastore_open(&options->metastore, owner, error));
     server->configuration = configuration_load(server->metastore, owner);
-    if (mkdir(server->spill_directory, S_IRWXU) != 0 && errno != EEXIST) {
-        error_set_from_errno(error, "could not create directory \"%s\"", server->spill_directory);
-        return NULL;
-    }
+    TRY(server->spill_space =
+            spill_space_create(owner, arena_format(owner, "%s/spill", server->data_directory),
+                               options->spill_limit_bytes, error));
     TRY(server->connectors = connectors_create(server->budget, server->metastore, error));
     arena_add_cleanup(owner, server_close_connectors, server->connectors);
     TRY(server->system = system_catalogs_create(server->added_functions, error));

@@ -23,12 +23,13 @@ typedef struct Registry Registry;
 typedef struct ServerOptions {
     MetastoreSettings metastore; /* its directory is the data folder */
     size_t memory_bytes;
-    size_t thread_count; /* of workers, and of event loops */
+    size_t spill_limit_bytes; /* 0 for the default */
+    size_t thread_count;      /* of workers, and of event loops */
 } ServerOptions;
 
 typedef struct Server {
     const char *data_directory;
-    const char *spill_directory;
+    SpillSpace *spill_space;
     size_t thread_count;
     int64_t start; /* a timestamptz */
     Budget *budget;

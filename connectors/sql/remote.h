@@ -1,6 +1,7 @@
 /* remote.h: a source and its tables, as one statement sees them. They live in that statement's arena. */
 #pragma once
 
+#include "base/spill_file.h"
 #include "connectors/sql/lease.h"
 
 struct Remote {
@@ -11,7 +12,7 @@ struct Remote {
     LeaseSet *leases;
     IoThreads *threads;
     Budget *process_budget; /* for I/O threads, which the statement's own may not outlive */
-    const char *spill_directory;
+    SpillSpace *spill_space;
     Environment environment; /* as it was when the statement was planned */
 };
 

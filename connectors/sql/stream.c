@@ -333,7 +333,7 @@ FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_e
     STAILQ_INIT(&stream->ready);
     STAILQ_INIT(&stream->spare);
     stream->spool = spool_create(arena, SPOOL_READ_ONCE, remote->process_budget, SPOOL_MEMORY_BYTES,
-                                 arena_copy_string(arena, remote->spill_directory));
+                                 spill_file_create(arena, remote->spill_space, NULL));
     lease_announce(lease, &stream->whole.job);
     return stream;
 }

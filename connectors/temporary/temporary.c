@@ -20,7 +20,7 @@ typedef struct KeptListing {
 
 struct TemporaryTables {
     Budget *budget;
-    const char *spill_directory;
+    SpillSpace *spill_space;
     Arena *arena; /* NULL until the first relation is defined */
     ChunkStore *store;
     TemporaryVersion *current;
@@ -89,10 +89,10 @@ static void destroy_tables(void *resource) {
     }
 }
 
-TemporaryTables *temporary_create(Arena *owner, Budget *budget, const char *spill_directory) {
+TemporaryTables *temporary_create(Arena *owner, Budget *budget, SpillSpace *spill_space) {
     TemporaryTables *tables = NEW(owner, TemporaryTables);
-    *tables = (TemporaryTables){
-        .budget = budget, .spill_directory = spill_directory, .next_oid = TEMPORARY_SCHEMA_OID + 1};
+    *tables =
+        (TemporaryTables){.budget = budget, .spill_space = spill_space, .next_oid = TEMPORARY_SCHEMA_OID + 1};
     arena_add_cleanup(owner, destroy_tables, tables);
     return tables;
 }
@@ -394,7 +394,7 @@ static MUST_USE bool create_relation(TemporaryTables *tables, const TableDefinit
         tables->arena = arena_create();
         tables->store = NEW(tables->arena, ChunkStore);
         *tables->store = (ChunkStore){.budget = tables->budget,
-                                      .file = spill_file_create(tables->arena, tables->spill_directory)};
+                                      .file = spill_file_create(tables->arena, tables->spill_space, NULL)};
     }
     Arena *arena = arena_create();
     TableDefinition *definition = table_definition_copy(draft, arena);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "base/spill_file.h"
 #include "connectors/listing.h"
 #include "engine/plan/table.h"
 
@@ -29,7 +30,7 @@ typedef struct TemporaryTables TemporaryTables;
 typedef struct TemporaryVersion TemporaryVersion;
 
 /* They last as long as `owner`, and take a few words until there is one. `budget` is the process's. */
-TemporaryTables *temporary_create(Arena *owner, Budget *budget, const char *spill_directory);
+TemporaryTables *temporary_create(Arena *owner, Budget *budget, SpillSpace *spill_space);
 
 /* Transactions. These cost next to nothing when nothing was changed. */
 

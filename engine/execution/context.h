@@ -4,13 +4,14 @@
 
 #include "base/budget.h"
 #include "base/cancel.h"
+#include "base/spill_file.h"
 #include "engine/functions/function.h"
 
 typedef struct StatementContext {
     Environment environment;
     Budget *budget;
     Cancel *cancel;
-    const char *spill_directory;
+    SpillSpace *spill_space;
     FunctionList added_functions; /* those of the layers above the engine, in order of name */
     bool uses_column_cache;
     size_t batch_rows; /* if not 0, no operator is given more rows at a time; tests make it tiny */

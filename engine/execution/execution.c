@@ -45,6 +45,7 @@ NodeProfile execution_profile(const Execution *execution, const Plan *node) {
     return (NodeProfile){.has_run = meter->has_run,
                          .rows = meter->rows,
                          .nanoseconds = meter->nanoseconds,
+                         .spilled_bytes = meter->spilled_bytes,
                          .rows_read = meter->rows_read,
                          .runtime_filter_count = meter->runtime_filter_count};
 }

@@ -49,6 +49,7 @@ typedef struct NodeProfile {
     bool has_run;
     uint64_t rows;
     int64_t nanoseconds;
+    uint64_t spilled_bytes;
     uint64_t rows_read;          /* scans: before any filter */
     size_t runtime_filter_count; /* scans: filters that joins sent */
 } NodeProfile;

@@ -19,6 +19,7 @@ typedef struct Meter {
     _Atomic uint64_t rows;
     _Atomic uint64_t rows_read;
     _Atomic int64_t nanoseconds;
+    _Atomic uint64_t spilled_bytes;
     size_t runtime_filter_count;
 } Meter;
 

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "base/array.h"
-#include "base/spill_file.h"
 #include "engine/vector/serialize.h"
 
 typedef struct Entry {
@@ -33,24 +32,24 @@ static void destroy_spool(void *resource) {
     pthread_mutex_destroy(&spool->mutex);
 }
 
-Spool *spool_create(Arena *arena, SpoolUse use, Budget *budget, size_t memory_limit_bytes,
-                    const char *spill_directory) {
+Spool *spool_create(Arena *arena, SpoolUse use, Budget *budget, size_t memory_limit_bytes, SpillFile *file) {
     Spool *spool = NEW(arena, Spool);
     *spool = (Spool){.use = use,
                      .budget = budget,
                      .memory_limit_bytes = memory_limit_bytes,
                      .arena = arena_create(),
-                     .file = spill_file_create(arena, spill_directory)};
+                     .file = file};
     pthread_mutex_init(&spool->mutex, NULL);
     arena_add_cleanup(arena, destroy_spool, spool);
     return spool;
 }
 
-/* A spool can always use the disk, so it leaves as much of the budget free as it holds. */
+/* A spool can always use the disk, and cheaply, so it takes only a third of its share. */
 static bool store_in_memory(Spool *spool, const char *bytes, Entry *entry) {
     size_t held = spool->memory_bytes + entry->length;
     Error no_room;
-    TRY(held <= spool->memory_limit_bytes && budget_has_room(spool->budget, entry->length + held) &&
+    TRY(held <= spool->memory_limit_bytes &&
+        !budget_should_spill(spool->budget, spool->memory_bytes, entry->length + 2 * held) &&
         block_reserve(&entry->block, spool->budget, entry->length, 0, &no_room));
     memcpy(entry->block.data, bytes, entry->length);
     spool->memory_bytes += entry->block.capacity;

@@ -1,9 +1,10 @@
 /* spool.h: batches kept in order for later in the same execution. They stay in memory while the
- * budget has room and the spool is within its own limit, and go to a nameless temporary file after
+ * spool is within its share of the budget and its own limit, and go to a nameless temporary file after
  * that. Any number of threads may append and read at once. */
 #pragma once
 
 #include "base/budget.h"
+#include "base/spill_file.h"
 #include "engine/vector/batch.h"
 
 typedef struct Spool Spool;
@@ -13,9 +14,9 @@ typedef enum SpoolUse {
     SPOOL_READ_OFTEN,
 } SpoolUse;
 
-/* The spool lives as long as `arena`, in which it allocates nothing more after this call. */
-Spool *spool_create(Arena *arena, SpoolUse use, Budget *budget, size_t memory_limit_bytes,
-                    const char *spill_directory);
+/* The spool lives as long as `arena`, in which it allocates nothing more after this call. The file is its
+ * alone. */
+Spool *spool_create(Arena *arena, SpoolUse use, Budget *budget, size_t memory_limit_bytes, SpillFile *file);
 /* Appends one batch, given as batch_serialize wrote it. */
 MUST_USE bool spool_append(Spool *spool, const char *bytes, size_t length, Error *error);
 /* The batches appended so far. */

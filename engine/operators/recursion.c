@@ -36,8 +36,9 @@ struct Recursion {
 static void start_generation(Recursion *recursion, Arena *arena) {
     const StatementContext *context = recursion->workshop.context;
     arena_reset(arena);
-    recursion->making = (Generation){
-        arena, spool_create(arena, SPOOL_READ_OFTEN, context->budget, SIZE_MAX, context->spill_directory)};
+    SpillFile *file = spill_file_create(arena, context->spill_space, &recursion->sink.meter->spilled_bytes);
+    recursion->making =
+        (Generation){arena, spool_create(arena, SPOOL_READ_OFTEN, context->budget, SIZE_MAX, file)};
 }
 
 static void open_sink(Sink *sink) {

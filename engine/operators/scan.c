@@ -105,7 +105,7 @@ static Flow keep_batch(Sink *sink, void *local, Batch *batch, Error *error) {
 static void open_spool(Sink *sink) {
     SharedRows *shared = CONTAINER_OF(sink, SharedRows, sink);
     shared->spool = spool_create(sink->arena, SPOOL_READ_OFTEN, shared->context->budget, SIZE_MAX,
-                                 shared->context->spill_directory);
+                                 spill_file_create(sink->arena, shared->context->spill_space, NULL));
 }
 
 Sink *keeping_sink(Workshop workshop, ColumnList columns) {

@@ -58,8 +58,8 @@ WriteRun *write_run_begin(const WritePlan *plan, const StatementContext *context
         run->seen[arbiter_at] = create_seen_keys(run, arbiter.keys, arena_create_child(arena));
     }
     if (plan->has_returning) {
-        run->returned =
-            spool_create(arena, SPOOL_READ_OFTEN, context->budget, SIZE_MAX, context->spill_directory);
+        run->returned = spool_create(arena, SPOOL_READ_OFTEN, context->budget, SIZE_MAX,
+                                     spill_file_create(arena, context->spill_space, NULL));
     }
     TRY(run->writer = plan->table->write->begin(plan->table, context, arena, error));
     return run;

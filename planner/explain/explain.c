@@ -363,6 +363,15 @@ static void append_figures(Explainer *explainer, const Plan *plan) {
     }
 }
 
+static void describe_spilling(Explainer *explainer, const Plan *plan) {
+    uint64_t bytes =
+        explainer->execution == NULL ? 0 : execution_profile(explainer->execution, plan).spilled_bytes;
+    if (bytes > 0) {
+        describe_text(explainer, "Spilled: ",
+                      arena_format(explainer->arena, "%zu kB", round_up(bytes, KIBIBYTE) / KIBIBYTE));
+    }
+}
+
 static void describe_plan(Explainer *explainer, const Plan *plan, bool has_arrow) {
     int outer_indent = explainer->indent;
     begin_line(explainer, has_arrow ? "->  " : "");
@@ -372,6 +381,7 @@ static void describe_plan(Explainer *explainer, const Plan *plan, bool has_arrow
 
     explainer->indent += DETAIL_INDENT + (has_arrow ? ARROW_WIDTH : 0);
     describe_details(explainer, plan);
+    describe_spilling(explainer, plan);
     describe_text(explainer, "Local Because: ", plan->local_reason);
     FOR_EACH (input, plan->inputs) {
         describe_plan(explainer, input, true);

@@ -21,7 +21,7 @@ History *history_create(const StatementContext *context, size_t column_count, ui
     History *history = NEW(arena, History);
     history->arena = arena;
     history->spool = spool_create(arena, SPOOL_READ_OFTEN, context->budget, HISTORY_MEMORY_BYTES,
-                                  context->spill_directory);
+                                  spill_file_create(arena, context->spill_space, NULL));
     history->batch = batch_create(arena, column_count);
     history->scratch = arena_create_child(arena);
     history->loaded = NO_BATCH;

@@ -144,6 +144,8 @@ static const Setting used_settings[SETTING_COUNT] = {
         TEXT(DEFAULT_USER), REPORTED, .is_identity = true},
     [SETTING_STANDARD_CONFORMING_STRINGS] = {"standard_conforming_strings",
         "Whether a backslash in a string is literal.", ON, PINNED, REPORTED},
+    [SETTING_SPILL_THRESHOLD] = {"spill_threshold", "If not zero, operators spill beyond so many bytes.",
+        INTEGER(0, 0, INT32_MAX)},
     [SETTING_STATEMENT_TIMEOUT] = {"statement_timeout", "The longest that a statement may take; 0 is no limit.",
         TIMEOUT},
     [SETTING_SUPERUSER_RESERVED_CONNECTIONS] = {"superuser_reserved_connections",

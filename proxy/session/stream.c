@@ -153,7 +153,7 @@ static void stream_prepare_to_keep(Stream *stream) {
     const StatementContext *context = stream->context;
     size_t column_count = stream_vector_count(stream);
     stream->kept = spool_create(stream->arena, SPOOL_READ_ONCE, context->budget, KEPT_MEMORY_BYTES,
-                                context->spill_directory);
+                                spill_file_create(stream->arena, context->spill_space, NULL));
     stream->replay = batch_create(stream->arena, column_count);
     stream->replay->live = selection_all(0);
     stream->replay_columns = NEW_ARRAY(stream->arena, Vector, column_count);

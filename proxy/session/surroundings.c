@@ -114,11 +114,13 @@ void surroundings_fill(Portal *portal, int64_t now) {
         .environment = make_environment(portal, now),
         .budget = budget_create_child(server->budget, arena),
         .cancel = cancel_create(arena),
-        .spill_directory = server->spill_directory,
+        .spill_space = server->spill_space,
         .added_functions = server->added_functions,
         .uses_column_cache = settings_is_on(portal->settings, SETTING_USE_COLUMN_CACHE),
         .batch_rows = (size_t)settings_get(portal->settings, SETTING_BATCH_ROWS)->number,
     };
+    budget_limit_shares(portal->context.budget,
+                        (size_t)settings_get(portal->settings, SETTING_SPILL_THRESHOLD)->number);
     portal->request = (BindRequest){
         .snapshot = transaction_snapshot(transaction, arena),
         .user = session->user,

@@ -32,7 +32,7 @@ void transaction_init(Transaction *transaction, const Server *server, const Sett
                       Arena *owner) {
     *transaction = (Transaction){
         .catalog = catalog_transaction_create(server->metastore, owner),
-        .temporary = temporary_create(owner, server->budget, server->spill_directory),
+        .temporary = temporary_create(owner, server->budget, server->spill_space),
         .advisory_locks = server->advisory_locks,
         .settings = settings_create(owner, settings),
         .on_commit = settings_create(owner, settings),

@@ -25,11 +25,12 @@ def case_on_postgresql(path, should_complete):
     return case
 
 
-def case_on_headgate(path, instruction_set, *flags, optimizes=True, batch_rows=0, runs=1):
+def case_on_headgate(path, instruction_set, *flags, optimizes=True, batch_rows=0, spills=False, runs=1):
     def case(start_headgate, tmp_path):
         server = start_headgate(*flags, environment={"HEADGATE_INSTRUCTION_SET": instruction_set})
         with server.connect() as connection:
             connection.execute(f"SET batch_rows = {batch_rows}")
+            connection.execute(f"SET spill_threshold = {int(spills)}")
             labels = {"headgate"}
             if not optimizes:
                 connection.execute("SET optimizer = off")
@@ -50,6 +51,9 @@ class SqlFile(pytest.File):
             cases["default"] = case_on_headgate(self.path, best_set)
             cases["unoptimized"] = case_on_headgate(self.path, best_set, optimizes=False)
             cases["tiny_batches"] = case_on_headgate(self.path, best_set, batch_rows=3)
+            if self.config.getoption("--spilling"):
+                cases["spilling"] = case_on_headgate(self.path, best_set, spills=True)
+                cases["spilling_tiny"] = case_on_headgate(self.path, best_set, batch_rows=3, spills=True)
             # By its third run a query comes from the plan cache, and its columns from the column cache.
             cases["one_thread_thrice"] = case_on_headgate(self.path, best_set, "--threads=1", runs=3)
             cases |= {name: case_on_headgate(self.path, name) for name in lesser_sets}

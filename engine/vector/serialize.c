@@ -131,21 +131,31 @@ static bool deserialize_column(Input *input, size_t row_count, Arena *scratch, V
            restore_pointers(column, row_count, header->string_bytes, input, scratch);
 }
 
-static bool deserialize(Input *input, Batch *batch) {
+static Vector *deserialize(Input *input, size_t column_count, Arena *scratch) {
     const BatchHeader *header = take(input, sizeof *header);
-    TRY(header != NULL && header->row_count <= BATCH_ROWS && header->column_count == batch->column_count);
-    batch->live = selection_all(header->row_count);
-    for (size_t index = 0; index < batch->column_count; index++) {
-        Vector column;
-        TRY(deserialize_column(input, header->row_count, batch->scratch, &column));
-        batch_set(batch, index, column);
+    TRY(header != NULL && header->row_count <= BATCH_ROWS && header->column_count == column_count);
+    Vector *columns = NEW_RAW_ARRAY(scratch, Vector, column_count);
+    for (size_t index = 0; index < column_count; index++) {
+        TRY(deserialize_column(input, header->row_count, scratch, &columns[index]));
     }
-    return input->left == 0;
+    return input->left == 0 ? columns : NULL;
+}
+
+Vector *columns_deserialize(const char *bytes, size_t length, size_t column_count, Arena *scratch,
+                            Error *error) {
+    Vector *columns = deserialize(&(Input){.next = bytes, .left = length}, column_count, scratch);
+    if (columns == NULL) {
+        FAIL(error, SQLSTATE_DATA_CORRUPTED, "a stored batch of rows is damaged");
+    }
+    return columns;
 }
 
 bool batch_deserialize(const char *bytes, size_t length, Batch *batch, Error *error) {
-    if (!deserialize(&(Input){.next = bytes, .left = length}, batch)) {
-        FAIL(error, SQLSTATE_DATA_CORRUPTED, "a stored batch of rows is damaged");
+    const Vector *columns = columns_deserialize(bytes, length, batch->column_count, batch->scratch, error);
+    TRY(columns);
+    batch->live = selection_all(((const BatchHeader *)bytes)->row_count);
+    for (size_t index = 0; index < batch->column_count; index++) {
+        batch_set(batch, index, columns[index]);
     }
     return true;
 }

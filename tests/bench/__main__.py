@@ -1,21 +1,20 @@
-"""Checks Headgate's answers to TPC-H or TPC-DS, and times it against DuckDB on the same Parquet files."""
+"""Checks Headgate's answers to a suite of queries, and times it against other engines on the same files."""
 
 import argparse
-import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import duckdb
-
-from bench import answers, sources, tpcds, tpch
+from bench import answers, concurrency, engines, layouts, race, report, sources, tpcds, tpch, weblog
 from harness.headgate import HeadgateServer
 from harness.mariadb import MariadbServer
 from harness.postgres import PostgresServer
 
-SUITES = {"tpch": tpch, "tpcds": tpcds}
-FLAGGED_RATIO = 3
+SUITES = {"tpch": tpch, "tpcds": tpcds, "weblog": weblog}
+ENGINES_HELP = """Headgate is warm, first (a new server for each run), off (no column cache), avx2 or single
+(one thread). DuckDB is duckdb on the files, or tables in its memory. The others are clickhouse, datafusion
+and polars (default: %(default)s)"""
 
 
 def parse_arguments():
@@ -23,18 +22,27 @@ def parse_arguments():
     parser.add_argument("--suite", choices=SUITES, default="tpch", help="(default: tpch)")
     parser.add_argument("--scale", type=float, default=1, help="the scale factor (default: 1)")
     parser.add_argument("--queries", default="", help="such as 1,6,f3 (default: all)")
-    parser.add_argument("--repeats", type=int, default=5, help="timed runs of each query (default: 5)")
+    parser.add_argument("--engines", default="warm,first,off,duckdb,tables", help=ENGINES_HELP)
+    parser.add_argument("--repeats", type=int, default=3, help="the most runs of each query (default: 3)")
     parser.add_argument("--threads", type=int, default=2, help="for each engine (default: 2)")
+    parser.add_argument("--memory", type=int, metavar="MB", help="a limit for Headgate and DuckDB")
     parser.add_argument(
-        "--no-cache",
-        action="store_true",
-        help="turn the column cache off, so that each run decodes the files",
+        "--seed", type=int, default=0, help="any but 0 draws other parameters for the queries"
+    )
+    parser.add_argument("--cpu", action="store_true", help="give processor time, for a machine that is busy")
+    parser.add_argument(
+        "--limit", type=float, default=60, metavar="SECONDS", help="for a rival's query (default: 60)"
     )
     parser.add_argument(
         "--layout",
-        choices=["generated", "zstd", "shuffled"],
+        choices=["generated", *layouts.LAYOUTS],
         default="generated",
-        help="TPC-H's files as tpchgen-cli writes them, or rewritten by pyarrow with zstd or in random order",
+        help="the files as generated, or rewritten by pyarrow with zstd or in random order",
+    )
+    parser.add_argument(
+        "--concurrency",
+        action="store_true",
+        help="instead, time Headgate with many clients, and a short query beside long ones",
     )
     parser.add_argument(
         "--federated",
@@ -48,8 +56,12 @@ def parse_arguments():
         help="instead, check every digit against PostgreSQL, for the queries that it finishes in this time",
     )
     options = parser.parse_args()
-    if options.suite != "tpch" and (options.federated or options.layout != "generated"):
-        parser.error("--federated and --layout are for TPC-H")
+    if options.suite != "tpch" and options.federated:
+        parser.error("--federated is for TPC-H")
+    if options.suite == "weblog" and options.postgres:
+        parser.error("--postgres is for TPC-H and TPC-DS")
+    if unknown := set(options.engines.split(",")) - set(engines.NAMES):
+        parser.error(f"no such engine: {', '.join(sorted(unknown))}")
     return options
 
 
@@ -67,45 +79,35 @@ def timed(function, *arguments, **options):
     return (time.perf_counter() - start) * 1000, result
 
 
-def median_times(connections, sql, repeats):
-    """The engines take turns, so that a busy moment on the machine slows them all."""
-
-    def run(connection):
-        connection.execute(sql).fetchall()
-
-    rounds = [[timed(run, connection)[0] for connection in connections] for _ in range(repeats)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-def print_times(label, ours, theirs):
-    flag = f"  over {FLAGGED_RATIO} times" if ours > theirs * FLAGGED_RATIO else ""
-    print(f"{label:<15}{ours:>12.1f}{theirs:>12.1f}{ours / theirs:>8.2f}{flag}", flush=True)
+def prepare_race(options, files, directory):
+    suite = SUITES[options.suite]
+    texts = chosen(suite.queries(options.seed), options.queries)
+    queries = race.with_answers(texts, suite.parquet_files(options.scale), options.threads)
+    print(
+        f"{options.suite} at scale {options.scale:g}, {options.layout} files, seed {options.seed}, ", end=""
+    )
+    print(f"{options.threads} threads" + (f", {options.memory} MB" if options.memory else ""), flush=True)
+    return engines.Setting(files, directory, options.threads, options.memory, options.limit), queries
 
 
-def race_duckdb(options, files, directory):
-    """Yields a description of each wrong answer. Checking a query also warms both engines up."""
-    queries = chosen(SUITES[options.suite].queries(), options.queries)
-    rival = sources.open_duckdb(files, options.threads)
-    print(f"Scale {options.scale:g}, {options.layout} files, {options.threads} threads, ", end="")
-    print(f"median of {options.repeats}, DuckDB {duckdb.__version__}")
-    print(f"{'query':<15}{'Headgate ms':>12}{'DuckDB ms':>12}{'ratio':>8}")
-    times = []
-    with HeadgateServer(directory, f"--threads={options.threads}") as server, server.connect() as session:
-        sources.add_parquet_tables(server, files)
-        session.prepare_threshold = None
-        session.execute(f"SET use_cached_result = false; SET use_column_cache = {not options.no_cache}")
-        for name, sql in queries.items():
-            if difference := answers.difference_from_duckdb(name, sql, server, rival):
-                yield difference
-            times.append(median_times([session, rival], sql, options.repeats))
-            print_times(name, *times[-1])
-    print_times("total", *map(sum, zip(*times, strict=True)))
-    print_times("geometric mean", *map(statistics.geometric_mean, zip(*times, strict=True)))
+def run_race(options, files, directory):
+    """Names each query that Headgate got wrong or failed at."""
+    setting, queries = prepare_race(options, files, directory)
+    results = {name: race.time_engine(name, setting, queries, options) for name in options.engines.split(",")}
+    report.print_times([query.name for query in queries], results)
+    report.print_complaints(results)
+    report.print_targets(options, results)
+    ours = [name for name in results if name in engines.HEADGATES]
+    return [f"{query} ({name})" for name in ours for query in results[name].complaints]
+
+
+def run_concurrently(options, files, directory):
+    return concurrency.measure(*prepare_race(options, files, directory), options.suite)
 
 
 def check_against_postgres(options, files, directory):
     """Yields a description of each wrong answer."""
-    queries = chosen(SUITES[options.suite].queries(), options.queries)
+    queries = chosen(SUITES[options.suite].queries(options.seed), options.queries)
     with (
         PostgresServer(shared_buffers="1GB", max_wal_size="4GB", work_mem="256MB") as postgres,
         HeadgateServer(directory, f"--threads={options.threads}") as server,
@@ -158,21 +160,19 @@ def check_federation(options, files, directory):
             print(line, flush=True)
 
 
+def choose_mode(options):
+    if options.federated:
+        return check_federation
+    if options.postgres:
+        return check_against_postgres
+    return run_concurrently if options.concurrency else run_race
+
+
 def main():
     options = parse_arguments()
-    is_tpch = options.suite == "tpch"
-    files = (
-        tpch.parquet_files(options.scale, options.layout) if is_tpch else tpcds.parquet_files(options.scale)
-    )
+    files = layouts.rewritten(SUITES[options.suite].parquet_files(options.scale), options.layout)
     with tempfile.TemporaryDirectory(prefix="headgate-bench-") as directory:
-        mode = (
-            check_federation
-            if options.federated
-            else check_against_postgres
-            if options.postgres
-            else race_duckdb
-        )
-        wrong_answers = list(mode(options, files, Path(directory)))
+        wrong_answers = list(choose_mode(options)(options, files, Path(directory)))
     if wrong_answers:
         sys.exit("\n".join(["Wrong answers:", *wrong_answers]))
     print("Every answer that was checked is right.")

@@ -23,6 +23,10 @@ def ask_duckdb(connection, sql):
     return [[NULL if value is None else value for value in row] for row in rows]
 
 
+def as_text(rows):
+    return [[NULL if value is None else str(value) for value in row] for row in rows]
+
+
 def values_agree(text, expected):
     """Exactly, but for a float: DuckDB divides and averages decimals in floating point."""
     if text != NULL and isinstance(expected, float):
@@ -32,13 +36,26 @@ def values_agree(text, expected):
     return text == str(expected)
 
 
+def split_ending(sql):
+    """The query up to its LIMIT, the keys of its last ORDER BY (or ""), and the LIMIT."""
+    body, limit = re.fullmatch(
+        r"(.*?)(\s+LIMIT \d+(?: OFFSET \d+)?)?\s*;?\s*", sql, re.DOTALL | re.IGNORECASE
+    ).groups("")
+    *before, keys = re.split(r"ORDER\s+BY", body, flags=re.IGNORECASE)
+    return body, keys if before and keys.count("(") == keys.count(")") else "", limit
+
+
+def ordering_columns(sql, names):
+    """The positions of the result's columns that the query orders by. Ties do not change their values."""
+    keys = re.findall(r"(?:^|,)\s*(\w+)\s*(?:ASC|DESC)?\s*(?=,|$)", split_ending(sql)[1], re.IGNORECASE)
+    return [position for position, name in enumerate(names) if name in keys and names.count(name) == 1]
+
+
 def totally_ordered(sql, column_count):
     """The query with all its columns added to its last ORDER BY, so that ties leave only one right answer."""
-    body, limit = re.fullmatch(r"(.*?)(\s+LIMIT \d+)?\s*;?\s*", sql, re.DOTALL | re.IGNORECASE).groups("")
-    *before, keys = re.split(r"ORDER\s+BY", body, flags=re.IGNORECASE)
-    has_order = before and keys.count("(") == keys.count(")")
+    body, keys, limit = split_ending(sql)
     positions = ", ".join(str(position + 1) for position in range(column_count))
-    return f"{body}{', ' if has_order else ' ORDER BY '}{positions}{limit}"
+    return f"{body}{', ' if keys else ' ORDER BY '}{positions}{limit}"
 
 
 def difference(name, actual, expected):

@@ -1,5 +1,6 @@
 """Data and query texts are made or fetched when first needed, and kept in .cache."""
 
+import fcntl
 import shutil
 import sys
 
@@ -21,23 +22,35 @@ for number, text in duckdb.sql("SELECT query_nr, query FROM {suite}_queries()").
 def cached_folder(suite, name, fill):
     """The folder gets its name only once `fill` has finished, so an interrupted run leaves no half of one."""
     folder = ROOT / ".cache" / suite / name
-    if not folder.exists():
-        unfinished = folder.with_name(f"{name}.unfinished")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.mkdir(parents=True)
-        fill(unfinished)
-        unfinished.rename(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(f".{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another process may be filling it
+        if not folder.exists():
+            unfinished = folder.with_name(f"{folder.name}.unfinished")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            fill(unfinished)
+            unfinished.rename(folder)
     return folder
 
 
-def extension_packages(suite):
-    """A folder for PYTHONPATH, with DuckDB's extension of that name and the DuckDB that it needs."""
+def derived_folder(files, name, fill):
+    """For what is made from a suite's files. It is inside their folder, so that it goes when they do."""
+    return cached_folder(next(iter(files.values())).parent, name, fill)
+
+
+def package_folder(suite, name, requirement):
+    """A folder for PYTHONPATH, with that package from PyPI and all that it needs."""
 
     def install(target):
-        package = f"duckdb-extension-{suite}=={EXTENSION_VERSION}"
-        run_checked([sys.executable, "-m", "pip", "install", f"--target={target}", package])
+        run_checked([sys.executable, "-m", "pip", "install", f"--target={target}", requirement])
 
-    return cached_folder(suite, "generator", install)
+    return cached_folder(suite, name, install)
+
+
+def extension_packages(suite):
+    """DuckDB's extension of that name, and the DuckDB that it needs."""
+    return package_folder(suite, "generator", f"duckdb-extension-{suite}=={EXTENSION_VERSION}")
 
 
 def run_with_extension(suite, script, folder):

@@ -78,14 +78,15 @@ def load_mariadb(server, files, names=MARIADB_TABLES):
     return database
 
 
-def open_duckdb(files, threads):
+def open_duckdb(files, threads, kind="VIEW"):
+    """With a view of each file, or with the kind "TABLE" a copy in memory."""
     connection = duckdb.connect(config={"threads": threads})
     connection.execute("SET enable_progress_bar = false")
     # These two make it read a query as PostgreSQL does.
     connection.execute("SET default_null_order = 'nulls_last_on_asc_first_on_desc'")
     connection.execute("SET integer_division = true")
     for name, path in files.items():
-        connection.execute(f"CREATE VIEW {name} AS SELECT * FROM read_parquet({quote(path)})")
+        connection.execute(f"CREATE {kind} {name} AS SELECT * FROM read_parquet({quote(path)})")
     return connection
 
 

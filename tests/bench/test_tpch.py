@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from bench import answers, sources, tpch
+from bench import answers, layouts, sources, tpch
 from harness.headgate import HeadgateServer
 
 SCALE = 0.1
@@ -53,7 +53,7 @@ def difference(oracle):
 @pytest.fixture(scope="module", params=["generated", "shuffled"])
 def lake(request, tmp_path_factory):
     with HeadgateServer(tmp_path_factory.mktemp("lake")) as server:
-        sources.add_parquet_tables(server, tpch.parquet_files(SCALE, request.param))
+        sources.add_parquet_tables(server, layouts.rewritten(tpch.parquet_files(SCALE), request.param))
         yield server
 
 

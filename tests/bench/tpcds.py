@@ -1,6 +1,6 @@
 """TPC-DS's data and queries."""
 
-from bench import cache
+from bench import cache, parameters
 
 QUERY_NAMES = [f"q{number:02}" for number in range(1, 100)]
 WRITE_TABLES = """
@@ -10,9 +10,10 @@ for (table,) in duckdb.sql("SHOW TABLES").fetchall():
 """
 
 
-def queries():
-    """The 99 texts, by name."""
-    return cache.query_texts("tpcds", QUERY_NAMES)
+def queries(seed=0):
+    """The 99 texts, by name. Seed 0 gives the specification's qualification parameters."""
+    texts = cache.query_texts("tpcds", QUERY_NAMES)
+    return parameters.vary_tpcds(texts, seed) if seed else texts
 
 
 def parquet_files(scale):

@@ -1,7 +1,5 @@
 """TPC-H's data and queries."""
 
-import array
-import random
 import re
 import sys
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench import cache
+from bench import cache, parameters
 from harness.process import run_checked
 
 PRIMARY_KEYS = {
@@ -26,9 +24,10 @@ TABLES = list(PRIMARY_KEYS)
 QUERY_NAMES = [f"q{number:02}" for number in range(1, 23)]
 
 
-def queries():
-    """The 22 texts, by name."""
-    return cache.query_texts("tpch", QUERY_NAMES)
+def queries(seed=0):
+    """The 22 texts, by name. Seed 0 gives the specification's validation parameters."""
+    texts = cache.query_texts("tpch", QUERY_NAMES)
+    return parameters.vary_tpch(texts, seed) if seed else texts
 
 
 def federated_queries():
@@ -53,27 +52,12 @@ def read_table(path):
     return table.cast(pa.schema(fields))
 
 
-def shuffled(table):
-    order = array.array("q", range(len(table)))
-    random.Random(0).shuffle(order)
-    return table.take(pa.array(order))
-
-
-def parquet_files(scale, layout="generated"):
-    """The path of each table's file. The layouts "zstd" and "shuffled" are rewritten by pyarrow."""
+def parquet_files(scale):
+    """The path of each table's file, as tpchgen-cli writes it."""
 
     def generate(folder):
         program = Path(sys.executable).with_name("tpchgen-cli")
         run_checked([program, "parquet", f"--scale-factor={scale:g}", f"--output-dir={folder}"])
 
-    def rewrite(folder):
-        for path in parquet_files(scale).values():
-            if layout == "zstd":
-                pq.write_table(read_table(path), folder / path.name, compression="zstd")
-            else:
-                pq.write_table(shuffled(read_table(path)), folder / path.name, row_group_size=120_000)
-
-    folder = cache.cached_folder(
-        "tpch", f"{scale:g}-{layout}", generate if layout == "generated" else rewrite
-    )
+    folder = cache.cached_folder("tpch", f"{scale:g}-generated", generate)
     return {table: folder / f"{table}.parquet" for table in TABLES}

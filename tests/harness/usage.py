@@ -1,14 +1,13 @@
 """What a running process has used, as Linux counts it."""
 
-import os
 import re
+import time
 from pathlib import Path
 
 
 def cpu_seconds(pid):
     """Of all its threads, in the kernel too."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return time.clock_gettime(~pid << 3 | 2)  # the clock that clock_getcpuclockid gives
 
 
 def resident_bytes(pid, peak=False):

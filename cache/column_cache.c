@@ -1,112 +1,13 @@
-#include "cache/column_cache.h"
+#include "cache/entry.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-#include <sys/queue.h>
-
-#include "base/map.h"
-
-/* What an entry's arena takes, which no budget counts. */
-#define ENTRY_OVERHEAD_BYTES (8 * KIBIBYTE)
 #define CHUNK_ITSELF UINT64_MAX
-
-typedef struct Key {
-    ChunkPlace place;
-    uint64_t segment; /* or CHUNK_ITSELF */
-} Key;
-
-/* A segment, or a chunk. It is freed when the cache has dropped it and nobody borrows it. */
-typedef struct Entry {
-    Arena *arena; /* holds the entry itself */
-    CachedFile *file;
-    Key key;
-    atomic_size_t references;
-    uint64_t last_use; /* by the cache's clock */
-    bool is_listed;
-    TAILQ_ENTRY(Entry) by_use;
-    TAILQ_ENTRY(Entry) in_file;
-
-    const Segment *segment; /* NULL while it is being filled */
-    _Atomic(const Dictionary *) dictionary;
-    Arena *dictionary_arena;
-} Entry;
-
-struct ColumnCache {
-    Reclaimer reclaimer;
-    Budget *budget;
-    size_t limit_bytes;
-    pthread_mutex_t lock;       /* over the lists, the maps and what follows */
-    TAILQ_HEAD(, Entry) by_use; /* least recent first */
-    size_t entry_count;
-    uint64_t clock;
-};
-
-struct CachedFile {
-    ColumnCache *cache;
-    Map by_key;
-    TAILQ_HEAD(, Entry) entries;
-};
 
 struct CachedChunk {
     Entry *entry;
     uint64_t previous_use; /* 0 if there was none */
+    CachedColumn *column;  /* these two are NULL if nothing is learned of it */
+    ColumnFilling *filling;
 };
-
-static void release_entry(void *resource) {
-    Entry *entry = resource;
-    if (atomic_fetch_sub(&entry->references, 1) == 1) {
-        arena_destroy(entry->dictionary_arena);
-        arena_destroy(entry->arena);
-    }
-}
-
-static void lend_entry(Entry *entry, Arena *borrower) {
-    atomic_fetch_add(&entry->references, 1);
-    arena_add_cleanup(borrower, release_entry, entry);
-}
-
-/* These run under the lock. */
-
-static void drop_entry(ColumnCache *cache, Entry *entry) {
-    map_remove(&entry->file->by_key, &entry->key, sizeof entry->key);
-    TAILQ_REMOVE(&entry->file->entries, entry, in_file);
-    TAILQ_REMOVE(&cache->by_use, entry, by_use);
-    entry->is_listed = false;
-    cache->entry_count--;
-    release_entry(entry);
-}
-
-static Entry *add_entry(CachedFile *file, Key key) {
-    Arena *arena = arena_create();
-    Entry *entry = NEW(arena, Entry);
-    *entry = (Entry){.arena = arena, .file = file, .key = key, .references = 1, .is_listed = true};
-    map_put(&file->by_key, &key, sizeof key, entry);
-    TAILQ_INSERT_TAIL(&file->entries, entry, in_file);
-    TAILQ_INSERT_TAIL(&file->cache->by_use, entry, by_use);
-    file->cache->entry_count++;
-    return entry;
-}
-
-static void use_entry(ColumnCache *cache, Entry *entry, Arena *borrower) {
-    entry->last_use = ++cache->clock;
-    TAILQ_REMOVE(&cache->by_use, entry, by_use);
-    TAILQ_INSERT_TAIL(&cache->by_use, entry, by_use);
-    lend_entry(entry, borrower);
-}
-
-static size_t held_bytes(const ColumnCache *cache) {
-    return budget_used_bytes(cache->budget) + cache->entry_count * ENTRY_OVERHEAD_BYTES;
-}
-
-/* Drops entries that were last used before `moment`. Says whether that was enough. */
-static bool shrink(ColumnCache *cache, size_t bytes, uint64_t moment) {
-    while (held_bytes(cache) > bytes) {
-        Entry *oldest = TAILQ_FIRST(&cache->by_use);
-        TRY(oldest != NULL && oldest->last_use < moment);
-        drop_entry(cache, oldest);
-    }
-    return true;
-}
 
 /* The cache and its files. */
 
@@ -119,7 +20,7 @@ static bool reclaim(Reclaimer *reclaimer) {
     pthread_mutex_lock(&cache->lock);
     Entry *oldest = TAILQ_FIRST(&cache->by_use);
     if (oldest != NULL) {
-        drop_entry(cache, oldest);
+        entry_drop(oldest);
     }
     pthread_mutex_unlock(&cache->lock);
     return oldest != NULL;
@@ -139,6 +40,7 @@ ColumnCache *column_cache_create(Budget *budget, Arena *owner) {
     pthread_mutex_init(&cache->lock, NULL);
     TAILQ_INIT(&cache->by_use);
     arena_add_cleanup(owner, destroy_cache, cache);
+    cache->columns = column_cache_add_file(cache, owner);
     return cache;
 }
 
@@ -146,7 +48,11 @@ static void forget_file(void *resource) {
     CachedFile *file = resource;
     pthread_mutex_lock(&file->cache->lock);
     while (!TAILQ_EMPTY(&file->entries)) {
-        drop_entry(file->cache, TAILQ_FIRST(&file->entries));
+        Entry *entry = TAILQ_FIRST(&file->entries);
+        if (entry->segment != NULL && entry->column != NULL) {
+            cached_column_outdate(entry);
+        }
+        entry_drop(entry);
     }
     pthread_mutex_unlock(&file->cache->lock);
     map_free(&file->by_key);
@@ -156,17 +62,28 @@ CachedFile *column_cache_add_file(ColumnCache *cache, Arena *owner) {
     CachedFile *file = NEW(owner, CachedFile);
     file->cache = cache;
     TAILQ_INIT(&file->entries);
+    pthread_mutex_lock(&cache->lock);
+    file->serial = ++cache->clock;
+    pthread_mutex_unlock(&cache->lock);
     arena_add_cleanup(owner, forget_file, file);
     return file;
 }
 
+/* Its column comes after it, and so is dropped last. */
+static void use_entry(Entry *entry, Arena *borrower) {
+    entry_touch(entry);
+    if (entry->column != NULL) {
+        entry_touch(cached_column_entry(entry->column));
+    }
+    entry_lend(entry, borrower);
+}
+
 const Segment *cached_file_find(CachedFile *file, ChunkPlace place, size_t segment, Arena *borrower) {
-    Key key = {.place = place, .segment = segment};
     pthread_mutex_lock(&file->cache->lock);
-    Entry *entry = map_get(&file->by_key, &key, sizeof key);
+    Entry *entry = entry_find(file, (EntryKey){.place = place, .number = segment});
     const Segment *found = entry != NULL ? entry->segment : NULL;
     if (found != NULL) {
-        use_entry(file->cache, entry, borrower);
+        use_entry(entry, borrower);
     }
     pthread_mutex_unlock(&file->cache->lock);
     return found;
@@ -174,18 +91,21 @@ const Segment *cached_file_find(CachedFile *file, ChunkPlace place, size_t segme
 
 /* Filling. */
 
-CachedChunk *cached_file_open_chunk(CachedFile *file, ChunkPlace place, Arena *borrower) {
+CachedChunk *cached_file_open_chunk(CachedFile *file, ChunkPlace place, const ColumnName *name,
+                                    Arena *borrower) {
     ColumnCache *cache = file->cache;
-    Key key = {.place = place, .segment = CHUNK_ITSELF};
+    EntryKey key = {.place = place, .number = CHUNK_ITSELF};
     CachedChunk *chunk = NEW(borrower, CachedChunk);
     pthread_mutex_lock(&cache->lock);
     /* Segments leave some room, so that remembering a miss does not at once push one of them out. */
-    shrink(cache, cache->limit_bytes, UINT64_MAX);
-    chunk->entry = map_get(&file->by_key, &key, sizeof key);
-    chunk->entry = chunk->entry != NULL ? chunk->entry : add_entry(file, key);
+    entries_shrink(cache, cache->limit_bytes, UINT64_MAX);
+    chunk->entry = entry_find(file, key);
+    chunk->entry = chunk->entry != NULL ? chunk->entry : entry_add(file, key);
     chunk->previous_use = chunk->entry->last_use;
-    use_entry(cache, chunk->entry, borrower);
+    use_entry(chunk->entry, borrower);
+    chunk->column = cached_column_open(cache, name, borrower);
     pthread_mutex_unlock(&cache->lock);
+    chunk->filling = chunk->column == NULL ? NULL : column_filling_create(chunk->column, borrower);
     return chunk;
 }
 
@@ -194,23 +114,29 @@ bool cached_chunk_was_wanted(const CachedChunk *chunk) {
 }
 
 /* An entry for the caller alone to fill, or NULL. */
-static Entry *claim_segment(CachedChunk *chunk, size_t segment, Arena *borrower) {
+static Entry *claim_segment(CachedChunk *chunk, size_t segment, size_t row_count, Arena *borrower) {
     CachedFile *file = chunk->entry->file;
     ColumnCache *cache = file->cache;
-    Key key = {.place = chunk->entry->key.place, .segment = segment};
+    EntryKey key = {.place = chunk->entry->key.place, .number = segment};
     Entry *entry = NULL;
     pthread_mutex_lock(&cache->lock);
-    if (map_get(&file->by_key, &key, sizeof key) == NULL &&
-        shrink(cache, cache->limit_bytes - cache->limit_bytes / 8, chunk->previous_use)) {
-        entry = add_entry(file, key);
-        use_entry(cache, entry, borrower);
-        lend_entry(chunk->entry, entry->arena);
+    if (entry_find(file, key) == NULL &&
+        entries_shrink(cache, cache->limit_bytes - cache->limit_bytes / 8, chunk->previous_use)) {
+        entry = entry_add(file, key);
+        entry->row_count = row_count;
+        entry->column = chunk->column;
+        use_entry(entry, borrower);
+        entry_lend(chunk->entry, entry->arena);
+        if (entry->column != NULL) {
+            entry_lend(cached_column_entry(entry->column), entry->arena);
+        }
     }
     pthread_mutex_unlock(&cache->lock);
     return entry;
 }
 
-/* One dictionary serves all of a chunk's segments, so that work done per entry is done once. */
+/* Where there is no lexicon, one dictionary serves all of a chunk's segments, so that work done per entry is
+ * done once. */
 static MUST_USE const Dictionary *keep_dictionary(Entry *chunk, const Dictionary *dictionary, Error *error) {
     const Dictionary *kept = chunk->dictionary;
     if (kept != NULL) {
@@ -226,19 +152,21 @@ static MUST_USE const Dictionary *keep_dictionary(Entry *chunk, const Dictionary
     return kept;
 }
 
-static MUST_USE const Segment *decode_segment(Entry *chunk, Entry *entry, size_t row_count,
-                                              BatchDecoder *decoder, Arena *scratch, Error *error) {
-    size_t batch_count = (row_count + BATCH_ROWS - 1) / BATCH_ROWS;
-    Segment *segment = segment_create(batch_count, chunk->file->cache->budget, entry->arena);
-    for (size_t row = 0; row < row_count; row += BATCH_ROWS) {
-        Selection all = selection_all(LESSER(row_count - row, BATCH_ROWS));
+/* Clears `is_learned` if the column did not take every batch. */
+static MUST_USE const Segment *decode_segment(const CachedChunk *chunk, Entry *entry, BatchDecoder *decoder,
+                                              bool *is_learned, Arena *scratch, Error *error) {
+    size_t batch_count = (entry->row_count + BATCH_ROWS - 1) / BATCH_ROWS;
+    Segment *segment = segment_create(batch_count, entry->file->cache->budget, entry->arena);
+    for (size_t row = 0; row < entry->row_count; row += BATCH_ROWS) {
+        Selection all = selection_all(LESSER(entry->row_count - row, BATCH_ROWS));
         Vector vector;
         arena_reset(scratch);
-        TRY(decoder->decode(decoder, entry->key.segment * SEGMENT_ROWS + row, all, scratch, &vector, error));
-        if (vector.form == FORM_DICTIONARY) {
+        TRY(decoder->decode(decoder, entry->key.number * SEGMENT_ROWS + row, all, scratch, &vector, error));
+        *is_learned = *is_learned && column_filling_learn(chunk->filling, &vector, all, scratch);
+        if (vector.form == FORM_DICTIONARY && !*is_learned) {
             /* Codes from a file that has been overwritten could lie beyond the kept dictionary's end. */
             TRY(decoder->confirm(decoder, error));
-            TRY(vector.dictionary = keep_dictionary(chunk, vector.dictionary, error));
+            TRY(vector.dictionary = keep_dictionary(chunk->entry, vector.dictionary, error));
         }
         TRY(segment_append(segment, &vector, all.count, scratch, error));
     }
@@ -250,18 +178,21 @@ const Segment *cached_chunk_fill(CachedChunk *chunk, size_t segment, size_t row_
                                  Arena *borrower) {
     ColumnCache *cache = chunk->entry->file->cache;
     Arena *scratch = arena_create();
-    Entry *entry = claim_segment(chunk, segment, scratch);
+    Entry *entry = claim_segment(chunk, segment, row_count, scratch);
     const Segment *filled = NULL;
     if (entry != NULL) {
         Error ignored;
-        filled =
-            decode_segment(chunk->entry, entry, row_count, decoder, arena_create_child(scratch), &ignored);
+        bool is_learned = chunk->filling != NULL;
+        filled = decode_segment(chunk, entry, decoder, &is_learned, arena_create_child(scratch), &ignored);
         pthread_mutex_lock(&cache->lock);
         entry->segment = filled;
+        if (filled != NULL && is_learned) {
+            column_filling_finish(chunk->filling, entry);
+        }
         if (filled != NULL) {
-            lend_entry(entry, borrower);
+            entry_lend(entry, borrower);
         } else if (entry->is_listed) {
-            drop_entry(cache, entry);
+            entry_drop(entry);
         }
         pthread_mutex_unlock(&cache->lock);
     }

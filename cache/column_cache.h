@@ -1,7 +1,11 @@
 /* column_cache.h: the decoded columns of files, kept in segments for later scans. Foreign rows never
  * come here. The cache takes up to half of the process's budget, and gives it back to queries that need it.
  *
- *   CachedFile ── CachedChunk (one column of one row group; holds its dictionary) ── Segment
+ *   CachedFile ── CachedChunk (one column of one row group) ── Segment
+ *                                  CachedColumn (of a table) ──┘
+ *
+ * The segments of a table's column teach it their values, whichever file they are from. Strings that repeat
+ * are kept once, in its lexicon, and the segments hold codes.
  *
  * When it is full, a segment is let in only in place of ones that have not been used since its own chunk
  * last was. So a scan of more than the cache holds keeps the part that it has, and flushes nothing else.
@@ -13,6 +17,7 @@
 typedef struct ColumnCache ColumnCache;
 typedef struct CachedFile CachedFile;
 typedef struct CachedChunk CachedChunk;
+typedef struct CachedColumn CachedColumn;
 
 /* `budget` is the process's own. The cache lives as long as `owner`, which outlives its files. */
 ColumnCache *column_cache_create(Budget *budget, Arena *owner);
@@ -27,8 +32,26 @@ typedef struct ChunkPlace {
 /* NULL if it is not there. It lives at least as long as `borrower`. */
 const Segment *cached_file_find(CachedFile *file, ChunkPlace place, size_t segment, Arena *borrower);
 
+typedef struct ColumnName {
+    const char *table;
+    const char *column;
+    Type type;
+    double table_rows;
+    bool wants_count; /* it holds integers, whose distinct values are worth counting */
+} ColumnName;
+
+typedef struct FileRows {
+    const CachedFile *file;
+    uint64_t row_count;
+} FileRows;
+
+/* Nothing, unless every row of these files has been learned. The facts last as long as `borrower`. */
+LearnedFacts column_cache_recall(ColumnCache *cache, const ColumnName *name, const FileRows *files,
+                                 size_t count, Arena *borrower);
+
 /* For a scan that has missed a segment, and may fill it. It lives as long as `borrower`. */
-CachedChunk *cached_file_open_chunk(CachedFile *file, ChunkPlace place, Arena *borrower);
+CachedChunk *cached_file_open_chunk(CachedFile *file, ChunkPlace place, const ColumnName *name,
+                                    Arena *borrower);
 /* Whether another scan had missed in this chunk before. */
 bool cached_chunk_was_wanted(const CachedChunk *chunk);
 

@@ -12,7 +12,8 @@ enum {
 
 typedef struct KeptBatch {
     Vector vector;
-    Layout code_layout; /* if it has a dictionary */
+    Layout code_layout; /* these two if it has a dictionary */
+    Dictionary dictionary;
     ColumnRange up_to_here;
     ColumnRange from_here;
 } KeptBatch;
@@ -82,6 +83,8 @@ static MUST_USE bool copy_codes(Segment *segment, KeptBatch *batch, Selection al
     TRY(codes);
     integer_kernels(LAYOUT_INT32)->resize[batch->code_layout](vector->data, all, codes);
     vector->data = codes;
+    batch->dictionary = *vector->dictionary;
+    vector->dictionary = &batch->dictionary;
     return copy_validity(vector, all.count, &segment->extras, like_pieces, error);
 }
 

@@ -14,7 +14,8 @@ typedef struct Segment Segment;
 
 /* It lives as long as `arena`, and is to get `batch_count` batches. */
 Segment *segment_create(size_t batch_count, Budget *budget, Arena *arena);
-/* Copies a batch in which every row is live. Its dictionary is not copied, and must outlive the segment. */
+/* Copies a batch in which every row is live. The entries of its dictionary are not copied, and must outlive
+ * the segment. */
 MUST_USE bool segment_append(Segment *segment, const Vector *vector, size_t row_count, Arena *scratch,
                              Error *error);
 /* A copy, under a new identity, that lives as long as `arena`. */

@@ -18,6 +18,7 @@ struct FeedGroup {
 struct ColumnFeed {
     BatchDecoder decoder;
     FeedGroup *group;
+    ColumnName name;
     const ParquetColumn *stored;
     ChunkPlace place;
     ColumnReader *reader; /* NULL until it is needed */
@@ -107,7 +108,7 @@ static MUST_USE bool confirm_version(BatchDecoder *decoder, Error *error) {
  * the chunk has proved to be of interest to more than one scan. */
 static const Segment *fill_segment(ColumnFeed *feed, CachedFile *file, Selection live) {
     if (feed->chunk == NULL) {
-        feed->chunk = cached_file_open_chunk(file, feed->place, feed->chunk_arena);
+        feed->chunk = cached_file_open_chunk(file, feed->place, &feed->name, feed->chunk_arena);
     }
     TRY(selection_is_dense(live) || cached_chunk_was_wanted(feed->chunk));
     uint64_t rows_left = row_group_of(feed)->row_count - (uint64_t)feed->segment_number * SEGMENT_ROWS;
@@ -125,11 +126,12 @@ static void enter_segment(ColumnFeed *feed, size_t number, Selection live) {
     }
 }
 
-ColumnFeed *column_feed_create(FeedGroup *group, Arena *arena) {
+ColumnFeed *column_feed_create(FeedGroup *group, ColumnName name, Arena *arena) {
     ColumnFeed *feed = NEW(arena, ColumnFeed);
     *feed = (ColumnFeed){
         .decoder = {.decode = decode_batch, .confirm = confirm_version},
         .group = group,
+        .name = name,
         .chunk_arena = arena_create_child(arena),
         .segment_arena = arena_create_child(arena),
     };

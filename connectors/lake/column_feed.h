@@ -11,7 +11,7 @@ typedef struct ColumnFeed ColumnFeed;
 
 /* Both live as long as `arena`. */
 FeedGroup *feed_group_create(const ScanRequest *request, Arena *arena);
-ColumnFeed *column_feed_create(FeedGroup *group, Arena *arena);
+ColumnFeed *column_feed_create(FeedGroup *group, ColumnName name, Arena *arena);
 
 /* Turns to another file, or for NULL to none. Fails if the last one changed while it was being read. Start
  * every feed again afterwards. */

@@ -10,12 +10,14 @@
 #define FOOTER_CACHE_BYTES (256 * MEBIBYTE)
 
 struct Lake {
+    ColumnCache *columns;
     FooterCache *footers;
 };
 
 Lake *lake_create(Budget *budget, Arena *owner) {
     Lake *lake = NEW(owner, Lake);
-    lake->footers = footer_cache_create(column_cache_create(budget, owner), owner, FOOTER_CACHE_BYTES);
+    lake->columns = column_cache_create(budget, owner);
+    lake->footers = footer_cache_create(lake->columns, owner, FOOTER_CACHE_BYTES);
     return lake;
 }
 
@@ -69,6 +71,8 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
         .table = {.name = arena_copy_string(arena, location), .open = lake_scan_open},
         .files = NEW_ARRAY(arena, LakeFile, found.count),
         .file_count = found.count,
+        .cache = lake->columns,
+        .arena = arena,
     };
     for (size_t index = 0; index < found.count; index++) {
         LakeFile *file = &table->files[index];
@@ -83,6 +87,8 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
     /* What a folder's name means does not depend on how the session writes dates. */
     Environment plain = {.time_zone = context->environment.time_zone, .extra_float_digits = 1};
     TRY(lake_table_describe(table, &plain, arena, error));
+    table->facts = NEW_ARRAY(arena, LearnedFacts *, table->table.column_count);
+    table->table.recall = context->uses_column_cache ? lake_table_recall : NULL;
     return &table->table;
 }
 

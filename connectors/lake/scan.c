@@ -41,7 +41,8 @@ static void *create_reader(Source *source, Arena *arena, Waker waker) {
         reader->slots[index] = (ScanSlot){
             .owner = reader,
             .type = scan->table->table.columns[columns.items[index].position].type,
-            .feed = column_feed_create(reader->feeds, arena),
+            .feed = column_feed_create(reader->feeds,
+                                       lake_column_name(scan->table, columns.items[index].position), arena),
         };
     }
     return reader;

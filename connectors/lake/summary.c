@@ -2,31 +2,10 @@
 
 #include <math.h>
 
-enum {
-    BISECTION_STEPS = 20
-};
+#include "base/sketch.h"
 
 static double value_count(const ColumnSummary *summary) {
     return summary->row_count * (1 - summary->statistics.null_fraction);
-}
-
-/* The distinct values to expect among `draws` that are taken evenly from `domain` possible ones. */
-static double expected_distinct(double domain, double draws) {
-    return -domain * expm1(-draws / domain);
-}
-
-/* The distinct values among `total`, given that a sample of `sampled` of them held `distinct`. */
-static double extrapolate_distinct(double distinct, double sampled, double total) {
-    if (total <= sampled || distinct >= sampled) {
-        return distinct * GREATER(total / sampled, 1);
-    }
-    double low = distinct;
-    double high = sampled * sampled;
-    for (int step = 0; step < BISECTION_STEPS; step++) {
-        double middle = sqrt(low * high);
-        *(expected_distinct(middle, sampled) < distinct ? &low : &high) = middle;
-    }
-    return expected_distinct(low, total);
 }
 
 /* Ranges that only touch do not count, since that is how neighbouring parts of sorted data look. */
@@ -57,7 +36,7 @@ static double combine_distinct(TypeId type, const ColumnSummary *parts, size_t c
             overlapping += value_count(part);
         }
     }
-    double nearby = extrapolate_distinct(sample->statistics.distinct_count, value_count(sample), overlapping);
+    double nearby = distinct_extrapolate(sample->statistics.distinct_count, value_count(sample), overlapping);
     return LESSER(ceil(nearby * total / overlapping), total);
 }
 

@@ -21,12 +21,20 @@ typedef struct LakeTable {
     Table table;
     LakeFile *files;
     size_t file_count;
+    ColumnCache *cache;
+    Arena *arena;
+    LearnedFacts **facts; /* per column; NULL until they are asked for */
 } LakeTable;
 
 /* Given files with their locations and footers, works out the table's columns and statistics. Columns
  * are matched by name, in the order in which they first appear, and partition columns come last. */
 MUST_USE bool lake_table_describe(LakeTable *table, const Environment *environment, Arena *arena,
                                   Error *error);
+
+/* What the column cache knows the column by. */
+ColumnName lake_column_name(const LakeTable *table, size_t position);
+/* Table.recall. */
+LearnedFacts lake_table_recall(const Table *table, size_t position);
 
 /* A value of a stored column as a value of the table's column, whose type may be wider. */
 Value lake_widen_value(Value value, const ParquetColumn *stored, Type type, Arena *arena);

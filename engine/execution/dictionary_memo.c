@@ -3,21 +3,29 @@
 #include "engine/vector/keep.h"
 #include "engine/vector/kernels.h"
 
-typedef enum MemoState {
-    MEMO_WAITING,
-    MEMO_READY,
-    MEMO_FAILED,
-} MemoState;
+enum {
+    /* Clearing a place for each entry pays only if some rows come for them. */
+    ENTRIES_PER_ROW_AT_MOST = 16
+};
+
+/* What is known of an entry's result. That of a boolean is all in this byte. */
+typedef enum Finding {
+    FOUND_TRUE = 1,
+    FOUND_NULL = 2,
+    NOT_COMPUTED = 4,
+} Finding;
 
 struct DictionaryMemo {
     ColumnId column;
     uint64_t identity; /* of the column's dictionary */
     size_t rows_seen;
-    MemoState state;
-    Arena *arena;       /* holds the results */
-    Batch *entries;     /* presents a slice of the dictionary as the column */
-    Dictionary results; /* one per entry, and after them the one for null */
-    bool has_null_results;
+    Arena *arena;
+    Heap heap;
+    size_t capacity; /* the entries that there is room for; the place after them is null's */
+    Block *findings;
+    Block *values;
+    Block *validity;
+    Dictionary results; /* unless they are booleans */
 };
 
 DictionaryMemo *dictionary_memo_create(Arena *arena, ColumnId column) {
@@ -26,121 +34,165 @@ DictionaryMemo *dictionary_memo_create(Arena *arena, ColumnId column) {
     return memo;
 }
 
-static MUST_USE bool store_results(Vector *results, size_t first, const Vector *computed, Selection all,
-                                   Heap *heap, Arena *scratch, Error *error) {
-    Vector full = vector_expand(computed, all, scratch);
-    Vector flat = vector_flatten(&full, all, scratch);
-    Selection valid = vector_valid_rows(&flat, all, scratch);
-    size_t size = layout_bytes(results->layout);
-    char *place = (char *)results->data + first * size;
-    memset(place, 0, all.count * size);
-    integer_kernels(flat.layout)->copy(flat.data, valid, place);
-    FOR_EACH_LIVE_ROW(valid, row, {
-        bitmap_set(results->validity, first + row);
-        TRY(flat.layout != LAYOUT_STRING || string_keep((StringView *)place + row, heap, error));
-    });
-    return true;
+static bool is_boolean(const Evaluator *evaluator) {
+    return evaluator->expression->type.id == TYPE_BOOLEAN;
 }
 
-static MUST_USE bool compute_slice(Evaluator *evaluator, Vector slice, size_t first, size_t count, Heap *heap,
-                                   Error *error) {
+static void start_over(Evaluator *evaluator, uint64_t identity) {
     DictionaryMemo *memo = evaluator->memo;
-    Batch *entries = memo->entries;
-    arena_reset(entries->scratch);
-    entries->live = selection_all(count);
-    batch_set(entries, memo->column, slice);
-    Vector computed;
-    return evaluator_compute_directly(evaluator, entries, entries->live, &computed, error) &&
-           store_results(&memo->results.values, first, &computed, entries->live, heap, entries->scratch,
-                         error);
-}
-
-static MUST_USE bool allocate_results(Evaluator *evaluator, size_t count, Error *error) {
-    DictionaryMemo *memo = evaluator->memo;
-    if (memo->arena == NULL) {
-        memo->arena = arena_create_child(evaluator->arena);
-        memo->entries = batch_create(evaluator->arena, memo->column + 1);
-    }
-    arena_reset(memo->arena);
+    Arena *arena = memo->arena != NULL ? memo->arena : arena_create_child(evaluator->arena);
+    arena_reset(arena);
     Type type = evaluator->expression->type;
-    Vector values = vector_allocate(type, type_info(type.id)->layout, 0, memo->arena);
-    TRY(values.data = budget_alloc(evaluator->context->budget, memo->arena,
-                                   count * layout_bytes(values.layout), error));
-    values.validity = NEW_ARRAY(memo->arena, uint64_t, bitmap_words(count));
-    memo->results = (Dictionary){.identity = dictionary_new_identity(), .size = count, .values = values};
+    *memo = (DictionaryMemo){.column = memo->column,
+                             .identity = identity,
+                             .arena = arena,
+                             .heap = {.budget = evaluator->context->budget, .owner = arena},
+                             .findings = block_create(arena),
+                             .values = block_create(arena),
+                             .validity = block_create(arena),
+                             .results.values = {.type = type, .layout = type_info(type.id)->layout}};
+}
+
+static MUST_USE bool grow_results(DictionaryMemo *memo, size_t count, Error *error) {
+    Vector *values = &memo->results.values;
+    size_t width = layout_bytes(values->layout);
+    size_t old_bytes = bitmap_words(memo->results.size) * sizeof(uint64_t);
+    size_t new_bytes = bitmap_words(count) * sizeof(uint64_t);
+    TRY(block_reserve(memo->values, memo->heap.budget, count * width, memo->results.size * width, error) &&
+        block_reserve(memo->validity, memo->heap.budget, new_bytes, old_bytes, error));
+    memset((char *)memo->validity->data + old_bytes, 0, new_bytes - old_bytes);
+    values->data = memo->values->data;
+    values->validity = memo->validity->data;
+    /* The place that was null's now stands for something else. */
+    memo->results.identity = dictionary_new_identity();
+    memo->results.size = count;
     return true;
 }
 
-static MUST_USE bool compute_entries(Evaluator *evaluator, const Vector *column, Error *error) {
+/* False if it is better to do without, or there is no room. */
+static bool cover(Evaluator *evaluator, const Dictionary *dictionary, size_t row_count) {
     DictionaryMemo *memo = evaluator->memo;
-    const Dictionary *dictionary = column->dictionary;
-    TRY(allocate_results(evaluator, dictionary->size + 1, error));
-    Heap heap = {.budget = evaluator->context->budget, .owner = memo->arena};
-    for (size_t first = 0; first < dictionary->size; first += BATCH_ROWS) {
-        Vector slice = dictionary->values;
-        slice.type = column->type;
-        slice.data = (char *)slice.data + first * layout_bytes(slice.layout);
-        slice.validity = slice.validity == NULL ? NULL : slice.validity + first / 64;
-        TRY(compute_slice(evaluator, slice, first, LESSER(BATCH_ROWS, dictionary->size - first), &heap,
-                          error));
+    if (dictionary->identity != memo->identity) {
+        start_over(evaluator, dictionary->identity);
     }
-    Vector null = vector_null(column->type, memo->arena);
-    TRY(compute_slice(evaluator, null, dictionary->size, 1, &heap, error));
+    memo->rows_seen += row_count;
+    if (dictionary->size <= memo->capacity) {
+        return memo->capacity > 0;
+    }
+    size_t capacity = GREATER(dictionary->size, 2 * memo->capacity);
+    TRY(memo->rows_seen * ENTRIES_PER_ROW_AT_MOST >= dictionary->size);
+    Error no_room;
+    if (!block_reserve(memo->findings, memo->heap.budget, capacity + 1, memo->capacity, &no_room) ||
+        (!is_boolean(evaluator) && !grow_results(memo, capacity + 1, &no_room))) {
+        start_over(evaluator, dictionary->identity);
+        return false;
+    }
+    memset((uint8_t *)memo->findings->data + memo->capacity, NOT_COMPUTED, capacity + 1 - memo->capacity);
+    memo->capacity = capacity;
+    return true;
+}
 
+static MUST_USE bool store_values(DictionaryMemo *memo, const Vector *computed, const uint32_t *codes,
+                                  Selection valid, Arena *scratch, Error *error) {
     Vector *values = &memo->results.values;
     if (layout_is_integer(values->layout)) {
-        values->bounds =
-            integer_kernels(values->layout)->measure(values->data, selection_all(memo->results.size));
+        values->bounds = bounds_union(values->bounds, computed->bounds);
+    }
+    Vector full = vector_expand(computed, valid, scratch);
+    const char *flat = vector_flatten(&full, valid, scratch).data;
+    size_t width = layout_bytes(values->layout);
+    FOR_EACH_LIVE_ROW(valid, row, {
+        void *place = (char *)values->data + codes[row] * width;
+        value_move(place, flat + row * width, width);
+        TRY(values->layout != LAYOUT_STRING || string_keep(place, &memo->heap, error));
+        bitmap_set(values->validity, codes[row]);
+    });
+    return true;
+}
+
+/* The first row of each code that has no result yet. */
+static Selection find_new_entries(uint8_t *findings, const uint32_t *codes, Selection rows, Arena *scratch) {
+    uint16_t *firsts = selection_allocate(scratch, rows.count);
+    size_t count = 0;
+    FOR_EACH_LIVE_ROW(rows, row, {
+        uint8_t finding = findings[codes[row]];
+        firsts[count] = (uint16_t)row;
+        count += finding == NOT_COMPUTED;
+        findings[codes[row]] = finding & ~NOT_COMPUTED;
+    });
+    Selection fresh = selection_of(rows, firsts, count);
+    /* They stay so if computing them fails. */
+    FOR_EACH_LIVE_ROW(fresh, row, findings[codes[row]] = NOT_COMPUTED);
+    return fresh;
+}
+
+static MUST_USE bool compute_entries(Evaluator *evaluator, Batch *batch, const uint32_t *codes,
+                                     Selection fresh, Error *error) {
+    DictionaryMemo *memo = evaluator->memo;
+    Arena *scratch = batch->scratch;
+    uint8_t *findings = memo->findings->data;
+    Vector computed;
+    TRY(evaluator_compute_directly(evaluator, batch, fresh, &computed, error));
+    Selection valid = vector_valid_rows(&computed, fresh, scratch);
+    Selection nulls = selection_without(fresh, valid, scratch);
+    TRY(is_boolean(evaluator) || valid.count == 0 ||
+        store_values(memo, &computed, codes, valid, scratch, error));
+    FOR_EACH_LIVE_ROW(valid, row, findings[codes[row]] = 0);
+    FOR_EACH_LIVE_ROW(nulls, row, findings[codes[row]] = FOUND_NULL);
+    if (is_boolean(evaluator)) {
+        Selection truths = vector_rows_where(&computed, true, valid, scratch);
+        FOR_EACH_LIVE_ROW(truths, row, findings[codes[row]] = FOUND_TRUE);
     }
     return true;
 }
 
-/* Whether some entry, the one for null aside, gave null. */
-static bool has_null_results(const Dictionary *results) {
-    Bitset valid = {.words = results->values.validity, .word_count = bitmap_words(results->size)};
-    return bitset_count(valid) - bitset_contains(valid, results->size - 1) < results->size - 1;
+/* Returns the union of the rows' findings. */
+static uint8_t look_up(const uint8_t *restrict findings, const uint32_t *restrict codes, Selection rows,
+                       uint8_t *restrict found) {
+    uint8_t all = 0;
+    FOR_EACH_LIVE_ROW(rows, row, all |= found[row] = findings[codes[row]]);
+    return all;
 }
 
-static Vector look_up(const DictionaryMemo *memo, const Vector *column, Selection rows, Arena *scratch) {
-    const Dictionary *results = &memo->results;
-    uint32_t *codes = column->data;
+static uint32_t *codes_with_null(const DictionaryMemo *memo, const Vector *column, Selection rows,
+                                 Arena *scratch) {
     Selection nulls = vector_null_rows(column, rows, scratch);
-    if (nulls.count > 0) {
-        codes = arena_copy(scratch, codes, rows.extent * sizeof *codes);
-        FOR_EACH_LIVE_ROW(nulls, row, codes[row] = (uint32_t)results->size - 1);
+    if (nulls.count == 0) {
+        return column->data;
     }
-    Vector result = vector_dictionary(results, codes, NULL);
-    Selection doubtful = memo->has_null_results ? rows : nulls;
-    FOR_EACH_LIVE_ROW(doubtful, row, {
-        if (!bitmap_get(results->values.validity, codes[row])) {
-            vector_set_null(&result, row, scratch);
-        }
-    });
-    return result;
+    uint32_t *codes = arena_copy(scratch, column->data, rows.extent * sizeof *codes);
+    FOR_EACH_LIVE_ROW(nulls, row, codes[row] = (uint32_t)memo->capacity);
+    return codes;
 }
 
 bool dictionary_memo_compute(Evaluator *evaluator, Batch *batch, Selection rows, Vector *result,
                              Error *error) {
     DictionaryMemo *memo = evaluator->memo;
+    Arena *scratch = batch->scratch;
     const Vector *column = batch_get(batch, memo->column, error);
     TRY(column);
-    if (column->form != FORM_DICTIONARY) {
+    if (column->form != FORM_DICTIONARY || !cover(evaluator, column->dictionary, rows.count)) {
         return evaluator_compute_directly(evaluator, batch, rows, result, error);
     }
-    if (column->dictionary->identity != memo->identity) {
-        memo->identity = column->dictionary->identity;
-        memo->rows_seen = 0;
-        memo->state = MEMO_WAITING;
+    uint32_t *codes = codes_with_null(memo, column, rows, scratch);
+    uint8_t *findings = memo->findings->data;
+    uint8_t *found = arena_alloc_raw(scratch, rows.extent);
+    uint8_t all = look_up(findings, codes, rows, found);
+    if (all & NOT_COMPUTED) {
+        Selection open = selection_where_byte(rows, found, NOT_COMPUTED, scratch);
+        TRY(compute_entries(evaluator, batch, codes, find_new_entries(findings, codes, open, scratch),
+                            error));
+        all |= look_up(findings, codes, open, found);
     }
-    memo->rows_seen += rows.count;
-    if (memo->state == MEMO_WAITING && memo->rows_seen >= column->dictionary->size) {
-        Error of_an_entry;
-        memo->state = compute_entries(evaluator, column, &of_an_entry) ? MEMO_READY : MEMO_FAILED;
-        memo->has_null_results = memo->state == MEMO_READY && has_null_results(&memo->results);
+    if (is_boolean(evaluator)) {
+        *result = vector_allocate_booleans(0, scratch);
+        result->data = found;
+    } else {
+        *result = vector_dictionary(&memo->results, codes, NULL);
     }
-    if (memo->state != MEMO_READY) {
-        return evaluator_compute_directly(evaluator, batch, rows, result, error);
+    if (all & FOUND_NULL) {
+        Selection nulls = selection_where_byte(rows, found, FOUND_NULL, scratch);
+        vector_keep_valid(result, selection_without(rows, nulls, scratch), rows, scratch);
     }
-    *result = look_up(memo, column, rows, batch->scratch);
     return true;
 }

@@ -1,7 +1,6 @@
 /* dictionary_memo.h: computes a function of one column once per entry of that column's dictionary,
- * and answers each row by its code. The entries are computed only when enough rows have used the
- * dictionary to repay that. If an entry fails, the memo is dropped and rows are computed one by one,
- * so an error counts only when a live row has that value. */
+ * and answers each row by its code. An entry is computed when a live row first has it, so an error counts
+ * only then, and a large dictionary of which little is used costs little. */
 #pragma once
 
 #include "engine/execution/evaluator_internal.h"

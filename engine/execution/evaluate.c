@@ -18,6 +18,7 @@ static void add_inputs(Inputs *inputs, Inputs more) {
 
 /* Numerics are left out on both sides: they would be remembered in their slow, general form. */
 static bool suits_memo(const Expression *expression, const Expression *only_column) {
+    TRY(expression->kind != EXPRESSION_CALL || !expression->function->takes_dictionaries);
     return expression->kind != EXPRESSION_COLUMN && expression->type.id != TYPE_NUMERIC &&
            only_column->type.id != TYPE_NUMERIC && type_info(only_column->type.id)->layout == LAYOUT_STRING;
 }
@@ -212,7 +213,9 @@ static MUST_USE bool compute_call(Evaluator *evaluator, Batch *batch, Selection 
     bool is_constant = expression->function->volatility != VOLATILITY_VOLATILE;
     for (size_t index = 0; index < expression->arguments.count; index++) {
         TRY(compute(evaluator->arguments[index], batch, rows, &arguments[index], error));
-        arguments[index] = vector_decode(&arguments[index], rows, scratch);
+        if (!expression->function->takes_dictionaries) {
+            arguments[index] = vector_decode(&arguments[index], rows, scratch);
+        }
         is_constant &= arguments[index].form == FORM_CONSTANT;
         if (!expression->function->accepts_nulls) {
             valid = vector_valid_rows(&arguments[index], valid, scratch);

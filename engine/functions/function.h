@@ -80,8 +80,9 @@ struct Function {
     bool never_fails;   /* read it through function_can_fail */
     /* It asks the Environment's Directory about the objects of catalogs, so the binder loads those. */
     bool reads_directory;
-    bool uses_settings; /* it reads the session's, or if it is volatile changes them */
-    bool sleeps;        /* so a query that calls it is kept off the shared workers */
+    bool uses_settings;      /* it reads the session's, or if it is volatile changes them */
+    bool takes_dictionaries; /* its kernel gets its arguments in any form */
+    bool sleeps;             /* so a query that calls it is kept off the shared workers */
     /* It is a copy of a row, for use under collation "C": only ASCII has letters, digits and cases. */
     bool knows_only_ascii;
     Volatility volatility;

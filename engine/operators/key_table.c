@@ -2,6 +2,7 @@
 
 #include "engine/operators/key_index.h"
 #include "engine/operators/key_packer.h"
+#include "engine/vector/code_map.h"
 #include "engine/vector/hash.h"
 #include "engine/vector/kernels.h"
 
@@ -14,13 +15,10 @@ enum {
     MOST_NUMBERED_STRINGS = 1 << 14,
 };
 
-#define NOT_NUMBERED UINT32_MAX
-
 /* Numbers the values of a key that is not an integer. */
 typedef struct Numbering {
     KeyTable *table; /* NULL for an integer key */
-    uint64_t dictionary_identity;
-    Block *by_code;
+    CodeMap *numbers;
 } Numbering;
 
 struct KeyTable {
@@ -51,6 +49,10 @@ static KeyTable *create_hashed_table(Arena *arena, const RowLayout *layout, Budg
     return table;
 }
 
+static uint32_t *insert_alone(void *table, const Vector *key, Selection valid, Arena *scratch, Error *error) {
+    return key_table_insert(table, key, valid, scratch, error);
+}
+
 KeyTable *key_table_create(Arena *arena, const RowLayout *layout, Budget *budget) {
     KeyTable *table = create_hashed_table(arena, layout, budget);
     table->can_pack = true;
@@ -61,8 +63,9 @@ KeyTable *key_table_create(Arena *arena, const RowLayout *layout, Budget *budget
     for (size_t key = 0; key < table->key_count; key++) {
         if (!key_is_integer(table->types[key])) {
             const RowLayout *alone = row_layout_create(arena, &table->types[key], 1, 0);
-            table->numberings[key] = (Numbering){.table = create_hashed_table(arena, alone, budget),
-                                                 .by_code = block_create(arena)};
+            KeyTable *own = create_hashed_table(arena, alone, budget);
+            table->numberings[key] =
+                (Numbering){.table = own, .numbers = code_map_create(insert_alone, own, budget, arena)};
         }
     }
     return table;
@@ -97,41 +100,10 @@ void key_table_expect_stored(KeyTable *table, size_t key_count) {
 
 /* Strings as numbers. */
 
-static MUST_USE uint32_t *number_by_code(KeyTable *table, Numbering *numbering, const Vector *vector,
-                                         Selection valid, Arena *scratch, Error *error) {
-    const Dictionary *dictionary = vector->dictionary;
-    if (numbering->dictionary_identity != dictionary->identity) {
-        TRY(block_reserve(numbering->by_code, table->budget, dictionary->size * sizeof(uint32_t), 0, error));
-        memset(numbering->by_code->data, 0xFF, dictionary->size * sizeof(uint32_t));
-        numbering->dictionary_identity = dictionary->identity;
-    }
-    uint32_t *by_code = numbering->by_code->data;
-    const uint32_t *codes = vector->data;
-    uint32_t *numbers = NEW_RAW_ARRAY(scratch, uint32_t, valid.extent);
-    uint32_t all_bits = 0;
-    FOR_EACH_LIVE_ROW(valid, row, all_bits |= numbers[row] = by_code[codes[row]]);
-    if (all_bits != NOT_NUMBERED) {
-        return numbers;
-    }
-    uint16_t *rows = selection_allocate(scratch, valid.count);
-    size_t count = 0;
-    FOR_EACH_LIVE_ROW(valid, row, {
-        rows[count] = (uint16_t)row;
-        count += numbers[row] == NOT_NUMBERED;
-    });
-    Selection unknown = selection_of(valid, rows, count);
-    const uint32_t *found = key_table_insert(numbering->table, vector, unknown, scratch, error);
-    TRY(found);
-    FOR_EACH_LIVE_ROW(unknown, row, numbers[row] = by_code[codes[row]] = found[row]);
-    return numbers;
-}
-
 static MUST_USE bool number_strings(KeyTable *table, Numbering *numbering, const Vector *vector,
                                     Selection live, Arena *scratch, Vector *result, Error *error) {
     Selection valid = vector_valid_rows(vector, live, scratch);
-    uint32_t *numbers = vector->form == FORM_DICTIONARY
-                            ? number_by_code(table, numbering, vector, valid, scratch, error)
-                            : key_table_insert(numbering->table, vector, valid, scratch, error);
+    uint32_t *numbers = code_map_number(numbering->numbers, vector, valid, scratch, error);
     TRY(numbers);
     size_t count = numbering->table->rows->count;
     *result = (Vector){.layout = LAYOUT_INT32, .data = numbers, .bounds = {0, GREATER(count, 1) - 1}};

@@ -4,6 +4,7 @@
 
 #include "engine/types/type.h"
 
+typedef struct Lexicon Lexicon;
 typedef struct Remote Remote;
 typedef struct ScanRequest ScanRequest;
 typedef struct Source Source;
@@ -43,6 +44,12 @@ typedef struct TableColumn {
     ColumnStatistics statistics;
 } TableColumn;
 
+/* What earlier scans have found out about all of a column's present values. */
+typedef struct LearnedFacts {
+    double distinct_count; /* an estimate; 0 if unknown */
+    Lexicon *lexicon;      /* certain to hold every value, and alive as long as the table; or NULL */
+} LearnedFacts;
+
 typedef struct Table Table;
 struct Table {
     const char *name; /* for plans and messages */
@@ -61,5 +68,10 @@ struct Table {
 
     /* Called on a worker when the scan's pipeline is about to run. Never waits on the network. */
     MUST_USE Source *(*open)(const Table *table, const ScanRequest *request, Error *error);
-    const WriteMethods *write; /* NULL if it is read-only */
+    const WriteMethods *write;                                   /* NULL if it is read-only */
+    LearnedFacts (*recall)(const Table *table, size_t position); /* for the planning thread; may be NULL */
 };
+
+static inline LearnedFacts table_recall(const Table *table, size_t position) {
+    return table->recall == NULL ? (LearnedFacts){0} : table->recall(table, position);
+}

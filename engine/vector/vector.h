@@ -38,8 +38,8 @@ typedef struct Vector {
 } Vector;
 
 /* Values that many rows share. Entries need not be distinct. Work done per entry is remembered by
- * identity, so a dictionary with other contents must have another identity. Like any vector's
- * memory, it need only stay readable for as long as the batch that uses it. */
+ * identity, so an entry that a live code has used never changes under one identity; but more may follow. Like
+ * any vector's memory, it need only stay readable for as long as the batch that uses it. */
 struct Dictionary {
     uint64_t identity;
     size_t size;

@@ -158,8 +158,11 @@ double estimate_join_rows(JoinKind kind, Matching matching, double left_rows, do
     UNREACHABLE();
 }
 
-static ColumnEstimate estimate_table_column(const TableColumn *column, double rows) {
+static ColumnEstimate estimate_table_column(const Table *table, size_t position, double rows) {
+    const TableColumn *column = &table->columns[position];
     const ColumnStatistics *statistics = &column->statistics;
+    double learned = table_recall(table, position).distinct_count;
+    double distinct_count = learned > 0 ? learned : statistics->distinct_count;
     TypeId type = column->type.id;
     ColumnEstimate estimate = {.domain = rows,
                                .evidence = EVIDENCE_SIZE,
@@ -171,11 +174,11 @@ static ColumnEstimate estimate_table_column(const TableColumn *column, double ro
     if (estimate.has_range && layout_is_integer(type_info(type)->layout)) {
         estimate.domain = clamp_rows(fmin(rows, estimate.maximum - estimate.minimum + 1));
         estimate.evidence = EVIDENCE_RANGE;
-        bool has_repeats = statistics->distinct_count > 0 && statistics->distinct_count < rows / 2;
+        bool has_repeats = distinct_count > 0 && distinct_count < rows / 2;
         estimate.key_rows = estimate.maximum - estimate.minimum + 1 == rows && !has_repeats ? rows : 0;
     }
-    if (statistics->distinct_count > 0) {
-        estimate.domain = clamp_rows(fmin(estimate.domain, statistics->distinct_count));
+    if (distinct_count > 0) {
+        estimate.domain = clamp_rows(fmin(estimate.domain, distinct_count));
         estimate.evidence = EVIDENCE_COUNT;
     }
     return estimate;
@@ -220,7 +223,7 @@ static double estimate_scan(Estimator *estimator, const ScanPlan *scan) {
     double rows = clamp_rows(scan->table->row_estimate);
     FOR_EACH (scanned, scan->columns) {
         *estimator_column(estimator, scanned.column) =
-            estimate_table_column(&scan->table->columns[scanned.position], rows);
+            estimate_table_column(scan->table, scanned.position, rows);
         if (scan->table->remote != NULL) {
             add_remote_costs(estimator_column(estimator, scanned.column), scan->table, scanned.position);
         }

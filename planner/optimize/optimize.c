@@ -90,6 +90,13 @@ bool optimize_query(Query *query, const StatementContext *context, OptimizeOptio
     if (!options.required_only && options.pushdown != PUSHDOWN_NONE && reshape_for_sources(&estimator)) {
         optimize_tidy(query);
     }
+    size_t column_count = query->columns.count;
+    if (!options.required_only) {
+        apply(query, coded_keys_use);
+    }
+    if (query->columns.count > column_count) {
+        prune_columns(query);
+    }
     estimate_query(&estimator);
     return true;
 }

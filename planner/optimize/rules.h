@@ -57,6 +57,8 @@ Rule build_reductions_add;
 Rule distinct_aggregates_expand;
 /* Computes once what the aggregates of one node have in common. */
 Rule aggregates_share_work;
+/* Groups by the codes of strings, where a lexicon has them all. */
+Rule coded_keys_use;
 
 /* Tries the rules of reshape.h, and says whether any changed the query. */
 bool reshape_for_sources(Estimator *estimator);

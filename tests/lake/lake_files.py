@@ -4,6 +4,7 @@ import decimal
 import functools
 import math
 import random
+import time
 import uuid
 
 import psycopg
@@ -34,6 +35,13 @@ def write(path, table, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(pa.table(table), path, **options)
     return files(path)
+
+
+def write_settled(path, table, **options):
+    """Nothing is kept of a file that is so new that a second write could leave its times as they are."""
+    source = write(path, table, **options)
+    time.sleep(0.03)
+    return source
 
 
 def comparable(value):

@@ -11,18 +11,11 @@ from decimal import Decimal
 import duckdb
 import pyarrow as pa
 import pytest
-from lake_files import WORDS, write
+from lake_files import WORDS, write, write_settled
 
 ROW_COUNT = 150_000  # two whole segments and part of a third
 BATCH_ROWS = 2048
 RUNS = 3  # the second fills what the first only missed, and the third finds it all
-
-
-def write_settled(path, table, **options):
-    """Nothing is kept of a file that is so new that a second write could leave its times as they are."""
-    source = write(path, table, **options)
-    time.sleep(0.03)
-    return source
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,15 @@
 /* approx_count_distinct. A group starts with a small set of its values' hashes, which counts exactly and
- * keeps many small groups cheap. When that is full it becomes a HyperLogLog sketch, with a standard error of
- * 0.8%. Either way the result depends only on which values there were, not on their order. */
+ * keeps many small groups cheap. When that is full it becomes a HyperLogLog sketch.
+ * Either way the result depends only on which values there were, not on their order. */
 #include <math.h>
 
+#include "base/sketch.h"
 #include "engine/functions/aggregates/methods.h"
 #include "engine/vector/hash.h"
 
 enum {
     FIRST_SLOTS = 4,
     MOST_SLOTS = 1024,
-    INDEX_BITS = 14,
-    REGISTERS = 1 << INDEX_BITS,
-    HIGHEST_RANK = 64 - INDEX_BITS + 1,
 };
 
 typedef struct Sketch {
@@ -21,14 +19,9 @@ typedef struct Sketch {
     uint8_t *registers; /* if not NULL, in place of the slots */
 } Sketch;
 
-static inline void add_to_registers(uint8_t *registers, uint64_t hash) {
-    uint8_t rank = (uint8_t)(HIGHEST_RANK - bit_width(hash >> INDEX_BITS));
-    registers[hash % REGISTERS] = GREATER(registers[hash % REGISTERS], rank);
-}
-
 static inline void add_with_room(Sketch *sketch, uint64_t hash) {
     if (sketch->registers != NULL) {
-        add_to_registers(sketch->registers, hash);
+        sketch_add(sketch->registers, hash);
         return;
     }
     const size_t mask = sketch->slot_count - 1;
@@ -44,7 +37,7 @@ static inline void add_with_room(Sketch *sketch, uint64_t hash) {
 static MUST_USE bool grow(Sketch *sketch, bool to_registers, Heap *heap, Error *error) {
     Sketch old = *sketch;
     uint32_t slot_count = GREATER(2 * old.slot_count, FIRST_SLOTS);
-    size_t size = to_registers ? REGISTERS : slot_count * sizeof *old.slots;
+    size_t size = to_registers ? SKETCH_REGISTERS : slot_count * sizeof *old.slots;
     void *room = heap_take(heap, size, error);
     TRY(room);
     memset(room, 0, size);
@@ -79,44 +72,16 @@ static MUST_USE bool add(const AggregateCall *call, Sketch *sketch, const Sketch
     }
     if (other->registers != NULL) {
         TRY(sketch->registers != NULL || grow(sketch, true, call->heap, error));
-        uint8_t *restrict registers = sketch->registers;
-        const uint8_t *restrict others = other->registers;
-        for (size_t index = 0; index < REGISTERS; index++) {
-            registers[index] = GREATER(registers[index], others[index]);
-        }
+        sketch_merge(sketch->registers, other->registers);
     }
     return true;
 }
 DEFINE_COMBINE(combine, add)
 
-/* What the empty registers add to the harmonic sum in Ertl's estimator, which needs no table of biases. */
-static double weight_of_empty(double fraction) {
-    double sum = fraction;
-    double factor = 1;
-    for (int term = 0; term < 64; term++) {
-        fraction *= fraction;
-        sum += fraction * factor;
-        factor *= 2;
-    }
-    return sum;
-}
-
-static int64_t estimate(const uint8_t *registers) {
-    uint32_t counts[HIGHEST_RANK + 1] = {0};
-    for (size_t index = 0; index < REGISTERS; index++) {
-        counts[registers[index]]++;
-    }
-    double sum = 0;
-    for (size_t rank = HIGHEST_RANK; rank > 0; rank--) {
-        sum = (sum + counts[rank]) / 2;
-    }
-    sum += REGISTERS * weight_of_empty((double)counts[0] / REGISTERS);
-    return llround((double)REGISTERS * REGISTERS / (2 * M_LN2 * sum));
-}
-
 static bool result_of(const AggregateCall *call, const void *state, Value *result, Error *error) {
     const Sketch *sketch = state;
-    *result = value_integer(sketch->registers == NULL ? sketch->count : estimate(sketch->registers));
+    *result = value_integer(sketch->registers == NULL ? sketch->count
+                                                      : llround(sketch_estimate(sketch->registers)));
     return true;
 }
 DEFINE_FINISH(finish, result_of)

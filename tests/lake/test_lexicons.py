@@ -1,0 +1,95 @@
+"""Strings that repeat are kept as codes of one lexicon for all of a table's files, and grouped as such."""
+
+import random
+
+import duckdb
+import pytest
+from lake_files import write_settled
+
+ROWS_PER_FILE = 90_000
+RUNS = 3
+
+GROUPINGS = [
+    "SELECT page, count(*) FROM {t} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 50",
+    "SELECT kind, count(DISTINCT page), min(page) FROM {t} GROUP BY 1 ORDER BY 1",
+    "SELECT kind, page, sum(n) FROM {t} WHERE n % 97 = 0 GROUP BY ROLLUP (1, 2) ORDER BY 1, 2, 3",
+    """SELECT b.page, count(*) FROM {t} a LEFT JOIN (SELECT * FROM {t} WHERE n < 999) b ON a.n % 2000 = b.n
+       GROUP BY 1 ORDER BY 1""",
+    "SELECT page, count(*) FROM (SELECT * FROM {t} ORDER BY n DESC, page LIMIT 500) s GROUP BY 1 ORDER BY 1",
+]
+FUNCTIONS = [
+    "SELECT upper(substr(page, 20, 2)), count(*), sum(length(page)) FROM {t} GROUP BY 1 ORDER BY 1",
+    "SELECT count(*) FROM {t} WHERE page LIKE '%/7%' OR page IS NULL",
+    "SELECT nullif(kind, 'a') = 'b', coalesce(kind, 'none'), count(*) FROM {t} GROUP BY 1, 2 ORDER BY 1, 2",
+    # Other entries of the lexicon are no numbers.
+    "SELECT sum(CASE WHEN n % 5 = 3 THEN kind::integer END) FROM {t}",
+    "SELECT note, count(*) FROM {t} GROUP BY 1 ORDER BY 1 LIMIT 5",
+]
+
+
+def write_part(path, seed, **options):
+    chance = random.Random(seed)
+    numbers = range(seed * ROWS_PER_FILE, (seed + 1) * ROWS_PER_FILE)
+    pages = (f"https://example.org/{int(chance.paretovariate(0.3)) % 50_000}/é{seed % 2}" for _ in numbers)
+    columns = {
+        "n": numbers,
+        "page": [None if chance.random() < 0.05 else page for page in pages],
+        "kind": [["a", "b", None, str(seed), ""][n % 5] for n in numbers],
+        "note": [f"a note that is like no other, {n}" for n in numbers],
+    }
+    write_settled(path, columns, **options)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_part(tmp_path / "0.parquet", 0)
+    write_part(tmp_path / "1.parquet", 1, use_dictionary=False, row_group_size=40_000)
+    return tmp_path
+
+
+def check(server, folder, queries):
+    """Gives each query's last plan."""
+    oracle = duckdb.connect(config={"default_null_order": "nulls_last_on_asc_first_on_desc"})
+    plans = []
+    with server.connect() as session:
+        for query in queries:
+            expected = oracle.sql(query.format(t=f"read_parquet('{folder}/**/*.parquet')")).fetchall()
+            sql = query.format(t=f"read_files('{folder}')")
+            for _ in range(RUNS):
+                assert session.execute(sql).fetchall() == expected, query
+            plans.append("\n".join(line for (line,) in session.execute(f"EXPLAIN {sql}")))
+    return plans
+
+
+def test_groupings_use_codes(module_headgate, folder):
+    for plan in check(module_headgate, folder, GROUPINGS):
+        assert "code_of(" in plan
+
+
+def test_functions_of_coded_strings(module_headgate, folder):
+    *_, of_unique_strings = check(module_headgate, folder, FUNCTIONS)
+    assert "code_of(" not in of_unique_strings
+
+
+def test_files_that_come_change_and_go(module_headgate, folder):
+    queries = [GROUPINGS[1], FUNCTIONS[0]]
+    check(module_headgate, folder, queries)
+    for name, seed in [("2", 2), ("0", 3), ("1", 4), ("2", 5)]:
+        write_part(folder / f"{name}.parquet", seed)
+        assert "code_of(" in check(module_headgate, folder, queries)[0]
+    (folder / "0.parquet").unlink()
+    check(module_headgate, folder, queries)
+
+
+def test_a_lexicon_too_large_for_the_cache(start_headgate, tmp_path):
+    pages = [f"{n % 150_000:0100}" for n in range(600_000)]
+    write_settled(tmp_path / "t" / "t.parquet", {"page": pages})
+    query = "SELECT right(page, 1), count(*), max(page) FROM {t} GROUP BY 1 ORDER BY 1"
+    check(start_headgate("--memory", "64MB"), tmp_path / "t", [query])
+
+
+def test_distinct_values_are_learned(module_headgate, tmp_path):
+    numbers = [n % 30_000 * 1_000_003 for n in range(200_000)]
+    write_settled(tmp_path / "t.parquet", {"n": numbers}, use_dictionary=False)
+    (plan,) = check(module_headgate, tmp_path, ["SELECT n FROM {t} GROUP BY n ORDER BY n"])
+    assert int(plan.split("rows=")[1].split()[0]) == pytest.approx(30_000, rel=0.05)

@@ -44,6 +44,22 @@ ColumnCache *column_cache_create(Budget *budget, Arena *owner) {
     return cache;
 }
 
+CacheUsage column_cache_usage(ColumnCache *cache) {
+    CacheUsage usage = {.used_bytes = budget_used_bytes(cache->budget), .limit_bytes = cache->limit_bytes};
+    pthread_mutex_lock(&cache->lock);
+    for (Entry *entry = TAILQ_FIRST(&cache->by_use); entry != NULL; entry = TAILQ_NEXT(entry, by_use)) {
+        usage.value_count += entry->segment != NULL ? entry->row_count : 0;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return usage;
+}
+
+void column_cache_clear(ColumnCache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    entries_shrink(cache, 0, UINT64_MAX);
+    pthread_mutex_unlock(&cache->lock);
+}
+
 static void forget_file(void *resource) {
     CachedFile *file = resource;
     pthread_mutex_lock(&file->cache->lock);

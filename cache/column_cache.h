@@ -24,6 +24,16 @@ ColumnCache *column_cache_create(Budget *budget, Arena *owner);
 /* One version of a file. What is kept for it goes with `owner`, which outlives all that is borrowed. */
 CachedFile *column_cache_add_file(ColumnCache *cache, Arena *owner);
 
+typedef struct CacheUsage {
+    uint64_t value_count; /* rows, summed over the columns */
+    size_t used_bytes;
+    size_t limit_bytes;
+} CacheUsage;
+
+CacheUsage column_cache_usage(ColumnCache *cache);
+/* Forgets everything. What is borrowed is freed when it is given back. */
+void column_cache_clear(ColumnCache *cache);
+
 typedef struct ChunkPlace {
     uint32_t row_group;
     uint32_t column;

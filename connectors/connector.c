@@ -64,6 +64,10 @@ Connectors *connectors_create(Budget *budget, Metastore *metastore, Error *error
     return connectors;
 }
 
+ColumnCache *connectors_column_cache(const Connectors *connectors) {
+    return lake_column_cache(connectors->lake);
+}
+
 typedef struct Retirement {
     IoThreads *threads;
     ObjectId connection;          /* NO_OBJECT for all of them */

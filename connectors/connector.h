@@ -29,6 +29,10 @@ void connectors_destroy(Connectors *connectors);
  * if the connection is used again. */
 void connectors_forget_connection(Connectors *connectors, ObjectId connection);
 
+typedef struct ColumnCache ColumnCache;
+
+ColumnCache *connectors_column_cache(const Connectors *connectors);
+
 /* One execution's hold on its sources: one connection and one snapshot at each. It lives as long as
  * `arena`, as do the tables and names that it gives, so that must outlive the query's own arena or be
  * the same one. Destroying the arena stops what still runs at the sources, and never blocks. */

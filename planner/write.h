@@ -34,9 +34,16 @@ typedef struct ColumnSource {
 MUST_USE WritePlan *planner_bind_rewrite(const Table *old, const Table *altered, const ColumnSource *sources,
                                          const BindRequest *request, Arena *arena, Error *error);
 
-/* Whether a query would take the name for a temporary relation. Fails with 42P01 if it stands for nothing. */
+/* Where a relation is. Nothing is set for one of the system's. */
+typedef struct RelationPlace {
+    bool is_temporary;
+    const Object *stored;
+    const Object *foreign_catalog;
+} RelationPlace;
+
+/* What a query would take the name for. Fails with 42P01 if it stands for nothing. */
 MUST_USE bool planner_look_up(QualifiedName name, const BindRequest *request, Arena *arena,
-                              bool *is_temporary, Error *error);
+                              RelationPlace *place, Error *error);
 
 /* The parts of a table's definition. Of a Table, these read only the name and the columns. */
 

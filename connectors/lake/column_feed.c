@@ -38,7 +38,7 @@ CachedFile *lake_file_cache(const LakeFile *file, const StatementContext *contex
 FeedGroup *feed_group_create(const ScanRequest *request, Arena *arena) {
     FeedGroup *group = NEW(arena, FeedGroup);
     *group = (FeedGroup){.context = request->context,
-                         .fills_cache = !request->is_exported,
+                         .fills_cache = !request->is_exported || request->context->warms_column_cache,
                          .arena = arena,
                          .file_arena = arena_create_child(arena)};
     return group;
@@ -110,7 +110,8 @@ static const Segment *fill_segment(ColumnFeed *feed, CachedFile *file, Selection
     if (feed->chunk == NULL) {
         feed->chunk = cached_file_open_chunk(file, feed->place, &feed->name, feed->chunk_arena);
     }
-    TRY(selection_is_dense(live) || cached_chunk_was_wanted(feed->chunk));
+    TRY(selection_is_dense(live) || cached_chunk_was_wanted(feed->chunk) ||
+        feed->group->context->warms_column_cache);
     uint64_t rows_left = row_group_of(feed)->row_count - (uint64_t)feed->segment_number * SEGMENT_ROWS;
     return cached_chunk_fill(feed->chunk, feed->segment_number, LESSER(rows_left, SEGMENT_ROWS),
                              &feed->decoder, feed->segment_arena);

@@ -21,6 +21,10 @@ Lake *lake_create(Budget *budget, Arena *owner) {
     return lake;
 }
 
+ColumnCache *lake_column_cache(const Lake *lake) {
+    return lake->columns;
+}
+
 static MUST_USE bool check_option_names(OptionList options, Error *error) {
     FOR_EACH (option, options) {
         if (strcmp(option.key, "format") != 0) {

@@ -1,6 +1,7 @@
 /* lake.h: tables that are files. */
 #pragma once
 
+#include "cache/column_cache.h"
 #include "catalog/option.h"
 #include "engine/execution/context.h"
 #include "engine/plan/table.h"
@@ -10,6 +11,7 @@ typedef struct Lake Lake;
 
 /* It lives as long as `owner`, which outlives every statement. `budget` is the process's own. */
 Lake *lake_create(Budget *budget, Arena *owner);
+ColumnCache *lake_column_cache(const Lake *lake);
 
 /* `location` is a file, a folder or a glob, and the options are those of read_files, such as
  * `format`. The table lives as long as `arena`. Reads footers, so never call it on an event loop. */

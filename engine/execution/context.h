@@ -14,5 +14,6 @@ typedef struct StatementContext {
     SpillSpace *spill_space;
     FunctionList added_functions; /* those of the layers above the engine, in order of name */
     bool uses_column_cache;
-    size_t batch_rows; /* if not 0, no operator is given more rows at a time; tests make it tiny */
+    bool warms_column_cache; /* it keeps all that is read, even what would not seem worth keeping */
+    size_t batch_rows;       /* if not 0, no operator is given more rows at a time; tests make it tiny */
 } StatementContext;

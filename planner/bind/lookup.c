@@ -65,6 +65,7 @@ static bool search_foreign(Lookup *lookup, SchemaPlace place, Error *error) {
     if (lookup->found->foreign == NULL) {
         return is_on_path && error_has_code(error, SQLSTATE_UNDEFINED_TABLE);
     }
+    lookup->found->foreign_catalog = place.catalog;
     return binder_use_object(binder, place.catalog, PRIVILEGE_SELECT, error);
 }
 

@@ -12,6 +12,7 @@ typedef struct FoundRelation {
     uint32_t oid;
     const Object *stored;
     const Table *foreign;
+    const Object *foreign_catalog; /* that holds it */
     const TemporaryRelation *temporary;
     const ListedRelation *system;
 } FoundRelation;

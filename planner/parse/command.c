@@ -151,7 +151,7 @@ static MUST_USE bool read_column_names(Reader *reader, StringList *names, Error 
         TRY(reader_name(reader, &name, error));
         ARRAY_PUSH(reader->arena, names, name.text);
     } while (reader_accept(reader, ","));
-    return reader_expect(reader, ")", error);
+    return true;
 }
 
 /* The rest of the statement. */
@@ -166,7 +166,8 @@ static MUST_USE bool read_query(Reader *reader, CommandDefinition *definition, E
 static MUST_USE bool read_create_view(Reader *reader, Command *command, Error *error) {
     TRY(read_new_subject(reader, command, error));
     if (reader_accept(reader, "(")) {
-        TRY(read_column_names(reader, &command->definition.column_names, error));
+        TRY(read_column_names(reader, &command->definition.column_names, error) &&
+            reader_expect(reader, ")", error));
     }
     TRY(read_clauses(reader, CLAUSE_COMMENT, &command->definition, error));
     TRY(reader_expect(reader, "AS", error));
@@ -323,6 +324,28 @@ static MUST_USE bool read_describe(Reader *reader, Command *command, Error *erro
     return read_subject(reader, command, error);
 }
 
+static MUST_USE bool read_analyze(Reader *reader, Command *command, Error *error) {
+    TRY(read_subject(reader, command, error));
+    if (tokens_match(reader->tokens, reader->next, "PARTITION")) {
+        return reader_refuse(reader, "ANALYZE TABLE with PARTITION", error);
+    }
+    TRY(reader_expect(reader, "COMPUTE STATISTICS", error));
+    if (reader_accept(reader, "FOR COLUMNS")) {
+        return read_column_names(reader, &command->definition.column_names, error);
+    }
+    command->skips_scan = !reader_accept(reader, "FOR ALL COLUMNS") && reader_accept(reader, "NOSCAN");
+    return true;
+}
+
+static MUST_USE bool read_cache_select(Reader *reader, Command *command, Error *error) {
+    reader->next--; /* SELECT belongs to the query */
+    return read_query(reader, &command->definition, error);
+}
+
+static MUST_USE bool read_nothing(Reader *reader, Command *command, Error *error) {
+    return true;
+}
+
 /* The first match wins. */
 static const CommandForm forms[] = {
     {"CREATE CONNECTION", COMMAND_CREATE, OBJECT_CONNECTION, read_create_connection},
@@ -381,10 +404,17 @@ static const CommandForm forms[] = {
     {"SHOW SYSTEM FUNCTIONS", COMMAND_LIST, OBJECT_FUNCTION, read_function_listing},
     {"SHOW COLUMNS", COMMAND_LIST_COLUMNS, OBJECT_TABLE, read_column_listing},
 
+    {"ANALYZE TABLE", COMMAND_ANALYZE, OBJECT_TABLE, read_analyze},
+    {"CACHE SELECT", COMMAND_CACHE_SELECT, OBJECT_TABLE, read_cache_select},
+    {"CLEAR CACHE", COMMAND_CLEAR_CACHE, OBJECT_TABLE, read_nothing},
+    {"SHOW CACHE", COMMAND_SHOW_CACHE, OBJECT_TABLE, read_nothing},
+
     {"DESCRIBE", COMMAND_DESCRIBE, OBJECT_TABLE, read_describe},
     {"DESC", COMMAND_DESCRIBE, OBJECT_TABLE, read_describe},
 
     {.phrase = "ALTER CATALOG"},
+    {.phrase = "CACHE LAZY TABLE"},
+    {.phrase = "CACHE TABLE"},
     {.phrase = "CREATE OR REPLACE TABLE"},
     {.phrase = "CREATE OR REPLACE TEMPORARY FUNCTION"},
     {.phrase = "CREATE TEMPORARY FUNCTION"},
@@ -406,7 +436,9 @@ static bool creates_temporary(Reader reader, const CommandForm *form) {
 const CommandForm *command_recognize(Reader *reader) {
     for (size_t at = 0; at < COUNT_OF(forms); at++) {
         if (reader_accept(reader, forms[at].phrase)) {
-            return creates_temporary(*reader, &forms[at]) ? NULL : &forms[at];
+            /* SHOW cache.size asks for a setting. */
+            bool is_setting = tokens_match(reader->tokens, reader->next, ".");
+            return is_setting || creates_temporary(*reader, &forms[at]) ? NULL : &forms[at];
         }
     }
     return NULL;

@@ -76,6 +76,7 @@ static bool is_maintenance_option(const char *name, bool is_vacuum) {
 static MUST_USE bool convert_maintenance(Converter *converter, const PgQuery__Node *node,
                                          WriteStatement *statement, Error *error) {
     const PgQuery__VacuumStmt *vacuum = node->vacuum_stmt;
+    statement->analyzes = !vacuum->is_vacuumcmd;
     if (vacuum->is_vacuumcmd) {
         statement->kind = WRITE_VACUUM;
         statement->tag = "VACUUM";
@@ -87,6 +88,7 @@ static MUST_USE bool convert_maintenance(Converter *converter, const PgQuery__No
                 arena_format(converter->arena, "unrecognized %s option \"%s\"", statement->tag, name);
             return convert_misuse(converter, message, option->def_elem->location, error);
         }
+        statement->analyzes |= strcmp(name, "analyze") == 0;
     }
     FOR_EACH (item, NODES(vacuum, rels)) {
         const PgQuery__VacuumRelation *table = item->vacuum_relation;

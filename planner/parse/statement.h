@@ -131,7 +131,11 @@ typedef enum CommandKind {
     COMMAND_DESCRIBE,
     COMMAND_DESCRIBE_QUERY, /* the `definition` has the query */
     COMMAND_REFRESH,
-    COMMAND_CHECK, /* the options of the `definition` say in which database */
+    COMMAND_CHECK,        /* the options of the `definition` say in which database */
+    COMMAND_ANALYZE,      /* with no name, of the current catalog; the `definition` may name columns */
+    COMMAND_CACHE_SELECT, /* the `definition` has the query */
+    COMMAND_CLEAR_CACHE,
+    COMMAND_SHOW_CACHE,
 } CommandKind;
 
 /* What a CREATE says about its object, apart from the name. Whatever it left out is zero. */
@@ -161,6 +165,7 @@ typedef struct Command {
     bool or_replace;
     bool cascades;
     bool is_extended;
+    bool skips_scan;           /* ANALYZE with NOSCAN */
     bool omits_builtins;       /* SHOW USER FUNCTIONS */
     bool omits_user_functions; /* SHOW SYSTEM FUNCTIONS */
     const char *column;        /* of COMMENT ON COLUMN, whose name is the relation's */

@@ -177,6 +177,7 @@ struct WriteStatement {
     bool is_conditional; /* IF EXISTS or IF NOT EXISTS */
     bool is_concurrent;
     bool restarts_identity;
+    bool analyzes; /* ANALYZE, or VACUUM with that option */
     ARRAY(SyntaxSubject) subjects;
     union {
         SyntaxChange change;

@@ -54,21 +54,33 @@ static void finish(Output *output, const Error *error) {
     pthread_mutex_unlock(&collector->mutex);
 }
 
-bool answer_collect(Execution *execution, const Query *query, Arena *arena, StringList *rows, Error *error) {
-    Collector collector = {.output = {.write = write_rows, .finish = finish},
-                           .query = query,
-                           .mutex = PTHREAD_MUTEX_INITIALIZER,
-                           .finished = PTHREAD_COND_INITIALIZER,
-                           .arena = arena,
-                           .rows = rows,
-                           .error = error};
-    execution_start(execution, &collector.output);
-    pthread_mutex_lock(&collector.mutex);
-    while (!collector.has_finished) {
-        pthread_cond_wait(&collector.finished, &collector.mutex);
+static MUST_USE bool run_to_end(Execution *execution, Collector *collector, Error *error) {
+    collector->output.finish = finish;
+    collector->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    collector->finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    collector->error = error;
+    execution_start(execution, &collector->output);
+    pthread_mutex_lock(&collector->mutex);
+    while (!collector->has_finished) {
+        pthread_cond_wait(&collector->finished, &collector->mutex);
     }
-    pthread_mutex_unlock(&collector.mutex);
-    return !collector.has_failed;
+    pthread_mutex_unlock(&collector->mutex);
+    return !collector->has_failed;
+}
+
+bool answer_collect(Execution *execution, const Query *query, Arena *arena, StringList *rows, Error *error) {
+    Collector collector = {.output.write = write_rows, .query = query, .arena = arena, .rows = rows};
+    return run_to_end(execution, &collector, error);
+}
+
+static Flow discard_rows(Output *output, const Vector *columns, Selection live, Arena *scratch,
+                         Error *error) {
+    return FLOW_MORE;
+}
+
+bool answer_discard(Execution *execution, Error *error) {
+    Collector collector = {.output.write = discard_rows};
+    return run_to_end(execution, &collector, error);
 }
 
 static int compare_rows(const void *left, const void *right) {

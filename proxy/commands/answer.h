@@ -1,4 +1,4 @@
-/* answer.h: the whole result of a small query, for a command that waits for it. */
+/* answer.h: for a command that runs a query and waits for it. */
 #pragma once
 
 #include "planner/planner.h"
@@ -6,4 +6,6 @@
 /* Runs the execution of `query`, and gives each row as a line of text, such as (1, 'a', NULL). */
 MUST_USE bool answer_collect(Execution *execution, const Query *query, Arena *arena, StringList *rows,
                              Error *error);
+/* Runs it, and throws its rows away. */
+MUST_USE bool answer_discard(Execution *execution, Error *error);
 void answer_sort(StringList rows);

@@ -21,6 +21,10 @@ static const CommandInfo commands[] = {
     [COMMAND_DESCRIBE_QUERY] = {.verb = "DESCRIBE", .run = run_describe_query},
     [COMMAND_REFRESH] = {.verb = "REFRESH FOREIGN", .names_kind = true, .run = run_refresh},
     [COMMAND_CHECK] = {.verb = "CHECK", .names_kind = true, .writes = true, .run = run_check},
+    [COMMAND_ANALYZE] = {.verb = "ANALYZE", .run = run_analyze},
+    [COMMAND_CACHE_SELECT] = {.verb = "CACHE SELECT", .run = run_cache_select},
+    [COMMAND_CLEAR_CACHE] = {.verb = "CLEAR CACHE", .run = run_clear_cache},
+    [COMMAND_SHOW_CACHE] = {.verb = "SHOW", .run = run_show_cache},
 };
 
 const char *command_tag(const Command *command, Arena *arena) {

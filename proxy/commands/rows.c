@@ -22,6 +22,7 @@ static const Row description_columns[OBJECT_KIND_COUNT] = {
 static const Row *heading(const Command *command) {
     static const Row column_listing = {{"col_name"}};
     static const Row check_report = {{"rule", "status", "probes", "detail"}};
+    static const Row cache_report = {{"cached_values", "used_bytes", "limit_bytes"}};
     static const Row none = {0};
     switch (command->kind) {
     case COMMAND_LIST:
@@ -33,6 +34,8 @@ static const Row *heading(const Command *command) {
         return &description_columns[command->object_kind];
     case COMMAND_CHECK:
         return &check_report;
+    case COMMAND_SHOW_CACHE:
+        return &cache_report;
     default:
         return &none;
     }

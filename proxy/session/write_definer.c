@@ -39,9 +39,9 @@ const TableDefinition *definer_find(const Definer *definer, const char *name) {
 
 bool definer_look_up(const Definer *definer, QualifiedName name, const TableDefinition **definition,
                      Error *error) {
-    bool is_temporary;
-    TRY(planner_look_up(name, definer->request, definer->arena, &is_temporary, error));
-    *definition = is_temporary ? definer_find(definer, name.name.text) : NULL;
+    RelationPlace place;
+    TRY(planner_look_up(name, definer->request, definer->arena, &place, error));
+    *definition = place.is_temporary ? definer_find(definer, name.name.text) : NULL;
     return true;
 }
 

@@ -1,4 +1,5 @@
 /* TRUNCATE, ANALYZE and VACUUM, and the part of DROP and COMMENT that is about temporary relations. */
+#include "proxy/commands/commands.h"
 #include "proxy/session/write.h"
 #include "proxy/session/write_definer.h"
 
@@ -22,24 +23,31 @@ bool definer_truncate(Definer *definer, Error *error) {
     return true;
 }
 
-/* Every write keeps the planner's statistics current and frees what it deletes. Only pg_class lags. */
+static MUST_USE bool analyze_subject(Definer *definer, const SyntaxSubject *subject, Error *error) {
+    Command command = {
+        .kind = COMMAND_ANALYZE, .object_kind = OBJECT_TABLE, .skips_scan = !definer->statement->analyzes};
+    if (subject != NULL) {
+        ARRAY_PUSH(definer->arena, &command.names, subject->name);
+        command.definition.column_names = subject->columns;
+    }
+    const Server *server = definer->portal->session->server;
+    CommandContext context = {
+        .request = *definer->request, .connectors = server->connectors, .scheduler = server->scheduler};
+    CommandResult result;
+    TRY(command_run(&command, &context, definer->arena, &result, error));
+    FOR_EACH (notice, result.notices) {
+        definer_notify(definer, notice);
+    }
+    return true;
+}
+
+/* Every write keeps a temporary table's statistics current and frees what it deletes. Only pg_class lags. */
 bool definer_maintain(Definer *definer, Error *error) {
     temporary_forget_listing(definer->tables);
     FOR_EACH (subject, definer->statement->subjects) {
-        const Table *table = planner_describe(subject.name, definer->request, definer->arena, error);
-        TRY(table);
-        StringList names = {0};
-        for (size_t at = 0; at < table->column_count; at++) {
-            ARRAY_PUSH(definer->arena, &names, table->columns[at].name);
-        }
-        FOR_EACH (column, subject.columns) {
-            if (name_find_folded((Name){.text = column}, names) == NAME_NOT_FOUND) {
-                FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" of relation \"%s\" does not exist",
-                     column, subject.name.name.text);
-            }
-        }
+        TRY(analyze_subject(definer, &subject, error));
     }
-    return true;
+    return definer->statement->subjects.count > 0 || analyze_subject(definer, NULL, error);
 }
 
 /* Commands. */

@@ -97,11 +97,19 @@ def test_bad_statements_say_what_is_wrong(headgate, source):
     assert "sesame" not in headgate.log()
 
 
-@pytest.mark.parametrize("subject", ["CATALOG src", "SCHEMA src.public", "TABLE src.public.numbers"])
-def test_refresh_reads_the_statistics_again(headgate, source, subject):
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "REFRESH FOREIGN CATALOG src",
+        "REFRESH FOREIGN SCHEMA src.public",
+        "REFRESH FOREIGN TABLE src.public.numbers",
+        "ANALYZE src.public.numbers",
+    ],
+)
+def test_refresh_reads_the_statistics_again(headgate, source, statement):
     source.execute("ANALYZE numbers")
     headgate.query("TABLE src.public.numbers")
     source.execute("INSERT INTO numbers SELECT generate_series(2, 777)", "ANALYZE numbers")
-    headgate.execute(f"REFRESH FOREIGN {subject}")
+    headgate.execute(statement)
     estimate = re.search(r"rows=(\d+)", repr(headgate.query("EXPLAIN TABLE src.public.numbers")))
     assert int(estimate[1]) >= 777

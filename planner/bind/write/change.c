@@ -20,12 +20,14 @@ void change_set_table(Change *change, const Table *table) {
     change->plan->rules = table->write->rules(table, change->binder.arena);
 }
 
-bool planner_look_up(QualifiedName name, const BindRequest *request, Arena *arena, bool *is_temporary,
+bool planner_look_up(QualifiedName name, const BindRequest *request, Arena *arena, RelationPlace *place,
                      Error *error) {
     Binder binder = bind_begin(request, arena);
     FoundRelation found;
     TRY(lookup_relation(&binder, name, &found, error));
-    *is_temporary = found.temporary != NULL;
+    *place = (RelationPlace){.is_temporary = found.temporary != NULL,
+                             .stored = found.stored,
+                             .foreign_catalog = found.foreign_catalog};
     return true;
 }
 

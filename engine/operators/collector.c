@@ -111,6 +111,7 @@ typedef struct Finishing {
     AggregateCall call; /* of the real aggregate */
     Arena *arena;       /* until it has been fed */
     size_t *starts;     /* where each group's entries start, and the last one's end */
+    SortCoding coding;
     SortEntry *entries;
     /* The batch being put together. */
     char *rows[BATCH_ROWS];
@@ -139,7 +140,7 @@ static MUST_USE bool encode_keys(Finishing *finishing, char *const *groups, size
             if (finishing->count == BATCH_ROWS || done + finishing->count == finishing->starts[count]) {
                 RowRefs refs = take_batch(finishing);
                 TRY(cancel_check(collector->context->cancel, error) &&
-                    sort_keys_encode(refs, collector->keys, &heap, finishing->call.scratch,
+                    sort_keys_encode(&finishing->coding, refs, &heap, finishing->call.scratch,
                                      finishing->entries + done, error));
                 done += refs.live.count;
             }
@@ -170,18 +171,14 @@ static MUST_USE bool feed_batch(Finishing *finishing, Error *error) {
            collector->function->methods->update(&finishing->call, arguments, &groups, live, error);
 }
 
-static bool have_equal_keys(const SortRecord *left, const SortRecord *right) {
-    return left->length == right->length && memcmp(left->bytes, right->bytes, left->length) == 0;
-}
-
 static MUST_USE bool feed_group(Finishing *finishing, const SortEntry *entries, size_t count, char *state,
                                 Error *error) {
     for (size_t at = 0; at < count; at++) {
         if (at > 0 && finishing->collector->is_distinct &&
-            have_equal_keys(entries[at - 1].record, entries[at].record)) {
+            sort_entry_mark(&finishing->coding, entries[at - 1], entries[at]) == MARK_EQUAL) {
             continue;
         }
-        finishing->rows[finishing->count] = entries[at].record->row;
+        finishing->rows[finishing->count] = sort_entry_row(&finishing->coding, entries[at]);
         finishing->states[finishing->count++] = state;
         TRY(finishing->count < BATCH_ROWS || feed_batch(finishing, error));
     }
@@ -203,7 +200,7 @@ static MUST_USE bool feed_groups(Finishing *finishing, char *const *groups, size
     for (size_t group = 0; group < count; group++) {
         SortEntry *entries = finishing->entries + starts[group];
         size_t row_count = starts[group + 1] - starts[group];
-        TRY(sort_entries(entries, finishing->entries + starts[count], row_count,
+        TRY(sort_entries(&finishing->coding, entries, finishing->entries + starts[count], row_count,
                          finishing->collector->context->cancel, error));
         TRY(feed_group(finishing, entries, row_count, states[group], error));
     }
@@ -226,6 +223,7 @@ bool collector_finish(const Collector *collector, const AggregateCall *call, cha
     Finishing *finishing = NEW(arena, Finishing);
     finishing->collector = collector;
     finishing->arena = arena;
+    finishing->coding = sort_coding_create(arena, collector->summary, collector->keys, 0);
     finishing->call = own;
     finishing->call.scratch = arena_create_child(arena);
     bool succeeded = feed_groups(finishing, groups, count, call->offset, states, error);

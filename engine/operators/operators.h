@@ -55,5 +55,6 @@ Fallback *fallback_create(Workshop workshop, uint64_t sufficient_rows);
 Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan);
 /* Gives the wanted columns, for at least the first `row_limit` rows of the order. */
 Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit);
-MUST_USE bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed, Breaker *breaker,
-                             Error *error);
+/* It may leave out rows that fail the conditions of a filter right above it. */
+MUST_USE bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed,
+                             ExpressionList conditions_above, Breaker *breaker, Error *error);

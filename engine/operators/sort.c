@@ -1,36 +1,47 @@
-/* ORDER BY, and top-N. Workers collect rows and a Sorter orders them. When only the first N are wanted,
- * a worker that holds well over N sorts its own and keeps the best. The last of those is then a bar
- * that new rows must reach, tested before their other columns are read. */
+/* ORDER BY, and top-N. When only the first N rows are wanted, a worker that holds well over N sorts its own
+ * and keeps the best. The last of those is then a bar that new rows must reach, tested before their other
+ * columns are read. */
 #include "engine/operators/operators.h"
-#include "engine/operators/sorter.h"
+#include "engine/operators/ordering.h"
+#include "engine/operators/rank_filter.h"
 
 typedef struct Sort {
     Sink sink;
     Inlet inlet; /* its columns are the fields: the keys, then the rest */
     Source source;
-    const StatementContext *context;
+    Workshop workshop;
     SortKeyList keys;
     const RowLayout *layout;
-    uint64_t row_limit;
+    uint64_t row_limit; /* or 0 */
 
-    Sorter *sorter;
-    size_t row_count;
+    Ordering *ordering;
     size_t rows_given;
 } Sort;
 
 typedef struct Local {
-    Arena *arena; /* holds the rows and the bar */
+    OrderingLocal *rows;
+    RankFilter *filter; /* or NULL */
+    Vector *bar;        /* a constant per key, or NULL */
+    Arena *bar_arena;
     Arena *spare;
-    RowStore *rows;
-    Vector *bar; /* a constant per key, or NULL */
 } Local;
+
+static void open_sort(Sink *sink) {
+    Sort *sort = CONTAINER_OF(sink, Sort, sink);
+    SortOrder order = {.keys = sort->keys, .row_limit = sort->row_limit};
+    sort->ordering = ordering_create(sink, sort->layout, order, sort->workshop.context);
+}
 
 static void *create_local(Sink *sink, Arena *arena) {
     const Sort *sort = CONTAINER_OF(sink, Sort, sink);
     Local *local = NEW(arena, Local);
-    local->arena = arena_create_child(arena);
-    local->spare = arena_create_child(arena);
-    local->rows = row_store_create(local->arena, sort->layout, sort->context->budget);
+    local->rows = ordering_create_local(sort->ordering, arena);
+    if (sort->row_limit > 0 && sort->keys.count > 0) {
+        local->filter = rank_filter_create(arena, sort->workshop, (ColumnList){0}, sort->keys.items[0],
+                                           (RankLimit){.rank = sort->row_limit});
+        local->bar_arena = arena_create_child(arena);
+        local->spare = arena_create_child(arena);
+    }
     return local;
 }
 
@@ -65,26 +76,16 @@ static MUST_USE bool apply_bar(const Sort *sort, const Local *local, Batch *batc
     return true;
 }
 
-static MUST_USE bool keep_best(const Sort *sort, Local *local, Arena *scratch, Error *error) {
-    Sorter *sorter = sorter_create(local->arena, local->rows, sort->keys, sort->context);
-    TRY(sorter_run(sorter, error));
-    RowStore *best = row_store_create(local->spare, sort->layout, sort->context->budget);
-    Arena *piece = arena_create_child(scratch);
-    for (size_t first = 0; first < sort->row_limit; first += BATCH_ROWS) {
-        RowRefs refs = sorter_rows(sorter, first, LESSER(sort->row_limit - first, BATCH_ROWS), piece);
-        TRY(cancel_check(sort->context->cancel, error) &&
-            row_store_append(best, rows_read_fields(refs, sort->layout->field_count, piece), refs.live, piece,
-                             error));
-        arena_reset(piece);
+static MUST_USE bool raise_bar(Local *local, Error *error) {
+    Vector *bar = NULL;
+    TRY(ordering_trim(local->rows, local->spare, &bar, error));
+    if (bar != NULL) {
+        Arena *outworn = local->bar_arena;
+        arena_reset(outworn);
+        local->bar = bar;
+        local->bar_arena = local->spare;
+        local->spare = outworn;
     }
-    RowRefs last =
-        row_store_find(best, &(uint32_t){(uint32_t)best->count - 1}, selection_all(1), local->spare);
-    Vector *bar = rows_read_fields(last, sort->keys.count, local->spare);
-    for (size_t index = 0; index < sort->keys.count; index++) {
-        bar[index].form = FORM_CONSTANT;
-    }
-    arena_reset(local->arena);
-    *local = (Local){.arena = local->spare, .spare = local->arena, .rows = best, .bar = bar};
     return true;
 }
 
@@ -92,49 +93,50 @@ static Flow collect_rows(Sink *sink, void *own, Batch *batch, Error *error) {
     const Sort *sort = CONTAINER_OF(sink, Sort, sink);
     Local *local = own;
     TRY(local->bar == NULL || apply_bar(sort, local, batch, error));
+    /* In a batch that is better than all before it, the bar is of no help. */
+    TRY(local->filter == NULL || batch->live.count <= 2 * sort->row_limit ||
+        rank_filter_apply(local->filter, batch, error));
     if (batch->live.count == 0) {
         return FLOW_MORE;
     }
     Vector *fields = NEW_RAW_ARRAY(batch->scratch, Vector, sort->inlet.columns.count);
     TRY(batch_get_all(batch, sort->inlet.columns.items, sort->inlet.columns.count, fields, error) &&
-        row_store_append(local->rows, fields, batch->live, batch->scratch, error));
-    if (local->rows->count / 2 > sort->row_limit && local->rows->count >= BATCH_ROWS / 2) {
-        TRY(keep_best(sort, local, batch->scratch, error));
-    }
-    return FLOW_MORE;
+        ordering_add(local->rows, fields, batch->live, batch->scratch, error));
+    return local->spare == NULL || raise_bar(local, error) ? FLOW_MORE : FLOW_FAILED;
 }
 
 static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error) {
-    Sort *sort = CONTAINER_OF(sink, Sort, sink);
-    if (phase == 0) {
-        RowStore **stores = NEW_ARRAY(sink->arena, RowStore *, sink->local_count);
-        for (size_t worker = 0; worker < sink->local_count; worker++) {
-            const Local *local = sink->locals[worker];
-            stores[worker] = local == NULL ? NULL : local->rows;
-        }
-        Budget *budget = sort->context->budget;
-        const RowStore *all =
-            row_stores_combine(sink->arena, sort->layout, budget, stores, sink->local_count, error);
-        TRY(all);
-        sort->sorter = sorter_create(sink->arena, all, sort->keys, sort->context);
-        sort->row_count = LESSER(all->count, sort->row_limit);
-    }
-    return sorter_plan_phase(sort->sorter, phase, job_count, error);
+    return ordering_plan_phase(CONTAINER_OF(sink, Sort, sink)->ordering, job_count, error);
 }
 
 static bool run_job(Sink *sink, size_t phase, size_t job, Arena *scratch, Error *error) {
-    return sorter_run_job(CONTAINER_OF(sink, Sort, sink)->sorter, phase, job, scratch, error);
+    return ordering_run_job(CONTAINER_OF(sink, Sort, sink)->ordering, job, scratch, error);
+}
+
+static MUST_USE Poll next_merged(Merger *merger, size_t count, Batch *batch, Error *error) {
+    MergedRows rows;
+    TRY(merger_next(merger, count, batch->scratch, &rows, error));
+    batch->live = selection_all(rows.count);
+    for (size_t field = 0; field < batch->column_count && rows.count > 0; field++) {
+        batch_set(batch, field, rows.fields[field]);
+    }
+    return rows.count == 0 ? POLL_END : POLL_ROWS;
 }
 
 static Poll next_sorted(Source *source, void *reader, Batch *batch, Error *error) {
     Sort *sort = CONTAINER_OF(source, Sort, source);
-    size_t count = LESSER(sort->row_count - sort->rows_given, BATCH_ROWS);
+    OrderedRows ordered = ordering_result(sort->ordering);
+    size_t first = sort->rows_given;
+    size_t count = LESSER(ordered.count - first, BATCH_ROWS);
     if (count == 0) {
         return POLL_END;
     }
-    RowRefs *refs = NEW(batch->scratch, RowRefs);
-    *refs = sorter_rows(sort->sorter, sort->rows_given, count, batch->scratch);
     sort->rows_given += count;
+    if (ordered.merger != NULL) {
+        return next_merged(ordered.merger, count, batch, error);
+    }
+    RowRefs *refs = NEW(batch->scratch, RowRefs);
+    *refs = sorter_rows(ordered.sorter, first, count, batch->scratch);
     batch->live = refs->live;
     for (size_t field = 0; field < sort->inlet.columns.count; field++) {
         rows_offer(refs, field, batch, field);
@@ -147,17 +149,20 @@ static Source *open_sorted(Inlet *inlet, Arena *arena, Error *error) {
 }
 
 Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit) {
-    static const SinkMethods sink_methods = {
-        .create_local = create_local, .consume = collect_rows, .plan_phase = plan_phase, .run_job = run_job};
+    static const SinkMethods sink_methods = {.open = open_sort,
+                                             .create_local = create_local,
+                                             .consume = collect_rows,
+                                             .plan_phase = plan_phase,
+                                             .run_job = run_job};
     static const SourceMethods source_methods = {.next = next_sorted};
     Arena *arena = workshop.query->arena;
     Sort *sort = NEW(arena, Sort);
     *sort = (Sort){.sink.methods = &sink_methods,
                    .inlet.open = open_sorted,
                    .source = {.methods = &source_methods, .reader_limit = 1},
-                   .context = workshop.context,
+                   .workshop = workshop,
                    .keys = keys,
-                   .row_limit = GREATER(row_limit, 1)};
+                   .row_limit = row_limit == UINT64_MAX ? 0 : GREATER(row_limit, 1)};
     Bitset others = bitset_copy(arena, wanted);
     FOR_EACH (key, keys) {
         ARRAY_PUSH(arena, &sort->inlet.columns, key.column);

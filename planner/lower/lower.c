@@ -167,7 +167,7 @@ static MUST_USE bool lower_sort(Lowering *lowering, const Plan *plan, Demand dem
 static MUST_USE bool lower_window(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     Breaker window;
     TRY(window_breaker(lowering->workshop, &plan->window, wanted_of(lowering, plan->inputs.items[0], demand),
-                       &window, lowering->error));
+                       demand.conditions, &window, lowering->error));
     Demand on_input = through(lowering, plan, demand);
     on_input.offers = offers_on_columns(lowering->arena, demand.offers,
                                         column_set(lowering->arena, plan->window.partition));

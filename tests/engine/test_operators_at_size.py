@@ -134,7 +134,7 @@ def test_aggregates(databases, grouping):
 @pytest.mark.parametrize("direction", ["", "DESC NULLS LAST"])
 def test_order_by(databases, keys, direction):
     order = ", ".join(f"{key} {direction}" for key in keys.split(", "))
-    assert_same(databases, f"SELECT id FROM t WHERE id % 4 = 0 ORDER BY {order}, id")
+    assert_same(databases, f"SELECT id FROM t WHERE id % 4 = 0 ORDER BY {order}, id", spill_threshold=500_000)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_order_by(databases, keys, direction):
 )
 @pytest.mark.parametrize("window", ["LIMIT 7", "LIMIT 3000 OFFSET 2500"])
 def test_top_n(databases, order, window):
-    assert_same(databases, f"SELECT id, word FROM t ORDER BY {order}, id DESC {window}")
+    assert_same(databases, f"SELECT id, word FROM t ORDER BY {order}, id DESC {window}", spill_threshold=100_000)
 
 
 def test_a_sorted_common_table_is_read_in_order(databases):

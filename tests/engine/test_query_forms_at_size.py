@@ -72,6 +72,8 @@ def test_every_frame(databases, mode, direction):
     [
         "",
         "PARTITION BY block",
+        "PARTITION BY part ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND 3000 PRECEDING",
+        "PARTITION BY block ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW EXCLUDE CURRENT ROW",
         "PARTITION BY word ORDER BY value",
         "ORDER BY key DESC",
         "ORDER BY key, id ROWS BETWEEN 5 PRECEDING AND 3 FOLLOWING EXCLUDE CURRENT ROW",
@@ -92,6 +94,7 @@ def test_aggregates_over_frames(databases, window):
         f"""SELECT * FROM (SELECT id, sum(id) OVER w, count(value) OVER w, max(word) OVER w, avg(price) OVER w
                            FROM t WINDOW w AS ({window})) s
             WHERE id % 13 = 0 ORDER BY id""",
+        spill_threshold=2_000_000,
     )
 
 
@@ -106,7 +109,24 @@ def test_ranks_and_neighbours(databases, partition):
                            FROM t WINDOW ties AS ({partition} ORDER BY key),
                                          w AS ({partition} ORDER BY word DESC, id)) s
             WHERE id % 13 = 0 ORDER BY id""",
+        spill_threshold=2_000_000,
     )
+
+
+@pytest.mark.parametrize("function", ["rank", "dense_rank"])
+@pytest.mark.parametrize(
+    "window",
+    [
+        "PARTITION BY part ORDER BY price DESC NULLS LAST",
+        "PARTITION BY value ORDER BY loose, part",
+        "PARTITION BY block ORDER BY word DESC",
+        "ORDER BY measure",
+        "PARTITION BY part, value ORDER BY id / 7 DESC",
+    ],
+)
+def test_the_first_ranks_of_each_partition(databases, function, window):
+    ranked = f"SELECT id, {function}() OVER ({window}) AS place FROM t"
+    assert_same(databases, f"SELECT * FROM ({ranked}) s WHERE place < 6 AND id % 2 = 0 ORDER BY id")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import psycopg
 
+from harness.endpoint import text_rows
 from harness.sqllogic.tables import Table
 
 
@@ -55,10 +56,20 @@ def outcome(connection, sql):
     return SimpleNamespace(sqlstate=None, text=text, binary=binary)
 
 
-def assert_same(databases, sql):
-    """For results too long to show whole: only the first row that differs is."""
-    actual, expected = (database.query_text(sql) for database in databases)
+def assert_same(databases, sql, spill_threshold=None):
+    """For results too long to show whole: only the first row that differs is. With a threshold, Headgate
+    runs the query a second time under that."""
+    server, oracle = databases
+    expected = oracle.query_text(sql)
     assert expected, sql
+    assert_rows(server.query_text(sql), expected, sql)
+    if spill_threshold:
+        with server.connect() as connection:
+            connection.execute(f"SET spill_threshold = {spill_threshold}")
+            assert_rows(text_rows(connection.execute(sql).pgresult), expected, f"spilled, {sql}")
+
+
+def assert_rows(actual, expected, sql):
     assert len(actual) == len(expected), f"{len(actual)} rows, not {len(expected)}: {sql}"
     for row, wanted in zip(actual, expected, strict=True):
         assert row == wanted, f"{row}, not {wanted}: {sql}"

@@ -132,8 +132,8 @@ static int64_t stored_integer(const RowStore *ranked, const char *row, size_t fi
 static MUST_USE uint32_t *order_by_rank(const Join *join, const RowStore *ranked, Arena *arena,
                                         Error *error) {
     SortKey first_rank = {0};
-    Sorter *sorter =
-        sorter_create(arena, ranked, (SortKeyList){.items = &first_rank, .count = 1}, join->context);
+    Sorter *sorter = sorter_create(arena, ranked, (SortOrder){.keys = {.items = &first_rank, .count = 1}},
+                                   join->context->budget, join->context->cancel);
     uint32_t *order = budget_alloc(join->context->budget, arena, ranked->count * sizeof *order, error);
     TRY(order != NULL && sorter_run(sorter, error));
     for (size_t position = 0; position < ranked->count; position++) {

@@ -1,105 +1,46 @@
-/* Window functions: collects the rows, sorts them, marks where partitions and peer groups begin, and
- * hands the rows on with the calls' results. */
+/* Window functions: collects the rows, and once they are in order hands them on with the calls' results. */
 #include "engine/execution/evaluate.h"
 #include "engine/operators/window/window_internal.h"
-#include "engine/vector/compare.h"
 
 enum {
-    STRETCH_ROWS = 16 * BATCH_ROWS, /* at least; a stretch goes on to the end of its last partition */
-    ROWS_PER_MARKING_JOB = 32 * BATCH_ROWS,
+    STRETCH_ROWS = 4 * BATCH_ROWS, /* at least; a stretch goes on to the end of its last partition */
 };
 
-typedef enum Mark {
-    MARK_NOTHING,
-    MARK_GROUP,
-    MARK_PARTITION,
-} Mark;
-
 typedef struct Local {
+    RankFilter *filter; /* or NULL */
     Evaluator **fields;
-    RowStore *rows;
+    OrderingLocal *rows;
 } Local;
+
+static void open_sink(Sink *sink) {
+    Window *window = CONTAINER_OF(sink, Window, sink);
+    SortOrder order = {
+        .keys = window->keys, .wants_marks = true, .leading_count = window->partition_key_count};
+    window->ordering = ordering_create(sink, window->layout, order, window->workshop.context);
+}
 
 static void *create_local(Sink *sink, Arena *arena) {
     const Window *window = CONTAINER_OF(sink, Window, sink);
     Local *local = NEW(arena, Local);
-    local->fields = evaluators_create(arena, window->fields, window->context);
-    local->rows = row_store_create(arena, window->layout, window->context->budget);
+    if (window->plan->order.count > 0) {
+        local->filter = rank_filter_create(arena, window->workshop, window->plan->partition,
+                                           window->plan->order.items[0], window->rank_limit);
+    }
+    local->fields = evaluators_create(arena, window->fields, window->workshop.context);
+    local->rows = ordering_create_local(window->ordering, arena);
     return local;
 }
 
 static Flow collect_rows(Sink *sink, void *own, Batch *batch, Error *error) {
     Local *local = own;
-    const Vector *fields = evaluators_compute(local->fields, local->rows->layout->field_count, batch, error);
-    TRY(fields != NULL && row_store_append(local->rows, fields, batch->live, batch->scratch, error));
+    TRY(local->filter == NULL || rank_filter_apply(local->filter, batch, error));
+    if (batch->live.count == 0) {
+        return FLOW_MORE;
+    }
+    size_t field_count = CONTAINER_OF(sink, Window, sink)->fields.count;
+    const Vector *fields = evaluators_compute(local->fields, field_count, batch, error);
+    TRY(fields != NULL && ordering_add(local->rows, fields, batch->live, batch->scratch, error));
     return FLOW_MORE;
-}
-
-static MUST_USE bool start_sort(Window *window, Error *error) {
-    Sink *sink = &window->sink;
-    Budget *budget = window->context->budget;
-    RowStore **stores = NEW_ARRAY(sink->arena, RowStore *, sink->local_count);
-    for (size_t worker = 0; worker < sink->local_count; worker++) {
-        const Local *local = sink->locals[worker];
-        stores[worker] = local == NULL ? NULL : local->rows;
-    }
-    const RowStore *all =
-        row_stores_combine(sink->arena, window->layout, budget, stores, sink->local_count, error);
-    TRY(all);
-    window->sorter = sorter_create(sink->arena, all, window->keys, window->context);
-    window->row_count = all->count;
-    return (window->marks = budget_alloc(budget, sink->arena, all->count, error)) != NULL;
-}
-
-static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error) {
-    Window *window = CONTAINER_OF(sink, Window, sink);
-    TRY(phase > 0 || start_sort(window, error));
-    if (window->marking_phase > 0) {
-        return true;
-    }
-    TRY(sorter_plan_phase(window->sorter, phase, job_count, error));
-    if (*job_count == 0) {
-        window->marking_phase = phase;
-        *job_count = (window->row_count + ROWS_PER_MARKING_JOB - 1) / ROWS_PER_MARKING_JOB;
-    }
-    return true;
-}
-
-/* Compares each of these rows with the one before it. */
-static void mark_rows(Window *window, size_t first, size_t count, Arena *scratch) {
-    uint8_t *marks = memset(window->marks + first, MARK_PARTITION, count);
-    RowRefs rows = sorter_rows(window->sorter, first, count, scratch);
-    RowRefs earlier = sorter_rows(window->sorter, first - 1, count, scratch);
-    for (size_t key = 0; key <= window->keys.count; key++) {
-        if (key == window->partition_key_count) {
-            FOR_EACH_LIVE_ROW(rows.live, row, marks[row] = MARK_GROUP);
-        }
-        if (key < window->keys.count) {
-            earlier.live = rows.live;
-            Vector own = rows_read(rows, key, scratch);
-            Vector other = rows_read(earlier, key, scratch);
-            Vector same = vector_compare(COMPARE_NOT_DISTINCT, &own, &other, rows.live, scratch);
-            rows.live = vector_rows_where(&same, true, rows.live, scratch);
-        }
-    }
-    FOR_EACH_LIVE_ROW(rows.live, row, marks[row] = MARK_NOTHING);
-}
-
-static bool run_job(Sink *sink, size_t phase, size_t job, Arena *scratch, Error *error) {
-    Window *window = CONTAINER_OF(sink, Window, sink);
-    if (window->marking_phase == 0) {
-        return sorter_run_job(window->sorter, phase, job, scratch, error);
-    }
-    size_t first = job * ROWS_PER_MARKING_JOB;
-    size_t end = LESSER(first + ROWS_PER_MARKING_JOB, window->row_count);
-    if (first == 0) {
-        window->marks[first++] = MARK_PARTITION;
-    }
-    for (; first < end; first += BATCH_ROWS) {
-        mark_rows(window, first, LESSER(end - first, BATCH_ROWS), scratch);
-        arena_reset(scratch);
-    }
-    return true;
 }
 
 /* Reading. */
@@ -119,38 +60,22 @@ static void *create_reader(Source *source, Arena *arena, Waker waker) {
     return reader;
 }
 
-/* The first partition that begins at `from` or later, or the end of the rows. */
-static size_t next_partition(const Window *window, size_t from) {
-    const uint8_t *found = from >= window->row_count
-                               ? NULL
-                               : memchr(window->marks + from, MARK_PARTITION, window->row_count - from);
-    return found == NULL ? window->row_count : (size_t)(found - window->marks);
-}
-
 static Span claim_stretch(Window *window) {
     pthread_mutex_lock(&window->mutex);
-    Span rows = {window->next_position, next_partition(window, window->next_position + STRETCH_ROWS)};
+    size_t least_end = LESSER(window->next_position + STRETCH_ROWS, window->rows.count);
+    Span rows = {(uint32_t)window->next_position, (uint32_t)bitset_next(window->partition_starts, least_end)};
     window->next_position = rows.end;
     pthread_mutex_unlock(&window->mutex);
     return rows;
 }
 
-static MUST_USE bool enter_stretch(Reader *reader, Span rows, Error *error) {
+static void enter_stretch(Reader *reader, Span rows) {
     Stretch *stretch = &reader->stretch;
     const Window *window = stretch->window;
     arena_reset(stretch->arena);
     stretch->rows = rows;
-    uint32_t *starts = budget_alloc(window->context->budget, stretch->arena,
-                                    (rows.end - rows.begin + 1) * sizeof *starts, error);
-    TRY(stretch->group_starts = starts);
-    for (size_t position = rows.begin; position < rows.end; position++) {
-        *starts = (uint32_t)position;
-        starts += window->marks[position] != MARK_NOTHING;
-    }
-    *starts = (uint32_t)rows.end;
-
     reader->next_position = rows.begin;
-    reader->place = (Place){.partition.end = rows.begin};
+    reader->place = (Place){.partition.end = rows.begin, .peers.end = rows.begin};
     reader->finders = NEW_ARRAY(stretch->arena, FrameFinder *, window->tasks.count);
     reader->folders = NEW_ARRAY(stretch->arena, FrameFolder *, window->tasks.count);
     for (size_t index = 0; index < window->tasks.count; index++) {
@@ -159,34 +84,45 @@ static MUST_USE bool enter_stretch(Reader *reader, Span rows, Error *error) {
             reader->finders[index] = frame_finder_create(stretch, task);
         }
         if (task->function->window_function == WINDOW_AGGREGATE) {
-            TRY(reader->folders[index] = frame_folder_create(stretch, task, error));
+            FrameFolder *growing = growing_folder_create(stretch, task);
+            reader->folders[index] = growing != NULL ? growing : sliding_folder_create(stretch, task);
         }
     }
-    return true;
 }
 
-static void move_to(const Stretch *stretch, Place *place, size_t position) {
-    const uint32_t *starts = stretch->group_starts;
-    place->position = position;
-    if (position == place->partition.end) {
-        place->partition = (Span){position, next_partition(stretch->window, position + 1)};
-        place->group = place->groups.begin = place->groups.end;
-        while (starts[place->groups.end] < place->partition.end) {
-            place->groups.end++;
+static inline Span run_from(Bitset starts, uint32_t position) {
+    size_t next = position + 1;
+    uint64_t ahead = starts.words[next / 64] >> next % 64;
+    return (Span){position,
+                  (uint32_t)(ahead != 0 ? next + (size_t)__builtin_ctzll(ahead) : bitset_next(starts, next))};
+}
+
+static const Place *find_places(Reader *reader, Span positions, Arena *scratch) {
+    const Window *window = reader->stretch.window;
+    Place *places = NEW_RAW_ARRAY(scratch, Place, positions.end - positions.begin);
+    Place place = reader->place;
+    for (place.position = positions.begin; place.position < positions.end; place.position++) {
+        if (place.position == place.peers.end) {
+            place.peers = run_from(window->group_starts, place.position);
+            place.group++;
         }
-    } else {
-        place->group += position == place->peers.end;
+        if (place.position == place.partition.end) {
+            place.partition = run_from(window->partition_starts, place.position);
+            place.group = 0;
+        }
+        places[place.position - positions.begin] = place;
     }
-    place->peers = (Span){starts[place->group], starts[place->group + 1]};
+    reader->place = place;
+    return places;
 }
 
 static MUST_USE bool compute_task(const Reader *reader, size_t index, const Place *places, Batch *batch,
                                   Error *error) {
     const Window *window = reader->stretch.window;
     size_t count = batch->live.count;
-    const Frame *frames = reader->finders[index] == NULL
-                              ? NULL
-                              : frame_finder_next(reader->finders[index], places, count, batch->scratch);
+    const Frame *frames = NULL;
+    TRY(reader->finders[index] == NULL ||
+        (frames = frame_finder_next(reader->finders[index], places, count, batch->scratch, error)));
     Vector result;
     TRY(reader->folders[index] != NULL
             ? frame_folder_next(reader->folders[index], frames, count, batch->scratch, &result, error)
@@ -194,6 +130,22 @@ static MUST_USE bool compute_task(const Reader *reader, size_t index, const Plac
                                       batch->scratch, &result, error));
     batch_set(batch, index, result);
     return true;
+}
+
+typedef struct PassedField {
+    const Window *window;
+    size_t field;
+    Span positions;
+} PassedField;
+
+static bool load_passed(void *context, Selection live, Arena *scratch, Vector *vector, Error *error) {
+    const PassedField *passed = context;
+    if (live.rows == NULL) {
+        return window_read(passed->window, passed->field, passed->positions, scratch, vector, error);
+    }
+    uint32_t *positions = NEW_RAW_ARRAY(scratch, uint32_t, live.extent);
+    FOR_EACH_LIVE_ROW(live, row, positions[row] = passed->positions.begin + (uint32_t)row);
+    return window_gather(passed->window, passed->field, positions, live, scratch, vector, error);
 }
 
 static Poll next_rows(Source *source, void *own, Batch *batch, Error *error) {
@@ -204,22 +156,19 @@ static Poll next_rows(Source *source, void *own, Batch *batch, Error *error) {
         if (rows.begin == rows.end) {
             return POLL_END;
         }
-        TRY(enter_stretch(reader, rows, error));
+        enter_stretch(reader, rows);
     }
-    size_t count = LESSER(reader->stretch.rows.end - reader->next_position, BATCH_ROWS);
-    RowRefs *refs = NEW(batch->scratch, RowRefs);
-    *refs = sorter_rows(window->sorter, reader->next_position, count, batch->scratch);
-    batch->live = refs->live;
-    Place *places = NEW_RAW_ARRAY(batch->scratch, Place, count);
-    for (size_t row = 0; row < count; row++) {
-        move_to(&reader->stretch, &reader->place, reader->next_position++);
-        places[row] = reader->place;
-    }
+    Span positions = window_batch_span(reader->next_position, reader->stretch.rows.end);
+    reader->next_position = positions.end;
+    batch->live = selection_all(positions.end - positions.begin);
+    const Place *places = find_places(reader, positions, batch->scratch);
     for (size_t index = 0; index < window->tasks.count; index++) {
         TRY(compute_task(reader, index, places, batch, error));
     }
     for (size_t index = 0; index < window->passed_fields.count; index++) {
-        rows_offer(refs, window->passed_fields.items[index], batch, window->tasks.count + index);
+        PassedField *passed = NEW(batch->scratch, PassedField);
+        *passed = (PassedField){window, window->passed_fields.items[index], positions};
+        batch_set_lazy(batch, window->tasks.count + index, load_passed, passed);
     }
     return POLL_ROWS;
 }
@@ -227,18 +176,59 @@ static Poll next_rows(Source *source, void *own, Batch *batch, Error *error) {
 static Source *open_rows(Inlet *inlet, Arena *arena, Error *error) {
     static const SourceMethods methods = {.create_reader = create_reader, .next = next_rows};
     Window *window = CONTAINER_OF(inlet, Window, inlet);
-    window->source = (Source){.methods = &methods, .reader_limit = window->row_count / STRETCH_ROWS + 1};
+    window->source = (Source){.methods = &methods, .reader_limit = window->rows.count / STRETCH_ROWS + 1};
     return &window->source;
 }
 
-bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed, Breaker *breaker,
-                    Error *error) {
-    static const SinkMethods methods = {
-        .create_local = create_local, .consume = collect_rows, .plan_phase = plan_phase, .run_job = run_job};
+static bool is_ranking(const WindowCall *call) {
+    WindowFunction function = call->call->aggregate.function->window_function;
+    return function == WINDOW_ROW_NUMBER || function == WINDOW_RANK || function == WINDOW_DENSE_RANK;
+}
+
+/* The greatest value that the condition lets the column have, or 0 if it says nothing of use. */
+static uint64_t greatest_allowed(const Expression *condition, ColumnId column) {
+    TRY(condition->kind == EXPRESSION_COMPARE);
+    bool is_mirrored = condition->arguments.items[0]->kind == EXPRESSION_CONSTANT;
+    const Expression *own = condition->arguments.items[is_mirrored];
+    const Expression *bound = condition->arguments.items[!is_mirrored];
+    Comparison comparison = is_mirrored ? comparison_mirror(condition->comparison) : condition->comparison;
+    TRY(own->kind == EXPRESSION_COLUMN && own->column == column && bound->kind == EXPRESSION_CONSTANT &&
+        type_is_integer(bound->type.id) && !bound->value.is_null && bound->value.integer > 0);
+    TRY(comparison == COMPARE_LESS || comparison == COMPARE_LESS_OR_EQUAL || comparison == COMPARE_EQUAL);
+    return (uint64_t)bound->value.integer - (comparison == COMPARE_LESS);
+}
+
+/* A rank depends only on the rows before, so those after the last that is wanted may be left out. */
+static RankLimit find_rank_limit(const WindowPlan *plan, ExpressionList conditions_above) {
+    RankLimit limit = {0};
+    FOR_EACH (call, plan->calls) {
+        if (!is_ranking(&call)) {
+            return (RankLimit){0};
+        }
+        FOR_EACH (condition, conditions_above) {
+            uint64_t rank = greatest_allowed(condition, call.column);
+            if (rank > 0) {
+                limit =
+                    (RankLimit){rank, call.call->aggregate.function->window_function == WINDOW_DENSE_RANK};
+            }
+        }
+    }
+    return limit;
+}
+
+bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed, ExpressionList conditions_above,
+                    Breaker *breaker, Error *error) {
+    static const SinkMethods methods = {.open = open_sink,
+                                        .create_local = create_local,
+                                        .consume = collect_rows,
+                                        .plan_phase = window_plan_phase,
+                                        .run_job = window_run_job};
     Window *window = NEW(workshop.query->arena, Window);
     window->sink = (Sink){.methods = &methods, .prefers_order = plan->order.count == 0};
     window->inlet = (Inlet){.open = open_rows, .has_natural_order = true};
-    window->context = workshop.context;
+    window->workshop = workshop;
+    window->plan = plan;
+    window->rank_limit = find_rank_limit(plan, conditions_above);
     window->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     *breaker = (Breaker){.sink = &window->sink, .inlet = &window->inlet};
     return window_describe(window, workshop, plan, passed, error);

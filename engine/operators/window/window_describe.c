@@ -108,7 +108,7 @@ static MUST_USE bool describe_bound(const Describing *describing, FrameMode mode
     }
     const char *which = is_end ? "ending" : "starting";
     Value offset;
-    TRY(expression_evaluate(written.offset, describing->window->context, arena, &offset, error));
+    TRY(expression_evaluate(written.offset, describing->window->workshop.context, arena, &offset, error));
     if (offset.is_null) {
         FAIL(error, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "frame %s offset must not be null", which);
     }

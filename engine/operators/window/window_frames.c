@@ -1,10 +1,11 @@
-/* Finds each row's frame. Under ROWS and GROUPS that is arithmetic. Under RANGE with an offset, each
- * end is a cursor that walks forward through the keys until it reaches the row's limit. */
+/* Finds each row's frame. Under ROWS that is arithmetic. Under GROUPS or RANGE with an offset, each
+ * end is a cursor that walks forward through the groups or the keys until it reaches the row's limit. */
 #include "engine/operators/window/window_internal.h"
 #include "engine/vector/compare.h"
 
 typedef struct Cursor {
-    size_t position;
+    uint32_t position;
+    uint32_t group;
     Arena *arena;
     Span loaded;
     Vector keys; /* of the loaded positions */
@@ -26,10 +27,12 @@ FrameFinder *frame_finder_create(const Stretch *stretch, const WindowTask *task)
     return finder;
 }
 
-static Vector read_keys(const Window *window, size_t field, Span positions, Arena *arena) {
-    RowRefs refs = sorter_rows(window->sorter, positions.begin, positions.end - positions.begin, arena);
-    Vector values = rows_read(refs, field, arena);
-    return vector_keys(&values, refs.live, arena);
+static MUST_USE bool read_keys(const Window *window, size_t field, Span positions, Arena *arena, Vector *keys,
+                               Error *error) {
+    Vector values;
+    TRY(window_read(window, field, positions, arena, &values, error));
+    *keys = vector_keys(&values, selection_all(positions.end - positions.begin), arena);
+    return true;
 }
 
 static Value key_at(const Vector *keys, size_t row) {
@@ -40,15 +43,9 @@ static Value key_at(const Vector *keys, size_t row) {
                                          : value_integer(vector_integer(keys, row));
 }
 
-/* Negative if the cursor's row comes before the limit in the window's order, positive if after. */
-static int compare_with_limit(const Stretch *stretch, const Bound *bound, Cursor *cursor,
-                              const Value *limit) {
-    const Window *window = stretch->window;
-    if (cursor->position >= cursor->loaded.end) {
-        arena_reset(cursor->arena);
-        cursor->loaded = (Span){cursor->position, LESSER(cursor->position + BATCH_ROWS, stretch->rows.end)};
-        cursor->keys = read_keys(window, bound->key_field, cursor->loaded, cursor->arena);
-    }
+/* Negative if the cursor's row, which is loaded, comes before the limit in the window's order, positive if
+ * after. */
+static int compare_with_limit(const Window *window, const Cursor *cursor, const Value *limit) {
     SortKey order = window->keys.items[window->partition_key_count];
     Value key = key_at(&cursor->keys, cursor->position - cursor->loaded.begin);
     if (key.is_null) {
@@ -60,64 +57,87 @@ static int compare_with_limit(const Stretch *stretch, const Bound *bound, Cursor
     return order.is_descending ? -ascending : ascending;
 }
 
-static size_t peer_edge(const Place *place, bool is_end) {
-    return is_end ? place->peers.end : place->peers.begin;
+static MUST_USE bool advance_to_limit(FrameFinder *finder, bool is_end, Span partition, const Value *limit,
+                                      Error *error) {
+    const Window *window = finder->stretch->window;
+    size_t field = is_end ? finder->task->end.key_field : finder->task->start.key_field;
+    Cursor *cursor = is_end ? &finder->end : &finder->start;
+    for (cursor->position = GREATER(cursor->position, partition.begin); cursor->position < partition.end;
+         cursor->position++) {
+        if (cursor->position >= cursor->loaded.end) {
+            arena_reset(cursor->arena);
+            cursor->loaded = window_batch_span(cursor->position, finder->stretch->rows.end);
+            TRY(read_keys(window, field, cursor->loaded, cursor->arena, &cursor->keys, error));
+        }
+        if (compare_with_limit(window, cursor, limit) >= is_end) {
+            break;
+        }
+    }
+    return true;
 }
 
-static void find_range_edges(FrameFinder *finder, bool is_end, const Place *places, size_t count,
-                             size_t *edges, Arena *scratch) {
+static uint32_t edge_of(Span span, bool is_end) {
+    return is_end ? span.end : span.begin;
+}
+
+static MUST_USE bool find_range_edges(FrameFinder *finder, bool is_end, const Place *places, size_t count,
+                                      uint32_t *edges, Arena *scratch, Error *error) {
     const Bound *bound = is_end ? &finder->task->end : &finder->task->start;
-    Cursor *cursor = is_end ? &finder->end : &finder->start;
     bool adds_offset = bound->limit_field == NO_FIELD;
-    Span positions = {places[0].position, places[0].position + count};
-    Vector limits = read_keys(finder->stretch->window, adds_offset ? bound->key_field : bound->limit_field,
-                              positions, scratch);
+    Span positions = {places[0].position, places[count - 1].position + 1};
+    Vector limits;
+    TRY(read_keys(finder->stretch->window, adds_offset ? bound->key_field : bound->limit_field, positions,
+                  scratch, &limits, error));
     for (size_t row = 0; row < count; row++) {
         Value limit = key_at(&limits, row);
         if (limit.is_null) {
-            edges[row] = peer_edge(&places[row], is_end);
+            edges[row] = edge_of(places[row].peers, is_end);
             continue;
         }
         if (adds_offset) {
             limit.integer += bound->offset;
         }
-        cursor->position = GREATER(cursor->position, places[row].partition.begin);
-        while (cursor->position < places[row].partition.end &&
-               compare_with_limit(finder->stretch, bound, cursor, &limit) < is_end) {
-            cursor->position++;
-        }
-        edges[row] = cursor->position;
+        TRY(advance_to_limit(finder, is_end, places[row].partition, &limit, error));
+        edges[row] = is_end ? finder->end.position : finder->start.position;
     }
+    return true;
 }
 
-static size_t shifted_within(size_t from, const Bound *bound, Span range) {
-    Int128 shifted =
-        bound->kind == BOUND_PRECEDING ? (Int128)from - bound->offset : (Int128)from + bound->offset;
-    return shifted < (Int128)range.begin ? range.begin
-           : shifted > (Int128)range.end ? range.end
-                                         : (size_t)shifted;
+static uint32_t group_edge(const Window *window, Cursor *cursor, const Place *place, int64_t shift) {
+    if (place->position == place->partition.begin) {
+        cursor->position = place->position;
+        cursor->group = 0;
+    }
+    for (; cursor->group < place->group + shift && cursor->position < place->partition.end; cursor->group++) {
+        cursor->position = (uint32_t)bitset_next(window->group_starts, cursor->position + 1);
+    }
+    return cursor->position;
 }
 
-static size_t counted_edge(const FrameFinder *finder, const Bound *bound, bool is_end, const Place *place) {
-    if (bound->kind == BOUND_UNBOUNDED_PRECEDING || bound->kind == BOUND_UNBOUNDED_FOLLOWING) {
-        return bound->kind == BOUND_UNBOUNDED_PRECEDING ? place->partition.begin : place->partition.end;
-    }
-    if (finder->task->mode == FRAME_ROWS) {
-        return shifted_within(place->position + is_end, bound, place->partition);
-    }
-    return finder->stretch->group_starts[shifted_within(place->group + is_end, bound, place->groups)];
+static uint32_t row_edge(const Place *place, int64_t shift) {
+    int64_t shifted = place->position + shift;
+    return (uint32_t)LESSER(GREATER(shifted, place->partition.begin), place->partition.end);
 }
 
-static const size_t *find_edges(FrameFinder *finder, bool is_end, const Place *places, size_t count,
-                                Arena *scratch) {
+static MUST_USE const uint32_t *find_edges(FrameFinder *finder, bool is_end, const Place *places,
+                                           size_t count, Arena *scratch, Error *error) {
     const Bound *bound = is_end ? &finder->task->end : &finder->task->start;
-    size_t *edges = NEW_RAW_ARRAY(scratch, size_t, count);
+    uint32_t *edges = NEW_RAW_ARRAY(scratch, uint32_t, count);
+    Selection all = selection_all(count);
+    int64_t offset = (int64_t)LESSER(bound->offset, UINT32_MAX);
+    int64_t shift = (bound->kind == BOUND_PRECEDING ? -offset : offset) + is_end;
     if (bound->key_field != NO_FIELD) {
-        find_range_edges(finder, is_end, places, count, edges, scratch);
-        return edges;
-    }
-    for (size_t row = 0; row < count; row++) {
-        edges[row] = counted_edge(finder, bound, is_end, &places[row]);
+        TRY(find_range_edges(finder, is_end, places, count, edges, scratch, error));
+    } else if (bound->kind == BOUND_UNBOUNDED_PRECEDING || bound->kind == BOUND_UNBOUNDED_FOLLOWING) {
+        FOR_EACH_LIVE_ROW(all, row, edges[row] = edge_of(places[row].partition, is_end));
+    } else if (finder->task->mode == FRAME_ROWS) {
+        FOR_EACH_LIVE_ROW(all, row, edges[row] = row_edge(&places[row], shift));
+    } else if (bound->kind == BOUND_CURRENT_ROW) {
+        FOR_EACH_LIVE_ROW(all, row, edges[row] = edge_of(places[row].peers, is_end));
+    } else {
+        Cursor *cursor = is_end ? &finder->end : &finder->start;
+        FOR_EACH_LIVE_ROW(all, row,
+                          edges[row] = group_edge(finder->stretch->window, cursor, &places[row], shift));
     }
     return edges;
 }
@@ -135,9 +155,11 @@ static Frame exclude(Span whole, Exclusion exclusion, const Place *place) {
                              {GREATER(whole.begin, hole.end), whole.end}}};
 }
 
-Frame *frame_finder_next(FrameFinder *finder, const Place *places, size_t count, Arena *scratch) {
-    const size_t *begins = find_edges(finder, false, places, count, scratch);
-    const size_t *ends = find_edges(finder, true, places, count, scratch);
+Frame *frame_finder_next(FrameFinder *finder, const Place *places, size_t count, Arena *scratch,
+                         Error *error) {
+    const uint32_t *begins = find_edges(finder, false, places, count, scratch, error);
+    const uint32_t *ends = begins == NULL ? NULL : find_edges(finder, true, places, count, scratch, error);
+    TRY(ends);
     Frame *frames = NEW_RAW_ARRAY(scratch, Frame, count);
     for (size_t row = 0; row < count; row++) {
         frames[row] = exclude((Span){begins[row], ends[row]}, finder->task->exclusion, &places[row]);

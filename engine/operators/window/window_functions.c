@@ -22,14 +22,15 @@ static size_t span_size(Span span) {
     return span.end > span.begin ? span.end - span.begin : 0;
 }
 
-static Vector read_argument(const Work *work, size_t index) {
-    RowRefs own = sorter_rows(work->window->sorter, work->places[0].position, work->all.count, work->scratch);
-    return rows_read(own, work->task->arguments.items[index], work->scratch);
+static MUST_USE bool read_argument(const Work *work, size_t index, Vector *vector, Error *error) {
+    Span own = {work->places[0].position, work->places[0].position + work->all.count};
+    return window_read(work->window, work->task->arguments.items[index], own, work->scratch, vector, error);
 }
 
-static Vector read_first_argument_at(const Work *work, const uint32_t *positions, Selection rows) {
-    RowRefs refs = sorter_find(work->window->sorter, positions, rows, work->scratch);
-    return rows_read(refs, work->task->arguments.items[0], work->scratch);
+static MUST_USE bool read_first_argument_at(const Work *work, const uint32_t *positions, Selection rows,
+                                            Vector *vector, Error *error) {
+    return window_gather(work->window, work->task->arguments.items[0], positions, rows, work->scratch, vector,
+                         error);
 }
 
 static Vector rank_rows(const Work *work, WindowFunction function) {
@@ -38,7 +39,7 @@ static Vector rank_rows(const Work *work, WindowFunction function) {
         const Place *place = &work->places[row];
         size_t before = function == WINDOW_ROW_NUMBER ? place->position - place->partition.begin
                         : function == WINDOW_RANK     ? place->peers.begin - place->partition.begin
-                                                      : place->group - place->groups.begin;
+                                                      : place->group;
         ((int64_t *)ranks.data)[row] = (int64_t)before + 1;
     }
     return vector_narrow(&ranks, work->all, work->scratch);
@@ -71,8 +72,9 @@ static size_t tile_of(size_t index, size_t size, size_t tile_count) {
 /* The count of tiles is that of the partition's first row. */
 static MUST_USE bool deal_tiles(const Work *work, Vector *result, Error *error) {
     uint32_t *firsts = NEW_RAW_ARRAY(work->scratch, uint32_t, work->all.count);
-    FOR_EACH_LIVE_ROW(work->all, row, firsts[row] = (uint32_t)work->places[row].partition.begin);
-    Vector counts = read_first_argument_at(work, firsts, work->all);
+    FOR_EACH_LIVE_ROW(work->all, row, firsts[row] = work->places[row].partition.begin);
+    Vector counts;
+    TRY(read_first_argument_at(work, firsts, work->all, &counts, error));
     Selection valid = vector_valid_rows(&counts, work->all, work->scratch);
     *result = vector_allocate(work->task->result_type, LAYOUT_INT32, work->all.count, work->scratch);
     result->validity = counts.validity;
@@ -125,9 +127,8 @@ static size_t fetched_position(const Work *work, size_t row, int64_t number) {
 static MUST_USE bool fetch_values(const Work *work, Vector *result, Error *error) {
     const WindowTask *task = work->task;
     Arena *scratch = work->scratch;
-    Vector numbers = task->arguments.count > 1
-                         ? read_argument(work, 1)
-                         : vector_constant(type_plain(TYPE_INTEGER), &(Value){.integer = 1}, scratch);
+    Vector numbers = vector_constant(type_plain(TYPE_INTEGER), &(Value){.integer = 1}, scratch);
+    TRY(task->arguments.count == 1 || read_argument(work, 1, &numbers, error));
     Selection valid = vector_valid_rows(&numbers, work->all, scratch);
     uint32_t *positions = NEW_RAW_ARRAY(scratch, uint32_t, work->all.count);
     uint16_t *found = selection_allocate(scratch, valid.count);
@@ -145,10 +146,11 @@ static MUST_USE bool fetch_values(const Work *work, Vector *result, Error *error
         found_count += position != NO_POSITION;
     }
     Selection rows[2] = {selection_of(work->all, found, found_count)};
-    Vector parts[2] = {read_first_argument_at(work, positions, rows[0])};
+    Vector parts[2];
+    TRY(read_first_argument_at(work, positions, rows[0], &parts[0], error));
     if (task->arguments.count > 2) {
         rows[1] = selection_without(valid, rows[0], scratch);
-        parts[1] = read_argument(work, 2);
+        TRY(read_argument(work, 2, &parts[1], error));
     }
     *result =
         vector_merge(task->result_type, parts, rows, task->arguments.count > 2 ? 2 : 1, work->all, scratch);

@@ -18,7 +18,7 @@ from harness import ROOT, usage
 from harness.headgate import HeadgateServer
 
 # Installed only when a race names them.
-PACKAGES = {"clickhouse": "chdb", "datafusion": "datafusion", "polars": "polars"}
+PACKAGES = {"clickhouse": "chdb==4.6.0", "datafusion": "datafusion==55.0.0", "polars": "polars==2.2.0"}
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Rival:
     def __enter__(self):
         folders = [ROOT / "tests"]
         if self.name in PACKAGES:
-            folders.append(cache.package_folder("rivals", PACKAGES[self.name], PACKAGES[self.name]))
+            folders.append(cache.package_folder("rivals", PACKAGES[self.name].replace("==", "-"), PACKAGES[self.name]))
         self.worker = subprocess.Popen(
             [sys.executable, "-m", "bench.rival_worker", self.name],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))},

@@ -163,7 +163,9 @@ static MUST_USE Flow push_batch(Driver *driver, size_t level, Batch *batch, size
     }
     Sink *sink = pipeline->sink;
     int64_t started = execution_start_timing(execution);
-    Flow flow = sink->methods->consume(sink, sink_local(sink, worker), batch, error);
+    /* A task may move between workers, and rows keep their order only within one local. */
+    size_t owner = pipeline->is_serial && sink->prefers_order ? 0 : worker;
+    Flow flow = sink->methods->consume(sink, sink_local(sink, owner), batch, error);
     stop_timing(driver, sink->meter, started);
     return flow;
 }

@@ -1,279 +1,186 @@
-/* GROUP BY. Each worker groups its rows in a table of its own. When that outgrows the cache, the
- * worker deals its groups out to partitions by hash and starts again. Afterwards each reader takes one
- * partition at a time, merges what the workers put there, and hands on the result; a partition is
- * small enough to stay in the cache from merging to output. */
+/* GROUP BY. Each worker evaluates the keys and arguments of its rows and gives them to a GroupTable of its
+ * own. Afterwards readers bring the tables together, a part at a time. */
 #include "engine/execution/evaluate.h"
-#include "engine/operators/group_table.h"
+#include "engine/operators/group_reader.h"
 #include "engine/operators/operators.h"
-#include "engine/vector/kernels.h"
 
-enum {
-    LOCAL_GROUP_LIMIT = 1 << 17,
-    /* The limit for a table whose older groups get no more rows. */
-    PASSING_GROUP_LIMIT = 1 << 14,
-    /* Fewer groups than this in all are merged by one reader, without partitions. */
-    GROUPS_WORTH_PARTITIONING = 1 << 14,
-    /* Up to this many groups, a batch is split by group and each part added up in registers. */
-    FEW_GROUPS = 8,
-    ROWS_WORTH_SPLITTING = 256,
-};
+#define UNFILTERED SIZE_MAX
+
+/* A key, an argument or a FILTER. */
+typedef struct Input {
+    const Expression *expression;
+    bool is_filter;
+    size_t filter; /* the earlier input that says for which rows it is computed */
+} Input;
 
 typedef struct Grouping {
     Sink sink;
     Inlet inlet;
     Source source;
-    ExpressionList keys;
+    ARRAY(Input) inputs;
     GroupShape shape;
-
-    bool is_partitioned;
-    atomic_size_t next_partition;
+    Budget *budget;
+    Division *division;
 } Grouping;
 
-/* What one worker keeps for one aggregate. */
-typedef struct Feeder {
-    Evaluator **arguments;
-    Evaluator *filter;
-    RowStore *collected;
-} Feeder;
-
 typedef struct Local {
-    GroupTable *groups;
-    Evaluator **keys;
-    Feeder *feeders;
+    GroupTable *table;
+    Evaluator **inputs;
 } Local;
 
 /* Consuming rows. */
 
+static void open_sink(Sink *sink) {
+    Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
+    grouping->budget = budget_create_child(grouping->shape.context->budget, sink->arena);
+}
+
 static void *create_local(Sink *sink, Arena *arena) {
     const Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
     Local *local = NEW(arena, Local);
-    local->groups = group_table_create(arena, &grouping->shape);
-    local->keys = evaluators_create(arena, grouping->keys, grouping->shape.context);
-    local->feeders = NEW_ARRAY(arena, Feeder, grouping->shape.computed.count);
-    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
-        const Computed *computed = &grouping->shape.computed.items[index];
-        Feeder *feeder = &local->feeders[index];
-        feeder->arguments = evaluators_create(arena, computed->arguments, grouping->shape.context);
-        if (computed->filter != NULL) {
-            feeder->filter = evaluator_create(arena, computed->filter, grouping->shape.context);
-        }
-        if (computed->collector != NULL) {
-            feeder->collected = collector_create_store(computed->collector, arena);
-        }
+    local->table = group_table_create(arena, &grouping->shape, grouping->budget, 0);
+    local->inputs = NEW_ARRAY(arena, Evaluator *, grouping->inputs.count);
+    for (size_t index = 0; index < grouping->inputs.count; index++) {
+        local->inputs[index] =
+            evaluator_create(arena, grouping->inputs.items[index].expression, grouping->shape.context);
     }
     return local;
 }
 
-/* Which group each live row of a batch is in, in one of two ways. */
-typedef struct Membership {
-    RowStore *store;
-    const uint32_t *found; /* each row's group number, if there are keys */
-    char **rows;           /* with many groups: each row's group */
-    uint8_t *numbers;      /* with few: each row's group, unless there is only one, and each group's rows */
-    Selection members[FEW_GROUPS];
-} Membership;
-
-static Selection members_of(const Membership *membership, size_t group, Selection rows, Arena *scratch) {
-    return membership->numbers == NULL
-               ? rows
-               : selection_where_byte(rows, membership->numbers, (uint8_t)group, scratch);
-}
-
-static MUST_USE bool find_groups(const Grouping *grouping, Local *local, Batch *batch, Membership *membership,
-                                 Error *error) {
-    RowStore *store = key_table_rows(local->groups->table);
-    *membership = (Membership){.store = store, .members = {batch->live}};
-    if (grouping->keys.count == 0) {
-        return store->count == 1 || row_store_append(store, NULL, selection_all(1), batch->scratch, error);
-    }
-    const Vector *keys = evaluators_compute(local->keys, grouping->keys.count, batch, error);
-    TRY(keys);
-    const uint32_t *numbers =
-        key_table_insert(local->groups->table, keys, batch->live, batch->scratch, error);
-    TRY(membership->found = numbers);
-    if (store->count > FEW_GROUPS || batch->live.count < ROWS_WORTH_SPLITTING) {
-        membership->rows = row_store_find(store, numbers, batch->live, batch->scratch).rows;
-        return true;
-    }
-    /* Dead rows get a number that no group has, so each group's rows are found in one dense pass. */
-    Selection all = selection_all(batch->live.extent);
-    membership->numbers = memset(arena_alloc_raw(batch->scratch, all.count), FEW_GROUPS, all.count);
-    integer_kernels(LAYOUT_INT32)->resize[LAYOUT_INT8](numbers, batch->live, membership->numbers);
-    for (size_t group = 0; group < store->count; group++) {
-        membership->members[group] = members_of(membership, group, all, batch->scratch);
+/* An argument is null where its filter fails, so that every input can be kept for every live row. */
+static MUST_USE bool compute_filtered(Evaluator *evaluator, Batch *batch, Selection rows, Vector *result,
+                                      Error *error) {
+    TRY(evaluator_compute_rows(evaluator, batch, rows, result, error));
+    if (result->form != FORM_CONSTANT) {
+        vector_keep_valid(result, rows, batch->live, batch->scratch);
     }
     return true;
 }
 
-static MUST_USE bool update_states(const Computed *computed, const Membership *membership,
-                                   const Vector *arguments, Selection rows, Batch *batch, Error *error) {
-    AggregateCall call = computed_call(computed, membership->store, batch->scratch);
-    if (membership->rows != NULL) {
-        return computed->methods->update(&call, arguments, &(Groups){.rows = membership->rows}, rows, error);
-    }
-    for (size_t group = 0; group < membership->store->count; group++) {
-        Selection members = rows.count == batch->live.count
-                                ? membership->members[group]
-                                : members_of(membership, group, rows, batch->scratch);
-        Groups one = {.only = row_store_row(membership->store, group)};
-        TRY(members.count == 0 || computed->methods->update(&call, arguments, &one, members, error));
-    }
+static MUST_USE bool compute_filter(Evaluator *evaluator, Batch *batch, Selection *passed, Vector *result,
+                                    Error *error) {
+    TRY(evaluator_select(evaluator, batch, passed, error));
+    *result = vector_allocate_booleans(batch->live.extent, batch->scratch);
+    uint8_t *has_passed = memset(result->data, false, batch->live.extent);
+    FOR_EACH_LIVE_ROW(*passed, row, has_passed[row] = true);
     return true;
-}
-
-static MUST_USE bool accumulate(const Computed *computed, const Feeder *feeder, const Membership *membership,
-                                Batch *batch, Error *error) {
-    Selection rows = batch->live;
-    TRY(feeder->filter == NULL || evaluator_select(feeder->filter, batch, &rows, error));
-    Vector *values = NEW_RAW_ARRAY(batch->scratch, Vector, computed->arguments.count);
-    for (size_t index = 0; index < computed->arguments.count; index++) {
-        TRY(evaluator_compute_rows(feeder->arguments[index], batch, rows, &values[index], error));
-    }
-    rows = aggregate_prepare(values, computed->arguments.count, computed->skips_nulls, rows, batch->scratch);
-    if (rows.count == 0) {
-        return true;
-    }
-    if (feeder->collected != NULL) {
-        TRY(values = collector_keep(feeder->collected, values, rows, batch->scratch, error));
-    }
-    return update_states(computed, membership, values, rows, batch, error);
-}
-
-/* Keys that come in runs, or are nearly all different, never return to an old group, so keeping those
- * would only push the table out of the cache. */
-static bool should_deal_out(const Local *local, const Membership *membership, Selection live) {
-    size_t count = membership->store->count;
-    if (count < PASSING_GROUP_LIMIT) {
-        return false;
-    }
-    Int128 oldest_used = integer_kernels(LAYOUT_INT32)->measure(membership->found, live).minimum;
-    return oldest_used > count / 2 ||
-           (count >= LOCAL_GROUP_LIMIT && !key_table_is_direct(local->groups->table));
 }
 
 static Flow consume(Sink *sink, void *own, Batch *batch, Error *error) {
     const Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
     Local *local = own;
-    Membership membership;
-    TRY(find_groups(grouping, local, batch, &membership, error));
-    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
-        TRY(accumulate(&grouping->shape.computed.items[index], &local->feeders[index], &membership, batch,
-                       error));
+    Vector *values = NEW_RAW_ARRAY(batch->scratch, Vector, grouping->inputs.count);
+    Selection *passed = NEW_RAW_ARRAY(batch->scratch, Selection, grouping->inputs.count);
+    for (size_t index = 0; index < grouping->inputs.count; index++) {
+        const Input *input = &grouping->inputs.items[index];
+        Evaluator *evaluator = local->inputs[index];
+        if (input->is_filter) {
+            TRY(compute_filter(evaluator, batch, &passed[index], &values[index], error));
+        } else if (input->filter != UNFILTERED) {
+            TRY(compute_filtered(evaluator, batch, passed[input->filter], &values[index], error));
+        } else {
+            TRY(evaluator_compute(evaluator, batch, &values[index], error));
+        }
     }
-    TRY(!should_deal_out(local, &membership, batch->live) || group_table_deal_out(local->groups, error));
+    TRY(group_table_add(local->table, values, batch->live, batch->scratch, error));
     return FLOW_MORE;
 }
 
-/* Finishing: if the groups are many, each worker's last ones are dealt out too. */
+/* Finishing. */
 
-static MUST_USE bool hand_over_collected(const Grouping *grouping, const Local *local, Error *error) {
-    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
-        Collector *collector = grouping->shape.computed.items[index].collector;
-        TRY(collector == NULL || collector_admit(collector, local->feeders[index].collected, error));
+static MUST_USE bool divide(Grouping *grouping, size_t *job_count, Error *error) {
+    Sink *sink = &grouping->sink;
+    GroupTable **tables = NEW_ARRAY(sink->arena, GroupTable *, sink->local_count);
+    size_t count = 0;
+    for (size_t worker = 0; worker < sink->local_count; worker++) {
+        const Local *local = sink->locals[worker];
+        if (local != NULL) {
+            tables[count++] = local->table;
+        }
+    }
+    if (count == 0) {
+        tables[count++] = group_table_create(sink->arena, &grouping->shape, grouping->budget, 0);
+        TRY(grouping->shape.key_count > 0 ||
+            row_store_append(tables[0]->groups, NULL, selection_all(1), sink->arena, error));
+    }
+    grouping->division = division_create(sink->arena, tables, count);
+    if (!division_is_small(grouping->division)) {
+        *job_count = count;
+        return true;
+    }
+    for (size_t index = 0; index < count; index++) {
+        TRY(division_sort_table(grouping->division, index, sink->arena, error));
     }
     return true;
 }
 
 static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error) {
     Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
-    if (phase > 0) {
-        return true;
-    }
-    size_t group_count = 0;
-    size_t table_count = 0;
-    for (size_t worker = 0; worker < sink->local_count; worker++) {
-        Local *local = sink->locals[worker];
-        if (local != NULL) {
-            grouping->is_partitioned |= local->groups->partitions != NULL;
-            group_count += key_table_rows(local->groups->table)->count;
-            table_count++;
-            TRY(hand_over_collected(grouping, local, error));
-        }
-    }
-    grouping->is_partitioned |= table_count > 1 && group_count >= GROUPS_WORTH_PARTITIONING;
-    *job_count = grouping->is_partitioned ? sink->local_count : 0;
-    return true;
+    TRY(phase > 0 || divide(grouping, job_count, error));
+    return *job_count > 0 || division_complete(grouping->division, error);
 }
 
 static bool run_job(Sink *sink, size_t phase, size_t job, Arena *scratch, Error *error) {
-    const Local *local = sink->locals[job];
-    return local == NULL || group_table_deal_out(local->groups, error);
+    return division_sort_table(CONTAINER_OF(sink, Grouping, sink)->division, job, scratch, error);
 }
 
-/* Merging and reading. */
-
-typedef struct Reader {
-    Arena *arena; /* holds the current partition */
-    RowStore *groups;
-    size_t next_page;
-} Reader;
+/* Reading. */
 
 static void *create_reader(Source *source, Arena *arena, Waker waker) {
-    Reader *reader = NEW(arena, Reader);
-    reader->arena = arena_create_child(arena);
-    return reader;
-}
-
-static MUST_USE RowStore *merge_partition(const Grouping *grouping, size_t partition, Arena *arena,
-                                          Error *error) {
-    RowStore **parts = NEW_ARRAY(arena, RowStore *, grouping->sink.local_count);
-    size_t count = 0;
-    for (size_t worker = 0; worker < grouping->sink.local_count; worker++) {
-        const Local *local = grouping->sink.locals[worker];
-        if (local != NULL) {
-            const GroupTable *groups = local->groups;
-            parts[count++] =
-                grouping->is_partitioned ? groups->partitions[partition].rows : key_table_rows(groups->table);
-        }
-    }
-    if (count == 1 && !grouping->is_partitioned) {
-        return parts[0];
-    }
-    RowStore *merged = groups_merge(&grouping->shape, parts, count, arena, error);
-    TRY(merged);
-    bool needs_row_for_no_input = grouping->keys.count == 0 && merged->count == 0;
-    TRY(!needs_row_for_no_input || row_store_append(merged, NULL, selection_all(1), arena, error));
-    return merged;
+    return group_reader_create(arena, CONTAINER_OF(source, Grouping, source)->division);
 }
 
 typedef struct OfferedResult {
-    const Computed *computed;
-    const RowRefs *groups;
+    const GroupPage *page;
+    size_t index;
 } OfferedResult;
+
+static MUST_USE bool finish_groups(const OfferedResult *offered, char *const *groups, size_t count,
+                                   Arena *scratch, Vector *vector, Error *error) {
+    const GroupTable *table = offered->page->table;
+    const Computed *computed = &table->shape->computed.items[offered->index];
+    AggregateCall call = computed_call(computed, table, scratch);
+    if (computed->collector != NULL) {
+        return collector_finish(computed->collector, table->collected[offered->index], &call, groups, count,
+                                vector, error);
+    }
+    return computed->methods->finish(&call, groups, count, vector, error);
+}
 
 /* Lazy, since a HAVING or a LIMIT often leaves few of the groups. */
 static bool load_result(void *context, Selection live, Arena *scratch, Vector *vector, Error *error) {
     const OfferedResult *offered = context;
-    AggregateCall call = computed_call(offered->computed, (RowStore *)offered->groups->store, scratch);
-    const Collector *collector = offered->computed->collector;
-    if (collector != NULL) {
-        return collector_finish(collector, &call, offered->groups->rows, live.extent, vector, error);
+    char *const *groups = offered->page->groups.rows;
+    if (live.rows == NULL) {
+        return finish_groups(offered, groups, live.count, scratch, vector, error);
     }
-    return offered->computed->methods->finish(&call, offered->groups->rows, live.extent, vector, error);
+    char **wanted = NEW_RAW_ARRAY(scratch, char *, live.count);
+    uint32_t *places = NEW_RAW_ARRAY(scratch, uint32_t, live.extent);
+    for (uint32_t at = 0; at < live.count; at++) {
+        wanted[at] = groups[live.rows[at]];
+        places[live.rows[at]] = at;
+    }
+    Vector results;
+    TRY(finish_groups(offered, wanted, live.count, scratch, &results, error));
+    *vector = vector_take(&results, places, live, scratch);
+    return true;
 }
 
-static Poll next_groups(Source *source, void *own, Batch *batch, Error *error) {
-    Grouping *grouping = CONTAINER_OF(source, Grouping, source);
-    Reader *reader = own;
-    while (reader->groups == NULL || reader->next_page == row_store_page_count(reader->groups)) {
-        size_t partition = atomic_fetch_add(&grouping->next_partition, 1);
-        if (partition >= source->reader_limit) {
-            return POLL_END;
-        }
-        arena_reset(reader->arena);
-        reader->next_page = 0;
-        TRY(reader->groups = merge_partition(grouping, partition, reader->arena, error));
+static Poll next_groups(Source *source, void *reader, Batch *batch, Error *error) {
+    const GroupShape *shape = &CONTAINER_OF(source, Grouping, source)->shape;
+    GroupPage *page = NEW(batch->scratch, GroupPage);
+    TRY(group_reader_next(reader, batch->scratch, page, error));
+    if (page->table == NULL) {
+        return POLL_END;
     }
-    RowRefs *groups = NEW(batch->scratch, RowRefs);
-    *groups = row_store_page(reader->groups, reader->next_page++, batch->scratch);
-    batch->live = groups->live;
-    for (size_t key = 0; key < grouping->keys.count; key++) {
-        rows_offer(groups, key, batch, key);
+    batch->live = page->groups.live;
+    for (size_t key = 0; key < shape->key_count; key++) {
+        rows_offer(&page->groups, key, batch, key);
     }
-    for (size_t index = 0; index < grouping->shape.computed.count; index++) {
+    for (size_t index = 0; index < shape->computed.count; index++) {
         OfferedResult *offered = NEW(batch->scratch, OfferedResult);
-        *offered = (OfferedResult){.computed = &grouping->shape.computed.items[index], .groups = groups};
-        batch_set_lazy(batch, grouping->keys.count + index, load_result, offered);
+        *offered = (OfferedResult){.page = page, .index = index};
+        batch_set_lazy(batch, shape->key_count + index, load_result, offered);
     }
     return POLL_ROWS;
 }
@@ -281,65 +188,110 @@ static Poll next_groups(Source *source, void *own, Batch *batch, Error *error) {
 static Source *open_groups(Inlet *inlet, Arena *arena, Error *error) {
     static const SourceMethods methods = {.create_reader = create_reader, .next = next_groups};
     Grouping *grouping = CONTAINER_OF(inlet, Grouping, inlet);
-    grouping->source =
-        (Source){.methods = &methods, .reader_limit = grouping->is_partitioned ? PARTITION_COUNT : 1};
+    grouping->source = (Source){.methods = &methods,
+                                .reader_limit = division_is_small(grouping->division) ? 1 : BUCKET_COUNT};
     return &grouping->source;
 }
 
-static Computed describe(Workshop workshop, const Expression *aggregate, size_t offset) {
+/* Describing. */
+
+/* Returns its place. Aggregates share the inputs that they have in common. */
+static size_t add_input(Grouping *grouping, Input input, Arena *arena) {
+    for (size_t index = 0; index < grouping->inputs.count; index++) {
+        Input other = grouping->inputs.items[index];
+        if (other.is_filter == input.is_filter && other.filter == input.filter &&
+            expression_equal(other.expression, input.expression) &&
+            !expression_is_volatile(input.expression)) {
+            return index;
+        }
+    }
+    ARRAY_PUSH(arena, &grouping->inputs, input);
+    return grouping->inputs.count - 1;
+}
+
+static void add_inputs(Grouping *grouping, Computed *computed, ExpressionList arguments,
+                       const Expression *filter, Arena *arena) {
+    computed->has_filter = filter != NULL;
+    computed->filter =
+        filter == NULL
+            ? UNFILTERED
+            : add_input(grouping, (Input){.expression = filter, .is_filter = true, .filter = UNFILTERED},
+                        arena);
+    FOR_EACH (argument, arguments) {
+        /* A column cannot fail, so it serves every filter as it is. */
+        Input input = {.expression = argument,
+                       .filter = argument->kind == EXPRESSION_COLUMN ? UNFILTERED : computed->filter};
+        ARRAY_PUSH(arena, &computed->arguments, add_input(grouping, input, arena));
+    }
+}
+
+static Computed describe(Grouping *grouping, Workshop workshop, const Expression *aggregate, size_t offset) {
     Arena *arena = workshop.query->arena;
     const Aggregate *function = aggregate->aggregate.function;
     Computed computed = {.methods = function->methods,
                          .skips_nulls = !function->signature.accepts_nulls,
-                         .filter = aggregate_filter(aggregate),
                          .call = {.environment = &workshop.context->environment,
                                   .result_type = aggregate->type,
                                   .variant = function->variant,
                                   .offset = offset}};
+    ExpressionList arguments = {0};
     ExpressionList own = aggregate_arguments(aggregate);
     ExpressionList keys = aggregate_order_keys(aggregate);
-    ARRAY_EXTEND(arena, &computed.arguments, own);
+    ARRAY_EXTEND(arena, &arguments, own);
     if (function->kind != AGGREGATE_PLAIN) {
-        ARRAY_EXTEND(arena, &computed.arguments, keys);
+        ARRAY_EXTEND(arena, &arguments, keys);
         computed.call.key_count = keys.count;
         computed.call.key_types = expression_types(arena, keys);
         computed.call.order = aggregate->aggregate.order;
     }
-    if (computed.arguments.count > 0) {
-        computed.call.argument_type = computed.arguments.items[0]->type;
+    if (arguments.count > 0) {
+        computed.call.argument_type = arguments.items[0]->type;
     }
     if (collector_is_needed(aggregate)) {
-        computed.collector = collector_create(arena, aggregate, computed.arguments, workshop.context);
+        computed.collector = collector_create(arena, aggregate, arguments, workshop.context);
         computed.methods = &collector_methods;
-        computed.arguments = collector_fields(computed.collector);
+        arguments = collector_fields(computed.collector);
         computed.skips_nulls = false;
     }
+    add_inputs(grouping, &computed, arguments, aggregate_filter(aggregate), arena);
     return computed;
 }
 
+static bool is_plain_integer(Type type) {
+    const TypeInfo *info = type_info(type.id);
+    return info->key == NULL && info->layout <= LAYOUT_INT64;
+}
+
 Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan) {
-    static const SinkMethods methods = {
-        .create_local = create_local, .consume = consume, .plan_phase = plan_phase, .run_job = run_job};
+    static const SinkMethods methods = {.open = open_sink,
+                                        .create_local = create_local,
+                                        .consume = consume,
+                                        .plan_phase = plan_phase,
+                                        .run_job = run_job};
     Arena *arena = workshop.query->arena;
     Grouping *grouping = NEW(arena, Grouping);
     grouping->sink.methods = &methods;
     grouping->inlet.open = open_groups;
-    grouping->shape.context = workshop.context;
+    grouping->shape =
+        (GroupShape){.context = workshop.context, .sink = &grouping->sink, .key_count = plan->keys.count};
     FOR_EACH (key, plan->keys) {
-        ARRAY_PUSH(arena, &grouping->keys, key.expression);
+        ARRAY_PUSH(arena, &grouping->inputs, (Input){.expression = key.expression, .filter = UNFILTERED});
         ARRAY_PUSH(arena, &grouping->inlet.columns, key.column);
     }
     grouping->shape.key_types = query_column_types(workshop.query, grouping->inlet.columns);
+    grouping->shape.leads_with_integer =
+        plan->keys.count > 0 && is_plain_integer(grouping->shape.key_types[0]);
 
     size_t state_bytes = 0;
     FOR_EACH (aggregate, plan->aggregates) {
-        Computed computed = describe(workshop, aggregate.expression, state_bytes);
+        Computed computed = describe(grouping, workshop, aggregate.expression, state_bytes);
         ARRAY_PUSH(arena, &grouping->shape.computed, computed);
         ARRAY_PUSH(arena, &grouping->inlet.columns, aggregate.column);
         state_bytes += round_up(computed.methods->state_bytes, 8);
     }
+    grouping->shape.input_count = grouping->inputs.count;
     grouping->shape.layout =
-        row_layout_create(arena, grouping->shape.key_types, grouping->keys.count, state_bytes);
+        row_layout_create(arena, grouping->shape.key_types, plan->keys.count, state_bytes);
     for (size_t index = 0; index < grouping->shape.computed.count; index++) {
         grouping->shape.computed.items[index].call.offset += grouping->shape.layout->extra_offset;
     }

@@ -10,7 +10,7 @@ struct Collector {
     ExpressionList arguments;
     ExpressionList fields; /* the sort keys first; an argument that is a constant needs none */
     SortKeyList keys;
-    RowStore *summary; /* has no rows, but describes those of every worker's store */
+    const RowLayout *layout;
 };
 
 /* Describing. */
@@ -63,9 +63,8 @@ Collector *collector_create(Arena *arena, const Expression *aggregate, Expressio
             add_field(collector, argument, collector->is_distinct ? &(AggregateOrder){0} : NULL, arena);
         }
     }
-    const RowLayout *layout =
+    collector->layout =
         row_layout_create(arena, expression_types(arena, collector->fields), collector->fields.count, 0);
-    collector->summary = row_store_create(arena, layout, context->budget);
     return collector;
 }
 
@@ -75,8 +74,8 @@ ExpressionList collector_fields(const Collector *collector) {
 
 /* Collecting. */
 
-RowStore *collector_create_store(const Collector *collector, Arena *arena) {
-    return row_store_create(arena, collector->summary->layout, collector->context->budget);
+RowStore *collector_create_store(const Collector *collector, Arena *arena, Budget *budget) {
+    return row_store_create(arena, collector->layout, budget);
 }
 
 Vector *collector_keep(RowStore *store, const Vector *fields, Selection live, Arena *scratch, Error *error) {
@@ -100,14 +99,11 @@ static bool add_addresses(const AggregateCall *call, const Vector *argument, con
 const AggregateMethods collector_methods = {
     .state_bytes = sizeof(Pile), .update = add_addresses, .combine = piles_combine};
 
-bool collector_admit(Collector *collector, const RowStore *store, Error *error) {
-    return row_store_copy(collector->summary, store, NULL, 0, error);
-}
-
 /* Finishing. */
 
 typedef struct Finishing {
     const Collector *collector;
+    const RowStore *store;
     AggregateCall call; /* of the real aggregate */
     Arena *arena;       /* until it has been fed */
     size_t *starts;     /* where each group's entries start, and the last one's end */
@@ -120,9 +116,8 @@ typedef struct Finishing {
 } Finishing;
 
 static RowRefs take_batch(Finishing *finishing) {
-    RowRefs refs = {.store = finishing->collector->summary,
-                    .rows = finishing->rows,
-                    .live = selection_all(finishing->count)};
+    RowRefs refs = {
+        .store = finishing->store, .rows = finishing->rows, .live = selection_all(finishing->count)};
     finishing->count = 0;
     arena_reset(finishing->call.scratch);
     return refs;
@@ -207,8 +202,8 @@ static MUST_USE bool feed_groups(Finishing *finishing, char *const *groups, size
     return finishing->count == 0 || feed_batch(finishing, error);
 }
 
-bool collector_finish(const Collector *collector, const AggregateCall *call, char *const *groups,
-                      size_t count, Vector *result, Error *error) {
+bool collector_finish(const Collector *collector, const RowStore *store, const AggregateCall *call,
+                      char *const *groups, size_t count, Vector *result, Error *error) {
     const AggregateMethods *methods = collector->function->methods;
     char **states = NEW_RAW_ARRAY(call->scratch, char *, count);
     for (size_t group = 0; group < count; group++) {
@@ -222,6 +217,7 @@ bool collector_finish(const Collector *collector, const AggregateCall *call, cha
     Arena *arena = arena_create();
     Finishing *finishing = NEW(arena, Finishing);
     finishing->collector = collector;
+    finishing->store = store;
     finishing->arena = arena;
     finishing->coding = sort_coding_create(arena, collector->summary, collector->keys, 0);
     finishing->call = own;

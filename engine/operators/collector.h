@@ -20,13 +20,12 @@ Collector *collector_create(Arena *arena, const Expression *aggregate, Expressio
 ExpressionList collector_fields(const Collector *collector);
 
 /* One worker's store, which must last until the last finish. */
-RowStore *collector_create_store(const Collector *collector, Arena *arena);
+RowStore *collector_create_store(const Collector *collector, Arena *arena, Budget *budget);
 /* Adds the live rows to it, and gives their addresses. */
 MUST_USE Vector *collector_keep(RowStore *store, const Vector *fields, Selection live, Arena *scratch,
                                 Error *error);
-/* Called for each store once it is complete, one at a time and before any finish. */
-MUST_USE bool collector_admit(Collector *collector, const RowStore *store, Error *error);
 
-/* As AggregateMethods.finish. Any number of threads may call it at once. */
-MUST_USE bool collector_finish(const Collector *collector, const AggregateCall *call, char *const *groups,
-                               size_t count, Vector *result, Error *error);
+/* As AggregateMethods.finish. `store` describes every row of the groups, whichever store it lies in. Any
+ * number of threads may call it at once. */
+MUST_USE bool collector_finish(const Collector *collector, const RowStore *store, const AggregateCall *call,
+                               char *const *groups, size_t count, Vector *result, Error *error);

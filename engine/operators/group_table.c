@@ -1,148 +1,321 @@
 #include "engine/operators/group_table.h"
 
 #include "engine/vector/hash.h"
+#include "engine/vector/kernels.h"
 
-AggregateCall computed_call(const Computed *computed, RowStore *store, Arena *scratch) {
+enum {
+    /* Up to this many groups, a batch is split by group and each part added up in registers. */
+    FEW_GROUPS = 8,
+    ROWS_WORTH_SPLITTING = 256,
+
+    /* Rows are deferred once the groups are more than the cache holds, and many rows bring a new one. */
+    CACHED_GROUPS = 1 << 16,
+    CACHED_DIRECT_GROUPS = 1 << 18,
+    RECENT_ROWS = 1 << 14,
+    ROWS_PER_NEW_KEY = 8,
+    /* Even so the table gets a group for this many rows, so that memory follows the keys in the end. */
+    ROWS_PER_KEPT_GROUP = 32,
+
+    SHORTEST_FIRST_STRETCH = 1 << 10,
+    STRETCH_GROUPS = 1 << 14,
+
+    DEEPEST_SPILL = 8,
+};
+
+/* A table of a few groups may be this large, and spilling would not make it smaller. */
+#define SMALL_TABLE_BYTES (3 * MEBIBYTE)
+
+static const Bounds no_keys = {INT64_MAX, INT64_MIN};
+
+AggregateCall computed_call(const Computed *computed, const GroupTable *table, Arena *scratch) {
     AggregateCall call = computed->call;
-    call.heap = &store->heap;
+    call.heap = &table->groups->heap;
     call.scratch = scratch;
     return call;
 }
 
-static void start_table(GroupTable *groups) {
-    arena_reset(groups->table_arena);
-    groups->table =
-        key_table_create(groups->table_arena, groups->shape->layout, groups->shape->context->budget);
-}
-
-GroupTable *group_table_create(Arena *arena, const GroupShape *shape) {
-    GroupTable *groups = NEW(arena, GroupTable);
-    *groups = (GroupTable){
-        .shape = shape, .arena = arena, .table_arena = arena_create_child(arena), .next_review = BATCH_ROWS};
-    start_table(groups);
-    return groups;
-}
-
-static MUST_USE bool merge_page(const GroupShape *shape, KeyTable *table, RowRefs from, Arena *scratch,
-                                Error *error) {
-    const Vector *keys = rows_read_fields(from, shape->layout->field_count, scratch);
-    const uint32_t *numbers = key_table_insert(table, keys, from.live, scratch, error);
-    TRY(numbers);
-    RowStore *store = key_table_rows(table);
-    RowRefs into = row_store_find(store, numbers, from.live, scratch);
-    FOR_EACH (computed, shape->computed) {
-        AggregateCall call = computed_call(&computed, store, scratch);
-        TRY(computed.methods->combine(&call, into.rows, from.rows, from.live.count, error));
-    }
-    return true;
-}
-
-RowStore *groups_merge(const GroupShape *shape, RowStore *const *parts, size_t count, Arena *arena,
-                       Error *error) {
-    KeyTable *table = key_table_create(arena, shape->layout, shape->context->budget);
-    size_t row_count = 0;
-    for (size_t index = 0; index < count; index++) {
-        row_count += parts[index]->count;
-    }
-    key_table_expect_stored(table, row_count);
-
-    Arena *scratch = arena_create();
-    bool succeeded = true;
-    for (size_t index = 0; index < count; index++) {
-        for (size_t page = 0; succeeded && page < row_store_page_count(parts[index]); page++) {
-            succeeded = cancel_check(shape->context->cancel, error) &&
-                        merge_page(shape, table, row_store_page(parts[index], page, scratch), scratch, error);
-            arena_reset(scratch);
+GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *family_budget, size_t depth) {
+    GroupTable *table = NEW(arena, GroupTable);
+    *table = (GroupTable){.shape = shape,
+                          .arena = arena,
+                          .depth = depth,
+                          .family_budget = family_budget,
+                          .budget = budget_create_child(family_budget, arena),
+                          .backlog_budget = budget_create_child(family_budget, arena),
+                          .collected = NEW_ARRAY(arena, RowStore *, shape->computed.count),
+                          .waiting_keys = no_keys};
+    table->keys = key_table_create(arena, shape->layout, table->budget);
+    table->groups = key_table_rows(table->keys);
+    for (size_t index = 0; index < shape->computed.count; index++) {
+        const Collector *collector = shape->computed.items[index].collector;
+        if (collector != NULL) {
+            table->collected[index] = collector_create_store(collector, arena, table->budget);
         }
     }
-    arena_destroy(scratch);
-    key_table_drop_index(table);
-    return succeeded ? key_table_rows(table) : NULL;
+    return table;
 }
 
-static MUST_USE bool merge_in_place(const GroupShape *shape, Partition *partition, Error *error) {
-    Partition merged = {.arena = arena_create()};
-    merged.rows = groups_merge(shape, &partition->rows, 1, merged.arena, error);
-    arena_destroy(merged.rows == NULL ? merged.arena : partition->arena);
-    TRY(merged.rows);
-    *partition = merged;
-    return true;
+/* Grouping rows. */
+
+/* Which group each live row of a batch is in, in one of two ways. */
+typedef struct Membership {
+    Selection live;
+    char **rows;      /* with many groups: each row's group */
+    uint8_t *numbers; /* with few: each row's group, unless there is only one, and each group's rows */
+    Selection members[FEW_GROUPS];
+} Membership;
+
+static Selection members_of(const Membership *membership, size_t group, Selection rows, Arena *scratch) {
+    return membership->numbers == NULL
+               ? rows
+               : selection_where_byte(rows, membership->numbers, (uint8_t)group, scratch);
 }
 
-/* Hashing spreads repeated keys evenly, so the first partition shows whether merging them all would pay. */
-static MUST_USE bool review_partitions(GroupTable *groups, Error *error) {
-    Partition *first = &groups->partitions[0];
-    if (first->rows->count < groups->next_review) {
+static MUST_USE bool find_groups(GroupTable *table, const Vector *keys, Selection live, Arena *scratch,
+                                 Membership *membership, Error *error) {
+    RowStore *groups = table->groups;
+    *membership = (Membership){.live = live, .members = {live}};
+    if (table->shape->key_count == 0) {
+        return groups->count == 1 || row_store_append(groups, NULL, selection_all(1), scratch, error);
+    }
+    const uint32_t *numbers = key_table_insert(table->keys, keys, live, scratch, error);
+    TRY(numbers);
+    if (table->shape->computed.count == 0) {
         return true;
     }
-    TRY(merge_in_place(groups->shape, first, error));
-    groups->next_review = GREATER(2 * first->rows->count, BATCH_ROWS);
-    size_t row_count = 0;
-    for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
-        row_count += groups->partitions[partition].rows->count;
-    }
-    if (2 * row_count < 3 * PARTITION_COUNT * first->rows->count) {
+    if (groups->count > FEW_GROUPS || live.count < ROWS_WORTH_SPLITTING) {
+        membership->rows = row_store_find(groups, numbers, live, scratch).rows;
         return true;
     }
-    for (size_t partition = 1; partition < PARTITION_COUNT; partition++) {
-        TRY(merge_in_place(groups->shape, &groups->partitions[partition], error));
-    }
-    start_table(groups);
-    return true;
-}
-
-static void destroy_partition(void *partition) {
-    arena_destroy(((Partition *)partition)->arena);
-}
-
-static void create_partitions(GroupTable *groups) {
-    groups->partitions = NEW_ARRAY(groups->arena, Partition, PARTITION_COUNT);
-    for (Partition *partition = groups->partitions; partition < groups->partitions + PARTITION_COUNT;
-         partition++) {
-        partition->arena = arena_create();
-        arena_add_cleanup(groups->arena, destroy_partition, partition);
-        partition->rows =
-            row_store_create(partition->arena, groups->shape->layout, groups->shape->context->budget);
-    }
-}
-
-static MUST_USE bool deal_out_page(GroupTable *groups, size_t page, Arena *scratch, Error *error) {
-    const RowStore *store = key_table_rows(groups->table);
-    size_t key_count = store->layout->field_count;
-    RowRefs refs = row_store_page(store, page, scratch);
-    const Vector *keys = rows_read_fields(refs, key_count, scratch);
-    const uint64_t *hashes = vectors_hash(keys, groups->shape->key_types, key_count, refs.live, scratch);
-
-    uint32_t starts[PARTITION_COUNT + 1] = {0};
-    for (size_t row = 0; row < refs.live.count; row++) {
-        starts[hashes[row] >> (64 - PARTITION_BITS)]++;
-    }
-    for (size_t partition = 1; partition <= PARTITION_COUNT; partition++) {
-        starts[partition] += starts[partition - 1];
-    }
-    uint32_t numbers[BATCH_ROWS];
-    for (size_t row = refs.live.count; row-- > 0;) {
-        numbers[--starts[hashes[row] >> (64 - PARTITION_BITS)]] = (uint32_t)(page * BATCH_ROWS + row);
-    }
-    for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
-        TRY(row_store_copy(groups->partitions[partition].rows, store, numbers + starts[partition],
-                           starts[partition + 1] - starts[partition], error));
+    /* Dead rows get a number that no group has, so each group's rows are found in one dense pass. */
+    Selection all = selection_all(live.extent);
+    membership->numbers = memset(arena_alloc_raw(scratch, all.count), FEW_GROUPS, all.count);
+    integer_kernels(LAYOUT_INT32)->resize[LAYOUT_INT8](numbers, live, membership->numbers);
+    for (size_t group = 0; group < groups->count; group++) {
+        membership->members[group] = members_of(membership, group, all, scratch);
     }
     return true;
 }
 
-bool group_table_deal_out(GroupTable *groups, Error *error) {
-    if (groups->partitions == NULL) {
-        create_partitions(groups);
+static MUST_USE bool update_states(const GroupTable *table, const Computed *computed,
+                                   const Membership *membership, const Vector *arguments, Selection rows,
+                                   Arena *scratch, Error *error) {
+    AggregateCall call = computed_call(computed, table, scratch);
+    if (membership->rows != NULL) {
+        return computed->methods->update(&call, arguments, &(Groups){.rows = membership->rows}, rows, error);
     }
-    Arena *scratch = arena_create();
-    bool succeeded = true;
-    for (size_t page = 0; succeeded && page < row_store_page_count(key_table_rows(groups->table)); page++) {
-        succeeded = cancel_check(groups->shape->context->cancel, error) &&
-                    deal_out_page(groups, page, scratch, error);
+    for (size_t group = 0; group < table->groups->count; group++) {
+        Selection members = rows.count == membership->live.count
+                                ? membership->members[group]
+                                : members_of(membership, group, rows, scratch);
+        Groups one = {.only = row_store_row(table->groups, group)};
+        TRY(members.count == 0 || computed->methods->update(&call, arguments, &one, members, error));
+    }
+    return true;
+}
+
+static MUST_USE bool accumulate(const GroupTable *table, size_t index, const Membership *membership,
+                                const Vector *inputs, Arena *scratch, Error *error) {
+    const Computed *computed = &table->shape->computed.items[index];
+    Selection rows = membership->live;
+    if (computed->has_filter) {
+        rows = vector_rows_where(&inputs[computed->filter], true, rows, scratch);
+    }
+    Vector *values = NEW_RAW_ARRAY(scratch, Vector, computed->arguments.count);
+    for (size_t at = 0; at < computed->arguments.count; at++) {
+        values[at] = inputs[computed->arguments.items[at]];
+    }
+    rows = aggregate_prepare(values, computed->arguments.count, computed->skips_nulls, rows, scratch);
+    if (rows.count == 0) {
+        return true;
+    }
+    if (computed->collector != NULL) {
+        TRY(values = collector_keep(table->collected[index], values, rows, scratch, error));
+    }
+    return update_states(table, computed, membership, values, rows, scratch, error);
+}
+
+static MUST_USE bool group_rows(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
+                                Error *error) {
+    Membership membership;
+    TRY(find_groups(table, inputs, live, scratch, &membership, error));
+    for (size_t index = 0; index < table->shape->computed.count; index++) {
+        TRY(accumulate(table, index, &membership, inputs, scratch, error));
+    }
+    return true;
+}
+
+bool group_table_merge(GroupTable *table, const GroupTable *other, const uint32_t *numbers, size_t count,
+                       Arena *scratch, Error *error) {
+    RowRefs from = row_store_find(other->groups, numbers, selection_all(count), scratch);
+    const Vector *keys = rows_read_fields(from, table->shape->key_count, scratch);
+    const uint32_t *found = key_table_insert(table->keys, keys, from.live, scratch, error);
+    TRY(found);
+    RowRefs into = row_store_find(table->groups, found, from.live, scratch);
+    for (size_t index = 0; index < table->shape->computed.count; index++) {
+        const Computed *computed = &table->shape->computed.items[index];
+        AggregateCall call = computed_call(computed, table, scratch);
+        TRY(computed->methods->combine(&call, into.rows, from.rows, count, error));
+        if (computed->collector != NULL) {
+            row_store_describe_too(table->collected[index], other->collected[index]);
+        }
+    }
+    return true;
+}
+
+/* Stretches. */
+
+static Bounds leading_keys(const GroupTable *table, const Vector *inputs, Selection live, Arena *scratch) {
+    if (!table->shape->leads_with_integer) {
+        return no_keys;
+    }
+    Vector key = vector_decode(&inputs[0], live, scratch);
+    return vector_valid_rows(&key, live, scratch).count == 0 ? no_keys : vector_measure(&key, live, scratch);
+}
+
+static size_t current_count(const GroupTable *table) {
+    return table->groups->count - table->current.first;
+}
+
+static void end_stretch(GroupTable *table) {
+    if (table->stretches.count == 0) {
+        bool has_keys = table->shape->leads_with_integer && table->groups->summaries[0].has_integers;
+        table->current.leading_keys = has_keys ? table->groups->summaries[0].bounds : no_keys;
+    }
+    table->current.end = table->groups->count;
+    ARRAY_PUSH(table->arena, &table->stretches, table->current);
+    table->current = (Stretch){.first = table->groups->count, .leading_keys = no_keys};
+}
+
+/* Starts a stretch if the batch lies beyond every group so far, and the present one is long or the keys have
+ * leapt. They do where another worker has had the rows between, whose groups then overlap neither stretch. */
+static void follow_leading_keys(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch) {
+    if (!table->shape->leads_with_integer || table->groups->count < SHORTEST_FIRST_STRETCH) {
+        return;
+    }
+    Bounds batch = leading_keys(table, inputs, live, scratch);
+    Bounds known = table->groups->summaries[0].bounds;
+    Bounds current = table->stretches.count == 0 ? known : table->current.leading_keys;
+    Int128 gap = batch.minimum - known.maximum;
+    bool has_leapt = 4 * gap > current.maximum - current.minimum && gap > batch.maximum - batch.minimum;
+    if (batch.minimum <= batch.maximum && gap > 0 && (has_leapt || current_count(table) >= STRETCH_GROUPS)) {
+        end_stretch(table);
+        key_table_forget(table->keys);
+    }
+    table->current.leading_keys = bounds_union(table->current.leading_keys, batch);
+}
+
+void group_table_close(GroupTable *table) {
+    end_stretch(table);
+    key_table_drop_index(table->keys);
+}
+
+/* Rows that wait. */
+
+static MUST_USE bool set_aside(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
+                               Error *error) {
+    const GroupShape *shape = table->shape;
+    table->waiting_keys = bounds_union(table->waiting_keys, leading_keys(table, inputs, live, scratch));
+    const uint64_t *hashes = vectors_hash(inputs, shape->key_types, shape->key_count, live, scratch);
+    if (table->scatter != NULL) {
+        return scatter_add(table->scatter, inputs, hashes, live, scratch, error);
+    }
+    if (table->backlog == NULL) {
+        table->backlog_arena = arena_create_child(table->arena);
+        table->backlog = backlog_create(table->backlog_arena, shape->input_count, table->backlog_budget);
+    }
+    table->deferred_rows += live.count;
+    return backlog_add(table->backlog, inputs, hashes, live, scratch, error);
+}
+
+static MUST_USE bool spill_backlog(GroupTable *table, Arena *scratch, Error *error) {
+    TRY(backlog_seal(table->backlog, error));
+    Vector *inputs = NEW_RAW_ARRAY(table->backlog_arena, Vector, table->shape->input_count);
+    BacklogCursor cursor = {.end_bucket = BUCKET_COUNT};
+    for (size_t count; (count = backlog_read(table->backlog, &cursor, inputs, scratch)) > 0;) {
+        TRY(cancel_check(table->shape->context->cancel, error) &&
+            set_aside(table, inputs, selection_all(count), scratch, error));
         arena_reset(scratch);
     }
-    arena_destroy(scratch);
-    key_table_clear(groups->table);
-    return succeeded && review_partitions(groups, error);
+    return true;
+}
+
+bool group_table_spill(GroupTable *table, Error *error) {
+    const GroupShape *shape = table->shape;
+    if (table->scatter == NULL) {
+        key_table_drop_index(table->keys);
+        table->scatter = scatter_create(table->arena, shape->context, shape->sink->meter, shape->input_count,
+                                        table->depth);
+    }
+    if (table->backlog != NULL) {
+        TRY(spill_backlog(table, arena_create_child(table->backlog_arena), error));
+        arena_reset(table->backlog_arena);
+        table->backlog = NULL;
+    }
+    return true;
+}
+
+/* Choosing among the three. */
+
+/* The groups stay in memory while the spilled rows are read back, and their index may be about to double, so
+ * they get no more than half of the share. */
+static MUST_USE bool review_memory(GroupTable *table, size_t family_size, Error *error) {
+    const Budget *budget = table->shape->context->budget;
+    size_t group_bytes = budget_used_bytes(table->budget);
+    size_t own_bytes = group_bytes + budget_used_bytes(table->backlog_budget);
+    if (own_bytes <= table->reviewed_bytes || table->shape->key_count == 0) {
+        return true;
+    }
+    table->reviewed_bytes = own_bytes;
+    size_t held_bytes = budget_used_bytes(table->family_budget);
+    size_t small_bytes = table->depth > 0
+                             ? SMALL_TABLE_BYTES
+                             : LESSER(SMALL_TABLE_BYTES, 8 * budget_share_bytes(budget, held_bytes));
+    bool can_divide = table->depth == 0 || (table->groups->count > 1 && table->depth < DEEPEST_SPILL);
+    return own_bytes <= small_bytes || !can_divide ||
+           !budget_should_spill(budget, held_bytes, family_size * group_bytes) ||
+           group_table_spill(table, error);
+}
+
+static bool should_defer(const GroupTable *table) {
+    /* A group's own rows must come before those that wait. */
+    if (table->backlog != NULL && table->shape->sink->prefers_order) {
+        return true;
+    }
+    size_t cached = key_table_is_direct(table->keys) ? CACHED_DIRECT_GROUPS : CACHED_GROUPS;
+    return table->has_many_new_keys &&
+           current_count(table) >= GREATER(cached, table->rows_seen / ROWS_PER_KEPT_GROUP);
+}
+
+static void count_new_keys(GroupTable *table, size_t row_count) {
+    table->recent_rows += row_count;
+    if (table->recent_rows >= RECENT_ROWS) {
+        size_t new_keys = table->groups->count - table->groups_before_recent;
+        table->has_many_new_keys = new_keys * ROWS_PER_NEW_KEY > table->recent_rows;
+        table->groups_before_recent = table->groups->count;
+        table->recent_rows = 0;
+    }
+}
+
+bool group_table_add(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch, Error *error) {
+    if (table->scatter != NULL) {
+        return set_aside(table, inputs, live, scratch, error);
+    }
+    table->rows_seen += live.count;
+    if (should_defer(table)) {
+        TRY(set_aside(table, inputs, live, scratch, error));
+    } else {
+        follow_leading_keys(table, inputs, live, scratch);
+        TRY(group_rows(table, inputs, live, scratch, error));
+        count_new_keys(table, live.count);
+    }
+    return review_memory(table, table->shape->sink->local_count, error);
+}
+
+bool group_table_replay(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
+                        Error *error) {
+    if (table->scatter != NULL) {
+        return set_aside(table, inputs, live, scratch, error);
+    }
+    return group_rows(table, inputs, live, scratch, error) && review_memory(table, 1, error);
 }

@@ -1,58 +1,93 @@
-/* group_table.h: the groups that one worker has seen. Recent ones are in a KeyTable small enough for the
- * cache. Older ones are dealt out to partitions by hash, where a key may have several rows, each with
- * part of its aggregates; those are merged whenever they outnumber the keys, so memory follows the count
- * of groups and not of input rows. */
+/* group_table.h: the groups that one thread has seen. It takes evaluated rows, and treats them in the first
+ * of three ways that pays:
+ *
+ *   grouped    in a KeyTable, while that is small or few rows bring a new key
+ *   deferred   to a Backlog in memory, to be grouped later a bucket at a time
+ *   spilled    to partitions on disk, once memory is short
+ *
+ * States never leave memory, so an aggregate needs nothing special to spill. Where the first key only rises,
+ * the KeyTable is told to forget the groups that lie behind, which keeps it in the cache. A key may thus have
+ * a group in each such stretch, and rows that still wait; group_reader.h brings them together. */
 #pragma once
 
-#include "engine/execution/context.h"
+#include "engine/operators/backlog.h"
 #include "engine/operators/collector.h"
 #include "engine/operators/key_table.h"
-#include "engine/plan/expression.h"
-
-enum {
-    PARTITION_BITS = 6,
-    PARTITION_COUNT = 1 << PARTITION_BITS,
-};
+#include "engine/operators/partitions.h"
 
 /* One aggregate of a grouping. */
 typedef struct Computed {
     const AggregateMethods *methods;
-    ExpressionList arguments;
+    ARRAY(size_t) arguments; /* places among the inputs */
     bool skips_nulls;
-    const Expression *filter; /* may be NULL */
-    Collector *collector;     /* NULL if the rows go straight to the aggregate; else the above are its own */
-    AggregateCall call;       /* without its heap and scratch */
+    bool has_filter;
+    size_t filter;        /* the place of a boolean input */
+    Collector *collector; /* NULL if the rows go straight to the aggregate; else the above are its own */
+    AggregateCall call;   /* without its heap and scratch */
 } Computed;
 
-/* A group's row has the keys as its fields, and the aggregates' states as its extra bytes. */
+/* An input row has the keys and then what the aggregates need. A group's row has the keys as its fields, and
+ * the aggregates' states as its extra bytes. */
 typedef struct GroupShape {
     const StatementContext *context;
+    const Sink *sink;
     const RowLayout *layout;
     Type *key_types;
+    size_t key_count;
+    size_t input_count;
     ARRAY(Computed) computed;
+    bool leads_with_integer; /* the first key's values are plain integers, whose ranges can be compared */
 } GroupShape;
 
-typedef struct Partition {
-    Arena *arena;
-    RowStore *rows;
-} Partition;
+/* Groups, by number, among which no key comes twice. */
+typedef struct Stretch {
+    size_t first;
+    size_t end;
+    Bounds leading_keys;
+} Stretch;
 
 typedef struct GroupTable {
     const GroupShape *shape;
     Arena *arena;
-    Arena *table_arena; /* also holds what the rows that were dealt out point to */
-    KeyTable *table;
-    Partition *partitions; /* NULL until groups are dealt out */
-    size_t next_review;    /* the rows in the first partition at which merging is next tried */
+    size_t depth; /* how often its rows have been spilled before */
+    Budget *family_budget;
+    Budget *budget;
+    size_t reviewed_bytes; /* what it held when it last asked whether to spill */
+
+    KeyTable *keys;
+    RowStore *groups;
+    RowStore **collected; /* per aggregate that has a collector */
+    ARRAY(Stretch) stretches;
+    Stretch current;
+
+    size_t rows_seen;
+    size_t deferred_rows;
+    size_t recent_rows;
+    size_t groups_before_recent;
+    bool has_many_new_keys;
+
+    Arena *backlog_arena;
+    Budget *backlog_budget;
+    Backlog *backlog; /* these two are NULL until needed, and never both there */
+    Scatter *scatter;
+    Bounds waiting_keys; /* the leading keys of the rows in them */
 } GroupTable;
 
-/* For states in the rows of `store`. */
-AggregateCall computed_call(const Computed *computed, RowStore *store, Arena *scratch);
+/* For states in the groups of `table`. */
+AggregateCall computed_call(const Computed *computed, const GroupTable *table, Arena *scratch);
 
-GroupTable *group_table_create(Arena *arena, const GroupShape *shape);
-/* Moves every recent group to its partition. Afterwards `table` is empty, and may be another. */
-MUST_USE bool group_table_deal_out(GroupTable *groups, Error *error);
-
-/* A store in `arena` with one row for each key of the parts, and nothing that points into them. */
-MUST_USE RowStore *groups_merge(const GroupShape *shape, RowStore *const *parts, size_t count, Arena *arena,
-                                Error *error);
+/* Tables that fill side by side have one `family_budget`, which counts what they hold together. */
+GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *family_budget, size_t depth);
+/* Takes the live rows, from a vector per input, in whichever way suits. */
+MUST_USE bool group_table_add(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
+                              Error *error);
+/* The same for rows that have waited once. They are grouped, unless memory is short. */
+MUST_USE bool group_table_replay(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
+                                 Error *error);
+/* Adds up to a batch of another table's groups, as if their rows came now. That table must outlive this. */
+MUST_USE bool group_table_merge(GroupTable *table, const GroupTable *other, const uint32_t *numbers,
+                                size_t count, Arena *scratch, Error *error);
+/* Sends the deferred rows to disk, and any that come later. */
+MUST_USE bool group_table_spill(GroupTable *table, Error *error);
+/* Ends the last stretch and frees the index. Afterwards the table takes no more rows. */
+void group_table_close(GroupTable *table);

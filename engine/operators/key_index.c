@@ -36,32 +36,42 @@ bool key_index_has_room(const KeyIndex *index, size_t added) {
     return index->kind == INDEX_DIRECT || index->key_count + added <= index->slot_count / 2;
 }
 
+/* Whether a row's key is new is as hard to predict as anything, so these two take no branch on it. */
+
+static ALWAYS_INLINE bool is_taken_by_other(uint64_t occupant, uint64_t held, uint64_t wanted) {
+    return ((held ^ wanted) & -(uint64_t)(occupant != 0)) != 0;
+}
+
+/* The slot's occupant, which is a new one if it had none. */
+static ALWAYS_INLINE uint32_t claim(uint32_t occupant, size_t row, size_t before, size_t *added,
+                                    uint16_t *fresh) {
+    uint32_t is_new = occupant == 0;
+    fresh[*added] = (uint16_t)row;
+    *added += is_new;
+    return occupant | ((uint32_t)(before + *added) & -is_new);
+}
+
 static size_t insert_direct(KeyIndex *index, const uint64_t *words, Selection live, uint32_t *numbers,
                             uint16_t *fresh) {
     uint32_t *slots = index->slots->data;
-    const size_t before = index->key_count;
-    uint32_t count = (uint32_t)before;
-    if (before <= FEW_KEYS) {
+    const size_t before = index->first_number + index->key_count;
+    size_t added = 0;
+    if (index->key_count <= FEW_KEYS) {
         /* With few keys nearly every row finds its own, so the branch is free and nothing is stored. */
         FOR_EACH_LIVE_ROW(live, row, {
             if (UNLIKELY(slots[words[row]] == 0)) {
-                fresh[count - before] = (uint16_t)row;
-                slots[words[row]] = ++count;
+                slots[words[row]] = claim(0, row, before, &added, fresh);
             }
             numbers[row] = slots[words[row]] - 1;
         });
-        return count - before;
+        return added;
     }
     FOR_EACH_LIVE_ROW(live, row, {
-        uint32_t occupant = slots[words[row]];
-        uint32_t is_new = occupant == 0;
-        fresh[count - before] = (uint16_t)row;
-        count += is_new;
-        occupant |= count & -is_new;
+        uint32_t occupant = claim(slots[words[row]], row, before, &added, fresh);
         slots[words[row]] = occupant;
         numbers[row] = occupant - 1;
     });
-    return count - before;
+    return added;
 }
 
 static size_t insert_packed(KeyIndex *index, const uint64_t *words, Selection live, uint32_t *numbers,
@@ -69,6 +79,7 @@ static size_t insert_packed(KeyIndex *index, const uint64_t *words, Selection li
     PackedSlot *slots = index->slots->data;
     const size_t mask = index->slot_count - 1;
     const uint64_t *hashes = words_hash(words, live, scratch);
+    const size_t before = index->first_number + index->key_count;
     size_t added = 0;
     for (size_t at = 0; at < live.count; at++) {
         if (mask >= CACHED_SLOT_COUNT && at + PREFETCH_DISTANCE < live.count) {
@@ -76,14 +87,12 @@ static size_t insert_packed(KeyIndex *index, const uint64_t *words, Selection li
         }
         size_t row = selection_row(live, at);
         size_t place = hashes[row] & mask;
-        while (slots[place].occupant != 0 && slots[place].word != words[row]) {
+        while (UNLIKELY(is_taken_by_other(slots[place].occupant, slots[place].word, words[row]))) {
             place = (place + 1) & mask;
         }
-        if (slots[place].occupant == 0) {
-            fresh[added++] = (uint16_t)row;
-            slots[place] = (PackedSlot){.word = words[row], .occupant = index->key_count + added};
-        }
-        numbers[row] = (uint32_t)slots[place].occupant - 1;
+        uint32_t occupant = claim((uint32_t)slots[place].occupant, row, before, &added, fresh);
+        slots[place] = (PackedSlot){.word = words[row], .occupant = occupant};
+        numbers[row] = occupant - 1;
     }
     return added;
 }
@@ -133,8 +142,8 @@ static void add_distinct(KeyIndex *index, HashedSlot slot) {
 
 void key_index_add_hashes(KeyIndex *index, const uint64_t *hashes, size_t count) {
     for (size_t at = 0; at < count; at++) {
-        add_distinct(index,
-                     (HashedSlot){.hash = (uint32_t)hashes[at], .occupant = (uint32_t)index->key_count + 1});
+        add_distinct(index, (HashedSlot){.hash = (uint32_t)hashes[at],
+                                         .occupant = (uint32_t)(index->first_number + index->key_count + 1)});
     }
 }
 
@@ -160,6 +169,7 @@ static Selection find_slots(KeyIndex *index, const uint64_t *hashes, uint32_t *p
     HashedSlot *slots = index->slots->data;
     const size_t mask = index->slot_count - 1;
     uint16_t *fresh = selection_allocate(scratch, rows.count);
+    const size_t before = index->first_number + index->key_count;
     size_t added = 0;
     for (size_t at = 0; at < rows.count; at++) {
         if (mask >= CACHED_SLOT_COUNT && at + PREFETCH_DISTANCE < rows.count) {
@@ -167,15 +177,12 @@ static Selection find_slots(KeyIndex *index, const uint64_t *hashes, uint32_t *p
         }
         size_t row = selection_row(rows, at);
         size_t place = places[row] & mask;
-        while (slots[place].occupant != 0 && slots[place].hash != (uint32_t)hashes[row]) {
+        while (UNLIKELY(is_taken_by_other(slots[place].occupant, slots[place].hash, (uint32_t)hashes[row]))) {
             place = (place + 1) & mask;
         }
-        if (slots[place].occupant == 0) {
-            fresh[added++] = (uint16_t)row;
-            slots[place] =
-                (HashedSlot){.hash = (uint32_t)hashes[row], .occupant = (uint32_t)(index->key_count + added)};
-        }
-        numbers[row] = slots[place].occupant - 1;
+        uint32_t occupant = claim(slots[place].occupant, row, before, &added, fresh);
+        slots[place] = (HashedSlot){.hash = (uint32_t)hashes[row], .occupant = occupant};
+        numbers[row] = occupant - 1;
         places[row] = (uint32_t)place + 1;
     }
     index->key_count += added;

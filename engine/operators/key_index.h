@@ -15,6 +15,7 @@ typedef struct KeyIndex {
     Block *slots;
     size_t slot_count; /* a power of two, unless the index is direct */
     size_t key_count;
+    size_t first_number; /* that of its first key */
 } KeyIndex;
 
 /* Empties it. A direct index has `size` slots; the others get room for at least `size` keys. */

@@ -27,6 +27,7 @@ struct KeyTable {
     Type *types;
     size_t key_count;
     size_t expected_count;
+    bool has_stored_keys;
 
     KeyIndex index;
     bool is_indexed; /* false until the first keys arrive */
@@ -75,9 +76,13 @@ RowStore *key_table_rows(KeyTable *table) {
     return table->rows;
 }
 
-void key_table_clear(KeyTable *table) {
-    table->expected_count = table->rows->count;
-    row_store_clear(table->rows);
+static size_t indexed_count(const KeyTable *table) {
+    return table->rows->count - table->index.first_number;
+}
+
+void key_table_forget(KeyTable *table) {
+    table->expected_count = indexed_count(table);
+    table->index.first_number = table->rows->count;
     table->is_indexed = false;
 }
 
@@ -92,6 +97,7 @@ bool key_table_is_direct(const KeyTable *table) {
 
 void key_table_expect_stored(KeyTable *table, size_t key_count) {
     table->expected_count = key_count;
+    table->has_stored_keys = true;
     /* Stored rows bring no dictionaries, so numbering their strings would only keep each twice. */
     for (size_t key = 0; key < table->key_count; key++) {
         table->can_pack &= key_is_integer(table->types[key]);
@@ -139,7 +145,9 @@ static bool observe(KeyTable *table, const Vector *integers, Selection live, Are
         const Vector *vector = &integers[key];
         Selection valid = vector_valid_rows(vector, live, scratch);
         if (!table->is_indexed) {
-            *seen = (PackedKey){.range = vector_measure(vector, valid, scratch)};
+            /* Stored keys come with exact bounds, which likely hold the later ones too. */
+            *seen = (PackedKey){.range = table->has_stored_keys ? vector->bounds
+                                                                : vector_measure(vector, valid, scratch)};
         } else if (valid.count > 0) {
             bool is_known_to_fit = bounds_contain(planned->range, vector->bounds);
             seen->range = bounds_union(seen->range, is_known_to_fit ? vector->bounds
@@ -163,7 +171,7 @@ static Bounds with_room(Bounds seen, Bounds planned) {
         seen.maximum > planned.maximum ? LESSER(seen.maximum + span, usable.maximum) : planned.maximum};
 }
 
-/* A table that was cleared will likely cover as much of its first key again, further on. */
+/* A table that has forgotten its keys will likely cover as much of its first key again, further on. */
 static Bounds as_wide_as_before(Bounds seen, Bounds before) {
     Bounds usable = layout_bounds(LAYOUT_INT64);
     if (!bounds_contain(usable, bounds_union(seen, before)) || seen.minimum < before.minimum) {
@@ -189,8 +197,9 @@ static bool plan_packer(KeyTable *table) {
 
 /* Indexing the stored rows afresh. They are distinct, so each gets the number that it had. */
 
-static MUST_USE bool index_page(KeyTable *table, size_t page, Arena *scratch, Error *error) {
-    RowRefs refs = row_store_page(table->rows, page, scratch);
+static MUST_USE bool index_rows(KeyTable *table, size_t first, Arena *scratch, Error *error) {
+    RowRefs refs =
+        row_store_range(table->rows, first, LESSER(table->rows->count - first, BATCH_ROWS), scratch);
     const Vector *keys = rows_read_fields(refs, table->key_count, scratch);
     if (table->index.kind == INDEX_HASHED) {
         key_index_add_hashes(&table->index,
@@ -206,11 +215,12 @@ static MUST_USE bool index_page(KeyTable *table, size_t page, Arena *scratch, Er
 }
 
 static size_t room_wanted(const KeyTable *table, size_t added) {
-    return GREATER(table->rows->count + added, table->expected_count);
+    return GREATER(indexed_count(table) + added, table->expected_count);
 }
 
 static MUST_USE bool rebuild_index(KeyTable *table, size_t added, Error *error) {
-    size_t direct_limit = GREATER(DIRECT_SLOTS_ALWAYS, DIRECT_SLOTS_PER_KEY * table->rows->count);
+    size_t direct_limit = GREATER(table->has_stored_keys ? 0 : DIRECT_SLOTS_ALWAYS,
+                                  DIRECT_SLOTS_PER_KEY * room_wanted(table, added));
     bool is_direct = table->can_pack && table->packer.last_word < LESSER(direct_limit, DIRECT_SLOTS_AT_MOST);
     IndexKind kind = is_direct ? INDEX_DIRECT : table->can_pack ? INDEX_PACKED : INDEX_HASHED;
     size_t size = is_direct ? table->packer.last_word + 1 : room_wanted(table, added);
@@ -219,8 +229,9 @@ static MUST_USE bool rebuild_index(KeyTable *table, size_t added, Error *error) 
 
     Arena *scratch = arena_create();
     bool succeeded = true;
-    for (size_t page = 0; succeeded && page < row_store_page_count(table->rows); page++) {
-        succeeded = index_page(table, page, scratch, error);
+    for (size_t first = table->index.first_number; succeeded && first < table->rows->count;
+         first += BATCH_ROWS) {
+        succeeded = index_rows(table, first, scratch, error);
         arena_reset(scratch);
     }
     arena_destroy(scratch);

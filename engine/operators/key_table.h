@@ -20,11 +20,11 @@ RowStore *key_table_rows(KeyTable *table);
 /* The number of each live row's key. */
 MUST_USE uint32_t *key_table_insert(KeyTable *table, const Vector *keys, Selection live, Arena *scratch,
                                     Error *error);
-/* Forgets every key, as row_store_clear does. */
-void key_table_clear(KeyTable *table);
+/* Leaves the rows so far where they are, but no longer finds them: their keys would get new numbers. */
+void key_table_forget(KeyTable *table);
 /* Frees the index of a table that will get no more keys. Its rows stay. */
 void key_table_drop_index(KeyTable *table);
 /* Whether it finds keys without hashing, and so stays fast however many it holds. */
 bool key_table_is_direct(const KeyTable *table);
-/* Readies a new table for at most this many keys, all of them read from stored rows. */
+/* Readies a new table for about this many keys, none of them from a dictionary. */
 void key_table_expect_stored(KeyTable *table, size_t key_count);

@@ -2,7 +2,6 @@
  * batch, and are then sorted by partition into long columns, from which the pieces are cut. */
 #include "engine/operators/partitions.h"
 
-#include "engine/vector/hash.h"
 #include "engine/vector/serialize.h"
 
 enum {
@@ -118,8 +117,7 @@ bool scatter_add(Scatter *scatter, const Vector *columns, const uint64_t *hashes
                  Arena *scratch, Error *error) {
     Pile *staged = scatter->staged;
     uint8_t *destination = scatter->destinations + staged->row_count;
-    const uint64_t seed = hash_mix(0, scatter->depth + 1);
-    FOR_EACH_LIVE_ROW(live, row, *destination++ = hash_mix(seed, hashes[row]) >> (64 - PARTITION_BITS));
+    FOR_EACH_LIVE_ROW(live, row, *destination++ = partition_of(hashes[row], scatter->depth));
     TRY(pile_add(staged, columns, live, scratch, error));
     bool is_full = staged->row_count >= STAGED_ROWS || pile_bytes(staged) >= scatter->staged_limit_bytes;
     return !is_full || write_staged(scatter, error);

@@ -4,12 +4,17 @@
 #pragma once
 
 #include "engine/execution/pipeline.h"
+#include "engine/vector/hash.h"
 #include "engine/vector/pile.h"
 
 enum {
     PARTITION_BITS = 5,
     PARTITION_COUNT = 1 << PARTITION_BITS,
 };
+
+static inline uint8_t partition_of(uint64_t hash, size_t depth) {
+    return (uint8_t)(hash_mix(hash_mix(0, depth + 1), hash) >> (64 - PARTITION_BITS));
+}
 
 /* One batch on disk. */
 typedef struct Piece {

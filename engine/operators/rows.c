@@ -51,11 +51,6 @@ RowStore *row_store_create(Arena *arena, const RowLayout *layout, Budget *budget
     return store;
 }
 
-void row_store_clear(RowStore *store) {
-    store->count = 0;
-    memset(store->summaries, 0, store->layout->field_count * sizeof *store->summaries);
-}
-
 static MUST_USE bool reserve_rows(RowStore *store, size_t added, Error *error) {
     if (store->count + added > MAXIMUM_ROWS) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a join, grouping or sort cannot hold more than %u rows",
@@ -75,6 +70,12 @@ static void merge_summary(FieldSummary *summary, FieldSummary other) {
     if (other.has_integers) {
         summary->bounds = summary->has_integers ? bounds_union(summary->bounds, other.bounds) : other.bounds;
         summary->has_integers = true;
+    }
+}
+
+void row_store_describe_too(RowStore *store, const RowStore *other) {
+    for (size_t index = 0; index < store->layout->field_count; index++) {
+        merge_summary(&store->summaries[index], other->summaries[index]);
     }
 }
 
@@ -244,9 +245,7 @@ static inline void copy_row(char *to, const char *from, size_t row_bytes) {
 bool row_store_copy(RowStore *store, const RowStore *from, const uint32_t *numbers, size_t count,
                     Error *error) {
     TRY(reserve_rows(store, count, error));
-    for (size_t index = 0; index < store->layout->field_count; index++) {
-        merge_summary(&store->summaries[index], from->summaries[index]);
-    }
+    row_store_describe_too(store, from);
     for (size_t at = 0; at < count; at++) {
         copy_row(row_store_row(store, store->count + at), row_store_row(from, numbers[at]),
                  store->layout->row_bytes);
@@ -280,15 +279,22 @@ RowStore *row_stores_combine(Arena *arena, const RowLayout *layout, Budget *budg
     return combined;
 }
 
-RowRefs row_store_page(const RowStore *store, size_t page, Arena *scratch) {
-    size_t count = LESSER(store->count - page * BATCH_ROWS, BATCH_ROWS);
+RowRefs row_store_range(const RowStore *store, size_t first, size_t count, Arena *scratch) {
     char **rows = NEW_RAW_ARRAY(scratch, char *, count);
-    char *row = store->pages.items[page];
     const size_t row_bytes = store->layout->row_bytes;
-    for (size_t at = 0; at < count; at++, row += row_bytes) {
-        rows[at] = row;
+    for (size_t at = 0; at < count;) {
+        char *row = row_store_row(store, first + at);
+        size_t end = LESSER(count, at + BATCH_ROWS - (first + at) % BATCH_ROWS);
+        for (; at < end; at++, row += row_bytes) {
+            rows[at] = row;
+        }
     }
     return (RowRefs){.store = store, .rows = rows, .live = selection_all(count)};
+}
+
+RowRefs row_store_page(const RowStore *store, size_t page, Arena *scratch) {
+    return row_store_range(store, page * BATCH_ROWS, LESSER(store->count - page * BATCH_ROWS, BATCH_ROWS),
+                           scratch);
 }
 
 RowRefs row_store_find(const RowStore *store, const uint32_t *numbers, Selection live, Arena *scratch) {

@@ -55,8 +55,8 @@ MUST_USE bool row_store_copy(RowStore *store, const RowStore *from, const uint32
 /* A store with all the rows of the given ones, which may be NULL and must outlive it. */
 MUST_USE RowStore *row_stores_combine(Arena *arena, const RowLayout *layout, Budget *budget,
                                       RowStore *const *stores, size_t count, Error *error);
-/* Forgets the rows but keeps the pages for new ones, and the heap for copies that were made. */
-void row_store_clear(RowStore *store);
+/* Lets the rows of `other`, which has the same layout, be read as if they were in this store. */
+void row_store_describe_too(RowStore *store, const RowStore *other);
 
 static inline char *row_store_row(const RowStore *store, size_t number) {
     return store->pages.items[number / BATCH_ROWS] + number % BATCH_ROWS * store->layout->row_bytes;
@@ -74,6 +74,8 @@ typedef struct RowRefs {
 } RowRefs;
 
 RowRefs row_store_page(const RowStore *store, size_t page, Arena *scratch);
+/* At most a batch of rows. */
+RowRefs row_store_range(const RowStore *store, size_t first, size_t count, Arena *scratch);
 RowRefs row_store_find(const RowStore *store, const uint32_t *numbers, Selection live, Arena *scratch);
 /* A flat vector, whose strings point into the store. */
 Vector rows_read(RowRefs refs, size_t field, Arena *scratch);

@@ -26,7 +26,6 @@ def small_server(start_headgate, tmp_path):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT count(*) FROM (SELECT DISTINCT s FROM t) d",
         "SELECT count(*) FROM t a JOIN t b USING (s)",
     ],
 )

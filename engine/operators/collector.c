@@ -219,7 +219,7 @@ bool collector_finish(const Collector *collector, const RowStore *store, const A
     finishing->collector = collector;
     finishing->store = store;
     finishing->arena = arena;
-    finishing->coding = sort_coding_create(arena, collector->summary, collector->keys, 0);
+    finishing->coding = sort_coding_create(arena, store, collector->keys, 0);
     finishing->call = own;
     finishing->call.scratch = arena_create_child(arena);
     bool succeeded = feed_groups(finishing, groups, count, call->offset, states, error);

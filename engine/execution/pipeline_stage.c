@@ -64,6 +64,13 @@ static void stop_timing(Driver *driver, Meter *meter, int64_t started) {
     driver->loading_nanoseconds = 0;
 }
 
+/* Workers that added to one counter for every batch would keep taking its cache line from each other. */
+static void count_rows(const Execution *execution, _Atomic uint64_t *counter, const Batch *batch) {
+    if (execution->metering != METERING_NONE) {
+        *counter += batch->live.count;
+    }
+}
+
 static void wake_task(void *task) {
     task_wake(task);
 }
@@ -135,9 +142,9 @@ static MUST_USE Poll read_batch(Driver *driver, Error *error) {
     for (size_t index = 0; index < inlet->columns.count; index++) {
         batch_share(driver->frame, inlet->columns.items[index], driver->read, index);
     }
-    inlet->meter->rows_read += driver->frame->live.count;
+    count_rows(execution, &inlet->meter->rows_read, driver->frame);
     if (!inlet->feeds_own_filter) {
-        inlet->meter->rows += driver->frame->live.count;
+        count_rows(execution, &inlet->meter->rows, driver->frame);
     }
     return POLL_ROWS;
 }
@@ -153,7 +160,7 @@ static MUST_USE Flow push_batch(Driver *driver, size_t level, Batch *batch, size
         Step step = operation->methods->run(operation, driver->states[level], input, &batch, error);
         TRY(step);
         stop_timing(driver, operation->meter, started);
-        operation->meter->rows += batch->live.count;
+        count_rows(execution, &operation->meter->rows, batch);
         if (step == STEP_AGAIN) {
             driver->unfinished[driver->unfinished_count++] = (struct Unfinished){level, input};
         }

@@ -21,8 +21,9 @@ def rewrite(source, target, order, group_rows, codec):
         duckdb.connect(config={"memory_limit": "4GB", "temp_directory": spill}) as connection,
     ):
         rows = f"read_parquet({quote(source)}, file_row_number = true)"
-        connection.execute(f"SELECT * EXCLUDE (file_row_number) FROM {rows} {order}")
-        reader = connection.to_arrow_reader(group_rows)
+        connection.execute("SET enable_progress_bar = false")
+        query = connection.sql(f"SELECT * EXCLUDE (file_row_number) FROM {rows} {order}")
+        reader = query.to_arrow_reader(group_rows)
         with pq.ParquetWriter(target, reader.schema, compression=codec) as writer:
             for batch in reader:
                 writer.write_batch(batch)

@@ -53,14 +53,16 @@ static size_t count_valid(const char *bytes, size_t length) {
 }
 
 bool utf8_is_text(const char *bytes, size_t length) {
-    return count_valid(bytes, length) == length;
+    size_t ascii = count_ascii(bytes, length);
+    size_t rest = length - ascii;
+    return rest == 0 || (memchr(bytes + ascii, 0, rest) == NULL && utf8_is_valid(bytes + ascii, rest));
 }
 
 bool utf8_check_text(const char *bytes, size_t length, Error *error) {
-    size_t valid = count_valid(bytes, length);
-    if (valid == length) {
+    if (utf8_is_text(bytes, length)) {
         return true;
     }
+    size_t valid = count_valid(bytes, length);
     const uint8_t *bad = (const uint8_t *)bytes + valid;
     size_t claimed = bad[0] >= 0xF8 ? 1 : 1 + (size_t)U8_COUNT_TRAIL_BYTES_UNSAFE(bad[0]);
     char shown[U8_MAX_LENGTH * sizeof " 0x00"] = "";

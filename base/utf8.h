@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+bool utf8_is_valid(const char *bytes, size_t length);
 /* Whether the bytes can be a text value: well-formed, and with no NUL. */
 bool utf8_is_text(const char *bytes, size_t length);
 /* The same, with an error that shows the bad bytes. */

@@ -199,3 +199,12 @@ LearnedFacts column_cache_recall(ColumnCache *cache, const ColumnName *name, con
     pthread_mutex_unlock(&cache->lock);
     return facts;
 }
+
+Lexicon *column_cache_open_lexicon(ColumnCache *cache, const ColumnName *name, size_t most_bytes,
+                                   Arena *borrower) {
+    TRY(has_lexicon(name->type));
+    pthread_mutex_lock(&cache->lock);
+    CachedColumn *column = cached_column_open(cache, name, borrower);
+    pthread_mutex_unlock(&cache->lock);
+    return column->is_closed || most_bytes > cache->limit_bytes / LEXICONS_PER_CACHE ? NULL : column->lexicon;
+}

@@ -55,9 +55,13 @@ typedef struct FileRows {
     uint64_t row_count;
 } FileRows;
 
-/* Nothing, unless every row of these files has been learned. The facts last as long as `borrower`. */
+/* What is known, once every row of these files has been learned. The facts last as long as `borrower`. */
 LearnedFacts column_cache_recall(ColumnCache *cache, const ColumnName *name, const FileRows *files,
                                  size_t count, Arena *borrower);
+
+/* The column's lexicon before that, if there would be room in it for `most_bytes` more; or NULL. */
+Lexicon *column_cache_open_lexicon(ColumnCache *cache, const ColumnName *name, size_t most_bytes,
+                                   Arena *borrower);
 
 /* For a scan that has missed a segment, and may fill it. It lives as long as `borrower`. */
 CachedChunk *cached_file_open_chunk(CachedFile *file, ChunkPlace place, const ColumnName *name,

@@ -92,7 +92,10 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
     Environment plain = {.time_zone = context->environment.time_zone, .extra_float_digits = 1};
     TRY(lake_table_describe(table, &plain, arena, error));
     table->facts = NEW_ARRAY(arena, LearnedFacts *, table->table.column_count);
-    table->table.recall = context->uses_column_cache ? lake_table_recall : NULL;
+    if (context->uses_column_cache) {
+        table->table.recall = lake_table_recall;
+        table->table.find_lexicon = lake_table_find_lexicon;
+    }
     return &table->table;
 }
 

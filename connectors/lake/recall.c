@@ -3,7 +3,8 @@
 
 enum {
     /* The footers' range bounds the distinct values of a narrower column well enough. */
-    WIDEST_UNCOUNTED_RANGE = 1 << 16
+    WIDEST_UNCOUNTED_RANGE = 1 << 16,
+    LEXICON_ENTRY_BYTES = 32,
 };
 
 ColumnName lake_column_name(const LakeTable *table, size_t position) {
@@ -41,4 +42,27 @@ LearnedFacts lake_table_recall(const Table *table, size_t position) {
         own->facts[position] = arena_copy(own->arena, &facts, sizeof facts);
     }
     return *own->facts[position];
+}
+
+/* For a lexicon, if no value were there twice. */
+static size_t most_bytes(const LakeTable *table, size_t position) {
+    size_t total = 0;
+    for (const LakeFile *file = table->files; file < table->files + table->file_count; file++) {
+        const ParquetColumn *stored = file->columns[position].stored;
+        for (size_t index = 0; stored != NULL && index < file->footer->row_groups.count; index++) {
+            const ParquetRowGroup *group = &file->footer->row_groups.items[index];
+            uint64_t bytes = group->chunks[lake_stored_index(file, stored)].uncompressed_bytes;
+            total += bytes + LESSER(group->row_count, bytes / sizeof(uint32_t)) * LEXICON_ENTRY_BYTES;
+        }
+    }
+    return total;
+}
+
+Lexicon *lake_table_find_lexicon(const Table *table, size_t position) {
+    const LakeTable *own = CONTAINER_OF(table, const LakeTable, table);
+    ColumnName name = lake_column_name(own, position);
+    Lexicon *complete = lake_table_recall(table, position).lexicon;
+    return complete != NULL
+               ? complete
+               : column_cache_open_lexicon(own->cache, &name, most_bytes(own, position), own->arena);
 }

@@ -33,7 +33,8 @@ MUST_USE bool lake_table_describe(LakeTable *table, const Environment *environme
 
 /* What the column cache knows the column by. */
 ColumnName lake_column_name(const LakeTable *table, size_t position);
-/* Table.recall. */
+/* The methods of Table. */
+Lexicon *lake_table_find_lexicon(const Table *table, size_t position);
 LearnedFacts lake_table_recall(const Table *table, size_t position);
 
 /* A value of a stored column as a value of the table's column, whose type may be wider. */

@@ -5,7 +5,7 @@
 #include "engine/plan/expression.h"
 #include "engine/vector/lexicon.h"
 
-/* The lexicon must hold every string that the argument can be. */
+/* Strings that the lexicon lacks are added to it. */
 const Expression *coding_encode(Arena *arena, Lexicon *lexicon, const Expression *string);
 const Expression *coding_decode(Arena *arena, Lexicon *lexicon, const Expression *code, Type type);
 /* NULL unless the expression is one from coding_decode. */

@@ -70,6 +70,9 @@ struct Table {
     MUST_USE Source *(*open)(const Table *table, const ScanRequest *request, Error *error);
     const WriteMethods *write;                                   /* NULL if it is read-only */
     LearnedFacts (*recall)(const Table *table, size_t position); /* for the planning thread; may be NULL */
+    /* Set with that. A lexicon that holds the column's values or has room for them, and lives as long as the
+     * table; or NULL. */
+    Lexicon *(*find_lexicon)(const Table *table, size_t position);
 };
 
 static inline LearnedFacts table_recall(const Table *table, size_t position) {

@@ -8,14 +8,16 @@
 #include <immintrin.h>
 #endif
 
-/* A bit for each of 64 bytes that equals `wanted`. */
-static ALWAYS_INLINE uint64_t mask_equal_bytes(const uint8_t *bytes, uint8_t wanted) {
+/* A bit for each of 64 bytes whose `tested` bits are as in `wanted`. */
+static ALWAYS_INLINE uint64_t mask_bytes_with(const uint8_t *bytes, uint8_t tested, uint8_t wanted) {
 #if defined(__AVX512BW__)
-    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8((char)wanted));
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes) & _mm512_set1_epi8((char)tested),
+                                  _mm512_set1_epi8((char)wanted));
 #elif defined(__AVX2__)
     uint64_t mask = 0;
     for (size_t half = 0; half < 2; half++) {
-        __m256i equal = _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)bytes + half),
+        __m256i equal = _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)bytes + half) &
+                                              _mm256_set1_epi8((char)tested),
                                           _mm256_set1_epi8((char)wanted));
         mask |= (uint64_t)(uint32_t)_mm256_movemask_epi8(equal) << (32 * half);
     }
@@ -26,11 +28,15 @@ static ALWAYS_INLINE uint64_t mask_equal_bytes(const uint8_t *bytes, uint8_t wan
     typedef uint64_t Halves __attribute__((vector_size(16)));
     for (size_t first = 0; first < 64; first += sizeof(Lanes)) {
         /* Each byte keeps the bit for its place, and the product sums them in the top byte. */
-        Halves bits = (Halves)(*(const Lanes *)(bytes + first) == wanted) & 0x8040201008040201;
+        Halves bits = (Halves)((*(const Lanes *)(bytes + first) & tested) == wanted) & 0x8040201008040201;
         mask |= (bits[0] * 0x0101010101010101 >> 56 | bits[1] * 0x0101010101010101 >> 56 << 8) << first;
     }
     return mask;
 #endif
+}
+
+static ALWAYS_INLINE uint64_t mask_equal_bytes(const uint8_t *bytes, uint8_t wanted) {
+    return mask_bytes_with(bytes, UINT8_MAX, wanted);
 }
 
 /* Lists `first` plus the place of each set bit, and returns how many there are. May write up to 64

@@ -14,7 +14,7 @@ enum {
     PREFETCH_DISTANCE = 8,
 };
 
-#define MOST_ENTRIES (INT32_MAX / 2)
+#define MOST_ENTRIES (1 << 30)
 
 /* The high half of a hash above a code plus one, so that zero is a free slot. */
 typedef _Atomic uint64_t Slot;
@@ -101,7 +101,8 @@ static Slot *seek(const Lexicon *lexicon, Slot *slot, uint64_t hash, uint64_t *f
 
 /* Adding. These run under the mutex. */
 
-static MUST_USE bool grow_slots(Lexicon *lexicon, size_t slot_count, Error *error) {
+static MUST_USE bool grow_slots(Lexicon *lexicon, Error *error) {
+    size_t slot_count = GREATER(2 * lexicon->slot_count, FIRST_CAPACITY);
     Block grown = {0};
     TRY(block_reserve(&grown, lexicon->heap.budget, slot_count * sizeof(Slot), 0, error));
     uint64_t *slots = memset(grown.data, 0, slot_count * sizeof(Slot));
@@ -115,6 +116,7 @@ static MUST_USE bool grow_slots(Lexicon *lexicon, size_t slot_count, Error *erro
             slots[place] = old[at];
         }
     }
+    lexicon->bytes += (slot_count - lexicon->slot_count) * sizeof(Slot);
     pthread_rwlock_wrlock(&lexicon->moving);
     block_release(lexicon->slots);
     *lexicon->slots = grown;
@@ -123,27 +125,30 @@ static MUST_USE bool grow_slots(Lexicon *lexicon, size_t slot_count, Error *erro
     return true;
 }
 
-static MUST_USE bool grow(Lexicon *lexicon, Error *error) {
-    size_t capacity = GREATER(2 * lexicon->capacity, FIRST_CAPACITY);
+/* Room that is not yet used costs no memory but on paper, while every earlier array stays. So it grows fast.
+ */
+static MUST_USE bool grow_entries(Lexicon *lexicon, Error *error) {
+    size_t capacity = GREATER(4 * lexicon->capacity, FIRST_CAPACITY);
     if (capacity > MOST_ENTRIES) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a column has too many distinct values to number");
     }
     StringView *entries =
         budget_alloc(lexicon->heap.budget, lexicon->arena, capacity * sizeof *entries, error);
-    TRY(entries != NULL && grow_slots(lexicon, 2 * capacity, error));
+    TRY(entries);
     if (lexicon->size > 0) {
         memcpy(entries, lexicon->entries, lexicon->size * sizeof *entries);
     }
     lexicon->entries = entries;
     lexicon->capacity = capacity;
-    lexicon->bytes += capacity * (sizeof *entries + sizeof(Slot));
+    lexicon->bytes += capacity * sizeof *entries;
     return true;
 }
 
 static MUST_USE bool find_or_add(Lexicon *lexicon, StringView string, uint64_t hash, uint32_t *code,
                                  Error *error) {
     size_t size = atomic_load_explicit(&lexicon->size, memory_order_relaxed);
-    TRY(size < lexicon->capacity || grow(lexicon, error));
+    TRY(size < lexicon->capacity || grow_entries(lexicon, error));
+    TRY(3 * size < 2 * lexicon->slot_count || grow_slots(lexicon, error));
     StringView *entries = lexicon->entries;
     uint64_t found;
     Slot *slot = seek(lexicon, home_of(lexicon, hash), hash, &found);
@@ -202,11 +207,7 @@ static Selection check_candidates(const Lexicon *lexicon, const StringView *stri
     uint16_t *missing = selection_allocate(scratch, rows.count);
     size_t count = 0;
     for (size_t at = 0; at < rows.count; at++) {
-        const StringView *later = &candidates[at + PREFETCH_DISTANCE];
-        if (later->length > STRING_INLINE_BYTES) {
-            __builtin_prefetch(later->pointer);
-            __builtin_prefetch(later->pointer + later->length - 1);
-        }
+        string_prefetch(&candidates[at + PREFETCH_DISTANCE]);
         size_t row = selection_row(rows, at);
         missing[count] = (uint16_t)row;
         count += codes[row] == NO_CODE || !string_equal(&candidates[at], &strings[row]);

@@ -1,4 +1,4 @@
-/* Where a lexicon holds every value of a table's column, its codes are equal just when the strings are. So a
+/* Where a table's column has a lexicon, its codes are equal just when the strings are. So a
  * grouping takes the code for its key, and the string comes back afterwards. A code that has to be kept in
  * a join's table or a sort on the way is taken before that, since the string would lose it there. */
 #include "engine/functions/coding.h"
@@ -15,8 +15,9 @@ static bool keeps_rows_of_input(const Plan *plan, size_t index) {
 
 static Coded code_scanned(Query *query, const ScanPlan *scan, ColumnId column) {
     FOR_EACH (scanned, scan->columns) {
-        Lexicon *lexicon =
-            scanned.column == column ? table_recall(scan->table, scanned.position).lexicon : NULL;
+        Lexicon *lexicon = scanned.column == column && scan->table->find_lexicon != NULL
+                               ? scan->table->find_lexicon(scan->table, scanned.position)
+                               : NULL;
         if (lexicon != NULL) {
             return (Coded){lexicon, coding_encode(query->arena, lexicon, query_column(query, column))};
         }

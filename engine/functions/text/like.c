@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "engine/functions/text/text.h"
+#include "engine/functions/text/text_kernels.h"
 
 /* The pattern last compiled at one place in a plan. */
 typedef struct Compiled {
@@ -110,11 +111,30 @@ static MUST_USE bool like_kernel(const Call *call, Vector *result, Error *error)
     return like_match_vectors(call, &call->arguments[0], &call->arguments[1], result, error);
 }
 
+/* Enough to match an ASCII pattern: other letters may stay as they are. */
+static MUST_USE bool lower_for_ascii(const Call *call, const Vector *strings, Vector *result, Error *error) {
+    Selection slots = text_allocate_like(call, strings, result);
+    for (size_t at = 0; at < slots.count; at++) {
+        size_t row = selection_row(slots, at);
+        const StringView *string = vector_string(strings, row);
+        char *output = kernel_allocate_string(call, string->length + TAIL_PADDING_BYTES, error);
+        TRY(output);
+        if (!KERNEL_TABLE(text_kernels)->lower_ascii(string_data(string), string->length, output)) {
+            return text_change_case(call, strings, LOWER_CASE, result, error);
+        }
+        ((StringView *)result->data)[row] = string_view_padded(output, string->length);
+    }
+    return true;
+}
+
 static MUST_USE bool like_any_case_kernel(const Call *call, Vector *result, Error *error) {
     Vector texts;
     Vector patterns;
-    TRY(text_change_case(call, &call->arguments[0], LOWER_CASE, &texts, error));
     TRY(text_change_case(call, &call->arguments[1], LOWER_CASE, &patterns, error));
+    const StringView *pattern = patterns.data;
+    bool is_ascii = patterns.form == FORM_CONSTANT && utf8_is_ascii(string_data(pattern), pattern->length);
+    TRY(is_ascii ? lower_for_ascii(call, &call->arguments[0], &texts, error)
+                 : text_change_case(call, &call->arguments[0], LOWER_CASE, &texts, error));
     return like_match_vectors(call, &texts, &patterns, result, error);
 }
 

@@ -3,6 +3,7 @@
  * and bytes in a bytea. */
 #include "base/utf8.h"
 #include "engine/functions/text/text.h"
+#include "engine/functions/text/text_kernels.h"
 
 static bool counts_bytes(const Call *call) {
     return call->function->arguments[0] == TYPE_BYTEA;
@@ -38,14 +39,17 @@ static MUST_USE bool count_bits(const Call *call, StringView string, int32_t *le
 }
 DEFINE_UNARY_KERNEL(count_bits_kernel, count_bits, StringView, int32_t)
 
-static bool count_characters(const Call *call, StringView string, int32_t *length, Error *error) {
+static bool count_characters_kernel(const Call *call, Vector *result, Error *error) {
+    const StringView *strings = vector_flatten(call->arguments, call->live, call->scratch).data;
     if (call->function->arguments[0] == TYPE_CHARACTER) {
-        string = string_without_padding(&string);
+        StringView *trimmed = NEW_RAW_ARRAY(call->scratch, StringView, call->live.extent);
+        FOR_EACH_LIVE_ROW(call->live, row, trimmed[row] = string_without_padding(&strings[row]));
+        strings = trimmed;
     }
-    *length = (int32_t)utf8_count_characters(string_data(&string), string.length);
+    KERNEL_TABLE(text_kernels)
+        ->count_characters(strings, call->live, kernel_allocate_result(call, LAYOUT_INT32, result));
     return true;
 }
-DEFINE_UNARY_KERNEL(count_characters_kernel, count_characters, StringView, int32_t)
 
 static bool position(const Call *call, StringView string, StringView wanted, int32_t *result, Error *error) {
     const char *text = string_data(&string);

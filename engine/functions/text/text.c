@@ -100,12 +100,13 @@ static size_t change_case(const char *text, size_t length, LetterCase wanted, ch
     while (at < length) {
         size_t step = LESSER(length - at, sizeof(uint64_t));
         uint64_t word = load_little64(text + at) & (UINT64_MAX >> (64 - 8 * step));
-        if ((word & EACH_BYTE(0x80)) == 0) {
-            word = change_ascii_case(word, wanted);
-            memcpy(output + written, &word, sizeof word);
-            at += step;
-            written += step;
-        } else {
+        uint64_t high_bits = word & EACH_BYTE(0x80);
+        word = change_ascii_case(word & ~high_bits, wanted);
+        memcpy(output + written, &word, sizeof word);
+        step = high_bits == 0 ? step : (size_t)__builtin_ctzll(high_bits) / 8;
+        at += step;
+        written += step;
+        while (high_bits != 0 && at < length && (signed char)text[at] < 0) {
             UChar32 character = 0;
             U8_NEXT_UNSAFE(text, at, character);
             character = wanted == UPPER_CASE ? u_toupper(character) : u_tolower(character);

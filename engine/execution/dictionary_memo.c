@@ -1,7 +1,6 @@
 #include "engine/execution/dictionary_memo.h"
 
 #include "engine/vector/keep.h"
-#include "engine/vector/lexicon.h"
 
 enum {
     /* Clearing a place for each entry pays only if some rows come for them. */
@@ -126,13 +125,6 @@ static Selection find_new_entries(uint8_t *findings, const uint32_t *codes, Sele
     return fresh;
 }
 
-/* The entries of a large dictionary lie all over memory, and no kernel looks ahead for them. */
-static void prefetch_entries(const Vector *column, Selection rows, Arena *scratch) {
-    Selection valid = vector_valid_rows(column, rows, scratch);
-    const StringView *strings = vector_decode(column, valid, scratch).data;
-    FOR_EACH_LIVE_ROW(valid, row, string_prefetch(&strings[row]));
-}
-
 static MUST_USE bool compute_entries(Evaluator *evaluator, Batch *batch, const uint32_t *codes,
                                      Selection fresh, Error *error) {
     DictionaryMemo *memo = evaluator->memo;
@@ -188,7 +180,6 @@ bool dictionary_memo_compute(Evaluator *evaluator, Batch *batch, Selection rows,
     if (all & NOT_COMPUTED) {
         Selection open = selection_where_byte(rows, found, NOT_COMPUTED, scratch);
         Selection fresh = find_new_entries(findings, codes, open, scratch);
-        prefetch_entries(column, fresh, scratch);
         TRY(compute_entries(evaluator, batch, codes, fresh, error));
         all |= look_up(findings, codes, open, found);
     }

@@ -8,10 +8,11 @@
 #include "engine/vector/code_map.h"
 #include "engine/vector/hash.h"
 #include "engine/vector/keep.h"
+#include "engine/vector/prefetch.h"
 
 enum {
     FIRST_CAPACITY = 64,
-    PREFETCH_DISTANCE = 8,
+    SLOT_PREFETCH_DISTANCE = 32,
 };
 
 #define MOST_ENTRIES (1 << 30)
@@ -183,9 +184,8 @@ static MUST_USE bool add_all(Lexicon *lexicon, const StringView *strings, const 
 /* Gives each row the code in the first slot with its tag, or NO_CODE. */
 static void find_candidates(const Lexicon *lexicon, const uint64_t *hashes, Selection rows, uint32_t *codes) {
     for (size_t at = 0; at < rows.count; at++) {
-        if (at + 2 * (size_t)PREFETCH_DISTANCE < rows.count) {
-            __builtin_prefetch(
-                home_of(lexicon, hashes[selection_row(rows, at + 2 * (size_t)PREFETCH_DISTANCE)]));
+        if (at + SLOT_PREFETCH_DISTANCE < rows.count) {
+            __builtin_prefetch(home_of(lexicon, hashes[selection_row(rows, at + SLOT_PREFETCH_DISTANCE)]));
         }
         size_t row = selection_row(rows, at);
         uint64_t found;
@@ -198,8 +198,7 @@ static void find_candidates(const Lexicon *lexicon, const uint64_t *hashes, Sele
 static Selection check_candidates(const Lexicon *lexicon, const StringView *strings, Selection rows,
                                   const uint32_t *codes, Arena *scratch) {
     const StringView *entries = lexicon->entries;
-    StringView *candidates = NEW_RAW_ARRAY(scratch, StringView, rows.count + PREFETCH_DISTANCE);
-    memset(candidates + rows.count, 0, PREFETCH_DISTANCE * sizeof *candidates);
+    StringView *candidates = NEW_RAW_ARRAY(scratch, StringView, rows.count);
     for (size_t at = 0; at < rows.count; at++) {
         uint32_t code = codes[selection_row(rows, at)];
         candidates[at] = entries[code == NO_CODE ? 0 : code];
@@ -207,7 +206,7 @@ static Selection check_candidates(const Lexicon *lexicon, const StringView *stri
     uint16_t *missing = selection_allocate(scratch, rows.count);
     size_t count = 0;
     for (size_t at = 0; at < rows.count; at++) {
-        string_prefetch(&candidates[at + PREFETCH_DISTANCE]);
+        strings_prefetch_ahead(candidates, selection_all(rows.count), at);
         size_t row = selection_row(rows, at);
         missing[count] = (uint16_t)row;
         count += codes[row] == NO_CODE || !string_equal(&candidates[at], &strings[row]);

@@ -8,13 +8,6 @@
 
 typedef struct Lexicon Lexicon;
 
-/* Asks for the start and the end of a string that is about to be read. */
-static inline void string_prefetch(const StringView *string) {
-    const char *bytes = string_data(string);
-    __builtin_prefetch(bytes);
-    __builtin_prefetch(bytes + string->length);
-}
-
 /* It lives as long as `arena`, in which it allocates nothing more after this call. */
 Lexicon *lexicon_create(Type type, Budget *budget, Arena *arena);
 size_t lexicon_size(const Lexicon *lexicon);

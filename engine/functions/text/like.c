@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "engine/functions/text/text.h"
 #include "engine/functions/text/text_kernels.h"
+#include "engine/vector/prefetch.h"
 
 /* The pattern last compiled at one place in a plan. */
 typedef struct Compiled {
@@ -115,6 +116,7 @@ static MUST_USE bool like_kernel(const Call *call, Vector *result, Error *error)
 static MUST_USE bool lower_for_ascii(const Call *call, const Vector *strings, Vector *result, Error *error) {
     Selection slots = text_allocate_like(call, strings, result);
     for (size_t at = 0; at < slots.count; at++) {
+        strings_prefetch_ahead(strings->data, slots, at);
         size_t row = selection_row(slots, at);
         const StringView *string = vector_string(strings, row);
         char *output = kernel_allocate_string(call, string->length + TAIL_PADDING_BYTES, error);

@@ -4,6 +4,7 @@
 #include "base/endian.h"
 #include "base/utf8.h"
 #include "engine/vector/intrinsics.h"
+#include "engine/vector/prefetch.h"
 
 enum {
     BLOCK_BYTES = 64
@@ -93,6 +94,7 @@ static void match(const LikePattern *pattern, const StringView *texts, Selection
     memcpy(&prefix, pattern->segments[0].bytes, prefix_length);
     memset(&prefix_mask, UINT8_MAX, prefix_length);
     for (size_t at = 0; at < live.count; at++) {
+        strings_prefetch_ahead(texts, live, at);
         size_t row = selection_row(live, at);
         bool may_match = (load_little32(texts[row].prefix) & prefix_mask) == prefix;
         matches[row] = (may_match && match_text(pattern, &texts[row])) != is_negated;

@@ -2,6 +2,7 @@
  */
 #include "engine/functions/text/text_kernels.h"
 #include "engine/vector/intrinsics.h"
+#include "engine/vector/prefetch.h"
 
 enum {
     BLOCK_BYTES = 64
@@ -12,7 +13,9 @@ static ALWAYS_INLINE uint64_t first_bits(size_t count) {
 }
 
 static void count_characters(const StringView *strings, Selection live, int32_t *counts) {
-    FOR_EACH_LIVE_ROW(live, row, {
+    for (size_t place = 0; place < live.count; place++) {
+        strings_prefetch_ahead(strings, live, place);
+        size_t row = selection_row(live, place);
         const uint8_t *text = (const uint8_t *)string_data(&strings[row]);
         size_t length = strings[row].length;
         size_t continuations = 0;
@@ -21,7 +24,7 @@ static void count_characters(const StringView *strings, Selection live, int32_t 
             continuations += (size_t)__builtin_popcountll(mask);
         }
         counts[row] = (int32_t)(length - continuations);
-    });
+    }
 }
 
 static ALWAYS_INLINE uint64_t mask_pairs(const uint8_t *bytes, uint8_t first, uint8_t second) {

@@ -1,6 +1,7 @@
 /* access.h: the inside of a ConnectorAccess, for the files of this folder that reach a source. */
 #pragma once
 
+#include "base/map.h"
 #include "connectors/connection_type.h"
 #include "connectors/sql/discovery.h"
 
@@ -19,6 +20,7 @@ struct ConnectorAccess {
     ReadView *view;   /* or NULL */
     LeaseSet *leases; /* NULL until a source is named */
     ARRAY(Remote *) remotes;
+    Map *file_tables; /* those that it has opened, by location and options; NULL before the first */
     RelianceList reliances;
     bool may_presume;
     Checking checking;

@@ -328,11 +328,20 @@ bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot, 
 
 const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
                                   Error *error) {
-    const Table *table =
-        lake_open_table(access->connectors->lake, location, options, access->context, access->arena, error);
-    TRY(table);
+    /* A table that a statement names twice is one version of its files, and one Table to the optimizer. */
+    Buffer *key = buffer_create(access->arena);
+    buffer_append(key, location, strlen(location) + 1);
+    append_options(key, options);
+    access->file_tables = access->file_tables == NULL ? map_create(access->arena) : access->file_tables;
+    const Table *table = map_get(access->file_tables, key->data, key->length);
+    if (table != NULL) {
+        return table;
+    }
+    TRY(table = lake_open_table(access->connectors->lake, location, options, access->context, access->arena,
+                                error));
     TRY(access->view == NULL ||
         read_view_check_files(access->view, location, lake_table_version(table), error));
+    map_put(access->file_tables, key->data, key->length, (Table *)table);
     return table;
 }
 

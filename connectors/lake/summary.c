@@ -19,6 +19,13 @@ static bool ranges_overlap(TypeId type, const ColumnStatistics *left, const Colu
            value_compare(type, &right->minimum, &left->maximum, scratch) < 0;
 }
 
+static bool may_share_an_end(TypeId type, const ColumnStatistics *left, const ColumnStatistics *right,
+                             Arena *scratch) {
+    return !left->has_range || !right->has_range ||
+           value_compare(type, &left->minimum, &right->minimum, scratch) == 0 ||
+           value_compare(type, &left->maximum, &right->maximum, scratch) == 0;
+}
+
 static double combine_distinct(TypeId type, const ColumnSummary *parts, size_t count, double total,
                                Arena *scratch) {
     const ColumnSummary *sample = NULL;
@@ -31,12 +38,19 @@ static double combine_distinct(TypeId type, const ColumnSummary *parts, size_t c
         return 0;
     }
     double overlapping = 0;
+    double with_same_ends = 0;
     for (const ColumnSummary *part = parts; part < parts + count; part++) {
         if (ranges_overlap(type, &sample->statistics, &part->statistics, scratch)) {
             overlapping += value_count(part);
+            with_same_ends += may_share_an_end(type, &sample->statistics, &part->statistics, scratch)
+                                  ? value_count(part)
+                                  : 0;
         }
     }
     double nearby = distinct_extrapolate(sample->statistics.distinct_count, value_count(sample), overlapping);
+    /* Values that come in runs make a part look as if it had seen them all, but then all parts would end
+     * alike. That is a rough measure, so it counts by half. */
+    nearby = GREATER(nearby, sample->statistics.distinct_count * overlapping / with_same_ends / 2);
     return LESSER(ceil(nearby * total / overlapping), total);
 }
 

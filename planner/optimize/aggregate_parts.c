@@ -2,6 +2,16 @@
 
 #include "planner/optimize/properties.h"
 
+const Expression *aggregate_find_or_add(Query *query, AssignmentList *calls, const Expression *call) {
+    FOR_EACH (known, *calls) {
+        if (expression_equal(known.expression, call)) {
+            return query_column(query, known.column);
+        }
+    }
+    return query_column(query,
+                        assign_new_column(query, calls, call->aggregate.function->signature.name, call));
+}
+
 static bool is_plain(const Expression *call) {
     return !call->aggregate.is_distinct && call->aggregate.order_count == 0;
 }

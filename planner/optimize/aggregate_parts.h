@@ -3,6 +3,9 @@
 
 #include "planner/optimize/rewrite.h"
 
+/* The column of an equal call in the list, or else of this one, appended. */
+const Expression *aggregate_find_or_add(Query *query, AssignmentList *calls, const Expression *call);
+
 /* Whether each call can be merged, once averages are split. */
 bool aggregates_can_split(AssignmentList calls);
 /* Puts a sum and a count in the place of each average, and returns the divisions. */

@@ -22,16 +22,6 @@ static bool can_hold(Arena *arena, ExpressionList *conditions) {
     return true;
 }
 
-static Plan *with_nulls_for(Query *query, Plan *plan, const Plan *absent) {
-    AssignmentList nulls = {0};
-    Bitset columns = plan_output_columns(query->arena, absent);
-    FOR_EACH_BIT (column, columns) {
-        const Expression *null = expression_null(query->arena, query_column_type(query, column));
-        ARRAY_PUSH(query->arena, &nulls, (Assignment){.column = column, .expression = null});
-    }
-    return plan_project(query->arena, plan, nulls);
-}
-
 static Plan *join_without_matches(Query *query, Plan *join) {
     AssignmentList mark = {0};
     switch (join->join.kind) {
@@ -46,7 +36,7 @@ static Plan *join_without_matches(Query *query, Plan *join) {
             (Assignment){.column = join->join.mark, .expression = expression_boolean(query->arena, false)});
         return plan_project(query->arena, plan_left(join), mark);
     default:
-        return with_nulls_for(query, plan_left(join), plan_right(join));
+        return plan_with_nulls_for(query, plan_left(join), plan_right(join));
     }
 }
 

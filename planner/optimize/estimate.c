@@ -73,6 +73,15 @@ ColumnEstimate estimate_common_domain(ColumnEstimate left, ColumnEstimate right)
                : smaller;
 }
 
+double estimate_width(const Query *query, Bitset columns) {
+    double width = 0;
+    FOR_EACH_BIT (column, columns) {
+        Type type = query_column_type(query, column);
+        width += type_info(type.id)->layout == LAYOUT_STRING && type.scale == UNKNOWN_SCALE ? 3 : 1;
+    }
+    return width;
+}
+
 bool estimate_position(TypeId type, const Value *value, double *position) {
     Layout layout = type_info(type)->layout;
     TRY(!value->is_null && (type == TYPE_NUMERIC || layout == LAYOUT_DOUBLE || layout_is_integer(layout)));
@@ -439,6 +448,16 @@ static double estimate_rows(Estimator *estimator, const Plan *plan) {
         return with_unknown_columns(estimator, plan, WORK_TABLE_ROWS);
     }
     UNREACHABLE();
+}
+
+double estimate_scanned_rows(const Plan *plan) {
+    double rows = plan->kind == PLAN_SCAN   ? plan->scan.table->row_estimate
+                  : plan->inputs.count == 0 ? plan->row_estimate
+                                            : 0;
+    FOR_EACH (input, plan->inputs) {
+        rows += estimate_scanned_rows(input);
+    }
+    return rows;
 }
 
 void estimate_node(Estimator *estimator, Plan *plan) {

@@ -53,6 +53,8 @@ ColumnEstimate estimate_expression(Estimator *estimator, const Expression *expre
 ColumnEstimate estimate_common_domain(ColumnEstimate left, ColumnEstimate right);
 /* How many different rows the columns can make. */
 double estimate_combinations(Estimator *estimator, ColumnList columns);
+/* Of a row of these columns, where one of eight bytes counts 1. */
+double estimate_width(const Query *query, Bitset columns);
 /* Where a value lies on the line of its type's values; false for types that have none. */
 bool estimate_position(TypeId type, const Value *value, double *position);
 
@@ -73,6 +75,9 @@ typedef struct Matching {
 Matching estimate_matching(Estimator *estimator, ExpressionList conditions, Bitset left_columns,
                            Bitset right_columns);
 double estimate_join_rows(JoinKind kind, Matching matching, double left_rows, double right_rows);
+
+/* The rows of the tables and shared plans that it reads, before any filter. */
+double estimate_scanned_rows(const Plan *plan);
 
 /* Sets the node's row_estimate from those of its inputs. A join keeps one that it already has. */
 void estimate_node(Estimator *estimator, Plan *plan);

@@ -16,43 +16,11 @@ bool join_graph_can_start_at(const Plan *plan) {
     return plan->kind == PLAN_JOIN && plan->join.kind != JOIN_FULL && !node_is_volatile(plan);
 }
 
-static void add_filterable(Arena *arena, const Plan *plan, Bitset *columns) {
-    if (plan->kind == PLAN_SCAN) {
-        bitset_add_all(arena, columns, plan_output_columns(arena, plan));
-    }
-    if (plan->kind == PLAN_LIMIT || plan->kind == PLAN_RECURSION) {
-        return;
-    }
-    if (plan->kind == PLAN_WINDOW) {
-        Bitset below = {0};
-        add_filterable(arena, plan_input(plan), &below);
-        bitset_add_all(arena, columns,
-                       bitset_intersection(arena, below, column_set(arena, plan->window.partition)));
-        return;
-    }
-    FOR_EACH (input, plan->inputs) {
-        add_filterable(arena, input, columns);
-    }
-    if (plan->kind == PLAN_AGGREGATE) {
-        FOR_EACH (key, plan->aggregate.keys) {
-            if (key.expression->kind == EXPRESSION_COLUMN &&
-                bitset_contains(*columns, key.expression->column)) {
-                bitset_add(arena, columns, key.column);
-            }
-        }
-    }
-    for (size_t index = 0; plan->kind == PLAN_UNION && index < plan->union_all.columns.count; index++) {
-        if (bitset_contains(*columns, plan->union_all.input_columns.items[0].items[index])) {
-            bitset_add(arena, columns, plan->union_all.columns.items[index]);
-        }
-    }
-}
-
 static RelationSet add_relation(Builder *builder, Plan *plan) {
     JoinGraph *graph = &builder->graph;
     Relation relation = {.plan = builder->prepare(graph->estimator, plan)};
     relation.columns = plan_output_columns(graph->arena, relation.plan);
-    add_filterable(graph->arena, relation.plan, &relation.filterable);
+    relation.filterable = plan_filterable_columns(graph->arena, relation.plan);
     ARRAY_PUSH(graph->arena, &graph->relations, relation);
     RelationSet set = relation_set_of(graph->relations.count - 1);
     graph->varying |= bitset_is_empty(plan_open_recursions(graph->arena, relation.plan)) ? 0 : set;

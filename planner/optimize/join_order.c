@@ -6,15 +6,18 @@
 
 enum {
     /* Enough for a star of 13 relations or a chain of 50, in a few milliseconds. */
-    STEP_LIMIT = 50000,
-    SLOT_BITS_LIMIT = 17,
+    MOST_STEPS = 50000,
+    /* Enough for a star of 9 relations, in a fraction of a millisecond. */
+    LEAST_STEPS = 3000,
+    /* A step takes as long as a hundred rows do, so this keeps the search to a twentieth of the query. */
+    SCANNED_ROWS_PER_STEP = 2000,
 };
 
 typedef struct Search {
     const JoinGraph *graph;
     JoinTree **slots; /* a hash table of the best tree for each set, with room for one from every step */
     unsigned slot_bits;
-    size_t steps;
+    size_t steps_left;
 } Search;
 
 typedef ARRAY(const JoinTree *) JoinTreeList;
@@ -71,7 +74,8 @@ static bool extend(Search *search, const JoinTree *partner, RelationSet set, Rel
 
 /* Joins the set to its partner or, if it has none yet, looks for all of them. */
 static bool visit(Search *search, const JoinTree *partner, RelationSet set) {
-    TRY(++search->steps < STEP_LIMIT);
+    TRY(search->steps_left > 0);
+    search->steps_left--;
     const JoinTree *tree = *find_slot(search, set);
     if (tree == NULL) {
         return true;
@@ -144,9 +148,23 @@ static bool join_best_pair(const JoinGraph *graph, JoinTreeList *trees, bool nei
     return true;
 }
 
+static size_t affordable_steps(const JoinGraph *graph) {
+    if (graph->estimator->query->reads_foreign_rows) {
+        return MOST_STEPS;
+    }
+    double rows = 0;
+    FOR_EACH (relation, graph->relations) {
+        rows += estimate_scanned_rows(relation.plan);
+    }
+    return (size_t)GREATER(LESSER(rows / SCANNED_ROWS_PER_STEP, (double)MOST_STEPS), (double)LEAST_STEPS);
+}
+
 static const JoinTree *find_best_tree(const JoinGraph *graph) {
-    Search search = {.graph = graph,
-                     .slot_bits = LESSER(graph->relations.count + 1, (size_t)SLOT_BITS_LIMIT)};
+    Search search = {.graph = graph, .steps_left = affordable_steps(graph), .slot_bits = 1};
+    while (search.slot_bits <= graph->relations.count &&
+           (size_t)1 << search.slot_bits < 2 * search.steps_left) {
+        search.slot_bits++;
+    }
     search.slots = NEW_ARRAY(graph->arena, JoinTree *, (size_t)1 << search.slot_bits);
     for (size_t index = 0; index < graph->relations.count; index++) {
         JoinTree leaf = join_tree_leaf(graph, index);

@@ -25,15 +25,6 @@ static const double LEAST_SORTED_SLOT_ROWS = 32;
 /* A table of this many rows is half in the processor's cache. */
 static const double CACHED_ROWS = 500000;
 
-static double width_of(const Query *query, Bitset columns) {
-    double width = 0;
-    FOR_EACH_BIT (column, columns) {
-        Type type = query_column_type(query, column);
-        width += type_info(type.id)->layout == LAYOUT_STRING && type.scale == UNKNOWN_SCALE ? 3 : 1;
-    }
-    return width;
-}
-
 /* What it costs to compute a relation, of the work that a runtime filter could save. */
 static double work_of(const JoinGraph *graph, const Plan *plan) {
     double work = 0;
@@ -43,7 +34,7 @@ static double work_of(const JoinGraph *graph, const Plan *plan) {
     switch (plan->kind) {
     case PLAN_SCAN:
         return plan->row_estimate * READ_COLUMN_COST *
-               width_of(graph->estimator->query, plan_output_columns(graph->arena, plan));
+               estimate_width(graph->estimator->query, plan_output_columns(graph->arena, plan));
     case PLAN_AGGREGATE:
         return work + plan_input(plan)->row_estimate * AGGREGATE_COST + plan->row_estimate * GROUP_COST;
     default:
@@ -56,7 +47,7 @@ JoinTree join_tree_leaf(const JoinGraph *graph, size_t relation) {
     JoinTree tree = {.relations = relation_set_of(relation),
                      .neighbours = leaf->neighbours,
                      .rows = leaf->plan->row_estimate,
-                     .width = width_of(graph->estimator->query, leaf->columns),
+                     .width = estimate_width(graph->estimator->query, leaf->columns),
                      .driver = relation_set_of(relation),
                      .streaming_cost = work_of(graph, leaf->plan)};
     if (graph->estimator->pushdown != PUSHDOWN_NONE) {

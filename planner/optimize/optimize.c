@@ -35,8 +35,10 @@ static void place_conditions(Query *query) {
 
 static void improve(Query *query, const StatementContext *context, Estimator *estimator) {
     shared_plans_arrange(query);
+    shared_plans_inline_large(estimator);
     projections_remove_copies(query);
     place_conditions(query);
+    apply(query, outer_joins_make_anti);
     shared_filters_add(query);
     /* A condition that passed a projection or a union may have met constants there. */
     simplify_query(query, context);
@@ -46,9 +48,14 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     optimize_tidy(query);
 
     apply(query, projections_lift);
+    apply(query, derived_keys_remove);
+    apply(query, shifted_sums_share);
     join_order_choose(estimator);
-    early_aggregates_add(estimator);
     apply(query, build_reductions_add);
+    if (!query->reads_foreign_rows) {
+        twin_groupings_share(estimator);
+    }
+    early_aggregates_add(estimator);
     apply(query, aggregates_share_work);
 }
 

@@ -1,6 +1,7 @@
 /* The walk from the top carries the columns in which a null dooms a row: some condition higher up
  * would not be true for it. An outer join need not make rows that are null in one of those. */
 #include "planner/optimize/properties.h"
+#include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
 
 static void reduce(Arena *arena, Plan *plan, Bitset rejected);
@@ -78,4 +79,38 @@ static void reduce(Arena *arena, Plan *plan, Bitset rejected) {
 Plan *outer_joins_reduce(Query *query, Plan *plan) {
     reduce(query->arena, plan, (Bitset){0});
     return plan;
+}
+
+/* A right column that no match leaves null is null only in the unmatched rows. */
+static Plan *make_anti(Query *query, Plan *plan) {
+    Arena *arena = query->arena;
+    if (plan->kind != PLAN_FILTER || !plan_is_join(plan_input(plan), JOIN_LEFT)) {
+        return plan;
+    }
+    Plan *join = plan_input(plan);
+    Bitset never_null =
+        bitset_intersection(arena, with_rejected_by(arena, (Bitset){0}, join->join.conditions),
+                            plan_output_columns(arena, plan_right(join)));
+    ExpressionList others = {0};
+    FOR_EACH (condition, plan->conditions) {
+        if (condition->kind != EXPRESSION_IS_NULL ||
+            condition->arguments.items[0]->kind != EXPRESSION_COLUMN ||
+            !expression_refers_to(condition, never_null)) {
+            ARRAY_PUSH(arena, &others, condition);
+        }
+    }
+    if (others.count == plan->conditions.count) {
+        return plan;
+    }
+    /* The nulls take over the right input's columns. */
+    Plan *nulls = plan_with_nulls_for(query, join, plan_right(join));
+    Substitution renames = {.query = query};
+    join->inputs.items[1] = plan_copy(query, plan_right(join), &renames);
+    substitution_apply_to_node(&renames, join);
+    join->join.kind = JOIN_ANTI;
+    return plan_filter(arena, nulls, others);
+}
+
+Plan *outer_joins_make_anti(Query *query, Plan *plan) {
+    return plan_rewrite_upward(query, plan, make_anti);
 }

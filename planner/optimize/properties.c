@@ -174,6 +174,19 @@ Bitset plan_referenced_columns(Arena *arena, const Plan *plan) {
     return used.columns;
 }
 
+bool query_uses_column(const Query *query, ColumnId column) {
+    Collection used = {.arena = query->arena};
+    plan_walk(query->root, collect_used, &used);
+    FOR_EACH (result, query->results) {
+        bitset_add(used.arena, &used.columns, result.column);
+    }
+    FOR_EACH (shared, query->shared) {
+        plan_walk(shared->plan, collect_used, &used);
+        bitset_add_all(used.arena, &used.columns, column_set(used.arena, shared->columns));
+    }
+    return bitset_contains(used.columns, column);
+}
+
 static void collect_column(ColumnId *place, void *context) { // NOLINT(readability-non-const-parameter)
     Collection *collection = context;
     bitset_add(collection->arena, &collection->columns, *place);
@@ -187,6 +200,44 @@ bool plan_is_correlated(Arena *arena, const Plan *plan) {
     Collection defined = {.arena = arena};
     plan_walk((Plan *)plan, collect_defined, &defined);
     return !bitset_is_subset(plan_referenced_columns(arena, plan), defined.columns);
+}
+
+static void add_filterable(Arena *arena, const Plan *plan, Bitset *columns) {
+    if (plan->kind == PLAN_SCAN) {
+        bitset_add_all(arena, columns, plan_output_columns(arena, plan));
+    }
+    if (plan->kind == PLAN_LIMIT || plan->kind == PLAN_RECURSION) {
+        return;
+    }
+    if (plan->kind == PLAN_WINDOW) {
+        Bitset below = {0};
+        add_filterable(arena, plan_input(plan), &below);
+        bitset_add_all(arena, columns,
+                       bitset_intersection(arena, below, column_set(arena, plan->window.partition)));
+        return;
+    }
+    FOR_EACH (input, plan->inputs) {
+        add_filterable(arena, input, columns);
+    }
+    if (plan->kind == PLAN_AGGREGATE) {
+        FOR_EACH (key, plan->aggregate.keys) {
+            if (key.expression->kind == EXPRESSION_COLUMN &&
+                bitset_contains(*columns, key.expression->column)) {
+                bitset_add(arena, columns, key.column);
+            }
+        }
+    }
+    for (size_t index = 0; plan->kind == PLAN_UNION && index < plan->union_all.columns.count; index++) {
+        if (bitset_contains(*columns, plan->union_all.input_columns.items[0].items[index])) {
+            bitset_add(arena, columns, plan->union_all.columns.items[index]);
+        }
+    }
+}
+
+Bitset plan_filterable_columns(Arena *arena, const Plan *plan) {
+    Bitset columns = {0};
+    add_filterable(arena, plan, &columns);
+    return columns;
 }
 
 typedef struct Recursions {

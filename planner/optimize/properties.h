@@ -30,8 +30,13 @@ bool node_passes_rows_of_input(const Plan *plan, size_t index);
 bool plan_can_fail(const Plan *plan);
 /* The columns that any of its nodes refers to. */
 Bitset plan_referenced_columns(Arena *arena, const Plan *plan);
+/* Whether any node, result or shared plan does. */
+bool query_uses_column(const Query *query, ColumnId column);
 /* Whether it refers to a column that it does not define. */
 bool plan_is_correlated(Arena *arena, const Plan *plan);
+
+/* The columns on which a runtime filter would reach the scan of a table. */
+Bitset plan_filterable_columns(Arena *arena, const Plan *plan);
 
 /* The recursions around it whose work tables it reads, also through shared plans. */
 Bitset plan_open_recursions(Arena *arena, const Plan *plan);

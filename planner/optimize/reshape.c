@@ -85,19 +85,6 @@ static bool is_repeatable(const Query *query, const Plan *plan) {
     return plan->kind != PLAN_LIMIT && plan->kind != PLAN_WINDOW && plan->kind != PLAN_SORT;
 }
 
-typedef struct Reads {
-    Arena *arena;
-    const SharedPlan *shared;
-    PlanList nodes;
-} Reads;
-
-static void collect_read(Plan *plan, void *context) {
-    Reads *reads = context;
-    if (plan->kind == PLAN_SHARED && plan->shared.source == reads->shared) {
-        ARRAY_PUSH(reads->arena, &reads->nodes, plan);
-    }
-}
-
 /* A shared plan ends every fragment in it, and no keys reach it. Reading its tables again may cost less. */
 static void try_inlining(Reshaper *reshaper, size_t index) {
     Query *query = reshaper->estimator->query;
@@ -106,21 +93,17 @@ static void try_inlining(Reshaper *reshaper, size_t index) {
         !reshaper_can_send(reshaper, shared->plan)) {
         return;
     }
-    Reads reads = {.arena = query->arena, .shared = shared};
-    plan_walk(query->root, collect_read, &reads);
-    FOR_EACH (other, query->shared) {
-        plan_walk(other->plan, collect_read, &reads);
-    }
-    Plan *originals = NEW_ARRAY(query->arena, Plan, reads.nodes.count);
-    for (size_t at = 0; at < reads.nodes.count; at++) {
-        originals[at] = *reads.nodes.items[at];
-        shared_read_inline_copy(query, reads.nodes.items[at]);
+    PlanList reads = shared_plan_reads(query, shared);
+    Plan *originals = NEW_ARRAY(query->arena, Plan, reads.count);
+    for (size_t at = 0; at < reads.count; at++) {
+        originals[at] = *reads.items[at];
+        shared_read_inline_copy(query, reads.items[at]);
     }
     if (reshaper_try(reshaper, &shared->plan, plan_single_row(query->arena))) {
         return;
     }
-    for (size_t at = 0; at < reads.nodes.count; at++) {
-        *reads.nodes.items[at] = originals[at];
+    for (size_t at = 0; at < reads.count; at++) {
+        *reads.items[at] = originals[at];
     }
 }
 

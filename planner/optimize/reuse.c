@@ -90,6 +90,28 @@ Plan *plan_copy(Query *query, const Plan *plan, Substitution *renames) {
     return copy;
 }
 
+typedef struct Reads {
+    Arena *arena;
+    const SharedPlan *shared;
+    PlanList nodes;
+} Reads;
+
+static void collect_read(Plan *plan, void *context) {
+    Reads *reads = context;
+    if (plan->kind == PLAN_SHARED && plan->shared.source == reads->shared) {
+        ARRAY_PUSH(reads->arena, &reads->nodes, plan);
+    }
+}
+
+PlanList shared_plan_reads(Query *query, const SharedPlan *shared) {
+    Reads reads = {.arena = query->arena, .shared = shared};
+    plan_walk(query->root, collect_read, &reads);
+    FOR_EACH (other, query->shared) {
+        plan_walk(other->plan, collect_read, &reads);
+    }
+    return reads.nodes;
+}
+
 void shared_read_replace(Plan *read, Plan *plan, Substitution *renames) {
     Query *query = renames->query;
     AssignmentList copies = {0};

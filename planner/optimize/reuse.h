@@ -11,6 +11,7 @@ Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *rename
 /* The plan may be correlated, but must have no subquery left in its expressions. */
 Plan *plan_copy(Query *query, const Plan *plan, Substitution *renames);
 
+PlanList shared_plan_reads(Query *query, const SharedPlan *shared);
 /* Turns a read into `plan`, which gives the shared plan's columns as `renames` has them. */
 void shared_read_replace(Plan *read, Plan *plan, Substitution *renames);
 /* Turns a read into a copy of its shared plan. */

@@ -310,6 +310,16 @@ Plan *plan_first_rows(Arena *arena, Plan *input, int64_t count) {
     return plan;
 }
 
+Plan *plan_with_nulls_for(Query *query, Plan *plan, const Plan *absent) {
+    AssignmentList nulls = {0};
+    Bitset columns = plan_output_columns(query->arena, absent);
+    FOR_EACH_BIT (column, columns) {
+        const Expression *null = expression_null(query->arena, query_column_type(query, column));
+        ARRAY_PUSH(query->arena, &nulls, (Assignment){.column = column, .expression = null});
+    }
+    return plan_project(query->arena, plan, nulls);
+}
+
 Plan *plan_restore_order(Arena *arena, Plan *plan, SortKeyList ordering) {
     if (sort_keys_begin_with(plan_ordering(plan), ordering)) {
         return plan;

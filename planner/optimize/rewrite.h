@@ -83,6 +83,8 @@ Plan *plan_single_row(Arena *arena);
 Plan *plan_aggregate(Arena *arena, Plan *input, AssignmentList keys, AssignmentList aggregates);
 /* The input's first `count` rows. */
 Plan *plan_first_rows(Arena *arena, Plan *input, int64_t count);
+/* Adds a null for each column of `absent`. */
+Plan *plan_with_nulls_for(Query *query, Plan *plan, const Plan *absent);
 /* Sorts the rows again if they have lost the order that they had, as they do in a join. */
 Plan *plan_restore_order(Arena *arena, Plan *plan, SortKeyList ordering);
 /* Exchanges a join's inputs, and its kind for the one that then means the same. */

@@ -22,6 +22,8 @@ Rule decorrelate_joins;
 /* Inlines shared plans that are read once or only scan a file, drops unread ones, and lists each after those
  * it reads. */
 void shared_plans_arrange(Query *query);
+/* Inlines those that are about as large as the files that they are computed from. */
+void shared_plans_inline_large(Estimator *estimator);
 /* Drops the columns that nothing uses, and the joins and shared plans that give nothing else. The
  * shared plans must be in order. */
 void prune_columns(Query *query);
@@ -32,6 +34,8 @@ void optimize_tidy(Query *query);
 
 /* Weakens outer joins whose null-extended rows a condition higher up would reject. */
 Rule outer_joins_reduce;
+/* Turns a left join that is only asked for its unmatched rows into an anti join. */
+Rule outer_joins_make_anti;
 /* Moves each condition as far down as it can go. It leaves a lateral join's right input alone. */
 Rule push_down_conditions;
 /* Gives each shared plan the conditions that all its readers agree on. The shared plans must be in order. */
@@ -50,11 +54,17 @@ Rule projections_lift;
 /* Chooses the order of joins and the side that each builds, and then which aggregates start below them. */
 void join_order_choose(Estimator *estimator);
 void early_aggregates_add(Estimator *estimator);
+/* Computes once the groupings that differ only in their aggregates. The joins must have been ordered. */
+void twin_groupings_share(Estimator *estimator);
 /* Filters the large build side of a single or mark join by the few keys that will be looked up. */
 Rule build_reductions_add;
 
 /* Turns DISTINCT aggregates into groupings of their own, where that gives the same. */
 Rule distinct_aggregates_expand;
+/* Takes out of groupings the keys that follow from the others. */
+Rule derived_keys_remove;
+/* Computes many sums of `x + constant` from one sum and count. */
+Rule shifted_sums_share;
 /* Computes once what the aggregates of one node have in common. */
 Rule aggregates_share_work;
 /* Groups by the codes of strings, where a lexicon has them all. */

@@ -2,11 +2,18 @@
  * reaches into it. With a single reader that price buys nothing, nor does it if the plan only reads a whole
  * file. */
 #include "base/map.h"
+#include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
 
+enum {
+    MOST_COPIES = 4,
+    MOST_COPIED_JOINS = 8,
+};
+
 /* Fewer are stored sooner than their file is opened again. */
 static const double LEAST_ROWS_TO_SCAN_AGAIN = 100000;
+static const double LEAST_FRACTION_TO_SCAN_AGAIN = 0.5;
 
 typedef struct Readers {
     size_t count;
@@ -72,4 +79,48 @@ void shared_plans_arrange(Query *query) {
         }
     }
     query->shared.count = kept;
+}
+
+/* Whether it passes on the rows of files as they come, through few joins. */
+static bool only_streams(const Plan *plan, size_t *joins) {
+    FOR_EACH (input, plan->inputs) {
+        TRY(only_streams(input, joins));
+    }
+    TRY(!node_is_volatile(plan));
+    if (plan->kind == PLAN_JOIN) {
+        return ++*joins <= MOST_COPIED_JOINS;
+    }
+    return plan->kind == PLAN_SCAN ? plan->scan.table->remote == NULL
+                                   : plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT ||
+                                         (plan->kind == PLAN_UNION && plan->inputs.count <= MOST_COPIES);
+}
+
+static void forget_estimate(Plan *plan, void *context) {
+    plan->row_estimate = 0;
+}
+
+static bool is_large(Estimator *estimator, Plan *plan) {
+    TRY(only_streams(plan, &(size_t){0}) && estimate_scanned_rows(plan) >= LEAST_ROWS_TO_SCAN_AGAIN);
+    estimate_plan(estimator, plan);
+    double rows = plan->row_estimate;
+    plan_walk(plan, forget_estimate, NULL);
+    return rows >= estimate_scanned_rows(plan) * LEAST_FRACTION_TO_SCAN_AGAIN;
+}
+
+void shared_plans_inline_large(Estimator *estimator) {
+    Query *query = estimator->query;
+    bool has_inlined = false;
+    FOR_EACH (shared, query->shared) {
+        if (shared->must_materialize || !is_large(estimator, shared->plan)) {
+            continue;
+        }
+        PlanList reads = shared_plan_reads(query, shared);
+        for (size_t index = 0; index < reads.count && reads.count <= MOST_COPIES; index++) {
+            shared_read_inline_copy(query, reads.items[index]);
+            has_inlined = true;
+        }
+    }
+    if (has_inlined) {
+        shared_plans_arrange(query);
+    }
 }

@@ -208,7 +208,7 @@ static void note_choice(FragmentScan *scan, ColumnId column, const KeyChoice *ch
 }
 
 static bool is_bare_range(const KeyFilter *keys) {
-    return keys->kind == KEY_FILTER_RANGE && keys->store == NULL;
+    return keys->kind == KEY_FILTER_RANGE && keys->values == NULL;
 }
 
 /* A column's lower and upper bounds, which come from two inequalities, are sent as one range. */

@@ -353,7 +353,7 @@ KeyChoice key_choice_make(KeyQuestion question, Arena *arena) {
         return by_bitmap;
     }
     /* An inequality's bound is free too, and what it keeps is hard to tell from old statistics. */
-    bool is_bound = question.filter->store == NULL && forms.ranges.count > 0;
+    bool is_bound = question.filter->values == NULL && forms.ranges.count > 0;
     return (is_bound || pays(&question, &by_ranges)) &&
                    send_ranges(&question, forms.ranges, arena, &by_ranges)
                ? by_ranges

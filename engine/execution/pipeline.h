@@ -50,6 +50,10 @@ typedef struct OperatorMethods {
     void *(*create_state)(Operator *self, Arena *arena);
     /* Turns a batch with live rows into another, or changes it in place. The output may be empty. */
     MUST_USE Step (*run)(Operator *self, void *state, Batch *input, Batch **output, Error *error);
+    /* For one that holds rows back, or else NULL. The first is called alone, with the states of a pipeline's
+     * tasks, once they have all given it their last input. Each task then calls the second until it ends. */
+    MUST_USE bool (*prepare_drain)(Operator *self, void *const *states, size_t count, Error *error);
+    MUST_USE Poll (*drain)(Operator *self, void *state, Batch **output, Error *error);
 } OperatorMethods;
 
 struct Operator {

@@ -9,6 +9,9 @@ typedef struct PipelineStage {
     Stage stage;
     Pipeline *pipeline;
     Source *source;
+    size_t task_count;
+    /* The operator that batches go to first. Above 0, they come from draining the one before it. */
+    size_t first_level;
 } PipelineStage;
 
 /* One task's state. */
@@ -107,17 +110,41 @@ static bool is_exhausted(const Pipeline *pipeline, size_t from_level) {
     return false;
 }
 
+/* Moves on to the next operator that has held rows back, if there is one. */
+static MUST_USE bool prepare_drain(PipelineStage *own, size_t *task_count, Error *error) {
+    const Pipeline *pipeline = own->pipeline;
+    for (size_t level = own->first_level; level < pipeline->operators.count; level++) {
+        Operator *operation = pipeline->operators.items[level];
+        if (operation->methods->drain == NULL || is_exhausted(pipeline, level)) {
+            continue;
+        }
+        void **states = NEW_ARRAY(own->stage.arena, void *, own->task_count);
+        for (size_t index = 0; index < own->task_count; index++) {
+            Driver *driver = own->stage.tasks[index].state;
+            driver->unfinished_count = 0;
+            states[index] = driver->states[level];
+        }
+        own->first_level = level + 1;
+        *task_count = own->task_count;
+        return operation->methods->prepare_drain(operation, states, own->task_count, error);
+    }
+    return true;
+}
+
 static bool prepare_pipeline(Stage *stage, size_t *task_count, Error *error) {
     PipelineStage *own = CONTAINER_OF(stage, PipelineStage, stage);
     Pipeline *pipeline = own->pipeline;
-    if (own->source != NULL || is_exhausted(pipeline, 0)) {
+    if (own->source != NULL) {
+        return prepare_drain(own, task_count, error);
+    }
+    if (is_exhausted(pipeline, 0)) {
         return true;
     }
     /* The source gets an arena of its own, which outlives those that its readers get after it. */
     TRY(own->source = pipeline->inlet->open(pipeline->inlet, arena_create_child(stage->arena), error));
     pipeline->inlet->meter->has_run = true;
     size_t wanted = pipeline->is_serial ? 1 : GREATER(own->source->reader_limit, 1);
-    *task_count = LESSER(wanted, stage->execution->worker_count);
+    own->task_count = *task_count = LESSER(wanted, stage->execution->worker_count);
     for (size_t index = 0; index < *task_count; index++) {
         stage->tasks[index].state = create_driver(own, &stage->tasks[index].task);
     }
@@ -147,6 +174,17 @@ static MUST_USE Poll read_batch(Driver *driver, Error *error) {
         count_rows(execution, &inlet->meter->rows, driver->frame);
     }
     return POLL_ROWS;
+}
+
+static MUST_USE Poll drain_batch(Driver *driver, size_t level, Batch **batch, Error *error) {
+    Operator *operation = driver->owner->pipeline->operators.items[level];
+    int64_t started = execution_start_timing(driver->owner->stage.execution);
+    Poll poll = operation->methods->drain(operation, driver->states[level], batch, error);
+    stop_timing(driver, operation->meter, started);
+    if (poll == POLL_ROWS) {
+        operation->meter->rows += (*batch)->live.count;
+    }
+    return poll;
 }
 
 /* Takes a batch from the operator at `level` as far as it goes. */
@@ -182,7 +220,7 @@ static MUST_USE Poll move_batch(Driver *driver, size_t worker, Error *error) {
     if (driver->is_paused && resumes == driver->resumes_before_pause) {
         return POLL_PENDING;
     }
-    struct Unfinished next = {.level = 0, .input = driver->frame};
+    struct Unfinished next = {.level = driver->owner->first_level, .input = driver->frame};
     bool is_resuming = driver->unfinished_count > 0;
     if (is_resuming) {
         next = driver->unfinished[--driver->unfinished_count];
@@ -192,7 +230,9 @@ static MUST_USE Poll move_batch(Driver *driver, size_t worker, Error *error) {
         stage_wake(&driver->owner->stage);
         return POLL_END;
     }
-    Poll poll = is_resuming ? POLL_ROWS : read_batch(driver, error);
+    Poll poll = is_resuming       ? POLL_ROWS
+                : next.level == 0 ? read_batch(driver, error)
+                                  : drain_batch(driver, next.level - 1, &next.input, error);
     if (poll != POLL_ROWS) {
         return poll;
     }

@@ -3,11 +3,14 @@
 #include "engine/operators/key_packer.h"
 #include "engine/vector/hash.h"
 #include "engine/vector/kernels.h"
+#include "engine/vector/pile.h"
 
 enum {
     /* A bitmap is used if it is no larger than this, or than the Bloom filter would be. */
     SMALL_BITMAP_BITS = 1 << 23,
     BLOOM_BITS_PER_KEY = 16,
+    FEWEST_BLOOM_BITS_PER_KEY = 3,
+    SHARE_OF_BUDGET = 16,
 };
 
 /* Backwards, since an assignment may copy an earlier one. */
@@ -42,46 +45,52 @@ bool key_type_has_ranges(TypeId type) {
     return type_is_integer(type) || type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ;
 }
 
-bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type) {
-    const RowField *stored = &store->layout->fields[field];
-    return layout_is_integer(stored->layout) && !store->summaries[field].has_escapes &&
-           (key_type.id != TYPE_NUMERIC || key_type.scale == stored->type.scale);
+bool column_holds_integer_keys(const Vector *column, Type key_type) {
+    return layout_is_integer(column->layout) &&
+           (key_type.id != TYPE_NUMERIC || key_type.scale == column->type.scale);
 }
 
-bool key_filter_plan(KeyFilter *filter, const RowStore *store, size_t field, Budget *budget, Arena *owner,
+bool key_filter_plan(KeyFilter *filter, const Vector *values, size_t count, Budget *budget, Arena *owner,
                      Error *error) {
-    filter->store = store;
-    filter->field = field;
-    if (store->count == 0) {
+    filter->values = values;
+    filter->value_count = count;
+    if (count == 0) {
         filter->kind = KEY_FILTER_EMPTY;
         return true;
     }
-    if ((double)store->count >= filter->largest_target_rows) {
+    if ((double)count >= filter->largest_target_rows) {
         return true;
     }
-    filter->has_bounds = field_holds_integer_keys(store, field, filter->type);
-    filter->bounds = store->summaries[field].bounds;
-    UInt128 span = (UInt128)filter->bounds.maximum - (UInt128)filter->bounds.minimum;
-    size_t bloom_bits = (size_t)1 << bit_width(store->count * BLOOM_BITS_PER_KEY);
-    bool is_bitmap = filter->has_bounds && bounds_contain(layout_bounds(LAYOUT_INT64), filter->bounds) &&
-                     span < GREATER(SMALL_BITMAP_BITS, 4 * bloom_bits) && span < UINT32_MAX;
+    size_t most_bits = (size_t)1 << (bit_width(budget_limit_bytes(budget) / SHARE_OF_BUDGET) + 2);
+    size_t bloom_bits = LESSER((size_t)1 << bit_width(count * BLOOM_BITS_PER_KEY), most_bits);
+    bool has_bounds = column_holds_integer_keys(values, filter->type);
+    UInt128 span = (UInt128)values->bounds.maximum - (UInt128)values->bounds.minimum;
+    bool is_bitmap = has_bounds && bounds_contain(layout_bounds(LAYOUT_INT64), values->bounds) &&
+                     span < GREATER(SMALL_BITMAP_BITS, 4 * bloom_bits) &&
+                     span < LESSER(most_bits, UINT32_MAX);
+    if (!is_bitmap && bloom_bits < count * FEWEST_BLOOM_BITS_PER_KEY) {
+        return true;
+    }
+    filter->has_bounds = has_bounds;
+    filter->bounds = values->bounds;
     filter->kind = is_bitmap ? KEY_FILTER_BITMAP : KEY_FILTER_BLOOM;
     filter->word_count = bitmap_words(is_bitmap ? (size_t)span + 2 : bloom_bits);
-    return (filter->words = budget_alloc(budget, owner, filter->word_count * sizeof(uint64_t), error)) !=
-           NULL;
+    TRY(filter->words = budget_alloc(budget, owner, filter->word_count * sizeof(uint64_t), error));
+    memset(filter->words, 0, filter->word_count * sizeof(uint64_t));
+    return true;
 }
 
 static inline uint64_t bloom_bits_of(uint64_t hash) {
     return (uint64_t)1 << (hash >> 58) | (uint64_t)1 << (hash >> 52 & 63) | (uint64_t)1 << (hash >> 46 & 63);
 }
 
-static void add_keys(KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch) {
+void key_filter_add(KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch) {
     uint64_t *words = filter->words;
     if (filter->kind == KEY_FILTER_BITMAP) {
         const int64_t *numbers = vector_resize(keys, LAYOUT_INT64, live, scratch).data;
         const int64_t base = (int64_t)filter->bounds.minimum;
         FOR_EACH_LIVE_ROW(live, row, bitmap_set(words, (size_t)(numbers[row] - base)));
-    } else {
+    } else if (filter->kind == KEY_FILTER_BLOOM) {
         const uint64_t *hashes = vectors_hash(keys, &filter->type, 1, live, scratch);
         const size_t mask = filter->word_count - 1;
         FOR_EACH_LIVE_ROW(live, row, words[hashes[row] & mask] |= bloom_bits_of(hashes[row]));
@@ -92,25 +101,24 @@ static Bitset as_bitset(const KeyFilter *filter) {
     return (Bitset){.words = filter->words, .word_count = filter->word_count};
 }
 
-bool key_filter_fill(KeyFilter *filter, const RowStore *store, size_t field, const Cancel *cancel,
-                     Arena *scratch, Error *error) {
-    if (filter->words == NULL) {
-        return true;
-    }
-    memset(filter->words, 0, filter->word_count * sizeof(uint64_t));
-    for (size_t page = 0; page < row_store_page_count(store); page++) {
-        TRY(cancel_check(cancel, error));
-        RowRefs refs = row_store_page(store, page, scratch);
-        Vector keys = rows_read(refs, field, scratch);
-        add_keys(filter, &keys, refs.live, scratch);
-        arena_reset(scratch);
-    }
+void key_filter_finish(KeyFilter *filter) {
     if (filter->kind == KEY_FILTER_BITMAP) {
         size_t size = (size_t)(filter->bounds.maximum - filter->bounds.minimum) + 1;
-        if (size <= store->count && bitset_count(as_bitset(filter)) == size) {
+        if (size <= filter->value_count && bitset_count(as_bitset(filter)) == size) {
             filter->kind = KEY_FILTER_RANGE;
         }
     }
+}
+
+bool key_filter_fill(KeyFilter *filter, const Cancel *cancel, Arena *scratch, Error *error) {
+    for (size_t first = 0; filter->words != NULL && first < filter->value_count; first += BATCH_ROWS) {
+        TRY(cancel_check(cancel, error));
+        Vector keys = vector_from_row(filter->values, first);
+        key_filter_add(filter, &keys, selection_all(LESSER(filter->value_count - first, BATCH_ROWS)),
+                       scratch);
+        arena_reset(scratch);
+    }
+    key_filter_finish(filter);
     return true;
 }
 

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "engine/execution/source.h"
-#include "engine/operators/rows.h"
 
 typedef enum KeyFilterKind {
     KEY_FILTER_NONE, /* not built: every row passes */
@@ -17,8 +16,10 @@ typedef enum KeyFilterKind {
 typedef struct KeyFilter {
     Type type;
     double largest_target_rows; /* 0 if no scan uses it */
-    const RowStore *store;      /* where the keys are; NULL until it is planned, and for a bare range */
-    size_t field;
+    /* A long column of the keys, with no data if they are on disk. NULL until it is planned, and for a bare
+     * range. */
+    const Vector *values;
+    size_t value_count;
     KeyFilterKind kind;
     bool has_bounds;
     Bounds bounds;
@@ -41,15 +42,17 @@ const Expression *key_filtered_column(const Expression *key);
 /* Integers, dates and timestamps. */
 bool key_type_has_ranges(TypeId type);
 
-/* Whether a field's summary bounds are those of its keys, when it is compared as `key_type`. */
-bool field_holds_integer_keys(const RowStore *store, size_t field, Type key_type);
+/* Whether a column's bounds are those of its keys, when it is compared as `key_type`. */
+bool column_holds_integer_keys(const Vector *column, Type key_type);
 
-/* Picks the kind and takes its memory, in `owner`. */
-MUST_USE bool key_filter_plan(KeyFilter *filter, const RowStore *store, size_t field, Budget *budget,
+/* Picks the kind and takes its memory, in `owner`. The column has exact bounds, and lasts as long. */
+MUST_USE bool key_filter_plan(KeyFilter *filter, const Vector *values, size_t count, Budget *budget,
                               Arena *owner, Error *error);
-/* Then adds the keys, which may be done on another thread. */
-MUST_USE bool key_filter_fill(KeyFilter *filter, const RowStore *store, size_t field, const Cancel *cancel,
-                              Arena *scratch, Error *error);
+/* Then all the keys are added, by any one thread: either from the column, or a batch at a time, none of them
+ * null, with a call to finish. */
+MUST_USE bool key_filter_fill(KeyFilter *filter, const Cancel *cancel, Arena *scratch, Error *error);
+void key_filter_add(KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch);
+void key_filter_finish(KeyFilter *filter);
 
 Selection key_filter_select(const KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch);
 /* Whether any key of a filter that has bounds may lie within `range`. */

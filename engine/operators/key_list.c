@@ -24,13 +24,10 @@ static MUST_USE bool list_from_bitmap(const KeyFilter *filter, size_t limit, Are
 }
 
 static KeyList list_from_rows(const KeyFilter *filter, Arena *arena) {
-    const RowStore *store = filter->store;
-    Value *values = NEW_RAW_ARRAY(arena, Value, store->count);
-    size_t count = 0;
-    for (size_t page = 0; page < row_store_page_count(store); page++) {
-        RowRefs refs = row_store_page(store, page, arena);
-        Vector vector = rows_read(refs, filter->field, arena);
-        FOR_EACH_LIVE_ROW(refs.live, row, values[count++] = vector_get(&vector, row, arena));
+    size_t count = filter->value_count;
+    Value *values = NEW_RAW_ARRAY(arena, Value, count);
+    for (size_t row = 0; row < count; row++) {
+        values[row] = vector_get(filter->values, row, arena);
     }
     KeyOrder order = {.type = filter->type.id, .scratch = arena};
     qsort_r(values, count, sizeof *values, compare_keys, &order);
@@ -45,23 +42,23 @@ static KeyList list_from_rows(const KeyFilter *filter, Arena *arena) {
 }
 
 bool key_filter_list(const KeyFilter *filter, size_t limit, Arena *arena, KeyList *keys) {
-    TRY(filter->store != NULL);
+    TRY(filter->values != NULL);
     bool has_bitmap = filter->kind == KEY_FILTER_BITMAP || filter->kind == KEY_FILTER_RANGE;
     if (has_bitmap && filter->type.id != TYPE_NUMERIC) {
         return list_from_bitmap(filter, limit, arena, keys);
     }
-    TRY(filter->store->count <= limit);
+    TRY(filter->values->data != NULL && filter->value_count <= limit);
     *keys = list_from_rows(filter, arena);
     return true;
 }
 
 bool key_filter_extremes(const KeyFilter *filter, Bounds *extremes) {
-    if (filter->store == NULL && filter->kind == KEY_FILTER_RANGE) {
+    if (filter->values == NULL && filter->kind == KEY_FILTER_RANGE) {
         *extremes = filter->bounds;
         return true;
     }
-    TRY(filter->store != NULL && filter->store->count > 0 && filter->type.id != TYPE_NUMERIC &&
-        field_holds_integer_keys(filter->store, filter->field, filter->type));
-    *extremes = filter->store->summaries[filter->field].bounds;
+    TRY(filter->values != NULL && filter->value_count > 0 && filter->type.id != TYPE_NUMERIC &&
+        column_holds_integer_keys(filter->values, filter->type));
+    *extremes = filter->values->bounds;
     return true;
 }

@@ -23,13 +23,8 @@ def small_server(start_headgate, tmp_path):
     return server
 
 
-@pytest.mark.parametrize(
-    "sql",
-    [
-        "SELECT count(*) FROM t a JOIN t b USING (s)",
-    ],
-)
-def test_only_the_statement_fails_and_its_memory_comes_back(small_server, sql):
+def test_only_the_statement_fails_and_its_memory_comes_back(small_server):
+    sql = "SELECT length(string_agg(s, '')) FROM t"
     for _ in range(3):
         with pytest.raises(psycopg.errors.OutOfMemory, match="out of memory"):
             small_server.query(sql)

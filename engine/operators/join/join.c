@@ -1,6 +1,5 @@
 /* Works out from a plan node what a join compares, keeps and gives. */
 #include "engine/operators/join/join_internal.h"
-#include "engine/vector/hash.h"
 
 static const JoinTraits traits_of[] = {
     [JOIN_INNER] = {.gives_pairs = true},
@@ -57,15 +56,17 @@ Type join_key_type(JoinKey key) {
     return type;
 }
 
-static size_t field_for(Join *join, ColumnId column) {
-    for (size_t index = 0; index < join->keys.count; index++) {
-        const Expression *key = join->keys.items[index].right;
-        if (key->kind == EXPRESSION_COLUMN && key->column == column) {
-            return index;
-        }
+static void keep_column(const Join *join, JoinSide *side, ColumnId column) {
+    size_t field = 0;
+    while (field < side->fields.count && !(side->fields.items[field]->kind == EXPRESSION_COLUMN &&
+                                           side->fields.items[field]->column == column)) {
+        field++;
     }
-    ARRAY_PUSH(join->query->arena, &join->fields, query_column(join->query, column));
-    return join->fields.count - 1;
+    if (field == side->fields.count) {
+        ARRAY_PUSH(join->query->arena, &side->fields, query_column(join->query, column));
+    }
+    ARRAY_PUSH(join->query->arena, &side->columns,
+               (KeptColumn){column, field, .is_wanted = bitset_contains(join->wanted, column)});
 }
 
 static void choose_columns(Join *join, Bitset left, Bitset right) {
@@ -79,25 +80,22 @@ static void choose_columns(Join *join, Bitset left, Bitset right) {
     }
     join->input_columns = bitset_copy(arena, carried);
     FOR_EACH (key, join->keys) {
-        ARRAY_PUSH(arena, &join->fields, key.right);
+        ARRAY_PUSH(arena, &join->left.fields, key.left);
+        ARRAY_PUSH(arena, &join->right.fields, key.right);
         expression_add_columns(arena, key.left, &join->input_columns);
         expression_add_columns(arena, key.right, &join->input_columns);
     }
     FOR_EACH_BIT (member, carried) {
         ColumnId column = (ColumnId)member;
-        if (bitset_contains(left, column)) {
-            ARRAY_PUSH(arena, &join->probe_columns, column);
-        } else if (bitset_contains(right, column)) {
-            ARRAY_PUSH(arena, &join->build_columns,
-                       (BuildColumn){column, field_for(join, column),
-                                     .is_wanted = bitset_contains(join->wanted, column)});
+        if (bitset_contains(left, column) || bitset_contains(right, column)) {
+            keep_column(join, bitset_contains(left, column) ? &join->left : &join->right, column);
+            ARRAY_PUSH(arena, &join->remainder.columns, column);
         }
     }
 }
 
-static void lay_out(Join *join) {
+static void choose_key_types(Join *join) {
     Arena *arena = join->query->arena;
-    join->layout = row_layout_create(arena, expression_types(arena, join->fields), join->fields.count, 0);
     join->key_types = NEW_ARRAY(arena, Type, join->keys.count);
     join->key_filters = NEW_ARRAY(arena, KeyFilter, join->keys.count);
     for (size_t index = 0; index < join->keys.count; index++) {
@@ -112,6 +110,10 @@ Join *join_create(Workshop workshop, const Plan *plan, Bitset wanted) {
     join->context = workshop.context;
     join->kind = plan->join.kind;
     join->traits = traits_of[join->kind];
+    join->left.gives_unmatched = join->traits.gives_unmatched_left;
+    join->right.gives_unmatched = join->traits.gives_unmatched_right;
+    join->budget = budget_create_child(workshop.context->budget, arena);
+    join->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     join->mark = plan->join.mark;
     join->wanted = wanted;
     join->sink.methods = &join_build_methods;
@@ -122,12 +124,7 @@ Join *join_create(Workshop workshop, const Plan *plan, Bitset wanted) {
     Bitset right = plan_output_columns(arena, plan->inputs.items[1]);
     sort_conditions(join, &plan->join, left, right);
     choose_columns(join, left, right);
-    lay_out(join);
-
-    FOR_EACH (build_column, join->build_columns) {
-        ARRAY_PUSH(arena, &join->remainder.columns, build_column.column);
-    }
-    ARRAY_EXTEND(arena, &join->remainder.columns, join->probe_columns);
+    choose_key_types(join);
     return join;
 }
 
@@ -159,16 +156,6 @@ Inlet *join_remainder_inlet(Join *join) {
     return join_kind_has_remainder(join->kind) ? &join->remainder : NULL;
 }
 
-const RowRefs *join_offer_page(const Join *join, size_t page, Batch *batch) {
-    RowRefs *refs = NEW(batch->scratch, RowRefs);
-    *refs = row_store_page(join->table.rows, page, batch->scratch);
-    batch->live = refs->live;
-    FOR_EACH (column, join->build_columns) {
-        rows_offer(refs, column.field, batch, column.column);
-    }
-    return refs;
-}
-
 Selection join_matchable_rows(const Join *join, const Vector *keys, Selection live, Arena *scratch) {
     for (size_t index = 0; index < join->keys.count; index++) {
         if (!join->keys.items[index].nulls_match) {
@@ -176,25 +163,4 @@ Selection join_matchable_rows(const Join *join, const Vector *keys, Selection li
         }
     }
     return live;
-}
-
-const uint64_t *join_words(const Join *join, const Vector *keys, Selection *live, Arena *scratch) {
-    const JoinTable *table = &join->table;
-    if (!table->has_exact_words) {
-        return vectors_hash(keys, join->key_types, join->keys.count, *live, scratch);
-    }
-    Vector *integers = NEW_RAW_ARRAY(scratch, Vector, join->keys.count);
-    for (size_t index = 0; index < join->keys.count; index++) {
-        const PackedKey *packed = &table->packer.keys[index];
-        Selection present =
-            key_to_integers(&keys[index], join->key_types[index], *live, scratch, &integers[index]);
-        Selection within = vector_rows_within(&integers[index], packed->range, present, scratch);
-        if (packed->has_null) {
-            Selection valid = vector_valid_rows(&keys[index], *live, scratch);
-            *live = selection_without(*live, selection_without(valid, within, scratch), scratch);
-        } else {
-            *live = within;
-        }
-    }
-    return key_packer_pack(&table->packer, integers, *live, scratch);
 }

@@ -1,230 +1,164 @@
-/* The right input of a join. Workers only collect rows; how to index them is decided when all have
- * been seen. Then one phase computes the rows' words and dictionaries, and another builds the index and the
- * key filters side by side. */
+/* The right input of a join. Workers only collect rows; how to index them is decided when all have been
+ * seen. From the moment that they no longer fit, the workers send them to disk instead. */
 #include "engine/execution/evaluate.h"
 #include "engine/operators/join/join_internal.h"
 
-enum {
-    PAGES_PER_JOB = 8,
-    /* Strings of a table up to this size leave the join as codes, on which grouping is cheap. */
-    DICTIONARY_ROW_LIMIT = 1 << 17,
-};
-
-typedef enum Phase {
-    PHASE_WORDS,
-    PHASE_INDEX,
-} Phase;
-
 typedef struct Local {
+    Arena *arena;
     Evaluator **fields;
-    RowStore *rows;
-    RowStore *unmatchable;
-    bool saw_null_key;
+    JoinRows rows;
+    Scatter *scatter; /* made when it is first needed */
 } Local;
 
 static void *create_local(Sink *sink, Arena *arena) {
     const Join *join = CONTAINER_OF(sink, Join, sink);
     Local *local = NEW(arena, Local);
-    local->fields = evaluators_create(arena, join->fields, join->context);
-    local->rows = row_store_create(arena, join->layout, join->context->budget);
-    local->unmatchable = row_store_create(arena, join->layout, join->context->budget);
+    *local = (Local){.arena = arena,
+                     .fields = evaluators_create(arena, join->right.fields, join->context),
+                     .rows = join_rows_create(join, arena)};
     return local;
 }
 
-static Flow collect_rows(Sink *sink, void *own, Batch *batch, Error *error) {
-    const Join *join = CONTAINER_OF(sink, Join, sink);
-    Local *local = own;
-    const Vector *fields = evaluators_compute(local->fields, join->fields.count, batch, error);
-    TRY(fields);
-    Selection matchable = join_matchable_rows(join, fields, batch->live, batch->scratch);
-    TRY(row_store_append(local->rows, fields, matchable, batch->scratch, error));
+static Scatter *scatter_of(const Join *join, Local *local) {
+    if (local->scatter == NULL) {
+        local->scatter = join_scatter_create(join, &join->right, 0, local->arena);
+    }
+    return local->scatter;
+}
 
-    Selection others = selection_without(batch->live, matchable, batch->scratch);
-    local->saw_null_key |= others.count > 0;
-    if (others.count > 0 && join->traits.gives_unmatched_right) {
-        TRY(row_store_append(local->unmatchable, fields, others, batch->scratch, error));
+static Flow collect_rows(Sink *sink, void *own, Batch *batch, Error *error) {
+    Join *join = CONTAINER_OF(sink, Join, sink);
+    Local *local = own;
+    const Vector *fields = evaluators_compute(local->fields, join->right.fields.count, batch, error);
+    TRY(fields);
+    if (join->key_is_mark_condition && vector_null_rows(&fields[0], batch->live, batch->scratch).count > 0) {
+        join->saw_null_key = true;
+    }
+    size_t row_count = join->right_row_count += batch->live.count;
+    if (join->has_spilled) {
+        TRY(join_scatter_add(join, &join->right, scatter_of(join, local), fields, batch->live, batch->scratch,
+                             error));
+        return FLOW_MORE;
+    }
+    size_t bytes_before = join_rows_layer_bytes(local->rows);
+    TRY(join_rows_add(join, local->rows, fields, batch->live, batch->scratch, error));
+    size_t layer_bytes = join->right_layer_bytes += join_rows_layer_bytes(local->rows) - bytes_before;
+    if (budget_should_spill(join->budget, budget_used_bytes(join->budget),
+                            join_table_extra_bytes(join, row_count, layer_bytes))) {
+        join->has_spilled = true;
     }
     return FLOW_MORE;
 }
 
-static MUST_USE bool combine_locals(Join *join, Error *error) {
+static void gather_locals(Join *join) {
     Sink *sink = &join->sink;
-    RowStore **rows = NEW_ARRAY(sink->arena, RowStore *, sink->local_count);
-    RowStore **unmatchable = NEW_ARRAY(sink->arena, RowStore *, sink->local_count);
+    JoinRows *rows = NEW_ARRAY(sink->arena, JoinRows, sink->local_count);
+    Scatter **scatters = NEW_ARRAY(sink->arena, Scatter *, sink->local_count);
+    size_t count = 0;
     for (size_t worker = 0; worker < sink->local_count; worker++) {
-        const Local *local = sink->locals[worker];
+        Local *local = sink->locals[worker];
         if (local != NULL) {
-            rows[worker] = local->rows;
-            unmatchable[worker] = local->unmatchable;
-            join->table.saw_null_key |= local->saw_null_key;
+            rows[count] = local->rows;
+            scatters[count++] = join->has_spilled ? scatter_of(join, local) : NULL;
         }
     }
-    Budget *budget = join->context->budget;
-    TRY(join->table.rows =
-            row_stores_combine(sink->arena, join->layout, budget, rows, sink->local_count, error));
-    join->table.unmatchable =
-        row_stores_combine(sink->arena, join->layout, budget, unmatchable, sink->local_count, error);
-    return join->table.unmatchable != NULL;
+    if (join->has_spilled) {
+        join_spill_start(join, rows, scatters, count);
+    } else {
+        join->table = join_table_create(join, rows, count, sink->arena);
+    }
 }
 
-static bool plan_packing(Join *join) {
-    JoinTable *table = &join->table;
-    table->packer = (KeyPacker){.keys = NEW_ARRAY(join->sink.arena, PackedKey, join->keys.count),
-                                .key_count = join->keys.count};
+/* A dense index on one key has the very bits of that key's bitmap. */
+static bool fill_from_index(KeyFilter *filter, const JoinTable *table) {
+    TRY(filter->kind == KEY_FILTER_BITMAP && table->index.bitmap != NULL && table->packer.key_count == 1);
+    for (size_t at = 0; at <= table->packer.last_word / 32; at++) {
+        filter->words[at / 2] |= (uint64_t)table->index.bitmap[at].bits << at % 2 * 32;
+    }
+    key_filter_finish(filter);
+    return true;
+}
+
+static MUST_USE bool plan_filters(Join *join, size_t *job_count, Error *error) {
+    const JoinTable *table = join->table;
+    join->has_planned_filters = true;
+    join->probe.is_exhausted = table->keyed_count == 0 && !join->traits.gives_unmatched_left;
     for (size_t index = 0; index < join->keys.count; index++) {
-        TRY(field_holds_integer_keys(table->rows, index, join->key_types[index]));
-        const FieldSummary *summary = &table->rows->summaries[index];
-        table->packer.keys[index] = (PackedKey){.range = summary->bounds, .has_null = summary->has_nulls};
-    }
-    return key_packer_plan(&table->packer);
-}
-
-static MUST_USE bool plan_dictionaries(Join *join, Error *error) {
-    JoinTable *table = &join->table;
-    Arena *arena = join->sink.arena;
-    table->dictionaries = NEW_ARRAY(arena, Dictionary, join->fields.count);
-    size_t size = table->rows->count;
-    FOR_EACH (column, join->build_columns) {
-        const RowField *field = &join->layout->fields[column.field];
-        if (field->layout != LAYOUT_STRING || size > DICTIONARY_ROW_LIMIT) {
-            continue;
+        KeyFilter *filter = &join->key_filters[index];
+        TRY(key_filter_plan(filter, &table->columns[index], table->keyed_count, join->budget, table->arena,
+                            error));
+        if (filter->words != NULL && !fill_from_index(filter, table)) {
+            *job_count = join->keys.count;
         }
-        Vector values = {.type = field->type, .layout = LAYOUT_STRING};
-        TRY(values.data = budget_alloc(join->context->budget, arena, size * sizeof(StringView), error));
-        if (table->rows->summaries[column.field].has_nulls) {
-            values.validity = NEW_ARRAY(arena, uint64_t, bitmap_words(size));
-        }
-        table->dictionaries[column.field] =
-            (Dictionary){.identity = dictionary_new_identity(), .size = size, .values = values};
     }
-    return true;
-}
-
-static void fill_dictionary(Vector *values, RowRefs refs, size_t field, size_t first, Arena *scratch) {
-    Vector strings = rows_read(refs, field, scratch);
-    memcpy((StringView *)values->data + first, strings.data, refs.live.count * sizeof(StringView));
-    if (values->validity != NULL) {
-        selection_mark(vector_valid_rows(&strings, refs.live, scratch), values->validity + first / 64);
-    }
-}
-
-static MUST_USE void *allocate_zeros(Join *join, size_t size, Error *error) {
-    void *memory = budget_alloc(join->context->budget, join->sink.arena, size, error);
-    return memory == NULL ? NULL : memset(memory, 0, size);
-}
-
-static MUST_USE bool plan_matches(Join *join, Error *error) {
-    Matches *matches = &join->table.matches;
-    size_t count = join->table.rows->count;
-    TRY(matches->rows = allocate_zeros(join, count, error));
-    if (!join->traits.gives_pairs) {
-        TRY(matches->skips = allocate_zeros(join, count * sizeof(uint32_t), error));
-    }
-    return true;
-}
-
-static MUST_USE bool plan_table(Join *join, Error *error) {
-    JoinTable *table = &join->table;
-    Arena *arena = join->sink.arena;
-    Budget *budget = join->context->budget;
-    TRY(combine_locals(join, error) && plan_dictionaries(join, error));
-    size_t count = table->rows->count;
-    table->has_exact_words = plan_packing(join);
-    table->index_arena = arena_create_child(arena);
-    TRY(table->words = budget_alloc(budget, arena, count * sizeof(uint64_t), error));
-    TRY(join_index_plan(&table->index, count, table->has_exact_words ? table->packer.last_word : UINT64_MAX,
-                        budget, arena, error));
-    for (size_t index = 0; index < join->keys.count; index++) {
-        TRY(key_filter_plan(&join->key_filters[index], table->rows, index, budget, arena, error));
-    }
-    TRY(join_build_derived_filters(join, arena, error));
-    TRY(join_remainder_inlet(join) == NULL || plan_matches(join, error));
-    join->probe.is_exhausted = count == 0 && !join->traits.gives_unmatched_left;
-    return true;
+    return join_build_derived_filters(join, table->arena, error);
 }
 
 static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error) {
     Join *join = CONTAINER_OF(sink, Join, sink);
-    if (phase == PHASE_WORDS) {
-        TRY(plan_table(join, error));
-        *job_count = row_store_page_count(join->table.rows) / PAGES_PER_JOB + 1;
-    } else if (phase == PHASE_INDEX) {
-        *job_count = 1 + join->keys.count;
+    if (phase == 0) {
+        gather_locals(join);
     }
-    return true;
-}
-
-static void compute_words(Join *join, size_t job, Arena *scratch) {
-    JoinTable *table = &join->table;
-    size_t end = LESSER((job + 1) * PAGES_PER_JOB, row_store_page_count(table->rows));
-    for (size_t page = job * PAGES_PER_JOB; page < end; page++) {
-        RowRefs refs = row_store_page(table->rows, page, scratch);
-        for (size_t field = 0; field < join->fields.count; field++) {
-            if (table->dictionaries[field].size > 0) {
-                fill_dictionary(&table->dictionaries[field].values, refs, field, page * BATCH_ROWS, scratch);
-            }
-        }
-        const uint64_t *words =
-            join_words(join, rows_read_fields(refs, join->keys.count, scratch), &refs.live, scratch);
-        memcpy(table->words + page * BATCH_ROWS, words, refs.live.extent * sizeof *words);
-        arena_reset(scratch);
+    if (join->has_spilled) {
+        return join_spill_plan_phase(join, job_count, error);
     }
+    TRY(join_table_plan_phase(join->table, job_count, error));
+    return *job_count > 0 || join->has_planned_filters || plan_filters(join, job_count, error);
 }
 
 static bool run_job(Sink *sink, size_t phase, size_t job, Arena *scratch, Error *error) {
     Join *join = CONTAINER_OF(sink, Join, sink);
-    JoinTable *table = &join->table;
-    if (phase == PHASE_WORDS) {
-        compute_words(join, job, scratch);
-        return true;
+    if (join->has_spilled) {
+        return join_spill_run_job(join, job, scratch, error);
     }
-    if (job == 0) {
-        return KERNEL_TABLE(join_kernels)
-                   ->build(&table->index, table->words, NULL, join->context->cancel, error) &&
-               join_sort_slots(join, table->index_arena, error);
-    }
-    return key_filter_fill(&join->key_filters[job - 1], table->rows, job - 1, join->context->cancel, scratch,
-                           error);
+    return join->has_planned_filters
+               ? key_filter_fill(&join->key_filters[job], join->context->cancel, scratch, error)
+               : join_table_run_job(join->table, job, scratch, error);
 }
 
 const SinkMethods join_build_methods = {
     .create_local = create_local, .consume = collect_rows, .plan_phase = plan_phase, .run_job = run_job};
 
-/* The remainder: the table's rows that were matched, or were not, with nulls for the left columns. */
+/* The remainder: the table's rows that were matched, or were not, with nulls for the left columns. For a join
+ * that has spilled, it is all the rows that the join gives. */
 
-static Poll next_remainder(Source *source, void *reader, Batch *batch, Error *error) {
-    Join *join = CONTAINER_OF(source, Join, remainder_source);
-    const JoinTable *table = &join->table;
+static void *create_remainder_reader(Source *source, Arena *arena, Waker waker) {
+    const Join *join = CONTAINER_OF(source, Join, remainder_source);
+    if (join->has_spilled) {
+        join->spilled->task_count++;
+        return replay_create(join, join->spilled, arena);
+    }
+    return batch_create(arena, join->query->columns.count);
+}
+
+static Poll next_page(Join *join, Batch *rows) {
     size_t page = atomic_fetch_add(&join->next_remainder_page, 1);
-    if (page >= source->reader_limit) {
+    if (page >= page_count(join->table->pile->row_count)) {
         return POLL_END;
     }
-    RowRefs *refs = NEW(batch->scratch, RowRefs);
-    size_t matchable_pages = row_store_page_count(table->rows);
-    if (page < matchable_pages) {
-        *refs = row_store_page(table->rows, page, batch->scratch);
-        const uint8_t *matched = (const uint8_t *)table->matches.rows + page * BATCH_ROWS;
-        refs->live =
-            selection_where_byte(refs->live, matched, join->traits.gives_matched_right, batch->scratch);
-    } else {
-        *refs = row_store_page(table->unmatchable, page - matchable_pages, batch->scratch);
-    }
-    batch->live = refs->live;
-    size_t position = 0;
-    FOR_EACH (column, join->build_columns) {
-        rows_offer(refs, column.field, batch, position++);
-    }
-    FOR_EACH (column, join->probe_columns) {
-        batch_set(batch, position++, vector_null(query_column_type(join->query, column), batch->scratch));
-    }
+    arena_reset(rows->scratch);
+    join_table_offer_remainder(join->table, page, rows);
     return POLL_ROWS;
 }
 
+static Poll next_remainder(Source *source, void *reader, Batch *batch, Error *error) {
+    Join *join = CONTAINER_OF(source, Join, remainder_source);
+    Batch *rows = reader;
+    Poll poll = join->has_spilled ? replay_next(reader, &rows, error) : next_page(join, rows);
+    if (poll == POLL_ROWS) {
+        batch->live = rows->live;
+        for (size_t index = 0; index < batch->column_count; index++) {
+            batch_share(batch, index, rows, join->remainder.columns.items[index]);
+        }
+    }
+    return poll;
+}
+
 Source *join_open_remainder(Inlet *inlet, Arena *arena, Error *error) {
-    static const SourceMethods methods = {.next = next_remainder};
+    static const SourceMethods methods = {.create_reader = create_remainder_reader, .next = next_remainder};
     Join *join = CONTAINER_OF(inlet, Join, remainder);
-    join->remainder_source = (Source){.methods = &methods,
-                                      .reader_limit = row_store_page_count(join->table.rows) +
-                                                      row_store_page_count(join->table.unmatchable)};
+    join->remainder_source = (Source){
+        .methods = &methods,
+        .reader_limit = join->has_spilled ? PARTITION_COUNT : page_count(join->table->pile->row_count)};
     return &join->remainder_source;
 }

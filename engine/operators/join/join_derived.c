@@ -140,25 +140,27 @@ static bool compute_values(const DerivedFilter *derived, Evaluator *evaluator, B
 
 /* Leaves `*values` NULL if they cannot be had. */
 static MUST_USE bool collect_values(const Join *join, const DerivedFilter *derived, Arena *arena,
-                                    RowStore **values, Error *error) {
-    RowStore *store =
-        row_store_create(arena, row_layout_create(arena, &derived->value->type, 1, 0), join->context->budget);
+                                    Pile **values, Error *error) {
+    const JoinTable *table = join->table;
+    Pile *pile = pile_create(arena, 1, join->budget);
     Evaluator *evaluator = evaluator_create(arena, derived->value, join->context);
     Batch *batch = batch_create(arena, key_column(join) + 1);
-    for (size_t page = 0; page < row_store_page_count(join->table.rows); page++) {
+    for (size_t page = 0; page < page_count(table->keyed_count); page++) {
         arena_reset(batch->scratch);
-        const RowRefs *refs = join_offer_page(join, page, batch);
+        batch->live = page_rows(page, table->keyed_count);
+        join_table_offer_page(table, page, batch);
         if (derived->key_field != NO_FIELD) {
-            batch_set(batch, key_column(join), rows_read(*refs, derived->key_field, batch->scratch));
+            batch_set(batch, key_column(join),
+                      vector_from_row(&table->columns[derived->key_field], page * BATCH_ROWS));
         }
         Vector vector;
         if (!compute_values(derived, evaluator, batch, &vector)) {
             return true;
         }
-        TRY(cancel_check(join->context->cancel, error));
-        TRY(batch->live.count == 0 || row_store_append(store, &vector, batch->live, batch->scratch, error));
+        TRY(cancel_check(join->context->cancel, error) &&
+            pile_add(pile, &vector, batch->live, batch->scratch, error));
     }
-    *values = store;
+    *values = pile;
     return true;
 }
 
@@ -182,22 +184,29 @@ static void set_range(DerivedFilter *derived, Bounds values) {
 }
 
 static MUST_USE bool build_filter(const Join *join, DerivedFilter *derived, Arena *arena, Error *error) {
-    RowStore *values = NULL;
+    Pile *values = NULL;
     TRY(collect_values(join, derived, arena, &values, error));
     if (values == NULL) {
         return true;
     }
-    if (derived->comparison != COMPARE_EQUAL && values->count > 0) {
-        set_range(derived, values->summaries[0].bounds);
+    if (derived->comparison != COMPARE_EQUAL && values->row_count > 0) {
+        set_range(derived, values->shapes[0].values.bounds);
         return true;
     }
-    return key_filter_plan(&derived->filter, values, 0, join->context->budget, arena, error) &&
-           key_filter_fill(&derived->filter, values, 0, join->context->cancel, arena_create_child(arena),
-                           error);
+    const Vector *column = pile_allocate_columns(values, values->row_count, arena, error);
+    TRY(column);
+    Arena *scratch = arena_create_child(arena);
+    for (size_t layer = 0; layer < values->layers.count; layer++) {
+        pile_place_layer(values, layer, NULL, column, scratch);
+        arena_reset(scratch);
+    }
+    pile_drop_layers(values);
+    return key_filter_plan(&derived->filter, column, values->row_count, join->budget, arena, error) &&
+           key_filter_fill(&derived->filter, join->context->cancel, scratch, error);
 }
 
 bool join_build_derived_filters(const Join *join, Arena *arena, Error *error) {
-    size_t count = join->table.rows->count;
+    size_t count = join->table->keyed_count;
     FOR_EACH (derived, join->derived_filters) {
         bool is_wanted = derived->filter.largest_target_rows > 0 && count <= TABLE_ROW_LIMIT;
         TRY(!is_wanted || (derived->needs_one_row && count != 1) ||

@@ -4,13 +4,16 @@
  *
  *   dense    a bitmap has a bit for every possible word, and a word's slot is the count of set bits
  *            before its own. Two bits per possible word stay in the cache where an array would not.
- *   hashed   the top bits of the word's hash. Other words share the slot, so words are compared. */
+ *   hashed   the words are hashes, and the slot is their top bits. Other words share it, so words are
+ *            compared.
+ *
+ * The rows are first dealt into buckets by the top bits of their words. Each bucket owns one stretch of
+ * every array, so threads fill different buckets at once, and each works within its cache. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "base/budget.h"
-#include "base/cancel.h"
 #include "engine/vector/instruction_set.h"
 #include "engine/vector/selection.h"
 
@@ -20,6 +23,8 @@ typedef struct RankedBits {
 } RankedBits;
 
 enum {
+    MOST_BUCKET_BITS = 8,
+    MOST_BUCKETS = 1 << MOST_BUCKET_BITS,
     TREE_FANOUT_BITS = 4,
     TREE_FANOUT = 1 << TREE_FANOUT_BITS,
 };
@@ -30,16 +35,25 @@ typedef struct MinimumTree {
     size_t level_count;
 } MinimumTree;
 
+/* Where a bucket's stretches begin. They end where those of the next begin. */
+typedef struct Bucket {
+    size_t first_entry;
+    size_t first_slot;
+    size_t first_bits; /* in the bitmap */
+} Bucket;
+
 typedef struct JoinIndex {
     size_t row_count;
     size_t slot_count;
-    RankedBits *bitmap; /* dense only */
-    size_t bitmap_length;
-    unsigned hash_shift;      /* hashed only */
-    uint64_t *entry_words;    /* hashed only: beside `entries` */
-    uint32_t *starts;         /* where each slot's entries begin; unused if each has exactly one */
+    RankedBits *bitmap;       /* dense only */
+    unsigned slot_shift;      /* hashed only */
+    uint64_t *entry_words;    /* beside `entries`; once the index is built, hashed only */
+    uint32_t *starts;         /* where each slot's entries begin; NULL if each has exactly one */
     uint32_t *entries;        /* row numbers */
     MinimumTree second_ranks; /* see join_inequality.h */
+    Bucket *buckets;          /* and one more, for the ends */
+    size_t bucket_count;
+    unsigned bucket_shift;
 } JoinIndex;
 
 /* The probing rows that have a slot, and the entries that each has yet to be paired with. */
@@ -68,15 +82,24 @@ typedef struct Matches {
     _Atomic uint32_t *skips;
 } Matches;
 
-/* Takes the memory, in `owner`. No word is above `last_word`. */
+/* Chooses the kind and the buckets, and takes the memory of the bitmap and the entries, in `owner`. No word
+ * is above `last_word`. The caller provides `entry_words` and the buckets' first entries. */
 MUST_USE bool join_index_plan(JoinIndex *index, size_t row_count, uint64_t last_word, Budget *budget,
                               Arena *owner, Error *error);
+/* Once the buckets of a dense index are marked, or at once for a hashed one. */
+MUST_USE bool join_index_plan_slots(JoinIndex *index, Budget *budget, Arena *owner, Error *error);
 
 typedef struct JoinKernels {
-    /* Fills a planned index, from a word per row. Within a slot, rows keep their places in `order`, a list of
-     * all their numbers; NULL lists them from 0 up. */
-    MUST_USE bool (*build)(JoinIndex *index, const uint64_t *words, const uint32_t *order,
-                           const Cancel *cancel, Error *error);
+    /* Building, in the order of the steps. The first adds to a count per bucket. The second adds entries for
+     * the rows from `first_row` on, at a place per bucket that it moves on. */
+    void (*count)(const JoinIndex *index, const uint64_t *words, size_t count, uint32_t *counts);
+    void (*deal)(const JoinIndex *index, const uint64_t *words, size_t count, size_t first_row,
+                 uint32_t *places);
+    /* For a dense index. Leaves the number of the bucket's slots in the next bucket's `first_slot`. */
+    void (*mark)(const JoinIndex *index, size_t bucket);
+    /* Sorts the bucket's entries, given as copies, into their slots, within which they keep their order. */
+    void (*fill)(const JoinIndex *index, size_t bucket, const uint64_t *words, const uint32_t *rows);
+
     Candidates (*locate)(const JoinIndex *index, const uint64_t *words, Selection live, Arena *scratch);
     /* The next pairs, of which no probing row gets more than `share`. With less than BATCH_ROWS, a row may
      * be passed with entries left. */

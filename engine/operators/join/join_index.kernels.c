@@ -1,18 +1,13 @@
 #include <string.h>
 
 #include "engine/operators/join/join_index.h"
-#include "engine/vector/hash.h"
-
-enum {
-    ROWS_BETWEEN_CANCEL_CHECKS = 1 << 16,
-};
 
 static ALWAYS_INLINE bool is_dense(const JoinIndex *index) {
     return index->bitmap != NULL;
 }
 
 static ALWAYS_INLINE bool has_one_entry_per_slot(const JoinIndex *index) {
-    return is_dense(index) && index->slot_count == index->row_count;
+    return index->starts == NULL;
 }
 
 static ALWAYS_INLINE uint32_t dense_slot(const RankedBits *bitmap, uint64_t word) {
@@ -21,65 +16,109 @@ static ALWAYS_INLINE uint32_t dense_slot(const RankedBits *bitmap, uint64_t word
 }
 
 static ALWAYS_INLINE size_t slot_of(const JoinIndex *index, uint64_t word) {
-    return is_dense(index) ? dense_slot(index->bitmap, word) : hash_mix(0, word) >> index->hash_shift;
+    return is_dense(index) ? dense_slot(index->bitmap, word) : word >> index->slot_shift;
 }
 
-static ALWAYS_INLINE bool keeps_going(size_t row, const Cancel *cancel, Error *error) {
-    return row % ROWS_BETWEEN_CANCEL_CHECKS != 0 || cancel_check(cancel, error);
-}
+/* Building. */
 
-static MUST_USE bool rank_words(JoinIndex *index, const uint64_t *words, const Cancel *cancel, Error *error) {
-    RankedBits *bitmap = memset(index->bitmap, 0, index->bitmap_length * sizeof *bitmap);
-    for (size_t row = 0, count = index->row_count; row < count; row++) {
-        TRY(keeps_going(row, cancel, error));
-        bitmap[words[row] / 32].bits |= 1U << words[row] % 32;
+/* Rows that come in the order of their keys mostly are. */
+static ALWAYS_INLINE bool are_of_one_bucket(const JoinIndex *index, const uint64_t *words, size_t count) {
+    uint64_t differences = 0;
+    for (size_t at = 0; at < count; at++) {
+        differences |= words[at] ^ words[0];
     }
-    uint32_t rank = 0;
-    for (size_t at = 0, length = index->bitmap_length; at < length; at++) {
+    return differences >> index->bucket_shift == 0;
+}
+
+static void count_rows(const JoinIndex *index, const uint64_t *words, size_t count, uint32_t *counts) {
+    const unsigned shift = index->bucket_shift;
+    if (are_of_one_bucket(index, words, count)) {
+        counts[words[0] >> shift] += count;
+        return;
+    }
+    for (size_t at = 0; at < count; at++) {
+        counts[words[at] >> shift]++;
+    }
+}
+
+static void deal(const JoinIndex *shared, const uint64_t *words, size_t count, size_t first_row,
+                 uint32_t *places) {
+    const JoinIndex index = *shared;
+    if (index.bucket_count == 1 || are_of_one_bucket(&index, words, count)) {
+        uint32_t *place = index.bucket_count == 1 ? places : &places[words[0] >> index.bucket_shift];
+        memcpy(index.entry_words + *place, words, count * sizeof *words);
+        uint32_t *restrict entries = index.entries + *place;
+        *place += count;
+        for (size_t at = 0; at < count; at++) {
+            entries[at] = (uint32_t)(first_row + at);
+        }
+        return;
+    }
+    for (size_t at = 0; at < count; at++) {
+        uint32_t place = places[words[at] >> index.bucket_shift]++;
+        index.entry_words[place] = words[at];
+        index.entries[place] = (uint32_t)(first_row + at);
+    }
+}
+
+static void mark(const JoinIndex *index, size_t number) {
+    Bucket *bucket = &index->buckets[number];
+    RankedBits *bitmap = index->bitmap;
+    const uint64_t *words = index->entry_words;
+    memset(bitmap + bucket->first_bits, 0, (bucket[1].first_bits - bucket->first_bits) * sizeof *bitmap);
+    size_t slot_count = 0;
+    for (size_t at = bucket->first_entry, end = bucket[1].first_entry; at < end; at++) {
+        uint32_t *bits = &bitmap[words[at] / 32].bits;
+        slot_count += ~*bits >> words[at] % 32 & 1;
+        *bits |= 1U << words[at] % 32;
+    }
+    bucket[1].first_slot = slot_count;
+}
+
+static void rank_bits(RankedBits *bitmap, const Bucket *bucket) {
+    uint32_t rank = (uint32_t)bucket->first_slot;
+    for (size_t at = bucket->first_bits, end = bucket[1].first_bits; at < end; at++) {
         bitmap[at].rank = rank;
         rank += (uint32_t)__builtin_popcount(bitmap[at].bits);
     }
-    index->slot_count = rank;
-    return true;
 }
 
 /* A counting sort. It fills each slot from its end, which leaves `starts` at the beginnings. */
-static MUST_USE bool sort_into_slots(const JoinIndex index, const uint64_t *words, const uint32_t *order,
-                                     const Cancel *cancel, Error *error) {
-    uint32_t *starts = memset(index.starts, 0, (index.slot_count + 1) * sizeof *starts);
-    for (size_t row = 0; row < index.row_count; row++) {
-        TRY(keeps_going(row, cancel, error));
-        starts[slot_of(&index, words[row])]++;
+static ALWAYS_INLINE void sort_into_slots(const JoinIndex index, const Bucket *bucket, const uint64_t *words,
+                                          const uint32_t *rows) {
+    const size_t count = bucket[1].first_entry - bucket->first_entry;
+    uint32_t *starts = index.starts;
+    memset(starts + bucket->first_slot, 0, (bucket[1].first_slot - bucket->first_slot) * sizeof *starts);
+    for (size_t at = 0; at < count; at++) {
+        starts[slot_of(&index, words[at])]++;
     }
-    uint32_t total = 0;
-    for (size_t slot = 0; slot <= index.slot_count; slot++) {
+    uint32_t total = (uint32_t)bucket->first_entry;
+    for (size_t slot = bucket->first_slot, end = bucket[1].first_slot; slot < end; slot++) {
         starts[slot] = total += starts[slot];
     }
-    for (size_t at = index.row_count; at-- > 0;) {
-        TRY(keeps_going(at, cancel, error));
-        size_t row = order == NULL ? at : order[at];
-        uint32_t place = --starts[slot_of(&index, words[row])];
-        index.entries[place] = (uint32_t)row;
+    for (size_t at = count; at-- > 0;) {
+        uint32_t place = --starts[slot_of(&index, words[at])];
+        index.entries[place] = rows[at];
         if (!is_dense(&index)) {
-            index.entry_words[place] = words[row];
+            index.entry_words[place] = words[at];
         }
     }
-    return true;
 }
 
-static bool build(JoinIndex *index, const uint64_t *words, const uint32_t *order, const Cancel *cancel,
-                  Error *error) {
-    TRY(!is_dense(index) || rank_words(index, words, cancel, error));
-    if (!has_one_entry_per_slot(index)) {
-        return sort_into_slots(*index, words, order, cancel, error);
+static void fill(const JoinIndex *shared, size_t number, const uint64_t *words, const uint32_t *rows) {
+    const JoinIndex index = *shared;
+    const Bucket *bucket = &index.buckets[number];
+    rank_bits(index.bitmap, bucket);
+    if (!has_one_entry_per_slot(&index)) {
+        sort_into_slots(index, bucket, words, rows);
+        return;
     }
-    const JoinIndex own = *index;
-    for (size_t row = 0; row < own.row_count; row++) {
-        TRY(keeps_going(row, cancel, error));
-        own.entries[dense_slot(own.bitmap, words[row])] = (uint32_t)row;
+    for (size_t at = 0, count = bucket[1].first_entry - bucket->first_entry; at < count; at++) {
+        index.entries[dense_slot(index.bitmap, words[at])] = rows[at];
     }
-    return true;
 }
+
+/* Probing. */
 
 /* No branch depends on a load, so the cache misses of many rows overlap. */
 static Candidates locate(const JoinIndex *shared, const uint64_t *words, Selection live, Arena *scratch) {
@@ -208,5 +247,10 @@ static Pairs pair_unmatched(const JoinIndex *index, Candidates *candidates, cons
     return make_pairs(index, candidates, BATCH_ROWS, matches, scratch);
 }
 
-const JoinKernels KERNEL_SYMBOL(join_kernels) = {
-    .build = build, .locate = locate, .pair = pair, .pair_unmatched = pair_unmatched};
+const JoinKernels KERNEL_SYMBOL(join_kernels) = {.count = count_rows,
+                                                 .deal = deal,
+                                                 .mark = mark,
+                                                 .fill = fill,
+                                                 .locate = locate,
+                                                 .pair = pair,
+                                                 .pair_unmatched = pair_unmatched};

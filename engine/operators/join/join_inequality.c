@@ -83,41 +83,57 @@ static int64_t *rank_values(const Inequality *inequality, const Vector *values, 
 
 /* Building. */
 
-/* The rows that are sorted have a field for each rank, and then the number of the table's row. */
-static bool rank_page(const Join *join, Evaluator *const *evaluators, size_t page, Batch *batch,
+/* What is sorted: a row of these for each entry of the index, by the first two. */
+typedef enum Field {
+    FIELD_SLOT_START,
+    FIELD_RANK, /* one for each inequality */
+    FIELD_ROW = FIELD_RANK + MOST_INEQUALITIES,
+    FIELD_WORD,
+    FIELD_COUNT,
+} Field;
+
+static bool rank_page(const JoinTable *table, Evaluator *const *evaluators, size_t page, Batch *batch,
                       Vector *fields) {
-    join_offer_page(join, page, batch);
-    for (size_t index = 0; index <= join->inequalities.count; index++) {
-        fields[index] =
-            vector_allocate(type_plain(TYPE_BIGINT), LAYOUT_INT64, batch->live.count, batch->scratch);
+    const Join *join = table->join;
+    batch->live = page_rows(page, table->keyed_count);
+    join_table_offer_page(table, page, batch);
+    for (size_t index = 0; index < FIELD_COUNT; index++) {
+        fields[index] = vector_allocate(type_plain(TYPE_BIGINT), LAYOUT_INT64, 0, batch->scratch);
+        fields[index].data = NEW_ARRAY(batch->scratch, int64_t, batch->live.count);
     }
     for (size_t index = 0; index < join->inequalities.count; index++) {
         Vector values;
         Error unless_paired;
         TRY(evaluator_compute(evaluators[index], batch, &values, &unless_paired));
-        fields[index].data =
+        fields[FIELD_RANK + index].data =
             rank_values(&join->inequalities.items[index], &values, batch->live, INT64_MAX, batch->scratch);
     }
-    int64_t *numbers = fields[join->inequalities.count].data;
-    FOR_EACH_LIVE_ROW(batch->live, row, numbers[row] = (int64_t)(page * BATCH_ROWS + row));
+    const uint64_t *words = join_table_page_words(table, page, batch->scratch);
+    Candidates slots = KERNEL_TABLE(join_kernels)->locate(&table->index, words, batch->live, batch->scratch);
+    FOR_EACH_LIVE_ROW(batch->live, row, {
+        ((int64_t *)fields[FIELD_SLOT_START].data)[row] = slots.next[row];
+        ((int64_t *)fields[FIELD_ROW].data)[row] = (int64_t)(page * BATCH_ROWS + row);
+        ((int64_t *)fields[FIELD_WORD].data)[row] = (int64_t)words[row];
+    });
     return true;
 }
 
 /* Stops short if a side fails for some row. That is no error yet, since no pair may ever have that row. */
-static MUST_USE RowStore *rank_rows(const Join *join, Arena *arena, Error *error) {
-    const Type types[MOST_INEQUALITIES + 1] = {type_plain(TYPE_BIGINT), type_plain(TYPE_BIGINT),
-                                               type_plain(TYPE_BIGINT)};
-    RowStore *ranked = row_store_create(
-        arena, row_layout_create(arena, types, join->inequalities.count + 1, 0), join->context->budget);
+static MUST_USE RowStore *rank_rows(const JoinTable *table, Arena *arena, Error *error) {
+    const Join *join = table->join;
+    Type types[FIELD_COUNT];
+    for (size_t index = 0; index < FIELD_COUNT; index++) {
+        types[index] = type_plain(TYPE_BIGINT);
+    }
+    RowStore *ranked = row_store_create(arena, row_layout_create(arena, types, FIELD_COUNT, 0), join->budget);
     Evaluator *evaluators[MOST_INEQUALITIES] = {0};
     for (size_t index = 0; index < join->inequalities.count; index++) {
         evaluators[index] = evaluator_create(arena, join->inequalities.items[index].right, join->context);
     }
     Batch *batch = batch_create(arena, join->query->columns.count);
-    Vector fields[MOST_INEQUALITIES + 1];
+    Vector fields[FIELD_COUNT];
     for (size_t page = 0;
-         page < row_store_page_count(join->table.rows) && rank_page(join, evaluators, page, batch, fields);
-         page++) {
+         page < page_count(table->keyed_count) && rank_page(table, evaluators, page, batch, fields); page++) {
         TRY(cancel_check(join->context->cancel, error) &&
             row_store_append(ranked, fields, batch->live, batch->scratch, error));
         arena_reset(batch->scratch);
@@ -127,30 +143,6 @@ static MUST_USE RowStore *rank_rows(const Join *join, Arena *arena, Error *error
 
 static int64_t stored_integer(const RowStore *ranked, const char *row, size_t field) {
     return (int64_t)load_little64(row + ranked->layout->fields[field].offset);
-}
-
-static MUST_USE uint32_t *order_by_rank(const Join *join, const RowStore *ranked, Arena *arena,
-                                        Error *error) {
-    SortKey first_rank = {0};
-    Sorter *sorter = sorter_create(arena, ranked, (SortOrder){.keys = {.items = &first_rank, .count = 1}},
-                                   join->context->budget, join->context->cancel);
-    uint32_t *order = budget_alloc(join->context->budget, arena, ranked->count * sizeof *order, error);
-    TRY(order != NULL && sorter_run(sorter, error));
-    for (size_t position = 0; position < ranked->count; position++) {
-        order[position] =
-            (uint32_t)stored_integer(ranked, sorter_row(sorter, position), join->inequalities.count);
-    }
-    return order;
-}
-
-static MUST_USE int64_t *ranks_by_entry(const Join *join, const RowStore *ranked, size_t field, Arena *owner,
-                                        Error *error) {
-    int64_t *ranks = budget_alloc(join->context->budget, owner, ranked->count * sizeof *ranks, error);
-    TRY(ranks);
-    for (size_t entry = 0; entry < ranked->count; entry++) {
-        ranks[entry] = stored_integer(ranked, row_store_row(ranked, join->table.index.entries[entry]), field);
-    }
-    return ranks;
 }
 
 static MUST_USE bool grow_tree(MinimumTree *tree, size_t count, Budget *budget, Arena *owner, Error *error) {
@@ -168,28 +160,32 @@ static MUST_USE bool grow_tree(MinimumTree *tree, size_t count, Budget *budget, 
     return true;
 }
 
-static MUST_USE bool sort_slots(Join *join, Arena *owner, Arena *scratch, Error *error) {
-    JoinTable *table = &join->table;
-    const RowStore *ranked = rank_rows(join, scratch, error);
-    TRY(ranked);
-    if (ranked->count < table->rows->count) {
-        return true;
+static MUST_USE bool rewrite_entries(JoinTable *table, const RowStore *ranked, const Sorter *sorter,
+                                     Error *error) {
+    const Join *join = table->join;
+    JoinIndex *index = &table->index;
+    int64_t *ranks[MOST_INEQUALITIES] = {0};
+    for (size_t at = 0; at < join->inequalities.count; at++) {
+        TRY(ranks[at] = budget_alloc(join->budget, table->arena, ranked->count * sizeof(int64_t), error));
     }
-    const uint32_t *order = order_by_rank(join, ranked, scratch, error);
-    TRY(order != NULL &&
-        KERNEL_TABLE(join_kernels)->build(&table->index, table->words, order, join->context->cancel, error));
-    TRY(table->first_ranks = ranks_by_entry(join, ranked, 0, owner, error));
-    if (join->inequalities.count == 1) {
-        return true;
+    for (size_t entry = 0; entry < ranked->count; entry++) {
+        const char *row = sorter_row(sorter, entry);
+        index->entries[entry] = (uint32_t)stored_integer(ranked, row, FIELD_ROW);
+        if (index->bitmap == NULL) {
+            index->entry_words[entry] = (uint64_t)stored_integer(ranked, row, FIELD_WORD);
+        }
+        for (size_t at = 0; at < join->inequalities.count; at++) {
+            ranks[at][entry] = stored_integer(ranked, row, FIELD_RANK + at);
+        }
     }
-    MinimumTree *tree = &table->index.second_ranks;
-    TRY(tree->levels[0] = ranks_by_entry(join, ranked, 1, owner, error));
-    return grow_tree(tree, ranked->count, join->context->budget, owner, error);
+    table->first_ranks = ranks[0];
+    index->second_ranks.levels[0] = ranks[1];
+    return ranks[1] == NULL ||
+           grow_tree(&index->second_ranks, ranked->count, join->budget, table->arena, error);
 }
 
 static bool has_long_slot(const JoinIndex *index) {
-    bool has_starts = index->bitmap == NULL || index->slot_count < index->row_count;
-    for (size_t slot = 0; has_starts && slot < index->slot_count; slot++) {
+    for (size_t slot = 0; index->starts != NULL && slot < index->slot_count; slot++) {
         if (index->starts[slot + 1] - index->starts[slot] > SHORT_SLOT_ENTRIES) {
             return true;
         }
@@ -197,14 +193,22 @@ static bool has_long_slot(const JoinIndex *index) {
     return false;
 }
 
-bool join_sort_slots(Join *join, Arena *owner, Error *error) {
-    if (join->inequalities.count == 0 || !has_long_slot(&join->table.index)) {
+bool join_sort_slots(JoinTable *table, Arena *scratch, Error *error) {
+    const Join *join = table->join;
+    if (!has_long_slot(&table->index) ||
+        !budget_has_room(join->budget, table->keyed_count * SORTING_BYTES_PER_ROW)) {
         return true;
     }
-    Arena *scratch = arena_create();
-    bool succeeded = sort_slots(join, owner, scratch, error);
-    arena_destroy(scratch);
-    return succeeded;
+    const RowStore *ranked = rank_rows(table, scratch, error);
+    TRY(ranked);
+    if (ranked->count < table->keyed_count) {
+        return true;
+    }
+    SortKey keys[FIELD_RANK + 1] = {0};
+    Sorter *sorter =
+        sorter_create(scratch, ranked, (SortOrder){.keys = {.items = keys, .count = COUNT_OF(keys)}},
+                      join->budget, join->context->cancel);
+    return sorter_run(sorter, error) && rewrite_entries(table, ranked, sorter, error);
 }
 
 /* Probing. */
@@ -233,9 +237,10 @@ static uint32_t first_above(const int64_t *ranks, uint32_t begin, uint32_t end, 
     return begin;
 }
 
-bool join_narrow_candidates(const Join *join, Evaluator *const *evaluators, Batch *input,
+bool join_narrow_candidates(const JoinTable *table, Evaluator *const *evaluators, Batch *input,
                             Candidates *candidates, Error *error) {
-    if (join->table.first_ranks == NULL || candidates->count == 0) {
+    const Join *join = table->join;
+    if (table->first_ranks == NULL || candidates->count == 0) {
         return true;
     }
     /* Only the expressions' own failures may be put off, not a failure to read their columns. */
@@ -245,7 +250,7 @@ bool join_narrow_candidates(const Join *join, Evaluator *const *evaluators, Batc
     Selection rows = selection_of(input->live, candidates->rows, candidates->count);
     const int64_t *limits = rank_limits(&join->inequalities.items[0], evaluators[0], input, rows);
     for (size_t at = 0; limits != NULL && at < candidates->count; at++) {
-        candidates->end[at] = first_above(join->table.first_ranks, candidates->next[at], candidates->end[at],
+        candidates->end[at] = first_above(table->first_ranks, candidates->next[at], candidates->end[at],
                                           limits[candidates->rows[at]]);
     }
     if (join->inequalities.count > 1) {

@@ -7,12 +7,11 @@
 #pragma once
 
 #include "engine/execution/evaluate.h"
-#include "engine/operators/join/join_index.h"
-
-typedef struct Join Join;
+#include "engine/operators/join/join_table.h"
 
 enum {
-    MOST_INEQUALITIES = 2
+    MOST_INEQUALITIES = 2,
+    SORTING_BYTES_PER_ROW = 112,
 };
 
 typedef struct Inequality {
@@ -25,8 +24,8 @@ typedef struct Inequality {
 bool inequality_from_condition(Arena *arena, const Expression *condition, Bitset left_columns,
                                Bitset right_columns, Inequality *inequality);
 
-/* Sorts the slots of the join's built index, if they are long enough for that to pay. */
-MUST_USE bool join_sort_slots(Join *join, Arena *owner, Error *error);
+/* Sorts the slots of the table's index, if they are long enough for that to pay and there is room. */
+MUST_USE bool join_sort_slots(JoinTable *table, Arena *scratch, Error *error);
 /* Cuts the candidates down. `evaluators` compute the inequalities' left sides. */
-MUST_USE bool join_narrow_candidates(const Join *join, Evaluator *const *evaluators, Batch *input,
+MUST_USE bool join_narrow_candidates(const JoinTable *table, Evaluator *const *evaluators, Batch *input,
                                      Candidates *candidates, Error *error);

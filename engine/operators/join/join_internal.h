@@ -1,9 +1,13 @@
-/* join_internal.h: what join.c, which describes a join, join_build.c and join_probe.c share. */
+/* join_internal.h: what the files of this folder share. join.c describes a join, join_build.c takes its
+ * right input and join_probe.c its left. If the right one does not fit in memory, both go to partitions on
+ * disk, which join_replay.c then joins one by one. */
 #pragma once
+
+#include <pthread.h>
 
 #include "engine/operators/join/join.h"
 #include "engine/operators/join/join_inequality.h"
-#include "engine/operators/key_packer.h"
+#include "engine/operators/partitions.h"
 
 /* What a kind of join gives. */
 typedef struct JoinTraits {
@@ -14,27 +18,27 @@ typedef struct JoinTraits {
     bool gives_unmatched_right;
 } JoinTraits;
 
-/* A column of the right input, and where the table keeps it. */
-typedef struct BuildColumn {
+/* A column of an input, and the field in which it is kept. */
+typedef struct KeptColumn {
     ColumnId column;
     size_t field;
     bool is_wanted; /* above the join, and not only by its conditions */
-} BuildColumn;
+} KeptColumn;
 
-/* The table, complete and unchanging once the build sink is, but for `matches`. */
-typedef struct JoinTable {
-    RowStore *rows;
-    RowStore *unmatchable; /* rows with a null key, if the kind gives them */
-    bool saw_null_key;
-    bool has_exact_words; /* packed keys; otherwise they are hashes, and the keys must be compared */
-    KeyPacker packer;
-    uint64_t *words;
-    JoinIndex index;
-    Arena *index_arena;
-    const int64_t *first_ranks; /* per entry of the index, if its slots are sorted */
-    Dictionary *dictionaries;   /* per field; of size 0 for one that has none */
-    Matches matches;            /* if the kind gives right rows of their own */
-} JoinTable;
+/* What a join keeps of one input: the right one always, the left one if it spills. */
+typedef struct JoinSide {
+    ExpressionList fields; /* its sides of the keys, then the other columns */
+    ARRAY(KeptColumn) columns;
+    bool gives_unmatched;
+} JoinSide;
+
+/* The partitions of both inputs, which the tasks that join them share out. */
+typedef struct SpilledInputs {
+    const Partition *right;
+    Partition left[PARTITION_COUNT];
+    size_t task_count;
+    atomic_size_t next_partition;
+} SpilledInputs;
 
 typedef struct DerivedFilter DerivedFilter;
 
@@ -55,10 +59,8 @@ struct Join {
     const Expression *mark_condition; /* or NULL */
     bool key_is_mark_condition;       /* as in NOT IN: a null on either side leaves the mark null */
 
-    ExpressionList fields; /* the right keys, then the other right columns */
-    const RowLayout *layout;
-    ARRAY(BuildColumn) build_columns;
-    ColumnList probe_columns; /* the left ones that pairs carry */
+    JoinSide left;
+    JoinSide right;
     Bitset wanted;
     Bitset input_columns;
 
@@ -67,19 +69,63 @@ struct Join {
     Inlet remainder;
     Source remainder_source;
     atomic_size_t next_remainder_page;
-    JoinTable table;
+
+    /* What has come of the right input. */
+    Budget *budget;
+    atomic_size_t right_row_count;
+    atomic_size_t right_layer_bytes;
+    atomic_bool saw_null_key;
+    atomic_bool has_spilled;
+    JoinTable *table; /* unless it has spilled */
+    bool has_planned_filters;
+    struct SpilledRight *spilled_right;
+    SpilledInputs *spilled; /* for a kind with a remainder, those of all the pipelines that probe */
+    pthread_mutex_t mutex;  /* over that and the sink's arena, while they do */
 };
 
 extern const SinkMethods join_build_methods;
 extern const OperatorMethods join_probe_methods;
+extern const OperatorMethods join_spilled_probe_methods;
 MUST_USE Source *join_open_remainder(Inlet *inlet, Arena *arena, Error *error);
 
 MUST_USE bool join_build_derived_filters(const Join *join, Arena *arena, Error *error);
 
 Type join_key_type(JoinKey key);
-/* Makes the batch, whose columns are indexed by ColumnId, a page of the table. */
-const RowRefs *join_offer_page(const Join *join, size_t page, Batch *batch);
 /* The live rows that have no null in a key where null matches nothing. */
 Selection join_matchable_rows(const Join *join, const Vector *keys, Selection live, Arena *scratch);
-/* The word of each matchable row. Narrows `live` to the rows whose keys the table might hold. */
-const uint64_t *join_words(const Join *join, const Vector *keys, Selection *live, Arena *scratch);
+
+/* Probing, a batch at a time. */
+
+typedef struct Probe Probe;
+
+typedef struct ProbeInput {
+    const JoinTable *table;
+    Batch *batch;
+    const Vector *keys;
+    /* For a batch that meets several tables in turn: two bytes per row, at first zeros, for what has been
+     * found so far; and whether there is a table after this one. */
+    uint8_t *findings;
+    bool has_more_tables;
+} ProbeInput;
+
+Probe *probe_create(const Join *join, Arena *arena);
+MUST_USE bool probe_start(Probe *probe, ProbeInput input, Error *error);
+MUST_USE Step probe_next(Probe *probe, Batch **output, Error *error);
+
+/* Spilling. */
+
+Scatter *join_scatter_create(const Join *join, const JoinSide *side, size_t depth, Arena *arena);
+/* Drops the rows that can neither match nor be given without a match. */
+MUST_USE bool join_scatter_add(const Join *join, const JoinSide *side, Scatter *scatter, const Vector *fields,
+                               Selection live, Arena *scratch, Error *error);
+
+/* These three are the build sink's, once the join has spilled. */
+void join_spill_start(Join *join, const JoinRows *rows, Scatter *const *scatters, size_t count);
+MUST_USE bool join_spill_plan_phase(Join *join, size_t *job_count, Error *error);
+MUST_USE bool join_spill_run_job(Join *join, size_t job, Arena *scratch, Error *error);
+
+/* One task's share of joining the partitions. Its batches have their columns indexed by ColumnId. */
+typedef struct Replay Replay;
+
+Replay *replay_create(const Join *join, SpilledInputs *inputs, Arena *arena);
+MUST_USE Poll replay_next(Replay *replay, Batch **output, Error *error);

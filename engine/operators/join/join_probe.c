@@ -4,8 +4,7 @@
  * last, in the input batch itself. */
 #include "engine/execution/evaluate.h"
 #include "engine/operators/join/join_internal.h"
-
-typedef struct Probe Probe;
+#include "engine/vector/compare.h"
 
 typedef struct PairColumn {
     Probe *probe;
@@ -13,7 +12,7 @@ typedef struct PairColumn {
 } PairColumn;
 
 struct Probe {
-    Join *join;
+    const Join *join;
     Evaluator **key_evaluators;
     Evaluator *inequality_evaluators[MOST_INEQUALITIES];
     Evaluator *residual;
@@ -22,7 +21,9 @@ struct Probe {
     PairColumn *right_columns;
 
     /* The input batch in hand. */
+    const JoinTable *table;
     Batch *input;
+    bool has_more_tables;
     bool is_resuming;
     const Vector *keys;
     Candidates candidates;
@@ -33,17 +34,11 @@ struct Probe {
     Pairs pairs;
     Batch *paired;
     bool is_row_for_row; /* each input row has exactly one pair, so left columns need no gathering */
-    char **build_rows;   /* found on first use */
 };
 
-static void *create_probe(Operator *self, Arena *arena) {
-    Join *join = CONTAINER_OF(self, Join, probe);
+Probe *probe_create(const Join *join, Arena *arena) {
     Probe *probe = NEW(arena, Probe);
     probe->join = join;
-    probe->key_evaluators = NEW_ARRAY(arena, Evaluator *, join->keys.count);
-    for (size_t index = 0; index < join->keys.count; index++) {
-        probe->key_evaluators[index] = evaluator_create(arena, join->keys.items[index].left, join->context);
-    }
     for (size_t index = 0; index < join->inequalities.count; index++) {
         probe->inequality_evaluators[index] =
             evaluator_create(arena, join->inequalities.items[index].left, join->context);
@@ -54,13 +49,13 @@ static void *create_probe(Operator *self, Arena *arena) {
     if (join->mark_condition != NULL) {
         probe->mark_condition = evaluator_create(arena, join->mark_condition, join->context);
     }
-    probe->left_columns = NEW_ARRAY(arena, PairColumn, join->probe_columns.count);
-    for (size_t index = 0; index < join->probe_columns.count; index++) {
-        probe->left_columns[index] = (PairColumn){probe, join->probe_columns.items[index]};
+    probe->left_columns = NEW_ARRAY(arena, PairColumn, join->left.columns.count);
+    for (size_t index = 0; index < join->left.columns.count; index++) {
+        probe->left_columns[index] = (PairColumn){probe, join->left.columns.items[index].column};
     }
-    probe->right_columns = NEW_ARRAY(arena, PairColumn, join->build_columns.count);
-    for (size_t index = 0; index < join->build_columns.count; index++) {
-        probe->right_columns[index] = (PairColumn){probe, join->build_columns.items[index].field};
+    probe->right_columns = NEW_ARRAY(arena, PairColumn, join->right.columns.count);
+    for (size_t index = 0; index < join->right.columns.count; index++) {
+        probe->right_columns[index] = (PairColumn){probe, join->right.columns.items[index].field};
     }
     probe->paired = batch_create(arena, join->query->columns.count);
     return probe;
@@ -103,50 +98,45 @@ static bool load_left(void *context, Selection live, Arena *scratch, Vector *vec
     return true;
 }
 
-static RowRefs right_rows(Probe *probe, Selection live, Arena *scratch) {
-    const RowStore *store = probe->join->table.rows;
-    if (probe->build_rows == NULL) {
-        probe->build_rows = row_store_find(store, probe->pairs.build_rows, live, scratch).rows;
-    }
-    return (RowRefs){.store = store, .rows = probe->build_rows, .live = live};
-}
-
 static bool load_right(void *context, Selection live, Arena *scratch, Vector *vector, Error *error) {
     const PairColumn *column = context;
-    const JoinTable *table = &column->probe->join->table;
-    if (table->rows->count == 1) {
-        *vector = rows_read(row_store_page(table->rows, 0, scratch), column->source, scratch);
+    const JoinTable *table = column->probe->table;
+    const Vector *values = &table->columns[column->source];
+    uint32_t *rows = column->probe->pairs.build_rows;
+    if (table->keyed_count == 1) {
+        *vector = *values;
         vector->form = FORM_CONSTANT;
     } else if (table->dictionaries[column->source].size > 0) {
-        const Dictionary *dictionary = &table->dictionaries[column->source];
-        uint32_t *codes = column->probe->pairs.build_rows;
-        *vector = vector_dictionary(dictionary, codes,
-                                    validity_take(dictionary->values.validity, codes, live, scratch));
+        *vector = vector_dictionary(&table->dictionaries[column->source], rows,
+                                    validity_take(values->validity, rows, live, scratch));
     } else {
-        *vector = rows_read(right_rows(column->probe, live, scratch), column->source, scratch);
+        *vector = vector_take(values, rows, live, scratch);
     }
     return true;
 }
 
 /* Finding pairs. */
 
-static MUST_USE bool start_batch(Probe *probe, Batch *input, Error *error) {
+bool probe_start(Probe *probe, ProbeInput given, Error *error) {
     const Join *join = probe->join;
-    probe->input = input;
-    TRY(probe->keys = evaluators_compute(probe->key_evaluators, join->keys.count, input, error));
-    Selection rows = join_matchable_rows(join, probe->keys, input->live, input->scratch);
-    const uint64_t *words = join_words(join, probe->keys, &rows, input->scratch);
-    probe->candidates = KERNEL_TABLE(join_kernels)->locate(&join->table.index, words, rows, input->scratch);
-    TRY(join_narrow_candidates(join, probe->inequality_evaluators, input, &probe->candidates, error));
+    Batch *input = probe->input = given.batch;
+    probe->table = given.table;
+    probe->keys = given.keys;
+    probe->has_more_tables = given.has_more_tables;
     if (join->traits.gives_matched_left || join->traits.gives_unmatched_left) {
-        probe->matched = arena_alloc(input->scratch, input->live.extent);
-        probe->in_doubt = join->kind == JOIN_MARK ? arena_alloc(input->scratch, input->live.extent) : NULL;
+        size_t extent = input->live.extent;
+        probe->matched = given.findings != NULL ? given.findings : arena_alloc(input->scratch, 2 * extent);
+        probe->in_doubt = probe->matched + extent;
     }
-    return true;
+    Selection rows = join_matchable_rows(join, probe->keys, input->live, input->scratch);
+    const uint64_t *words = join_table_words(probe->table, probe->keys, &rows, input->scratch);
+    probe->candidates = KERNEL_TABLE(join_kernels)->locate(&probe->table->index, words, rows, input->scratch);
+    return join_narrow_candidates(probe->table, probe->inequality_evaluators, input, &probe->candidates,
+                                  error);
 }
 
 static bool words_decide(const Probe *probe) {
-    return probe->join->table.has_exact_words && probe->residual == NULL && probe->mark_condition == NULL;
+    return probe->table->has_exact_words && probe->residual == NULL && probe->mark_condition == NULL;
 }
 
 /* Whether all that matters of a left row is if it has a match. */
@@ -159,7 +149,7 @@ static bool stops_at_first_match(const Join *join) {
  * So right rows that have one are skipped, and left rows try a few entries each, in rounds. */
 static Pairs find_pairs(Probe *probe, Arena *scratch) {
     const JoinKernels *kernels = KERNEL_TABLE(join_kernels);
-    const JoinTable *table = &probe->join->table;
+    const JoinTable *table = probe->table;
     Candidates *candidates = &probe->candidates;
     if (table->matches.skips != NULL) {
         return kernels->pair_unmatched(&table->index, candidates, &table->matches, scratch);
@@ -202,33 +192,33 @@ static void make_pairs(Probe *probe) {
     arena_reset(paired->scratch);
     probe->pairs = find_pairs(probe, paired->scratch);
     probe->is_row_for_row = are_row_for_row(probe->pairs, probe->input->live);
-    probe->build_rows = NULL;
     paired->live = selection_all(probe->pairs.count);
-    for (size_t index = 0; index < join->probe_columns.count; index++) {
-        batch_set_lazy(paired, join->probe_columns.items[index], load_left, &probe->left_columns[index]);
+    for (size_t index = 0; index < join->left.columns.count; index++) {
+        batch_set_lazy(paired, join->left.columns.items[index].column, load_left,
+                       &probe->left_columns[index]);
     }
-    for (size_t index = 0; index < join->build_columns.count; index++) {
-        batch_set_lazy(paired, join->build_columns.items[index].column, load_right,
+    for (size_t index = 0; index < join->right.columns.count; index++) {
+        batch_set_lazy(paired, join->right.columns.items[index].column, load_right,
                        &probe->right_columns[index]);
     }
 }
 
-static Selection pairs_with_equal_keys(Probe *probe) {
-    const Join *join = probe->join;
-    Batch *paired = probe->paired;
-    Vector *keys = NEW_RAW_ARRAY(paired->scratch, Vector, join->keys.count);
-    for (size_t index = 0; index < join->keys.count; index++) {
-        keys[index] =
-            vector_take(&probe->keys[index], probe->pairs.probe_rows, paired->live, paired->scratch);
+static Selection pairs_with_equal_keys(const Probe *probe) {
+    Selection live = probe->paired->live;
+    Arena *scratch = probe->paired->scratch;
+    for (size_t index = 0; index < probe->join->keys.count && live.count > 0; index++) {
+        Vector left = vector_take(&probe->keys[index], probe->pairs.probe_rows, live, scratch);
+        Vector right = vector_take(&probe->table->columns[index], probe->pairs.build_rows, live, scratch);
+        Vector equal = vector_compare(COMPARE_NOT_DISTINCT, &right, &left, live, scratch);
+        live = vector_rows_where(&equal, true, live, scratch);
     }
-    return rows_equal_to(right_rows(probe, paired->live, paired->scratch), keys, join->keys.count,
-                         paired->scratch);
+    return live;
 }
 
 /* Leaves live only the pairs that match. */
 static MUST_USE bool test_pairs(Probe *probe, Error *error) {
     Batch *paired = probe->paired;
-    if (!probe->join->table.has_exact_words) {
+    if (!probe->table->has_exact_words) {
         paired->live = pairs_with_equal_keys(probe);
     }
     if (probe->residual != NULL) {
@@ -250,7 +240,7 @@ static MUST_USE bool note_matches(Probe *probe, Error *error) {
     const Join *join = probe->join;
     const Pairs pairs = probe->pairs;
     Selection live = probe->paired->live;
-    _Atomic uint8_t *right_matched = join->table.matches.rows;
+    _Atomic uint8_t *right_matched = probe->table->matches.rows;
     if (right_matched != NULL) {
         /* Looking first keeps the cache line shared between the workers. */
         FOR_EACH_LIVE_ROW(live, pair, {
@@ -278,14 +268,13 @@ static MUST_USE bool note_matches(Probe *probe, Error *error) {
 
 static Vector marks(const Probe *probe) {
     const Join *join = probe->join;
-    const JoinTable *table = &join->table;
     Selection live = probe->input->live;
     Arena *scratch = probe->input->scratch;
     Selection unmatched = selection_where_byte(live, probe->matched, false, scratch);
     Selection unknown = selection_where_byte(unmatched, probe->in_doubt, true, scratch);
-    if (join->key_is_mark_condition && table->saw_null_key) {
+    if (join->key_is_mark_condition && join->saw_null_key) {
         unknown = unmatched;
-    } else if (join->key_is_mark_condition && table->rows->count > 0) {
+    } else if (join->key_is_mark_condition && join->right_row_count > 0) {
         unknown = vector_null_rows(&probe->keys[0], live, scratch);
     }
     Vector vector = vector_allocate_booleans(0, scratch);
@@ -297,17 +286,17 @@ static Vector marks(const Probe *probe) {
 static void give_left_rows(const Probe *probe) {
     const Join *join = probe->join;
     Batch *input = probe->input;
+    if (probe->matched == NULL || probe->has_more_tables) {
+        input->live = selection_none(input->live);
+        return;
+    }
     if (join->kind == JOIN_MARK) {
         batch_set(input, join->mark, marks(probe));
         return;
     }
-    if (probe->matched == NULL) {
-        input->live = selection_none(input->live);
-        return;
-    }
     input->live =
         selection_where_byte(input->live, probe->matched, join->traits.gives_matched_left, input->scratch);
-    FOR_EACH (right, join->build_columns) {
+    FOR_EACH (right, join->right.columns) {
         if (right.is_wanted && input->live.count > 0) {
             batch_set(input, right.column,
                       vector_null(query_column_type(join->query, right.column), input->scratch));
@@ -315,10 +304,8 @@ static void give_left_rows(const Probe *probe) {
     }
 }
 
-static Step probe_table(Operator *self, void *state, Batch *input, Batch **output, Error *error) {
-    Probe *probe = state;
+Step probe_next(Probe *probe, Batch **output, Error *error) {
     const JoinTraits *traits = &probe->join->traits;
-    TRY(probe->is_resuming || start_batch(probe, input, error));
     if (has_more_pairs(probe)) {
         make_pairs(probe);
         TRY(test_pairs(probe, error) && note_matches(probe, error));
@@ -330,14 +317,35 @@ static Step probe_table(Operator *self, void *state, Batch *input, Batch **outpu
         }
         if (traits->gives_pairs || has_more_pairs(probe)) {
             *output = probe->paired;
-            probe->is_resuming = has_more_pairs(probe) || traits->gives_unmatched_left;
-            return probe->is_resuming ? STEP_AGAIN : STEP_DONE;
+            return has_more_pairs(probe) || traits->gives_unmatched_left ? STEP_AGAIN : STEP_DONE;
         }
     }
     give_left_rows(probe);
-    *output = input;
-    probe->is_resuming = false;
+    *output = probe->input;
     return STEP_DONE;
 }
 
-const OperatorMethods join_probe_methods = {.create_state = create_probe, .run = probe_table};
+/* The operator, for a join that has not spilled. */
+
+static void *create_state(Operator *self, Arena *arena) {
+    const Join *join = CONTAINER_OF(self, Join, probe);
+    Probe *probe = probe_create(join, arena);
+    ExpressionList keys = {.items = join->left.fields.items, .count = join->keys.count};
+    probe->key_evaluators = evaluators_create(arena, keys, join->context);
+    return probe;
+}
+
+static Step probe_table(Operator *self, void *state, Batch *input, Batch **output, Error *error) {
+    Probe *probe = state;
+    if (!probe->is_resuming) {
+        const Vector *keys = evaluators_compute(probe->key_evaluators, probe->join->keys.count, input, error);
+        TRY(keys != NULL &&
+            probe_start(probe, (ProbeInput){.table = probe->join->table, .batch = input, .keys = keys},
+                        error));
+    }
+    Step step = probe_next(probe, output, error);
+    probe->is_resuming = step == STEP_AGAIN;
+    return step;
+}
+
+const OperatorMethods join_probe_methods = {.create_state = create_state, .run = probe_table};

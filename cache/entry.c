@@ -1,7 +1,7 @@
 #include "cache/entry.h"
 
 /* What an entry's arena takes, which no budget counts. */
-#define ENTRY_OVERHEAD_BYTES (8 * KIBIBYTE)
+#define ENTRY_OVERHEAD_BYTES (16 * KIBIBYTE)
 
 static void release_entry(void *resource) {
     Entry *entry = resource;

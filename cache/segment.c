@@ -6,22 +6,27 @@
 
 enum {
     PIECE_ALIGNMENT = 64,
+    LEADING_BYTES = 512,
     /* Memory is taken for up to this many batches at once, as the system's blocks are powers of two. */
     BATCHES_PER_BLOCK = 8,
 };
 
 typedef struct KeptBatch {
     Vector vector;
-    Layout code_layout; /* these two if it has a dictionary */
-    Dictionary dictionary;
+    Layout code_layout; /* if it has a dictionary */
+} KeptBatch;
+
+typedef struct BatchRanges {
     ColumnRange up_to_here;
     ColumnRange from_here;
-} KeptBatch;
+} BatchRanges;
 
 struct Segment {
     Arena *arena;
     Heap values; /* apart from the rest, so that its pieces are all of one size and leave no gaps */
     Heap extras;
+    Dictionary *dictionary; /* the latest */
+    BatchRanges *ranges;    /* apart from the batches, which every scan reads */
     size_t count;
     size_t capacity;
     KeptBatch batches[];
@@ -31,6 +36,7 @@ Segment *segment_create(size_t batch_count, Budget *budget, Arena *arena) {
     Segment *segment = arena_alloc(arena, sizeof *segment + batch_count * sizeof(KeptBatch));
     segment->arena = arena;
     segment->values = segment->extras = (Heap){.budget = budget, .owner = arena};
+    segment->ranges = NEW_ARRAY(arena, BatchRanges, batch_count);
     segment->capacity = batch_count;
     return segment;
 }
@@ -83,8 +89,12 @@ static MUST_USE bool copy_codes(Segment *segment, KeptBatch *batch, Selection al
     TRY(codes);
     integer_kernels(LAYOUT_INT32)->resize[batch->code_layout](vector->data, all, codes);
     vector->data = codes;
-    batch->dictionary = *vector->dictionary;
-    vector->dictionary = &batch->dictionary;
+    /* A dictionary that has grown serves the earlier batches too. */
+    if (segment->dictionary == NULL || segment->dictionary->identity != vector->dictionary->identity) {
+        segment->dictionary = NEW(segment->arena, Dictionary);
+    }
+    *segment->dictionary = *vector->dictionary;
+    vector->dictionary = segment->dictionary;
     return copy_validity(vector, all.count, &segment->extras, like_pieces, error);
 }
 
@@ -156,7 +166,7 @@ static void extend_range(ColumnRange *whole, const ColumnRange *part, TypeId typ
 
 /* Until now each batch has had only its own range. */
 static void accumulate_ranges(Segment *segment, TypeId type, Arena *scratch) {
-    KeptBatch *batches = segment->batches;
+    BatchRanges *batches = segment->ranges;
     for (size_t at = 1, back = segment->count - 1; at < segment->count; at++, back--) {
         extend_range(&batches[at].up_to_here, &batches[at - 1].up_to_here, type, scratch);
         extend_range(&batches[back - 1].from_here, &batches[back].from_here, type, scratch);
@@ -166,9 +176,10 @@ static void accumulate_ranges(Segment *segment, TypeId type, Arena *scratch) {
 bool segment_append(Segment *segment, const Vector *vector, size_t row_count, Arena *scratch, Error *error) {
     Selection all = selection_all(row_count);
     size_t batches_left = segment->capacity - segment->count;
+    BatchRanges *ranges = &segment->ranges[segment->count];
     KeptBatch *batch = &segment->batches[segment->count++];
     batch->vector = layout_is_integer(vector->layout) ? vector_narrow(vector, all, scratch) : *vector;
-    batch->up_to_here = batch->from_here = measure_range(&batch->vector, all, segment->arena, scratch);
+    ranges->up_to_here = ranges->from_here = measure_range(&batch->vector, all, segment->arena, scratch);
     if (segment->count == segment->capacity) {
         accumulate_ranges(segment, vector->type.id, scratch);
     }
@@ -181,8 +192,19 @@ bool segment_append(Segment *segment, const Vector *vector, size_t row_count, Ar
 
 /* Reading. */
 
+static void prefetch_bytes(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at += PIECE_ALIGNMENT) {
+        __builtin_prefetch((const char *)start + at);
+    }
+}
+
 Vector segment_read(const Segment *segment, size_t batch, Selection live, Arena *scratch) {
     const KeptBatch *kept = &segment->batches[batch];
+    if (batch + 2 < segment->count) {
+        prefetch_bytes(kept + 2, sizeof *kept);
+        /* Enough for the processor to go on by itself. */
+        prefetch_bytes(kept[1].vector.data, selection_is_dense(live) ? LEADING_BYTES : 0);
+    }
     Vector vector = kept->vector;
     if (vector.form == FORM_DICTIONARY && kept->code_layout != LAYOUT_INT32) {
         vector.data = NEW_RAW_ARRAY(scratch, uint32_t, live.extent);
@@ -194,9 +216,9 @@ Vector segment_read(const Segment *segment, size_t batch, Selection live, Arena 
 }
 
 const ColumnRange *segment_range_up_to(const Segment *segment, size_t batch) {
-    return &segment->batches[batch].up_to_here;
+    return &segment->ranges[batch].up_to_here;
 }
 
 const ColumnRange *segment_range_from(const Segment *segment, size_t batch) {
-    return &segment->batches[batch].from_here;
+    return &segment->ranges[batch].from_here;
 }

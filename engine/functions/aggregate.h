@@ -9,6 +9,9 @@
 typedef struct Groups {
     char *only;        /* if they all belong to one, which lets an update keep its state in registers */
     char *const *rows; /* otherwise one for each row of the batch */
+    /* NULL, unless each value is the fold of so many rows, which needs `rows` and methods that have a fold.
+     */
+    const int64_t *weights;
 } Groups;
 
 typedef struct AggregateOrder {
@@ -37,8 +40,18 @@ typedef enum Feeding {
     FEED_DISTINCT,
 } Feeding;
 
+/* All that an aggregate needs to know of some integers, beside how many they are. */
+typedef enum Fold {
+    FOLD_NONE,
+    FOLD_COUNT, /* nothing; the arguments may be of any type */
+    FOLD_SUM,
+    FOLD_MINIMUM,
+    FOLD_MAXIMUM,
+} Fold;
+
 typedef struct AggregateMethods {
     size_t state_bytes;
+    Fold fold;
     Feeding feeding;
     bool depends_on_order; /* as array_agg does; the rounding of floats does not count */
     bool ignores_repeats;  /* as min does */

@@ -4,8 +4,6 @@
 #include "engine/operators/group_reader.h"
 #include "engine/operators/operators.h"
 
-#define UNFILTERED SIZE_MAX
-
 /* A key, an argument or a FILTER. */
 typedef struct Input {
     const Expression *expression;
@@ -103,7 +101,7 @@ static MUST_USE bool divide(Grouping *grouping, size_t *job_count, Error *error)
         TRY(grouping->shape.key_count > 0 ||
             row_store_append(tables[0]->groups, NULL, selection_all(1), sink->arena, error));
     }
-    grouping->division = division_create(sink->arena, tables, count);
+    TRY(grouping->division = division_create(sink->arena, tables, count, error));
     if (!division_is_small(grouping->division)) {
         *job_count = count;
         return true;
@@ -139,7 +137,7 @@ static MUST_USE bool finish_groups(const OfferedResult *offered, char *const *gr
                                    Arena *scratch, Vector *vector, Error *error) {
     const GroupTable *table = offered->page->table;
     const Computed *computed = &table->shape->computed.items[offered->index];
-    AggregateCall call = computed_call(computed, table, scratch);
+    AggregateCall call = computed_call(computed, table->groups, scratch);
     if (computed->collector != NULL) {
         return collector_finish(computed->collector, table->collected[offered->index], &call, groups, count,
                                 vector, error);
@@ -211,7 +209,6 @@ static size_t add_input(Grouping *grouping, Input input, Arena *arena) {
 
 static void add_inputs(Grouping *grouping, Computed *computed, ExpressionList arguments,
                        const Expression *filter, Arena *arena) {
-    computed->has_filter = filter != NULL;
     computed->filter =
         filter == NULL
             ? UNFILTERED

@@ -90,7 +90,7 @@ static void cut_slices(Division *division, Claim *claims, size_t count) {
     }
 }
 
-Division *division_create(Arena *arena, GroupTable **tables, size_t table_count) {
+Division *division_create(Arena *arena, GroupTable **tables, size_t table_count, Error *error) {
     Division *division = NEW(arena, Division);
     *division =
         (Division){.shape = tables[0]->shape, .arena = arena, .tables = tables, .table_count = table_count};
@@ -99,7 +99,7 @@ Division *division_create(Arena *arena, GroupTable **tables, size_t table_count)
     bool has_waiting_rows = false;
     for (size_t index = 0; index < table_count; index++) {
         GroupTable *table = tables[index];
-        group_table_close(table);
+        TRY(group_table_close(table, error));
         FOR_EACH (stretch, table->stretches) {
             ARRAY_PUSH(arena, &claims, (Claim){.table = index, .stretch = stretch});
         }
@@ -295,11 +295,11 @@ static MUST_USE bool open_part(GroupReader *reader, size_t number, Arena *scratc
     TRY(fill_part(division, number, reader->part, error));
     reader->last_part_groups = reader->part->groups->count;
     if (reader->part->scatter == NULL) {
-        key_table_drop_index(reader->part->keys);
-        return true;
+        return group_table_close(reader->part, error);
     }
     reader->last_part_groups = 0;
-    Division *divided = division_create(reader->arena, &reader->part, 1);
+    Division *divided = division_create(reader->arena, &reader->part, 1, error);
+    TRY(divided);
     reader->nested = group_reader_create(reader->arena, divided);
     return division_sort_table(divided, 0, scratch, error) && division_complete(divided, error);
 }

@@ -9,7 +9,7 @@
 typedef struct Division Division;
 
 /* The tables, of which there is at least one, get no more rows. Three steps make it ready: this one, */
-Division *division_create(Arena *arena, GroupTable **tables, size_t table_count);
+MUST_USE Division *division_create(Arena *arena, GroupTable **tables, size_t table_count, Error *error);
 /* then this for each table, side by side unless the division is small, */
 MUST_USE bool division_sort_table(Division *division, size_t index, Arena *scratch, Error *error);
 /* and then this. */

@@ -27,13 +27,6 @@ enum {
 
 static const Bounds no_keys = {INT64_MAX, INT64_MIN};
 
-AggregateCall computed_call(const Computed *computed, const GroupTable *table, Arena *scratch) {
-    AggregateCall call = computed->call;
-    call.heap = &table->groups->heap;
-    call.scratch = scratch;
-    return call;
-}
-
 GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *family_budget, size_t depth) {
     GroupTable *table = NEW(arena, GroupTable);
     *table = (GroupTable){.shape = shape,
@@ -46,6 +39,7 @@ GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *fa
                           .waiting_keys = no_keys};
     table->keys = key_table_create(arena, shape->layout, table->budget);
     table->groups = key_table_rows(table->keys);
+    table->tallies = tallies_create(arena, shape, table->groups);
     for (size_t index = 0; index < shape->computed.count; index++) {
         const Collector *collector = shape->computed.items[index].collector;
         if (collector != NULL) {
@@ -71,21 +65,16 @@ static Selection members_of(const Membership *membership, size_t group, Selectio
                : selection_where_byte(rows, membership->numbers, (uint8_t)group, scratch);
 }
 
-static MUST_USE bool find_groups(GroupTable *table, const Vector *keys, Selection live, Arena *scratch,
-                                 Membership *membership, Error *error) {
-    RowStore *groups = table->groups;
+/* `numbers` is NULL if there are no keys. */
+static void find_members(const RowStore *groups, const uint32_t *numbers, Selection live, Arena *scratch,
+                         Membership *membership) {
     *membership = (Membership){.live = live, .members = {live}};
-    if (table->shape->key_count == 0) {
-        return groups->count == 1 || row_store_append(groups, NULL, selection_all(1), scratch, error);
-    }
-    const uint32_t *numbers = key_table_insert(table->keys, keys, live, scratch, error);
-    TRY(numbers);
-    if (table->shape->computed.count == 0) {
-        return true;
+    if (groups->count == 1) {
+        return;
     }
     if (groups->count > FEW_GROUPS || live.count < ROWS_WORTH_SPLITTING) {
         membership->rows = row_store_find(groups, numbers, live, scratch).rows;
-        return true;
+        return;
     }
     /* Dead rows get a number that no group has, so each group's rows are found in one dense pass. */
     Selection all = selection_all(live.extent);
@@ -94,13 +83,12 @@ static MUST_USE bool find_groups(GroupTable *table, const Vector *keys, Selectio
     for (size_t group = 0; group < groups->count; group++) {
         membership->members[group] = members_of(membership, group, all, scratch);
     }
-    return true;
 }
 
 static MUST_USE bool update_states(const GroupTable *table, const Computed *computed,
                                    const Membership *membership, const Vector *arguments, Selection rows,
                                    Arena *scratch, Error *error) {
-    AggregateCall call = computed_call(computed, table, scratch);
+    AggregateCall call = computed_call(computed, table->groups, scratch);
     if (membership->rows != NULL) {
         return computed->methods->update(&call, arguments, &(Groups){.rows = membership->rows}, rows, error);
     }
@@ -118,14 +106,7 @@ static MUST_USE bool accumulate(const GroupTable *table, size_t index, const Mem
                                 const Vector *inputs, Arena *scratch, Error *error) {
     const Computed *computed = &table->shape->computed.items[index];
     Selection rows = membership->live;
-    if (computed->has_filter) {
-        rows = vector_rows_where(&inputs[computed->filter], true, rows, scratch);
-    }
-    Vector *values = NEW_RAW_ARRAY(scratch, Vector, computed->arguments.count);
-    for (size_t at = 0; at < computed->arguments.count; at++) {
-        values[at] = inputs[computed->arguments.items[at]];
-    }
-    rows = aggregate_prepare(values, computed->arguments.count, computed->skips_nulls, rows, scratch);
+    const Vector *values = computed_arguments(computed, inputs, &rows, scratch);
     if (rows.count == 0) {
         return true;
     }
@@ -137,9 +118,24 @@ static MUST_USE bool accumulate(const GroupTable *table, size_t index, const Mem
 
 static MUST_USE bool group_rows(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
                                 Error *error) {
-    Membership membership;
-    TRY(find_groups(table, inputs, live, scratch, &membership, error));
-    for (size_t index = 0; index < table->shape->computed.count; index++) {
+    const GroupShape *shape = table->shape;
+    const uint32_t *numbers = NULL;
+    if (shape->key_count > 0) {
+        TRY(numbers = key_table_insert(table->keys, inputs, live, scratch, error));
+    } else if (table->groups->count == 0) {
+        TRY(row_store_append(table->groups, NULL, selection_all(1), scratch, error));
+    }
+    bool is_tallied = false;
+    TRY(table->groups->count <= FEW_GROUPS ||
+        tallies_add(table->tallies, numbers, inputs, live, scratch, &is_tallied, error));
+    Membership membership = {0};
+    for (size_t index = 0; index < shape->computed.count; index++) {
+        if (is_tallied && tallies_cover(&shape->computed.items[index])) {
+            continue;
+        }
+        if (membership.live.count == 0) {
+            find_members(table->groups, numbers, live, scratch, &membership);
+        }
         TRY(accumulate(table, index, &membership, inputs, scratch, error));
     }
     return true;
@@ -154,7 +150,7 @@ bool group_table_merge(GroupTable *table, const GroupTable *other, const uint32_
     RowRefs into = row_store_find(table->groups, found, from.live, scratch);
     for (size_t index = 0; index < table->shape->computed.count; index++) {
         const Computed *computed = &table->shape->computed.items[index];
-        AggregateCall call = computed_call(computed, table, scratch);
+        AggregateCall call = computed_call(computed, table->groups, scratch);
         TRY(computed->methods->combine(&call, into.rows, from.rows, count, error));
         if (computed->collector != NULL) {
             row_store_describe_too(table->collected[index], other->collected[index]);
@@ -205,9 +201,10 @@ static void follow_leading_keys(GroupTable *table, const Vector *inputs, Selecti
     table->current.leading_keys = bounds_union(table->current.leading_keys, batch);
 }
 
-void group_table_close(GroupTable *table) {
+bool group_table_close(GroupTable *table, Error *error) {
     end_stretch(table);
     key_table_drop_index(table->keys);
+    return tallies_settle(table->tallies, error);
 }
 
 /* Rows that wait. */

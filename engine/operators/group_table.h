@@ -11,33 +11,9 @@
 #pragma once
 
 #include "engine/operators/backlog.h"
-#include "engine/operators/collector.h"
 #include "engine/operators/key_table.h"
 #include "engine/operators/partitions.h"
-
-/* One aggregate of a grouping. */
-typedef struct Computed {
-    const AggregateMethods *methods;
-    ARRAY(size_t) arguments; /* places among the inputs */
-    bool skips_nulls;
-    bool has_filter;
-    size_t filter;        /* the place of a boolean input */
-    Collector *collector; /* NULL if the rows go straight to the aggregate; else the above are its own */
-    AggregateCall call;   /* without its heap and scratch */
-} Computed;
-
-/* An input row has the keys and then what the aggregates need. A group's row has the keys as its fields, and
- * the aggregates' states as its extra bytes. */
-typedef struct GroupShape {
-    const StatementContext *context;
-    const Sink *sink;
-    const RowLayout *layout;
-    Type *key_types;
-    size_t key_count;
-    size_t input_count;
-    ARRAY(Computed) computed;
-    bool leads_with_integer; /* the first key's values are plain integers, whose ranges can be compared */
-} GroupShape;
+#include "engine/operators/tallies.h"
 
 /* Groups, by number, among which no key comes twice. */
 typedef struct Stretch {
@@ -56,6 +32,7 @@ typedef struct GroupTable {
 
     KeyTable *keys;
     RowStore *groups;
+    Tallies *tallies;
     RowStore **collected; /* per aggregate that has a collector */
     ARRAY(Stretch) stretches;
     Stretch current;
@@ -73,9 +50,6 @@ typedef struct GroupTable {
     Bounds waiting_keys; /* the leading keys of the rows in them */
 } GroupTable;
 
-/* For states in the groups of `table`. */
-AggregateCall computed_call(const Computed *computed, const GroupTable *table, Arena *scratch);
-
 /* Tables that fill side by side have one `family_budget`, which counts what they hold together. */
 GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *family_budget, size_t depth);
 /* Takes the live rows, from a vector per input, in whichever way suits. */
@@ -89,5 +63,5 @@ MUST_USE bool group_table_merge(GroupTable *table, const GroupTable *other, cons
                                 size_t count, Arena *scratch, Error *error);
 /* Sends the deferred rows to disk, and any that come later. */
 MUST_USE bool group_table_spill(GroupTable *table, Error *error);
-/* Ends the last stretch and frees the index. Afterwards the table takes no more rows. */
-void group_table_close(GroupTable *table);
+/* Completes the states and the last stretch, and frees the index. Afterwards the table takes no more rows. */
+MUST_USE bool group_table_close(GroupTable *table, Error *error);

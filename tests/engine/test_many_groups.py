@@ -37,6 +37,10 @@ def summary(keys, aggregates):
 PLAIN_KEYS = ["sparse", "dense", "rising", "rising, small", "repeating", "lopsided", "word", "sparse, dense"]
 QUERIES = {
     **{keys: summary(keys, PLAIN) for keys in PLAIN_KEYS},
+    "thousands": """SELECT id / 300 % 2000, count(*), count(small), sum(small), min(small), max(price),
+                           sum(price), sum(widening), sum(sparse / 100000), min(-sparse), max(word),
+                           sum(id) FILTER (WHERE small = 1), max(id) FILTER (WHERE id % 700 = 0)
+                    FROM t GROUP BY 1 ORDER BY 1""",
     "collecting": summary("dense % 100000", COLLECTING),
     "few large states": summary("id % 300", COLLECTING),
     "distinct": "SELECT count(*), sum(length(word)), sum(small) FROM (SELECT DISTINCT word, small FROM t) d",
@@ -59,6 +63,7 @@ def oracle(table_file):
     with duckdb.connect() as connection:
         # DuckDB computes an argument also for the rows that its FILTER leaves out.
         connection.execute("SET error_on_division_by_zero = false")
+        connection.execute("SET integer_division = true")
         connection.execute(f"CREATE TABLE t AS FROM '{table_file}'")
         yield connection
 

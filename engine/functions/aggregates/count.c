@@ -7,6 +7,8 @@ static bool count_rows(const AggregateCall *call, const Vector *argument, const 
     char *const *rows = groups->rows;
     if (groups->only != NULL) {
         *(int64_t *)(groups->only + offset) += live.count;
+    } else if (groups->weights != NULL) {
+        FOR_EACH_LIVE_ROW(live, row, *(int64_t *)(rows[row] + offset) += groups->weights[row]);
     } else {
         FOR_EACH_LIVE_ROW(live, row, ++*(int64_t *)(rows[row] + offset));
     }
@@ -31,8 +33,11 @@ static bool finish_counts(const AggregateCall *call, char *const *rows, size_t c
     return true;
 }
 
-const AggregateMethods count_methods = {
-    .state_bytes = sizeof(int64_t), .update = count_rows, .combine = combine_counts, .finish = finish_counts};
+const AggregateMethods count_methods = {.state_bytes = sizeof(int64_t),
+                                        .fold = FOLD_COUNT,
+                                        .update = count_rows,
+                                        .combine = combine_counts,
+                                        .finish = finish_counts};
 
 static bool count_true_rows(const AggregateCall *call, const Vector *argument, const Groups *groups,
                             Selection live, Error *error) {

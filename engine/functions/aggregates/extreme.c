@@ -180,6 +180,8 @@ static bool finish_value(const AggregateCall *call, char *const *rows, size_t co
         return combine_##family(call, into, from, count, direction, error);                                \
     }                                                                                                      \
     const AggregateMethods family##_##name##_methods = {.state_bytes = sizeof(State),                      \
+                                                        .fold =                                            \
+                                                            (direction) > 0 ? FOLD_MAXIMUM : FOLD_MINIMUM, \
                                                         .ignores_repeats = true,                           \
                                                         .update = update_##family##_##name,                \
                                                         .combine = combine_##family##_##name,              \

@@ -92,17 +92,24 @@ static MUST_USE bool add_row(const AggregateCall *call, ExactSum *sum, const Vec
     return add_to_rest(call, sum, *number, error);
 }
 
-static bool batch_sum_fits(Bounds bounds) {
-    return bounds_contain((Bounds){INT64_MIN / BATCH_ROWS, INT64_MAX / BATCH_ROWS}, bounds);
+static Int128 sum_batch(const Vector *argument, Selection live) {
+    if (argument->layout < LAYOUT_INT64 ||
+        bounds_contain((Bounds){INT64_MIN / BATCH_ROWS, INT64_MAX / BATCH_ROWS}, argument->bounds)) {
+        return integer_kernels(argument->layout)->sum(argument->data, live);
+    }
+    const int64_t *numbers = argument->data;
+    Int128 total = 0;
+    FOR_EACH_LIVE_ROW(live, row, total += numbers[row]);
+    return total;
 }
 
 static bool update_exact(const AggregateCall *call, const Vector *argument, const Groups *groups,
                          Selection live, Error *error) {
     bool is_narrow = argument->layout <= LAYOUT_INT64;
-    if (is_narrow && groups->only != NULL && batch_sum_fits(argument->bounds)) {
+    if (is_narrow && groups->only != NULL) {
         ExactSum *sum = group_state(call, groups, 0);
         sum->count += live.count;
-        return add_scaled(call, sum, integer_kernels(argument->layout)->sum(argument->data, live),
+        return add_scaled(call, sum, sum_batch(argument, live),
                           vector_is_scaled(argument) ? argument->type.scale : 0, error);
     }
     bool has_one_scale =
@@ -111,11 +118,12 @@ static bool update_exact(const AggregateCall *call, const Vector *argument, cons
     if (is_narrow && groups->only == NULL && has_one_scale) {
         const int64_t *numbers = vector_resize(argument, LAYOUT_INT64, live, call->scratch).data;
         char *const *rows = groups->rows;
+        const int64_t *weights = groups->weights;
         const size_t offset = call->offset;
         FOR_EACH_LIVE_ROW(live, row, {
             ExactSum *sum = (ExactSum *)(rows[row] + offset);
             sum->total += numbers[row];
-            sum->count++;
+            sum->count += weights == NULL ? 1 : weights[row];
         });
         return true;
     }
@@ -198,10 +206,12 @@ static bool finish_exact_average(const AggregateCall *call, char *const *rows, s
 }
 
 const AggregateMethods exact_sum_methods = {.state_bytes = sizeof(ExactSum),
+                                            .fold = FOLD_SUM,
                                             .update = update_exact,
                                             .combine = combine_exact,
                                             .finish = finish_exact_sum};
 const AggregateMethods exact_average_methods = {.state_bytes = sizeof(ExactSum),
+                                                .fold = FOLD_SUM,
                                                 .update = update_exact,
                                                 .combine = combine_exact,
                                                 .finish = finish_exact_average};

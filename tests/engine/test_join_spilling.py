@@ -83,8 +83,8 @@ def test_pairs(check, kind, condition):
 def test_exists(check, outer, inner, test, condition):
     query = "SELECT count(*), sum(id), max(word) FROM {} a WHERE {} (SELECT FROM {} b WHERE {})"
     # PostgreSQL would run the subquery under OR once for each row.
-    matched = f"a.id IN (SELECT a.id FROM {outer} a JOIN {inner} b ON {condition})"
-    for_oracle = f"SELECT count(*), sum(id), max(word) FROM {outer} a WHERE a.tiny = 0 OR {matched}"
+    for_oracle = f"""SELECT count(*), sum(id), max(word) FROM (SELECT * FROM {outer} a WHERE a.tiny = 0 UNION
+                     SELECT * FROM {outer} a WHERE EXISTS (SELECT FROM {inner} b WHERE {condition})) either"""
     check(query.format(outer, test, inner, condition), for_oracle if " OR " in test else None)
 
 

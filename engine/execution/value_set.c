@@ -82,7 +82,8 @@ ValueSet *value_set_create(Arena *arena, const Expression *in_list) {
 
 static void test_keys(const Members *set, const Vector *keys, Selection valid, uint8_t *found) {
     if (set->bitmap != NULL) {
-        integer_kernels(keys->layout)->test_bitmap(keys->data, set->range, set->bitmap, valid, found);
+        integer_kernels(keys->layout)
+            ->test_bitmap(keys->data, keys->bounds, set->range, set->bitmap, valid, found);
         return;
     }
     FOR_EACH_LIVE_ROW(valid, row, {

@@ -151,7 +151,7 @@ Selection key_filter_select(const KeyFilter *filter, const Vector *keys, Selecti
     }
     uint8_t *found = arena_alloc_raw(scratch, live.extent);
     integer_kernels(integers.layout)
-        ->test_bitmap(integers.data, filter->bounds, filter->words, present, found);
+        ->test_bitmap(integers.data, integers.bounds, filter->bounds, filter->words, present, found);
     return selection_where_byte(present, found, true, scratch);
 }
 

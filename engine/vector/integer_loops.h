@@ -96,8 +96,29 @@ static void LOOP(test_range)(const void *values, Bounds range, bool inside, Sele
     FOR_EACH_LIVE_ROW(live, row, result[row] = ((Unsigned)(numbers[row] - base) <= span) ^ invert);
 }
 
-static void LOOP(test_bitmap)(const void *values, Bounds range, const uint64_t *bitmap, Selection live,
-                              uint8_t *restrict result) {
+/* For a batch whose values reach only a short stretch of the bitmap: a small range, or keys in order. */
+static bool LOOP(test_window)(const Signed *numbers, Bounds window, Int128 base, const uint64_t *bitmap,
+                              Selection live, uint8_t *restrict result) {
+    TRY(window.minimum <= window.maximum && window_pays((size_t)(window.maximum - window.minimum), live));
+    const size_t first_bit = (size_t)(window.minimum - base);
+    const Unsigned least = (Unsigned)window.minimum;
+    const Unsigned span = (Unsigned)window.maximum - least;
+    const uint16_t skew = first_bit % 8;
+    uint16_t places[BATCH_ROWS];
+    for (size_t row = 0; row < live.extent; row++) {
+        Unsigned offset = (Unsigned)numbers[row] - least;
+        places[row] = offset <= span ? (uint16_t)((uint16_t)offset + skew) : UINT16_MAX;
+    }
+    look_up_bits((const uint8_t *)bitmap + first_bit / 8, ((size_t)span + skew) / 8 + 1, places, live.extent,
+                 result);
+    return true;
+}
+
+static void LOOP(test_bitmap)(const void *values, Bounds bounds, Bounds range, const uint64_t *bitmap,
+                              Selection live, uint8_t *restrict result) {
+    if (LOOP(test_window)(values, bounds_intersection(bounds, range), range.minimum, bitmap, live, result)) {
+        return;
+    }
     /* Wide enough that no value, however far outside the range, wraps round into it. */
     typedef __typeof__((Unsigned)0 + (uint64_t)0) Offset;
     const Signed *numbers = values;

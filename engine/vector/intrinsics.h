@@ -94,3 +94,57 @@ static ALWAYS_INLINE size_t keep_rows_in_bitmap(const uint64_t *bitmap, const ui
 #endif
     return count;
 }
+
+enum {
+    WINDOW_PAGE_BYTES = 128, /* what one permutation of bytes can reach */
+    MOST_WINDOW_PAGES = 40,
+};
+
+/* Whether look_up_bits, over all rows and a window of that many bits, beats a load for each live row. */
+static ALWAYS_INLINE bool window_pays(size_t bit_count, Selection live) {
+#if defined(__AVX512VBMI__)
+    size_t pages = bit_count / (8 * WINDOW_PAGE_BYTES) + 2;
+    return pages <= MOST_WINDOW_PAGES && (pages + 5) * live.extent < 48 * (size_t)live.count;
+#else
+    return false;
+#endif
+}
+
+/* The bit at each place of a window of `size` bytes, or 0 for the place UINT16_MAX. `places` is readable up
+ * to a multiple of 64. */
+static ALWAYS_INLINE void look_up_bits(const uint8_t *window, size_t size, const uint16_t *places,
+                                       size_t count, uint8_t *bits) {
+#if defined(__AVX512VBMI__)
+    typedef uint8_t Bytes __attribute__((vector_size(64)));
+    __m512i pages[2 * MOST_WINDOW_PAGES];
+    memcpy(pages, window, size);
+    Bytes evens;
+    for (size_t lane = 0; lane < 64; lane++) {
+        evens[lane] = (uint8_t)(2 * lane);
+    }
+    for (size_t at = 0; at < count; at += 64) {
+        __m512i first = _mm512_loadu_si512(places + at);
+        __m512i second = _mm512_loadu_si512(places + at + 32);
+#define PLACES_SHIFTED(shift)                                                 \
+    _mm512_permutex2var_epi8(_mm512_srli_epi16(first, shift), (__m512i)evens, \
+                             _mm512_srli_epi16(second, shift))
+        __m512i in_byte = _mm512_shuffle_epi8(_mm512_set1_epi64((int64_t)0x8040201008040201),
+                                              (__m512i)((Bytes)PLACES_SHIFTED(0) & 7));
+        __m512i in_page = PLACES_SHIFTED(3);
+        Bytes pages_ahead = (Bytes)PLACES_SHIFTED(10);
+#undef PLACES_SHIFTED
+        __m512i bytes = _mm512_setzero_si512();
+        for (size_t page = 0; page * WINDOW_PAGE_BYTES < size; page++, pages_ahead -= 1) {
+            __mmask64 is_here = _mm512_testn_epi8_mask((__m512i)pages_ahead, (__m512i)pages_ahead);
+            bytes = _mm512_mask_mov_epi8(
+                bytes, is_here, _mm512_permutex2var_epi8(pages[2 * page], in_page, pages[2 * page + 1]));
+        }
+        _mm512_mask_storeu_epi8(bits + at, _bzhi_u64(UINT64_MAX, LESSER(count - at, 64)),
+                                _mm512_min_epu8(_mm512_and_si512(bytes, in_byte), _mm512_set1_epi8(1)));
+    }
+#else
+    for (size_t at = 0; at < count; at++) {
+        bits[at] = places[at] != UINT16_MAX && (window[places[at] / 8] >> places[at] % 8 & 1);
+    }
+#endif
+}

@@ -31,9 +31,9 @@ typedef struct IntegerKernels {
     /* The range must lie within the width's. */
     void (*test_range)(const void *values, Bounds range, bool inside, Selection live, uint8_t *result);
     /* Whether bit `value - range.minimum` is set. The bitmap has one more bit, which is clear and
-     * answers for every value outside the range. */
-    void (*test_bitmap)(const void *values, Bounds range, const uint64_t *bitmap, Selection live,
-                        uint8_t *result);
+     * answers for every value outside the range. The live values lie within `bounds`. */
+    void (*test_bitmap)(const void *values, Bounds bounds, Bounds range, const uint64_t *bitmap,
+                        Selection live, uint8_t *result);
     /* The sum must fit in 64 bits. */
     int64_t (*sum)(const void *values, Selection live);
     /* Mixes each value into its row's hash. A number hashes alike in every width. */

@@ -93,7 +93,9 @@ class Rival:
     def __enter__(self):
         folders = [ROOT / "tests"]
         if self.name in PACKAGES:
-            folders.append(cache.package_folder("rivals", PACKAGES[self.name].replace("==", "-"), PACKAGES[self.name]))
+            folders.append(
+                cache.package_folder("rivals", PACKAGES[self.name].replace("==", "-"), PACKAGES[self.name])
+            )
         self.worker = subprocess.Popen(
             [sys.executable, "-m", "bench.rival_worker", self.name],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))},

@@ -114,13 +114,16 @@ def vary_tpch(texts, seed):
 def vary_tpcds_query(sql, chance):
     """Moves it by whole years within the five that have sales, and swaps categories and educations. The
     specification's own rules need its generator."""
-    year_pattern = r"\b(?:199[89]|200[0-2])\b"
-    years = [int(year) for year in re.findall(year_pattern, sql)] or [2000]
-    shifts = [shift for shift in range(1998 - min(years), 2002 - max(years)) if shift] or [0]
-    shift = chance.choice(shifts)
+    year_pattern, month_pattern = r"\b(?:199[89]|200[0-2])\b", r"\b1(?:1[7-9]|2[0-3])\d\b"
+    months = re.findall(month_pattern, sql) if "d_month_seq" in sql else []
+    years = [*map(int, re.findall(year_pattern, sql)), *(1900 + int(month) // 12 for month in months)] or [
+        2000
+    ]
+    # Many queries also read the year before or after the ones that they name.
+    shift = chance.choice([shift for shift in range(1999 - min(years), 2002 - max(years)) if shift] or [0])
     sql = re.sub(year_pattern, lambda found: str(int(found[0]) + shift), sql)
-    if "d_month_seq" in sql:
-        sql = re.sub(r"\b1(?:1[7-9]|2[0-3])\d\b", lambda found: str(int(found[0]) + 12 * shift), sql)
+    if months:
+        sql = re.sub(month_pattern, lambda found: str(int(found[0]) + 12 * shift), sql)
     # A class belongs to one category.
     for values in [EDUCATIONS] if "i_class IN" in sql or "i_class =" in sql else [EDUCATIONS, CATEGORIES]:
         others = chance.sample(values, len(values))

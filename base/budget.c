@@ -7,7 +7,8 @@
 
 #define IDLE_LIMIT_BYTES GIBIBYTE
 #define LEAST_SHARE_BYTES (512 * KIBIBYTE) /* spilling less would take more in buffers than it frees */
-#define LEAST_RESERVE_BYTES (16 * MEBIBYTE)
+#define LEAST_RESERVE_BYTES (24 * MEBIBYTE)
+#define PROCESS_BYTES (32 * MEBIBYTE) /* code, stacks and arenas, which no budget counts */
 #define FIRST_HEAP_CHUNK_BYTES (4 * KIBIBYTE)
 #define LARGEST_HEAP_CHUNK_BYTES (2 * MEBIBYTE)
 
@@ -26,7 +27,8 @@ Budget *budget_create(Arena *owner, size_t limit_bytes) {
     Budget *budget = NEW(owner, Budget);
     budget->limit_bytes = limit_bytes;
     budget->largest_share_bytes = SIZE_MAX;
-    budget->regions = regions_create(owner, LESSER(limit_bytes / 8, IDLE_LIMIT_BYTES));
+    budget->regions =
+        regions_create(owner, limit_bytes - LESSER(limit_bytes / 3, PROCESS_BYTES), IDLE_LIMIT_BYTES);
     return budget;
 }
 
@@ -36,6 +38,7 @@ Budget *budget_create_child(Budget *parent, Arena *owner) {
     budget->regions = parent->regions;
     budget->limit_bytes = parent->limit_bytes;
     budget->largest_share_bytes = parent->largest_share_bytes;
+    budget->is_reclaimable = parent->is_reclaimable;
     return budget;
 }
 
@@ -81,6 +84,10 @@ static const Budget *root_of(const Budget *budget) {
     return budget;
 }
 
+static size_t reclaimable_bytes(const Budget *root) {
+    return root->reclaimer != NULL ? root->reclaimer->count(root->reclaimer) : 0;
+}
+
 static bool reclaim(const Budget *root) {
     return root->reclaimer != NULL && root->reclaimer->reclaim(root->reclaimer);
 }
@@ -88,13 +95,12 @@ static bool reclaim(const Budget *root) {
 /* What is left of the limit after a reserve for scans, results and small statements. */
 static size_t shared_bytes(const Budget *root) {
     size_t limit = root->limit_bytes;
-    return limit - GREATER(limit / 8, LESSER(limit / 3, LEAST_RESERVE_BYTES));
+    return limit - GREATER(limit / 8, LESSER(limit / 8 * 3, LEAST_RESERVE_BYTES));
 }
 
 size_t budget_share_bytes(const Budget *budget, size_t held_bytes) {
     const Budget *root = root_of(budget);
-    size_t reclaimable = root->reclaimer != NULL ? root->reclaimer->count(root->reclaimer) : 0;
-    size_t room = shared_bytes(root) + reclaimable + held_bytes;
+    size_t room = shared_bytes(root) + reclaimable_bytes(root) + held_bytes;
     size_t used = budget_used_bytes(root);
     size_t share = room > used ? (room - used) / 4 * 3 : 0;
     return LESSER(GREATER(share, LEAST_SHARE_BYTES), budget->largest_share_bytes);
@@ -134,7 +140,16 @@ static bool charge(Budget *budget, size_t size) {
     return true;
 }
 
+/* What is reclaimable may be lent out when it is needed back, so it leaves the others room to double. */
+static bool may_grow_reclaimable(const Budget *budget, size_t size) {
+    const Budget *root = root_of(budget);
+    size_t own = reclaimable_bytes(root);
+    size_t used = budget_used_bytes(root);
+    return used + size + (used > own ? used - own : 0) <= shared_bytes(root);
+}
+
 static bool charge_or_reclaim(Budget *budget, size_t size) {
+    TRY(!budget->is_reclaimable || may_grow_reclaimable(budget, size));
     while (!charge(budget, size)) {
         TRY(!budget->is_reclaimable && reclaim(root_of(budget)));
     }
@@ -152,8 +167,11 @@ static MUST_USE bool take_block(Budget *budget, size_t size, Block *block, Error
     if (capacity > budget->limit_bytes || !charge_or_reclaim(budget, capacity)) {
         error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
         error_set_detail(
-            error, "The statement holds %zu MB and asked for %zu kB more; all statements share %zu MB.",
-            budget_used_bytes(budget) / MEBIBYTE, capacity / KIBIBYTE, budget->limit_bytes / MEBIBYTE);
+            error,
+            "The statement holds %zu MB and asked for %zu kB more; all statements share %zu MB, of which "
+            "cached columns in use take %zu MB.",
+            budget_used_bytes(budget) / MEBIBYTE, capacity / KIBIBYTE, budget->limit_bytes / MEBIBYTE,
+            reclaimable_bytes(root_of(budget)) / MEBIBYTE);
         error_set_hint(error, "Raise the limit with --memory.");
         return false;
     }

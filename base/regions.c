@@ -6,6 +6,8 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "base/error.h"
+
 enum {
     CACHE_LINE_BYTES = 64,
     SMALLEST_BLOCK_SHIFT = 15, /* malloc serves anything smaller well enough */
@@ -20,6 +22,7 @@ typedef struct Region {
     char *start;
     size_t size;
     uint64_t free_blocks; /* a bit each, in a region that is cut into blocks */
+    uint64_t shed_blocks; /* those of them that have no pages */
     TAILQ_ENTRY(Region) link;
 } Region;
 
@@ -31,6 +34,8 @@ struct Regions {
     RegionList idle; /* most recently used first */
     size_t idle_bytes;
     size_t idle_limit_bytes;
+    size_t mapped_bytes;
+    size_t limit_bytes;
 };
 
 static size_t page_bytes(void) {
@@ -71,13 +76,14 @@ static void destroy_regions(void *resource) {
     pthread_mutex_destroy(&regions->mutex);
 }
 
-Regions *regions_create(Arena *owner, size_t idle_limit_bytes) {
+Regions *regions_create(Arena *owner, size_t limit_bytes, size_t idle_limit_bytes) {
     Regions *regions = NEW(owner, Regions);
     pthread_mutex_init(&regions->mutex, NULL);
     for (size_t index = 0; index < BLOCK_SIZE_COUNT; index++) {
         TAILQ_INIT(&regions->with_room[index]);
     }
     TAILQ_INIT(&regions->idle);
+    regions->limit_bytes = limit_bytes;
     regions->idle_limit_bytes = idle_limit_bytes;
     arena_add_cleanup(owner, destroy_regions, regions);
     return regions;
@@ -92,6 +98,46 @@ size_t regions_block_size(size_t size) {
     return size <= REGION_BYTES ? power : round_up(size, GREATER(power / 8, REGION_BYTES));
 }
 
+/* Moves the oldest idle regions to `surplus` while there are too many. */
+static void shed_idle(Regions *regions, RegionList *surplus) {
+    while (regions->idle_bytes >
+           (regions->mapped_bytes > regions->limit_bytes ? 0 : regions->idle_limit_bytes)) {
+        Region *oldest = TAILQ_LAST(&regions->idle, RegionList);
+        TAILQ_REMOVE(&regions->idle, oldest, link);
+        regions->idle_bytes -= oldest->size;
+        regions->mapped_bytes -= oldest->size;
+        TAILQ_INSERT_HEAD(surplus, oldest, link);
+    }
+}
+
+/* Gives the system the pages of the free blocks in regions that are partly used. */
+static void shed_free_blocks(const Regions *regions) {
+    for (size_t index = 0; index < BLOCK_SIZE_COUNT; index++) {
+        size_t size = (size_t)1 << (SMALLEST_BLOCK_SHIFT + index);
+        Region *region = NULL;
+        TAILQ_FOREACH (region, &regions->with_room[index], link) {
+            for (uint64_t blocks = region->free_blocks & ~region->shed_blocks; blocks != 0;
+                 blocks &= blocks - 1) {
+                madvise(region->start + (size_t)__builtin_ctzll(blocks) * size, size, MADV_DONTNEED);
+            }
+            region->shed_blocks = region->free_blocks;
+        }
+    }
+}
+
+static Region *take_new_region(Regions *regions, size_t size) {
+    Region *region = map_region(size);
+    TRY(region);
+    regions->mapped_bytes += size;
+    RegionList surplus = TAILQ_HEAD_INITIALIZER(surplus);
+    shed_idle(regions, &surplus);
+    unmap_regions(&surplus);
+    if (regions->mapped_bytes > regions->limit_bytes) {
+        shed_free_blocks(regions);
+    }
+    return region;
+}
+
 static Region *take_region(Regions *regions, size_t size) {
     Region *region = NULL;
     TAILQ_FOREACH (region, &regions->idle, link) {
@@ -101,7 +147,7 @@ static Region *take_region(Regions *regions, size_t size) {
             return region;
         }
     }
-    return map_region(size);
+    return take_new_region(regions, size);
 }
 
 static RegionList *regions_with_room(Regions *regions, size_t block_size) {
@@ -121,10 +167,12 @@ static void *take_small_block(Regions *regions, size_t size) {
             return NULL;
         }
         region->free_blocks = all_blocks(size);
+        region->shed_blocks = 0;
         TAILQ_INSERT_HEAD(list, region, link);
     }
     size_t index = (size_t)__builtin_ctzll(region->free_blocks);
     region->free_blocks &= region->free_blocks - 1;
+    region->shed_blocks &= region->free_blocks;
     if (region->free_blocks == 0) {
         TAILQ_REMOVE(list, region, link);
     }
@@ -165,12 +213,7 @@ static Region *return_small_block(Regions *regions, char *block, size_t size) {
 static void keep_idle(Regions *regions, Region *region, RegionList *surplus) {
     TAILQ_INSERT_HEAD(&regions->idle, region, link);
     regions->idle_bytes += region->size;
-    while (regions->idle_bytes > regions->idle_limit_bytes) {
-        Region *oldest = TAILQ_LAST(&regions->idle, RegionList);
-        TAILQ_REMOVE(&regions->idle, oldest, link);
-        regions->idle_bytes -= oldest->size;
-        TAILQ_INSERT_HEAD(surplus, oldest, link);
-    }
+    shed_idle(regions, surplus);
 }
 
 void regions_give_back(Regions *regions, void *block, size_t size) {

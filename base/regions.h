@@ -8,8 +8,9 @@
 
 typedef struct Regions Regions;
 
-/* At most `idle_limit_bytes` of empty regions are kept. All blocks must be back before `owner` dies. */
-Regions *regions_create(Arena *owner, size_t idle_limit_bytes);
+/* At most `idle_limit_bytes` of empty regions are kept, and no free memory at all beyond `limit_bytes` in
+ * total. All blocks must be back before `owner` dies. */
+Regions *regions_create(Arena *owner, size_t limit_bytes, size_t idle_limit_bytes);
 /* The size of the block that a request for `size` bytes gets. */
 size_t regions_block_size(size_t size);
 /* `size` comes from regions_block_size. NULL, with errno set, if the system refuses. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "connectors/system/functions/functions.h"
+#include "engine/execution/admission.h"
 #include "proxy/session/configuration.h"
 #include "proxy/session/functions.h"
 #include "proxy/session/registry.h"
@@ -46,6 +47,7 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     server->data_directory = options->metastore.directory;
     server->thread_count = options->thread_count;
     server->budget = budget_create(owner, options->memory_bytes);
+    server->admission = admission_create(owner, options->memory_bytes);
     server->plans = plan_cache_create(owner);
     server->registry = registry_create(owner);
     server->advisory_locks = advisory_locks_create(owner);

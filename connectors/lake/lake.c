@@ -17,7 +17,8 @@ struct Lake {
 Lake *lake_create(Budget *budget, Arena *owner) {
     Lake *lake = NEW(owner, Lake);
     lake->columns = column_cache_create(budget, owner);
-    lake->footers = footer_cache_create(lake->columns, owner, FOOTER_CACHE_BYTES);
+    lake->footers = footer_cache_create(lake->columns, owner,
+                                        LESSER(budget_limit_bytes(budget) / 16, FOOTER_CACHE_BYTES));
     return lake;
 }
 
@@ -72,7 +73,7 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
 
     LakeTable *table = NEW(arena, LakeTable);
     *table = (LakeTable){
-        .table = {.name = arena_copy_string(arena, location), .open = lake_scan_open},
+        .table = {.name = arena_copy_string(arena, location), .open = lake_scan_open, .has_places = true},
         .files = NEW_ARRAY(arena, LakeFile, found.count),
         .file_count = found.count,
         .cache = lake->columns,

@@ -1,6 +1,7 @@
 #include "connectors/lake/morsels.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "engine/vector/selection.h"
 
@@ -39,6 +40,29 @@ void morsel_queue_add(MorselQueue *queue, Morsel rows) {
         }
     }
     ARRAY_PUSH(queue->arena, &queue->row_groups, rows);
+}
+
+typedef struct Ranking {
+    const TopBound *bound;
+    Arena *scratch;
+} Ranking;
+
+static int compare_promise(const void *left, const void *right, void *context) {
+    const Ranking *ranking = context;
+    const Morsel *one = left;
+    const Morsel *other = right;
+    arena_reset(ranking->scratch);
+    int order = top_bound_order(ranking->bound, one->best, other->best, ranking->scratch);
+    uint64_t place = one->first_place + one->first;
+    uint64_t other_place = other->first_place + other->first;
+    return order != 0 ? order : (place > other_place) - (place < other_place);
+}
+
+void morsel_queue_order(MorselQueue *queue, const TopBound *bound) {
+    if (queue->row_groups.count > 1) {
+        Ranking ranking = {.bound = bound, .scratch = arena_create_child(queue->arena)};
+        qsort_r(queue->row_groups.items, queue->row_groups.count, sizeof(Morsel), compare_promise, &ranking);
+    }
 }
 
 static uint64_t morsel_rows(const Morsel *morsel) {

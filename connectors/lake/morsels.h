@@ -4,7 +4,7 @@
  * A lone reader gets all rows in order. Thread-safe once every reader has joined. */
 #pragma once
 
-#include "base/array.h"
+#include "engine/execution/source.h"
 
 /* The rows of one row group from `first` up to, but without, `limit`. */
 typedef struct Morsel {
@@ -12,6 +12,8 @@ typedef struct Morsel {
     size_t row_group;
     uint64_t first;
     uint64_t limit;
+    uint64_t first_place; /* of the row group's first row */
+    const Value *best;    /* for a top-N, as top_bound_best_of gives it for the row group */
 } Morsel;
 
 typedef struct MorselQueue MorselQueue;
@@ -20,6 +22,8 @@ typedef struct MorselQueue MorselQueue;
 MorselQueue *morsel_queue_create(Arena *arena);
 /* Rows that follow on from the last that were added join them. They start at a multiple of BATCH_ROWS. */
 void morsel_queue_add(MorselQueue *queue, Morsel rows);
+/* Puts first the rows that a top-N is likeliest to want, so that its bound soon rules out the rest. */
+void morsel_queue_order(MorselQueue *queue, const TopBound *bound);
 /* The most readers that it can keep busy; at least one. */
 size_t morsel_queue_reader_limit(const MorselQueue *queue);
 /* Gives a new reader its number. */

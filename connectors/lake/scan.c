@@ -83,13 +83,40 @@ static MUST_USE bool enter_row_group(const LakeScan *scan, ScanReader *reader, E
     return true;
 }
 
+static bool take_morsel(const LakeScan *scan, ScanReader *reader, Arena *scratch) {
+    TopBound *bound = scan->request->bound;
+    do {
+        TRY(morsel_queue_take(scan->morsels, reader->number, &reader->morsel));
+    } while (bound != NULL && !top_bound_admits(bound, reader->morsel.best, scratch));
+    return true;
+}
+
+static bool load_places(void *context, Selection live, Arena *scratch, Vector *vector, Error *error) {
+    const ScanReader *reader = context;
+    *vector = vector_allocate(type_plain(TYPE_BIGINT), LAYOUT_INT64, live.extent, scratch);
+    uint64_t *places = vector->data;
+    FOR_EACH_LIVE_ROW(live, row, places[row] = reader->morsel.first_place + reader->batch_row + row);
+    return true;
+}
+
+static Selection rows_at_places(const PlaceList *places, uint64_t first_place, Selection all,
+                                Arena *scratch) {
+    size_t first = skipping_count_places(places, first_place);
+    size_t count = skipping_count_places(places, first_place + all.count) - first;
+    uint16_t *rows = selection_allocate(scratch, count);
+    for (size_t at = 0; at < count; at++) {
+        rows[at] = (uint16_t)(places->items[first + at] - first_place);
+    }
+    return selection_of(all, rows, count);
+}
+
 static MUST_USE Poll next_batch(Source *source, void *state, Batch *batch, Error *error) {
     LakeScan *scan = CONTAINER_OF(source, LakeScan, source);
     ScanReader *reader = state;
     Morsel *morsel = &reader->morsel;
     if (morsel->first == morsel->limit) {
         Morsel last = *morsel;
-        if (!morsel_queue_take(scan->morsels, reader->number, morsel)) {
+        if (!take_morsel(scan, reader, batch->scratch)) {
             return feed_group_switch(reader->feeds, NULL, error) ? POLL_END : POLL_FAILED;
         }
         bool goes_on =
@@ -99,6 +126,13 @@ static MUST_USE Poll next_batch(Source *source, void *state, Batch *batch, Error
     reader->batch_row = morsel->first;
     batch->live = selection_all(LESSER(morsel->limit - morsel->first, BATCH_ROWS));
     morsel->first += batch->live.count;
+    if (scan->request->wanted_places != NULL) {
+        batch->live = rows_at_places(scan->request->wanted_places, morsel->first_place + reader->batch_row,
+                                     batch->live, batch->scratch);
+    }
+    if (scan->request->gives_places) {
+        batch_set_lazy(batch, scan->request->plan->columns.count, load_places, reader);
+    }
     for (size_t index = 0; index < scan->request->plan->columns.count; index++) {
         ScanSlot *slot = &reader->slots[index];
         if (slot->column->stored != NULL) {

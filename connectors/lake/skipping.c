@@ -126,11 +126,32 @@ static void choose_witnesses(Search *search, const LakeTable *table) {
     ScanColumnList columns = search->request->plan->columns;
     for (size_t index = 0; index < columns.count; index++) {
         size_t position = columns.items[index].position;
-        if (scan_uses_range(search->request, index, search->scratch)) {
+        bool is_bounded = search->request->bound != NULL && index == search->request->bound_index;
+        if (is_bounded || scan_uses_range(search->request, index, search->scratch)) {
             ARRAY_PUSH(
                 search->request->arena, &search->witnesses,
                 (Witness){.index = index, .position = position, .type = table->table.columns[position].type});
         }
+    }
+}
+
+size_t skipping_count_places(const PlaceList *places, uint64_t limit) {
+    size_t low = 0;
+    for (size_t high = places->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        low = places->items[middle] < limit ? middle + 1 : low;
+        high = places->items[middle] < limit ? high : middle;
+    }
+    return low;
+}
+
+static void queue_places(MorselQueue *queue, const PlaceList *places, Morsel rows) {
+    size_t first = skipping_count_places(places, rows.first_place);
+    size_t end = skipping_count_places(places, rows.first_place + rows.limit);
+    if (first < end) {
+        rows.first = (places->items[first] - rows.first_place) / BATCH_ROWS * BATCH_ROWS;
+        rows.limit = LESSER(rows.limit, round_up(places->items[end - 1] - rows.first_place + 1, BATCH_ROWS));
+        morsel_queue_add(queue, rows);
     }
 }
 
@@ -140,16 +161,29 @@ void skipping_queue_rows(const LakeTable *table, const ScanRequest *request, Mor
                      .ranges = NEW_ARRAY(request->arena, ColumnRange, request->plan->columns.count),
                      .scratch = arena_create()};
     choose_witnesses(&search, table);
+    uint64_t place = 0;
     for (size_t index = 0; index < table->file_count; index++) {
         const LakeFile *file = &table->files[index];
         for (size_t group = 0; group < file->footer->row_groups.count; group++) {
-            if (row_group_may_match(&search, file, group)) {
-                uint64_t row_count = file->footer->row_groups.items[group].row_count;
-                queue_row_group(&search, file,
-                                (Morsel){.file = index, .row_group = group, .limit = row_count});
+            Morsel whole = {.file = index,
+                            .row_group = group,
+                            .limit = file->footer->row_groups.items[group].row_count,
+                            .first_place = place};
+            place += whole.limit;
+            if (request->wanted_places != NULL) {
+                queue_places(queue, request->wanted_places, whole);
+            } else if (row_group_may_match(&search, file, group)) {
+                if (request->bound != NULL) {
+                    whole.best = top_bound_best_of(request->bound, &search.ranges[request->bound_index],
+                                                   request->arena);
+                }
+                queue_row_group(&search, file, whole);
             }
             arena_reset(search.scratch);
         }
+    }
+    if (request->bound != NULL) {
+        morsel_queue_order(queue, request->bound);
     }
     arena_destroy(search.scratch);
 }

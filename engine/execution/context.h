@@ -7,9 +7,12 @@
 #include "base/spill_file.h"
 #include "engine/functions/function.h"
 
+typedef struct Admission Admission;
+
 typedef struct StatementContext {
     Environment environment;
     Budget *budget;
+    Admission *admission;
     Cancel *cancel;
     SpillSpace *spill_space;
     FunctionList added_functions; /* those of the layers above the engine, in order of name */

@@ -37,6 +37,10 @@ Meter *execution_meter(Execution *execution, const Plan *node) {
     return meter;
 }
 
+void execution_expect_rows(Execution *execution, double rows) {
+    execution->expected_rows += rows;
+}
+
 NodeProfile execution_profile(const Execution *execution, const Plan *node) {
     const Meter *meter = execution->meters == NULL ? NULL : map_get(execution->meters, &node, sizeof(Plan *));
     if (meter == NULL) {
@@ -68,6 +72,7 @@ void stage_wake(Stage *stage) {
 
 static void wake_all(void *context) {
     Execution *execution = context;
+    admission_excuse(&execution->ticket);
     FOR_EACH (stage, execution->stages) {
         stage_wake(stage);
     }
@@ -100,6 +105,7 @@ bool execution_should_stop(Execution *execution) {
 /* The execution may be gone when this returns. */
 static void count_finished(Execution *execution) {
     if (atomic_fetch_sub(&execution->unfinished, 1) == 1) {
+        admission_leave(&execution->ticket);
         cancel_unlisten(execution->context->cancel, &execution->listener);
         execution->output->finish(execution->output, execution->has_failed ? &execution->error : NULL);
     }
@@ -215,10 +221,9 @@ bool execution_should_yield(const Execution *execution) {
 
 /* A trip to a worker and back takes longer than a small query does. So the caller runs the tasks itself,
  * until one waits, there is work for several, or the query turns out not to be small. */
-static void begin_on_caller(Execution *execution, Output *output) {
+static void begin_on_caller(Execution *execution) {
     execution->is_on_caller = true;
     execution->caller_deadline = clock_nanoseconds() + CALLER_NANOSECONDS;
-    submit_first_stages(execution, output);
     for (Task *task = NULL;
          may_stay_on_caller(execution) && (task = task_queue_take_held(&execution->queue)) != NULL;) {
         task_run(task, 0);
@@ -228,12 +233,16 @@ static void begin_on_caller(Execution *execution, Output *output) {
 }
 
 void execution_start(Execution *execution, Output *output) {
+    admission_choose_lane(execution->context->admission, &execution->ticket, execution->expected_rows);
     execution->listener = (CancelListener){.notify = wake_all, .context = execution};
     cancel_listen(execution->context->cancel, &execution->listener);
     FOR_EACH (inlet, execution->early_inlets) {
         inlet->start(inlet);
     }
-    begin_on_caller(execution, output);
+    submit_first_stages(execution, output);
+    if (admission_enter(&execution->ticket, &execution->queue)) {
+        begin_on_caller(execution);
+    }
     count_finished(execution);
 }
 

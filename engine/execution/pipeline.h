@@ -113,6 +113,8 @@ Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementC
 /* The same one for every call with that node, which may be NULL for work that no node
  * shows. */
 Meter *execution_meter(Execution *execution, const Plan *node);
+/* Adds to the rows that it is expected to work on, by which it is admitted. */
+void execution_expect_rows(Execution *execution, double rows);
 void execution_add_sink(Execution *execution, Sink *sink);
 /* Its sink, and what it awaits and follows, have been added. */
 void execution_add_pipeline(Execution *execution, Pipeline *pipeline);

@@ -32,6 +32,8 @@ struct Source {
 
 typedef struct RuntimeFilter RuntimeFilter;
 typedef ARRAY(RuntimeFilter *) RuntimeFilterList;
+typedef struct TopBound TopBound;
+typedef ARRAY(uint64_t) PlaceList;
 
 /* The source gives batches whose column i is `plan->columns.items[i]`. It need apply no filter:
  * the engine does, and lazy columns make that cheap. The request outlives the source. */
@@ -41,6 +43,11 @@ struct ScanRequest {
     const ScanPlan *plan;
     RuntimeFilterList runtime_filters; /* from joins, all complete by the time the source opens */
     bool is_exported; /* its rows go straight into a large result, so they are not worth caching */
+    TopBound *bound;  /* or NULL; rows whose column `bound_index` lies beyond it may be left out */
+    size_t bound_index;
+    /* Only for a table that has places, which are the same for all of a statement's scans. */
+    bool gives_places;              /* the batch has one more column, a bigint, with each row's */
+    const PlaceList *wanted_places; /* NULL, or ascending: the source gives these rows alone */
 };
 
 /* What is certain about one column in a stretch of rows. Zeroed, it claims nothing. */
@@ -56,5 +63,11 @@ typedef struct ColumnRange {
 /* False if no row of a stretch can pass the scan's filters. `ranges` has an entry per column of the
  * scan. Thread-safe. */
 bool scan_may_match(const ScanRequest *request, const ColumnRange *ranges, Arena *scratch);
+/* The value of the range that comes first in the top-N's order, in `arena`; NULL if that is unknown. */
+const Value *top_bound_best_of(const TopBound *bound, const ColumnRange *range, Arena *arena);
+/* Negative if the left comes first, as an unknown value does. */
+int top_bound_order(const TopBound *bound, const Value *left, const Value *right, Arena *scratch);
+/* Whether a row with the value could still be wanted. */
+bool top_bound_admits(TopBound *bound, const Value *value, Arena *scratch);
 /* Whether scan_may_match would look at the range of this column of the scan. */
 bool scan_uses_range(const ScanRequest *request, size_t index, Arena *scratch);

@@ -17,8 +17,10 @@ typedef struct Breaker {
     Inlet *inlet;
 } Breaker;
 
-Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters,
-                  bool is_exported);
+/* Fills in the request's arena and context. */
+Inlet *scan_inlet(Workshop workshop, ScanRequest request);
+/* Collects a column of places, which are in `*places` and in order once it is complete. */
+Sink *places_sink(Workshop workshop, ColumnId column, const PlaceList **places);
 Inlet *values_inlet(Workshop workshop, const ValuesPlan *plan);
 
 /* Keeps rows for any number of inlets, which name the columns by their positions here. */
@@ -53,8 +55,9 @@ typedef struct Fallback {
 Fallback *fallback_create(Workshop workshop, uint64_t sufficient_rows);
 
 Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan);
-/* Gives the wanted columns, for at least the first `row_limit` rows of the order. */
-Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit);
+/* Gives the wanted columns, for the first `row_limit` rows of the order, or for all if that is 0. With
+ * a limit and keys it has a `bound`, which it tightens. */
+Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit, TopBound *bound);
 /* It may leave out rows that fail the conditions of a filter right above it. */
 MUST_USE bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed,
                              ExpressionList conditions_above, Breaker *breaker, Error *error);

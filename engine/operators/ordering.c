@@ -60,6 +60,7 @@ struct OrderingLocal {
     Arena *arena;
     ARRAY(Chunk *) chunks; /* the last takes new rows */
     size_t spilled_count;
+    bool has_trimmed;
 };
 
 Ordering *ordering_create(const Sink *sink, const RowLayout *layout, SortOrder order,
@@ -193,7 +194,7 @@ static MUST_USE bool relieve(OrderingLocal *local, Error *error) {
     size_t total = budget_used_bytes(ordering->set.budget) + ordering->sorting_bytes -
                    budget_used_bytes(ordering->sorting_budget);
     if (local->spilled_count + 1 == local->chunks.count &&
-        chunk_bytes(oldest) * (ordering->worker_count + 1) < total) {
+        chunk_bytes(oldest) * 4 * ordering->worker_count < total) {
         return true;
     }
     local->spilled_count++;
@@ -251,9 +252,10 @@ bool ordering_trim(OrderingLocal *local, Arena *arena, Vector **last, Error *err
     uint64_t limit = ordering->set.order.row_limit;
     Chunk *chunk = local->chunks.items[local->chunks.count - 1];
     *last = NULL;
-    if (limit == 0 || chunk->rows == NULL || chunk->rows->count / 2 < limit) {
+    if (chunk->rows == NULL || chunk->rows->count / (local->has_trimmed ? 2 : 1) < limit) {
         return true;
     }
+    local->has_trimmed = true;
     const Sorter *sorter = sort_chunk(ordering, chunk, error);
     TRY(sorter);
     *last = copy_keys(ordering, sorter_rows(sorter, limit - 1, 1, chunk->arena), arena);

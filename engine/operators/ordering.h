@@ -16,8 +16,8 @@ OrderingLocal *ordering_create_local(Ordering *ordering, Arena *arena);
 /* Takes a vector per field. */
 MUST_USE bool ordering_add(OrderingLocal *local, const Vector *fields, Selection live, Arena *scratch,
                            Error *error);
-/* With a row limit, drops the worker's rows beyond it, if there are enough of those to be worth a sort. Then
- * `last` gets a constant per key, those of the last row kept, in `arena`; and otherwise NULL. */
+/* For an order with a row limit: drops the worker's rows beyond it, if there are enough of those to be worth
+ * a sort. Then `last` gets a constant per key, those of the last row kept, in `arena`; and otherwise NULL. */
 MUST_USE bool ordering_trim(OrderingLocal *local, Arena *arena, Vector **last, Error *error);
 
 /* As the methods of a sink with these names. */

@@ -1,4 +1,6 @@
 /* Where rows enter a plan: tables, VALUES lists and shared plans. */
+#include <stdlib.h>
+
 #include "engine/execution/evaluate.h"
 #include "engine/execution/spool.h"
 #include "engine/operators/operators.h"
@@ -23,16 +25,55 @@ static Source *open_table(Inlet *inlet, Arena *arena, Error *error) {
     return request->plan->table->open(request->plan->table, request, error);
 }
 
-Inlet *scan_inlet(Workshop workshop, const ScanPlan *plan, RuntimeFilterList runtime_filters,
-                  bool is_exported) {
-    ScanInlet *scan = NEW(workshop.query->arena, ScanInlet);
-    scan->inlet =
-        (Inlet){.open = open_table, .columns = scanned_columns(workshop.query->arena, plan->columns)};
-    scan->request = (ScanRequest){.context = workshop.context,
-                                  .plan = plan,
-                                  .runtime_filters = runtime_filters,
-                                  .is_exported = is_exported};
+Inlet *scan_inlet(Workshop workshop, ScanRequest request) {
+    Arena *arena = workshop.query->arena;
+    ScanInlet *scan = NEW(arena, ScanInlet);
+    scan->inlet = (Inlet){.open = open_table, .columns = scanned_columns(arena, request.plan->columns)};
+    scan->request = request;
+    scan->request.context = workshop.context;
     return &scan->inlet;
+}
+
+typedef struct PlaceKeeper {
+    Sink sink;
+    ColumnId column;
+    PlaceList places;
+} PlaceKeeper;
+
+static void *create_no_local(Sink *sink, Arena *arena) {
+    return sink;
+}
+
+/* They come from a sort, and so from one task. */
+static Flow keep_places(Sink *sink, void *local, Batch *batch, Error *error) {
+    PlaceKeeper *keeper = CONTAINER_OF(sink, PlaceKeeper, sink);
+    const Vector *places = batch_get(batch, keeper->column, error);
+    TRY(places);
+    FOR_EACH_LIVE_ROW(batch->live, row,
+                      ARRAY_PUSH(sink->arena, &keeper->places, (uint64_t)vector_integer(places, row)));
+    return FLOW_MORE;
+}
+
+static int compare_places(const void *left, const void *right) {
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+static bool sort_places(Sink *sink, size_t phase, size_t *job_count, Error *error) {
+    PlaceList places = CONTAINER_OF(sink, PlaceKeeper, sink)->places;
+    if (places.count > 0) {
+        qsort(places.items, places.count, sizeof *places.items, compare_places);
+    }
+    return true;
+}
+
+Sink *places_sink(Workshop workshop, ColumnId column, const PlaceList **places) {
+    static const SinkMethods methods = {
+        .create_local = create_no_local, .consume = keep_places, .plan_phase = sort_places};
+    PlaceKeeper *keeper = NEW(workshop.query->arena, PlaceKeeper);
+    *keeper = (PlaceKeeper){.sink.methods = &methods, .column = column};
+    *places = &keeper->places;
+    return &keeper->sink;
 }
 
 typedef struct Values {
@@ -105,7 +146,8 @@ static Flow keep_batch(Sink *sink, void *local, Batch *batch, Error *error) {
 static void open_spool(Sink *sink) {
     SharedRows *shared = CONTAINER_OF(sink, SharedRows, sink);
     shared->spool = spool_create(sink->arena, SPOOL_READ_OFTEN, shared->context->budget, SIZE_MAX,
-                                 spill_file_create(sink->arena, shared->context->spill_space, NULL));
+                                 spill_file_create(sink->arena, shared->context->spill_space,
+                                                   sink->meter == NULL ? NULL : &sink->meter->spilled_bytes));
 }
 
 Sink *keeping_sink(Workshop workshop, ColumnList columns) {

@@ -1,9 +1,10 @@
 /* ORDER BY, and top-N. When only the first N rows are wanted, a worker that holds well over N sorts its own
  * and keeps the best. The last of those is then a bar that new rows must reach, tested before their other
- * columns are read. */
+ * columns are read, and published to the scan. */
 #include "engine/operators/operators.h"
 #include "engine/operators/ordering.h"
 #include "engine/operators/rank_filter.h"
+#include "engine/operators/top_bound.h"
 
 typedef struct Sort {
     Sink sink;
@@ -13,6 +14,7 @@ typedef struct Sort {
     SortKeyList keys;
     const RowLayout *layout;
     uint64_t row_limit; /* or 0 */
+    TopBound *bound;    /* or NULL */
 
     Ordering *ordering;
     size_t rows_given;
@@ -36,27 +38,13 @@ static void *create_local(Sink *sink, Arena *arena) {
     const Sort *sort = CONTAINER_OF(sink, Sort, sink);
     Local *local = NEW(arena, Local);
     local->rows = ordering_create_local(sort->ordering, arena);
-    if (sort->row_limit > 0 && sort->keys.count > 0) {
+    if (sort->bound != NULL) {
         local->filter = rank_filter_create(arena, sort->workshop, (ColumnList){0}, sort->keys.items[0],
                                            (RankLimit){.rank = sort->row_limit});
         local->bar_arena = arena_create_child(arena);
         local->spare = arena_create_child(arena);
     }
     return local;
-}
-
-/* Of the rows that are level with the bar so far, those that this key puts after it. */
-static Selection rows_after(SortKey key, const Vector *values, const Vector *bar, Selection level,
-                            Arena *scratch) {
-    if (vector_is_null(bar, 0)) {
-        return key.nulls_first ? vector_valid_rows(values, level, scratch) : selection_none(level);
-    }
-    Vector is_after =
-        vector_compare(key.is_descending ? COMPARE_LESS : COMPARE_GREATER, values, bar, level, scratch);
-    if (key.nulls_first) {
-        return vector_rows_where(&is_after, true, level, scratch);
-    }
-    return selection_without(level, vector_rows_where(&is_after, false, level, scratch), scratch);
 }
 
 /* Leaves only the rows that come before the bar. One that ties with it is not needed either. */
@@ -66,9 +54,11 @@ static MUST_USE bool apply_bar(const Sort *sort, const Local *local, Batch *batc
     for (size_t index = 0; index < sort->keys.count && level.count > 0; index++) {
         const Vector *values = batch_get(batch, sort->keys.items[index].column, error);
         TRY(values);
-        Selection after = rows_after(sort->keys.items[index], values, &local->bar[index], level, scratch);
-        batch->live = selection_without(batch->live, after, scratch);
-        level = selection_without(level, after, scratch);
+        Selection kept = rows_up_to(sort->keys.items[index], values, &local->bar[index], level, scratch);
+        batch->live = index == 0
+                          ? kept
+                          : selection_without(batch->live, selection_without(level, kept, scratch), scratch);
+        level = kept;
         Vector is_level = vector_compare(COMPARE_NOT_DISTINCT, values, &local->bar[index], level, scratch);
         level = vector_rows_where(&is_level, true, level, scratch);
     }
@@ -76,7 +66,7 @@ static MUST_USE bool apply_bar(const Sort *sort, const Local *local, Batch *batc
     return true;
 }
 
-static MUST_USE bool raise_bar(Local *local, Error *error) {
+static MUST_USE bool raise_bar(const Sort *sort, Local *local, Error *error) {
     Vector *bar = NULL;
     TRY(ordering_trim(local->rows, local->spare, &bar, error));
     if (bar != NULL) {
@@ -85,6 +75,7 @@ static MUST_USE bool raise_bar(Local *local, Error *error) {
         local->bar = bar;
         local->bar_arena = local->spare;
         local->spare = outworn;
+        top_bound_tighten(sort->bound, &bar[0], local->bar_arena);
     }
     return true;
 }
@@ -102,7 +93,7 @@ static Flow collect_rows(Sink *sink, void *own, Batch *batch, Error *error) {
     Vector *fields = NEW_RAW_ARRAY(batch->scratch, Vector, sort->inlet.columns.count);
     TRY(batch_get_all(batch, sort->inlet.columns.items, sort->inlet.columns.count, fields, error) &&
         ordering_add(local->rows, fields, batch->live, batch->scratch, error));
-    return local->spare == NULL || raise_bar(local, error) ? FLOW_MORE : FLOW_FAILED;
+    return sort->bound == NULL || raise_bar(sort, local, error) ? FLOW_MORE : FLOW_FAILED;
 }
 
 static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error) {
@@ -148,7 +139,8 @@ static Source *open_sorted(Inlet *inlet, Arena *arena, Error *error) {
     return &CONTAINER_OF(inlet, Sort, inlet)->source;
 }
 
-Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit) {
+Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit,
+                     TopBound *bound) {
     static const SinkMethods sink_methods = {.open = open_sort,
                                              .create_local = create_local,
                                              .consume = collect_rows,
@@ -162,7 +154,8 @@ Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_
                    .source = {.methods = &source_methods, .reader_limit = 1},
                    .workshop = workshop,
                    .keys = keys,
-                   .row_limit = row_limit == UINT64_MAX ? 0 : GREATER(row_limit, 1)};
+                   .row_limit = row_limit,
+                   .bound = bound};
     Bitset others = bitset_copy(arena, wanted);
     FOR_EACH (key, keys) {
         ARRAY_PUSH(arena, &sort->inlet.columns, key.column);

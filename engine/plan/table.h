@@ -68,6 +68,7 @@ struct Table {
 
     /* Called on a worker when the scan's pipeline is about to run. Never waits on the network. */
     MUST_USE Source *(*open)(const Table *table, const ScanRequest *request, Error *error);
+    bool has_places; /* its source can number rows and fetch them by number, as ScanRequest describes */
     const WriteMethods *write;                                   /* NULL if it is read-only */
     LearnedFacts (*recall)(const Table *table, size_t position); /* for the planning thread; may be NULL */
     /* Set with that. A lexicon that holds the column's values or has room for them, and lives as long as the

@@ -5,10 +5,12 @@
 #include "planner/lower/lowering.h"
 
 enum {
-    EXPORT_ROWS = 250000
+    EXPORT_ROWS = 250000,
+    SCANNED_PER_KEPT_ROW =
+        16, /* a row that passes a scan's filters costs about as much as so many that fail */
 };
 
-static void append_operator(Lowering *lowering, const Plan *plan, PipelineList pipelines, Operator *added) {
+void append_operator(Lowering *lowering, const Plan *plan, PipelineList pipelines, Operator *added) {
     added->meter = execution_meter(lowering->metered, plan);
     FOR_EACH (pipeline, pipelines) {
         ARRAY_PUSH(lowering->arena, &pipeline->operators, added);
@@ -29,12 +31,12 @@ Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, Pip
     return pipeline;
 }
 
-static void add_sink(Lowering *lowering, const Plan *plan, Sink *sink) {
+void add_sink(Lowering *lowering, const Plan *plan, Sink *sink) {
     sink->meter = plan == NULL ? NULL : execution_meter(lowering->metered, plan);
     execution_add_sink(lowering->execution, sink);
 }
 
-static void close_pipelines(Lowering *lowering, PipelineList pipelines, Sink *sink) {
+void close_pipelines(Lowering *lowering, PipelineList pipelines, Sink *sink) {
     FOR_EACH (pipeline, pipelines) {
         pipeline->sink = sink;
         execution_add_pipeline(lowering->execution, pipeline);
@@ -67,12 +69,11 @@ bool lower_into(Lowering *lowering, const Plan *plan, Demand demand, Sink *sink,
     return true;
 }
 
-static Bitset wanted_of(Lowering *lowering, const Plan *plan, Demand demand) {
+Bitset demand_wanted_of(Lowering *lowering, const Plan *plan, Demand demand) {
     return bitset_intersection(lowering->arena, demand.columns, plan_output_columns(lowering->arena, plan));
 }
 
-/* The demand on the input of a node that passes its input's columns on. */
-static Demand through(Lowering *lowering, const Plan *plan, Demand demand) {
+Demand demand_through(Lowering *lowering, const Plan *plan, Demand demand) {
     return (Demand){
         .columns = bitset_union(lowering->arena, demand.columns, plan_used_columns(lowering->arena, plan)),
         .offers = demand.offers};
@@ -90,22 +91,40 @@ static void filter_leaf(Lowering *lowering, const Plan *plan, Pipeline *pipeline
     }
 }
 
+/* A statement that may wait for anything but the workers takes no seat, which it would keep from others. */
+static void expect_rows(Lowering *lowering, const Plan *scan) {
+    const Query *query = lowering->workshop.query;
+    if (!query->reads_foreign_rows && !query->sleeps) {
+        execution_expect_rows(lowering->execution,
+                              scan->row_estimate + scan->scan.table->row_estimate / SCANNED_PER_KEPT_ROW);
+    }
+}
+
 static void lower_scan(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     const ScanPlan *scan = &plan->scan;
     Pipeline *pipeline = start_pipeline(lowering, plan, NULL, open);
     RuntimeFilterList filters =
         offers_accept(lowering->arena, demand.offers, scan->columns, scan->table->row_estimate, pipeline);
-    pipeline->inlet = scan_inlet(lowering->workshop, scan, filters, demand.is_exported);
+    ScanRequest request = top_demand_accept(lowering, demand.top, scan, pipeline);
+    request.runtime_filters = filters;
+    request.is_exported = demand.is_exported;
+    pipeline->inlet = scan_inlet(lowering->workshop, request);
+    if (request.gives_places) {
+        ARRAY_PUSH(lowering->arena, &pipeline->inlet->columns, demand.top.place);
+    }
+    expect_rows(lowering, plan);
     lower_fragment(lowering, scan, demand.offers, pipeline);
-    filter_leaf(lowering, plan, pipeline, scan->filters, filters);
+    filter_leaf(lowering, plan, pipeline, request.wanted_places == NULL ? scan->filters : (ExpressionList){0},
+                filters);
 }
 
-static MUST_USE Sink *lower_shared_once(Lowering *lowering, const SharedPlan *shared) {
+static MUST_USE Sink *lower_shared_once(Lowering *lowering, const Plan *reader) {
+    const SharedPlan *shared = reader->shared.source;
     Sink *sink = map_get(lowering->shared_sinks, &shared, sizeof(SharedPlan *));
     if (sink == NULL) {
         sink = keeping_sink(lowering->workshop, shared->columns);
         TRY(lower_into(lowering, shared->plan,
-                       (Demand){.columns = column_set(lowering->arena, shared->columns)}, sink, NULL));
+                       (Demand){.columns = column_set(lowering->arena, shared->columns)}, sink, reader));
         map_put(lowering->shared_sinks, &shared, sizeof(SharedPlan *), sink);
     }
     return sink;
@@ -120,7 +139,7 @@ static bool is_sorted(const Plan *plan) {
 }
 
 static MUST_USE bool lower_shared(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
-    Sink *sink = lower_shared_once(lowering, plan->shared.source);
+    Sink *sink = lower_shared_once(lowering, plan);
     TRY(sink);
     Pipeline *pipeline =
         start_pipeline(lowering, plan, kept_inlet(lowering->workshop, sink, plan->shared.columns), open);
@@ -133,8 +152,8 @@ static MUST_USE bool lower_shared(Lowering *lowering, const Plan *plan, Demand d
     return true;
 }
 
-static MUST_USE bool lower_breaker(Lowering *lowering, const Plan *plan, Breaker breaker, Demand on_input,
-                                   PipelineList *open) {
+bool lower_breaker(Lowering *lowering, const Plan *plan, Breaker breaker, Demand on_input,
+                   PipelineList *open) {
     TRY(lower_into(lowering, plan->inputs.items[0], on_input, breaker.sink, plan));
     Pipeline *pipeline = start_pipeline(lowering, plan, breaker.inlet, open);
     ARRAY_PUSH(lowering->arena, &pipeline->awaited, breaker.sink);
@@ -158,17 +177,12 @@ static MUST_USE bool lower_aggregate(Lowering *lowering, const Plan *plan, Deman
     return lower_breaker(lowering, plan, grouping, on_input, open);
 }
 
-static MUST_USE bool lower_sort(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
-    Breaker sort = sort_breaker(lowering->workshop, plan->sort_keys, wanted_of(lowering, plan, demand),
-                                demand.row_limit == 0 ? UINT64_MAX : demand.row_limit);
-    return lower_breaker(lowering, plan, sort, through(lowering, plan, demand), open);
-}
-
 static MUST_USE bool lower_window(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     Breaker window;
-    TRY(window_breaker(lowering->workshop, &plan->window, wanted_of(lowering, plan->inputs.items[0], demand),
-                       demand.conditions, &window, lowering->error));
-    Demand on_input = through(lowering, plan, demand);
+    TRY(window_breaker(lowering->workshop, &plan->window,
+                       demand_wanted_of(lowering, plan->inputs.items[0], demand), demand.conditions, &window,
+                       lowering->error));
+    Demand on_input = demand_through(lowering, plan, demand);
     on_input.offers = offers_on_columns(lowering->arena, demand.offers,
                                         column_set(lowering->arena, plan->window.partition));
     return lower_breaker(lowering, plan, window, on_input, open);
@@ -176,9 +190,10 @@ static MUST_USE bool lower_window(Lowering *lowering, const Plan *plan, Demand d
 
 static MUST_USE bool lower_expand(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     const Plan *input = plan->inputs.items[0];
-    TRY(lower(lowering, input, through(lowering, plan, demand), open));
-    append_operator(lowering, plan, *open,
-                    expand_operator(lowering->workshop, &plan->expand, wanted_of(lowering, input, demand)));
+    TRY(lower(lowering, input, demand_through(lowering, plan, demand), open));
+    append_operator(
+        lowering, plan, *open,
+        expand_operator(lowering->workshop, &plan->expand, demand_wanted_of(lowering, input, demand)));
     return true;
 }
 
@@ -211,7 +226,7 @@ static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand de
         evaluate_count(lowering, limit->count, "LIMIT", SQLSTATE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, &count));
     RowWindow window = {.first = offset, .end = count == UINT64_MAX ? count : offset + count};
 
-    Demand on_input = through(lowering, plan, demand);
+    Demand on_input = demand_through(lowering, plan, demand);
     on_input.offers =
         offers_on_columns(lowering->arena, demand.offers, column_set(lowering->arena, limit->partition));
     on_input.row_limit = limit->partition.count == 0 ? window.end : 0;
@@ -222,8 +237,9 @@ static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand de
 }
 
 static MUST_USE bool lower_filter(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
-    Demand on_input = through(lowering, plan, demand);
+    Demand on_input = demand_through(lowering, plan, demand);
     on_input.conditions = plan->conditions;
+    on_input.top = demand.top;
     on_input.is_exported = demand.is_exported;
     TRY(lower(lowering, plan->inputs.items[0], on_input, open));
     append_operator(lowering, plan, *open,
@@ -232,9 +248,10 @@ static MUST_USE bool lower_filter(Lowering *lowering, const Plan *plan, Demand d
 }
 
 static MUST_USE bool lower_project(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
-    Demand on_input = through(lowering, plan, demand);
+    Demand on_input = demand_through(lowering, plan, demand);
     on_input.offers = offers_through_assignments(lowering->arena, demand.offers, plan->assignments);
     on_input.row_limit = demand.row_limit;
+    on_input.top = top_demand_through_project(demand.top, plan);
     on_input.is_exported = demand.is_exported;
     TRY(lower(lowering, plan->inputs.items[0], on_input, open));
     append_operator(lowering, plan, *open, project_operator(lowering->workshop, plan->assignments));
@@ -328,6 +345,7 @@ static MUST_USE bool lower_join(Lowering *lowering, const Plan *plan, Demand dem
 
     Demand on_left = {.columns = join_input_columns(join),
                       .offers = offers_for_join_left(arena, demand.offers, demand.conditions, plan, join)};
+    on_left.top = top_demand_for_join_left(demand.top, plan);
     describe_own_offers(lowering, plan, builder, on_right.offers, on_left.offers);
     TRY(lower(lowering, plan->inputs.items[0], on_left, open));
     append_operator(lowering, plan, *open, join_probe_operator(join));
@@ -382,7 +400,7 @@ bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *op
                                               : lower_node(lowering, plan, demand, open));
     if (lowering->workshop.context->batch_rows > 0) {
         append_operator(lowering, NULL, *open,
-                        chop_operator(lowering->workshop, wanted_of(lowering, plan, demand)));
+                        chop_operator(lowering->workshop, demand_wanted_of(lowering, plan, demand)));
     }
     return true;
 }
@@ -403,8 +421,9 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
     Arena *arena = query->arena;
     Lowering lowering = {.arena = arena,
                          .workshop = {.query = query, .context = context},
-                         .execution = execution_create(arena, options.scheduler, context,
-                                                       query->columns.count, options.metering),
+                         .execution = execution_create(
+                             arena, options.scheduler, context,
+                             query->columns.count + 1 /* for the places of a top-N */, options.metering),
                          .shared_sinks = map_create(arena),
                          .options = options,
                          .fragment_pipelines = NEW(arena, PipelineList),

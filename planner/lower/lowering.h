@@ -26,6 +26,16 @@ typedef struct Lowering {
     Error *error;
 } Lowering;
 
+/* What a top-N asks of the scan below it. */
+typedef struct TopDemand {
+    TopBound *bound; /* or NULL */
+    ColumnId column; /* that it is on */
+    bool gives_places;
+    ColumnId place;                 /* the column for those */
+    const PlaceList *wanted_places; /* or NULL */
+    Sink *place_finder;             /* complete before those are */
+} TopDemand;
+
 /* What the nodes above ask of a node. */
 typedef struct Demand {
     Bitset columns;
@@ -33,6 +43,7 @@ typedef struct Demand {
     uint64_t row_limit;        /* no more than the first this many rows matter; 0 if all do */
     ExpressionList conditions; /* of the filter right above, if there is one */
     bool is_exported;          /* as in ScanRequest */
+    TopDemand top;
 } Demand;
 
 /* `open` is empty at first. */
@@ -43,6 +54,21 @@ MUST_USE bool lower_into(Lowering *lowering, const Plan *plan, Demand demand, Si
 MUST_USE bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns);
 /* The inlet may be NULL, and set later. */
 Pipeline *start_pipeline(Lowering *lowering, const Plan *plan, Inlet *inlet, PipelineList *open);
+
+void append_operator(Lowering *lowering, const Plan *plan, PipelineList pipelines, Operator *added);
+void add_sink(Lowering *lowering, const Plan *plan, Sink *sink);
+void close_pipelines(Lowering *lowering, PipelineList pipelines, Sink *sink);
+MUST_USE bool lower_breaker(Lowering *lowering, const Plan *plan, Breaker breaker, Demand on_input,
+                            PipelineList *open);
+Bitset demand_wanted_of(Lowering *lowering, const Plan *plan, Demand demand);
+/* The demand on the input of a node that passes its input's columns on. */
+Demand demand_through(Lowering *lowering, const Plan *plan, Demand demand);
+
+/* Sorts. The last starts the scan's request, and prepares its pipeline. */
+MUST_USE bool lower_sort(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open);
+TopDemand top_demand_through_project(TopDemand top, const Plan *project);
+TopDemand top_demand_for_join_left(TopDemand top, const Plan *join);
+ScanRequest top_demand_accept(Lowering *lowering, TopDemand top, const ScanPlan *scan, Pipeline *pipeline);
 
 /* Fragments. The first does nothing for other scans, and the last is for when all else is done. */
 void lower_fragment(Lowering *lowering, const ScanPlan *scan, OfferList offers, Pipeline *pipeline);

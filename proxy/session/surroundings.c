@@ -113,6 +113,7 @@ void surroundings_fill(Portal *portal, int64_t now) {
     portal->context = (StatementContext){
         .environment = make_environment(portal, now),
         .budget = budget_create_child(server->budget, arena),
+        .admission = server->admission,
         .cancel = cancel_create(arena),
         .spill_space = server->spill_space,
         .added_functions = server->added_functions,

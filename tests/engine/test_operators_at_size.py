@@ -142,7 +142,33 @@ def test_order_by(databases, keys, direction):
 )
 @pytest.mark.parametrize("window", ["LIMIT 7", "LIMIT 3000 OFFSET 2500"])
 def test_top_n(databases, order, window):
-    assert_same(databases, f"SELECT id, word FROM t ORDER BY {order}, id DESC {window}", spill_threshold=100_000)
+    assert_same(
+        databases, f"SELECT id, word FROM t ORDER BY {order}, id DESC {window}", spill_threshold=100_000
+    )
+
+
+@pytest.mark.parametrize("direction", ["", "DESC", "NULLS FIRST", "DESC NULLS LAST"])
+@pytest.mark.parametrize("key", ["falling", "late_null", "price", "code"])
+def test_top_n_of_whole_rows(databases, key, direction):
+    for rows in "stored", "stored WHERE label LIKE '%long%' AND id % 1000 = 1":
+        assert_same(
+            databases, f"SELECT *, id + 1 FROM {rows} ORDER BY {key} {direction}, sparse, id LIMIT 9 OFFSET 2"
+        )
+
+
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT"])
+def test_top_n_above_a_join(databases, kind):
+    assert_same(
+        databases,
+        f"""SELECT id, g FROM stored {kind} JOIN generate_series(-3, 400000, 997) g ON id = g
+            ORDER BY falling NULLS FIRST, id, g LIMIT 8""",
+    )
+
+
+def test_top_n_skips_the_row_groups_that_cannot_win(databases):
+    plan = databases[0].query("EXPLAIN ANALYZE SELECT id FROM stored ORDER BY falling LIMIT 5")
+    (rows_read,) = (int(line.split()[-1]) for (line,) in plan if "Rows Read" in line)
+    assert rows_read < ROWS / 2
 
 
 def test_a_sorted_common_table_is_read_in_order(databases):

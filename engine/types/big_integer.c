@@ -32,7 +32,7 @@ static mpz_ptr enlarge(BigInteger *number) {
 }
 
 static void settle(BigInteger *number) {
-    if (mpz_sizeinbase(number->large, 2) < 128) {
+    if (mpz_size(number->large) <= 2 && mpz_getlimbn(number->large, 1) <= INT64_MAX) {
         Int128 magnitude = (Int128)mpz_getlimbn(number->large, 1) << 64 | mpz_getlimbn(number->large, 0);
         number->small = mpz_sgn(number->large) < 0 ? -magnitude : magnitude;
         number->is_large = false;
@@ -112,10 +112,6 @@ double big_integer_logarithm(const BigInteger *number) {
     long exponent = 0;
     double fraction = mpz_get_d_2exp(&exponent, as_large(number, &limbs));
     return log(fabs(fraction)) + (double)exponent * M_LN2;
-}
-
-int big_integer_sign(const BigInteger *number) {
-    return number->is_large ? mpz_sgn(number->large) : (number->small > 0) - (number->small < 0);
 }
 
 int big_integer_count_digits(const BigInteger *number) {
@@ -254,6 +250,15 @@ void big_integer_factorial(BigInteger *number) {
 }
 
 void big_integer_square_root(BigInteger *number) {
+    Limbs limbs;
+    mpz_srcptr square = as_large(number, &limbs);
+    if (mpz_sgn(square) > 0 && mpz_size(square) <= 3) {
+        mp_limb_t root[2] = {0};
+        mpn_sqrtrem(root, NULL, mpz_limbs_read(square), (mp_size_t)mpz_size(square));
+        big_integer_free(number);
+        *number = (BigInteger){.small = (Int128)root[1] << 64 | root[0]};
+        return;
+    }
     mpz_ptr large = enlarge(number);
     mpz_sqrt(large, large);
     settle(number);

@@ -36,7 +36,11 @@ void big_integer_from_float(BigInteger *number, mpf_srcptr real);
 void big_integer_to_float(const BigInteger *number, mpf_ptr real);
 /* Roughly the natural logarithm of the magnitude. */
 double big_integer_logarithm(const BigInteger *number);
-int big_integer_sign(const BigInteger *number);
+
+static inline int big_integer_sign(const BigInteger *number) {
+    return number->is_large ? mpz_sgn(number->large) : (number->small > 0) - (number->small < 0);
+}
+
 /* These describe the magnitude. Zero has one digit and no bytes. */
 int big_integer_count_digits(const BigInteger *number);
 size_t big_integer_count_bytes(const BigInteger *number);

@@ -3,37 +3,11 @@
 
 #include <stdlib.h>
 
-#include "base/endian.h"
-
-enum {
-    HEADER_BYTES = 2,
-    HEADER_NEGATIVE = 1 << 15,
-    HEADER_NOT_FINITE = 1 << 14,
-    HEADER_SCALE_MASK = HEADER_NOT_FINITE - 1,
-    INLINE_MAGNITUDE_BITS = 8 * (STRING_INLINE_BYTES - HEADER_BYTES),
-};
-
-/* The header is in the view's prefix whatever the length. */
-static unsigned header_of(const StringView *number) {
-    return load_little16(number->prefix);
-}
-
-/* A short number is built and taken apart in registers: its magnitude starts in the view's seventh byte. */
-static StringView pack_inline(unsigned header, UInt128 magnitude) {
-    uint64_t length = HEADER_BYTES + (bit_width128(magnitude) + 7) / 8;
-    return (StringView){
-        .words = {length | (uint64_t)header << 32 | (uint64_t)magnitude << 48, (uint64_t)(magnitude >> 16)}};
-}
-
-static Int128 unpack_inline(const StringView *number) {
-    return (Int128)number->words[1] << 16 | number->words[0] >> 48;
-}
-
 static StringView pack(const BigInteger *coefficient, int scale, Arena *arena) {
     uint16_t header = (uint16_t)(scale | (big_integer_sign(coefficient) < 0 ? HEADER_NEGATIVE : 0));
     UInt128 magnitude = integer_magnitude(coefficient->small);
-    if (!coefficient->is_large && magnitude >> INLINE_MAGNITUDE_BITS == 0) {
-        return pack_inline(header, magnitude);
+    if (!coefficient->is_large && magnitude >> SHORT_MAGNITUDE_BITS == 0) {
+        return decimal_pack(header, magnitude);
     }
     size_t length = HEADER_BYTES + big_integer_count_bytes(coefficient);
     char *bytes = arena_alloc_raw(arena, length);
@@ -43,23 +17,23 @@ static StringView pack(const BigInteger *coefficient, int scale, Arena *arena) {
 }
 
 StringView numeric_not_finite(NumericKind kind) {
-    return pack_inline(HEADER_NOT_FINITE | kind | (kind == NUMERIC_MINUS_INFINITY ? HEADER_NEGATIVE : 0), 0);
+    return decimal_pack(HEADER_NOT_FINITE | kind | (kind == NUMERIC_MINUS_INFINITY ? HEADER_NEGATIVE : 0), 0);
 }
 
 NumericKind numeric_kind(const StringView *number) {
-    unsigned header = header_of(number);
+    unsigned header = decimal_header(number);
     return header & HEADER_NOT_FINITE ? (NumericKind)(header & HEADER_SCALE_MASK) : NUMERIC_FINITE;
 }
 
 int numeric_sign(const StringView *number) {
-    if (header_of(number) & HEADER_NEGATIVE) {
+    if (decimal_header(number) & HEADER_NEGATIVE) {
         return -1;
     }
     return number->length > HEADER_BYTES || numeric_kind(number) == NUMERIC_INFINITY;
 }
 
 int numeric_scale(const StringView *number) {
-    unsigned header = header_of(number);
+    unsigned header = decimal_header(number);
     return header & HEADER_NOT_FINITE ? UNKNOWN_SCALE : (int)(header & HEADER_SCALE_MASK);
 }
 
@@ -71,12 +45,12 @@ void decimal_load(Decimal *decimal, const StringView *number) {
     }
     decimal->scale = numeric_scale(number);
     if (number->length <= STRING_INLINE_BYTES) {
-        decimal->coefficient.small = unpack_inline(number);
+        decimal->coefficient.small = decimal_unpack(number);
     } else {
         big_integer_read_bytes(&decimal->coefficient, number->pointer + HEADER_BYTES,
                                number->length - HEADER_BYTES);
     }
-    if (header_of(number) & HEADER_NEGATIVE) {
+    if (decimal_header(number) & HEADER_NEGATIVE) {
         big_integer_negate(&decimal->coefficient);
     }
 }
@@ -131,12 +105,21 @@ int decimal_exponent(const Decimal *decimal) {
 
 StringView numeric_from_scaled(Int128 scaled, int scale, Arena *arena) {
     assert(scale >= 0 && scale <= NUMERIC_MAXIMUM_SCALE);
+    StringView number;
+    if (short_decimal_store((ShortDecimal){integer_magnitude(scaled), scale, scaled < 0}, &number)) {
+        return number;
+    }
     LOCAL_BIG_INTEGER coefficient = {0};
     big_integer_set(&coefficient, scaled);
     return pack(&coefficient, scale, arena);
 }
 
 ScaledFit numeric_to_scaled(const StringView *number, int scale, Int128 *scaled) {
+    ShortDecimal small;
+    if (short_decimal_load(&small, number) && small.scale == scale) {
+        *scaled = small.is_negative ? -(Int128)small.magnitude : (Int128)small.magnitude;
+        return SCALED_EXACT;
+    }
     LOCAL_DECIMAL(decimal);
     decimal_load(&decimal, number);
     bool is_exact = decimal.scale == scale || decimal_rescale(&decimal, scale, ROUND_DOWN);

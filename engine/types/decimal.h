@@ -9,7 +9,55 @@
  */
 #pragma once
 
+#include "base/endian.h"
 #include "engine/types/big_integer.h"
+
+enum {
+    HEADER_BYTES = 2,
+    HEADER_NEGATIVE = 1 << 15,
+    HEADER_NOT_FINITE = 1 << 14,
+    HEADER_SCALE_MASK = HEADER_NOT_FINITE - 1,
+    SHORT_MAGNITUDE_BITS = 8 * (STRING_INLINE_BYTES - HEADER_BYTES),
+};
+
+/* The header is in the view's prefix whatever the length. */
+static inline unsigned decimal_header(const StringView *number) {
+    return load_little16(number->prefix);
+}
+
+/* A short number is built and taken apart in registers: its magnitude starts in the view's seventh byte. */
+static inline StringView decimal_pack(unsigned header, UInt128 magnitude) {
+    uint64_t length = HEADER_BYTES + (bit_width128(magnitude) + 7) / 8;
+    return (StringView){
+        .words = {length | (uint64_t)header << 32 | (uint64_t)magnitude << 48, (uint64_t)(magnitude >> 16)}};
+}
+
+static inline Int128 decimal_unpack(const StringView *number) {
+    return (Int128)number->words[1] << 16 | number->words[0] >> 48;
+}
+
+/* A finite number that fits inside a StringView, as most do. It is computed with in registers. */
+typedef struct ShortDecimal {
+    UInt128 magnitude;
+    int scale;
+    bool is_negative;
+} ShortDecimal;
+
+/* These two are false for any other number. */
+static inline bool short_decimal_load(ShortDecimal *decimal, const StringView *number) {
+    unsigned header = decimal_header(number);
+    *decimal = (ShortDecimal){.magnitude = (UInt128)decimal_unpack(number),
+                              .scale = (int)(header & HEADER_SCALE_MASK),
+                              .is_negative = header & HEADER_NEGATIVE};
+    return number->length <= STRING_INLINE_BYTES && !(header & HEADER_NOT_FINITE);
+}
+
+static inline bool short_decimal_store(ShortDecimal decimal, StringView *number) {
+    TRY(decimal.magnitude >> SHORT_MAGNITUDE_BITS == 0 && decimal.scale <= NUMERIC_MAXIMUM_SCALE);
+    unsigned sign = decimal.is_negative && decimal.magnitude != 0 ? HEADER_NEGATIVE : 0;
+    *number = decimal_pack((unsigned)decimal.scale | sign, decimal.magnitude);
+    return true;
+}
 
 /* If finite, coefficient / 10^scale. The coefficient of an infinity is its sign, and of NaN zero. */
 typedef struct Decimal {

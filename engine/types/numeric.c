@@ -1,5 +1,6 @@
 /* numeric.c: the type numeric: its text and binary forms, its modifier and its key. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/endian.h"
 #include "base/float_text.h"
@@ -368,6 +369,20 @@ static Value numeric_key(const Value *value, Arena *arena) {
     return value_string(string_view_copy(arena, key, length));
 }
 
+static int numeric_early_order(const Value *left_value, const Value *right_value, Arena *scratch) {
+    ShortDecimal left;
+    ShortDecimal right;
+    TRY(short_decimal_load(&left, &left_value->string) && short_decimal_load(&right, &right_value->string));
+    int shift = abs(left.scale - right.scale);
+    UInt128 *coarser = left.scale < right.scale ? &left.magnitude : &right.magnitude;
+    TRY(shift <= SCALED_MAXIMUM_DIGITS &&
+        !__builtin_mul_overflow(*coarser, (UInt128)power_of_ten(shift), coarser));
+    int order = left.is_negative != right.is_negative
+                    ? 1
+                    : (left.magnitude > right.magnitude) - (left.magnitude < right.magnitude);
+    return left.is_negative ? -order : order;
+}
+
 const TypeInfo numeric_type = {
     .name = "numeric",
     .sql_name = "numeric",
@@ -383,4 +398,5 @@ const TypeInfo numeric_type = {
     .apply_modifier = numeric_apply_modifier,
     .key = numeric_key,
     .key_layout = LAYOUT_STRING,
+    .early_order = numeric_early_order,
 };

@@ -3,6 +3,8 @@
 
 #include "engine/types/decimal.h"
 
+#define LIMBS(magnitude) ((const mp_limb_t[]){(mp_limb_t)(magnitude), (mp_limb_t)((magnitude) >> 64)})
+
 enum {
     LARGEST_FACTORIAL = 32177 /* the last that a numeric can hold */
 };
@@ -91,9 +93,25 @@ typedef struct LeadingGroup {
     int value;
 } LeadingGroup;
 
-static LeadingGroup leading_group(const Decimal *decimal) {
-    if (sign_of(decimal) == 0) {
+static ALWAYS_INLINE UInt128 divide_magnitudes(UInt128 dividend, UInt128 divisor) {
+    return (dividend | divisor) >> 64 == 0 ? (uint64_t)dividend / (uint64_t)divisor : dividend / divisor;
+}
+
+static ALWAYS_INLINE LeadingGroup leading_group_of_short(UInt128 magnitude, int scale) {
+    if (magnitude == 0) {
         return (LeadingGroup){0};
+    }
+    int weight = group_weight(digits_count(magnitude) - 1 - scale);
+    int after = scale + weight * GROUP_DIGITS;
+    UInt128 power = (UInt128)power_of_ten(abs(after));
+    return (LeadingGroup){.weight = weight,
+                          .value =
+                              (int)(after < 0 ? magnitude * power : divide_magnitudes(magnitude, power))};
+}
+
+static LeadingGroup leading_group(const Decimal *decimal) {
+    if (!decimal->coefficient.is_large) {
+        return leading_group_of_short(integer_magnitude(decimal->coefficient.small), decimal->scale);
     }
     int weight = group_weight(decimal_exponent(decimal));
     LOCAL_BIG_INTEGER group = {0};
@@ -102,11 +120,9 @@ static LeadingGroup leading_group(const Decimal *decimal) {
     return (LeadingGroup){.weight = weight, .value = abs((int)group.small)};
 }
 
-static int quotient_scale(const Decimal *dividend, const Decimal *divisor) {
-    LeadingGroup top = leading_group(dividend);
-    LeadingGroup bottom = leading_group(divisor);
+static int quotient_scale(LeadingGroup top, LeadingGroup bottom, int operand_scale) {
     int weight = top.weight - bottom.weight - (top.value <= bottom.value);
-    return inexact_scale(weight * GROUP_DIGITS, GREATER(dividend->scale, divisor->scale));
+    return inexact_scale(weight * GROUP_DIGITS, operand_scale);
 }
 
 static MUST_USE bool check_divisor(const Decimal *divisor, Error *error) {
@@ -128,7 +144,56 @@ static MUST_USE bool divide_to_scale(Decimal *left, Decimal *right, int scale, R
 }
 
 static MUST_USE bool divide(Decimal *left, Decimal *right, Error *error) {
-    return divide_to_scale(left, right, quotient_scale(left, right), ROUND_NEAREST, error);
+    int scale = quotient_scale(leading_group(left), leading_group(right), GREATER(left->scale, right->scale));
+    return divide_to_scale(left, right, scale, ROUND_NEAREST, error);
+}
+
+/* The dividend times a power of ten, over the divisor, rounded to the nearest. False if that is not short. */
+static bool divide_shifted(UInt128 dividend, UInt128 power, UInt128 divisor, UInt128 *quotient) {
+    UInt128 left_over = 0;
+    if (!__builtin_mul_overflow(dividend, power, &left_over)) {
+        *quotient = divide_magnitudes(left_over, divisor);
+        left_over -= *quotient * divisor;
+    } else {
+        mp_limb_t product[4];
+        mp_limb_t whole[4] = {0};
+        mp_limb_t rest[2] = {0};
+        mpn_mul_n(product, LIMBS(dividend), LIMBS(power), 2);
+        mpn_tdiv_qr(whole, rest, 0, product, 4, LIMBS(divisor), divisor >> 64 == 0 ? 1 : 2);
+        TRY((whole[2] | whole[3]) == 0);
+        *quotient = (UInt128)whole[1] << 64 | whole[0];
+        left_over = (UInt128)rest[1] << 64 | rest[0];
+    }
+    TRY(*quotient >> SHORT_MAGNITUDE_BITS == 0);
+    *quotient += 2 * left_over >= divisor;
+    return true;
+}
+
+static bool divide_short(const StringView *left_number, const StringView *right_number, StringView *result) {
+    ShortDecimal left;
+    ShortDecimal right;
+    TRY(short_decimal_load(&left, left_number) && short_decimal_load(&right, right_number) &&
+        right.magnitude != 0);
+    ShortDecimal quotient = {.scale = quotient_scale(leading_group_of_short(left.magnitude, left.scale),
+                                                     leading_group_of_short(right.magnitude, right.scale),
+                                                     GREATER(left.scale, right.scale)),
+                             .is_negative = left.is_negative != right.is_negative};
+    int exponent = quotient.scale + right.scale - left.scale;
+    return exponent >= 0 && exponent <= SCALED_MAXIMUM_DIGITS &&
+           divide_shifted(left.magnitude, (UInt128)power_of_ten(exponent), right.magnitude,
+                          &quotient.magnitude) &&
+           short_decimal_store(quotient, result);
+}
+
+static bool multiply_short(const StringView *left_number, const StringView *right_number,
+                           StringView *result) {
+    ShortDecimal left;
+    ShortDecimal right;
+    TRY(short_decimal_load(&left, left_number) && short_decimal_load(&right, right_number));
+    ShortDecimal product = {.scale = left.scale + right.scale,
+                            .is_negative = left.is_negative != right.is_negative};
+    return !__builtin_mul_overflow(left.magnitude, right.magnitude, &product.magnitude) &&
+           short_decimal_store(product, result);
 }
 
 static MUST_USE bool divide_whole(Decimal *left, Decimal *right, Error *error) {
@@ -183,12 +248,20 @@ static MUST_USE bool take_common_multiple(Decimal *left, Decimal *right, Error *
 
 DEFINE_OPERATOR(numeric_add, add)
 DEFINE_OPERATOR(numeric_subtract, subtract)
-DEFINE_OPERATOR(numeric_multiply, multiply)
-DEFINE_OPERATOR(numeric_divide, divide)
 DEFINE_OPERATOR(numeric_divide_whole, divide_whole)
 DEFINE_OPERATOR(numeric_remainder, take_remainder)
 DEFINE_OPERATOR(numeric_common_divisor, take_common_divisor)
 DEFINE_OPERATOR(numeric_common_multiple, take_common_multiple)
+
+bool numeric_multiply(const StringView *left, const StringView *right, Arena *arena, StringView *result,
+                      Error *error) {
+    return multiply_short(left, right, result) || operate(multiply, left, right, arena, result, error);
+}
+
+bool numeric_divide(const StringView *left, const StringView *right, Arena *arena, StringView *result,
+                    Error *error) {
+    return divide_short(left, right, result) || operate(divide, left, right, arena, result, error);
+}
 
 bool numeric_factorial(int64_t number, Arena *arena, StringView *result, Error *error) {
     if (number < 0) {

@@ -188,8 +188,8 @@ static bool compare_scaled(const Comparing *comparing, const Vector *left, const
 /* Returns the rows that are left for the keys to settle. */
 static Selection compare_early(const Comparing *comparing, const Vector *left, const Vector *right) {
     const TypeInfo *type = type_info(left->type.id);
-    const StringView *first = left->data;
-    const StringView *second = right->data;
+    const StringView *first = vector_expand(left, comparing->valid, comparing->arena).data;
+    const StringView *second = vector_expand(right, comparing->valid, comparing->arena).data;
     const size_t stride = right->form == FORM_FLAT;
     uint16_t *unsettled = selection_allocate(comparing->arena, comparing->valid.count);
     size_t count = 0;

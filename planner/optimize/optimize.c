@@ -56,6 +56,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
         twin_groupings_share(estimator);
     }
     early_aggregates_add(estimator);
+    apply(query, extremes_seek);
     apply(query, aggregates_share_work);
 }
 

@@ -63,7 +63,9 @@ Rule build_reductions_add;
 Rule distinct_aggregates_expand;
 /* Takes out of groupings the keys that follow from the others. */
 Rule derived_keys_remove;
-/* Computes many sums of `x + constant` from one sum and count. */
+/* Finds the least and greatest values of whole columns of files by top-N. */
+Rule extremes_seek;
+/* Computes many sums of `x + constant` or `x * constant` from one sum and count. */
 Rule shifted_sums_share;
 /* Computes once what the aggregates of one node have in common. */
 Rule aggregates_share_work;

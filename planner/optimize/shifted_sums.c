@@ -1,17 +1,17 @@
-/* Over integers, sum(x + c) is sum(x) + c * count(x), so many such sums need only one pass over x. The
- * addition overflows for some row just if it does for the greatest x or the least, so it is still made for
- * that one. */
+/* Over integers, sum(x + c) is sum(x) + c * count(x) and sum(x * c) is c * sum(x), so many such sums need
+ * only one pass over x. The operation overflows for some row just if it does for the greatest x or the least,
+ * so it is still made for those. */
 #include "planner/optimize/aggregate_parts.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rules.h"
 
 enum {
-    /* With fewer, the sum, the count and the extreme are no less work. */
+    /* With fewer, the sum, the count and the extremes are no less work. */
     LEAST_SUMS = 3
 };
 
 typedef struct Shift {
-    const Expression *addition;
+    const Expression *operation;
     size_t place; /* of x among its arguments */
 } Shift;
 
@@ -21,17 +21,18 @@ static bool is_named(const Expression *call, const char *name) {
 
 static bool find_shift(const Expression *call, Shift *shift) {
     TRY(aggregate_is_named(call, "sum") && call->arguments.count == 1 && !call->aggregate.is_distinct);
-    const Expression *addition = call->arguments.items[0];
-    TRY(type_is_integer(addition->type.id) && addition->arguments.count == 2 &&
-        (is_named(addition, "+") || is_named(addition, "-")) && !expression_is_volatile(addition));
-    const Expression *const *arguments = addition->arguments.items;
-    size_t place = is_named(addition, "+") && arguments[0]->kind == EXPRESSION_CONSTANT;
-    *shift = (Shift){.addition = addition, .place = place};
+    const Expression *operation = call->arguments.items[0];
+    bool commutes = is_named(operation, "+") || is_named(operation, "*");
+    TRY((commutes || is_named(operation, "-")) && type_is_integer(operation->type.id) &&
+        operation->arguments.count == 2 && !expression_is_volatile(operation));
+    const Expression *const *arguments = operation->arguments.items;
+    size_t place = commutes && arguments[0]->kind == EXPRESSION_CONSTANT;
+    *shift = (Shift){.operation = operation, .place = place};
     return arguments[1 - place]->kind == EXPRESSION_CONSTANT && type_is_integer(arguments[place]->type.id);
 }
 
 static const Expression *shifted_value(Shift shift) {
-    return shift.addition->arguments.items[shift.place];
+    return shift.operation->arguments.items[shift.place];
 }
 
 static const Expression *in_numerics(Arena *arena, const char *name, const Expression *left,
@@ -47,18 +48,26 @@ static const Expression *add_call(Query *query, AssignmentList *calls, const cha
                                  expression_aggregate(query->arena, name, shifted_value(shift)));
 }
 
+/* True if there are values, unless it fails. */
+static const Expression *check_extreme(Query *query, AssignmentList *calls, const char *name, Shift shift) {
+    Arena *arena = query->arena;
+    ExpressionList arguments = expression_list_from(arena, shift.operation->arguments.items, 2);
+    arguments.items[shift.place] = add_call(query, calls, name, shift);
+    return expression_not(
+        arena, expression_is_null(arena, expression_call(arena, shift.operation->function, arguments)));
+}
+
 static const Expression *sum_from_parts(Query *query, AssignmentList *calls, Shift shift, Type type) {
     Arena *arena = query->arena;
-    const Expression *constant = shift.addition->arguments.items[1 - shift.place];
-    bool grows = is_named(shift.addition, "+") == (constant->value.integer > 0);
-    ExpressionList arguments = EXPRESSIONS(arena, constant, constant);
-    arguments.items[shift.place] = add_call(query, calls, grows ? "max" : "min", shift);
-    const Expression *extreme = expression_call(arena, shift.addition->function, arguments);
-
-    const Expression *offset = in_numerics(arena, "*", add_call(query, calls, "count", shift), constant);
+    const Expression *operand = shift.operation->arguments.items[1 - shift.place];
+    if (!is_named(shift.operation, "*")) {
+        operand = in_numerics(arena, "*", add_call(query, calls, "count", shift), operand);
+    }
     const Expression *sum =
-        in_numerics(arena, shift.addition->function->name, add_call(query, calls, "sum", shift), offset);
-    return expression_when(arena, expression_not(arena, expression_is_null(arena, extreme)),
+        in_numerics(arena, shift.operation->function->name, add_call(query, calls, "sum", shift), operand);
+    const Expression *least_fits = check_extreme(query, calls, "min", shift);
+    const Expression *greatest_fits = check_extreme(query, calls, "max", shift);
+    return expression_when(arena, expression_and(arena, EXPRESSIONS(arena, least_fits, greatest_fits)),
                            sum->type.id == type.id ? sum : expression_cast(arena, sum, type));
 }
 

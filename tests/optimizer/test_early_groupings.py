@@ -75,3 +75,9 @@ def test_twin_groupings_scan_once_unless_a_runtime_filter_cuts_them_down(databas
     for condition, scans in {"day > 2": 1, "id = key": 2}.items():
         assert plan_of(databases[0], twins.format(condition)).count("/sales") == scans
         assert_same(databases, twins.format(condition))
+
+
+def test_extremes_of_whole_columns_are_found_by_top_n(databases):
+    sql = "SELECT min(amount), max(amount), count(*), max(id), min(DISTINCT shop) FROM sales"
+    assert plan_of(databases[0], sql).count("Limit") == 4
+    assert_same(databases, sql)

@@ -68,12 +68,13 @@ ColumnSummary summary_combine(TypeId type, const ColumnSummary *parts, size_t co
     if (count == 1) {
         return *parts;
     }
-    ColumnSummary whole = {0};
+    ColumnSummary whole = {.statistics.is_range_exact = true};
     ColumnStatistics *statistics = &whole.statistics;
     double values = 0;
     for (const ColumnSummary *part = parts; part < parts + count; part++) {
         whole.row_count += part->row_count;
         values += value_count(part);
+        statistics->is_range_exact &= part->statistics.is_range_exact;
         if (part->statistics.has_range) {
             widen_range(type, statistics, &part->statistics, scratch);
         }

@@ -194,6 +194,7 @@ static ColumnSummary summarize_file(const LakeFile *file, const FileColumn *colu
             .statistics = {.distinct_count = !is_null,
                            .null_fraction = is_null,
                            .has_range = !is_null,
+                           .is_range_exact = file->footer->row_count > 0 || is_null,
                            .minimum = column->constant,
                            .maximum = column->constant},
         };

@@ -10,11 +10,13 @@ typedef struct ScanRequest ScanRequest;
 typedef struct Source Source;
 typedef struct WriteMethods WriteMethods;
 
-/* Estimates. They steer costs, and no result may depend on them. */
+/* Estimates. They steer costs, and no result may depend on them, but for a range that is exact. */
 typedef struct ColumnStatistics {
     double distinct_count; /* 0 if unknown */
     double null_fraction;
     bool has_range;
+    bool is_range_exact; /* its ends are the least and the greatest value; without a range, there is no value
+                          */
     Value minimum;
     Value maximum;
     double average_width; /* in bytes; 0 if unknown */

@@ -1,5 +1,6 @@
-/* The least value of a column is that of its first row in order. A top-N finds that row by the bounds that a
- * file keeps for its parts, and reads few of them. */
+/* The least and the greatest value of a whole column are in the files' footers, if those say that their
+ * bounds are exact. Otherwise a top-N finds each, and skips by the bounds most of the rows. */
+#include "engine/types/numeric.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
@@ -11,17 +12,30 @@ enum {
 
 static const double LEAST_ROWS = 100000;
 
-static bool is_extreme_of_column(const ScanPlan *scan, const Expression *call) {
+/* Those of the column whose minimum or maximum the call is; NULL for any other call. */
+static const ColumnStatistics *statistics_for(const ScanPlan *scan, const Expression *call) {
     TRY((aggregate_is_named(call, "min") || aggregate_is_named(call, "max")) && call->arguments.count == 1);
     const Expression *value = call->arguments.items[0];
+    /* Files cannot bound NaN, and cut long strings short. */
+    TRY(value->kind == EXPRESSION_COLUMN &&
+        (layout_is_integer(type_info(value->type.id)->layout) || value->type.id == TYPE_NUMERIC));
     FOR_EACH (scanned, scan->columns) {
-        if (value->kind == EXPRESSION_COLUMN && value->column == scanned.column) {
-            /* Files cannot bound NaN, and cut long strings short. */
-            return scan->table->columns[scanned.position].statistics.has_range &&
-                   (layout_is_integer(type_info(value->type.id)->layout) || value->type.id == TYPE_NUMERIC);
+        const ColumnStatistics *statistics = &scan->table->columns[scanned.position].statistics;
+        if (value->column == scanned.column && statistics->has_range) {
+            return statistics;
         }
     }
-    return false;
+    return NULL;
+}
+
+/* NULL unless the statistics are certain of the call's result. Files may store a numeric at a lesser scale.
+ */
+static const Expression *from_statistics(Arena *arena, const ColumnStatistics *statistics,
+                                         const Expression *call) {
+    Value value = aggregate_is_named(call, "min") ? statistics->minimum : statistics->maximum;
+    TRY(statistics->is_range_exact &&
+        (call->type.id != TYPE_NUMERIC || numeric_scale(&value.string) == call->type.scale));
+    return expression_constant(arena, call->type, value);
 }
 
 static Plan *from_first_row(Query *query, const Plan *scan, Assignment call) {
@@ -37,32 +51,41 @@ static Plan *from_first_row(Query *query, const Plan *scan, Assignment call) {
     return plan_aggregate(arena, plan_first_rows(arena, sort, 1), (AssignmentList){0}, calls);
 }
 
-static Plan *seek_extremes(Query *query, Plan *plan) {
-    if (plan->kind != PLAN_AGGREGATE || plan->aggregate.keys.count > 0 ||
-        plan->aggregate.aggregates.count > MOST_EXTREMES) {
-        return plan;
-    }
-    Plan *scan = plan_input(plan);
-    if (scan->kind != PLAN_SCAN || scan->scan.filters.count > 0 || scan->scan.table->remote != NULL ||
-        scan->scan.table->row_estimate < LEAST_ROWS) {
-        return plan;
-    }
-    AssignmentList counts = {0};
-    AssignmentList extremes = {0};
+static bool only_asks_for_extremes(const Plan *plan) {
+    TRY(plan->kind == PLAN_AGGREGATE && plan->aggregate.keys.count == 0 &&
+        plan->aggregate.aggregates.count <= MOST_EXTREMES && plan_input(plan)->kind == PLAN_SCAN);
+    const ScanPlan *scan = &plan_input(plan)->scan;
+    TRY(scan->filters.count == 0 && scan->table->remote == NULL && scan->table->row_estimate >= LEAST_ROWS);
     FOR_EACH (call, plan->aggregate.aggregates) {
-        bool reads_nothing = call.expression->arguments.count == 0;
-        if (!reads_nothing && !is_extreme_of_column(&scan->scan, call.expression)) {
-            return plan;
+        TRY(call.expression->arguments.count == 0 || statistics_for(scan, call.expression) != NULL);
+    }
+    return true;
+}
+
+static Plan *seek_extremes(Query *query, Plan *plan) {
+    if (!only_asks_for_extremes(plan)) {
+        return plan;
+    }
+    Arena *arena = query->arena;
+    const Plan *scan = plan_input(plan);
+    AssignmentList counts = {0};
+    AssignmentList known = {0};
+    Plan *row = plan;
+    FOR_EACH (call, plan->aggregate.aggregates) {
+        const ColumnStatistics *statistics = statistics_for(&scan->scan, call.expression);
+        const Expression *value =
+            statistics == NULL ? NULL : from_statistics(arena, statistics, call.expression);
+        if (statistics == NULL) {
+            ARRAY_PUSH(arena, &counts, call);
+        } else if (value != NULL) {
+            ARRAY_PUSH(arena, &known, (Assignment){.column = call.column, .expression = value});
+        } else {
+            row = plan_join(arena, JOIN_INNER, row, from_first_row(query, scan, call), (ExpressionList){0});
         }
-        ARRAY_PUSH(query->arena, reads_nothing ? &counts : &extremes, call);
     }
+    /* Pruning turns an aggregate that is left with nothing into a bare row. */
     plan->aggregate.aggregates = counts;
-    Plan *row = counts.count > 0 ? plan : NULL;
-    FOR_EACH (call, extremes) {
-        Plan *extreme = from_first_row(query, scan, call);
-        row = row == NULL ? extreme : plan_join(query->arena, JOIN_INNER, row, extreme, (ExpressionList){0});
-    }
-    return row == NULL ? plan : row;
+    return plan_project(arena, row, known);
 }
 
 Plan *extremes_seek(Query *query, Plan *plan) {

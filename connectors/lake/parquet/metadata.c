@@ -16,6 +16,9 @@ static void read_statistics(Thrift *thrift, ThriftType type, ParquetStatistics *
     THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         if ((size_t)field.id < COUNT_OF(bounds) && bounds[field.id] != NULL) {
             *bounds[field.id] = thrift_bytes(thrift, field.type);
+        } else if (field.id == 7 || field.id == 8) {
+            *(field.id == 7 ? &statistics->is_maximum_exact : &statistics->is_minimum_exact) =
+                thrift_boolean(thrift, field.type);
         } else {
             thrift_integer_field(thrift, field, counts, COUNT_OF(counts));
         }

@@ -16,6 +16,8 @@ typedef struct ParquetStatistics {
     int64_t null_count;
     int64_t distinct_count;
     int64_t nan_count;
+    bool is_minimum_exact; /* a row has that very value */
+    bool is_maximum_exact;
 } ParquetStatistics;
 
 typedef struct ParquetChunkMetadata {

@@ -63,6 +63,9 @@ void parquet_interpret_statistics(const ParquetColumn *column, const ParquetChun
         .distinct_count = stated->distinct_count > 0 ? (double)LESSER(stated->distinct_count, rows) : 0,
     };
     statistics.has_range = read_bounds(column, stated, has_known_order, arena, &statistics);
+    statistics.is_range_exact = statistics.has_range ? stated->is_minimum_exact && stated->is_maximum_exact &&
+                                                           column->meaning != MEANING_FLOAT
+                                                     : nulls == rows;
     *summary = (ColumnSummary){.row_count = (double)rows, .statistics = statistics};
 
     /* Writers leave NaN out of the bounds, while in SQL it is the greatest value of all. */

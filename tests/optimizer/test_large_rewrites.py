@@ -77,7 +77,17 @@ def test_twin_groupings_scan_once_unless_a_runtime_filter_cuts_them_down(databas
         assert_same(databases, twins.format(condition))
 
 
-def test_extremes_of_whole_columns_are_found_by_top_n(databases):
-    sql = "SELECT min(amount), max(amount), count(*), max(id), min(DISTINCT shop) FROM sales"
-    assert plan_of(databases[0], sql).count("Limit") == 4
+def test_extremes_of_whole_columns_come_from_exact_footers(databases):
+    sql = "SELECT min(amount), max(amount), max(id), min(DISTINCT shop) FROM sales"
+    assert "Scan" not in plan_of(databases[0], sql)
     assert_same(databases, sql)
+
+
+def test_extremes_are_read_if_one_file_has_no_bounds(module_headgate, tmp_path):
+    nulls = pa.array([None] * 9, pa.int64())
+    pq.write_table(pa.table({"n": range(ROWS), "m": range(ROWS)}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"n": range(-5, 4), "m": nulls}), tmp_path / "b.parquet", write_statistics=["m"])
+    module_headgate.add_parquet_table("mixed", tmp_path)
+    sql = "SELECT min(n), max(n), min(m), count(*) FROM mixed"
+    assert plan_of(module_headgate, sql).count("Limit") == 2
+    assert module_headgate.query(sql) == [(-5, ROWS - 1, 0, ROWS + 9)]

@@ -88,6 +88,8 @@ struct Function {
     Volatility volatility;
     /* The scale of a numeric result, where that follows from the arguments' types; else NULL. */
     int (*result_scale)(const Type *arguments);
+    /* May be NULL. Whether a numeric result has scale 0 when the first argument is this constant. */
+    bool (*gives_whole_numbers)(const Value *first, Arena *scratch);
     const FunctionParameter *parameters; /* NULL, or one for each argument */
     MUST_USE Kernel *kernel;
     const SetMethods *set; /* in place of a kernel, if it returns a set */

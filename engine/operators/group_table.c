@@ -13,6 +13,9 @@ enum {
     CACHED_DIRECT_GROUPS = 1 << 18,
     RECENT_ROWS = 1 << 14,
     ROWS_PER_NEW_KEY = 8,
+    /* With this much text to a group, copying each row is dearer than missing the cache, unless most are new.
+     */
+    LONG_STRING_BYTES = 32,
     /* Even so the table gets a group for this many rows, so that memory follows the keys in the end. */
     ROWS_PER_KEPT_GROUP = 32,
 
@@ -39,6 +42,7 @@ GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *fa
                           .waiting_keys = no_keys};
     table->keys = key_table_create(arena, shape->layout, table->budget);
     table->groups = key_table_rows(table->keys);
+    table->groups->heap.budget = budget_create_child(table->budget, arena);
     table->tallies = tallies_create(arena, shape, table->groups);
     for (size_t index = 0; index < shape->computed.count; index++) {
         const Collector *collector = shape->computed.items[index].collector;
@@ -288,7 +292,10 @@ static void count_new_keys(GroupTable *table, size_t row_count) {
     table->recent_rows += row_count;
     if (table->recent_rows >= RECENT_ROWS) {
         size_t new_keys = table->groups->count - table->groups_before_recent;
-        table->has_many_new_keys = new_keys * ROWS_PER_NEW_KEY > table->recent_rows;
+        bool has_long_strings =
+            budget_used_bytes(table->groups->heap.budget) > LONG_STRING_BYTES * table->groups->count;
+        table->has_many_new_keys = has_long_strings ? 4 * new_keys > 3 * table->recent_rows
+                                                    : ROWS_PER_NEW_KEY * new_keys > table->recent_rows;
         table->groups_before_recent = table->groups->count;
         table->recent_rows = 0;
     }

@@ -2,6 +2,7 @@
 
 #include "engine/vector/keep.h"
 #include "engine/vector/kernels.h"
+#include "engine/vector/prefetch.h"
 
 enum {
     NARROW_NUMERIC_DIGITS = 18,
@@ -347,6 +348,9 @@ Vector *rows_read_fields(RowRefs refs, size_t count, Arena *scratch) {
 Selection rows_equal_to(RowRefs refs, const Vector *vectors, size_t count, Arena *scratch) {
     for (size_t field = 0; field < count && refs.live.count > 0; field++) {
         Vector stored = rows_read(refs, field, scratch);
+        if (stored.layout == LAYOUT_STRING && refs.store->count > BATCH_ROWS) {
+            FOR_EACH_LIVE_ROW(refs.live, row, string_prefetch(vector_string(&stored, row)));
+        }
         Vector equal = vector_compare(COMPARE_NOT_DISTINCT, &stored, &vectors[field], refs.live, scratch);
         refs.live = vector_rows_where(&equal, true, refs.live, scratch);
     }

@@ -127,7 +127,8 @@ bool tallies_settle(Tallies *tallies, Error *error) {
 
 static MUST_USE int64_t *create_array(const Tallies *tallies, Fold fold, Error *error) {
     size_t count = tallies->capacity * PLACES_PER_GROUP;
-    int64_t *array = budget_alloc(tallies->groups->heap.budget, tallies->arena, count * sizeof *array, error);
+    int64_t *array =
+        budget_alloc(tallies->groups->page_heap.budget, tallies->arena, count * sizeof *array, error);
     TRY(array);
     for (size_t place = 0; place < count; place++) {
         array[place] = fold_of_nothing(fold);

@@ -43,6 +43,10 @@ const Expression *expression_call(Arena *arena, const Function *function, Expres
     Expression *call = expression_create(arena, EXPRESSION_CALL, function_result_type(function, types),
                                          arguments.items, arguments.count);
     call->function = function;
+    if (function->gives_whole_numbers != NULL && arguments.items[0]->kind == EXPRESSION_CONSTANT &&
+        function->gives_whole_numbers(&arguments.items[0]->value, arena)) {
+        call->type.scale = 0;
+    }
     return call;
 }
 

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "engine/vector/kernels.h"
+#include "engine/vector/prefetch.h"
 
 #define NULL_WORD UINT64_C(0x6A09E667F3BCC908)
 
@@ -18,6 +19,11 @@ static void mix_keys(const Vector *keys, Selection valid, Arena *arena, uint64_t
     Vector flat = vector_flatten(keys, valid, arena);
     if (flat.layout == LAYOUT_STRING) {
         const StringView *strings = flat.data;
+        /* A pass of its own keeps more loads in flight than looking ahead would. */
+        FOR_EACH_LIVE_ROW(valid, row, {
+            string_prefetch(&strings[row]);
+            __builtin_prefetch(string_data(&strings[row]) + strings[row].length / 2);
+        });
         FOR_EACH_LIVE_ROW(valid, row, hashes[row] = hash_string(hashes[row], &strings[row]));
     } else {
         integer_kernels(flat.layout)->hash(flat.data, valid, hashes);

@@ -2,6 +2,7 @@
  * exact integer, which for the fields that have a fraction counts microseconds. */
 #include <math.h>
 
+#include "base/ascii.h"
 #include "engine/functions/time/calendar_kernels.h"
 #include "engine/functions/time/datetime.h"
 #include "engine/types/numeric.h"
@@ -300,17 +301,31 @@ static int whole_scale(const Type *arguments) {
     return 0;
 }
 
+/* With a known scale, the field is a plain integer to groupings, joins and sorts. */
+static bool is_whole_field(const Value *name, Arena *scratch) {
+    TRY(!name->is_null);
+    const char *word = arena_copy_text(scratch, string_data(&name->string), name->string.length);
+    DatetimeUnit unit = datetime_find_unit(ascii_lower_copy(word, scratch));
+    return unit != UNIT_MILLISECOND && unit != UNIT_SECOND && unit != UNIT_EPOCH && unit != UNIT_JULIAN;
+}
+
+#define EXTRACT(source, how_volatile)                                                                 \
+    {                                                                                                 \
+        .name = "extract", .arguments = {TYPE_TEXT, source}, .result = TYPE_NUMERIC,                  \
+        .volatility = (how_volatile), .gives_whole_numbers = is_whole_field, .kernel = extract_kernel \
+    }
+
 static const Function rows[] = {
     {.name = "extract",
      .arguments = {TYPE_TEXT, TYPE_DATE},
      .result = TYPE_NUMERIC,
      .result_scale = whole_scale,
      .kernel = extract_kernel},
-    FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIME),
-    FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIMETZ),
-    FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIMESTAMP),
-    STABLE_FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_TIMESTAMPTZ),
-    FUNCTION("extract", TYPE_NUMERIC, extract_kernel, TYPE_TEXT, TYPE_INTERVAL),
+    EXTRACT(TYPE_TIME, VOLATILITY_IMMUTABLE),
+    EXTRACT(TYPE_TIMETZ, VOLATILITY_IMMUTABLE),
+    EXTRACT(TYPE_TIMESTAMP, VOLATILITY_IMMUTABLE),
+    EXTRACT(TYPE_TIMESTAMPTZ, VOLATILITY_STABLE),
+    EXTRACT(TYPE_INTERVAL, VOLATILITY_IMMUTABLE),
     FUNCTION("date_part", TYPE_DOUBLE, date_part_of_date_kernel, TYPE_TEXT, TYPE_DATE),
     FUNCTION("date_part", TYPE_DOUBLE, extract_kernel, TYPE_TEXT, TYPE_TIME),
     FUNCTION("date_part", TYPE_DOUBLE, extract_kernel, TYPE_TEXT, TYPE_TIMETZ),

@@ -2,6 +2,10 @@
 
 #include "connectors/lake/column_feed.h"
 
+enum {
+    LONGEST_REST_SEGMENTS = 16
+};
+
 /* A column of the scan whose range can rule rows out. */
 typedef struct Witness {
     size_t index;
@@ -18,6 +22,8 @@ typedef struct Search {
     ARRAY(Witness) witnesses;
     ColumnRange *ranges; /* by the scan's columns */
     Arena *scratch;
+    size_t fruitless_count; /* of the latest segments, in which nothing was ruled out */
+    size_t resting_count;   /* of the next ones, which are not looked at */
 } Search;
 
 static void set_range(Search *search, const Witness *witness, const ColumnRange *range) {
@@ -108,14 +114,26 @@ static void trim_segment(Search *search, Morsel *rows) {
     rows->first += first * BATCH_ROWS;
 }
 
+/* The readers wait for this, so where it finds nothing to drop it looks at ever fewer segments. */
+static void try_trimming(Search *search, const LakeFile *file, Morsel *rows) {
+    if (search->resting_count > 0) {
+        search->resting_count--;
+        return;
+    }
+    uint64_t row_count = rows->limit - rows->first;
+    if (find_segments(search, file, rows->row_group, rows->first / SEGMENT_ROWS)) {
+        trim_segment(search, rows);
+        search->fruitless_count = rows->limit - rows->first < row_count ? 0 : search->fruitless_count + 1;
+        search->resting_count = LESSER(search->fruitless_count / 2, LONGEST_REST_SEGMENTS);
+    }
+}
+
 static void queue_row_group(Search *search, const LakeFile *file, Morsel whole) {
     for (uint64_t first = 0; first < whole.limit; first += SEGMENT_ROWS) {
         Morsel rows = whole;
         rows.first = first;
         rows.limit = LESSER(first + SEGMENT_ROWS, whole.limit);
-        if (find_segments(search, file, whole.row_group, first / SEGMENT_ROWS)) {
-            trim_segment(search, &rows);
-        }
+        try_trimming(search, file, &rows);
         if (rows.first < rows.limit) {
             morsel_queue_add(search->queue, rows);
         }

@@ -58,6 +58,8 @@ Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan);
 /* Gives the wanted columns, for the first `row_limit` rows of the order, or for all if that is 0. With
  * a limit and keys it has a `bound`, which it tightens. */
 Breaker sort_breaker(Workshop workshop, SortKeyList keys, Bitset wanted, uint64_t row_limit, TopBound *bound);
+/* NULL unless the window only numbers the rows as they come. */
+Operator *numbering_operator(Workshop workshop, const WindowPlan *plan);
 /* It may leave out rows that fail the conditions of a filter right above it. */
 MUST_USE bool window_breaker(Workshop workshop, const WindowPlan *plan, Bitset passed,
                              ExpressionList conditions_above, Breaker *breaker, Error *error);

@@ -83,12 +83,12 @@ static size_t load_differing_words(SortEntry *entries, size_t count, size_t dept
     return agreed;
 }
 
-/* Sorts records that agree before `depth`. The largest tie is taken in the loop, so that the stack grows only
- * with the logarithm of the count. */
+/* Sorts records that agree before `depth`; at depth 0 they have their first words. The largest tie is taken
+ * in the loop, so that the stack grows only with the logarithm of the count. */
 static void sort_from(SortEntry *entries, SortEntry *spare, size_t count, size_t depth,
                       const Cancel *cancel) {
     while (count > 1 && !cancel_is_requested(cancel)) {
-        depth = load_differing_words(entries, count, depth);
+        depth = depth == 0 ? 0 : load_differing_words(entries, count, depth);
         if (depth >= entries[0].record->length) {
             return;
         }
@@ -98,6 +98,7 @@ static void sort_from(SortEntry *entries, SortEntry *spare, size_t count, size_t
         size_t majority_count = 0;
         for (size_t first = 0, end = 0; first < count; first = end) {
             while (end < count && entries[end].word == entries[first].word) {
+                __builtin_prefetch(entries[LESSER(end + PREFETCH_DISTANCE, count - 1)].record->bytes + depth);
                 end++;
             }
             if (end - first > count / 2) {

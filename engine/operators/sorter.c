@@ -7,6 +7,7 @@ enum {
     ROWS_PER_BUCKET = 1 << 14,
     MOST_BUCKETS = 1024,
     SAMPLES_PER_BUCKET = 16,
+    PREFETCH_DISTANCE = 16,
 };
 
 typedef enum Phase {
@@ -83,7 +84,9 @@ static MUST_USE bool choose_splitters(Sorter *sorter, Error *error) {
     TRY(sort_entries(&sorter->coding, sorter->unsorted, sorter->sorted, count, sorter->cancel, error));
     sorter->splitters = NEW_ARRAY(sorter->work, SortEntry, sorter->bucket_count);
     for (size_t bucket = 1; bucket < sorter->bucket_count; bucket++) {
-        sorter->splitters[bucket] = sorter->unsorted[bucket * SAMPLES_PER_BUCKET];
+        SortEntry splitter = sorter->unsorted[bucket * SAMPLES_PER_BUCKET];
+        splitter.word = sorter->coding.has_records ? sort_record_word(splitter.record, 0) : splitter.word;
+        sorter->splitters[bucket] = splitter;
     }
     return true;
 }
@@ -185,11 +188,11 @@ static MUST_USE bool encode_slice(Sorter *sorter, size_t number, Arena *scratch,
         SortEntry *entries = sorter->unsorted + first;
         uint16_t *buckets = memset(sorter->row_buckets + first, 0, refs.live.count * sizeof *buckets);
         TRY(sort_keys_encode(&sorter->coding, refs, &slice->records, scratch, entries, error));
-        if (sorter->coding.has_records) {
-            FOR_EACH_LIVE_ROW(refs.live, row,
-                              buckets[row] = find_bucket_of_record(sorter, entries[row].record));
-        } else {
-            find_buckets_of_words(sorter, entries, refs.live.count, buckets);
+        find_buckets_of_words(sorter, entries, refs.live.count, buckets);
+        for (size_t row = 0; row < refs.live.count && sorter->coding.has_records; row++) {
+            if (buckets[row] > 0 && entries[row].word == sorter->splitters[buckets[row]].word) {
+                buckets[row] = find_bucket_of_record(sorter, entries[row].record);
+            }
         }
         FOR_EACH_LIVE_ROW(refs.live, row, slice->places[buckets[row]]++);
         arena_reset(scratch);
@@ -213,6 +216,7 @@ static MUST_USE bool sort_bucket(Sorter *sorter, Bucket *bucket, Error *error) {
     bucket->last = entries[bucket->count - 1];
     const bool wants_marks = sorter->order.wants_marks;
     for (size_t at = 0; at < bucket->count && (wants_marks || coding->has_records); at++) {
+        __builtin_prefetch(entries[LESSER(at + PREFETCH_DISTANCE, bucket->count - 1)].record);
         SortEntry entry = entries[at];
         entries[at] = (SortEntry){.word = wants_marks ? sort_entry_mark(coding, before, entry) : 0,
                                   .row = sort_entry_row(coding, entry)};

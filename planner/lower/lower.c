@@ -178,6 +178,14 @@ static MUST_USE bool lower_aggregate(Lowering *lowering, const Plan *plan, Deman
 }
 
 static MUST_USE bool lower_window(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    Operator *numbering = numbering_operator(lowering->workshop, &plan->window);
+    if (numbering != NULL) {
+        Demand on_input = {.columns = demand.columns};
+        TRY(lower(lowering, plan->inputs.items[0], on_input, open));
+        keep_natural_order(lowering, *open);
+        append_operator(lowering, plan, *open, numbering);
+        return true;
+    }
     Breaker window;
     TRY(window_breaker(lowering->workshop, &plan->window,
                        demand_wanted_of(lowering, plan->inputs.items[0], demand), demand.conditions, &window,

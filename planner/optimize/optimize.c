@@ -54,6 +54,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     apply(query, build_reductions_add);
     if (!query->reads_foreign_rows) {
         twin_groupings_share(estimator);
+        whole_partitions_group(estimator);
     }
     early_aggregates_add(estimator);
     apply(query, extremes_seek);

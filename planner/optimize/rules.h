@@ -59,6 +59,9 @@ void twin_groupings_share(Estimator *estimator);
 /* Filters the large build side of a single or mark join by the few keys that will be looked up. */
 Rule build_reductions_add;
 
+/* Turns a window whose aggregates all cover whole partitions into a grouping and a join. */
+void whole_partitions_group(Estimator *estimator);
+
 /* Turns DISTINCT aggregates into groupings of their own, where that gives the same. */
 Rule distinct_aggregates_expand;
 /* Takes out of groupings the keys that follow from the others. */

@@ -113,6 +113,23 @@ def test_ranks_and_neighbours(databases, partition):
     )
 
 
+@pytest.mark.parametrize("partition", ["", "PARTITION BY value, part", "PARTITION BY loose"])
+def test_whole_partitions_are_grouped_and_not_sorted(databases, partition):
+    sql = f"""SELECT * FROM (SELECT id, count(*) OVER w, max(word) FILTER (WHERE value > 9) OVER w,
+                                    avg(price) OVER w
+                             FROM t WINDOW w AS ({partition})) s
+              WHERE id % 13 = 0 ORDER BY id"""
+    assert "Window" not in str(databases[0].query(f"EXPLAIN {sql}"))
+    assert_same(databases, sql)
+
+
+def test_rows_are_numbered_as_they_come(databases):
+    assert_same(databases, "SELECT id, row_number() OVER () FROM (SELECT id FROM t ORDER BY key, id) s")
+    assert_same(
+        databases, "SELECT count(*) FROM (SELECT id, row_number() OVER () AS n FROM t) s WHERE n = id"
+    )
+
+
 @pytest.mark.parametrize("function", ["rank", "dense_rank"])
 @pytest.mark.parametrize(
     "window",

@@ -17,7 +17,7 @@ Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementC
     return execution;
 }
 
-Execution *execution_create_nested(Arena *arena, const Execution *outer) {
+Execution *execution_create_nested(Arena *arena, Execution *outer) {
     Execution *execution =
         execution_create(arena, outer->queue.scheduler, outer->context, outer->column_count, outer->metering);
     execution->worker_count = 1;
@@ -211,7 +211,7 @@ static bool may_stay_on_caller(const Execution *execution) {
     return clock_nanoseconds() < execution->caller_deadline;
 }
 
-bool execution_should_yield(const Execution *execution) {
+bool execution_should_yield(Execution *execution) {
     while (execution->outer != NULL) {
         execution = execution->outer;
     }

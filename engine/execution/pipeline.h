@@ -123,7 +123,7 @@ Sink *execution_add_output(Execution *execution, ColumnList columns);
 
 /* An execution that a task of `outer` runs by itself, on sources that never make it wait. Its arena may be
  * destroyed between two turns. */
-Execution *execution_create_nested(Arena *arena, const Execution *outer);
+Execution *execution_create_nested(Arena *arena, Execution *outer);
 void execution_start_nested(Execution *execution, Output *output);
 /* Runs it until it has finished, or other queries want the worker. Says whether there is more to do. */
 bool execution_run_nested(Execution *execution);

@@ -4,7 +4,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/thread.h"
+
+#define SLICE_NANOSECONDS (25 * NANOSECONDS_PER_MILLISECOND)
+#define MOST_DELAY_NANOSECONDS (150 * NANOSECONDS_PER_MILLISECOND)
 
 /* Enough for the network loops to get a core at once, not so much that other programs starve us. */
 enum {
@@ -20,7 +24,7 @@ typedef struct Worker {
 struct Scheduler {
     pthread_mutex_t mutex; /* guards every queue that is not held, and the states of its tasks */
     pthread_cond_t has_work;
-    TAILQ_HEAD(, TaskQueue) queues; /* those with a ready task, in turn */
+    TAILQ_HEAD(, TaskQueue) queues; /* those with a ready task, by when they are due */
     atomic_size_t queue_count;
     bool is_closing;
     size_t worker_count;
@@ -41,8 +45,37 @@ static pthread_mutex_t *lock_queue(TaskQueue *queue) {
 }
 
 static void list_queue(TaskQueue *queue) {
-    TAILQ_INSERT_TAIL(&queue->scheduler->queues, queue, link);
+    TaskQueue *later = TAILQ_FIRST(&queue->scheduler->queues);
+    while (later != NULL && later->due <= queue->due) {
+        later = TAILQ_NEXT(later, link);
+    }
+    if (later != NULL) {
+        TAILQ_INSERT_BEFORE(later, queue, link);
+    } else {
+        TAILQ_INSERT_TAIL(&queue->scheduler->queues, queue, link);
+    }
     queue->scheduler->queue_count++;
+}
+
+static void unlist_queue(TaskQueue *queue) {
+    TAILQ_REMOVE(&queue->scheduler->queues, queue, link);
+    queue->scheduler->queue_count--;
+}
+
+/* Brings the time that its tasks have used up to date, and puts it off if that ends its slice. */
+static void count_use(TaskQueue *queue) {
+    int64_t now = clock_nanoseconds();
+    queue->used += (int64_t)queue->running_count * (now - queue->counted_until);
+    queue->counted_until = now;
+    if (queue->used - queue->used_at_slice_start < SLICE_NANOSECONDS) {
+        return;
+    }
+    queue->used_at_slice_start = queue->used;
+    queue->due = now + LESSER(queue->used, MOST_DELAY_NANOSECONDS);
+    if (!TAILQ_EMPTY(&queue->ready)) {
+        unlist_queue(queue);
+        list_queue(queue);
+    }
 }
 
 /* A task that has already begun goes first, so that an execution finishes one pipeline before it
@@ -82,11 +115,11 @@ static Task *wait_for_task(Scheduler *scheduler) {
     Task *task = NULL;
     if (queue != NULL) {
         task = take_ready(queue);
-        TAILQ_REMOVE(&scheduler->queues, queue, link);
-        scheduler->queue_count--;
-        if (!TAILQ_EMPTY(&queue->ready)) {
-            list_queue(queue);
+        if (TAILQ_EMPTY(&queue->ready)) {
+            unlist_queue(queue);
         }
+        count_use(queue);
+        queue->running_count++;
     }
     pthread_mutex_unlock(&scheduler->mutex);
     return task;
@@ -95,6 +128,10 @@ static Task *wait_for_task(Scheduler *scheduler) {
 void task_run(Task *task, size_t worker) {
     Turn turn = task->run(task, worker);
     pthread_mutex_t *mutex = lock_queue(task->queue);
+    if (!task->queue->is_held) {
+        count_use(task->queue);
+        task->queue->running_count--;
+    }
     if (turn == TURN_ENDED) {
         task->state = TASK_ENDED;
     } else if (turn == TURN_WAITING && task->state == TASK_RUNNING) {
@@ -156,13 +193,15 @@ void task_queue_init(TaskQueue *queue, Scheduler *scheduler) {
     TAILQ_INIT(&queue->ready);
 }
 
-bool task_queue_has_rivals(const TaskQueue *queue) {
+bool task_queue_has_rivals(TaskQueue *queue) {
     Scheduler *scheduler = queue->scheduler;
     if (atomic_load_explicit(&scheduler->queue_count, memory_order_relaxed) == 0) {
         return false;
     }
     pthread_mutex_lock(&scheduler->mutex);
-    bool has_rivals = scheduler->queue_count > (!queue->is_held && !TAILQ_EMPTY(&queue->ready));
+    count_use(queue);
+    const TaskQueue *first = TAILQ_FIRST(&scheduler->queues);
+    bool has_rivals = first != NULL && first->due < queue->due;
     pthread_mutex_unlock(&scheduler->mutex);
     return has_rivals;
 }
@@ -177,6 +216,7 @@ Task *task_queue_take_held(TaskQueue *queue) {
 void task_queue_release(TaskQueue *queue) {
     Scheduler *scheduler = queue->scheduler;
     pthread_mutex_lock(&queue->held_mutex);
+    queue->due = clock_nanoseconds();
     if (TAILQ_EMPTY(&queue->ready)) {
         queue->is_held = false;
     } else {

@@ -1,5 +1,7 @@
-/* scheduler.h: runs tasks on the workers. Each execution has a queue of its own, and the queues take
- * turns, so a query with many tasks gets no more of the workers than a query with few. */
+/* scheduler.h: runs tasks on the workers. Each execution has a queue of its own, and a worker takes from the
+ * queue that is due first. A queue is due from its start, and each time that it has used up a slice of the
+ * workers' time it is put off, by more the more it has used. So a short query goes ahead of long ones, none
+ * starves, and queries that arrive together run one after another instead of emptying each other's caches. */
 #pragma once
 
 #include <pthread.h>
@@ -10,7 +12,7 @@
 
 typedef enum Turn {
     TURN_ENDED,
-    TURN_YIELDED, /* run it again when its queue's turn comes */
+    TURN_YIELDED, /* run it again when its queue is due first */
     TURN_WAITING, /* run it again after task_wake */
 } Turn;
 
@@ -23,6 +25,13 @@ typedef struct TaskQueue {
     /* Its tasks are kept from the workers, and it has a lock of its own. */
     atomic_bool is_held;
     pthread_mutex_t held_mutex;
+
+    /* Once the workers have it; all but the first are nanoseconds. */
+    size_t running_count;
+    int64_t due;
+    int64_t used;
+    int64_t used_at_slice_start;
+    int64_t counted_until;
 } TaskQueue;
 
 typedef enum TaskState {
@@ -47,8 +56,8 @@ struct Task {
 size_t scheduler_worker_count(const Scheduler *scheduler);
 /* It starts out held. */
 void task_queue_init(TaskQueue *queue, Scheduler *scheduler);
-/* Whether other queues have tasks that wait for a worker, so that a running task should yield. */
-bool task_queue_has_rivals(const TaskQueue *queue);
+/* Whether a queue that is due before this one waits for a worker, so that a running task should yield. */
+bool task_queue_has_rivals(TaskQueue *queue);
 /* Takes the next ready task of a held queue for the caller to run; NULL if there is none. */
 Task *task_queue_take_held(TaskQueue *queue);
 /* Passes a held queue to the workers. */

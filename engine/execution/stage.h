@@ -53,8 +53,8 @@ struct Execution {
     Map *meters;        /* NULL if it is not metered */
     Meter unread_meter; /* then stands in for all */
 
-    const Execution *outer; /* of a nested one */
-    bool is_on_caller;      /* the workers do not have it yet */
+    Execution *outer;  /* of a nested one */
+    bool is_on_caller; /* the workers do not have it yet */
     _Atomic int64_t caller_deadline;
     double expected_rows;
     Ticket ticket;
@@ -81,7 +81,7 @@ void execution_fail(Execution *execution, const Error *error);
 /* Whether it has failed or been cancelled. */
 bool execution_should_stop(Execution *execution);
 /* Whether a task that has had its turn should let go of its thread. */
-bool execution_should_yield(const Execution *execution);
+bool execution_should_yield(Execution *execution);
 
 /* Bracket work to be charged to a meter, which may be NULL. They do nothing without timing. */
 int64_t execution_start_timing(const Execution *execution);

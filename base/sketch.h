@@ -12,7 +12,9 @@ enum {
 
 static inline void sketch_add(uint8_t *registers, uint64_t hash) {
     uint8_t rank = (uint8_t)(SKETCH_HIGHEST_RANK - bit_width(hash >> SKETCH_INDEX_BITS));
-    registers[hash % SKETCH_REGISTERS] = GREATER(registers[hash % SKETCH_REGISTERS], rank);
+    if (UNLIKELY(rank > registers[hash % SKETCH_REGISTERS])) {
+        registers[hash % SKETCH_REGISTERS] = rank;
+    }
 }
 
 void sketch_merge(uint8_t *restrict registers, const uint8_t *restrict others);

@@ -87,7 +87,8 @@ ColumnFilling *column_filling_create(CachedColumn *column, Arena *arena) {
     if (column->lexicon != NULL) {
         filling->coder = lexicon_coder_create(column->lexicon, column->entry->file->cache->budget, arena);
     } else {
-        filling->registers = arena_alloc(arena, SKETCH_REGISTERS);
+        /* Starting from what is known, it seldom has anything to write. */
+        filling->registers = arena_copy(arena, column->registers, SKETCH_REGISTERS);
     }
     return filling;
 }

@@ -120,8 +120,8 @@ CachedChunk *cached_file_open_chunk(CachedFile *file, ChunkPlace place, const Co
     chunk->previous_use = chunk->entry->last_use;
     use_entry(chunk->entry, borrower);
     chunk->column = cached_column_open(cache, name, borrower);
-    pthread_mutex_unlock(&cache->lock);
     chunk->filling = chunk->column == NULL ? NULL : column_filling_create(chunk->column, borrower);
+    pthread_mutex_unlock(&cache->lock);
     return chunk;
 }
 

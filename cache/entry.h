@@ -64,7 +64,7 @@ bool entries_shrink(ColumnCache *cache, size_t bytes, uint64_t moment);
 typedef struct ColumnFilling ColumnFilling;
 
 Entry *cached_column_entry(const CachedColumn *column);
-/* Under the lock. */
+/* These two run under the lock. */
 CachedColumn *cached_column_open(ColumnCache *cache, const ColumnName *name, Arena *borrower);
 ColumnFilling *column_filling_create(CachedColumn *column, Arena *arena);
 /* Notes the batch's values, and makes strings into codes of the column's lexicon. False if it did not. */

@@ -1,6 +1,7 @@
 """Compares Headgate's answers with those of another engine."""
 
 import csv
+import functools
 import io
 import itertools
 import math
@@ -27,10 +28,20 @@ def as_text(rows):
     return [[NULL if value is None else str(value) for value in row] for row in rows]
 
 
-def values_agree(text, expected):
+def is_half_rounded_up(text, expected):
+    """Whether `text` is one more, in its last decimal, than a float rounded to as many. An exact half
+    rounds away from zero, but the float that stands for it may be just short of it."""
+    exact, rounded = Decimal(text), Decimal(repr(expected))
+    places = exact.as_tuple().exponent
+    return exact.is_finite() and places < 0 and exact - rounded == Decimal(1).scaleb(places).copy_sign(exact)
+
+
+def values_agree(text, expected, rounds=False):
     """Exactly, but for a float: DuckDB divides and averages decimals in floating point."""
     if text != NULL and isinstance(expected, float):
-        return math.isclose(float(text), expected, rel_tol=1e-11)
+        return math.isclose(float(text), expected, rel_tol=1e-11) or (
+            rounds and is_half_rounded_up(text, expected)
+        )
     if text != NULL and isinstance(expected, Decimal):
         return Decimal(text) == expected
     return text == str(expected)
@@ -58,11 +69,12 @@ def totally_ordered(sql, column_count):
     return f"{body}{', ' if keys else ' ORDER BY '}{positions}{limit}"
 
 
-def difference(name, actual, expected):
-    """Describes the first way in which the rows differ, or gives None."""
+def difference(name, actual, expected, rounds=False):
+    """Describes the first way in which the rows differ, or gives None. `rounds`: the query calls round."""
+    agree = functools.partial(values_agree, rounds=rounds)
     pairs = itertools.zip_longest(actual, expected, fillvalue=[])
     for number, (row, expected_row) in enumerate(pairs, start=1):
-        if len(row) != len(expected_row) or not all(map(values_agree, row, expected_row)):
+        if len(row) != len(expected_row) or not all(map(agree, row, expected_row)):
             return f"{name}: line {number} is {row}, not {expected_row}"
     return None
 

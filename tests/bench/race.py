@@ -51,15 +51,20 @@ def with_answers(texts, files, threads):
 def difference(headgate, query, rows):
     """How rows that Headgate gave are wrong, or None. They may differ from DuckDB's by ties alone: then the
     columns that order them must agree, and so must the whole answer once the ties are broken."""
-    actual = answers.as_text(rows)
-    if answers.difference(query.name, actual, query.rows) is None:
-        return None
     positions = answers.ordering_columns(query.sql, query.columns)
-    keys = ([[len(rows), *(row[at] for at in positions)] for row in rows] for rows in (actual, query.rows))
-    if found := answers.difference(query.name, answers.as_text(next(keys)), next(keys)):
-        return found
-    _, ordered = headgate.run(answers.totally_ordered(query.sql, len(query.columns)))
-    return answers.difference(query.name, answers.as_text(ordered), query.rows)
+
+    def compare(actual, expected):
+        return answers.difference(
+            query.name, answers.as_text(actual), expected, "round(" in query.sql.lower()
+        )
+
+    def keys_of(rows):
+        return [["ordered by", *(row[at] for at in positions)] for row in rows]
+
+    if compare(rows, query.rows) is None:
+        return None
+    without_ties = answers.totally_ordered(query.sql, len(query.columns))
+    return compare(keys_of(rows), keys_of(query.rows)) or compare(headgate.run(without_ties)[1], query.rows)
 
 
 def run_once(engine, query, by_cpu):

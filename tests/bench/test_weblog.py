@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from bench import engines, race, tpcds, tpch, weblog
+from bench import answers, engines, race, tpcds, tpch, weblog
 from harness import ROOT
 
 SCALE = 0.02
@@ -32,7 +32,7 @@ def lake(tmp_path_factory, files):
 
 @pytest.mark.parametrize("name", weblog.queries())
 def test_as_the_cache_fills(lake, queries, name):
-    lake.restart()
+    lake.session.execute("CLEAR CACHE")
     for _ in range(3):
         assert race.difference(lake, queries[name], lake.run(queries[name].sql)[1]) is None
 
@@ -44,6 +44,14 @@ def test_only_ties_are_excused(lake, queries):
     assert race.difference(lake, query, [(user, total + 1) for user, total in rows]) is not None
     other_users = dataclasses.replace(query, rows=[[user + 1, total] for user, total in query.rows])
     assert race.difference(lake, other_users, rows) is not None
+
+
+def test_a_rounded_float_may_be_one_short():
+    def agrees(text, rounds=True):
+        return answers.difference("q", [[text]], [[2.02]], rounds) is None
+
+    assert agrees("2.03")
+    assert not any([agrees("2.03", rounds=False), agrees("2.04"), agrees("2.01"), agrees("3")])
 
 
 @pytest.mark.parametrize(("suite", "least_changed"), [(tpch, 21), (tpcds, 80), (weblog, 12)])

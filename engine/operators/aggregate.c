@@ -86,7 +86,7 @@ static Flow consume(Sink *sink, void *own, Batch *batch, Error *error) {
 
 /* Finishing. */
 
-static MUST_USE bool divide(Grouping *grouping, size_t *job_count, Error *error) {
+static MUST_USE Division *divide(Grouping *grouping, Error *error) {
     Sink *sink = &grouping->sink;
     GroupTable **tables = NEW_ARRAY(sink->arena, GroupTable *, sink->local_count);
     size_t count = 0;
@@ -101,25 +101,21 @@ static MUST_USE bool divide(Grouping *grouping, size_t *job_count, Error *error)
         TRY(grouping->shape.key_count > 0 ||
             row_store_append(tables[0]->groups, NULL, selection_all(1), sink->arena, error));
     }
-    TRY(grouping->division = division_create(sink->arena, tables, count, error));
-    if (!division_is_small(grouping->division)) {
-        *job_count = count;
-        return true;
-    }
-    for (size_t index = 0; index < count; index++) {
-        TRY(division_sort_table(grouping->division, index, sink->arena, error));
-    }
-    return true;
+    return division_create(sink->arena, tables, count, error);
 }
 
 static bool plan_phase(Sink *sink, size_t phase, size_t *job_count, Error *error) {
     Grouping *grouping = CONTAINER_OF(sink, Grouping, sink);
-    TRY(phase > 0 || divide(grouping, job_count, error));
-    return *job_count > 0 || division_complete(grouping->division, error);
+    if (phase > 0) {
+        return division_complete(grouping->division, error);
+    }
+    TRY(grouping->division = divide(grouping, error));
+    *job_count = division_is_small(grouping->division) ? 0 : division_job_count(grouping->division);
+    return *job_count > 0 || division_complete_alone(grouping->division, error);
 }
 
 static bool run_job(Sink *sink, size_t phase, size_t job, Arena *scratch, Error *error) {
-    return division_sort_table(CONTAINER_OF(sink, Grouping, sink)->division, job, scratch, error);
+    return division_run_job(CONTAINER_OF(sink, Grouping, sink)->division, job, error);
 }
 
 /* Reading. */

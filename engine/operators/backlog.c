@@ -175,7 +175,7 @@ static MUST_USE bool stage_values(Backlog *backlog, StagedColumn *column, const 
     return true;
 }
 
-bool backlog_add(Backlog *backlog, const Vector *columns, const uint64_t *hashes, Selection live,
+bool backlog_add(Backlog *backlog, const Vector *columns, const uint8_t *buckets, Selection live,
                  Arena *scratch, Error *error) {
     TRY(backlog->staged_count + live.count <= backlog->chunk_rows || backlog_seal(backlog, error));
     Selection all = selection_all(live.count);
@@ -191,8 +191,7 @@ bool backlog_add(Backlog *backlog, const Vector *columns, const uint64_t *hashes
         TRY(stage_values(backlog, &backlog->staged[index], &flat[index], valid[index], error));
     }
     TRY(block_reserve(backlog->buckets, backlog->heap.budget, backlog->chunk_rows, 0, error));
-    uint8_t *bucket = (uint8_t *)backlog->buckets->data + backlog->staged_count;
-    FOR_EACH_LIVE_ROW(live, row, *bucket++ = bucket_of(hashes[row]));
+    memcpy((uint8_t *)backlog->buckets->data + backlog->staged_count, buckets, live.count);
     backlog->staged_count += live.count;
     return true;
 }

@@ -12,10 +12,6 @@ enum {
     BUCKET_COUNT = 1 << BUCKET_BITS,
 };
 
-static inline uint8_t bucket_of(uint64_t hash) {
-    return (uint8_t)(hash >> (64 - BUCKET_BITS));
-}
-
 /* Lists the places 0 to `count` - 1 by their buckets, and otherwise in order. `starts` gets where each bucket
  * starts in the list, and where the last one ends. */
 void buckets_sort(const uint8_t *buckets, size_t count, uint32_t *starts, uint32_t *order);
@@ -23,8 +19,8 @@ void buckets_sort(const uint8_t *buckets, size_t count, uint32_t *starts, uint32
 typedef struct Backlog Backlog;
 
 Backlog *backlog_create(Arena *arena, size_t column_count, Budget *budget);
-/* Takes the live rows, from a vector per column and a hash per row. */
-MUST_USE bool backlog_add(Backlog *backlog, const Vector *columns, const uint64_t *hashes, Selection live,
+/* Takes the live rows, from a vector per column, with a bucket for each, one after another. */
+MUST_USE bool backlog_add(Backlog *backlog, const Vector *columns, const uint8_t *buckets, Selection live,
                           Arena *scratch, Error *error);
 /* Makes the rows so far readable. */
 MUST_USE bool backlog_seal(Backlog *backlog, Error *error);

@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 
-#include "engine/vector/hash.h"
-
 enum {
     SMALL_DIVISION_GROUPS = 1 << 14,
     LEAST_PART_ROWS = 1 << 13,
+    SLICES_PER_JOB = 64,
 };
 
 /* Up to a batch of one stretch's groups. */
@@ -17,9 +16,11 @@ typedef struct Slice {
     Bounds own_keys; /* the leading keys that are found nowhere else; may be empty */
 } Slice;
 
-/* The groups of one table that have to be merged, by bucket. */
+/* Of some slices of one table, the groups that have to be merged, by bucket. One job sorts them. */
 typedef struct SortedGroups {
-    uint32_t *numbers;
+    const Slice *slices;
+    size_t slice_count;
+    Block *numbers;
     uint32_t starts[BUCKET_COUNT + 1];
 } SortedGroups;
 
@@ -29,12 +30,12 @@ struct Division {
     GroupTable **tables;
     size_t table_count;
     bool is_small;
-    bool is_spilled; /* then its buckets are the partitions */
+    bool is_spilled;     /* then its parts are the partitions */
+    bool is_one_stretch; /* and no row waits, so there is nothing to merge */
 
     ARRAY(Slice) slices;
-    SortedGroups *sorted; /* per table; NULL if there is nothing to merge */
+    ARRAY(SortedGroups *) sorted;
     Partition *partitions;
-    size_t buckets_per_part;
     size_t part_count;
     atomic_size_t next_part;
     atomic_size_t next_slice;
@@ -54,9 +55,12 @@ static int compare_claims(const void *left, const void *right) {
 }
 
 static int compare_slices(const void *left, const void *right) {
-    size_t first = ((const Slice *)left)->first;
-    size_t second = ((const Slice *)right)->first;
-    return (first > second) - (first < second);
+    const Slice *first = left;
+    const Slice *second = right;
+    if (first->table != second->table) {
+        return first->table < second->table ? -1 : 1;
+    }
+    return (first->first > second->first) - (first->first < second->first);
 }
 
 static bool is_empty(Bounds bounds) {
@@ -90,6 +94,25 @@ static void cut_slices(Division *division, Claim *claims, size_t count) {
     }
 }
 
+static void plan_jobs(Division *division) {
+    /* A key's states are merged in the order in which they were made. */
+    if (division->slices.count > 1) {
+        qsort(division->slices.items, division->slices.count, sizeof(Slice), compare_slices);
+    }
+    SortedGroups *sorted = NULL;
+    for (size_t index = 0; index < division->slices.count; index++) {
+        const Slice *slice = &division->slices.items[index];
+        if (sorted == NULL || sorted->slices->table != slice->table ||
+            sorted->slice_count == SLICES_PER_JOB) {
+            sorted = NEW(division->arena, SortedGroups);
+            sorted->slices = slice;
+            sorted->numbers = block_create(division->arena);
+            ARRAY_PUSH(division->arena, &division->sorted, sorted);
+        }
+        sorted->slice_count++;
+    }
+}
+
 Division *division_create(Arena *arena, GroupTable **tables, size_t table_count, Error *error) {
     Division *division = NEW(arena, Division);
     *division =
@@ -111,13 +134,16 @@ Division *division_create(Arena *arena, GroupTable **tables, size_t table_count,
         group_count += table->groups->count;
     }
     division->is_small = !has_waiting_rows && group_count < SMALL_DIVISION_GROUPS;
-    division->sorted = claims.count == 1 ? NULL : NEW_ARRAY(arena, SortedGroups, table_count);
+    division->is_one_stretch = claims.count == 1;
     cut_slices(division, claims.items, claims.count);
-    /* A key's states are merged in the order in which they were made. */
-    if (division->slices.count > 1) {
-        qsort(division->slices.items, division->slices.count, sizeof(Slice), compare_slices);
+    if (!division->is_one_stretch) {
+        plan_jobs(division);
     }
     return division;
+}
+
+size_t division_job_count(const Division *division) {
+    return division->sorted.count;
 }
 
 bool division_is_small(const Division *division) {
@@ -130,7 +156,7 @@ static RowRefs slice_groups(const Division *division, Slice slice, Arena *scratc
 
 /* The groups that need no merging. */
 static Selection finished_groups(const Division *division, Slice slice, RowRefs groups, Arena *scratch) {
-    if (division->sorted == NULL) {
+    if (division->is_one_stretch) {
         return groups.live;
     }
     if (is_empty(slice.own_keys)) {
@@ -143,7 +169,6 @@ static Selection finished_groups(const Division *division, Slice slice, RowRefs 
 /* Writes the number and bucket of each group that needs merging, and returns their count. */
 static size_t list_unfinished(const Division *division, Slice slice, uint32_t *numbers, uint8_t *buckets,
                               Arena *scratch) {
-    const GroupShape *shape = division->shape;
     RowRefs groups = slice_groups(division, slice, scratch);
     groups.live = selection_without(groups.live, finished_groups(division, slice, groups, scratch), scratch);
     FOR_EACH_LIVE_ROW(groups.live, row, *numbers++ = (uint32_t)(slice.first + row));
@@ -151,78 +176,100 @@ static size_t list_unfinished(const Division *division, Slice slice, uint32_t *n
         memset(buckets, 0, groups.live.count);
         return groups.live.count;
     }
-    const uint64_t *hashes = vectors_hash(rows_read_fields(groups, shape->key_count, scratch),
-                                          shape->key_types, shape->key_count, groups.live, scratch);
-    const size_t depth = division->tables[0]->depth;
-    FOR_EACH_LIVE_ROW(groups.live, row,
-                      *buckets++ =
-                          division->is_spilled ? partition_of(hashes[row], depth) : bucket_of(hashes[row]));
+    const Vector *keys = rows_read_fields(groups, division->shape->key_count, scratch);
+    group_table_find_buckets(division->tables[slice.table], keys, groups.live, buckets, scratch);
     return groups.live.count;
 }
 
-static MUST_USE bool sort_groups(Division *division, size_t index, Arena *arena, Error *error) {
-    GroupTable *table = division->tables[index];
-    uint32_t *numbers = budget_alloc(table->budget, arena, table->groups->count * sizeof *numbers, error);
-    TRY(numbers);
-    uint8_t *buckets = budget_alloc(table->budget, arena, table->groups->count, error);
-    TRY(buckets);
-    Arena *scratch = arena_create_child(arena);
+static MUST_USE bool sort_groups(const Division *division, SortedGroups *sorted, Arena *arena, Error *error) {
+    Budget *budget = division->shape->context->budget;
     size_t count = 0;
-    FOR_EACH (slice, division->slices) {
-        if (slice.table == index) {
-            TRY(cancel_check(division->shape->context->cancel, error));
-            count += list_unfinished(division, slice, numbers + count, buckets + count, scratch);
-            arena_reset(scratch);
-        }
+    for (size_t index = 0; index < sorted->slice_count; index++) {
+        count += sorted->slices[index].count;
     }
-    SortedGroups *sorted = &division->sorted[index];
-    TRY(sorted->numbers = budget_alloc(table->budget, table->arena, count * sizeof *numbers, error));
-    buckets_sort(buckets, count, sorted->starts, sorted->numbers);
+    uint32_t *numbers = budget_alloc(budget, arena, count * (sizeof(uint32_t) + sizeof(uint8_t)), error);
+    TRY(numbers);
+    uint8_t *buckets = (uint8_t *)(numbers + count);
+    Arena *scratch = arena_create_child(arena);
+    count = 0;
+    for (size_t index = 0; index < sorted->slice_count; index++) {
+        count += list_unfinished(division, sorted->slices[index], numbers + count, buckets + count, scratch);
+        arena_reset(scratch);
+    }
+    TRY(block_reserve(sorted->numbers, budget, count * sizeof *numbers, 0, error));
+    uint32_t *order = sorted->numbers->data;
+    buckets_sort(buckets, count, sorted->starts, order);
     for (size_t at = 0; at < count; at++) {
-        sorted->numbers[at] = numbers[sorted->numbers[at]];
+        order[at] = numbers[order[at]];
     }
     return true;
 }
 
-bool division_sort_table(Division *division, size_t index, Arena *scratch, Error *error) {
-    GroupTable *table = division->tables[index];
-    TRY(!division->is_spilled || group_table_spill(table, error));
-    TRY(table->backlog == NULL || backlog_seal(table->backlog, error));
-    return division->sorted == NULL || sort_groups(division, index, scratch, error);
+bool division_run_job(Division *division, size_t job, Error *error) {
+    Arena *arena = arena_create();
+    bool succeeded = sort_groups(division, division->sorted.items[job], arena, error);
+    arena_destroy(arena);
+    return succeeded;
+}
+
+static size_t choose_part_count(const Division *division) {
+    if (division->is_spilled || division->is_small) {
+        return division->is_spilled ? PARTITION_COUNT : 1;
+    }
+    size_t row_count = 0;
+    FOR_EACH (sorted, division->sorted) {
+        row_count += sorted->starts[BUCKET_COUNT];
+    }
+    for (size_t index = 0; index < division->table_count; index++) {
+        row_count += division->tables[index]->deferred_rows;
+    }
+    return LESSER((size_t)1 << bit_width(row_count / LEAST_PART_ROWS), BUCKET_COUNT);
 }
 
 bool division_complete(Division *division, Error *error) {
+    division->part_count = division->is_one_stretch ? 0 : choose_part_count(division);
     if (division->is_spilled) {
         division->partitions = NEW_ARRAY(division->arena, Partition, PARTITION_COUNT);
-        for (size_t index = 0; index < division->table_count; index++) {
-            TRY(scatter_finish(division->tables[index]->scatter, division->partitions, division->arena,
-                               error));
-        }
-        division->buckets_per_part = 1;
-        division->part_count = PARTITION_COUNT;
-    } else if (division->sorted != NULL) {
-        size_t row_count = 0;
-        for (size_t index = 0; index < division->table_count; index++) {
-            row_count +=
-                division->sorted[index].starts[BUCKET_COUNT] + division->tables[index]->deferred_rows;
-        }
-        size_t wanted_parts = division->is_small ? 1 : (size_t)1 << bit_width(row_count / LEAST_PART_ROWS);
-        division->part_count = LESSER(wanted_parts, BUCKET_COUNT);
-        division->buckets_per_part = BUCKET_COUNT / division->part_count;
+    }
+    for (size_t index = 0; index < division->table_count; index++) {
+        Scatter *scatter = division->tables[index]->scatter;
+        TRY(scatter == NULL || scatter_finish(scatter, division->partitions, division->arena, error));
     }
     return true;
+}
+
+bool division_complete_alone(Division *division, Error *error) {
+    for (size_t job = 0; job < division_job_count(division); job++) {
+        TRY(division_run_job(division, job, error));
+    }
+    return division_complete(division, error);
 }
 
 /* Reading. */
 
+/* One part, while it is filled and then read. Its tables' groups come first, and then their waiting rows. */
+typedef struct Part {
+    GroupTable *table;
+    size_t first_bucket;
+    size_t end_bucket;
+    Partition partition;
+
+    size_t merged_lists;
+    size_t merged_groups; /* of the next list */
+    size_t replayed_tables;
+    BacklogCursor cursor; /* in the next table's backlog */
+    size_t replayed_pieces;
+
+    bool is_complete;
+    size_t given_groups;
+    GroupReader *nested; /* gives the groups instead, if the table spilled */
+} Part;
+
 struct GroupReader {
     Division *division;
-    Arena *arena; /* holds the present part */
+    Arena *arena; /* holds the part */
+    Part *part;   /* NULL between two */
     size_t last_part_groups;
-
-    GroupTable *part;    /* NULL between parts */
-    size_t next_group;   /* to give */
-    GroupReader *nested; /* gives the part's groups instead, if it spilled */
 };
 
 GroupReader *group_reader_create(Arena *arena, Division *division) {
@@ -231,88 +278,103 @@ GroupReader *group_reader_create(Arena *arena, Division *division) {
     return reader;
 }
 
-/* Between two batches of a part's work. */
-static MUST_USE bool carry_on(const GroupTable *part, Arena *scratch, Error *error) {
-    arena_reset(scratch);
-    return cancel_check(part->shape->context->cancel, error);
-}
-
-static MUST_USE bool merge_groups(const Division *division, size_t index, BacklogCursor buckets,
-                                  GroupTable *part, Arena *scratch, Error *error) {
-    const SortedGroups *sorted = &division->sorted[index];
-    size_t end = sorted->starts[buckets.end_bucket];
-    for (size_t at = sorted->starts[buckets.first_bucket]; at < end; at += BATCH_ROWS) {
-        TRY(group_table_merge(part, division->tables[index], sorted->numbers + at,
-                              LESSER(end - at, BATCH_ROWS), scratch, error) &&
-            carry_on(part, scratch, error));
-    }
-    return true;
-}
-
-static MUST_USE bool replay_backlog(const Backlog *backlog, BacklogCursor cursor, GroupTable *part,
-                                    Arena *scratch, Error *error) {
-    Vector *inputs = NEW_RAW_ARRAY(part->arena, Vector, part->shape->input_count);
-    for (size_t count; (count = backlog_read(backlog, &cursor, inputs, scratch)) > 0;) {
-        TRY(group_table_replay(part, inputs, selection_all(count), scratch, error) &&
-            carry_on(part, scratch, error));
-    }
-    return true;
-}
-
-static MUST_USE bool replay_partition(const Partition *partition, GroupTable *part, Arena *scratch,
-                                      Error *error) {
-    FOR_EACH (piece, partition->pieces) {
-        const Vector *inputs =
-            piece_read(piece, part->shape->input_count, part->shape->context->budget, scratch, error);
-        TRY(inputs != NULL &&
-            group_table_replay(part, inputs, selection_all(piece.row_count), scratch, error) &&
-            carry_on(part, scratch, error));
-    }
-    return true;
-}
-
-static MUST_USE bool fill_part(const Division *division, size_t number, GroupTable *part, Error *error) {
-    Arena *scratch = arena_create_child(part->arena);
-    BacklogCursor buckets = {.first_bucket = number * division->buckets_per_part,
-                             .end_bucket = (number + 1) * division->buckets_per_part};
-    for (size_t index = 0; index < division->table_count; index++) {
-        TRY(merge_groups(division, index, buckets, part, scratch, error));
-    }
-    for (size_t index = 0; index < division->table_count; index++) {
-        const Backlog *backlog = division->tables[index]->backlog;
-        TRY(backlog == NULL || replay_backlog(backlog, buckets, part, scratch, error));
-    }
-    return !division->is_spilled || replay_partition(&division->partitions[number], part, scratch, error);
-}
-
-static MUST_USE bool open_part(GroupReader *reader, size_t number, Arena *scratch, Error *error) {
+static Part *open_part(const GroupReader *reader, size_t number) {
     const Division *division = reader->division;
     Budget *budget = budget_create_child(division->shape->context->budget, reader->arena);
-    reader->part = group_table_create(reader->arena, division->shape, budget, division->tables[0]->depth + 1);
-    reader->next_group = 0;
+    Part *part = NEW(reader->arena, Part);
+    *part = (Part){
+        .table = group_table_create(reader->arena, division->shape, budget, division->tables[0]->depth + 1),
+        .first_bucket = number * BUCKET_COUNT / division->part_count,
+        .end_bucket = (number + 1) * BUCKET_COUNT / division->part_count};
+    if (division->is_spilled) {
+        part->partition = division->partitions[number];
+    }
     /* Hashing makes the parts alike. */
-    key_table_expect_stored(reader->part->keys, reader->last_part_groups);
-    TRY(fill_part(division, number, reader->part, error));
-    reader->last_part_groups = reader->part->groups->count;
-    if (reader->part->scatter == NULL) {
-        return group_table_close(reader->part, error);
+    key_table_expect_stored(part->table->keys, reader->last_part_groups);
+    return part;
+}
+
+/* Each of these takes one batch into the part. */
+
+static MUST_USE bool merge_groups(const Division *division, Part *part, Arena *scratch, Error *error) {
+    const SortedGroups *sorted = division->sorted.items[part->merged_lists];
+    const GroupTable *table = division->tables[sorted->slices->table];
+    const uint32_t *numbers = sorted->numbers->data;
+    size_t first = sorted->starts[part->first_bucket] + part->merged_groups;
+    size_t count = LESSER(sorted->starts[part->end_bucket] - first, BATCH_ROWS);
+    part->merged_groups += count;
+    if (count < BATCH_ROWS) {
+        part->merged_lists++;
+        part->merged_groups = 0;
+    }
+    return count == 0 || group_table_merge(part->table, table, numbers + first, count, scratch, error);
+}
+
+static MUST_USE bool replay_backlog(const Division *division, Part *part, Arena *scratch, Error *error) {
+    const Backlog *backlog = division->tables[part->replayed_tables]->backlog;
+    Vector *inputs = NEW_RAW_ARRAY(scratch, Vector, division->shape->input_count);
+    part->cursor.first_bucket = part->first_bucket;
+    part->cursor.end_bucket = part->end_bucket;
+    size_t count = backlog == NULL ? 0 : backlog_read(backlog, &part->cursor, inputs, scratch);
+    if (count == 0) {
+        part->replayed_tables++;
+        part->cursor = (BacklogCursor){0};
+        return true;
+    }
+    return group_table_replay(part->table, inputs, selection_all(count), scratch, error);
+}
+
+static MUST_USE bool replay_piece(const Division *division, Part *part, Arena *scratch, Error *error) {
+    Piece piece = part->partition.pieces.items[part->replayed_pieces++];
+    const Vector *inputs =
+        piece_read(piece, division->shape->input_count, division->shape->context->budget, scratch, error);
+    return inputs != NULL &&
+           group_table_replay(part->table, inputs, selection_all(piece.row_count), scratch, error);
+}
+
+static MUST_USE bool complete_part(GroupReader *reader, Error *error) {
+    Part *part = reader->part;
+    part->is_complete = true;
+    reader->last_part_groups = part->table->groups->count;
+    if (part->table->scatter == NULL) {
+        return group_table_close(part->table, error);
     }
     reader->last_part_groups = 0;
-    Division *divided = division_create(reader->arena, &reader->part, 1, error);
+    Division *divided = division_create(reader->arena, &part->table, 1, error);
     TRY(divided);
-    reader->nested = group_reader_create(reader->arena, divided);
-    return division_sort_table(divided, 0, scratch, error) && division_complete(divided, error);
+    part->nested = group_reader_create(reader->arena, divided);
+    return division_complete_alone(divided, error);
+}
+
+static MUST_USE bool fill_part(GroupReader *reader, Arena *scratch, Error *error) {
+    const Division *division = reader->division;
+    Part *part = reader->part;
+    if (part->merged_lists < division->sorted.count) {
+        return merge_groups(division, part, scratch, error);
+    }
+    if (part->replayed_tables < division->table_count) {
+        return replay_backlog(division, part, scratch, error);
+    }
+    if (part->replayed_pieces < part->partition.pieces.count) {
+        return replay_piece(division, part, scratch, error);
+    }
+    return complete_part(reader, error);
 }
 
 static MUST_USE bool read_part(GroupReader *reader, Arena *scratch, GroupPage *page, Error *error) {
-    if (reader->nested != NULL) {
-        return group_reader_next(reader->nested, scratch, page, error);
+    Part *part = reader->part;
+    if (!part->is_complete) {
+        page->table = part->table;
+        return fill_part(reader, scratch, error);
     }
-    const RowStore *groups = reader->part->groups;
-    size_t count = LESSER(groups->count - reader->next_group, BATCH_ROWS);
+    if (part->nested != NULL) {
+        return group_reader_next(part->nested, scratch, page, error);
+    }
+    const RowStore *groups = part->table->groups;
+    size_t count = LESSER(groups->count - part->given_groups, BATCH_ROWS);
     if (count > 0) {
-        *page = (GroupPage){reader->part, row_store_range(groups, reader->next_group, count, scratch)};
-        reader->next_group += count;
+        *page = (GroupPage){part->table, row_store_range(groups, part->given_groups, count, scratch)};
+        part->given_groups += count;
     }
     return true;
 }
@@ -320,7 +382,7 @@ static MUST_USE bool read_part(GroupReader *reader, Arena *scratch, GroupPage *p
 static GroupPage read_slice(Division *division, Arena *scratch) {
     for (size_t at; (at = atomic_fetch_add(&division->next_slice, 1)) < division->slices.count;) {
         Slice slice = division->slices.items[at];
-        if (division->sorted == NULL || !is_empty(slice.own_keys)) {
+        if (division->is_one_stretch || !is_empty(slice.own_keys)) {
             RowRefs groups = slice_groups(division, slice, scratch);
             groups.live = finished_groups(division, slice, groups, scratch);
             return (GroupPage){division->tables[slice.table], groups};
@@ -339,13 +401,12 @@ bool group_reader_next(GroupReader *reader, Arena *scratch, GroupPage *page, Err
             }
             arena_reset(reader->arena);
             reader->part = NULL;
-            reader->nested = NULL;
         }
         size_t number = atomic_fetch_add(&reader->division->next_part, 1);
         if (number >= reader->division->part_count) {
             *page = read_slice(reader->division, scratch);
             return true;
         }
-        TRY(open_part(reader, number, scratch, error));
+        reader->part = open_part(reader, number);
     }
 }

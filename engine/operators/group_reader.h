@@ -10,10 +10,13 @@ typedef struct Division Division;
 
 /* The tables, of which there is at least one, get no more rows. Three steps make it ready: this one, */
 MUST_USE Division *division_create(Arena *arena, GroupTable **tables, size_t table_count, Error *error);
-/* then this for each table, side by side unless the division is small, */
-MUST_USE bool division_sort_table(Division *division, size_t index, Arena *scratch, Error *error);
+/* then these jobs, which may run side by side, */
+size_t division_job_count(const Division *division);
+MUST_USE bool division_run_job(Division *division, size_t job, Error *error);
 /* and then this. */
 MUST_USE bool division_complete(Division *division, Error *error);
+/* The last two steps at once. */
+MUST_USE bool division_complete_alone(Division *division, Error *error);
 /* Whether it is too little work to share among threads. */
 bool division_is_small(const Division *division);
 
@@ -26,5 +29,5 @@ typedef struct GroupReader GroupReader;
 
 /* The readers of one division share its groups out among themselves. */
 GroupReader *group_reader_create(Arena *arena, Division *division);
-/* Does a batch's worth of work or more. The page, which may have no live rows, lasts until the next call. */
+/* Does about a batch's worth of work. The page, which may have no live rows, lasts until the next call. */
 MUST_USE bool group_reader_next(GroupReader *reader, Arena *scratch, GroupPage *page, Error *error);

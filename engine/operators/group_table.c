@@ -22,7 +22,8 @@ enum {
     SHORTEST_FIRST_STRETCH = 1 << 10,
     STRETCH_GROUPS = 1 << 14,
 
-    DEEPEST_SPILL = 8,
+    /* Each takes a byte of the hash, from the top. The indexes use the lower half. */
+    SPILL_DEPTHS = 4,
 };
 
 /* A table of a few groups may be this large, and spilling would not make it smaller. */
@@ -37,7 +38,6 @@ GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *fa
                           .depth = depth,
                           .family_budget = family_budget,
                           .budget = budget_create_child(family_budget, arena),
-                          .backlog_budget = budget_create_child(family_budget, arena),
                           .collected = NEW_ARRAY(arena, RowStore *, shape->computed.count),
                           .waiting_keys = no_keys};
     table->keys = key_table_create(arena, shape->layout, table->budget);
@@ -208,74 +208,64 @@ static void follow_leading_keys(GroupTable *table, const Vector *inputs, Selecti
 bool group_table_close(GroupTable *table, Error *error) {
     end_stretch(table);
     key_table_drop_index(table->keys);
-    return tallies_settle(table->tallies, error);
+    return tallies_settle(table->tallies, error) &&
+           (table->backlog == NULL || backlog_seal(table->backlog, error));
 }
 
 /* Rows that wait. */
 
+void group_table_find_buckets(const GroupTable *table, const Vector *keys, Selection live, uint8_t *buckets,
+                              Arena *scratch) {
+    const GroupShape *shape = table->shape;
+    const uint64_t *hashes = vectors_hash(keys, shape->key_types, shape->key_count, live, scratch);
+    const size_t shift = 64 - BUCKET_BITS * (table->depth + 1);
+    FOR_EACH_LIVE_ROW(live, row, *buckets++ = (uint8_t)(hashes[row] >> shift));
+}
+
 static MUST_USE bool set_aside(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
                                Error *error) {
-    const GroupShape *shape = table->shape;
     table->waiting_keys = bounds_union(table->waiting_keys, leading_keys(table, inputs, live, scratch));
-    const uint64_t *hashes = vectors_hash(inputs, shape->key_types, shape->key_count, live, scratch);
+    uint8_t buckets[BATCH_ROWS];
+    group_table_find_buckets(table, inputs, live, buckets, scratch);
     if (table->scatter != NULL) {
-        return scatter_add(table->scatter, inputs, hashes, live, scratch, error);
+        for (size_t at = 0; at < live.count; at++) {
+            buckets[at] /= BUCKETS_PER_PARTITION;
+        }
+        return scatter_place(table->scatter, inputs, buckets, live, scratch, error);
     }
     if (table->backlog == NULL) {
-        table->backlog_arena = arena_create_child(table->arena);
-        table->backlog = backlog_create(table->backlog_arena, shape->input_count, table->backlog_budget);
+        table->backlog = backlog_create(table->arena, table->shape->input_count, table->budget);
     }
     table->deferred_rows += live.count;
-    return backlog_add(table->backlog, inputs, hashes, live, scratch, error);
-}
-
-static MUST_USE bool spill_backlog(GroupTable *table, Arena *scratch, Error *error) {
-    TRY(backlog_seal(table->backlog, error));
-    Vector *inputs = NEW_RAW_ARRAY(table->backlog_arena, Vector, table->shape->input_count);
-    BacklogCursor cursor = {.end_bucket = BUCKET_COUNT};
-    for (size_t count; (count = backlog_read(table->backlog, &cursor, inputs, scratch)) > 0;) {
-        TRY(cancel_check(table->shape->context->cancel, error) &&
-            set_aside(table, inputs, selection_all(count), scratch, error));
-        arena_reset(scratch);
-    }
-    return true;
-}
-
-bool group_table_spill(GroupTable *table, Error *error) {
-    const GroupShape *shape = table->shape;
-    if (table->scatter == NULL) {
-        key_table_drop_index(table->keys);
-        table->scatter = scatter_create(table->arena, shape->context, shape->sink->meter, shape->input_count,
-                                        table->depth);
-    }
-    if (table->backlog != NULL) {
-        TRY(spill_backlog(table, arena_create_child(table->backlog_arena), error));
-        arena_reset(table->backlog_arena);
-        table->backlog = NULL;
-    }
-    return true;
+    return backlog_add(table->backlog, inputs, buckets, live, scratch, error);
 }
 
 /* Choosing among the three. */
 
-/* The groups stay in memory while the spilled rows are read back, and their index may be about to double, so
- * they get no more than half of the share. */
-static MUST_USE bool review_memory(GroupTable *table, size_t family_size, Error *error) {
-    const Budget *budget = table->shape->context->budget;
-    size_t group_bytes = budget_used_bytes(table->budget);
-    size_t own_bytes = group_bytes + budget_used_bytes(table->backlog_budget);
-    if (own_bytes <= table->reviewed_bytes || table->shape->key_count == 0) {
-        return true;
+/* Spilling helps only if there is something to divide. */
+static bool could_spill(const GroupTable *table, size_t own_bytes) {
+    if (table->depth > 0) {
+        return own_bytes > SMALL_TABLE_BYTES && table->groups->count > 1 && table->depth < SPILL_DEPTHS;
+    }
+    size_t share = budget_share_bytes(table->shape->context->budget, own_bytes);
+    return table->shape->key_count > 0 && own_bytes > LESSER(SMALL_TABLE_BYTES, 8 * share);
+}
+
+/* What is held now stays while the spilled rows are read back, so it gets only half of the share. */
+static void review_memory(GroupTable *table) {
+    const GroupShape *shape = table->shape;
+    size_t own_bytes = budget_used_bytes(table->budget);
+    if (own_bytes <= table->reviewed_bytes) {
+        return;
     }
     table->reviewed_bytes = own_bytes;
     size_t held_bytes = budget_used_bytes(table->family_budget);
-    size_t small_bytes = table->depth > 0
-                             ? SMALL_TABLE_BYTES
-                             : LESSER(SMALL_TABLE_BYTES, 8 * budget_share_bytes(budget, held_bytes));
-    bool can_divide = table->depth == 0 || (table->groups->count > 1 && table->depth < DEEPEST_SPILL);
-    return own_bytes <= small_bytes || !can_divide ||
-           !budget_should_spill(budget, held_bytes, family_size * group_bytes) ||
-           group_table_spill(table, error);
+    if (could_spill(table, own_bytes) &&
+        budget_should_spill(shape->context->budget, held_bytes, held_bytes)) {
+        key_table_drop_index(table->keys);
+        table->scatter = scatter_create(table->arena, shape->context, shape->sink->meter, shape->input_count,
+                                        table->depth);
+    }
 }
 
 static bool should_defer(const GroupTable *table) {
@@ -313,7 +303,8 @@ bool group_table_add(GroupTable *table, const Vector *inputs, Selection live, Ar
         TRY(group_rows(table, inputs, live, scratch, error));
         count_new_keys(table, live.count);
     }
-    return review_memory(table, table->shape->sink->local_count, error);
+    review_memory(table);
+    return true;
 }
 
 bool group_table_replay(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
@@ -321,5 +312,7 @@ bool group_table_replay(GroupTable *table, const Vector *inputs, Selection live,
     if (table->scatter != NULL) {
         return set_aside(table, inputs, live, scratch, error);
     }
-    return group_rows(table, inputs, live, scratch, error) && review_memory(table, 1, error);
+    TRY(group_rows(table, inputs, live, scratch, error));
+    review_memory(table);
+    return true;
 }

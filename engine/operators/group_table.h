@@ -5,7 +5,7 @@
  *   deferred   to a Backlog in memory, to be grouped later a bucket at a time
  *   spilled    to partitions on disk, once memory is short
  *
- * States never leave memory, so an aggregate needs nothing special to spill. Where the first key only rises,
+ * What is in memory stays there, so no aggregate has to write out its state. Where the first key only rises,
  * the KeyTable is told to forget the groups that lie behind, which keeps it in the cache. A key may thus have
  * a group in each such stretch, and rows that still wait; group_reader.h brings them together. */
 #pragma once
@@ -43,12 +43,18 @@ typedef struct GroupTable {
     size_t groups_before_recent;
     bool has_many_new_keys;
 
-    Arena *backlog_arena;
-    Budget *backlog_budget;
-    Backlog *backlog; /* these two are NULL until needed, and never both there */
+    Backlog *backlog; /* these two are NULL until needed */
     Scatter *scatter;
     Bounds waiting_keys; /* the leading keys of the rows in them */
 } GroupTable;
+
+enum {
+    BUCKETS_PER_PARTITION = BUCKET_COUNT / PARTITION_COUNT
+};
+
+/* Writes a bucket for each live row, one after another. Each depth divides the keys in another way. */
+void group_table_find_buckets(const GroupTable *table, const Vector *keys, Selection live, uint8_t *buckets,
+                              Arena *scratch);
 
 /* Tables that fill side by side have one `family_budget`, which counts what they hold together. */
 GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *family_budget, size_t depth);
@@ -61,7 +67,6 @@ MUST_USE bool group_table_replay(GroupTable *table, const Vector *inputs, Select
 /* Adds up to a batch of another table's groups, as if their rows came now. That table must outlive this. */
 MUST_USE bool group_table_merge(GroupTable *table, const GroupTable *other, const uint32_t *numbers,
                                 size_t count, Arena *scratch, Error *error);
-/* Sends the deferred rows to disk, and any that come later. */
-MUST_USE bool group_table_spill(GroupTable *table, Error *error);
-/* Completes the states and the last stretch, and frees the index. Afterwards the table takes no more rows. */
+/* Completes the states, the last stretch and the backlog, and frees the index. Afterwards the table takes no
+ * more rows. */
 MUST_USE bool group_table_close(GroupTable *table, Error *error);

@@ -2,6 +2,7 @@
  * batch, and are then sorted by partition into long columns, from which the pieces are cut. */
 #include "engine/operators/partitions.h"
 
+#include "engine/vector/hash.h"
 #include "engine/vector/serialize.h"
 
 enum {
@@ -113,14 +114,22 @@ static MUST_USE bool write_staged(Scatter *scatter, Error *error) {
     return is_written;
 }
 
-bool scatter_add(Scatter *scatter, const Vector *columns, const uint64_t *hashes, Selection live,
-                 Arena *scratch, Error *error) {
+bool scatter_place(Scatter *scatter, const Vector *columns, const uint8_t *partitions, Selection live,
+                   Arena *scratch, Error *error) {
     Pile *staged = scatter->staged;
-    uint8_t *destination = scatter->destinations + staged->row_count;
-    FOR_EACH_LIVE_ROW(live, row, *destination++ = partition_of(hashes[row], scatter->depth));
+    memcpy(scatter->destinations + staged->row_count, partitions, live.count);
     TRY(pile_add(staged, columns, live, scratch, error));
     bool is_full = staged->row_count >= STAGED_ROWS || pile_bytes(staged) >= scatter->staged_limit_bytes;
     return !is_full || write_staged(scatter, error);
+}
+
+bool scatter_add(Scatter *scatter, const Vector *columns, const uint64_t *hashes, Selection live,
+                 Arena *scratch, Error *error) {
+    uint8_t partitions[BATCH_ROWS];
+    uint8_t *next = partitions;
+    const uint64_t seed = hash_mix(0, scatter->depth + 1);
+    FOR_EACH_LIVE_ROW(live, row, *next++ = hash_mix(seed, hashes[row]) >> (64 - PARTITION_BITS));
+    return scatter_place(scatter, columns, partitions, live, scratch, error);
 }
 
 bool scatter_finish(Scatter *scatter, Partition *partitions, Arena *arena, Error *error) {

@@ -4,17 +4,12 @@
 #pragma once
 
 #include "engine/execution/pipeline.h"
-#include "engine/vector/hash.h"
 #include "engine/vector/pile.h"
 
 enum {
     PARTITION_BITS = 5,
     PARTITION_COUNT = 1 << PARTITION_BITS,
 };
-
-static inline uint8_t partition_of(uint64_t hash, size_t depth) {
-    return (uint8_t)(hash_mix(hash_mix(0, depth + 1), hash) >> (64 - PARTITION_BITS));
-}
 
 /* One batch on disk. */
 typedef struct Piece {
@@ -41,6 +36,10 @@ Scatter *scatter_create(Arena *arena, const StatementContext *context, Meter *me
 /* Takes the live rows, from a vector per column and a hash per row. One thread at a time. */
 MUST_USE bool scatter_add(Scatter *scatter, const Vector *columns, const uint64_t *hashes, Selection live,
                           Arena *scratch, Error *error);
+/* The same with a partition for each live row, one after another, for a caller that divides the rows itself.
+ */
+MUST_USE bool scatter_place(Scatter *scatter, const Vector *columns, const uint8_t *partitions,
+                            Selection live, Arena *scratch, Error *error);
 /* Writes the rows that it still holds, and moves its pieces to the end of the PARTITION_COUNT `partitions`,
  * whose lists grow in `arena`. It may then be used again. */
 MUST_USE bool scatter_finish(Scatter *scatter, Partition *partitions, Arena *arena, Error *error);

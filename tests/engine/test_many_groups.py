@@ -98,6 +98,14 @@ def test_a_partition_that_is_too_large_is_split_again(servers, oracle):
             assert connection.execute(sql).fetchall() == oracle.execute(sql).fetchall()
 
 
+@pytest.mark.parametrize("keys", ["sparse", "rising", "word"])
+def test_groups_meet_their_rows_from_memory_and_from_disk(servers, oracle, keys):
+    with servers[0].connect() as connection:
+        connection.execute("SET spill_threshold = 110000000")
+        assert "Spilled" in str(connection.execute(f"EXPLAIN ANALYZE {QUERIES[keys]}").fetchall())
+        assert connection.execute(QUERIES[keys]).fetchall() == oracle.execute(QUERIES[keys]).fetchall()
+
+
 def test_rows_keep_their_order_within_a_group(servers):
     sql = """
         SELECT count(*), count(*) FILTER (WHERE ids = ARRAY[k, k + 400000, k + 800000])

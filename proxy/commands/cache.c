@@ -90,7 +90,8 @@ static MUST_USE const SyntaxQuery *select_columns(const Run *run, QualifiedName 
         if (table->columns[at].unreadable_type == NULL) {
             Syntax *target = NEW(run->arena, Syntax);
             target->kind = SYNTAX_COLUMN;
-            ARRAY_PUSH(run->arena, &target->names, (Name){.text = all.items[at], .is_quoted = true});
+            ARRAY_PUSH(run->arena, &target->names,
+                       (Name){.text = table->columns[at].name, .is_quoted = true});
             ARRAY_PUSH(run->arena, &query->select.targets, (SyntaxTarget){.expression = target});
         }
     }

@@ -92,10 +92,8 @@ class Rival:
 
     def __enter__(self):
         folders = [ROOT / "tests"]
-        if self.name in PACKAGES:
-            folders.append(
-                cache.package_folder("rivals", PACKAGES[self.name].replace("==", "-"), PACKAGES[self.name])
-            )
+        if requirement := PACKAGES.get(self.name):
+            folders.append(cache.package_folder("rivals", requirement.replace("==", "-"), requirement))
         self.worker = subprocess.Popen(
             [sys.executable, "-m", "bench.rival_worker", self.name],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))},

@@ -137,6 +137,17 @@ static Selection select_by_bloom(const KeyFilter *filter, const Vector *keys, Se
     return selection_of(live, rows, count);
 }
 
+static Selection select_integers(const KeyFilter *filter, const Vector *integers, Selection live,
+                                 Arena *scratch) {
+    if (filter->kind == KEY_FILTER_RANGE) {
+        return vector_rows_within(integers, filter->bounds, live, scratch);
+    }
+    uint8_t *found = arena_alloc_raw(scratch, live.extent);
+    integer_kernels(integers->layout)
+        ->test_bitmap(integers->data, integers->bounds, filter->bounds, filter->words, live, found);
+    return selection_where_byte(live, found, true, scratch);
+}
+
 Selection key_filter_select(const KeyFilter *filter, const Vector *keys, Selection live, Arena *scratch) {
     if (filter->kind == KEY_FILTER_EMPTY) {
         return selection_none(live);
@@ -144,15 +155,13 @@ Selection key_filter_select(const KeyFilter *filter, const Vector *keys, Selecti
     if (filter->kind == KEY_FILTER_BLOOM) {
         return select_by_bloom(filter, keys, live, scratch);
     }
+    if (keys->form == FORM_FLAT && filter->type.id != TYPE_NUMERIC) {
+        /* Nulls are dropped last, so that a few of them do not make the test follow a list. */
+        return vector_valid_rows(keys, select_integers(filter, keys, live, scratch), scratch);
+    }
     Vector integers;
     Selection present = key_to_integers(keys, filter->type, live, scratch, &integers);
-    if (filter->kind == KEY_FILTER_RANGE) {
-        return vector_rows_within(&integers, filter->bounds, present, scratch);
-    }
-    uint8_t *found = arena_alloc_raw(scratch, live.extent);
-    integer_kernels(integers.layout)
-        ->test_bitmap(integers.data, integers.bounds, filter->bounds, filter->words, present, found);
-    return selection_where_byte(present, found, true, scratch);
+    return select_integers(filter, &integers, present, scratch);
 }
 
 bool key_filter_overlaps(const KeyFilter *filter, Bounds range) {

@@ -156,6 +156,10 @@ Inlet *join_remainder_inlet(Join *join) {
     return join_kind_has_remainder(join->kind) ? &join->remainder : NULL;
 }
 
+bool join_stops_at_first_match(const Join *join) {
+    return !join->traits.gives_pairs && !join_kind_has_remainder(join->kind);
+}
+
 Selection join_matchable_rows(const Join *join, const Vector *keys, Selection live, Arena *scratch) {
     for (size_t index = 0; index < join->keys.count; index++) {
         if (!join->keys.items[index].nulls_match) {

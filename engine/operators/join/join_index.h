@@ -15,7 +15,7 @@
 
 #include "base/budget.h"
 #include "engine/vector/instruction_set.h"
-#include "engine/vector/selection.h"
+#include "engine/vector/vector.h"
 
 typedef struct RankedBits {
     uint32_t bits;
@@ -63,6 +63,7 @@ typedef struct Candidates {
     uint32_t *end;
     size_t count;
     size_t done; /* rows that pairing has passed */
+    Selection probing;
     const uint64_t *words;
     const int64_t *second_limits; /* NULL, or per row: entries whose second rank is higher are skipped */
 } Candidates;
@@ -71,7 +72,8 @@ typedef struct Candidates {
 typedef struct Pairs {
     uint32_t *probe_rows;
     uint32_t *build_rows;
-    size_t count;
+    Selection live;
+    bool is_in_place; /* each pair has the number of its probing row, so left columns need no gathering */
 } Pairs;
 
 /* Which rows of the table have a match. All workers add to it at once, and it never forgets. */
@@ -101,6 +103,9 @@ typedef struct JoinKernels {
     void (*fill)(const JoinIndex *index, size_t bucket, const uint64_t *words, const uint32_t *rows);
 
     Candidates (*locate)(const JoinIndex *index, const uint64_t *words, Selection live, Arena *scratch);
+    /* The same for a dense index on one key, straight from a flat vector of at most 64 bits with no nulls. */
+    Candidates (*locate_keys)(const JoinIndex *index, const Vector *keys, Bounds range, Selection live,
+                              Arena *scratch);
     /* The next pairs, of which no probing row gets more than `share`. With less than BATCH_ROWS, a row may
      * be passed with entries left. */
     Pairs (*pair)(const JoinIndex *index, Candidates *candidates, size_t share, Arena *scratch);

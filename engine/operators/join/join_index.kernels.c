@@ -120,35 +120,69 @@ static void fill(const JoinIndex *shared, size_t number, const uint64_t *words, 
 
 /* Probing. */
 
-/* No branch depends on a load, so the cache misses of many rows overlap. */
+static ALWAYS_INLINE Candidates allocate_candidates(Selection live, Arena *scratch) {
+    return (Candidates){.rows = selection_allocate(scratch, live.count),
+                        .next = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1),
+                        .end = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1),
+                        .probing = live};
+}
+
+/* In these loops no branch depends on a load, so the cache misses of many rows overlap. */
+static ALWAYS_INLINE Candidates locate_dense(const JoinIndex index, Vector keys, Layout layout, uint64_t base,
+                                             uint64_t last_word, Selection live, Arena *scratch) {
+    Candidates found = allocate_candidates(live, scratch);
+    keys.layout = layout;
+    keys.form = FORM_FLAT;
+    FOR_EACH_LIVE_ROW(live, row, {
+        uint64_t offset = (uint64_t)vector_integer(&keys, row) - base;
+        uint64_t word = LESSER(offset, last_word);
+        found.rows[found.count] = (uint16_t)row;
+        found.next[found.count] = dense_slot(index.bitmap, word);
+        found.count += index.bitmap[word / 32].bits >> word % 32 & (word == offset);
+    });
+    for (size_t at = 0; at < found.count && !has_one_entry_per_slot(&index); at++) {
+        found.end[at] = index.starts[found.next[at] + 1];
+        found.next[at] = index.starts[found.next[at]];
+    }
+    return found;
+}
+
+static Candidates locate_keys(const JoinIndex *index, const Vector *keys, Bounds range, Selection live,
+                              Arena *scratch) {
+    const uint64_t base = (uint64_t)range.minimum;
+    const uint64_t last_word = (uint64_t)range.maximum - base;
+    switch (keys->layout) {
+    case LAYOUT_INT8:
+        return locate_dense(*index, *keys, LAYOUT_INT8, base, last_word, live, scratch);
+    case LAYOUT_INT16:
+        return locate_dense(*index, *keys, LAYOUT_INT16, base, last_word, live, scratch);
+    case LAYOUT_INT32:
+        return locate_dense(*index, *keys, LAYOUT_INT32, base, last_word, live, scratch);
+    default:
+        return locate_dense(*index, *keys, LAYOUT_INT64, base, last_word, live, scratch);
+    }
+}
+
 static Candidates locate(const JoinIndex *shared, const uint64_t *words, Selection live, Arena *scratch) {
     const JoinIndex index = *shared;
-    uint16_t *rows = selection_allocate(scratch, live.count);
-    uint32_t *next = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1);
-    uint32_t *end = NEW_RAW_ARRAY(scratch, uint32_t, live.count + 1);
-    size_t count = 0;
     if (is_dense(&index)) {
-        FOR_EACH_LIVE_ROW(live, row, {
-            rows[count] = (uint16_t)row;
-            next[count] = dense_slot(index.bitmap, words[row]);
-            count += index.bitmap[words[row] / 32].bits >> words[row] % 32 & 1;
-        });
-        for (size_t at = 0; at < count; at++) {
-            end[at] = has_one_entry_per_slot(&index) ? next[at] + 1 : index.starts[next[at] + 1];
-            next[at] = has_one_entry_per_slot(&index) ? next[at] : index.starts[next[at]];
-        }
-    } else {
-        FOR_EACH_LIVE_ROW(live, row, {
-            const uint32_t *start = &index.starts[slot_of(&index, words[row])];
-            rows[count] = (uint16_t)row;
-            next[count] = start[0];
-            end[count] = start[1];
-            __builtin_prefetch(&index.entry_words[start[0]]);
-            __builtin_prefetch(&index.entries[start[0]]);
-            count += start[0] != start[1];
-        });
+        return locate_dense(index, (Vector){.data = (void *)words}, LAYOUT_INT64, 0, UINT64_MAX, live,
+                            scratch);
     }
-    return (Candidates){.rows = rows, .next = next, .end = end, .count = count, .words = words};
+    Candidates found = allocate_candidates(live, scratch);
+    found.words = words;
+    FOR_EACH_LIVE_ROW(live, row, {
+        const uint32_t *start = &index.starts[slot_of(&index, words[row])];
+        found.rows[found.count] = (uint16_t)row;
+        found.next[found.count] = start[0];
+        found.end[found.count] = start[1];
+        found.count += start[0] != start[1];
+    });
+    for (size_t at = 0; at < found.count; at++) {
+        __builtin_prefetch(&index.entry_words[found.next[at]]);
+        __builtin_prefetch(&index.entries[found.next[at]]);
+    }
+    return found;
 }
 
 /* Remembers how far it got, so that a run of matched entries is walked once and afterwards jumped. */
@@ -215,7 +249,7 @@ static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candid
         }
     }
     candidates->done = at;
-    result->count = count;
+    result->live = selection_all(count);
 }
 
 static ALWAYS_INLINE Pairs make_pairs(const JoinIndex *index, Candidates *candidates, size_t share,
@@ -225,10 +259,12 @@ static ALWAYS_INLINE Pairs make_pairs(const JoinIndex *index, Candidates *candid
     if (has_one_entry_per_slot(index)) {
         const Candidates own = *candidates;
         const uint32_t *entries = index->entries;
-        for (; pairs.count < own.count; pairs.count++) {
-            pairs.probe_rows[pairs.count] = own.rows[pairs.count];
-            pairs.build_rows[pairs.count] = entries[own.next[pairs.count]];
+        for (size_t at = 0; at < own.count; at++) {
+            pairs.probe_rows[own.rows[at]] = own.rows[at];
+            pairs.build_rows[own.rows[at]] = entries[own.next[at]];
         }
+        pairs.live = selection_of(own.probing, own.rows, own.count);
+        pairs.is_in_place = true;
         candidates->count = 0;
     } else if (is_dense(index)) {
         pair_entries(*index, candidates, false, share, matches, &pairs);
@@ -252,5 +288,6 @@ const JoinKernels KERNEL_SYMBOL(join_kernels) = {.count = count_rows,
                                                  .mark = mark,
                                                  .fill = fill,
                                                  .locate = locate,
+                                                 .locate_keys = locate_keys,
                                                  .pair = pair,
                                                  .pair_unmatched = pair_unmatched};

@@ -91,6 +91,8 @@ MUST_USE Source *join_open_remainder(Inlet *inlet, Arena *arena, Error *error);
 MUST_USE bool join_build_derived_filters(const Join *join, Arena *arena, Error *error);
 
 Type join_key_type(JoinKey key);
+/* Whether all that matters of a left row is if it has a match. */
+bool join_stops_at_first_match(const Join *join);
 /* The live rows that have no null in a key where null matches nothing. */
 Selection join_matchable_rows(const Join *join, const Vector *keys, Selection live, Arena *scratch);
 

@@ -33,7 +33,6 @@ struct Probe {
     /* Its latest pairs. */
     Pairs pairs;
     Batch *paired;
-    bool is_row_for_row; /* each input row has exactly one pair, so left columns need no gathering */
 };
 
 Probe *probe_create(const Join *join, Arena *arena) {
@@ -74,6 +73,10 @@ static void narrow_input(Probe *probe, Selection live_pairs) {
         probe->join->traits.gives_matched_left) {
         return;
     }
+    if (probe->pairs.is_in_place) {
+        input->live = live_pairs;
+        return;
+    }
     uint16_t *rows = selection_allocate(input->scratch, live_pairs.count);
     size_t count = 0;
     uint32_t previous = UINT32_MAX;
@@ -94,7 +97,7 @@ static bool load_left(void *context, Selection live, Arena *scratch, Vector *vec
     }
     const Vector *whole = batch_get(probe->input, column->source, error);
     TRY(whole);
-    *vector = probe->is_row_for_row ? *whole : vector_take(whole, probe->pairs.probe_rows, live, scratch);
+    *vector = probe->pairs.is_in_place ? *whole : vector_take(whole, probe->pairs.probe_rows, live, scratch);
     return true;
 }
 
@@ -128,21 +131,19 @@ bool probe_start(Probe *probe, ProbeInput given, Error *error) {
         probe->matched = given.findings != NULL ? given.findings : arena_alloc(input->scratch, 2 * extent);
         probe->in_doubt = probe->matched + extent;
     }
-    Selection rows = join_matchable_rows(join, probe->keys, input->live, input->scratch);
-    const uint64_t *words = join_table_words(probe->table, probe->keys, &rows, input->scratch);
-    probe->candidates = KERNEL_TABLE(join_kernels)->locate(&probe->table->index, words, rows, input->scratch);
+    probe->candidates = join_table_locate(probe->table, probe->keys, input->live, input->scratch);
+    if (!probe->table->has_entries) {
+        for (size_t at = 0; at < probe->candidates.count; at++) {
+            probe->matched[probe->candidates.rows[at]] = true;
+        }
+        probe->candidates.count = 0;
+    }
     return join_narrow_candidates(probe->table, probe->inequality_evaluators, input, &probe->candidates,
                                   error);
 }
 
 static bool words_decide(const Probe *probe) {
     return probe->table->has_exact_words && probe->residual == NULL && probe->mark_condition == NULL;
-}
-
-/* Whether all that matters of a left row is if it has a match. */
-static bool stops_at_first_match(const Join *join) {
-    return !join->traits.gives_pairs &&
-           (join->traits.gives_matched_left || join->traits.gives_unmatched_left);
 }
 
 /* Where it only matters whether a row has a match, many equal keys must not make the work quadratic.
@@ -155,7 +156,7 @@ static Pairs find_pairs(Probe *probe, Arena *scratch) {
         return kernels->pair_unmatched(&table->index, candidates, &table->matches, scratch);
     }
     size_t share = BATCH_ROWS;
-    if (stops_at_first_match(probe->join)) {
+    if (join_stops_at_first_match(probe->join)) {
         share = words_decide(probe) ? 1 : BATCH_ROWS / candidates->count;
     }
     return kernels->pair(&table->index, candidates, share, scratch);
@@ -175,24 +176,12 @@ static void start_next_round(Probe *probe) {
     probe->candidates.done = 0;
 }
 
-static bool are_row_for_row(Pairs pairs, Selection input) {
-    if (pairs.count != input.extent) {
-        return false;
-    }
-    uint32_t differences = 0;
-    for (uint32_t pair = 0; pair < pairs.count; pair++) {
-        differences |= pairs.probe_rows[pair] ^ pair;
-    }
-    return differences == 0;
-}
-
 static void make_pairs(Probe *probe) {
     const Join *join = probe->join;
     Batch *paired = probe->paired;
     arena_reset(paired->scratch);
     probe->pairs = find_pairs(probe, paired->scratch);
-    probe->is_row_for_row = are_row_for_row(probe->pairs, probe->input->live);
-    paired->live = selection_all(probe->pairs.count);
+    paired->live = probe->pairs.live;
     for (size_t index = 0; index < join->left.columns.count; index++) {
         batch_set_lazy(paired, join->left.columns.items[index].column, load_left,
                        &probe->left_columns[index]);
@@ -309,7 +298,7 @@ Step probe_next(Probe *probe, Batch **output, Error *error) {
     if (has_more_pairs(probe)) {
         make_pairs(probe);
         TRY(test_pairs(probe, error) && note_matches(probe, error));
-        if (stops_at_first_match(probe->join)) {
+        if (join_stops_at_first_match(probe->join)) {
             start_next_round(probe);
         }
         if (!traits->gives_pairs) {

@@ -71,8 +71,8 @@ static const uint64_t *pack_keys(const JoinTable *table, const Vector *keys, Sel
     return key_packer_pack(&table->packer, integers, *live, scratch);
 }
 
-const uint64_t *join_table_words(const JoinTable *table, const Vector *keys, Selection *live,
-                                 Arena *scratch) {
+/* The word of each matchable row. Narrows `live` to the rows whose keys the table might hold. */
+static const uint64_t *words_of(const JoinTable *table, const Vector *keys, Selection *live, Arena *scratch) {
     if (!table->has_exact_words) {
         return vectors_hash(keys, table->join->key_types, table->join->keys.count, *live, scratch);
     }
@@ -87,7 +87,24 @@ const uint64_t *join_table_page_words(const JoinTable *table, size_t page, Arena
         keys[index] = vector_from_row(&table->columns[index], page * BATCH_ROWS);
     }
     Selection rows = page_rows(page, table->keyed_count);
-    return join_table_words(table, keys, &rows, scratch);
+    return words_of(table, keys, &rows, scratch);
+}
+
+Candidates join_table_locate(const JoinTable *table, const Vector *keys, Selection live, Arena *scratch) {
+    const Join *join = table->join;
+    const JoinKernels *kernels = KERNEL_TABLE(join_kernels);
+    const PackedKey *packed = table->packer.keys;
+    if (table->index.bitmap != NULL && join->keys.count == 1 && !packed->has_null &&
+        table->columns[0].layout <= LAYOUT_INT64) {
+        Vector integers;
+        Selection present = key_to_integers(keys, join->key_types[0], live, scratch, &integers);
+        if (integers.layout <= LAYOUT_INT64) {
+            return kernels->locate_keys(&table->index, &integers, packed->range, present, scratch);
+        }
+    }
+    live = join_matchable_rows(join, keys, live, scratch);
+    const uint64_t *words = words_of(table, keys, &live, scratch);
+    return kernels->locate(&table->index, words, live, scratch);
 }
 
 /* The phases, in their order. Each has a function that plans it, and one for its jobs. */
@@ -212,8 +229,11 @@ static bool mark_bucket(JoinTable *table, size_t job, Arena *scratch, Error *err
 }
 
 static bool plan_filling(JoinTable *table, size_t *job_count, Error *error) {
-    *job_count = table->index.bucket_count;
-    return join_index_plan_slots(&table->index, table->join->budget, table->arena, error);
+    const Join *join = table->join;
+    table->has_entries = table->index.bitmap == NULL || !join_stops_at_first_match(join) ||
+                         join->residual != NULL || join->mark_condition != NULL;
+    *job_count = table->has_entries ? table->index.bucket_count : 0;
+    return !table->has_entries || join_index_plan_slots(&table->index, join->budget, table->arena, error);
 }
 
 static MUST_USE void *copy_to_scratch(const JoinTable *table, const void *bytes, size_t size, Arena *scratch,

@@ -20,6 +20,7 @@ typedef struct JoinTable {
     bool has_exact_words;     /* equal words mean equal keys; otherwise the keys must be compared */
     KeyPacker packer;
     JoinIndex index;
+    bool has_entries;           /* none are needed if it only matters whether the bitmap has a word */
     const int64_t *first_ranks; /* per entry of the index, if its slots are sorted */
     Matches matches;            /* if the kind gives right rows of their own */
 
@@ -54,8 +55,7 @@ JoinTable *join_table_create(const Join *join, const JoinRows *rows, size_t coun
 MUST_USE bool join_table_plan_phase(JoinTable *table, size_t *job_count, Error *error);
 MUST_USE bool join_table_run_job(JoinTable *table, size_t job, Arena *scratch, Error *error);
 
-/* The word of each matchable row. Narrows `live` to the rows whose keys the table might hold. */
-const uint64_t *join_table_words(const JoinTable *table, const Vector *keys, Selection *live, Arena *scratch);
+Candidates join_table_locate(const JoinTable *table, const Vector *keys, Selection live, Arena *scratch);
 
 static inline size_t page_count(size_t row_count) {
     return (row_count + BATCH_ROWS - 1) / BATCH_ROWS;

@@ -107,11 +107,10 @@ typedef struct JoinKernels {
     Candidates (*locate_keys)(const JoinIndex *index, const Vector *keys, Bounds range, Selection live,
                               Arena *scratch);
     /* The next pairs, of which no probing row gets more than `share`. With less than BATCH_ROWS, a row may
-     * be passed with entries left. */
-    Pairs (*pair)(const JoinIndex *index, Candidates *candidates, size_t share, Arena *scratch);
-    /* The next pairs, leaving out rows of the table that have a match where that saves work. */
-    Pairs (*pair_unmatched)(const JoinIndex *index, Candidates *candidates, const Matches *matches,
-                            Arena *scratch);
+     * be passed with entries left. Given `matches`, it leaves out rows that have one where that saves work.
+     */
+    Pairs (*pair)(const JoinIndex *index, Candidates *candidates, size_t share, const Matches *matches,
+                  Arena *scratch);
 } JoinKernels;
 
 DECLARE_KERNEL_TABLE(JoinKernels, join_kernels);

@@ -2,6 +2,10 @@
 
 #include "engine/operators/join/join_index.h"
 
+enum {
+    SHORT_RUN = 8
+};
+
 static ALWAYS_INLINE bool is_dense(const JoinIndex *index) {
     return index->bitmap != NULL;
 }
@@ -178,10 +182,6 @@ static Candidates locate(const JoinIndex *shared, const uint64_t *words, Selecti
         found.end[found.count] = start[1];
         found.count += start[0] != start[1];
     });
-    for (size_t at = 0; at < found.count; at++) {
-        __builtin_prefetch(&index.entry_words[found.next[at]]);
-        __builtin_prefetch(&index.entries[found.next[at]]);
-    }
     return found;
 }
 
@@ -217,70 +217,100 @@ static uint32_t skip_higher(const MinimumTree *tree, size_t entry, uint32_t end,
     return end;
 }
 
-/* `matches` is NULL if no entry is to be skipped. */
-static ALWAYS_INLINE void pair_entries(const JoinIndex index, Candidates *candidates, bool compares_words,
-                                       size_t share, const Matches *matches, Pairs *result) {
+/* Lists up to `room` entries from `*next` on, without those that `matches` or `limit` rule out. Either may be
+ * NULL. */
+static size_t list_long_run(const JoinIndex *index, uint32_t *next, uint32_t end, size_t room,
+                            const Matches *matches, const int64_t *limit, uint32_t *entries) {
+    size_t count = 0;
+    uint32_t entry = *next;
+    for (; entry < end && count < room; entry++) {
+        if (matches != NULL) {
+            entry = skip_matched(index, matches, entry, end);
+        }
+        if (limit != NULL) {
+            entry = skip_higher(&index->second_ranks, entry, end, *limit);
+        }
+        entries[count] = entry;
+        count += entry < end;
+    }
+    *next = LESSER(entry, end);
+    return count;
+}
+
+/* Pairs rows with the numbers of entries. A short run is written whole and then cut, so that its length
+ * decides no branch. */
+static size_t list_entries(const JoinIndex *index, Candidates *candidates, size_t share,
+                           const Matches *matches, uint32_t *restrict rows, uint32_t *restrict entries) {
+    typedef uint32_t Run __attribute__((vector_size(4 * SHORT_RUN), aligned(4)));
     const Candidates own = *candidates;
-    const Pairs pairs = *result;
     size_t count = 0;
     size_t at = own.done;
     for (; at < own.count && count < BATCH_ROWS; at++) {
         const uint32_t row = own.rows[at];
-        const uint32_t end = own.end[at];
-        const size_t room = LESSER(count + share, BATCH_ROWS);
-        uint32_t entry = own.next[at];
-        for (; entry < end && count < room; entry++) {
-            if (matches != NULL) {
-                entry = skip_matched(&index, matches, entry, end);
+        const size_t room = LESSER(share, BATCH_ROWS - count);
+        size_t length = LESSER(own.end[at] - own.next[at], room);
+        if (length <= SHORT_RUN && own.second_limits == NULL) {
+            *(Run *)(entries + count) = own.next[at] + (Run){0, 1, 2, 3, 4, 5, 6, 7};
+            *(Run *)(rows + count) = row + (Run){0};
+            own.next[at] += length;
+        } else {
+            length =
+                list_long_run(index, &own.next[at], own.end[at], room, matches,
+                              own.second_limits == NULL ? NULL : &own.second_limits[row], entries + count);
+            for (size_t pair = count; pair < count + length; pair++) {
+                rows[pair] = row;
             }
-            if (UNLIKELY(own.second_limits != NULL)) {
-                entry = skip_higher(&index.second_ranks, entry, end, own.second_limits[row]);
-            }
-            if (entry >= end) {
-                break;
-            }
-            pairs.probe_rows[count] = row;
-            pairs.build_rows[count] = index.entries[entry];
-            count += !compares_words || index.entry_words[entry] == own.words[row];
         }
-        own.next[at] = entry;
-        if (count == BATCH_ROWS && entry < end) {
+        count += length;
+        if (count == BATCH_ROWS && own.next[at] < own.end[at]) {
             break;
         }
     }
     candidates->done = at;
-    result->live = selection_all(count);
+    return count;
 }
 
-static ALWAYS_INLINE Pairs make_pairs(const JoinIndex *index, Candidates *candidates, size_t share,
-                                      const Matches *matches, Arena *scratch) {
-    Pairs pairs = {.probe_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS),
-                   .build_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS)};
-    if (has_one_entry_per_slot(index)) {
-        const Candidates own = *candidates;
-        const uint32_t *entries = index->entries;
-        for (size_t at = 0; at < own.count; at++) {
-            pairs.probe_rows[own.rows[at]] = own.rows[at];
-            pairs.build_rows[own.rows[at]] = entries[own.next[at]];
+/* Turns the entries into their rows, and drops those of other words. Returns how many are left. */
+static size_t resolve_entries(const JoinIndex index, const uint64_t *words, const Pairs pairs, size_t count) {
+    if (is_dense(&index)) {
+        for (size_t at = 0; at < count; at++) {
+            pairs.build_rows[at] = index.entries[pairs.build_rows[at]];
         }
-        pairs.live = selection_of(own.probing, own.rows, own.count);
-        pairs.is_in_place = true;
-        candidates->count = 0;
-    } else if (is_dense(index)) {
-        pair_entries(*index, candidates, false, share, matches, &pairs);
-    } else {
-        pair_entries(*index, candidates, true, share, matches, &pairs);
+        return count;
     }
+    uint8_t is_equal[BATCH_ROWS];
+    for (size_t at = 0; at < count; at++) {
+        is_equal[at] = index.entry_words[pairs.build_rows[at]] == words[pairs.probe_rows[at]];
+        pairs.build_rows[at] = index.entries[pairs.build_rows[at]];
+    }
+    size_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        pairs.probe_rows[kept] = pairs.probe_rows[at];
+        pairs.build_rows[kept] = pairs.build_rows[at];
+        kept += is_equal[at];
+    }
+    return kept;
+}
+
+static Pairs pair(const JoinIndex *index, Candidates *candidates, size_t share, const Matches *matches,
+                  Arena *scratch) {
+    Pairs pairs = {.probe_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS + SHORT_RUN),
+                   .build_rows = NEW_RAW_ARRAY(scratch, uint32_t, BATCH_ROWS + SHORT_RUN)};
+    if (!has_one_entry_per_slot(index)) {
+        size_t count = list_entries(index, candidates, share, matches, pairs.probe_rows, pairs.build_rows);
+        pairs.live = selection_all(resolve_entries(*index, candidates->words, pairs, count));
+        return pairs;
+    }
+    const Candidates own = *candidates;
+    const uint32_t *entries = index->entries;
+    for (size_t at = 0; at < own.count; at++) {
+        pairs.probe_rows[own.rows[at]] = own.rows[at];
+        pairs.build_rows[own.rows[at]] = entries[own.next[at]];
+    }
+    pairs.live = selection_of(own.probing, own.rows, own.count);
+    pairs.is_in_place = true;
+    candidates->count = 0;
     return pairs;
-}
-
-static Pairs pair(const JoinIndex *index, Candidates *candidates, size_t share, Arena *scratch) {
-    return make_pairs(index, candidates, share, NULL, scratch);
-}
-
-static Pairs pair_unmatched(const JoinIndex *index, Candidates *candidates, const Matches *matches,
-                            Arena *scratch) {
-    return make_pairs(index, candidates, BATCH_ROWS, matches, scratch);
 }
 
 const JoinKernels KERNEL_SYMBOL(join_kernels) = {.count = count_rows,
@@ -289,5 +319,4 @@ const JoinKernels KERNEL_SYMBOL(join_kernels) = {.count = count_rows,
                                                  .fill = fill,
                                                  .locate = locate,
                                                  .locate_keys = locate_keys,
-                                                 .pair = pair,
-                                                 .pair_unmatched = pair_unmatched};
+                                                 .pair = pair};

@@ -142,24 +142,13 @@ bool probe_start(Probe *probe, ProbeInput given, Error *error) {
                                   error);
 }
 
-static bool words_decide(const Probe *probe) {
-    return probe->table->has_exact_words && probe->residual == NULL && probe->mark_condition == NULL;
-}
-
 /* Where it only matters whether a row has a match, many equal keys must not make the work quadratic.
  * So right rows that have one are skipped, and left rows try a few entries each, in rounds. */
 static Pairs find_pairs(Probe *probe, Arena *scratch) {
-    const JoinKernels *kernels = KERNEL_TABLE(join_kernels);
     const JoinTable *table = probe->table;
-    Candidates *candidates = &probe->candidates;
-    if (table->matches.skips != NULL) {
-        return kernels->pair_unmatched(&table->index, candidates, &table->matches, scratch);
-    }
-    size_t share = BATCH_ROWS;
-    if (join_stops_at_first_match(probe->join)) {
-        share = words_decide(probe) ? 1 : BATCH_ROWS / candidates->count;
-    }
-    return kernels->pair(&table->index, candidates, share, scratch);
+    size_t share = join_stops_at_first_match(probe->join) ? BATCH_ROWS / probe->candidates.count : BATCH_ROWS;
+    const Matches *matches = table->matches.skips != NULL ? &table->matches : NULL;
+    return KERNEL_TABLE(join_kernels)->pair(&table->index, &probe->candidates, share, matches, scratch);
 }
 
 /* Keeps for the next round the left rows that have no match yet, and entries still to try. */

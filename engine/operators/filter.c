@@ -10,6 +10,9 @@ enum {
     FIRST_REVIEW_BATCHES = 4,
     LONGEST_REVIEW_BATCHES = 128,
     ROWS_TO_JUDGE_BY = 1024,
+    /* Reading the clock costs as much as a cheap test, so after the first batches few are measured. */
+    ALL_MEASURED_BATCHES = 16,
+    BATCHES_PER_MEASURED = 8,
 };
 
 /* The join will drop the rows anyway, so a filter of its that keeps more than this is not worth running. */
@@ -103,23 +106,26 @@ static MUST_USE bool apply_test(const Test *test, Batch *batch, Error *error) {
     return true;
 }
 
+static MUST_USE bool measure_test(Test *test, Batch *batch, Error *error) {
+    int64_t started = clock_nanoseconds();
+    test->rows_in += batch->live.count;
+    TRY(apply_test(test, batch, error));
+    test->rows_out += batch->live.count;
+    test->nanoseconds += (double)(clock_nanoseconds() - started);
+    return true;
+}
+
 static Step filter_rows(Operator *self, void *own, Batch *input, Batch **output, Error *error) {
     FilterState *state = own;
     if (state->batches_seen++ == state->next_review) {
         review_tests(state);
     }
-    int64_t started = clock_nanoseconds();
+    bool is_measured =
+        state->batches_seen <= ALL_MEASURED_BATCHES || state->batches_seen % BATCHES_PER_MEASURED == 0;
     for (size_t index = 0; index < state->tests.count && input->live.count > 0; index++) {
         Test *test = &state->tests.items[index];
-        if (test->is_resting) {
-            continue;
-        }
-        test->rows_in += input->live.count;
-        TRY(apply_test(test, input, error));
-        test->rows_out += input->live.count;
-        int64_t ended = clock_nanoseconds();
-        test->nanoseconds += (double)(ended - started);
-        started = ended;
+        TRY(test->is_resting ||
+            (is_measured ? measure_test(test, input, error) : apply_test(test, input, error)));
     }
     *output = input;
     return STEP_DONE;

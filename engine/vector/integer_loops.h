@@ -126,8 +126,13 @@ static void LOOP(test_bitmap)(const void *values, Bounds bounds, Bounds range, c
     const Offset outside = (Offset)range.maximum - base + 1;
     FOR_EACH_LIVE_ROW(live, row, {
         Offset offset = (Offset)numbers[row] - base;
-        result[row] = bitmap_get(bitmap, (size_t)LESSER(offset, outside));
+        size_t bit = (size_t)LESSER(offset, outside);
+        result[row] = (uint8_t)(bitmap[bit / 64] >> bit % 64);
     });
+    /* Apart, since in that loop the compiler does it in memory, a row at a time. */
+    for (size_t row = 0; row < live.extent; row++) {
+        result[row] &= 1;
+    }
 }
 
 static int64_t LOOP(sum)(const void *values, Selection live) {

@@ -206,6 +206,7 @@ Vector segment_read(const Segment *segment, size_t batch, Selection live, Arena 
         prefetch_bytes(kept[1].vector.data, selection_is_dense(live) ? LEADING_BYTES : 0);
     }
     Vector vector = kept->vector;
+    prefetch_bytes(vector.validity, vector.validity == NULL ? 0 : BATCH_ROWS / 8);
     if (vector.form == FORM_DICTIONARY && kept->code_layout != LAYOUT_INT32) {
         vector.data = NEW_RAW_ARRAY(scratch, uint32_t, live.extent);
         /* Widening is so quick that following a list pays only for very few rows. */

@@ -13,6 +13,8 @@ enum {
     /* Reading the clock costs as much as a cheap test, so after the first batches few are measured. */
     ALL_MEASURED_BATCHES = 16,
     BATCHES_PER_MEASURED = 8,
+    FIRST_TRIAL_BATCHES = 8,
+    BATCHES_PER_TRIAL = 8 * BATCHES_PER_MEASURED,
 };
 
 /* The join will drop the rows anyway, so a filter of its that keeps more than this is not worth running. */
@@ -41,6 +43,7 @@ typedef struct FilterState {
     size_t movable_count;
     size_t batches_seen;
     size_t next_review;
+    size_t trial_count;
 } FilterState;
 
 static void add_conditions(FilterState *state, const Filter *filter, bool movable, Arena *arena) {
@@ -115,6 +118,14 @@ static MUST_USE bool measure_test(Test *test, Batch *batch, Error *error) {
     return true;
 }
 
+/* A test that only gets the few rows that others leave looks dear, as each is a cache miss, and so would
+ * never move up. Now and then another one goes first. */
+static size_t choose_leader(FilterState *state) {
+    bool is_trial =
+        state->batches_seen <= FIRST_TRIAL_BATCHES || state->batches_seen % BATCHES_PER_TRIAL == 0;
+    return is_trial && state->movable_count > 0 ? state->trial_count++ % state->movable_count : 0;
+}
+
 static Step filter_rows(Operator *self, void *own, Batch *input, Batch **output, Error *error) {
     FilterState *state = own;
     if (state->batches_seen++ == state->next_review) {
@@ -122,8 +133,9 @@ static Step filter_rows(Operator *self, void *own, Batch *input, Batch **output,
     }
     bool is_measured =
         state->batches_seen <= ALL_MEASURED_BATCHES || state->batches_seen % BATCHES_PER_MEASURED == 0;
+    size_t leader = choose_leader(state);
     for (size_t index = 0; index < state->tests.count && input->live.count > 0; index++) {
-        Test *test = &state->tests.items[index];
+        Test *test = &state->tests.items[index == 0 ? leader : index - (index <= leader)];
         TRY(test->is_resting ||
             (is_measured ? measure_test(test, input, error) : apply_test(test, input, error)));
     }

@@ -1,6 +1,8 @@
 #include "base/regions.h"
 
+#include <malloc.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
@@ -36,6 +38,8 @@ struct Regions {
     size_t idle_limit_bytes;
     size_t mapped_bytes;
     size_t limit_bytes;
+    atomic_size_t loose_bytes;      /* in blocks from malloc */
+    atomic_size_t loose_peak_bytes; /* about what malloc may keep of those, until it is trimmed */
 };
 
 static size_t page_bytes(void) {
@@ -98,10 +102,13 @@ size_t regions_block_size(size_t size) {
     return size <= REGION_BYTES ? power : round_up(size, GREATER(power / 8, REGION_BYTES));
 }
 
+static bool is_over_limit(const Regions *regions) {
+    return regions->mapped_bytes + regions->loose_peak_bytes > regions->limit_bytes;
+}
+
 /* Moves the oldest idle regions to `surplus` while there are too many. */
 static void shed_idle(Regions *regions, RegionList *surplus) {
-    while (regions->idle_bytes >
-           (regions->mapped_bytes > regions->limit_bytes ? 0 : regions->idle_limit_bytes)) {
+    while (regions->idle_bytes > (is_over_limit(regions) ? 0 : regions->idle_limit_bytes)) {
         Region *oldest = TAILQ_LAST(&regions->idle, RegionList);
         TAILQ_REMOVE(&regions->idle, oldest, link);
         regions->idle_bytes -= oldest->size;
@@ -125,17 +132,18 @@ static void shed_free_blocks(const Regions *regions) {
     }
 }
 
-static Region *take_new_region(Regions *regions, size_t size) {
-    Region *region = map_region(size);
-    TRY(region);
-    regions->mapped_bytes += size;
+static void keep_within_limit(Regions *regions) {
+    if (is_over_limit(regions) &&
+        regions->loose_peak_bytes > regions->loose_bytes + 2 * (size_t)REGION_BYTES) {
+        malloc_trim(0);
+        regions->loose_peak_bytes = regions->loose_bytes;
+    }
     RegionList surplus = TAILQ_HEAD_INITIALIZER(surplus);
     shed_idle(regions, &surplus);
     unmap_regions(&surplus);
-    if (regions->mapped_bytes > regions->limit_bytes) {
+    if (is_over_limit(regions)) {
         shed_free_blocks(regions);
     }
-    return region;
 }
 
 static Region *take_region(Regions *regions, size_t size) {
@@ -147,7 +155,10 @@ static Region *take_region(Regions *regions, size_t size) {
             return region;
         }
     }
-    return take_new_region(regions, size);
+    TRY(region = map_region(size));
+    regions->mapped_bytes += size;
+    keep_within_limit(regions);
+    return region;
 }
 
 static RegionList *regions_with_room(Regions *regions, size_t block_size) {
@@ -184,9 +195,20 @@ static void *take_large_block(Regions *regions, size_t size) {
     return region == NULL ? NULL : region->start;
 }
 
+static void *take_loose_block(Regions *regions, size_t size) {
+    size_t loose = atomic_fetch_add_explicit(&regions->loose_bytes, size, memory_order_relaxed) + size;
+    if (loose > regions->loose_peak_bytes) {
+        pthread_mutex_lock(&regions->mutex);
+        regions->loose_peak_bytes = loose + REGION_BYTES / 2;
+        keep_within_limit(regions);
+        pthread_mutex_unlock(&regions->mutex);
+    }
+    return aligned_alloc(CACHE_LINE_BYTES, size + TAIL_PADDING_BYTES);
+}
+
 void *regions_take(Regions *regions, size_t size) {
     if (size < 1 << SMALLEST_BLOCK_SHIFT) {
-        return aligned_alloc(CACHE_LINE_BYTES, size + TAIL_PADDING_BYTES);
+        return take_loose_block(regions, size);
     }
     pthread_mutex_lock(&regions->mutex);
     void *block = size < REGION_BYTES ? take_small_block(regions, size) : take_large_block(regions, size);
@@ -219,6 +241,7 @@ static void keep_idle(Regions *regions, Region *region, RegionList *surplus) {
 void regions_give_back(Regions *regions, void *block, size_t size) {
     if (size < 1 << SMALLEST_BLOCK_SHIFT) {
         free(block);
+        atomic_fetch_sub_explicit(&regions->loose_bytes, size, memory_order_relaxed);
         return;
     }
     RegionList surplus = TAILQ_HEAD_INITIALIZER(surplus);

@@ -4,6 +4,8 @@
 #include "connectors/lake/skipping.h"
 #include "engine/vector/arithmetic.h"
 
+#define LARGEST_EXPECTED_PAGE_BYTES (8 * MEBIBYTE)
+
 typedef struct LakeScan {
     Source source;
     const LakeTable *table;
@@ -146,6 +148,24 @@ static MUST_USE Poll next_batch(Source *source, void *state, Batch *batch, Error
 
 static const SourceMethods scan_methods = {.create_reader = create_reader, .next = next_batch};
 
+/* A reader keeps a page of each column, stored and expanded, which cannot spill. The first row group stands
+ * for all in guessing how many readers half of the memory has room for. */
+static size_t affordable_readers(const LakeTable *table, const ScanRequest *request) {
+    const LakeFile *file = table->files;
+    size_t bytes = 1;
+    FOR_EACH (scanned, request->plan->columns) {
+        if (table->file_count > 0 && file->footer->row_groups.count > 0 &&
+            file->columns[scanned.position].stored != NULL) {
+            const ParquetChunk *chunk =
+                &file->footer->row_groups.items[0]
+                     .chunks[lake_stored_index(file, file->columns[scanned.position].stored)];
+            bytes +=
+                LESSER(chunk->end - chunk->start + chunk->uncompressed_bytes, LARGEST_EXPECTED_PAGE_BYTES);
+        }
+    }
+    return GREATER(budget_limit_bytes(request->context->budget) / 2 / bytes, 1);
+}
+
 Source *lake_scan_open(const Table *table, const ScanRequest *request, Error *error) {
     FOR_EACH (scanned, request->plan->columns) {
         const TableColumn *column = &table->columns[scanned.position];
@@ -162,6 +182,8 @@ Source *lake_scan_open(const Table *table, const ScanRequest *request, Error *er
         .morsels = morsel_queue_create(request->arena),
     };
     skipping_queue_rows(scan->table, request, scan->morsels);
-    scan->source.reader_limit = morsel_queue_reader_limit(scan->morsels);
+    size_t busy = morsel_queue_reader_limit(scan->morsels);
+    size_t affordable = affordable_readers(scan->table, request);
+    scan->source.reader_limit = LESSER(busy, affordable);
     return &scan->source;
 }

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from harness.headgate import HeadgateServer
-from harness.paired import assert_same
+from harness.paired import assert_rows, assert_same
 
 ROWS = 200_000
 
@@ -111,6 +111,21 @@ def test_ranks_and_neighbours(databases, partition):
             WHERE id % 13 = 0 ORDER BY id""",
         spill_threshold=2_000_000,
     )
+
+
+@pytest.mark.parametrize(
+    "window",
+    [
+        "ORDER BY key, id ROWS BETWEEN 30001 PRECEDING AND 7 FOLLOWING EXCLUDE CURRENT ROW",
+        "PARTITION BY part ORDER BY id / 9000 GROUPS BETWEEN 9 PRECEDING AND 2 FOLLOWING",
+        "PARTITION BY part ORDER BY key RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING",
+    ],
+)
+def test_wide_frames(databases, window):
+    # PostgreSQL would go through the whole frame for each row to honour an exclusion.
+    sql = "SELECT id, sum(id) OVER w - {} FROM t WINDOW w AS ({}) ORDER BY id"
+    expected = sql.format("id" if "EXCLUDE" in window else 0, window.removesuffix("EXCLUDE CURRENT ROW"))
+    assert_rows(databases[0].query_text(sql.format(0, window)), databases[1].query_text(expected), window)
 
 
 @pytest.mark.parametrize("partition", ["", "PARTITION BY value, part", "PARTITION BY loose"])

@@ -66,8 +66,9 @@ def test_everything_finishes_within_the_limit(start_small):
     calls = {
         "rank() OVER w": "k + 1",
         "sum(k) OVER w": "k * (k + 1) / 2",
+        "sum(k) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)": f"({ROWS} - k) * ({ROWS - 1} + k) / 2",
         "lead(k, 9000, -1) OVER w": f"CASE WHEN k + 9000 < {ROWS} THEN k + 9000 ELSE -1 END",
-        "right(min(s) OVER (w ROWS 3000 PRECEDING), 7)::int": "greatest(k - 3000, 0)",
+        "right(min(s) OVER (w ROWS 300000 PRECEDING), 7)::int": "greatest(k - 300000, 0)",
         "last_value(k) OVER (w RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)": ROWS - 1,
     }
     checks = " AND ".join(f"{call} = {expected}" for call, expected in calls.items())

@@ -9,13 +9,21 @@
  * Before the pivot, each row's state has been made the aggregate from that row up to the pivot; after
  * it, one running state takes rows as they enter. So a part is one suffix and the running state. When
  * `begin` passes the pivot, the rows still in the part become suffixes and the pivot moves to the end.
- * No value is ever subtracted, so floats do not drift, and min or string_agg need nothing special. */
+ * No value is ever subtracted, so floats do not drift, and min or string_agg need nothing special.
+ *
+ * In the middle of a wide frame, a page of states is folded into that of its first row, and made again when
+ * `begin` reaches it. So no frame takes much memory. */
 #include "engine/operators/window/window_internal.h"
+
+enum {
+    UNFOLDED_PAGES = 8 /* from that of `begin` */
+};
 
 /* The states of BATCH_ROWS positions. */
 typedef struct StatePage {
     Heap heap; /* its owner is the page's own */
     char *states;
+    bool is_folded;
 } StatePage;
 
 typedef struct Slider {
@@ -48,17 +56,23 @@ static void release_pages(Slider *slider, size_t end) {
     for (; slider->first_kept_page < end; slider->first_kept_page++) {
         StatePage *page = slider->pages[slider->first_kept_page];
         arena_destroy(page == NULL ? NULL : page->heap.owner);
+        slider->pages[slider->first_kept_page] = NULL;
     }
+}
+
+static StatePage *create_page(const SlidingFolder *folder) {
+    Arena *arena = arena_create();
+    StatePage *page = NEW(arena, StatePage);
+    page->heap = (Heap){.budget = folder->budget, .owner = arena};
+    return page;
 }
 
 /* Gives states to the rows from `position` to the end of its page. */
 static MUST_USE bool start_page(SlidingFolder *folder, Slider *slider, size_t position, Error *error) {
-    Arena *arena = arena_create();
-    StatePage *page = *page_at(folder, slider, position) = NEW(arena, StatePage);
-    page->heap = (Heap){.budget = folder->budget, .owner = arena};
+    StatePage *page = *page_at(folder, slider, position) = create_page(folder);
     Span rows = window_batch_span(position, folder->base.stretch->rows.end);
     size_t size = ((rows.end - 1) % BATCH_ROWS + 1) * folder->base.state_bytes;
-    TRY(page->states = budget_alloc(folder->budget, arena, size, error));
+    TRY(page->states = budget_alloc(folder->budget, page->heap.owner, size, error));
     memset(page->states, 0, size);
     char *states[BATCH_ROWS];
     for (size_t at = rows.begin; at < rows.end; at++) {
@@ -72,16 +86,48 @@ static MUST_USE bool combine_one(SlidingFolder *folder, char *into, char *from, 
     return folder->base.task->function->methods->combine(&folder->base.call, &into, &from, 1, error);
 }
 
-static MUST_USE bool move_pivot(SlidingFolder *folder, Slider *slider, size_t begin, Error *error) {
-    slider->end = GREATER(slider->end, begin);
-    for (size_t later = slider->end - 1; later > begin; later--) {
+static MUST_USE bool fold_page(SlidingFolder *folder, Slider *slider, size_t first, Error *error) {
+    StatePage *whole = *page_at(folder, slider, first);
+    StatePage *folded = *page_at(folder, slider, first) = create_page(folder);
+    folded->states = arena_alloc(folded->heap.owner, folder->base.state_bytes);
+    folded->is_folded = true;
+    bool succeeded = true;
+    for (size_t row = 0; row < BATCH_ROWS && succeeded; row++) {
+        succeeded = combine_one(folder, folded->states, whole->states + row * folder->base.state_bytes,
+                                &folded->heap, error);
+    }
+    arena_destroy(whole->heap.owner);
+    return succeeded;
+}
+
+/* Makes each state from `begin` on the aggregate up to that of `last`. The page of `begin` is not folded. */
+static MUST_USE bool make_suffixes(SlidingFolder *folder, Slider *slider, size_t begin, size_t last,
+                                   Error *error) {
+    for (size_t later = last; later > begin;) {
         if (UNLIKELY(later % BATCH_ROWS == 0)) {
             arena_reset(folder->base.call.scratch);
             TRY(cancel_check(folder->base.stretch->window->workshop.context->cancel, error));
         }
-        TRY(combine_one(folder, state_at(folder, slider, later - 1), state_at(folder, slider, later),
-                        &(*page_at(folder, slider, later - 1))->heap, error));
+        StatePage *page = *page_at(folder, slider, later - 1);
+        size_t earlier = later - (page->is_folded ? BATCH_ROWS : 1);
+        TRY(combine_one(folder, state_at(folder, slider, earlier), state_at(folder, slider, later),
+                        &page->heap, error));
+        later = earlier;
     }
+    return true;
+}
+
+static MUST_USE bool unfold_page(SlidingFolder *folder, Slider *slider, size_t begin, Error *error) {
+    release_pages(slider, begin / BATCH_ROWS - folder->first_page);
+    arena_destroy((*page_at(folder, slider, begin))->heap.owner);
+    return start_page(folder, slider, begin, error) &&
+           (begin > slider->pivot ||
+            make_suffixes(folder, slider, begin, round_up(begin + 1, BATCH_ROWS), error));
+}
+
+static MUST_USE bool move_pivot(SlidingFolder *folder, Slider *slider, size_t begin, Error *error) {
+    slider->end = GREATER(slider->end, begin);
+    TRY(make_suffixes(folder, slider, begin, slider->end - 1, error));
     slider->pivot = slider->end;
     memset(slider->running, 0, folder->base.state_bytes);
     if (slider->running_heap.chunk_bytes > BATCH_ROWS * sizeof(StringView)) {
@@ -91,16 +137,24 @@ static MUST_USE bool move_pivot(SlidingFolder *folder, Slider *slider, size_t be
     return true;
 }
 
+static MUST_USE bool enter_page(SlidingFolder *folder, Slider *slider, size_t begin, Error *error) {
+    size_t page = slider->end / BATCH_ROWS;
+    /* A part that begins with the partition never goes back to a row that it has taken in. */
+    bool is_anchored =
+        slider == folder->sliders && folder->base.task->start.kind == BOUND_UNBOUNDED_PRECEDING;
+    release_pages(slider, (is_anchored ? page : begin / BATCH_ROWS) - folder->first_page);
+    if (!is_anchored && page > begin / BATCH_ROWS + UNFOLDED_PAGES && page - 1 > slider->pivot / BATCH_ROWS) {
+        TRY(fold_page(folder, slider, slider->end - BATCH_ROWS, error));
+    }
+    return start_page(folder, slider, slider->end, error);
+}
+
 static MUST_USE bool slide_to(SlidingFolder *folder, Slider *slider, Span part, Error *error) {
+    const StatePage *first = *page_at(folder, slider, part.begin);
+    TRY(first == NULL || !first->is_folded || unfold_page(folder, slider, part.begin, error));
     TRY(part.begin <= slider->pivot || move_pivot(folder, slider, part.begin, error));
     for (; slider->end < part.end; slider->end++) {
-        if (UNLIKELY(*page_at(folder, slider, slider->end) == NULL)) {
-            /* A part that begins with the partition never goes back to a row that it has taken in. */
-            bool is_anchored =
-                slider == folder->sliders && folder->base.task->start.kind == BOUND_UNBOUNDED_PRECEDING;
-            release_pages(slider, (is_anchored ? slider->end : part.begin) / BATCH_ROWS - folder->first_page);
-            TRY(start_page(folder, slider, slider->end, error));
-        }
+        TRY(*page_at(folder, slider, slider->end) != NULL || enter_page(folder, slider, part.begin, error));
         TRY(combine_one(folder, slider->running, state_at(folder, slider, slider->end), &slider->running_heap,
                         error));
     }

@@ -28,7 +28,7 @@ Budget *budget_create(Arena *owner, size_t limit_bytes) {
     budget->limit_bytes = limit_bytes;
     budget->largest_share_bytes = SIZE_MAX;
     budget->regions =
-        regions_create(owner, limit_bytes - LESSER(limit_bytes / 3, PROCESS_BYTES), IDLE_LIMIT_BYTES);
+        regions_create(owner, limit_bytes - LESSER(limit_bytes / 8 * 3, PROCESS_BYTES), IDLE_LIMIT_BYTES);
     return budget;
 }
 

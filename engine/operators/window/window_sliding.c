@@ -16,7 +16,8 @@
 #include "engine/operators/window/window_internal.h"
 
 enum {
-    UNFOLDED_PAGES = 8 /* from that of `begin` */
+    UNFOLDED_PAGES = 8,  /* from that of `begin` */
+    CLEANUP_BYTES = 128, /* what a page's blocks take of its arena */
 };
 
 /* The states of BATCH_ROWS positions. */
@@ -61,7 +62,7 @@ static void release_pages(Slider *slider, size_t end) {
 }
 
 static StatePage *create_page(const SlidingFolder *folder) {
-    Arena *arena = arena_create();
+    Arena *arena = arena_create_small(sizeof(StatePage) + folder->base.state_bytes + CLEANUP_BYTES);
     StatePage *page = NEW(arena, StatePage);
     page->heap = (Heap){.budget = folder->budget, .owner = arena};
     return page;

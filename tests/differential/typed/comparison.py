@@ -13,7 +13,7 @@ from harness.sqllogic.tables import Table
 
 QUERY_SHARE = 0.4
 ZONES = ["UTC", "America/New_York", "Asia/Kolkata"]
-SETTINGS = ["optimizer = on", "optimizer = on", "optimizer = off", "batch_rows = 3"]
+SETTINGS = ["optimizer = on", "optimizer = on", "optimizer = off", "batch_rows = 3", "spill_threshold = 1"]
 
 
 @dataclass

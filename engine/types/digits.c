@@ -9,7 +9,7 @@ enum {
 #define BILLION ((Int128)1000000000)
 #define QUINTILLION (BILLION * BILLION)
 
-static const Int128 powers_of_ten[INT128_DIGITS] = {
+const Int128 powers_of_ten[INT128_DIGITS] = {
     NINE_POWERS((Int128)1),
     NINE_POWERS(BILLION),
     NINE_POWERS(QUINTILLION),
@@ -21,18 +21,6 @@ static const char digit_pairs[] = "000102030405060708091011121314151617181920212
                                   "25262728293031323334353637383940414243444546474849"
                                   "50515253545556575859606162636465666768697071727374"
                                   "75767778798081828384858687888990919293949596979899";
-
-Int128 power_of_ten(int exponent) {
-    assert(exponent >= 0 && exponent < INT128_DIGITS);
-    return powers_of_ten[exponent];
-}
-
-int digits_count(UInt128 number) {
-    number |= 1;
-    /* 1233 / 4096 is the logarithm of two, closely enough to be at most one digit short. */
-    int estimate = (int)(bit_width128(number) * 1233 / 4096);
-    return estimate + (number >= (UInt128)powers_of_ten[estimate]);
-}
 
 static void write_word(uint64_t number, size_t count, char *text) {
     for (; count >= 2; count -= 2, number /= 100) {

@@ -7,8 +7,12 @@ enum {
     INT128_DIGITS = 39
 };
 
-/* For exponents from 0 to 38. */
-Int128 power_of_ten(int exponent);
+extern const Int128 powers_of_ten[INT128_DIGITS];
+
+static inline Int128 power_of_ten(int exponent) {
+    assert(exponent >= 0 && exponent < INT128_DIGITS);
+    return powers_of_ten[exponent];
+}
 
 static inline UInt128 integer_magnitude(Int128 integer) {
     return integer < 0 ? -(UInt128)integer : (UInt128)integer;
@@ -20,7 +24,13 @@ static inline unsigned bit_width128(UInt128 number) {
 }
 
 /* Zero has one digit. */
-int digits_count(UInt128 number);
+static inline int digits_count(UInt128 number) {
+    number |= 1;
+    /* 1233 / 4096 is the logarithm of two, closely enough to be at most one digit short. */
+    int estimate = (int)(bit_width128(number) * 1233 / 4096);
+    return estimate + (number >= (UInt128)powers_of_ten[estimate]);
+}
+
 /* Writes exactly `count` digits, with zeros in front of a number that has fewer. */
 void digits_write(UInt128 number, size_t count, char *text);
 /* With zeros in front, up to `minimum_count` digits. */

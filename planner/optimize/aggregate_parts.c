@@ -90,8 +90,5 @@ const Expression *average_part(Arena *arena, const Expression *average, const ch
 
 /* PostgreSQL's own average is this very division, so even the scale agrees. */
 const Expression *average_from_parts(Arena *arena, const Expression *sum, const Expression *count) {
-    Type numeric = type_plain(TYPE_NUMERIC);
-    return expression_call(
-        arena, function_find_exact("/", (TypeId[]){TYPE_NUMERIC, TYPE_NUMERIC}, 2),
-        EXPRESSIONS(arena, expression_cast(arena, sum, numeric), expression_cast(arena, count, numeric)));
+    return expression_in_numerics(arena, "/", sum, count);
 }

@@ -50,6 +50,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     apply(query, projections_lift);
     apply(query, derived_keys_remove);
     apply(query, shifted_sums_share);
+    apply(query, spreads_split);
     join_order_choose(estimator);
     apply(query, build_reductions_add);
     if (!query->reads_foreign_rows) {

@@ -257,6 +257,17 @@ const Expression *expression_when(Arena *arena, const Expression *condition, con
     return expression_create(arena, EXPRESSION_CASE, result->type, arguments, COUNT_OF(arguments));
 }
 
+const Expression *expression_as_numeric(Arena *arena, const Expression *value) {
+    return value->type.id == TYPE_NUMERIC ? value : expression_cast(arena, value, type_plain(TYPE_NUMERIC));
+}
+
+const Expression *expression_in_numerics(Arena *arena, const char *name, const Expression *left,
+                                         const Expression *right) {
+    return expression_call(
+        arena, function_find_exact(name, (TypeId[]){TYPE_NUMERIC, TYPE_NUMERIC}, 2),
+        EXPRESSIONS(arena, expression_as_numeric(arena, left), expression_as_numeric(arena, right)));
+}
+
 const Expression *expression_aggregate(Arena *arena, const char *name, const Expression *argument) {
     Type type = argument == NULL ? type_plain(TYPE_NONE) : argument->type;
     const Aggregate *function = aggregate_find_exact(name, type.id);

@@ -70,6 +70,10 @@ const Expression *expression_bigint(Arena *arena, int64_t number);
 const Expression *expression_coalesce(Arena *arena, const Expression *first, const Expression *second);
 /* CASE WHEN condition THEN result END, which computes the result only where the condition holds. */
 const Expression *expression_when(Arena *arena, const Expression *condition, const Expression *result);
+/* These take integers or numerics. `name` is an operator's. */
+const Expression *expression_as_numeric(Arena *arena, const Expression *value);
+const Expression *expression_in_numerics(Arena *arena, const char *name, const Expression *left,
+                                         const Expression *right);
 /* A call of the overload for the argument's type; with a NULL argument, count(*). */
 const Expression *expression_aggregate(Arena *arena, const char *name, const Expression *argument);
 /* The call's function, over another argument of the same type and nothing else. */

@@ -66,6 +66,8 @@ void whole_partitions_group(Estimator *estimator);
 Rule distinct_aggregates_expand;
 /* Takes out of groupings the keys that follow from the others. */
 Rule derived_keys_remove;
+/* Computes exact variances and deviations from sums. */
+Rule spreads_split;
 /* Finds the least and greatest values of whole columns of files by top-N. */
 Rule extremes_seek;
 /* Computes many sums of `x + constant` or `x * constant` from one sum and count. */

@@ -35,14 +35,6 @@ static const Expression *shifted_value(Shift shift) {
     return shift.operation->arguments.items[shift.place];
 }
 
-static const Expression *in_numerics(Arena *arena, const char *name, const Expression *left,
-                                     const Expression *right) {
-    Type numeric = type_plain(TYPE_NUMERIC);
-    return expression_call(
-        arena, function_find_exact(name, (TypeId[]){TYPE_NUMERIC, TYPE_NUMERIC}, 2),
-        EXPRESSIONS(arena, expression_cast(arena, left, numeric), expression_cast(arena, right, numeric)));
-}
-
 static const Expression *add_call(Query *query, AssignmentList *calls, const char *name, Shift shift) {
     return aggregate_find_or_add(query, calls,
                                  expression_aggregate(query->arena, name, shifted_value(shift)));
@@ -61,10 +53,10 @@ static const Expression *sum_from_parts(Query *query, AssignmentList *calls, Shi
     Arena *arena = query->arena;
     const Expression *operand = shift.operation->arguments.items[1 - shift.place];
     if (!is_named(shift.operation, "*")) {
-        operand = in_numerics(arena, "*", add_call(query, calls, "count", shift), operand);
+        operand = expression_in_numerics(arena, "*", add_call(query, calls, "count", shift), operand);
     }
-    const Expression *sum =
-        in_numerics(arena, shift.operation->function->name, add_call(query, calls, "sum", shift), operand);
+    const Expression *sum = expression_in_numerics(arena, shift.operation->function->name,
+                                                   add_call(query, calls, "sum", shift), operand);
     const Expression *least_fits = check_extreme(query, calls, "min", shift);
     const Expression *greatest_fits = check_extreme(query, calls, "max", shift);
     return expression_when(arena, expression_and(arena, EXPRESSIONS(arena, least_fits, greatest_fits)),

@@ -1,5 +1,7 @@
 /* The variance and standard deviation of integers and numerics. The state is a count and two exact sums, of
  * the values and of their squares, so the only rounding is that of the last division and root. */
+#include "engine/functions/aggregates/spread_exact.h"
+
 #include "engine/functions/aggregates/methods.h"
 #include "engine/types/numeric.h"
 #include "engine/vector/arithmetic.h"
@@ -82,6 +84,12 @@ static MUST_USE bool compute(Spread spread, int64_t count, StringView sum, Strin
            numeric_square_root_to_scale(result, numeric_scale(result), scratch, result, error);
 }
 
+static MUST_USE bool spread_value(Spread spread, int64_t count, StringView sum, StringView squares,
+                                  Arena *scratch, Value *value, Error *error) {
+    *value = (Value){.is_null = count <= spread_is_of_sample(spread)};
+    return value->is_null || compute(spread, count, sum, squares, scratch, &value->string, error);
+}
+
 static bool finish(const AggregateCall *call, char *const *rows, size_t count, Vector *result, Error *error) {
     Spread spread = (Spread)call->variant;
     AggregateCall of_sum = sum_call(call);
@@ -93,10 +101,9 @@ static bool finish(const AggregateCall *call, char *const *rows, size_t count, V
     *result = vector_allocate(call->result_type, LAYOUT_STRING, count, call->scratch);
     for (size_t at = 0; at < count; at++) {
         int64_t row_count = *(const int64_t *)stored_state(call, rows[at]);
-        Value value = {.is_null = row_count <= spread_is_of_sample(spread)};
-        TRY(value.is_null ||
-            compute(spread, row_count, vector_get(&sums, at, call->scratch).string,
-                    vector_get(&squares, at, call->scratch).string, call->scratch, &value.string, error));
+        Value value;
+        TRY(spread_value(spread, row_count, vector_get(&sums, at, call->scratch).string,
+                         vector_get(&squares, at, call->scratch).string, call->scratch, &value, error));
         vector_set(result, at, &value, call->scratch);
     }
     return true;
@@ -104,3 +111,34 @@ static bool finish(const AggregateCall *call, char *const *rows, size_t count, V
 
 const AggregateMethods exact_spread_methods = {
     .state_bytes = STATE_BYTES, .update = update, .combine = combine, .finish = finish};
+
+typedef struct FromSums {
+    Function function;
+    Spread spread;
+} FromSums;
+
+static bool from_sums_kernel(const Call *call, Vector *result, Error *error) {
+    Spread spread = CONTAINER_OF(call->function, const FromSums, function)->spread;
+    const Vector *arguments = call->arguments;
+    *result = vector_allocate(call->result_type, LAYOUT_STRING, call->live.extent, call->scratch);
+    FOR_EACH_LIVE_ROW(call->live, row, {
+        Value value;
+        TRY(spread_value(spread, (int64_t)vector_get(&arguments[0], row, call->scratch).integer,
+                         vector_get(&arguments[1], row, call->scratch).string,
+                         vector_get(&arguments[2], row, call->scratch).string, call->scratch, &value, error));
+        vector_set(result, row, &value, call->scratch);
+    });
+    return true;
+}
+
+const Function *spread_from_sums(const Aggregate *aggregate, Arena *arena) {
+    TRY(aggregate->methods == &exact_spread_methods);
+    FromSums *from_sums = NEW(arena, FromSums);
+    *from_sums = (FromSums){.function = {.name = aggregate->signature.name,
+                                         .arguments = {TYPE_BIGINT, TYPE_NUMERIC, TYPE_NUMERIC},
+                                         .result = TYPE_NUMERIC,
+                                         .never_fails = true,
+                                         .kernel = from_sums_kernel},
+                            .spread = (Spread)aggregate->variant};
+    return &from_sums->function;
+}

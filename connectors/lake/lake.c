@@ -77,6 +77,7 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
         .files = NEW_ARRAY(arena, LakeFile, found.count),
         .file_count = found.count,
         .cache = lake->columns,
+        .budget = context->budget,
         .arena = arena,
     };
     for (size_t index = 0; index < found.count; index++) {
@@ -95,8 +96,9 @@ const Table *lake_open_table(Lake *lake, const char *location, OptionList option
     table->facts = NEW_ARRAY(arena, LearnedFacts *, table->table.column_count);
     if (context->uses_column_cache) {
         table->table.recall = lake_table_recall;
-        table->table.find_lexicon = lake_table_find_lexicon;
     }
+    table->table.find_lexicon =
+        context->uses_column_cache ? lake_table_find_lexicon : lake_table_make_lexicon;
     return &table->table;
 }
 

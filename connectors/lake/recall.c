@@ -1,7 +1,9 @@
 /* What the column cache has learned of a table's columns. */
 #include "connectors/lake/table.h"
+#include "engine/vector/lexicon.h"
 
 enum {
+    OWN_LEXICONS_PER_BUDGET = 128,
     /* The footers' range bounds the distinct values of a narrower column well enough. */
     WIDEST_UNCOUNTED_RANGE = 1 << 16,
     LEXICON_ENTRY_BYTES = 32,
@@ -65,4 +67,13 @@ Lexicon *lake_table_find_lexicon(const Table *table, size_t position) {
     return complete != NULL
                ? complete
                : column_cache_open_lexicon(own->cache, &name, most_bytes(own, position), own->arena);
+}
+
+/* It cannot spill, so it may take only a sliver of the memory. */
+Lexicon *lake_table_make_lexicon(const Table *table, size_t position) {
+    const LakeTable *own = CONTAINER_OF(table, const LakeTable, table);
+    Type type = table->columns[position].type;
+    TRY(type.id == TYPE_TEXT &&
+        most_bytes(own, position) <= budget_limit_bytes(own->budget) / OWN_LEXICONS_PER_BUDGET);
+    return lexicon_create(type, own->budget, own->arena);
 }

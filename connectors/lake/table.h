@@ -22,6 +22,7 @@ typedef struct LakeTable {
     LakeFile *files;
     size_t file_count;
     ColumnCache *cache;
+    Budget *budget; /* the statement's */
     Arena *arena;
     LearnedFacts **facts; /* per column; NULL until they are asked for */
 } LakeTable;
@@ -35,6 +36,7 @@ MUST_USE bool lake_table_describe(LakeTable *table, const Environment *environme
 ColumnName lake_column_name(const LakeTable *table, size_t position);
 /* The methods of Table. */
 Lexicon *lake_table_find_lexicon(const Table *table, size_t position);
+Lexicon *lake_table_make_lexicon(const Table *table, size_t position); /* with the cache off */
 LearnedFacts lake_table_recall(const Table *table, size_t position);
 
 /* A value of a stored column as a value of the table's column, whose type may be wider. */

@@ -73,8 +73,8 @@ struct Table {
     bool has_places; /* its source can number rows and fetch them by number, as ScanRequest describes */
     const WriteMethods *write;                                   /* NULL if it is read-only */
     LearnedFacts (*recall)(const Table *table, size_t position); /* for the planning thread; may be NULL */
-    /* Set with that. A lexicon that holds the column's values or has room for them, and lives as long as the
-     * table; or NULL. */
+    /* May be NULL. A lexicon that holds the column's values or has room for them, and lives as long as the
+     * table; or NULL. Without `recall` it is a new one. */
     Lexicon *(*find_lexicon)(const Table *table, size_t position);
 };
 

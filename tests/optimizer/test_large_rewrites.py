@@ -91,3 +91,12 @@ def test_extremes_are_read_if_one_file_has_no_bounds(module_headgate, tmp_path):
     sql = "SELECT min(n), max(n), min(m), count(*) FROM mixed"
     assert plan_of(module_headgate, sql).count("Limit") == 2
     assert module_headgate.query(sql) == [(-5, ROWS - 1, 0, ROWS + 9)]
+
+
+def test_strings_that_a_join_repeats_are_numbered_without_the_cache(databases):
+    sql = "SELECT name, id % 3, sum(amount * key) FROM sales LEFT JOIN shops ON shop = key GROUP BY 1, 2 ORDER BY 1, 2"
+    server, oracle = databases
+    with server.connect() as session:
+        session.execute("SET use_column_cache = false")
+        assert "code_of(" in str(session.execute(f"EXPLAIN {sql}").fetchall())
+        assert session.execute(sql).fetchall() == oracle.query(sql)

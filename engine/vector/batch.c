@@ -1,9 +1,33 @@
 #include "engine/vector/batch.h"
 
+#include <sys/mman.h>
+
+enum {
+    /* Thousands of grouping sets make so many columns, and as many pipelines that each use a few. */
+    LEAST_MAPPED_COLUMNS = 1 << 14
+};
+
+static void unmap_columns(void *resource) {
+    const Batch *batch = resource;
+    munmap((void *)batch->columns, batch->column_count * sizeof(Column *));
+}
+
+/* The system zeroes only the pages that are used. */
+static bool map_columns(Batch *batch, Arena *arena) {
+    void *pages = mmap(NULL, batch->column_count * sizeof(Column *), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    TRY(pages != MAP_FAILED);
+    batch->columns = (Column **)pages;
+    arena_add_cleanup(arena, unmap_columns, batch);
+    return true;
+}
+
 Batch *batch_create(Arena *arena, size_t column_count) {
     Batch *batch = NEW(arena, Batch);
-    batch->columns = NEW_ARRAY(arena, Column *, column_count);
     batch->column_count = column_count;
+    if (column_count < LEAST_MAPPED_COLUMNS || !map_columns(batch, arena)) {
+        batch->columns = NEW_ARRAY(arena, Column *, column_count);
+    }
     batch->scratch = arena_create_child(arena);
     batch->owner = arena;
     return batch;

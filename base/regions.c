@@ -133,8 +133,7 @@ static void shed_free_blocks(const Regions *regions) {
 }
 
 static void keep_within_limit(Regions *regions) {
-    if (is_over_limit(regions) &&
-        regions->loose_peak_bytes > regions->loose_bytes + 2 * (size_t)REGION_BYTES) {
+    if (is_over_limit(regions) && regions->loose_peak_bytes > regions->loose_bytes + REGION_BYTES / 2) {
         malloc_trim(0);
         regions->loose_peak_bytes = regions->loose_bytes;
     }
@@ -199,7 +198,7 @@ static void *take_loose_block(Regions *regions, size_t size) {
     size_t loose = atomic_fetch_add_explicit(&regions->loose_bytes, size, memory_order_relaxed) + size;
     if (loose > regions->loose_peak_bytes) {
         pthread_mutex_lock(&regions->mutex);
-        regions->loose_peak_bytes = loose + REGION_BYTES / 2;
+        regions->loose_peak_bytes = loose + REGION_BYTES / 8;
         keep_within_limit(regions);
         pthread_mutex_unlock(&regions->mutex);
     }

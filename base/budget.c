@@ -38,7 +38,6 @@ Budget *budget_create_child(Budget *parent, Arena *owner) {
     budget->regions = parent->regions;
     budget->limit_bytes = parent->limit_bytes;
     budget->largest_share_bytes = parent->largest_share_bytes;
-    budget->is_reclaimable = parent->is_reclaimable;
     return budget;
 }
 

@@ -69,7 +69,9 @@ CachedColumn *cached_column_open(ColumnCache *cache, const ColumnName *name, Are
         *entry->column = (CachedColumn){
             .entry = entry,
             .table_rows = name->table_rows,
-            .lexicon = has_lexicon(name->type) ? lexicon_create(name->type, cache->budget, arena) : NULL,
+            .lexicon = has_lexicon(name->type)
+                           ? lexicon_create(name->type, budget_create_child(cache->budget, arena), arena)
+                           : NULL,
             .registers = has_lexicon(name->type) ? NULL : arena_alloc(arena, SKETCH_REGISTERS),
             .segments = map_create(arena),
             .rows_by_file = map_create(arena)};

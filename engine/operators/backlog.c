@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "engine/vector/keep.h"
 #include "engine/vector/kernels.h"
+#include "engine/vector/prefetch.h"
 
 enum {
     MOST_CHUNK_ROWS = 1 << 16,
@@ -169,6 +170,7 @@ static MUST_USE bool stage_values(Backlog *backlog, StagedColumn *column, const 
     }
     memcpy(place, vector->data, valid.extent * layout_bytes(layout));
     if (layout == LAYOUT_STRING) {
+        FOR_EACH_LIVE_ROW(valid, row, string_prefetch(vector_string(vector, row)));
         FOR_EACH_LIVE_ROW(valid, row,
                           TRY(string_keep((StringView *)place + row, &backlog->string_heap, error)));
     }

@@ -1,8 +1,11 @@
 /* min and max. Each function here is written once, with a `direction` of -1 for min and 1 for max. */
+#include <math.h>
+
 #include "engine/functions/aggregates/methods.h"
 #include "engine/types/numeric.h"
 #include "engine/vector/keep.h"
 #include "engine/vector/kernels.h"
+#include "engine/vector/prefetch.h"
 
 typedef struct IntegerExtreme {
     int64_t best;
@@ -119,22 +122,65 @@ static inline MUST_USE bool offer_value(const AggregateCall *call, ValueExtreme 
     return true;
 }
 
-static MUST_USE bool update_value(const AggregateCall *call, const Vector *argument, const Groups *groups,
-                                  Selection live, int direction, Error *error) {
-    bool is_scaled = vector_is_scaled(argument);
-    Candidate candidate = {.scale = is_scaled ? argument->type.scale : UNKNOWN_SCALE};
-    if (is_scaled && groups->only != NULL) {
-        candidate.value.integer = best_in_batch(argument, live, direction);
-        return offer_value(call, group_state(call, groups, 0), &candidate, direction, error);
+/* The quick test that most rows end at: whether a value is surely no better than the one held. `layout` is
+ * that of the values, and strings are texts. */
+static ALWAYS_INLINE bool surely_loses(const ValueExtreme *state, const void *value, Layout layout,
+                                       int32_t scale, int direction) {
+    const StringView *best = &state->best.view;
+    if (!state->has_value || state->scale != scale) {
+        return false;
     }
-    Vector wide = is_scaled ? vector_resize(argument, LAYOUT_INT128, live, call->scratch) : *argument;
-    const size_t size = layout_bytes(wide.layout);
+    if (layout == LAYOUT_STRING) {
+        return string_compare(value, best) * direction <= 0;
+    }
+    Value held = value_string(*best);
+    if (layout == LAYOUT_DOUBLE) {
+        double number = *(const double *)value;
+        return (direction > 0 ? number <= held.real : number >= held.real) &&
+               !(number == 0 && held.real == 0 && signbit(number) != signbit(held.real));
+    }
+    return direction > 0 ? *(const Int128 *)value <= held.integer : *(const Int128 *)value >= held.integer;
+}
+
+static ALWAYS_INLINE bool offer_rows(const AggregateCall *call, const Vector *values, const Groups *groups,
+                                     Selection live, Layout layout, bool has_quick_test, int direction,
+                                     Error *error) {
+    const int32_t scale = vector_is_scaled(values) ? values->type.scale : UNKNOWN_SCALE;
+    const size_t size = layout_bytes(layout);
     for (size_t at = 0; at < live.count; at++) {
+        if (layout == LAYOUT_STRING) {
+            strings_prefetch_ahead(values->data, live, at);
+        }
         size_t row = selection_row(live, at);
-        value_move(&candidate.value, (const char *)wide.data + row * size, size);
-        TRY(offer_value(call, group_state(call, groups, row), &candidate, direction, error));
+        const char *value = (const char *)values->data + row * size;
+        ValueExtreme *state = group_state(call, groups, row);
+        if (!has_quick_test || UNLIKELY(!surely_loses(state, value, layout, scale, direction))) {
+            Candidate candidate = {.scale = scale};
+            value_move(&candidate.value, value, size);
+            TRY(offer_value(call, state, &candidate, direction, error));
+        }
     }
     return true;
+}
+
+static ALWAYS_INLINE bool update_value(const AggregateCall *call, const Vector *argument,
+                                       const Groups *groups, Selection live, int direction, Error *error) {
+    if (vector_is_scaled(argument) && groups->only != NULL) {
+        Candidate best = {.value.integer = best_in_batch(argument, live, direction),
+                          .scale = argument->type.scale};
+        return offer_value(call, group_state(call, groups, 0), &best, direction, error);
+    }
+    if (vector_is_scaled(argument)) {
+        Vector wide = vector_resize(argument, LAYOUT_INT128, live, call->scratch);
+        return offer_rows(call, &wide, groups, live, LAYOUT_INT128, true, direction, error);
+    }
+    if (argument->layout == LAYOUT_DOUBLE) {
+        return offer_rows(call, argument, groups, live, LAYOUT_DOUBLE, true, direction, error);
+    }
+    if (call->result_type.id == TYPE_TEXT) {
+        return offer_rows(call, argument, groups, live, LAYOUT_STRING, true, direction, error);
+    }
+    return offer_rows(call, argument, groups, live, argument->layout, false, direction, error);
 }
 
 static MUST_USE bool combine_value(const AggregateCall *call, char *const *into, char *const *from,

@@ -56,8 +56,8 @@ static inline double scaled_distance(double count, const Moments *moments, doubl
     return added->sum * (count + added_count) - (moments->sum + added->sum) * added_count;
 }
 
-static inline MUST_USE bool add_one(const AggregateCall *call, OneVariable *state, const OneVariable *added,
-                                    Error *error) {
+static ALWAYS_INLINE MUST_USE bool add_one(const AggregateCall *call, OneVariable *state,
+                                           const OneVariable *added, Error *error) {
     if (state->count == 0 || added->count == 0) {
         *state = state->count == 0 ? *added : *state;
         return true;

@@ -236,16 +236,37 @@ static inline MUST_USE bool add_float(const AggregateCall *call, FloatSum *sum, 
     return true;
 }
 
+static MUST_USE bool add_floats(const AggregateCall *call, const double *numbers, char *const *rows,
+                                Selection live, Error *error) {
+    const size_t offset = call->offset;
+    const bool is_rounded = call->result_type.id == TYPE_REAL;
+    FOR_EACH_LIVE_ROW(live, row, {
+        FloatSum *sum = (FloatSum *)(rows[row] + offset);
+        double total = sum->total + numbers[row];
+        if (UNLIKELY(is_rounded || sum->count == 0 || !isfinite(total))) {
+            TRY(add_float(call, sum, (FloatSum){numbers[row], 1}, error));
+        } else {
+            sum->total = total;
+            sum->count++;
+        }
+    });
+    return true;
+}
+
 static bool update_float(const AggregateCall *call, const Vector *argument, const Groups *groups,
                          Selection live, Error *error) {
     const double *numbers = argument->data;
     if (groups->only == NULL) {
-        FOR_EACH_LIVE_ROW(
-            live, row,
-            TRY(add_float(call, group_state(call, groups, row), (FloatSum){numbers[row], 1}, error)));
-        return true;
+        return add_floats(call, numbers, groups->rows, live, error);
     }
     FloatSum *stored = group_state(call, groups, 0);
+    /* A total that ends finite was so at every step. */
+    double total = stored->count == 0 ? -0.0 : stored->total;
+    FOR_EACH_LIVE_ROW(live, row, total += numbers[row]);
+    if (call->result_type.id != TYPE_REAL && isfinite(total)) {
+        *stored = (FloatSum){.total = total, .count = stored->count + live.count};
+        return true;
+    }
     FloatSum sum = *stored;
     FOR_EACH_LIVE_ROW(live, row, TRY(add_float(call, &sum, (FloatSum){numbers[row], 1}, error)));
     *stored = sum;

@@ -83,6 +83,13 @@ static const Budget *root_of(const Budget *budget) {
     return budget;
 }
 
+static const Budget *statement_of(const Budget *budget) {
+    while (budget->parent != NULL && budget->parent->parent != NULL) {
+        budget = budget->parent;
+    }
+    return budget;
+}
+
 static size_t reclaimable_bytes(const Budget *root) {
     return root->reclaimer != NULL ? root->reclaimer->count(root->reclaimer) : 0;
 }
@@ -169,8 +176,8 @@ static MUST_USE bool take_block(Budget *budget, size_t size, Block *block, Error
             error,
             "The statement holds %zu MB and asked for %zu kB more; all statements share %zu MB, of which "
             "cached columns in use take %zu MB.",
-            budget_used_bytes(budget) / MEBIBYTE, capacity / KIBIBYTE, budget->limit_bytes / MEBIBYTE,
-            reclaimable_bytes(root_of(budget)) / MEBIBYTE);
+            budget_used_bytes(statement_of(budget)) / MEBIBYTE, capacity / KIBIBYTE,
+            budget->limit_bytes / MEBIBYTE, reclaimable_bytes(root_of(budget)) / MEBIBYTE);
         error_set_hint(error, "Raise the limit with --memory.");
         return false;
     }

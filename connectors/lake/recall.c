@@ -53,7 +53,11 @@ static size_t most_bytes(const LakeTable *table, size_t position) {
         const ParquetColumn *stored = file->columns[position].stored;
         for (size_t index = 0; stored != NULL && index < file->footer->row_groups.count; index++) {
             const ParquetRowGroup *group = &file->footer->row_groups.items[index];
-            uint64_t bytes = group->chunks[lake_stored_index(file, stored)].uncompressed_bytes;
+            const ParquetChunk *chunk = &group->chunks[lake_stored_index(file, stored)];
+            if (chunk->shares_prefixes) {
+                return SIZE_MAX;
+            }
+            uint64_t bytes = chunk->uncompressed_bytes;
             total += bytes + LESSER(group->row_count, bytes / sizeof(uint32_t)) * LEXICON_ENTRY_BYTES;
         }
     }

@@ -88,6 +88,25 @@ def test_a_lexicon_too_large_for_the_cache(start_headgate, tmp_path):
     check(start_headgate("--memory", "64MB"), tmp_path / "t", [query])
 
 
+def test_a_first_grouping_beside_a_full_cache(start_headgate, tmp_path):
+    chance = random.Random(1)
+    numbers = {f"n{i}": [chance.getrandbits(63) for _ in range(500_000)] for i in range(8)}
+    write_settled(tmp_path / "filler" / "t.parquet", numbers, use_dictionary=False)
+    notes = {"note": [f"a note like no other, {n}" for n in range(100_000)], "n": numbers["n0"][:100_000]}
+    write_settled(tmp_path / "t" / "t.parquet", notes, use_dictionary=False)
+    server = start_headgate("--memory", "64MB")
+    server.execute(f"CACHE SELECT * FROM read_files('{tmp_path}/filler')")
+    check(server, tmp_path / "t", ["SELECT count(*) FROM (SELECT DISTINCT note, n, n % 7 FROM {t}) s"])
+
+
+def test_strings_far_longer_than_their_file(start_headgate, tmp_path):
+    pages = {"page": [f"{n:0900}" for n in range(80_000)]}
+    options = {"use_dictionary": False, "column_encoding": {"page": "DELTA_BYTE_ARRAY"}}
+    write_settled(tmp_path / "t" / "t.parquet", pages, **options)
+    query = "SELECT count(*), max(page) FROM (SELECT DISTINCT page FROM {t}) s"
+    check(start_headgate("--memory", "64MB"), tmp_path / "t", [query])
+
+
 def test_distinct_values_are_learned(module_headgate, tmp_path):
     numbers = [n % 30_000 * 1_000_003 for n in range(200_000)]
     write_settled(tmp_path / "t.parquet", {"n": numbers}, use_dictionary=False)

@@ -74,6 +74,7 @@ static MUST_USE bool locate_chunk(const FooterReader *reader, const ParquetColum
         .start = start,
         .end = LESSER(start + size + DICTIONARY_HEADER_BYTES, reader->data_end),
         .uncompressed_bytes = (uint64_t)GREATER(stated->uncompressed_bytes, 0),
+        .shares_prefixes = stated->shares_prefixes,
         .codec = (ParquetCodec)stated->codec,
     };
     return true;

@@ -12,6 +12,7 @@ typedef struct ParquetChunk {
     uint64_t start; /* both within the file */
     uint64_t end;
     uint64_t uncompressed_bytes;
+    bool shares_prefixes; /* so its strings may be far longer than its bytes */
     ParquetCodec codec;
     ColumnRange range;
 } ParquetChunk;

@@ -40,8 +40,18 @@ static bool read_has_plain_pages(Thrift *thrift, ThriftType type) {
     return has_plain_pages;
 }
 
+static bool read_shares_prefixes(Thrift *thrift, ThriftType type) {
+    bool shares_prefixes = false;
+    ThriftList encodings = thrift_list(thrift, type);
+    for (size_t index = 0; index < encodings.count; index++) {
+        shares_prefixes |= thrift_integer(thrift, encodings.type) == ENCODING_DELTA_BYTE_ARRAY;
+    }
+    return shares_prefixes;
+}
+
 static void read_chunk_details(Thrift *thrift, ThriftType type, ParquetChunkMetadata *chunk) {
     enum {
+        ENCODINGS = 2,
         STATISTICS = 12,
         ENCODING_COUNTS = 13,
     };
@@ -54,6 +64,8 @@ static void read_chunk_details(Thrift *thrift, ThriftType type, ParquetChunkMeta
     THRIFT_FOR_EACH_FIELD(field, thrift, type) {
         if (field.id == STATISTICS) {
             read_statistics(thrift, field.type, &chunk->statistics);
+        } else if (field.id == ENCODINGS) {
+            chunk->shares_prefixes = read_shares_prefixes(thrift, field.type);
         } else if (field.id == ENCODING_COUNTS) {
             chunk->has_plain_pages = read_has_plain_pages(thrift, field.type);
         } else {

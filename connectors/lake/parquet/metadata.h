@@ -29,6 +29,7 @@ typedef struct ParquetChunkMetadata {
     int64_t data_offset;
     int64_t dictionary_offset;
     bool has_plain_pages; /* known to have data pages that do not use a dictionary */
+    bool shares_prefixes;
     bool is_in_other_file;
     ParquetStatistics statistics;
 } ParquetChunkMetadata;

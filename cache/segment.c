@@ -192,7 +192,7 @@ bool segment_append(Segment *segment, const Vector *vector, size_t row_count, Ar
 
 /* Reading. */
 
-static void prefetch_bytes(const void *start, size_t size) {
+static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size) {
     for (size_t at = 0; at < size; at += PIECE_ALIGNMENT) {
         __builtin_prefetch((const char *)start + at);
     }

@@ -4,7 +4,9 @@
 
 enum {
     /* Clearing a place for each entry pays only if some rows come for them. */
-    ENTRIES_PER_ROW_AT_MOST = 16
+    ENTRIES_PER_ROW_AT_MOST = 16,
+    /* A memo cannot spill, so it takes only a part of what an operator may. */
+    MEMOS_PER_SHARE = 16,
 };
 
 /* What is known of an entry's result. That of a boolean is all in this byte. */
@@ -18,6 +20,7 @@ struct DictionaryMemo {
     ColumnId column;
     uint64_t identity; /* of the column's dictionary */
     size_t rows_seen;
+    bool is_given_up;
     Arena *arena;
     Heap heap;
     size_t capacity; /* the entries that there is room for; the place after them is null's */
@@ -42,14 +45,15 @@ static void start_over(Evaluator *evaluator, uint64_t identity) {
     Arena *arena = memo->arena != NULL ? memo->arena : arena_create_child(evaluator->arena);
     arena_reset(arena);
     Type type = evaluator->expression->type;
-    *memo = (DictionaryMemo){.column = memo->column,
-                             .identity = identity,
-                             .arena = arena,
-                             .heap = {.budget = evaluator->context->budget, .owner = arena},
-                             .findings = block_create(arena),
-                             .values = block_create(arena),
-                             .validity = block_create(arena),
-                             .results.values = {.type = type, .layout = type_info(type.id)->layout}};
+    *memo = (DictionaryMemo){
+        .column = memo->column,
+        .identity = identity,
+        .arena = arena,
+        .heap = {.budget = budget_create_child(evaluator->context->budget, arena), .owner = arena},
+        .findings = block_create(arena),
+        .values = block_create(arena),
+        .validity = block_create(arena),
+        .results.values = {.type = type, .layout = type_info(type.id)->layout}};
 }
 
 static MUST_USE bool grow_results(DictionaryMemo *memo, size_t count, Error *error) {
@@ -68,6 +72,23 @@ static MUST_USE bool grow_results(DictionaryMemo *memo, size_t count, Error *err
     return true;
 }
 
+static bool is_affordable(const DictionaryMemo *memo, size_t wanted_bytes) {
+    size_t held = budget_used_bytes(memo->heap.budget);
+    return held + wanted_bytes <= budget_share_bytes(memo->heap.budget, held) / MEMOS_PER_SHARE;
+}
+
+static bool grow(Evaluator *evaluator, size_t capacity) {
+    DictionaryMemo *memo = evaluator->memo;
+    size_t entry_bytes = is_boolean(evaluator) ? 1 : 1 + layout_bytes(memo->results.values.layout);
+    Error no_room;
+    TRY(is_affordable(memo, capacity * entry_bytes) &&
+        block_reserve(memo->findings, memo->heap.budget, capacity + 1, memo->capacity, &no_room) &&
+        (is_boolean(evaluator) || grow_results(memo, capacity + 1, &no_room)));
+    memset((uint8_t *)memo->findings->data + memo->capacity, NOT_COMPUTED, capacity + 1 - memo->capacity);
+    memo->capacity = capacity;
+    return true;
+}
+
 /* False if it is better to do without, or there is no room. */
 static bool cover(Evaluator *evaluator, const Dictionary *dictionary, size_t row_count) {
     DictionaryMemo *memo = evaluator->memo;
@@ -75,20 +96,16 @@ static bool cover(Evaluator *evaluator, const Dictionary *dictionary, size_t row
         start_over(evaluator, dictionary->identity);
     }
     memo->rows_seen += row_count;
-    if (dictionary->size <= memo->capacity) {
-        return memo->capacity > 0;
-    }
-    size_t capacity = GREATER(dictionary->size, 2 * memo->capacity);
-    TRY(memo->rows_seen * ENTRIES_PER_ROW_AT_MOST >= dictionary->size);
-    Error no_room;
-    if (!block_reserve(memo->findings, memo->heap.budget, capacity + 1, memo->capacity, &no_room) ||
-        (!is_boolean(evaluator) && !grow_results(memo, capacity + 1, &no_room))) {
+    TRY(!memo->is_given_up && dictionary->size > 0 &&
+        memo->rows_seen * ENTRIES_PER_ROW_AT_MOST >= dictionary->size);
+    bool has_room = dictionary->size > memo->capacity
+                        ? grow(evaluator, GREATER(dictionary->size, 2 * memo->capacity))
+                        : memo->heap.next == NULL || is_affordable(memo, 0);
+    if (!has_room) {
         start_over(evaluator, dictionary->identity);
-        return false;
+        memo->is_given_up = true;
     }
-    memset((uint8_t *)memo->findings->data + memo->capacity, NOT_COMPUTED, capacity + 1 - memo->capacity);
-    memo->capacity = capacity;
-    return true;
+    return has_room;
 }
 
 static MUST_USE bool store_values(DictionaryMemo *memo, const Vector *computed, const uint32_t *codes,

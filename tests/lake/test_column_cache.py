@@ -110,7 +110,7 @@ def test_the_cache_gives_way_to_a_query(start_headgate, tmp_path):
     hungry = "SELECT length(repeat('x', n)) FROM generate_series(80000000, 80000000) n"
     with server.connect() as connection:
         for _ in range(RUNS):
-            assert connection.execute(f"SELECT max(n) FROM {source}").fetchone() == ((count - 1) << 32,)
+            assert connection.execute(f"SELECT sum(n) FROM {source}").fetchone() == (sum(range(count)) << 32,)
         look_up = f"SELECT n FROM {source} WHERE n = {{}}"
         assert rows_read(connection, look_up.format((count - 1) << 32)) <= BATCH_ROWS
         assert connection.execute(hungry).fetchone() == (80_000_000,)

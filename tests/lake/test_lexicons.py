@@ -112,3 +112,9 @@ def test_distinct_values_are_learned(module_headgate, tmp_path):
     write_settled(tmp_path / "t.parquet", {"n": numbers}, use_dictionary=False)
     (plan,) = check(module_headgate, tmp_path, ["SELECT n FROM {t} GROUP BY n ORDER BY n"])
     assert int(plan.split("rows=")[1].split()[0]) == pytest.approx(30_000, rel=0.05)
+
+
+def test_long_results_of_a_function_are_not_all_kept(start_headgate, tmp_path):
+    write_settled(tmp_path / "t" / "t.parquet", {"page": [f"{n % 40_000:020}" for n in range(200_000)]})
+    query = "SELECT max(repeat(page, 150)) FROM {t}"
+    check(start_headgate("--memory", "64MB"), tmp_path / "t", [query])

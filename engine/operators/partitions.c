@@ -9,6 +9,8 @@ enum {
     /* A little under a full batch each, so that chance does not leave many with a second, tiny one. */
     STAGED_ROWS = PARTITION_COUNT * BATCH_ROWS * 7 / 8,
     STAGING_SHARE_OF_BUDGET = 128,
+    FIRST_SLICE_ROWS = 64,
+    SPARED_STAGINGS = 32,
 };
 
 #define MOST_STAGED_BYTES (4 * MEBIBYTE)
@@ -19,6 +21,7 @@ struct Scatter {
     SpillFile *file;
     Pile *staged;
     size_t staged_limit_bytes;
+    size_t slice_rows;     /* how many fit that limit, to judge by those so far */
     uint8_t *destinations; /* per staged row */
     ColumnShape *shapes;
     Partition partitions[PARTITION_COUNT];
@@ -34,6 +37,7 @@ Scatter *scatter_create(Arena *arena, const StatementContext *context, Meter *me
         .file = spill_file_create(arena, context->spill_space, meter == NULL ? NULL : &meter->spilled_bytes),
         .staged = pile_create(arena, column_count, context->budget),
         .staged_limit_bytes = LESSER(share, MOST_STAGED_BYTES),
+        .slice_rows = FIRST_SLICE_ROWS,
         .destinations = NEW_RAW_ARRAY(arena, uint8_t, STAGED_ROWS + BATCH_ROWS),
         .shapes = NEW_ARRAY(arena, ColumnShape, column_count)};
     return scatter;
@@ -114,13 +118,28 @@ static MUST_USE bool write_staged(Scatter *scatter, Error *error) {
     return is_written;
 }
 
+/* A statement may have a scatter for each worker of many operators, which must not take the last of its
+ * memory. */
+static bool is_full(const Scatter *scatter) {
+    const Pile *staged = scatter->staged;
+    return staged->row_count >= STAGED_ROWS || pile_bytes(staged) >= scatter->staged_limit_bytes ||
+           !budget_has_room(staged->layer_heap.budget, SPARED_STAGINGS * scatter->staged_limit_bytes);
+}
+
 bool scatter_place(Scatter *scatter, const Vector *columns, const uint8_t *partitions, Selection live,
                    Arena *scratch, Error *error) {
     Pile *staged = scatter->staged;
-    memcpy(scatter->destinations + staged->row_count, partitions, live.count);
-    TRY(pile_add(staged, columns, live, scratch, error));
-    bool is_full = staged->row_count >= STAGED_ROWS || pile_bytes(staged) >= scatter->staged_limit_bytes;
-    return !is_full || write_staged(scatter, error);
+    for (size_t done = 0; done < live.count;) {
+        size_t count = LESSER(live.count - done, scatter->slice_rows);
+        memcpy(scatter->destinations + staged->row_count, partitions + done, count);
+        TRY(pile_add(staged, columns,
+                     count == live.count ? live : selection_slice(live, done, count, scratch), scratch,
+                     error));
+        done += count;
+        scatter->slice_rows = scatter->staged_limit_bytes * staged->row_count / pile_bytes(staged) + 1;
+        TRY(!is_full(scatter) || write_staged(scatter, error));
+    }
+    return true;
 }
 
 bool scatter_add(Scatter *scatter, const Vector *columns, const uint64_t *hashes, Selection live,

@@ -3,69 +3,61 @@
 #include "engine/execution/evaluate.h"
 #include "engine/operators/join/join_internal.h"
 
-typedef struct Local {
-    Arena *arena;
-    Evaluator **fields;
-    JoinRows rows;
-    Scatter *scatter; /* made when it is first needed */
-} Local;
+enum {
+    /* Were the join to spill, each worker would hold its batch so many times over while its rows go out. */
+    COPIES_WHILE_SPILLING = 2,
+};
 
 static void *create_local(Sink *sink, Arena *arena) {
     const Join *join = CONTAINER_OF(sink, Join, sink);
-    Local *local = NEW(arena, Local);
-    *local = (Local){.arena = arena,
-                     .fields = evaluators_create(arena, join->right.fields, join->context),
-                     .rows = join_rows_create(join, arena)};
-    return local;
+    Collected *collected = NEW(arena, Collected);
+    *collected = (Collected){.arena = arena,
+                             .fields = evaluators_create(arena, join->right.fields, join->context),
+                             .rows = join_rows_create(join, arena)};
+    return collected;
 }
 
-static Scatter *scatter_of(const Join *join, Local *local) {
-    if (local->scatter == NULL) {
-        local->scatter = join_scatter_create(join, &join->right, 0, local->arena);
+static MUST_USE bool keep_rows(Join *join, JoinRows rows, const Vector *fields, const Batch *batch,
+                               Error *error) {
+    JoinRowsSize before = join_rows_size(rows);
+    TRY(join_rows_add(join, rows, fields, batch->live, batch->scratch, error));
+    JoinRowsSize after = join_rows_size(rows);
+    size_t layer_bytes = join->right_layer_bytes += after.layer_bytes - before.layer_bytes;
+    size_t spilling_bytes = COPIES_WHILE_SPILLING * join->sink.local_count * (after.bytes - before.bytes);
+    size_t table_bytes = join_table_extra_bytes(join, join->right_row_count, layer_bytes);
+    if (budget_should_spill(join->budget, budget_used_bytes(join->budget),
+                            GREATER(table_bytes, spilling_bytes))) {
+        join->has_spilled = true;
     }
-    return local->scatter;
+    return true;
 }
 
-static Flow collect_rows(Sink *sink, void *own, Batch *batch, Error *error) {
+static Flow collect_rows(Sink *sink, void *local, Batch *batch, Error *error) {
     Join *join = CONTAINER_OF(sink, Join, sink);
-    Local *local = own;
-    const Vector *fields = evaluators_compute(local->fields, join->right.fields.count, batch, error);
+    Collected *collected = local;
+    const Vector *fields = evaluators_compute(collected->fields, join->right.fields.count, batch, error);
     TRY(fields);
     if (join->key_is_mark_condition && vector_null_rows(&fields[0], batch->live, batch->scratch).count > 0) {
         join->saw_null_key = true;
     }
-    size_t row_count = join->right_row_count += batch->live.count;
-    if (join->has_spilled) {
-        TRY(join_scatter_add(join, &join->right, scatter_of(join, local), fields, batch->live, batch->scratch,
-                             error));
-        return FLOW_MORE;
-    }
-    size_t bytes_before = join_rows_layer_bytes(local->rows);
-    TRY(join_rows_add(join, local->rows, fields, batch->live, batch->scratch, error));
-    size_t layer_bytes = join->right_layer_bytes += join_rows_layer_bytes(local->rows) - bytes_before;
-    if (budget_should_spill(join->budget, budget_used_bytes(join->budget),
-                            join_table_extra_bytes(join, row_count, layer_bytes))) {
-        join->has_spilled = true;
-    }
+    join->right_row_count += batch->live.count;
+    TRY(join->has_spilled ? join_spill_rows(join, collected, fields, batch->live, batch->scratch, error)
+                          : keep_rows(join, collected->rows, fields, batch, error));
     return FLOW_MORE;
 }
 
 static void gather_locals(Join *join) {
     Sink *sink = &join->sink;
     JoinRows *rows = NEW_ARRAY(sink->arena, JoinRows, sink->local_count);
-    Scatter **scatters = NEW_ARRAY(sink->arena, Scatter *, sink->local_count);
-    size_t count = 0;
     for (size_t worker = 0; worker < sink->local_count; worker++) {
-        Local *local = sink->locals[worker];
-        if (local != NULL) {
-            rows[count] = local->rows;
-            scatters[count++] = join->has_spilled ? scatter_of(join, local) : NULL;
+        Collected *collected = sink->locals[worker];
+        if (collected != NULL) {
+            rows[join->collected.count] = collected->rows;
+            ARRAY_PUSH(sink->arena, &join->collected, collected);
         }
     }
-    if (join->has_spilled) {
-        join_spill_start(join, rows, scatters, count);
-    } else {
-        join->table = join_table_create(join, rows, count, sink->arena);
+    if (!join->has_spilled) {
+        join->table = join_table_create(join, rows, join->collected.count, sink->arena);
     }
 }
 
@@ -125,7 +117,6 @@ const SinkMethods join_build_methods = {
 static void *create_remainder_reader(Source *source, Arena *arena, Waker waker) {
     const Join *join = CONTAINER_OF(source, Join, remainder_source);
     if (join->has_spilled) {
-        join->spilled->task_count++;
         return replay_create(join, join->spilled, arena);
     }
     return batch_create(arena, join->query->columns.count);

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "engine/execution/evaluate.h"
 #include "engine/operators/join/join.h"
 #include "engine/operators/join/join_inequality.h"
 #include "engine/operators/partitions.h"
@@ -39,6 +40,16 @@ typedef struct SpilledInputs {
     size_t task_count;
     atomic_size_t next_partition;
 } SpilledInputs;
+
+/* What one worker has of the right input. */
+typedef struct Collected {
+    Arena *arena;
+    Evaluator **fields;
+    JoinRows rows;
+    /* Once the join has spilled. */
+    Scatter *scatter;
+    size_t moved_layers;
+} Collected;
 
 typedef struct DerivedFilter DerivedFilter;
 
@@ -78,6 +89,7 @@ struct Join {
     atomic_bool has_spilled;
     JoinTable *table; /* unless it has spilled */
     bool has_planned_filters;
+    ARRAY(Collected *) collected; /* of the workers that got rows */
     struct SpilledRight *spilled_right;
     SpilledInputs *spilled; /* for a kind with a remainder, those of all the pipelines that probe */
     pthread_mutex_t mutex;  /* over that and the sink's arena, while they do */
@@ -122,11 +134,13 @@ MUST_USE bool join_scatter_add(const Join *join, const JoinSide *side, Scatter *
                                Selection live, Arena *scratch, Error *error);
 
 /* These three are the build sink's, once the join has spilled. */
-void join_spill_start(Join *join, const JoinRows *rows, Scatter *const *scatters, size_t count);
+MUST_USE bool join_spill_rows(const Join *join, Collected *collected, const Vector *fields, Selection live,
+                              Arena *scratch, Error *error);
 MUST_USE bool join_spill_plan_phase(Join *join, size_t *job_count, Error *error);
 MUST_USE bool join_spill_run_job(Join *join, size_t job, Arena *scratch, Error *error);
 
-/* One task's share of joining the partitions. Its batches have their columns indexed by ColumnId. */
+/* One task's share of joining the partitions. Its batches have their columns indexed by ColumnId. All are
+ * made before any runs. */
 typedef struct Replay Replay;
 
 Replay *replay_create(const Join *join, SpilledInputs *inputs, Arena *arena);

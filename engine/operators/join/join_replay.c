@@ -8,6 +8,9 @@
 
 /* A partition that got more than this share of its parent's rows is mostly one key. */
 #define UNDIVIDED_SHARE 0.75
+/* Tasks beyond the second take part only if each can have this much, since small tables waste much of theirs.
+ */
+#define LEAST_TASK_BYTES (16 * MEBIBYTE)
 
 typedef struct Pairing {
     Partition right;
@@ -52,8 +55,16 @@ struct Replay {
 static ReplayStep take_pairing, split_pairing, load_table, build_table, start_probing, probe_on,
     give_remainder;
 
+static size_t share_bytes(const Join *join) {
+    return budget_share_bytes(join->budget, budget_used_bytes(join->budget));
+}
+
 Replay *replay_create(const Join *join, SpilledInputs *inputs, Arena *arena) {
     Replay *replay = NEW(arena, Replay);
+    if (inputs->task_count >= GREATER(share_bytes(join) / LEAST_TASK_BYTES, 2)) {
+        return replay;
+    }
+    inputs->task_count++;
     *replay = (Replay){.join = join,
                        .inputs = inputs,
                        .probe = probe_create(join, arena),
@@ -86,8 +97,8 @@ static MUST_USE const Vector *read_piece(Replay *replay, const JoinSide *side, P
 /* Whether this task can have a table of that many rows, which take `bytes` as they are. */
 static bool fits(const Replay *replay, size_t row_count, size_t bytes) {
     const Join *join = replay->join;
-    size_t share = budget_share_bytes(join->budget, budget_used_bytes(join->budget));
-    return bytes + join_table_extra_bytes(join, row_count, bytes) <= share / replay->inputs->task_count;
+    return bytes + join_table_extra_bytes(join, row_count, bytes) <=
+           share_bytes(join) / replay->inputs->task_count;
 }
 
 /* Choosing what to join next. */
@@ -186,11 +197,11 @@ static bool has_more_tables(const Replay *replay) {
 static bool load_table(Replay *replay, Error *error) {
     const Join *join = replay->join;
     const JoinRows rows = replay->rows;
-    size_t row_count = rows.keyed->row_count + rows.unmatchable->row_count;
-    size_t bytes = pile_bytes(rows.keyed) + pile_bytes(rows.unmatchable);
+    JoinRowsSize size = join_rows_size(rows);
     if (has_more_tables(replay)) {
         Piece piece = replay->pairing.right.pieces.items[replay->next_right_piece];
-        if (row_count == 0 || fits(replay, row_count + piece.row_count, bytes + piece.length)) {
+        if (size.row_count == 0 ||
+            fits(replay, size.row_count + piece.row_count, size.bytes + piece.length)) {
             replay->next_right_piece++;
             const Vector *fields = read_piece(replay, &join->right, piece, error);
             return fields != NULL && join_rows_add(join, rows, fields, selection_all(piece.row_count),

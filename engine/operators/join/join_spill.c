@@ -24,37 +24,21 @@ bool join_scatter_add(const Join *join, const JoinSide *side, Scatter *scatter, 
     return scatter_add(scatter, fields, hashes, live, scratch, error);
 }
 
-/* The right input. First the rows that each worker had collected follow the later ones to disk. Then all are
- * read once for the key filters. */
-
-typedef struct Collected {
-    JoinRows rows;
-    size_t moved_layers;
-    Scatter *scatter;
-} Collected;
+/* The right input. The rows that each worker had collected follow the later ones to disk, some at a time.
+ * Then all are read once for the key filters. */
 
 typedef struct SpilledRight {
-    ARRAY(Collected) collected;
     Partition partitions[PARTITION_COUNT];
     /* The next piece to add to the filters. */
     size_t partition;
     size_t piece;
 } SpilledRight;
 
-void join_spill_start(Join *join, const JoinRows *rows, Scatter *const *scatters, size_t count) {
-    Arena *arena = join->sink.arena;
-    SpilledRight *right = join->spilled_right = NEW(arena, SpilledRight);
-    for (size_t index = 0; index < count; index++) {
-        pile_include(rows[index].keyed, rows[index].unmatchable);
-        ARRAY_PUSH(arena, &right->collected, (Collected){.rows = rows[index], .scatter = scatters[index]});
-    }
-    join->spilled = NEW(arena, SpilledInputs);
-    join->spilled->right = right->partitions;
-    join->probe.methods = &join_spilled_probe_methods;
-}
-
 static MUST_USE bool move_layers(const Join *join, Collected *collected, Arena *scratch, Error *error) {
-    const Pile *pile = collected->rows.keyed;
+    if (collected->scatter == NULL) {
+        collected->scatter = join_scatter_create(join, &join->right, 0, collected->arena);
+    }
+    Pile *pile = collected->rows.keyed->row_count > 0 ? collected->rows.keyed : collected->rows.unmatchable;
     size_t end = LESSER(collected->moved_layers + BATCHES_PER_JOB, pile->layers.count);
     for (; collected->moved_layers < end; collected->moved_layers++) {
         Layer layer = pile->layers.items[collected->moved_layers];
@@ -62,32 +46,44 @@ static MUST_USE bool move_layers(const Join *join, Collected *collected, Arena *
                              selection_all(layer.row_count), scratch, error));
         arena_reset(scratch);
     }
+    if (end == pile->layers.count) {
+        pile_clear(pile);
+        collected->moved_layers = 0;
+    }
     return true;
 }
 
+bool join_spill_rows(const Join *join, Collected *collected, const Vector *fields, Selection live,
+                     Arena *scratch, Error *error) {
+    return move_layers(join, collected, arena_create_child(scratch), error) &&
+           join_scatter_add(join, &join->right, collected->scatter, fields, live, scratch, error);
+}
+
 static MUST_USE bool close_partitions(Join *join, size_t *row_count, Error *error) {
-    SpilledRight *right = join->spilled_right;
-    FOR_EACH (collected, right->collected) {
-        pile_clear(collected.rows.keyed);
-        pile_clear(collected.rows.unmatchable);
-        TRY(scatter_finish(collected.scatter, right->partitions, join->sink.arena, error));
+    Arena *arena = join->sink.arena;
+    SpilledRight *right = join->spilled_right = NEW(arena, SpilledRight);
+    FOR_EACH (collected, join->collected) {
+        TRY(scatter_finish(collected->scatter, right->partitions, arena, error));
     }
     for (size_t index = 0; index < PARTITION_COUNT; index++) {
         *row_count += right->partitions[index].row_count;
     }
+    join->spilled = NEW(arena, SpilledInputs);
+    join->spilled->right = right->partitions;
+    join->probe.methods = &join_spilled_probe_methods;
     return true;
 }
 
 static MUST_USE bool plan_filters(Join *join, Error *error) {
-    SpilledRight *right = join->spilled_right;
     size_t row_count = 0;
     TRY(close_partitions(join, &row_count, error));
+    SpilledRight *right = join->spilled_right;
     join->has_planned_filters = true;
     right->partition = PARTITION_COUNT;
     for (size_t index = 0; index < join->keys.count; index++) {
         ColumnShape *shape = NEW(join->sink.arena, ColumnShape);
-        FOR_EACH (collected, right->collected) {
-            column_shape_widen(shape, scatter_shape(collected.scatter, index));
+        FOR_EACH (collected, join->collected) {
+            column_shape_widen(shape, scatter_shape(collected->scatter, index));
         }
         TRY(key_filter_plan(&join->key_filters[index], &shape->values, shape->has_values ? row_count : 0,
                             join->budget, join->sink.arena, error));
@@ -122,15 +118,14 @@ static MUST_USE bool fill_filters(Join *join, Arena *scratch, Error *error) {
 }
 
 bool join_spill_plan_phase(Join *join, size_t *job_count, Error *error) {
-    SpilledRight *right = join->spilled_right;
-    FOR_EACH (collected, right->collected) {
-        if (collected.moved_layers < collected.rows.keyed->layers.count) {
-            *job_count = right->collected.count;
+    FOR_EACH (collected, join->collected) {
+        if (collected->scatter == NULL || join_rows_size(collected->rows).row_count > 0) {
+            *job_count = join->collected.count;
             return true;
         }
     }
     TRY(join->has_planned_filters || plan_filters(join, error));
-    *job_count = right->partition < PARTITION_COUNT;
+    *job_count = join->spilled_right->partition < PARTITION_COUNT;
     for (size_t index = 0; index < join->keys.count && *job_count == 0; index++) {
         key_filter_finish(&join->key_filters[index]);
     }
@@ -138,9 +133,8 @@ bool join_spill_plan_phase(Join *join, size_t *job_count, Error *error) {
 }
 
 bool join_spill_run_job(Join *join, size_t job, Arena *scratch, Error *error) {
-    return join->has_planned_filters
-               ? fill_filters(join, scratch, error)
-               : move_layers(join, &join->spilled_right->collected.items[job], scratch, error);
+    return join->has_planned_filters ? fill_filters(join, scratch, error)
+                                     : move_layers(join, join->collected.items[job], scratch, error);
 }
 
 /* The left input. */
@@ -197,7 +191,6 @@ static bool prepare_drain(Operator *self, void *const *own, size_t count, Error 
     }
     SpilledInputs *inputs = NEW(states[0]->arena, SpilledInputs);
     inputs->right = join->spilled->right;
-    inputs->task_count = count;
     for (size_t index = 0; index < count; index++) {
         states[index]->replay = replay_create(join, inputs, states[index]->arena);
     }

@@ -24,6 +24,12 @@ bool join_rows_add(const Join *join, JoinRows rows, const Vector *fields, Select
            pile_add(rows.unmatchable, fields, selection_without(live, keyed, scratch), scratch, error);
 }
 
+JoinRowsSize join_rows_size(JoinRows rows) {
+    return (JoinRowsSize){.row_count = rows.keyed->row_count + rows.unmatchable->row_count,
+                          .bytes = pile_bytes(rows.keyed) + pile_bytes(rows.unmatchable),
+                          .layer_bytes = rows.keyed->layer_bytes + rows.unmatchable->layer_bytes};
+}
+
 /* The layers are copied into columns, and are gone before the index comes. */
 size_t join_table_extra_bytes(const Join *join, size_t row_count, size_t layer_bytes) {
     bool will_sort = join->keys.count == 0 && join->inequalities.count > 0;

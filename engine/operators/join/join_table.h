@@ -42,10 +42,13 @@ JoinRows join_rows_create(const Join *join, Arena *arena);
 MUST_USE bool join_rows_add(const Join *join, JoinRows rows, const Vector *fields, Selection live,
                             Arena *scratch, Error *error);
 
-static inline size_t join_rows_layer_bytes(JoinRows rows) {
-    return rows.keyed->layer_bytes + rows.unmatchable->layer_bytes;
-}
+typedef struct JoinRowsSize {
+    size_t row_count;
+    size_t bytes;
+    size_t layer_bytes; /* those without the long strings */
+} JoinRowsSize;
 
+JoinRowsSize join_rows_size(JoinRows rows);
 /* The most memory that a table needs while it is built, beyond that of its collected rows. */
 size_t join_table_extra_bytes(const Join *join, size_t row_count, size_t layer_bytes);
 

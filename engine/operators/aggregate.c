@@ -255,6 +255,14 @@ static bool is_plain_integer(Type type) {
     return info->key == NULL && info->layout <= LAYOUT_INT64;
 }
 
+static bool only_counts_rows(const GroupShape *shape) {
+    FOR_EACH (computed, shape->computed) {
+        TRY(computed.methods->fold == FOLD_COUNT && computed.arguments.count == 0 &&
+            computed.filter == UNFILTERED);
+    }
+    return true;
+}
+
 Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan) {
     static const SinkMethods methods = {.open = open_sink,
                                         .create_local = create_local,
@@ -283,6 +291,9 @@ Breaker aggregate_breaker(Workshop workshop, const AggregatePlan *plan) {
         state_bytes += round_up(computed.methods->state_bytes, 8);
     }
     grouping->shape.input_count = grouping->inputs.count;
+    grouping->shape.only_counts_rows = only_counts_rows(&grouping->shape);
+    grouping->shape.waiting_column_count =
+        grouping->inputs.count + (grouping->shape.only_counts_rows && plan->aggregates.count > 0);
     grouping->shape.layout =
         row_layout_create(arena, grouping->shape.key_types, plan->keys.count, state_bytes);
     for (size_t index = 0; index < grouping->shape.computed.count; index++) {

@@ -312,7 +312,7 @@ static MUST_USE bool merge_groups(const Division *division, Part *part, Arena *s
 
 static MUST_USE bool replay_backlog(const Division *division, Part *part, Arena *scratch, Error *error) {
     const Backlog *backlog = division->tables[part->replayed_tables]->backlog;
-    Vector *inputs = NEW_RAW_ARRAY(scratch, Vector, division->shape->input_count);
+    Vector *inputs = NEW_RAW_ARRAY(scratch, Vector, division->shape->waiting_column_count);
     part->cursor.first_bucket = part->first_bucket;
     part->cursor.end_bucket = part->end_bucket;
     size_t count = backlog == NULL ? 0 : backlog_read(backlog, &part->cursor, inputs, scratch);
@@ -326,8 +326,8 @@ static MUST_USE bool replay_backlog(const Division *division, Part *part, Arena 
 
 static MUST_USE bool replay_piece(const Division *division, Part *part, Arena *scratch, Error *error) {
     Piece piece = part->partition.pieces.items[part->replayed_pieces++];
-    const Vector *inputs =
-        piece_read(piece, division->shape->input_count, division->shape->context->budget, scratch, error);
+    const Vector *inputs = piece_read(piece, division->shape->waiting_column_count,
+                                      division->shape->context->budget, scratch, error);
     return inputs != NULL &&
            group_table_replay(part->table, inputs, selection_all(piece.row_count), scratch, error);
 }

@@ -26,6 +26,10 @@ typedef struct GroupShape {
     size_t key_count;
     size_t input_count;
     ARRAY(Computed) computed;
+    /* Every aggregate is count(*), so one waiting row can stand for a run of equal ones. If there are any, it
+     * has the run's length after its inputs. */
+    bool only_counts_rows;
+    size_t waiting_column_count;
     bool leads_with_integer; /* the first key's values are plain integers, whose ranges can be compared */
 } GroupShape;
 

@@ -234,10 +234,66 @@ static MUST_USE bool set_aside(GroupTable *table, const Vector *inputs, Selectio
         return scatter_place(table->scatter, inputs, buckets, live, scratch, error);
     }
     if (table->backlog == NULL) {
-        table->backlog = backlog_create(table->arena, table->shape->input_count, table->budget);
+        table->backlog = backlog_create(table->arena, table->shape->waiting_column_count, table->budget);
     }
     table->deferred_rows += live.count;
     return backlog_add(table->backlog, inputs, buckets, live, scratch, error);
+}
+
+/* The rows that start a run of equal keys, of rows that are all live. Only integers are looked at. */
+static Selection find_runs(const Vector *keys, size_t key_count, Selection all, Arena *scratch) {
+    uint8_t *repeats = memset(arena_alloc_raw(scratch, all.count), true, all.count);
+    uint8_t *is_equal = arena_alloc_raw(scratch, all.count);
+    uint8_t *both = arena_alloc_raw(scratch, all.count);
+    is_equal[0] = false;
+    for (const Vector *key = keys; key < keys + key_count; key++) {
+        if (key->form != FORM_FLAT || !layout_is_integer(key->layout) || key->validity != NULL) {
+            return all;
+        }
+        integer_kernels(key->layout)
+            ->compare(COMPARE_EQUAL, (char *)key->data + layout_bytes(key->layout), key->data,
+                      selection_all(all.count - 1), is_equal + 1);
+        integer_kernels(LAYOUT_INT8)
+            ->arithmetic(ARITHMETIC_MULTIPLY, OPERANDS_FLAT, repeats, is_equal, all, both);
+        memcpy(repeats, both, all.count);
+    }
+    Selection firsts = selection_where_byte(all, repeats, false, scratch);
+    return 4 * firsts.count > 3 * all.count ? all : firsts;
+}
+
+static MUST_USE bool set_aside_runs(GroupTable *table, const Vector *keys, Selection live, Arena *scratch,
+                                    Error *error) {
+    size_t key_count = table->shape->key_count;
+    Vector *columns = NEW_RAW_ARRAY(scratch, Vector, key_count + 1);
+    for (size_t key = 0; key < key_count; key++) {
+        columns[key] = vector_compact(&keys[key], live, scratch);
+    }
+    Selection firsts = find_runs(columns, key_count, selection_all(live.count), scratch);
+    Vector *lengths = &columns[key_count];
+    if (firsts.rows == NULL) {
+        *lengths = vector_constant(type_plain(TYPE_SMALLINT), &(Value){.integer = 1}, scratch);
+    } else {
+        *lengths = vector_allocate(type_plain(TYPE_SMALLINT), LAYOUT_INT16, live.count, scratch);
+        for (size_t at = 0; at < firsts.count; at++) {
+            size_t end = at + 1 < firsts.count ? firsts.rows[at + 1] : live.count;
+            ((int16_t *)lengths->data)[firsts.rows[at]] = (int16_t)(end - firsts.rows[at]);
+        }
+    }
+    return set_aside(table, columns, firsts, scratch, error);
+}
+
+static MUST_USE bool count_runs(GroupTable *table, const Vector *columns, Selection live, Arena *scratch,
+                                Error *error) {
+    const uint32_t *numbers = key_table_insert(table->keys, columns, live, scratch, error);
+    TRY(numbers);
+    Groups groups = {.rows = row_store_find(table->groups, numbers, live, scratch).rows,
+                     .weights =
+                         vector_resize(&columns[table->shape->key_count], LAYOUT_INT64, live, scratch).data};
+    FOR_EACH (computed, table->shape->computed) {
+        AggregateCall call = computed_call(&computed, table->groups, scratch);
+        TRY(computed.methods->update(&call, NULL, &groups, live, error));
+    }
+    return true;
 }
 
 /* Choosing among the three. */
@@ -255,7 +311,7 @@ static bool could_spill(const GroupTable *table, size_t own_bytes) {
 static void review_memory(GroupTable *table) {
     const GroupShape *shape = table->shape;
     size_t own_bytes = budget_used_bytes(table->budget);
-    if (own_bytes <= table->reviewed_bytes) {
+    if (own_bytes <= table->reviewed_bytes || table->scatter != NULL) {
         return;
     }
     table->reviewed_bytes = own_bytes;
@@ -263,8 +319,8 @@ static void review_memory(GroupTable *table) {
     if (could_spill(table, own_bytes) &&
         budget_should_spill(shape->context->budget, held_bytes, held_bytes)) {
         key_table_drop_index(table->keys);
-        table->scatter = scatter_create(table->arena, shape->context, shape->sink->meter, shape->input_count,
-                                        table->depth);
+        table->scatter = scatter_create(table->arena, shape->context, shape->sink->meter,
+                                        shape->waiting_column_count, table->depth);
     }
 }
 
@@ -292,12 +348,10 @@ static void count_new_keys(GroupTable *table, size_t row_count) {
 }
 
 bool group_table_add(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch, Error *error) {
-    if (table->scatter != NULL) {
-        return set_aside(table, inputs, live, scratch, error);
-    }
     table->rows_seen += live.count;
-    if (should_defer(table)) {
-        TRY(set_aside(table, inputs, live, scratch, error));
+    if (table->scatter != NULL || should_defer(table)) {
+        TRY((table->shape->only_counts_rows ? set_aside_runs : set_aside)(table, inputs, live, scratch,
+                                                                          error));
     } else {
         follow_leading_keys(table, inputs, live, scratch);
         TRY(group_rows(table, inputs, live, scratch, error));
@@ -312,7 +366,8 @@ bool group_table_replay(GroupTable *table, const Vector *inputs, Selection live,
     if (table->scatter != NULL) {
         return set_aside(table, inputs, live, scratch, error);
     }
-    TRY(group_rows(table, inputs, live, scratch, error));
+    bool has_lengths = table->shape->waiting_column_count > table->shape->input_count;
+    TRY((has_lengths ? count_runs : group_rows)(table, inputs, live, scratch, error));
     review_memory(table);
     return true;
 }

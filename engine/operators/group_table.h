@@ -61,7 +61,7 @@ GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *fa
 /* Takes the live rows, from a vector per input, in whichever way suits. */
 MUST_USE bool group_table_add(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
                               Error *error);
-/* The same for rows that have waited once. They are grouped, unless memory is short. */
+/* Takes rows that have waited, from a vector per waiting column. They are grouped, unless memory is short. */
 MUST_USE bool group_table_replay(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch,
                                  Error *error);
 /* Adds up to a batch of another table's groups, as if their rows came now. That table must outlive this. */

@@ -8,6 +8,8 @@ enum {
     PREFETCH_DISTANCE = 16,
     CACHED_SLOT_COUNT = 1 << 14,
     FEW_KEYS = 256,
+    /* Up to this many, an emptier table saves more in collisions than it costs in cache. */
+    ROOMY_KEYS = 1 << 15,
 };
 
 typedef struct PackedSlot {
@@ -26,7 +28,7 @@ bool key_index_reset(KeyIndex *index, IndexKind kind, size_t size, Budget *budge
                                         [INDEX_HASHED] = sizeof(HashedSlot)};
     index->kind = kind;
     index->key_count = 0;
-    index->slot_count = kind == INDEX_DIRECT ? size : (size_t)2 << bit_width(size);
+    index->slot_count = kind == INDEX_DIRECT ? size : (size_t)(size < ROOMY_KEYS ? 4 : 2) << bit_width(size);
     TRY(block_reserve(index->slots, budget, index->slot_count * slot_bytes[kind], 0, error));
     memset(index->slots->data, 0, index->slot_count * slot_bytes[kind]);
     return true;

@@ -43,6 +43,9 @@ QUERIES = {
                     FROM t GROUP BY 1 ORDER BY 1""",
     "collecting": summary("dense % 100000", COLLECTING),
     "few large states": summary("id % 300", COLLECTING),
+    "runs": """SELECT count(*), max(n), sum(n * n), sum(n * (k % 97))
+               FROM (SELECT id / 4 * 7919::bigint % 300007 AS k, id / 9 % 2, count(*) AS n FROM t
+                     WHERE id % 100 > 0 GROUP BY 1, 2) AS groups""",
     "distinct": "SELECT count(*), sum(length(word)), sum(small) FROM (SELECT DISTINCT word, small FROM t) d",
     "distinct counts": """SELECT small, count(DISTINCT sparse), count(DISTINCT word), count(*)
                           FROM t GROUP BY small ORDER BY small NULLS LAST""",

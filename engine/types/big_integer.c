@@ -250,15 +250,6 @@ void big_integer_factorial(BigInteger *number) {
 }
 
 void big_integer_square_root(BigInteger *number) {
-    Limbs limbs;
-    mpz_srcptr square = as_large(number, &limbs);
-    if (mpz_sgn(square) > 0 && mpz_size(square) <= 3) {
-        mp_limb_t root[2] = {0};
-        mpn_sqrtrem(root, NULL, mpz_limbs_read(square), (mp_size_t)mpz_size(square));
-        big_integer_free(number);
-        *number = (BigInteger){.small = (Int128)root[1] << 64 | root[0]};
-        return;
-    }
     mpz_ptr large = enlarge(number);
     mpz_sqrt(large, large);
     settle(number);

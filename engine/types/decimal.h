@@ -45,7 +45,8 @@ typedef struct ShortDecimal {
 
 /* These two are false for any other number. */
 static inline bool short_decimal_load(ShortDecimal *decimal, const StringView *number) {
-    unsigned header = decimal_header(number);
+    /* Not decimal_header: gcc stores its 16 bits and loads 32, which stalls the processor. */
+    uint64_t header = number->words[0] >> 32;
     *decimal = (ShortDecimal){.magnitude = (UInt128)decimal_unpack(number),
                               .scale = (int)(header & HEADER_SCALE_MASK),
                               .is_negative = header & HEADER_NEGATIVE};

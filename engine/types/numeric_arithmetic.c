@@ -316,8 +316,29 @@ bool numeric_square_root(const StringView *number, Arena *arena, StringView *roo
     return numeric_square_root_to_scale(number, scale, arena, root, error);
 }
 
+/* To the number's own scale. */
+static bool square_root_of_short(const StringView *number, int scale, StringView *result) {
+    ShortDecimal square;
+    TRY(short_decimal_load(&square, number) && square.scale == scale && square.magnitude != 0 &&
+        scale < SCALED_MAXIMUM_DIGITS);
+    /* Twice the root, rounded down, settles the rounding. */
+    mp_limb_t product[4];
+    mp_limb_t twice[2] = {0};
+    mpn_mul_n(product, LIMBS(square.magnitude * 4), LIMBS((UInt128)power_of_ten(scale)), 2);
+    mp_size_t size = 4;
+    while (product[size - 1] == 0) {
+        size--;
+    }
+    mpn_sqrtrem(twice, NULL, product, size);
+    square.magnitude = (((UInt128)twice[1] << 64 | twice[0]) + 1) / 2;
+    return short_decimal_store(square, result);
+}
+
 bool numeric_square_root_to_scale(const StringView *number, int scale, Arena *arena, StringView *root,
                                   Error *error) {
+    if (square_root_of_short(number, scale, root)) {
+        return true;
+    }
     LOCAL_DECIMAL(decimal);
     decimal_load(&decimal, number);
     /* One more digit settles the rounding. */

@@ -9,7 +9,7 @@ static const Expression *from_sums(Query *query, AssignmentList *calls, const Ex
     Arena *arena = query->arena;
     TRY(call->arguments.count == 1 && call->arguments.items[0]->kind == EXPRESSION_COLUMN &&
         !call->aggregate.is_distinct);
-    const Function *function = spread_from_sums(call->aggregate.function, arena);
+    const Function *function = spread_last_step(call->aggregate.function, arena);
     TRY(function);
     const Expression *value = call->arguments.items[0];
     const Expression *count =
@@ -17,8 +17,10 @@ static const Expression *from_sums(Query *query, AssignmentList *calls, const Ex
     const Expression *sum = aggregate_find_or_add(query, calls, expression_aggregate(arena, "sum", value));
     const Expression *squares = aggregate_find_or_add(
         query, calls, expression_aggregate(arena, "sum", expression_in_numerics(arena, "*", value, value)));
-    return expression_call(arena, function,
-                           EXPRESSIONS(arena, count, expression_as_numeric(arena, sum), squares));
+    const Expression *excess =
+        expression_in_numerics(arena, "-", expression_in_numerics(arena, "*", count, squares),
+                               expression_in_numerics(arena, "*", sum, sum));
+    return expression_call(arena, function, EXPRESSIONS(arena, count, excess));
 }
 
 static Plan *split_spreads(Query *query, Plan *plan) {

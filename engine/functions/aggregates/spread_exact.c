@@ -3,6 +3,7 @@
 #include "engine/functions/aggregates/spread_exact.h"
 
 #include "engine/functions/aggregates/methods.h"
+#include "engine/functions/kernel.h"
 #include "engine/types/numeric.h"
 #include "engine/vector/arithmetic.h"
 
@@ -63,31 +64,33 @@ static bool combine(const AggregateCall *call, char *const *into, char *const *f
            exact_sum_methods.combine(&of_squares, into, from, count, error);
 }
 
-/* (n * squares - sum * sum) / (n * n), or for a sample / (n * (n - 1)). */
-static MUST_USE bool compute(Spread spread, int64_t count, StringView sum, StringView squares, Arena *scratch,
-                             StringView *result, Error *error) {
-    StringView number = numeric_from_scaled(count, 0, scratch);
-    TRY(numeric_multiply(&squares, &number, scratch, &squares, error) &&
-        numeric_multiply(&sum, &sum, scratch, &sum, error) &&
-        numeric_subtract(&squares, &sum, scratch, result, error));
-    if (numeric_kind(result) != NUMERIC_FINITE) {
+/* The excess is n * squares - sum * sum. A variance is that over n * n, or for a sample over n * (n - 1). */
+static MUST_USE bool from_excess(Spread spread, int64_t count, StringView excess, Arena *scratch,
+                                 Value *value, Error *error) {
+    *value = (Value){.string = excess, .is_null = count <= spread_is_of_sample(spread)};
+    if (value->is_null || numeric_kind(&excess) != NUMERIC_FINITE) {
         return true;
     }
-    if (numeric_sign(result) <= 0) {
+    StringView *result = &value->string;
+    if (numeric_sign(&excess) <= 0) {
         *result = numeric_from_scaled(0, 0, scratch);
         return true;
     }
     StringView divisor =
         numeric_from_scaled((Int128)count * (count - spread_is_of_sample(spread)), 0, scratch);
-    TRY(numeric_divide(result, &divisor, scratch, result, error));
+    TRY(numeric_divide(&excess, &divisor, scratch, result, error));
     return !spread_is_root(spread) ||
            numeric_square_root_to_scale(result, numeric_scale(result), scratch, result, error);
 }
 
-static MUST_USE bool spread_value(Spread spread, int64_t count, StringView sum, StringView squares,
-                                  Arena *scratch, Value *value, Error *error) {
-    *value = (Value){.is_null = count <= spread_is_of_sample(spread)};
-    return value->is_null || compute(spread, count, sum, squares, scratch, &value->string, error);
+static MUST_USE bool from_sums(Spread spread, int64_t count, Value sum, Value squares, Arena *scratch,
+                               Value *value, Error *error) {
+    StringView number = numeric_from_scaled(count, 0, scratch);
+    StringView excess = number;
+    TRY(count == 0 || (numeric_multiply(&squares.string, &number, scratch, &squares.string, error) &&
+                       numeric_multiply(&sum.string, &sum.string, scratch, &sum.string, error) &&
+                       numeric_subtract(&squares.string, &sum.string, scratch, &excess, error)));
+    return from_excess(spread, count, excess, scratch, value, error);
 }
 
 static bool finish(const AggregateCall *call, char *const *rows, size_t count, Vector *result, Error *error) {
@@ -102,8 +105,8 @@ static bool finish(const AggregateCall *call, char *const *rows, size_t count, V
     for (size_t at = 0; at < count; at++) {
         int64_t row_count = *(const int64_t *)stored_state(call, rows[at]);
         Value value;
-        TRY(spread_value(spread, row_count, vector_get(&sums, at, call->scratch).string,
-                         vector_get(&squares, at, call->scratch).string, call->scratch, &value, error));
+        TRY(from_sums(spread, row_count, vector_get(&sums, at, call->scratch),
+                      vector_get(&squares, at, call->scratch), call->scratch, &value, error));
         vector_set(result, at, &value, call->scratch);
     }
     return true;
@@ -112,33 +115,36 @@ static bool finish(const AggregateCall *call, char *const *rows, size_t count, V
 const AggregateMethods exact_spread_methods = {
     .state_bytes = STATE_BYTES, .update = update, .combine = combine, .finish = finish};
 
-typedef struct FromSums {
+typedef struct LastStep {
     Function function;
     Spread spread;
-} FromSums;
+} LastStep;
 
-static bool from_sums_kernel(const Call *call, Vector *result, Error *error) {
-    Spread spread = CONTAINER_OF(call->function, const FromSums, function)->spread;
-    const Vector *arguments = call->arguments;
-    *result = vector_allocate(call->result_type, LAYOUT_STRING, call->live.extent, call->scratch);
+static bool from_excess_kernel(const Call *call, Vector *result, Error *error) {
+    Spread spread = CONTAINER_OF(call->function, const LastStep, function)->spread;
+    const Operand counts = kernel_operand_of(call, &call->arguments[0], LAYOUT_INT64);
+    const Operand excesses = kernel_operand_of(call, &call->arguments[1], LAYOUT_STRING);
+    StringView *numbers = kernel_allocate_result(call, LAYOUT_STRING, result);
     FOR_EACH_LIVE_ROW(call->live, row, {
         Value value;
-        TRY(spread_value(spread, (int64_t)vector_get(&arguments[0], row, call->scratch).integer,
-                         vector_get(&arguments[1], row, call->scratch).string,
-                         vector_get(&arguments[2], row, call->scratch).string, call->scratch, &value, error));
-        vector_set(result, row, &value, call->scratch);
+        TRY(from_excess(spread, OPERAND_AT(int64_t, counts, row), OPERAND_AT(StringView, excesses, row),
+                        call->scratch, &value, error));
+        numbers[row] = value.string;
+        if (value.is_null) {
+            vector_set_null(result, row, call->scratch);
+        }
     });
     return true;
 }
 
-const Function *spread_from_sums(const Aggregate *aggregate, Arena *arena) {
+const Function *spread_last_step(const Aggregate *aggregate, Arena *arena) {
     TRY(aggregate->methods == &exact_spread_methods);
-    FromSums *from_sums = NEW(arena, FromSums);
-    *from_sums = (FromSums){.function = {.name = aggregate->signature.name,
-                                         .arguments = {TYPE_BIGINT, TYPE_NUMERIC, TYPE_NUMERIC},
-                                         .result = TYPE_NUMERIC,
-                                         .never_fails = true,
-                                         .kernel = from_sums_kernel},
-                            .spread = (Spread)aggregate->variant};
-    return &from_sums->function;
+    LastStep *step = NEW(arena, LastStep);
+    *step = (LastStep){.function = {.name = aggregate->signature.name,
+                                    .arguments = {TYPE_BIGINT, TYPE_NUMERIC},
+                                    .result = TYPE_NUMERIC,
+                                    .never_fails = true,
+                                    .kernel = from_excess_kernel},
+                       .spread = (Spread)aggregate->variant};
+    return &step->function;
 }

@@ -3,6 +3,6 @@
 
 #include "engine/functions/aggregate.h"
 
-/* The aggregate's result as a function of the count, the sum and the sum of squares. NULL for any other kind
- * of aggregate. */
-const Function *spread_from_sums(const Aggregate *aggregate, Arena *arena);
+/* The aggregate's result as a function of the count n, and of n * sum(x * x) - sum(x) * sum(x). NULL for any
+ * other kind of aggregate. */
+const Function *spread_last_step(const Aggregate *aggregate, Arena *arena);

@@ -6,8 +6,10 @@
 #include "engine/vector/pile.h"
 
 enum {
-    /* A bitmap is used if it is no larger than this, or than the Bloom filter would be. */
     SMALL_BITMAP_BITS = 1 << 23,
+    /* Up to this size a bitmap is still quicker to test than a Bloom filter, but takes a while to clear. */
+    LARGE_BITMAP_BITS = 1 << 27,
+    LARGE_BITMAP_BITS_PER_TARGET_ROW = 8,
     BLOOM_BITS_PER_KEY = 16,
     FEWEST_BLOOM_BITS_PER_KEY = 3,
     SHARE_OF_BUDGET = 16,
@@ -50,6 +52,15 @@ bool column_holds_integer_keys(const Vector *column, Type key_type) {
            (key_type.id != TYPE_NUMERIC || key_type.scale == column->type.scale);
 }
 
+static bool suits_bitmap(const KeyFilter *filter, Bounds bounds, size_t bloom_bits, size_t most_bits) {
+    TRY(bounds_contain(layout_bounds(LAYOUT_INT64), bounds));
+    Int128 span = bounds.maximum - bounds.minimum;
+    double repaid_bits =
+        LESSER(LARGE_BITMAP_BITS_PER_TARGET_ROW * filter->largest_target_rows, LARGE_BITMAP_BITS);
+    return span < LESSER(most_bits, UINT32_MAX) &&
+           (span < GREATER(SMALL_BITMAP_BITS, 4 * bloom_bits) || (double)span < repaid_bits);
+}
+
 bool key_filter_plan(KeyFilter *filter, const Vector *values, size_t count, Budget *budget, Arena *owner,
                      Error *error) {
     filter->values = values;
@@ -64,17 +75,15 @@ bool key_filter_plan(KeyFilter *filter, const Vector *values, size_t count, Budg
     size_t most_bits = (size_t)1 << (bit_width(budget_limit_bytes(budget) / SHARE_OF_BUDGET) + 2);
     size_t bloom_bits = LESSER((size_t)1 << bit_width(count * BLOOM_BITS_PER_KEY), most_bits);
     bool has_bounds = column_holds_integer_keys(values, filter->type);
-    UInt128 span = (UInt128)values->bounds.maximum - (UInt128)values->bounds.minimum;
-    bool is_bitmap = has_bounds && bounds_contain(layout_bounds(LAYOUT_INT64), values->bounds) &&
-                     span < GREATER(SMALL_BITMAP_BITS, 4 * bloom_bits) &&
-                     span < LESSER(most_bits, UINT32_MAX);
+    bool is_bitmap = has_bounds && suits_bitmap(filter, values->bounds, bloom_bits, most_bits);
     if (!is_bitmap && bloom_bits < count * FEWEST_BLOOM_BITS_PER_KEY) {
         return true;
     }
     filter->has_bounds = has_bounds;
     filter->bounds = values->bounds;
     filter->kind = is_bitmap ? KEY_FILTER_BITMAP : KEY_FILTER_BLOOM;
-    filter->word_count = bitmap_words(is_bitmap ? (size_t)span + 2 : bloom_bits);
+    filter->word_count =
+        bitmap_words(is_bitmap ? (size_t)(values->bounds.maximum - values->bounds.minimum) + 2 : bloom_bits);
     TRY(filter->words = budget_alloc(budget, owner, filter->word_count * sizeof(uint64_t), error));
     memset(filter->words, 0, filter->word_count * sizeof(uint64_t));
     return true;
@@ -169,7 +178,10 @@ bool key_filter_overlaps(const KeyFilter *filter, Bounds range) {
     if (range.minimum > range.maximum) {
         return false;
     }
-    return filter->kind != KEY_FILTER_BITMAP ||
-           bitset_next(as_bitset(filter), (size_t)(range.minimum - filter->bounds.minimum)) <=
-               (size_t)(range.maximum - filter->bounds.minimum);
+    if (filter->kind != KEY_FILTER_BITMAP) {
+        return true;
+    }
+    size_t last = (size_t)(range.maximum - filter->bounds.minimum);
+    Bitset up_to_last = {.words = filter->words, .word_count = last / 64 + 1};
+    return bitset_next(up_to_last, (size_t)(range.minimum - filter->bounds.minimum)) <= last;
 }

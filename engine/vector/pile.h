@@ -51,7 +51,7 @@ static inline size_t pile_bytes(const Pile *pile) {
 MUST_USE Vector *pile_allocate_columns(Pile *pile, size_t row_count, Arena *owner, Error *error);
 /* Copies a layer into them. `places` has a row of the columns for each row of the pile; if it is NULL, the
  * rows keep their numbers. Threads may place different layers at once. */
-void pile_place_layer(const Pile *pile, size_t layer, const uint32_t *places, const Vector *columns,
+void pile_place_layer(const Pile *pile, size_t number, const uint32_t *places, const Vector *columns,
                       Arena *scratch);
 
 /* A long flat vector from row `first` on, which is a multiple of 64. */

@@ -22,9 +22,9 @@ static MUST_USE bool keep_rows(Join *join, JoinRows rows, const Vector *fields, 
     JoinRowsSize before = join_rows_size(rows);
     TRY(join_rows_add(join, rows, fields, batch->live, batch->scratch, error));
     JoinRowsSize after = join_rows_size(rows);
-    size_t layer_bytes = join->right_layer_bytes += after.layer_bytes - before.layer_bytes;
+    join->right_layer_bytes += after.layer_bytes - before.layer_bytes;
     size_t spilling_bytes = COPIES_WHILE_SPILLING * join->sink.local_count * (after.bytes - before.bytes);
-    size_t table_bytes = join_table_extra_bytes(join, join->right_row_count, layer_bytes);
+    size_t table_bytes = join_table_extra_bytes(join, join->right_row_count, join->right_layer_bytes);
     if (budget_should_spill(join->budget, budget_used_bytes(join->budget),
                             GREATER(table_bytes, spilling_bytes))) {
         join->has_spilled = true;

@@ -1,17 +1,25 @@
 #include "engine/operators/join/join_index.h"
 
 enum {
-    /* The index is dense if the possible words number no more than either of these allows. */
+    /* The index is dense if the possible words number no more than one of these allows. */
     DENSE_WORDS_ALWAYS = 1 << 23,
-    DENSE_WORDS_PER_ROW = 128,
+    DENSE_WORDS_PER_ROW = 64,
+    /* This one takes more memory than hashing would, so the bitmap must be small for the cache and the
+     * budget. */
+    SPARSE_WORDS_PER_ROW = 512,
+    SPARSE_WORDS_AT_MOST = 1 << 27,
+    BUDGET_BYTES_PER_SPARSE_WORD = 16,
     /* Clearing and ranking the bitmap must not dwarf the work on a handful of rows. */
     DENSE_WORDS_PER_ROW_AT_MOST = 1 << 14,
     ROWS_PER_BUCKET = 1 << 15,
     RANKED_WORD_BITS = 5,
 };
 
-static bool suits_dense(size_t row_count, uint64_t last_word) {
-    return last_word < GREATER(DENSE_WORDS_ALWAYS, DENSE_WORDS_PER_ROW * row_count) &&
+static bool suits_dense(size_t row_count, uint64_t last_word, const Budget *budget) {
+    size_t affordable =
+        LESSER(budget_limit_bytes(budget) / BUDGET_BYTES_PER_SPARSE_WORD, SPARSE_WORDS_AT_MOST);
+    return (last_word < DENSE_WORDS_ALWAYS || last_word < DENSE_WORDS_PER_ROW * row_count ||
+            last_word < LESSER(SPARSE_WORDS_PER_ROW * row_count, affordable)) &&
            last_word < DENSE_WORDS_PER_ROW_AT_MOST * (row_count + 64);
 }
 
@@ -32,7 +40,7 @@ static void plan_hashed(JoinIndex *index, unsigned bucket_bits) {
     index->bucket_shift = 64 - bucket_bits;
     index->bucket_count = (size_t)1 << bucket_bits;
     for (size_t bucket = 1; bucket <= index->bucket_count; bucket++) {
-        index->buckets[bucket].first_slot = (size_t)1 << (slot_bits - bucket_bits);
+        index->buckets[bucket].first_slot = ((size_t)1 << slot_bits) / index->bucket_count;
     }
 }
 
@@ -40,7 +48,7 @@ bool join_index_plan(JoinIndex *index, size_t row_count, uint64_t last_word, Bud
                      Error *error) {
     unsigned bucket_bits = LESSER(bit_width(row_count / ROWS_PER_BUCKET), MOST_BUCKET_BITS);
     *index = (JoinIndex){.row_count = row_count, .buckets = NEW_ARRAY(owner, Bucket, (1 << bucket_bits) + 1)};
-    if (suits_dense(row_count, last_word)) {
+    if (suits_dense(row_count, last_word, budget)) {
         TRY(plan_dense(index, bucket_bits, last_word, budget, owner, error));
     } else {
         plan_hashed(index, bucket_bits);

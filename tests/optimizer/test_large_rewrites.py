@@ -13,8 +13,8 @@ ROWS = 120_000
 def databases(module_headgate, postgres, tmp_path_factory):
     oracle = postgres.create_database()
     oracle.execute(
-        "CREATE TABLE sales AS SELECT id, nullif(id % 5, 4) AS shop, id % 9 AS day, nullif(id % 13, 3) AS amount"
-        f" FROM generate_series(1, {ROWS}) AS id",
+        "CREATE TABLE sales AS SELECT id, nullif(id % 5, 4) AS shop, id % 9 AS day,"
+        f" nullif(id % 13, 3) AS amount FROM generate_series(1, {ROWS}) AS id",
         "CREATE TABLE shops (key integer, name text, is_open integer)",
         "INSERT INTO shops VALUES (1, 'a', 1), (2, 'a', 0), (2, 'b', NULL), (3, NULL, 1), (99, 'c', 1)",
         "ANALYZE",
@@ -43,9 +43,12 @@ def plan_of(server, sql):
 @pytest.mark.parametrize(
     "calls",
     [
-        "sum(CASE WHEN is_open = 1 THEN amount END), avg(CASE WHEN is_open = 0 THEN amount WHEN day = 1 THEN id END)",
+        "sum(CASE WHEN is_open = 1 THEN amount END),"
+        " avg(CASE WHEN is_open = 0 THEN amount WHEN day = 1 THEN id END)",
         "count(CASE WHEN is_open = 1 THEN amount END), min(CASE WHEN is_open = day THEN amount ELSE id END)",
-        "count(*) FILTER (WHERE is_open = 1), sum(amount) FILTER (WHERE is_open IS NULL), max(is_open), count(*)",
+        "count(*) FILTER (WHERE is_open = 1), sum(amount) FILTER (WHERE is_open IS NULL),"
+        " max(is_open), count(*)",
+        "stddev(amount), var_pop(id), avg(amount), stddev_pop(day)",
         "count(*) FILTER (WHERE day IS NULL), avg(amount) FILTER (WHERE day > 3)",
         "sum(CASE WHEN is_open = 1 THEN amount * 1.5 ELSE amount * 0.25 END)",
     ],
@@ -71,7 +74,8 @@ def test_a_large_with_query_is_computed_for_each_reader(databases):
 
 
 def test_twin_groupings_scan_once_unless_a_runtime_filter_cuts_them_down(databases):
-    twins = "SELECT (SELECT min(amount) FROM sales WHERE {0}), (SELECT sum(day) FROM sales WHERE {0}) FROM shops ORDER BY 1, 2"
+    twins = """SELECT (SELECT min(amount) FROM sales WHERE {0}), (SELECT sum(day) FROM sales WHERE {0})
+               FROM shops ORDER BY 1, 2"""
     for condition, scans in {"day > 2": 1, "id = key": 2}.items():
         assert plan_of(databases[0], twins.format(condition)).count("/sales") == scans
         assert_same(databases, twins.format(condition))
@@ -94,7 +98,8 @@ def test_extremes_are_read_if_one_file_has_no_bounds(module_headgate, tmp_path):
 
 
 def test_strings_that_a_join_repeats_are_numbered_without_the_cache(databases):
-    sql = "SELECT name, id % 3, sum(amount * key) FROM sales LEFT JOIN shops ON shop = key GROUP BY 1, 2 ORDER BY 1, 2"
+    sql = """SELECT name, id % 3, sum(amount * key) FROM sales LEFT JOIN shops ON shop = key
+             GROUP BY 1, 2 ORDER BY 1, 2"""
     server, oracle = databases
     with server.connect() as session:
         session.execute("SET use_column_cache = false")

@@ -26,8 +26,8 @@ enum {
     SPILL_DEPTHS = 4,
 };
 
-/* A table of a few groups may be this large, and spilling would not make it smaller. */
-#define SMALL_TABLE_BYTES (3 * MEBIBYTE)
+/* A table of a few groups may be this large beside its first page, and spilling would not make it smaller. */
+#define SMALL_TABLE_BYTES (2 * MEBIBYTE)
 
 static const Bounds no_keys = {INT64_MAX, INT64_MIN};
 
@@ -300,11 +300,13 @@ static MUST_USE bool count_runs(GroupTable *table, const Vector *columns, Select
 
 /* Spilling helps only if there is something to divide. */
 static bool could_spill(const GroupTable *table, size_t own_bytes) {
+    size_t small_bytes = SMALL_TABLE_BYTES + 2 * table->shape->layout->row_bytes * BATCH_ROWS;
     if (table->depth > 0) {
-        return own_bytes > SMALL_TABLE_BYTES && table->groups->count > 1 && table->depth < SPILL_DEPTHS;
+        return own_bytes > small_bytes && table->groups->count > 1 && table->depth < SPILL_DEPTHS;
     }
     size_t share = budget_share_bytes(table->shape->context->budget, own_bytes);
-    return table->shape->key_count > 0 && own_bytes > LESSER(SMALL_TABLE_BYTES, 8 * share);
+    return table->shape->key_count > 0 &&
+           (table->groups->count > BATCH_ROWS || own_bytes > LESSER(small_bytes, 16 * share));
 }
 
 /* What is held now stays while the spilled rows are read back, so it gets only half of the share. */

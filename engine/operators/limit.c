@@ -4,13 +4,21 @@
 #include "engine/operators/key_table.h"
 #include "engine/operators/operators.h"
 
+enum {
+    REMEMBERED_SORTED_PARTITIONS = 4 * BATCH_ROWS
+};
+
 typedef struct Limit {
     Operator base;
     RowWindow window;
     _Atomic uint64_t rows_seen;
 
     ColumnList partition;
+    bool is_sorted;
     pthread_mutex_t mutex;
+    const RowLayout *layout;
+    Budget *budget;
+    Arena *arena;
     KeyTable *partitions; /* each row's extra bytes count that partition's rows */
 } Limit;
 
@@ -30,18 +38,37 @@ static Step limit_rows(Operator *self, void *state, Batch *input, Batch **output
     return STEP_DONE;
 }
 
+static uint64_t *rows_seen_in(const Limit *limit, uint32_t number) {
+    return (uint64_t *)(row_store_row(key_table_rows(limit->partitions), number) +
+                        limit->layout->extra_offset);
+}
+
+/* Of sorted rows, only the last one's partition can come again. */
+static MUST_USE bool keep_last_partition(Limit *limit, const Vector *keys, const uint32_t *numbers,
+                                         Batch *batch, Error *error) {
+    Selection last = selection_slice(batch->live, batch->live.count - 1, 1, batch->scratch);
+    uint64_t seen = *rows_seen_in(limit, numbers[selection_row(last, 0)]);
+    arena_reset(limit->arena);
+    limit->partitions = key_table_create(limit->arena, limit->layout, limit->budget);
+    TRY(key_table_insert(limit->partitions, keys, last, batch->scratch, error));
+    *rows_seen_in(limit, 0) = seen;
+    return true;
+}
+
 static MUST_USE bool count_in_partitions(Limit *limit, const Vector *keys, Batch *batch, Error *error) {
     const uint32_t *numbers = key_table_insert(limit->partitions, keys, batch->live, batch->scratch, error);
     TRY(numbers);
-    const RowStore *store = key_table_rows(limit->partitions);
     uint16_t *rows = selection_allocate(batch->scratch, batch->live.count);
     size_t count = 0;
     FOR_EACH_LIVE_ROW(batch->live, row, {
-        uint64_t *seen = (uint64_t *)(row_store_row(store, numbers[row]) + store->layout->extra_offset);
+        uint64_t *seen = rows_seen_in(limit, numbers[row]);
         rows[count] = (uint16_t)row;
         count += *seen >= limit->window.first && *seen < limit->window.end;
         ++*seen;
     });
+    bool can_forget =
+        limit->is_sorted && key_table_rows(limit->partitions)->count > REMEMBERED_SORTED_PARTITIONS;
+    TRY(!can_forget || keep_last_partition(limit, keys, numbers, batch, error));
     batch->live = selection_of(batch->live, rows, count);
     return true;
 }
@@ -57,7 +84,7 @@ static Step limit_partitions(Operator *self, void *state, Batch *input, Batch **
     return succeeded ? STEP_DONE : STEP_FAILED;
 }
 
-Operator *limit_operator(Workshop workshop, RowWindow window, ColumnList partition) {
+Operator *limit_operator(Workshop workshop, RowWindow window, ColumnList partition, bool is_sorted) {
     static const OperatorMethods plain_methods = {.run = limit_rows};
     static const OperatorMethods partition_methods = {.run = limit_partitions};
     Arena *arena = workshop.query->arena;
@@ -67,10 +94,13 @@ Operator *limit_operator(Workshop workshop, RowWindow window, ColumnList partiti
     limit->window = window;
     limit->partition = partition;
     if (partition.count > 0) {
-        const RowLayout *layout = row_layout_create(arena, query_column_types(workshop.query, partition),
-                                                    partition.count, sizeof(uint64_t));
+        limit->layout = row_layout_create(arena, query_column_types(workshop.query, partition),
+                                          partition.count, sizeof(uint64_t));
         limit->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-        limit->partitions = key_table_create(arena_create_child(arena), layout, workshop.context->budget);
+        limit->is_sorted = is_sorted;
+        limit->budget = workshop.context->budget;
+        limit->arena = arena_create_child(arena);
+        limit->partitions = key_table_create(limit->arena, limit->layout, limit->budget);
     }
     return &limit->base;
 }

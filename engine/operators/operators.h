@@ -42,7 +42,8 @@ typedef struct RowWindow {
     uint64_t end; /* UINT64_MAX if there is no limit */
 } RowWindow;
 
-Operator *limit_operator(Workshop workshop, RowWindow window, ColumnList partition);
+/* `is_sorted` says that each partition's rows come together, in one task. */
+Operator *limit_operator(Workshop workshop, RowWindow window, ColumnList partition, bool is_sorted);
 
 /* Rows of the attempt go through the tally. If they are enough, the first gate opens and the second closes.
  */

@@ -3,6 +3,7 @@
 #include "connectors/connector.h"
 #include "engine/execution/evaluate.h"
 #include "planner/lower/lowering.h"
+#include "planner/optimize/properties.h"
 
 enum {
     EXPORT_ROWS = 250000,
@@ -225,6 +226,17 @@ static MUST_USE bool evaluate_count(Lowering *lowering, const Expression *expres
     return true;
 }
 
+static bool is_sorted_by(Arena *arena, const Plan *plan, ColumnList columns) {
+    SortKeyList keys = plan_ordering(plan);
+    ColumnList leading = {0};
+    for (size_t index = 0; index < LESSER(keys.count, columns.count); index++) {
+        ARRAY_PUSH(arena, &leading, keys.items[index].column);
+    }
+    Bitset sorted = column_set(arena, leading);
+    Bitset wanted = column_set(arena, columns);
+    return bitset_is_subset(sorted, wanted) && bitset_is_subset(wanted, sorted);
+}
+
 static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
     const LimitPlan *limit = &plan->limit;
     uint64_t offset = 0;
@@ -240,7 +252,9 @@ static MUST_USE bool lower_limit(Lowering *lowering, const Plan *plan, Demand de
     on_input.row_limit = limit->partition.count == 0 ? window.end : 0;
     TRY(lower(lowering, plan->inputs.items[0], on_input, open));
     keep_natural_order(lowering, *open);
-    append_operator(lowering, plan, *open, limit_operator(lowering->workshop, window, limit->partition));
+    bool has_sorted_partitions = is_sorted_by(lowering->arena, plan->inputs.items[0], limit->partition);
+    append_operator(lowering, plan, *open,
+                    limit_operator(lowering->workshop, window, limit->partition, has_sorted_partitions));
     return true;
 }
 

@@ -103,9 +103,17 @@ static Plan *join_branch(Query *query, Plan *joined, const Plan *first_read, Ass
     return plan_join(arena, JOIN_INNER, joined, right, conditions);
 }
 
+/* Then none of them sees the order of its input. */
+static bool are_all_distinct(AssignmentList aggregates) {
+    FOR_EACH (assignment, aggregates) {
+        TRY(assignment.expression->aggregate.is_distinct);
+    }
+    return true;
+}
+
 static Plan *expand(Query *query, Plan *plan) {
     if (plan->kind != PLAN_AGGREGATE || plan->aggregate.aggregates.count == 0 ||
-        plan_ordering(plan_input(plan)).count > 0) {
+        (plan_ordering(plan_input(plan)).count > 0 && !are_all_distinct(plan->aggregate.aggregates))) {
         return plan;
     }
     AssignmentList keys = plan->aggregate.keys;

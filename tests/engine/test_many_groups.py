@@ -49,6 +49,8 @@ QUERIES = {
     "distinct": "SELECT count(*), sum(length(word)), sum(small) FROM (SELECT DISTINCT word, small FROM t) d",
     "distinct counts": """SELECT small, count(DISTINCT sparse), count(DISTINCT word), count(*)
                           FROM t GROUP BY small ORDER BY small NULLS LAST""",
+    "first of each": """SELECT count(*), sum(id)
+                        FROM (SELECT DISTINCT ON (word) id FROM t ORDER BY word, id DESC) AS firsts""",
     "top": """SELECT dense, small, count(*), sum(price), min(word) FROM t
               GROUP BY dense, small ORDER BY 3 DESC, 1, 2 NULLS LAST LIMIT 20""",
 }

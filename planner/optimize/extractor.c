@@ -59,9 +59,42 @@ static const Expression *shield_expression(const Expression *expression, void *c
     return expression_can_fail(expression) ? null_unless_guard(expression, shield) : expression;
 }
 
+/* The same value for a sum or a product of integers, computed where it cannot overflow. */
+static const Expression *without_overflow(Arena *arena, const Expression *value) {
+    const char *name =
+        value->kind == EXPRESSION_CALL && value->arguments.count == 2 ? value->function->name : "";
+    if (!type_is_integer(value->type.id) || strlen(name) != 1 || strchr("+-*", name[0]) == NULL ||
+        !type_is_integer(value->arguments.items[0]->type.id) ||
+        !type_is_integer(value->arguments.items[1]->type.id)) {
+        return expression_as_numeric(arena, value);
+    }
+    return expression_in_numerics(arena, name, without_overflow(arena, value->arguments.items[0]),
+                                  without_overflow(arena, value->arguments.items[1]));
+}
+
+/* A shielded equality is no key for a join, so it gets a twin that cannot fail, if there is one. */
+static void add_harmless_equalities(Arena *arena, ExpressionList *conditions) {
+    ExpressionList twins = {0};
+    FOR_EACH (condition, *conditions) {
+        if (condition->kind == EXPRESSION_COMPARE && condition->comparison == COMPARE_EQUAL &&
+            expression_can_fail(condition) && type_is_integer(condition->arguments.items[0]->type.id)) {
+            const Expression *twin = expression_compare(
+                arena, COMPARE_EQUAL, without_overflow(arena, condition->arguments.items[0]),
+                without_overflow(arena, condition->arguments.items[1]));
+            if (!expression_can_fail(twin) && !expression_is_volatile(twin)) {
+                ARRAY_PUSH(arena, &twins, twin);
+            }
+        }
+    }
+    ARRAY_EXTEND(arena, conditions, twins);
+}
+
 /* Makes what can fail depend on the guard, so that it runs only if some outer row needs it. A
  * join's conditions are left alone, since it could no longer hash them. */
 static void shield_node(Plan *plan, void *context) {
+    if (plan->kind == PLAN_FILTER) {
+        add_harmless_equalities(((Shield *)context)->arena, &plan->conditions);
+    }
     if (plan->kind != PLAN_JOIN && plan->kind != PLAN_VALUES) {
         plan_rewrite_expressions(plan, shield_expression, context);
     }

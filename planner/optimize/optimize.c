@@ -53,6 +53,7 @@ static void improve(Query *query, const StatementContext *context, Estimator *es
     apply(query, spreads_split);
     join_order_choose(estimator);
     apply(query, build_reductions_add);
+    apply(query, mark_joins_split);
     if (!query->reads_foreign_rows) {
         twin_groupings_share(estimator);
         whole_partitions_group(estimator);

@@ -56,6 +56,8 @@ void join_order_choose(Estimator *estimator);
 void early_aggregates_add(Estimator *estimator);
 /* Computes once the groupings that differ only in their aggregates. The joins must have been ordered. */
 void twin_groupings_share(Estimator *estimator);
+/* Splits a mark join that would try every pair of rows into ones that hash. */
+Rule mark_joins_split;
 /* Filters the large build side of a single or mark join by the few keys that will be looked up. */
 Rule build_reductions_add;
 

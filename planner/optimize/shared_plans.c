@@ -1,6 +1,6 @@
 /* A shared plan is computed whole and stored, so no condition or runtime filter from its readers
- * reaches into it. With a single reader that price buys nothing, nor does it if the plan only reads a whole
- * file. */
+ * reaches into it. With a single reader that price buys nothing, nor does it if the plan gives about as
+ * many rows as it reads from files. */
 #include "base/map.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"

@@ -1,5 +1,7 @@
 """Rewrites that only large tables get, with PostgreSQL's answers."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -18,6 +20,7 @@ def databases(module_headgate, postgres, tmp_path_factory):
         "CREATE TABLE shops (key integer, name text, is_open integer)",
         "INSERT INTO shops VALUES (1, 'a', 1), (2, 'a', 0), (2, 'b', NULL), (3, NULL, 1), (99, 'c', 1)",
         "ANALYZE",
+        f"ALTER DATABASE {oracle.dbname} SET work_mem = '64MB'",
     )
     directory = tmp_path_factory.mktemp("early")
     for table, names in {
@@ -105,3 +108,18 @@ def test_strings_that_a_join_repeats_are_numbered_without_the_cache(databases):
         session.execute("SET use_column_cache = false")
         assert "code_of(" in str(session.execute(f"EXPLAIN {sql}").fetchall())
         assert session.execute(sql).fetchall() == oracle.query(sql)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "(id, day) NOT IN (SELECT id + 3, day FROM sales)",
+        "(id, amount) NOT IN (SELECT id, amount FROM sales WHERE day > 0 AND amount > 0) AND amount > 0",
+        "shop = 3 OR id IN (SELECT id * 2 FROM sales)",
+        "shop = 3 OR EXISTS (SELECT FROM sales AS b WHERE a.id = b.id * 2 + 1)",
+    ],
+)
+def test_a_mark_join_hashes_its_equalities(databases, condition):
+    sql = f"SELECT count(*) FROM sales AS a WHERE {condition}"
+    assert re.search(r"Hash Cond: .*\bid\b", plan_of(databases[0], sql))
+    assert_same(databases, sql)

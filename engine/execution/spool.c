@@ -68,6 +68,16 @@ bool spool_append(Spool *spool, const char *bytes, size_t length, Error *error) 
     return is_stored;
 }
 
+bool spool_append_rows(Spool *spool, const Vector *columns, size_t column_count, Selection live,
+                       Buffer *staging, Arena *scratch, Error *error) {
+    if (live.count == 0) {
+        return true;
+    }
+    staging->length = 0;
+    batch_serialize(columns, column_count, live, scratch, staging);
+    return spool_append(spool, staging->data, staging->length, error);
+}
+
 size_t spool_count(Spool *spool) {
     pthread_mutex_lock(&spool->mutex);
     size_t count = spool->entries.count;

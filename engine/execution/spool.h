@@ -19,6 +19,9 @@ typedef enum SpoolUse {
 Spool *spool_create(Arena *arena, SpoolUse use, Budget *budget, size_t memory_limit_bytes, SpillFile *file);
 /* Appends one batch, given as batch_serialize wrote it. */
 MUST_USE bool spool_append(Spool *spool, const char *bytes, size_t length, Error *error);
+/* Appends the live rows, if there are any, by way of the caller's buffer. */
+MUST_USE bool spool_append_rows(Spool *spool, const Vector *columns, size_t column_count, Selection live,
+                                Buffer *staging, Arena *scratch, Error *error);
 /* The batches appended so far. */
 size_t spool_count(Spool *spool);
 /* Fills `batch` with the one of that number. Its vectors last until `batch->scratch` is reset, which

@@ -3,8 +3,7 @@
 #include <pthread.h>
 
 #include "engine/execution/spool.h"
-#include "engine/operators/key_table.h"
-#include "engine/vector/serialize.h"
+#include "engine/operators/seen_rows.h"
 
 typedef struct Generation {
     Arena *arena;
@@ -21,7 +20,7 @@ struct Recursion {
     StepMaker step;
 
     pthread_mutex_t mutex; /* the seed has several workers */
-    KeyTable *given;       /* for UNION */
+    SeenRows *given;       /* for UNION */
     Buffer *staging;
     Generation making;
     Generation current; /* being given, and then the work table */
@@ -45,44 +44,19 @@ static void open_sink(Sink *sink) {
     Recursion *recursion = CONTAINER_OF(sink, Recursion, sink);
     ColumnList columns = recursion->plan->columns;
     if (recursion->plan->is_distinct) {
-        const RowLayout *layout = row_layout_create(
-            sink->arena, query_column_types(recursion->workshop.query, columns), columns.count, 0);
-        recursion->given =
-            key_table_create(arena_create_child(sink->arena), layout, recursion->workshop.context->budget);
+        recursion->given = seen_rows_create(sink, recursion->workshop, columns);
     }
     recursion->staging = buffer_create(sink->arena);
     recursion->current.arena = arena_create_child(sink->arena);
     start_generation(recursion, arena_create_child(sink->arena));
 }
 
-static MUST_USE bool drop_repeats(KeyTable *given, const Vector *columns, Selection *live, Arena *scratch,
-                                  Error *error) {
-    size_t known = key_table_rows(given)->count;
-    const uint32_t *numbers = key_table_insert(given, columns, *live, scratch, error);
-    TRY(numbers);
-    uint64_t is_taken[BATCH_WORDS] = {0};
-    uint16_t *rows = selection_allocate(scratch, live->count);
-    size_t count = 0;
-    FOR_EACH_LIVE_ROW(*live, row, {
-        if (numbers[row] >= known && !bitmap_get(is_taken, numbers[row] - known)) {
-            bitmap_set(is_taken, numbers[row] - known);
-            rows[count++] = (uint16_t)row;
-        }
-    });
-    *live = selection_of(*live, rows, count);
-    return true;
-}
-
 static MUST_USE bool add_rows(Recursion *recursion, const Vector *columns, Selection live, Arena *scratch,
                               Error *error) {
-    TRY(recursion->given == NULL || drop_repeats(recursion->given, columns, &live, scratch, error));
-    if (live.count == 0) {
-        return true;
-    }
-    Buffer *staging = recursion->staging;
-    staging->length = 0;
-    batch_serialize(columns, recursion->plan->columns.count, live, scratch, staging);
-    return spool_append(recursion->making.rows, staging->data, staging->length, error);
+    Spool *rows = recursion->making.rows;
+    return recursion->given != NULL ? seen_rows_add(recursion->given, columns, live, rows, scratch, error)
+                                    : spool_append_rows(rows, columns, recursion->plan->columns.count, live,
+                                                        recursion->staging, scratch, error);
 }
 
 static Flow take_step_rows(Output *output, const Vector *columns, Selection live, Arena *scratch,
@@ -113,11 +87,13 @@ static void finish_step(Output *output, const Error *error) {
     }
 }
 
-static void advance_generation(Recursion *recursion) {
+static MUST_USE bool advance_generation(Recursion *recursion, Error *error) {
+    TRY(recursion->given == NULL || seen_rows_settle(recursion->given, recursion->making.rows, error));
     Arena *spare = recursion->current.arena;
     recursion->current = recursion->making;
     recursion->next_batch = 0;
     start_generation(recursion, spare);
+    return true;
 }
 
 /* Gives the step one turn. */
@@ -135,8 +111,7 @@ static MUST_USE bool run_step(Recursion *recursion, Error *error) {
         *error = recursion->failure;
         return false;
     }
-    advance_generation(recursion);
-    return true;
+    return advance_generation(recursion, error);
 }
 
 static Poll next_rows(Source *source, void *reader, Batch *batch, Error *error) {
@@ -156,8 +131,7 @@ static Poll next_rows(Source *source, void *reader, Batch *batch, Error *error) 
 static Source *open_rows(Inlet *inlet, Arena *arena, Error *error) {
     Recursion *recursion = CONTAINER_OF(inlet, Recursion, inlet);
     recursion->step_arena = arena_create_child(arena);
-    advance_generation(recursion);
-    return &recursion->source;
+    return advance_generation(recursion, error) ? &recursion->source : NULL;
 }
 
 Recursion *recursion_create(Workshop workshop, const RecursionPlan *plan, StepMaker step) {

@@ -4,7 +4,6 @@
 #include "engine/execution/evaluate.h"
 #include "engine/execution/spool.h"
 #include "engine/operators/operators.h"
-#include "engine/vector/serialize.h"
 
 static ColumnList scanned_columns(Arena *arena, ScanColumnList columns) {
     ColumnList identities = {0};
@@ -136,10 +135,8 @@ static Flow keep_batch(Sink *sink, void *local, Batch *batch, Error *error) {
     SharedRows *shared = CONTAINER_OF(sink, SharedRows, sink);
     Vector *vectors = NEW_RAW_ARRAY(batch->scratch, Vector, shared->columns.count);
     TRY(batch_get_all(batch, shared->columns.items, shared->columns.count, vectors, error));
-    Buffer *staging = local;
-    staging->length = 0;
-    batch_serialize(vectors, shared->columns.count, batch->live, batch->scratch, staging);
-    TRY(spool_append(shared->spool, staging->data, staging->length, error));
+    TRY(spool_append_rows(shared->spool, vectors, shared->columns.count, batch->live, local, batch->scratch,
+                          error));
     return FLOW_MORE;
 }
 

@@ -188,7 +188,7 @@ def test_the_first_ranks_of_each_partition(databases, function, window):
     ids=lambda sql: " ".join(sql.split())[:50],
 )
 def test_other_forms(databases, sql):
-    assert_same(databases, sql)
+    assert_same(databases, sql, spill_threshold=300_000)
 
 
 def test_samples_have_the_size_asked_for_and_repeat(databases):

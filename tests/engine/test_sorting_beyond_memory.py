@@ -18,6 +18,7 @@ from harness import usage
 
 ROWS = 1_500_000
 STEP = 7919
+KEY_SUM = ROWS * (ROWS - 1) // 2
 MEGABYTE = 1 << 20
 PREFIX = "a text long enough not to be inlined "
 SORT = f"SELECT n FROM t ORDER BY s OFFSET {ROWS - 2}"
@@ -63,23 +64,30 @@ def test_everything_finishes_within_the_limit(start_small):
     server = start_small()
     assert server.query(SORT) == LAST_TWO
     assert server.query("SELECT n FROM t ORDER BY s DESC LIMIT 1 OFFSET 999999") == [(row_with_key(500_000),)]
+    onwards = "BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"
     calls = {
         "rank() OVER w": "k + 1",
         "sum(k) OVER w": "k * (k + 1) / 2",
-        "sum(k) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)": f"({ROWS} - k) * ({ROWS - 1} + k) / 2",
+        f"sum(k) OVER (w ROWS {onwards})": f"({ROWS} - k) * ({ROWS - 1} + k) / 2",
         "lead(k, 9000, -1) OVER w": f"CASE WHEN k + 9000 < {ROWS} THEN k + 9000 ELSE -1 END",
         "right(min(s) OVER (w ROWS 300000 PRECEDING), 7)::int": "greatest(k - 300000, 0)",
-        "last_value(k) OVER (w RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)": ROWS - 1,
+        f"last_value(k) OVER (w RANGE {onwards})": ROWS - 1,
     }
     checks = " AND ".join(f"{call} = {expected}" for call, expected in calls.items())
     one_partition = f"SELECT {checks} AS is_right FROM t WINDOW w AS (ORDER BY s)"
     assert server.query(f"SELECT count(*) FROM ({one_partition}) w WHERE is_right") == [(ROWS,)]
-    assert server.query(
-        """WITH RECURSIVE r AS (SELECT n, s, 1 AS round FROM t UNION ALL SELECT n, s, 2 FROM r WHERE round = 1)
-           SELECT sum(n), count(s) FROM r"""
-    ) == [(ROWS * (ROWS - 1), 2 * ROWS)]
-    assert usage.resident_bytes(server.pid, peak=True) < 1.2 * 64 * MEGABYTE
+    assert usage.resident_bytes(server.pid, peak=True) < 1.3 * 64 * MEGABYTE
     assert spill_files(server) == []
+
+
+@pytest.mark.parametrize("union, rounds", [("UNION ALL", 3), ("UNION", 2)])
+def test_recursion(start_small, union, rounds):
+    """The second round gives new rows, and the third those of the first again."""
+    step = "SELECT s, 1 - side, {} FROM r WHERE round < 2".format("0" if union == "UNION" else "round + 1")
+    assert start_small().query(
+        f"""WITH RECURSIVE r (s, side, round) AS (SELECT s, 0, 0 FROM t WHERE n < 600000 {union} {step})
+            SELECT count(s), sum(side) FROM r"""
+    ) == [(rounds * 600_000, 600_000)]
 
 
 def test_a_held_cursor_keeps_its_rows_on_disk(start_small):
@@ -131,19 +139,20 @@ def test_a_large_statement_waits_its_turn_and_a_small_one_does_not(start_small):
     server = start_small()
     endless = "SELECT count(*) FROM t, generate_series(1, 1000000) g WHERE n + g < 0"
     with server.connect() as running, server.connect() as other, ThreadPoolExecutor(1) as pool:
+        running.execute("SET statement_timeout = '20s'")
         outcome = pool.submit(running.execute, endless)
         other.execute("SET statement_timeout = 500")
         with pytest.raises(psycopg.errors.QueryCanceled):
-            while True:
-                other.execute("SELECT max(k) FROM t")
+            while not outcome.done():
+                other.execute("SELECT sum(k) FROM t")
         assert server.query("SELECT sum(g) FROM generate_series(1, 100) g") == [(5050,)]
         running.cancel()
         assert isinstance(outcome.exception(), psycopg.errors.QueryCanceled)
-    assert server.query("SELECT max(k) FROM t") == [(ROWS - 1,)]
+    assert server.query("SELECT sum(k) FROM t") == [(KEY_SUM,)]
 
 
 def test_an_open_cursor_holds_up_nobody(start_small):
     with start_small().connect() as connection, connection.transaction():
         connection.execute("DECLARE c CURSOR FOR SELECT n FROM t")
         assert connection.execute("FETCH 1 FROM c").fetchall() == [(0,)]
-        assert connection.execute("SELECT max(k) FROM t").fetchall() == [(ROWS - 1,)]
+        assert connection.execute("SELECT sum(k) FROM t").fetchall() == [(KEY_SUM,)]

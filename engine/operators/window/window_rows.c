@@ -2,7 +2,6 @@
  * merged into a spool, a page of BATCH_ROWS positions and a field at a time, so that a partition of any size
  * takes no memory but for the two bits per row that mark the starts. */
 #include "engine/operators/window/window_internal.h"
-#include "engine/vector/serialize.h"
 
 enum {
     ROWS_PER_JOB = 32 * BATCH_ROWS,
@@ -76,9 +75,8 @@ static MUST_USE bool merge_page(Window *window, Span page, Arena *scratch, Error
     window->marked_count = page.end;
     Buffer *bytes = buffer_create(scratch);
     for (size_t field = 0; field < window->fields.count; field++) {
-        bytes->length = 0;
-        batch_serialize(&rows.fields[field], 1, selection_all(rows.count), scratch, bytes);
-        TRY(spool_append(window->pages, bytes->data, bytes->length, error));
+        TRY(spool_append_rows(window->pages, &rows.fields[field], 1, selection_all(rows.count), bytes,
+                              scratch, error));
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* backlog.h: rows that are set aside in memory, to be taken up again in buckets by hash, each few enough for
+/* backlog.h: rows that are set aside in memory, to be taken up again in buckets, each few enough for
  * the cache. A batch gives every bucket only a few rows, so rows are staged until there are tens of
  * thousands, and then sorted by bucket into a chunk of narrow columns. One thread adds rows. Once they are
  * sealed, any number may read them, and a bucket gives its rows in the order in which they came. */

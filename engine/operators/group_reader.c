@@ -70,6 +70,7 @@ static bool is_empty(Bounds bounds) {
 /* In the order of their least keys, a stretch has to itself what lies above all before it and below the next.
  */
 static void cut_slices(Division *division, Claim *claims, size_t count) {
+    assert(claims != NULL);
     qsort(claims, count, sizeof *claims, compare_claims);
     Bounds unclaimed = layout_bounds(LAYOUT_INT64);
     for (size_t index = 0; index < count; index++) {

@@ -13,11 +13,10 @@ enum {
     CACHED_DIRECT_GROUPS = 1 << 18,
     RECENT_ROWS = 1 << 14,
     ROWS_PER_NEW_KEY = 8,
-    /* With this much text to a group, copying each row is dearer than missing the cache, unless most are new.
-     */
-    LONG_STRING_BYTES = 32,
     /* Even so the table gets a group for this many rows, so that memory follows the keys in the end. */
     ROWS_PER_KEPT_GROUP = 32,
+    /* With this much text to a group, deferring pays only if most rows bring a new one. */
+    LONG_STRING_BYTES = 32,
 
     SHORTEST_FIRST_STRETCH = 1 << 10,
     STRETCH_GROUPS = 1 << 14,
@@ -42,6 +41,7 @@ GroupTable *group_table_create(Arena *arena, const GroupShape *shape, Budget *fa
                           .waiting_keys = no_keys};
     table->keys = key_table_create(arena, shape->layout, table->budget);
     table->groups = key_table_rows(table->keys);
+    /* So that its strings can be counted apart. */
     table->groups->heap.budget = budget_create_child(table->budget, arena);
     table->tallies = tallies_create(arena, shape, table->groups);
     for (size_t index = 0; index < shape->computed.count; index++) {
@@ -298,7 +298,7 @@ static MUST_USE bool count_runs(GroupTable *table, const Vector *columns, Select
 
 /* Choosing among the three. */
 
-/* Spilling helps only if there is something to divide. */
+/* Spilling helps only if there is something to divide. A tiny share, as tests set, makes any table spill. */
 static bool could_spill(const GroupTable *table, size_t own_bytes) {
     size_t small_bytes = SMALL_TABLE_BYTES + 2 * table->shape->layout->row_bytes * BATCH_ROWS;
     if (table->depth > 0) {
@@ -352,8 +352,8 @@ static void count_new_keys(GroupTable *table, size_t row_count) {
 bool group_table_add(GroupTable *table, const Vector *inputs, Selection live, Arena *scratch, Error *error) {
     table->rows_seen += live.count;
     if (table->scatter != NULL || should_defer(table)) {
-        TRY((table->shape->only_counts_rows ? set_aside_runs : set_aside)(table, inputs, live, scratch,
-                                                                          error));
+        TRY(table->shape->only_counts_rows ? set_aside_runs(table, inputs, live, scratch, error)
+                                           : set_aside(table, inputs, live, scratch, error));
     } else {
         follow_leading_keys(table, inputs, live, scratch);
         TRY(group_rows(table, inputs, live, scratch, error));
@@ -369,7 +369,8 @@ bool group_table_replay(GroupTable *table, const Vector *inputs, Selection live,
         return set_aside(table, inputs, live, scratch, error);
     }
     bool has_lengths = table->shape->waiting_column_count > table->shape->input_count;
-    TRY((has_lengths ? count_runs : group_rows)(table, inputs, live, scratch, error));
+    TRY(has_lengths ? count_runs(table, inputs, live, scratch, error)
+                    : group_rows(table, inputs, live, scratch, error));
     review_memory(table);
     return true;
 }

@@ -62,7 +62,7 @@ Sorter *sorter_create(Arena *arena, const RowStore *store, SortOrder order, Budg
 }
 
 size_t sorter_bytes_per_row(const SortCoding *coding) {
-    size_t record_bytes = sizeof(SortRecord) + coding->integer_bits / 8 + 8 * coding->key_count;
+    size_t record_bytes = sizeof(SortRecord) + round_up(coding->integer_bits / 8 + coding->key_count, 8);
     return 2 * sizeof(SortEntry) + sizeof(uint16_t) + (coding->has_records ? record_bytes : 0);
 }
 

@@ -183,3 +183,17 @@ def test_far_more_than_the_server_has(start_headgate, key):
         ).fetchall()
     unmatched = 100_000 - {"n": 99_999, "n / 2000000": 2, "0 * n": 1}[key]
     assert joined == [(rows + unmatched, "a text long enough not to be inlined 999999")]
+
+
+def test_joins_that_want_the_same_room_for_sorting(start_headgate, tmp_path):
+    rows = range(150_000)
+    words = [["", "a", "日本語", "z" * 100][n % 4] for n in rows]
+    columns = {"id": [n * 7 for n in rows], "hot": [49 if n % 2 else n * 7 for n in rows], "word": words}
+    pyarrow.parquet.write_table(pa.table(columns), tmp_path / "t.parquet")
+    server = start_headgate("--memory", "64MB", "--threads", "2")
+    server.add_parquet_table("t", tmp_path / "t.parquet")
+    count = """SELECT count(*) FROM t a
+               WHERE a.id = 7 OR EXISTS (SELECT FROM t b WHERE a.id = b.hot AND a.word {} b.word)"""
+    # The even rows match themselves, and rows 1 and 7 come on top.
+    for _ in range(5):
+        assert server.query(f"SELECT ({count.format('>=')}), ({count.format('<=')})") == [(75_002, 75_002)]

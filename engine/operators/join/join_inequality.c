@@ -193,6 +193,7 @@ static bool has_long_slot(const JoinIndex *index) {
     return false;
 }
 
+/* The order only saves time, so the join does without if others take the room that there was for it. */
 bool join_sort_slots(JoinTable *table, Arena *scratch, Error *error) {
     const Join *join = table->join;
     if (!has_long_slot(&table->index) ||
@@ -200,15 +201,15 @@ bool join_sort_slots(JoinTable *table, Arena *scratch, Error *error) {
         return true;
     }
     const RowStore *ranked = rank_rows(table, scratch, error);
-    TRY(ranked);
-    if (ranked->count < table->keyed_count) {
-        return true;
+    if (ranked == NULL || ranked->count < table->keyed_count) {
+        return ranked != NULL || error_has_code(error, SQLSTATE_OUT_OF_MEMORY);
     }
     SortKey keys[FIELD_RANK + 1] = {0};
     Sorter *sorter =
         sorter_create(scratch, ranked, (SortOrder){.keys = {.items = keys, .count = COUNT_OF(keys)}},
                       join->budget, join->context->cancel);
-    return sorter_run(sorter, error) && rewrite_entries(table, ranked, sorter, error);
+    return sorter_run(sorter, error) ? rewrite_entries(table, ranked, sorter, error)
+                                     : error_has_code(error, SQLSTATE_OUT_OF_MEMORY);
 }
 
 /* Probing. */

@@ -110,7 +110,8 @@ static bool code_strings(ColumnFilling *filling, Vector *vector, Selection all, 
     TRY(!column->is_closed);
     Error no_room;
     uint32_t *codes = lexicon_encode(filling->coder, vector, all, scratch, &no_room);
-    if (codes == NULL || should_close(column, (double)(column->coded_rows += all.count))) {
+    if (codes == NULL ||
+        should_close(column, (double)(atomic_fetch_add(&column->coded_rows, all.count) + all.count))) {
         column->is_closed = true;
     }
     TRY(codes);

@@ -1,7 +1,8 @@
 /* f(DISTINCT x) is f(x) over a grouping by the keys and x. Aggregates that need different groupings
  * each get a branch over the shared input. All branches have the same groups, so joining them on the
  * keys, with nulls matching, loses none. The engine itself removes the repeats for an aggregate that sees the
- * order of its rows, or nulls. */
+ * order of its rows, or nulls. Over foreign rows, plain aggregates beside one such grouping are computed in
+ * parts by it, so that a source can take it all. */
 #include "planner/optimize/aggregate_parts.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"

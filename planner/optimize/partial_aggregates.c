@@ -61,24 +61,18 @@ static void take_computed_keys(Partial *partial, AssignmentList keys) {
     }
 }
 
-/* Leaves the merging calls in the aggregate, and appends the assignments that give the original results. */
+/* Leaves the merging calls in the aggregate, and sets the assignments that give the original results. */
 static bool take_calls(Partial *partial, AggregatePlan *aggregate, AssignmentList *results) {
     Query *query = partial->query;
-    AssignmentList quotients = aggregates_split_averages(query, &aggregate->aggregates);
+    AssignmentList split = {0};
     AssignmentList finals = {0};
     FOR_EACH (call, aggregate->aggregates) {
-        if (!can_compute(partial, call.expression)) {
-            TRY(aggregate_ignores_repeats(call.expression));
-            ARRAY_PUSH(query->arena, &finals, call);
-            continue;
-        }
-        const char *name = call.expression->aggregate.function->signature.name;
-        ColumnId part = assign_new_column(query, &partial->calls, name, call.expression);
-        call.expression = aggregate_merge(query, call.expression, query_column(query, part), &finals);
-        ARRAY_PUSH(query->arena, results, call);
+        bool is_split = can_compute(partial, call.expression);
+        TRY(is_split || aggregate_ignores_repeats(call.expression));
+        ARRAY_PUSH(query->arena, is_split ? &split : &finals, call);
     }
+    *results = aggregates_split(query, split, &partial->calls, &finals);
     aggregate->aggregates = finals;
-    ARRAY_EXTEND(query->arena, results, quotients);
     return true;
 }
 

@@ -9,6 +9,9 @@
 /* Address space only: a page costs memory once it is touched. */
 #define THREAD_STACK_BYTES (64 * MEBIBYTE)
 
+/* For a mutex that is held for less time than it takes to fall asleep and be woken: it spins first. */
+#define BRIEF_MUTEX ((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP)
+
 typedef void ThreadFunction(void *argument);
 
 /* `name` shows in profilers and must outlive the thread. End it with pthread_join. */

@@ -8,6 +8,7 @@
 #include "engine/functions/function.h"
 
 typedef struct Admission Admission;
+typedef struct MemoShelf MemoShelf;
 
 typedef struct StatementContext {
     Environment environment;
@@ -15,6 +16,7 @@ typedef struct StatementContext {
     Admission *admission;
     Cancel *cancel;
     SpillSpace *spill_space;
+    MemoShelf *memos;
     FunctionList added_functions; /* those of the layers above the engine, in order of name */
     bool uses_column_cache;
     bool warms_column_cache; /* it keeps all that is read, even what would not seem worth keeping */

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/thread.h"
 #include "engine/vector/code_map.h"
 #include "engine/vector/hash.h"
 #include "engine/vector/keep.h"
@@ -56,7 +57,7 @@ Lexicon *lexicon_create(Type type, Budget *budget, Arena *arena) {
     lexicon->arena = arena_create();
     lexicon->heap = (Heap){.budget = budget, .owner = lexicon->arena};
     lexicon->slots = block_create(lexicon->arena);
-    lexicon->adding = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    lexicon->adding = BRIEF_MUTEX;
     lexicon->moving = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     arena_add_cleanup(arena, destroy_lexicon, lexicon);
     return lexicon;
@@ -73,6 +74,7 @@ size_t lexicon_bytes(const Lexicon *lexicon) {
 Vector lexicon_decode(const Lexicon *lexicon, uint32_t *codes, uint64_t *validity, Arena *scratch) {
     Dictionary *dictionary = NEW(scratch, Dictionary);
     dictionary->identity = lexicon->identity;
+    dictionary->is_distinct = true;
     dictionary->size = lexicon->size; /* first, so that the array has at least so many */
     dictionary->values = (Vector){.type = lexicon->type, .layout = LAYOUT_STRING, .data = lexicon->entries};
     return vector_dictionary(dictionary, codes, validity);

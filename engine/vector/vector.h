@@ -37,13 +37,15 @@ typedef struct Vector {
     Bounds bounds; /* integer layouts only; never wider than the layout */
 } Vector;
 
-/* Values that many rows share. Entries need not be distinct. Work done per entry is remembered by
+/* Values that many rows share. Work done per entry is remembered by
  * identity, so an entry that a live code has used never changes under one identity; but more may follow. Like
- * any vector's memory, it need only stay readable for as long as the batch that uses it. */
+ * any vector's memory, it need only stay readable for as long as the batch that uses it. In one of more than
+ * BATCH_ROWS entries, other threads may be writing those that no live code uses. */
 struct Dictionary {
     uint64_t identity;
     size_t size;
-    Vector values; /* flat, and of any length; an entry may be null only if no live code uses it */
+    bool is_distinct; /* no two entries have the same bytes */
+    Vector values;    /* flat, and of any length; an entry may be null only if no live code uses it */
 };
 
 /* A number that this process has not given out before. Thread-safe. */

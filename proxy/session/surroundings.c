@@ -1,5 +1,7 @@
 #include "proxy/session/surroundings.h"
 
+#include "engine/execution/memo_table.h"
+
 static bool is_listed(StringList names, const char *name) {
     FOR_EACH (listed, names) {
         if (strcmp(listed, name) == 0) {
@@ -116,6 +118,7 @@ void surroundings_fill(Portal *portal, int64_t now) {
         .admission = server->admission,
         .cancel = cancel_create(arena),
         .spill_space = server->spill_space,
+        .memos = memo_shelf_create(arena),
         .added_functions = server->added_functions,
         .uses_column_cache = settings_is_on(portal->settings, SETTING_USE_COLUMN_CACHE),
         .batch_rows = (size_t)settings_get(portal->settings, SETTING_BATCH_ROWS)->number,

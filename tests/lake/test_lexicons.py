@@ -21,6 +21,7 @@ FUNCTIONS = [
     "SELECT upper(substr(page, 20, 2)), count(*), sum(length(page)) FROM {t} GROUP BY 1 ORDER BY 1",
     "SELECT count(*) FROM {t} WHERE page LIKE '%/7%' OR page IS NULL",
     "SELECT nullif(kind, 'a') = 'b', coalesce(kind, 'none'), count(*) FROM {t} GROUP BY 1, 2 ORDER BY 1, 2",
+    "SELECT kind = 'b', kind <> '', kind = '1', kind <> 'c', count(*) FROM {t} GROUP BY ALL ORDER BY 1, 2, 3",
     # Other entries of the lexicon are no numbers.
     "SELECT sum(CASE WHEN n % 5 = 3 THEN kind::integer END) FROM {t}",
     "SELECT note, count(*) FROM {t} GROUP BY 1 ORDER BY 1 LIMIT 5",
@@ -69,6 +70,22 @@ def test_groupings_use_codes(module_headgate, folder):
 def test_functions_of_coded_strings(module_headgate, folder):
     *_, of_unique_strings = check(module_headgate, folder, FUNCTIONS)
     assert "code_of(" not in of_unique_strings
+
+
+def test_workers_share_a_functions_results(start_headgate, tmp_path):
+    """The lexicon grows under the first run, and every worker meets most of its entries."""
+    chance = random.Random(2)
+    pages = [None if n % 19 == 0 else f"a page of number {chance.randrange(60_000)}" for n in range(400_000)]
+    write_settled(tmp_path / "t" / "t.parquet", {"page": pages}, use_dictionary=False, row_group_size=50_000)
+    queries = [
+        "SELECT split_part(page, ' ', 5)::integer % 7, count(*) FROM {t} GROUP BY 1 ORDER BY 1",
+        "SELECT sum(length(page)), max(reverse(page)), count(nullif(right(page, 1), '3')) FROM {t}",
+        "SELECT page LIKE '%12%', min(coalesce(upper(page), 'none')), count(*) FROM {t} GROUP BY 1 ORDER BY 1",
+    ]
+    server = start_headgate("--threads", "6")
+    for query in queries:
+        server.execute("CLEAR CACHE")
+        check(server, tmp_path / "t", [query])
 
 
 def test_files_that_come_change_and_go(module_headgate, folder):

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 
 enum {
     CACHE_LINE_BYTES = 64,
@@ -82,7 +83,7 @@ static void destroy_regions(void *resource) {
 
 Regions *regions_create(Arena *owner, size_t limit_bytes, size_t idle_limit_bytes) {
     Regions *regions = NEW(owner, Regions);
-    pthread_mutex_init(&regions->mutex, NULL);
+    regions->mutex = BRIEF_MUTEX;
     for (size_t index = 0; index < BLOCK_SIZE_COUNT; index++) {
         TAILQ_INIT(&regions->with_room[index]);
     }

@@ -1,5 +1,7 @@
 #include "cache/entry.h"
 
+#include "base/thread.h"
+
 #define CHUNK_ITSELF UINT64_MAX
 
 struct CachedChunk {
@@ -37,7 +39,7 @@ ColumnCache *column_cache_create(Budget *budget, Arena *owner) {
     cache->reclaimer = (Reclaimer){.count = count_reclaimable, .reclaim = reclaim};
     cache->budget = budget_create_reclaimable(budget, &cache->reclaimer, owner);
     cache->limit_bytes = budget_limit_bytes(budget) / 2;
-    pthread_mutex_init(&cache->lock, NULL);
+    cache->lock = BRIEF_MUTEX;
     TAILQ_INIT(&cache->by_use);
     arena_add_cleanup(owner, destroy_cache, cache);
     cache->columns = column_cache_add_file(cache, owner);

@@ -60,6 +60,10 @@ bool feed_group_switch(FeedGroup *group, const LakeFile *file, Error *error) {
 
 /* Reading the file. */
 
+bool feed_group_has_read(const FeedGroup *group) {
+    return group->decompressor != NULL;
+}
+
 static const ParquetRowGroup *row_group_of(const ColumnFeed *feed) {
     return &feed->group->file->footer->row_groups.items[feed->place.row_group];
 }

@@ -17,6 +17,9 @@ ColumnFeed *column_feed_create(FeedGroup *group, ColumnName name, Arena *arena);
  * every feed again afterwards. */
 MUST_USE bool feed_group_switch(FeedGroup *group, const LakeFile *file, Error *error);
 
+/* Whether any of its feeds has had to read a file. */
+bool feed_group_has_read(const FeedGroup *group);
+
 /* Turns to a column of a row group of the current file, without reading anything yet. */
 void column_feed_start(ColumnFeed *feed, size_t row_group, const ParquetColumn *stored);
 /* Reads a batch that starts at the row group's row `first_row`, a multiple of BATCH_ROWS. Going back

@@ -3,10 +3,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/thread.h"
 #include "engine/vector/selection.h"
 
 enum {
-    MORSEL_ROWS = 4 * BATCH_ROWS,
+    /* Morsels shrink as a share runs out, since only what is left in it can be taken over. */
+    LARGEST_MORSEL_ROWS = 32 * BATCH_ROWS,
+    MORSELS_PER_SHARE = 4,
     /* Fewer rows than this do not repay a second reader's loading of the dictionaries. */
     LEAST_SHARE_ROWS = 12 * BATCH_ROWS,
 };
@@ -26,7 +29,7 @@ static void destroy_lock(void *lock) {
 MorselQueue *morsel_queue_create(Arena *arena) {
     MorselQueue *queue = NEW(arena, MorselQueue);
     queue->arena = arena;
-    pthread_mutex_init(&queue->lock, NULL);
+    queue->lock = BRIEF_MUTEX;
     arena_add_cleanup(arena, destroy_lock, &queue->lock);
     return queue;
 }
@@ -83,7 +86,7 @@ size_t morsel_queue_join(MorselQueue *queue) {
 }
 
 /* May be empty. */
-static Morsel find_share(MorselQueue *queue) {
+static Morsel find_share(MorselQueue *queue, bool reads_files) {
     if (queue->started_count < queue->row_groups.count) {
         return queue->row_groups.items[queue->started_count++];
     }
@@ -91,7 +94,7 @@ static Morsel find_share(MorselQueue *queue) {
     for (Morsel *share = largest; share < queue->shares.items + queue->shares.count; share++) {
         largest = morsel_rows(share) > morsel_rows(largest) ? share : largest;
     }
-    if (morsel_rows(largest) < 2 * (uint64_t)LEAST_SHARE_ROWS) {
+    if (morsel_rows(largest) < 2 * (uint64_t)(reads_files ? LEAST_SHARE_ROWS : BATCH_ROWS)) {
         return (Morsel){0};
     }
     Morsel half = *largest;
@@ -100,14 +103,15 @@ static Morsel find_share(MorselQueue *queue) {
     return half;
 }
 
-bool morsel_queue_take(MorselQueue *queue, size_t reader, Morsel *morsel) {
+bool morsel_queue_take(MorselQueue *queue, size_t reader, bool reads_files, Morsel *morsel) {
     pthread_mutex_lock(&queue->lock);
     Morsel *share = &queue->shares.items[reader];
     if (morsel_rows(share) == 0) {
-        *share = find_share(queue);
+        *share = find_share(queue, reads_files);
     }
     *morsel = *share;
-    morsel->limit = LESSER(share->limit, share->first + MORSEL_ROWS);
+    uint64_t rows = round_up(morsel_rows(share) / MORSELS_PER_SHARE + 1, BATCH_ROWS);
+    morsel->limit = LESSER(share->limit, share->first + LESSER(rows, LARGEST_MORSEL_ROWS));
     share->first = morsel->limit;
     pthread_mutex_unlock(&queue->lock);
     return morsel_rows(morsel) > 0;

@@ -28,5 +28,6 @@ void morsel_queue_order(MorselQueue *queue, const TopBound *bound);
 size_t morsel_queue_reader_limit(const MorselQueue *queue);
 /* Gives a new reader its number. */
 size_t morsel_queue_join(MorselQueue *queue);
-/* Gives the reader its next few batches' worth of rows. False when none are left for it. */
-bool morsel_queue_take(MorselQueue *queue, size_t reader, Morsel *morsel);
+/* Gives the reader its next few batches' worth of rows. False when none are left for it. One that has found
+ * everything in the cache so far takes over even a few rows. */
+bool morsel_queue_take(MorselQueue *queue, size_t reader, bool reads_files, Morsel *morsel);

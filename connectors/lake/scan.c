@@ -88,7 +88,8 @@ static MUST_USE bool enter_row_group(const LakeScan *scan, ScanReader *reader, E
 static bool take_morsel(const LakeScan *scan, ScanReader *reader, Arena *scratch) {
     TopBound *bound = scan->request->bound;
     do {
-        TRY(morsel_queue_take(scan->morsels, reader->number, &reader->morsel));
+        TRY(morsel_queue_take(scan->morsels, reader->number, feed_group_has_read(reader->feeds),
+                              &reader->morsel));
     } while (bound != NULL && !top_bound_admits(bound, reader->morsel.best, scratch));
     return true;
 }

@@ -2,6 +2,7 @@
 #include "engine/execution/stage.h"
 
 #define CALLER_NANOSECONDS (NANOSECONDS_PER_MILLISECOND / 4)
+#define CALLER_ROWS_AT_MOST 200000
 
 Execution *execution_create(Arena *arena, Scheduler *scheduler, const StatementContext *context,
                             size_t column_count, Metering metering) {
@@ -223,7 +224,8 @@ bool execution_should_yield(Execution *execution) {
  * until one waits, there is work for several, or the query turns out not to be small. */
 static void begin_on_caller(Execution *execution) {
     execution->is_on_caller = true;
-    execution->caller_deadline = clock_nanoseconds() + CALLER_NANOSECONDS;
+    execution->caller_deadline =
+        execution->expected_rows > CALLER_ROWS_AT_MOST ? 0 : clock_nanoseconds() + CALLER_NANOSECONDS;
     for (Task *task = NULL;
          may_stay_on_caller(execution) && (task = task_queue_take_held(&execution->queue)) != NULL;) {
         task_run(task, 0);

@@ -157,7 +157,7 @@ static void work(void *argument) {
 
 Scheduler *scheduler_create(size_t worker_count, Error *error) {
     Scheduler *scheduler = memory_alloc(sizeof *scheduler + worker_count * sizeof(Worker));
-    pthread_mutex_init(&scheduler->mutex, NULL);
+    scheduler->mutex = BRIEF_MUTEX;
     pthread_cond_init(&scheduler->has_work, NULL);
     TAILQ_INIT(&scheduler->queues);
     for (; scheduler->worker_count < worker_count; scheduler->worker_count++) {

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/thread.h"
 #include "engine/vector/compare.h"
 
 struct TopBound {
@@ -15,8 +16,7 @@ struct TopBound {
 
 TopBound *top_bound_create(Arena *arena, SortKey key, Type type) {
     TopBound *bound = NEW(arena, TopBound);
-    *bound = (TopBound){
-        .key = key, .type = type, .mutex = PTHREAD_MUTEX_INITIALIZER, .arena = arena_create_child(arena)};
+    *bound = (TopBound){.key = key, .type = type, .mutex = BRIEF_MUTEX, .arena = arena_create_child(arena)};
     return bound;
 }
 

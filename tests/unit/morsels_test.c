@@ -23,12 +23,12 @@ static void a_lone_reader_gets_rows_in_order(void **state) {
     Morsel morsel;
     for (size_t group = 0; group < COUNT_OF(sizes); group++) {
         for (uint64_t row = 0; row < sizes[group]; row = morsel.limit) {
-            assert_true(morsel_queue_take(queue, reader, &morsel));
+            assert_true(morsel_queue_take(queue, reader, true, &morsel));
             assert_int_equal(morsel.row_group, group);
             assert_int_equal(morsel.first, row);
         }
     }
-    assert_false(morsel_queue_take(queue, reader, &morsel));
+    assert_false(morsel_queue_take(queue, reader, true, &morsel));
     arena_destroy(arena);
 }
 
@@ -42,12 +42,16 @@ static void one_large_row_group_is_shared_evenly(void **state) {
     }
     uint8_t *times_read = arena_alloc(arena, LARGE_ROWS);
     uint64_t totals[READERS] = {0};
-    for (size_t turn = 0, idle = 0; idle < READERS; turn++) {
-        Morsel morsel;
-        idle = morsel_queue_take(queue, turn % READERS, &morsel) ? 0 : idle + 1;
-        for (uint64_t row = morsel.first; row < morsel.limit; row++) {
-            times_read[row]++;
-            totals[turn % READERS]++;
+    /* Each reads a row in a unit of time, and asks for more when it has read all that it took. */
+    for (uint64_t now = 0; now < LARGE_ROWS; now++) {
+        for (size_t reader = 0; reader < READERS; reader++) {
+            Morsel morsel;
+            if (totals[reader] == now && morsel_queue_take(queue, reader, true, &morsel)) {
+                totals[reader] += morsel.limit - morsel.first;
+                for (uint64_t row = morsel.first; row < morsel.limit; row++) {
+                    times_read[row]++;
+                }
+            }
         }
     }
     for (size_t row = 0; row < LARGE_ROWS; row++) {
@@ -59,10 +63,24 @@ static void one_large_row_group_is_shared_evenly(void **state) {
     arena_destroy(arena);
 }
 
+static void only_a_reader_of_cached_rows_takes_over_a_few(void **state) {
+    Arena *arena = arena_create();
+    MorselQueue *queue = morsel_queue_create(arena);
+    morsel_queue_add(queue, (Morsel){.limit = (uint64_t)8 * BATCH_ROWS});
+    size_t first = morsel_queue_join(queue);
+    size_t second = morsel_queue_join(queue);
+    Morsel morsel;
+    assert_true(morsel_queue_take(queue, first, true, &morsel));
+    assert_false(morsel_queue_take(queue, second, true, &morsel));
+    assert_true(morsel_queue_take(queue, second, false, &morsel));
+    arena_destroy(arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lone_reader_gets_rows_in_order),
         cmocka_unit_test(one_large_row_group_is_shared_evenly),
+        cmocka_unit_test(only_a_reader_of_cached_rows_takes_over_a_few),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

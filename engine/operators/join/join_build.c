@@ -6,6 +6,9 @@
 enum {
     /* Were the join to spill, each worker would hold its batch so many times over while its rows go out. */
     COPIES_WHILE_SPILLING = 2,
+    /* Workers that reported every few rows would keep taking the counts' cache line from each other. */
+    REPORTS_PER_DOUBLING = 32,
+    MOST_UNREPORTED_BYTES = 32 * KIBIBYTE,
 };
 
 static void *create_local(Sink *sink, Arena *arena) {
@@ -17,12 +20,18 @@ static void *create_local(Sink *sink, Arena *arena) {
     return collected;
 }
 
-static MUST_USE bool keep_rows(Join *join, JoinRows rows, const Vector *fields, const Batch *batch,
+static MUST_USE bool keep_rows(Join *join, Collected *collected, const Vector *fields, const Batch *batch,
                                Error *error) {
-    JoinRowsSize before = join_rows_size(rows);
-    TRY(join_rows_add(join, rows, fields, batch->live, batch->scratch, error));
-    JoinRowsSize after = join_rows_size(rows);
-    join->right_layer_bytes += after.layer_bytes - before.layer_bytes;
+    JoinRowsSize before = join_rows_size(collected->rows);
+    TRY(join_rows_add(join, collected->rows, fields, batch->live, batch->scratch, error));
+    JoinRowsSize after = join_rows_size(collected->rows);
+    JoinRowsSize reported = collected->reported;
+    if (after.bytes - reported.bytes < LESSER(after.bytes / REPORTS_PER_DOUBLING, MOST_UNREPORTED_BYTES)) {
+        return true;
+    }
+    collected->reported = after;
+    join->right_row_count += after.row_count - reported.row_count;
+    join->right_layer_bytes += after.layer_bytes - reported.layer_bytes;
     size_t spilling_bytes = COPIES_WHILE_SPILLING * join->sink.local_count * (after.bytes - before.bytes);
     size_t table_bytes = join_table_extra_bytes(join, join->right_row_count, join->right_layer_bytes);
     if (budget_should_spill(join->budget, budget_used_bytes(join->budget),
@@ -40,9 +49,11 @@ static Flow collect_rows(Sink *sink, void *local, Batch *batch, Error *error) {
     if (join->key_is_mark_condition && vector_null_rows(&fields[0], batch->live, batch->scratch).count > 0) {
         join->saw_null_key = true;
     }
-    join->right_row_count += batch->live.count;
+    if (!join->saw_rows) {
+        join->saw_rows = true;
+    }
     TRY(join->has_spilled ? join_spill_rows(join, collected, fields, batch->live, batch->scratch, error)
-                          : keep_rows(join, collected->rows, fields, batch, error));
+                          : keep_rows(join, collected, fields, batch, error));
     return FLOW_MORE;
 }
 
@@ -64,8 +75,14 @@ static void gather_locals(Join *join) {
 /* A dense index on one key has the very bits of that key's bitmap. */
 static bool fill_from_index(KeyFilter *filter, const JoinTable *table) {
     TRY(filter->kind == KEY_FILTER_BITMAP && table->index.bitmap != NULL && table->packer.key_count == 1);
-    for (size_t at = 0; at <= table->packer.last_word / 32; at++) {
-        filter->words[at / 2] |= (uint64_t)table->index.bitmap[at].bits << at % 2 * 32;
+    const RankedBits *restrict halves = table->index.bitmap;
+    uint64_t *restrict words = filter->words;
+    size_t count = table->packer.last_word / 32 + 1;
+    for (size_t at = 0; at < count / 2; at++) {
+        words[at] = (uint64_t)halves[2 * at + 1].bits << 32 | halves[2 * at].bits;
+    }
+    if (count % 2 == 1) {
+        words[count / 2] = halves[count - 1].bits;
     }
     key_filter_finish(filter);
     return true;

@@ -46,6 +46,7 @@ typedef struct Collected {
     Arena *arena;
     Evaluator **fields;
     JoinRows rows;
+    JoinRowsSize reported; /* how much of them the join's counts include */
     /* Once the join has spilled. */
     Scatter *scatter;
     size_t moved_layers;
@@ -83,8 +84,9 @@ struct Join {
 
     /* What has come of the right input. */
     Budget *budget;
-    atomic_size_t right_row_count;
+    atomic_size_t right_row_count; /* these two lag a little behind */
     atomic_size_t right_layer_bytes;
+    atomic_bool saw_rows;
     atomic_bool saw_null_key;
     atomic_bool has_spilled;
     JoinTable *table; /* unless it has spilled */

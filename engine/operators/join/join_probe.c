@@ -252,7 +252,7 @@ static Vector marks(const Probe *probe) {
     Selection unknown = selection_where_byte(unmatched, probe->in_doubt, true, scratch);
     if (join->key_is_mark_condition && join->saw_null_key) {
         unknown = unmatched;
-    } else if (join->key_is_mark_condition && join->right_row_count > 0) {
+    } else if (join->key_is_mark_condition && join->saw_rows) {
         unknown = vector_null_rows(&probe->keys[0], live, scratch);
     }
     Vector vector = vector_allocate_booleans(0, scratch);

@@ -29,7 +29,8 @@ add_project_arguments('-Wmissing-prototypes', '-Wstrict-prototypes', language: '
 libraries = [
   dependency('threads'),
   compiler.find_library('m'),
-  compiler.find_library('snappy'),
+  # Its inner loop calls a function of its own, which in the shared library goes through a table.
+  compiler.find_library('snappy', static: true),
   meson.get_compiler('cpp').find_library('cctz'),
   dependency('mysqlclient', 'libmariadb', include_type: 'system'),
 ]

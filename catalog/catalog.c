@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "catalog/authorize.h"
 #include "catalog/snapshot.h"
 
 /* A message's detail has room for about this many objects. */
@@ -63,7 +64,13 @@ static bool needs_any(const Object *object, const Map *ids) {
             return true;
         }
     }
-    return has_id(ids, object->parent);
+    return has_id(ids, object->parent) || has_id(ids, object->owner);
+}
+
+/* A grant or a policy goes silently only with what it is about, not with its grantee or its function. */
+static bool goes_silently(const Object *object, const Map *going) {
+    return object->kind == OBJECT_MEMBERSHIP ||
+           (object_kind_info(object->kind)->is_attachment && has_id(going, object->parent));
 }
 
 ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects, Arena *arena) {
@@ -84,17 +91,30 @@ ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects,
             }
         }
     } while (dependents.count > count_before);
-    return dependents;
+    ObjectList notable = {0};
+    FOR_EACH (dependent, dependents) {
+        if (!goes_silently(dependent, going)) {
+            ARRAY_PUSH(arena, &notable, dependent);
+        }
+    }
+    return notable;
+}
+
+static const char *describe_object(const Snapshot *snapshot, const Object *object, Arena *arena) {
+    const ObjectKindInfo *kind = object_kind_info(object->kind);
+    if (!kind->is_attachment) {
+        return arena_format(arena, "%s %s", kind->name, catalog_full_name(snapshot, object, arena));
+    }
+    Securable subject = {catalog_get(snapshot, object->parent), object->foreign};
+    return arena_format(arena, "a %s on %s", kind->name, securable_full_name(snapshot, subject, arena));
 }
 
 const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects, const char *prefix,
                                    Arena *arena) {
     Buffer *text = buffer_create(arena);
     for (size_t at = 0; at < LESSER(objects.count, NAMED_OBJECT_LIMIT); at++) {
-        const Object *object = objects.items[at];
-        buffer_append_format(text, "%s%s%s %s", at > 0 ? "\n" : "", prefix,
-                             object_kind_info(object->kind)->name,
-                             catalog_full_name(snapshot, object, arena));
+        buffer_append_format(text, "%s%s%s", at > 0 ? "\n" : "", prefix,
+                             describe_object(snapshot, objects.items[at], arena));
     }
     if (objects.count > NAMED_OBJECT_LIMIT) {
         buffer_append_format(text, "\nand %zu more", objects.count - NAMED_OBJECT_LIMIT);

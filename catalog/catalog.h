@@ -20,8 +20,11 @@ const Snapshot *snapshot_hold(const Snapshot *snapshot, Arena *holder);
 /* Within one process, two snapshots with the same version have the same contents. */
 uint64_t snapshot_version(const Snapshot *snapshot);
 
-/* Both give NULL when there is no such object. `parent` is NO_OBJECT for users, warehouses,
- * connections and catalogs. Tables and views share their names, so asking for one may find the other. */
+/* Differs once a role, a grant, a policy, a function or an owner has changed. */
+uint64_t snapshot_rights_version(const Snapshot *snapshot);
+
+/* Both give NULL when there is no such object. `parent` is NO_OBJECT for those at the
+ * root. Tables and views share their names, so asking for one may find the other. */
 const Object *catalog_get(const Snapshot *snapshot, ObjectId id);
 const Object *catalog_find(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *name);
 /* As catalog_find, with an error such as: catalog "x" does not exist. */
@@ -41,7 +44,8 @@ const Object *catalog_find_relation(const Snapshot *snapshot, const Object *cata
 ObjectList catalog_find_functions(const Snapshot *snapshot, const Object *catalog, StringList schemas,
                                   const char *name, const Object *caller, Arena *arena);
 
-/* All else that must go if `objects` do: what they hold and what depends on them, at any distance. */
+/* All else that must go if `objects` do: what they hold or own and what depends on them, at any distance.
+ * It leaves out the attachments that go without saying. */
 ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects, Arena *arena);
 /* "view main.public.recent", a line for each, for the detail of a message; `prefix` begins every line. */
 const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects, const char *prefix,
@@ -49,17 +53,3 @@ const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects,
 
 /* "main.public.orders" */
 const char *catalog_full_name(const Snapshot *snapshot, const Object *object, Arena *arena);
-
-typedef enum Privilege {
-    PRIVILEGE_USE,    /* a catalog, schema, connection or function */
-    PRIVILEGE_SELECT, /* from a table, a view, or the tables of a foreign catalog */
-    PRIVILEGE_CREATE, /* in a catalog or a schema; with no object, at the root */
-    PRIVILEGE_MANAGE, /* drop or replace the object */
-    /* With no object: name any path, host or ODBC string, as read_files and LOCATION do. */
-    PRIVILEGE_REACH_OUTSIDE,
-} Privilege;
-
-/* The one place that decides what a user may do; it fails with 42501. Administrators may do anything.
- * Others need to own the object or something that holds it. Inside a view, `user` is the view's owner. */
-MUST_USE bool authorize(const Snapshot *snapshot, ObjectId user, Privilege privilege, const Object *object,
-                        Error *error);

@@ -1,5 +1,8 @@
 #include "catalog/change.h"
 
+#include "catalog/authorize.h"
+#include "catalog/roles.h"
+
 /* Whoever staged the change saw the object, so another transaction must have dropped it. */
 static MUST_USE bool check_still_exists(const Snapshot *draft, ObjectId id, const Object *needer,
                                         Error *error) {
@@ -52,6 +55,36 @@ static void report_dependents(const Snapshot *draft, ObjectList objects, ObjectL
     error_set_hint(error, "Use DROP ... CASCADE to drop the dependent objects too.");
 }
 
+static MUST_USE bool check_no_policy(const Snapshot *draft, ObjectList dependents, Arena *scratch,
+                                     Error *error) {
+    FOR_EACH (dependent, dependents) {
+        if (dependent->kind == OBJECT_POLICY) {
+            error_set(error, SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST,
+                      "cannot drop a function that a row filter or a mask uses");
+            error_set_detail(error, "%s",
+                             catalog_format_objects(draft, (ObjectList){.items = &dependent, .count = 1},
+                                                    "needed by ", scratch));
+            error_set_hint(error, "Drop that with ALTER TABLE first.");
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool has_lost_its_place(const Snapshot *draft, const Object *attachment) {
+    return (attachment->parent != NO_OBJECT && catalog_get(draft, attachment->parent) == NULL) ||
+           (attachment->kind == OBJECT_MEMBERSHIP && catalog_get(draft, attachment->membership.role) == NULL);
+}
+
+static void remove_loose_attachments(Snapshot *draft) {
+    for (size_t at = draft->by_id.count; at-- > 0;) {
+        const Object *object = draft->by_id.items[at];
+        if (object_kind_info(object->kind)->is_attachment && has_lost_its_place(draft, object)) {
+            snapshot_remove(draft, object->id);
+        }
+    }
+}
+
 static MUST_USE bool apply_drop(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
     ObjectList objects = {0};
     FOR_EACH (id, change->dropped) {
@@ -61,6 +94,7 @@ static MUST_USE bool apply_drop(const Change *change, Snapshot *draft, Arena *sc
         }
     }
     ObjectList dependents = catalog_find_dependents(draft, objects, scratch);
+    TRY(check_no_policy(draft, dependents, scratch, error));
     if (dependents.count > 0 && !change->cascades) {
         report_dependents(draft, objects, dependents, scratch, error);
         return false;
@@ -71,12 +105,22 @@ static MUST_USE bool apply_drop(const Change *change, Snapshot *draft, Arena *sc
     FOR_EACH (id, change->dropped) {
         snapshot_remove(draft, id);
     }
+    remove_loose_attachments(draft);
     return true;
 }
 
 static MUST_USE bool apply_put(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
     const Object *object = change->object;
+    if (object->kind == OBJECT_GRANT &&
+        catalog_find(draft, OBJECT_GRANT, object->parent, object->name) != NULL) {
+        return true;
+    }
     TRY(check_new_object(draft, object, error));
+    if (object->kind == OBJECT_MEMBERSHIP &&
+        role_belongs_to(draft, object->membership.role, object->parent, BELONGING_ANY)) {
+        FAIL(error, SQLSTATE_INVALID_GRANT_OPERATION, "role \"%s\" is a member of role \"%s\"",
+             catalog_get(draft, object->membership.role)->name, catalog_get(draft, object->parent)->name);
+    }
     if (change->kind == CHANGE_REPLACE) {
         TRY(check_still_exists(draft, object->id, object, error));
         TRY(check_no_cycle(draft, object, scratch, error));
@@ -127,7 +171,7 @@ static MUST_USE bool apply_alteration(const Change *change, Snapshot *draft, Are
         object.name = wanted->name;
         break;
     case OBJECT_PART_OWNER:
-        object.connection.creator = object_creator(&object);
+        object.connection.creator = object.kind == OBJECT_CONNECTION ? object_creator(&object) : NO_OBJECT;
         object.owner = wanted->owner;
         break;
     case OBJECT_PART_OPTIONS:
@@ -147,11 +191,35 @@ static MUST_USE bool apply_alteration(const Change *change, Snapshot *draft, Are
     return true;
 }
 
+/* If the object has gone, so has whatever could be done with it. */
+static MUST_USE bool apply_check(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
+    Securable securable = {catalog_get(draft, change->object->parent), change->object->foreign};
+    return (securable.object == NULL && change->object->parent != NO_OBJECT) ||
+           authorize_securable(draft, change->user, change->privilege, securable, error);
+}
+
+static bool bears_on_rights(const Change *change, const Snapshot *draft) {
+    FOR_EACH (id, change->dropped) {
+        const Object *dropped = catalog_get(draft, id);
+        if (dropped != NULL && object_kind_info(dropped->kind)->bears_on_rights) {
+            return true;
+        }
+    }
+    TRY(change->kind != CHANGE_DROP && change->kind != CHANGE_CHECK);
+    /* A function may be a policy's. */
+    return (change->kind == CHANGE_REPLACE && change->object->kind == OBJECT_FUNCTION) ||
+           (change->kind == CHANGE_ALTER && change->part == OBJECT_PART_OWNER) ||
+           object_kind_info(change->object->kind)->bears_on_rights;
+}
+
 bool change_apply(const Change *change, Snapshot *draft, Error *error) {
     static bool (*const methods[])(const Change *, Snapshot *, Arena *, Error *) = {
         [CHANGE_CREATE] = apply_put,       [CHANGE_REPLACE] = apply_put, [CHANGE_COMMENT] = apply_comment,
-        [CHANGE_ALTER] = apply_alteration, [CHANGE_DROP] = apply_drop,
+        [CHANGE_ALTER] = apply_alteration, [CHANGE_DROP] = apply_drop,   [CHANGE_CHECK] = apply_check,
     };
+    if (bears_on_rights(change, draft)) {
+        draft->rights_version = draft->version;
+    }
     Arena *scratch = arena_create();
     bool is_applied = methods[change->kind](change, draft, scratch, error);
     arena_destroy(scratch);

@@ -2,11 +2,13 @@
  *
  *   1. An object's parent, owner and dependencies exist.
  *   2. No two objects that share a parent and a kind of name have the same name.
- *   3. Nothing depends on itself, at any distance.
+ *   3. Nothing depends on itself, at any distance; and no role belongs to itself.
+ *   4. A policy is never dropped as a side effect, while its table stays.
  *
  * A change is applied when it is staged and again, to a newer snapshot, when it is committed. */
 #pragma once
 
+#include "catalog/privilege.h"
 #include "catalog/snapshot.h"
 
 typedef enum ChangeKind {
@@ -15,15 +17,18 @@ typedef enum ChangeKind {
     CHANGE_COMMENT, /* not a replacement, which would undo what others have changed meanwhile */
     CHANGE_ALTER,   /* likewise */
     CHANGE_DROP,
+    CHANGE_CHECK, /* changes nothing, but fails once its user has lost the privilege */
 } ChangeKind;
 
 typedef struct Change {
     ChangeKind kind;
-    const Object *object; /* shared; NULL for a drop */
+    const Object *object; /* shared; NULL for a drop; for a check, `foreign` and `parent` say of what */
     Option comment;       /* its key is a column, or NULL for the object itself */
     ObjectPart part;
     ObjectIdList dropped;
     bool cascades;
+    ObjectId user;
+    Privilege privilege;
 } Change;
 
 /* Edits `draft`, unless that would break a rule. */

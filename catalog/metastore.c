@@ -225,9 +225,10 @@ static MUST_USE bool plan_first_objects(Metastore *metastore, const MetastoreSet
     ObjectId schema = metastore_new_id(metastore);
     Object objects[] = {
         {.id = admin,
-         .kind = OBJECT_USER,
+         .kind = OBJECT_ROLE,
          .name = DEFAULT_USER,
-         .user = {verifier, .is_administrator = true}},
+         .role = {verifier, .is_administrator = true, .can_log_in = true, .can_create_roles = true,
+                  .can_create_catalogs = true, .inherits = true}},
         {.id = catalog, .kind = OBJECT_CATALOG, .name = DEFAULT_CATALOG},
         {.id = schema, .kind = OBJECT_SCHEMA, .name = DEFAULT_SCHEMA, .parent = catalog},
         {.id = metastore_new_id(metastore), .kind = OBJECT_WAREHOUSE, .name = DEFAULT_WAREHOUSE},

@@ -5,7 +5,7 @@
  * writing block. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "catalog/authorize.h"
 #include "catalog/foreign_name.h"
 
 typedef struct Metastore Metastore;
@@ -66,3 +66,6 @@ MUST_USE bool catalog_comment(CatalogTransaction *transaction, const Object *obj
                               const char *comment, Error *error);
 /* Drops the objects together. Their children and dependents go too if `cascades`; if not, any is an error. */
 MUST_USE bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool cascades, Error *error);
+/* Makes the changes staged after this fail to commit, should the user lose the privilege before then. */
+MUST_USE bool catalog_rely_on(CatalogTransaction *transaction, ObjectId user, Privilege privilege,
+                              Securable securable, Error *error);

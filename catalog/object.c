@@ -1,12 +1,13 @@
 #include "catalog/object.h"
 
 static const ObjectKindInfo kinds[OBJECT_KIND_COUNT] = {
-    [OBJECT_USER] = {.name = "user",
-                     .keyword = "USER",
+    [OBJECT_ROLE] = {.name = "role",
+                     .keyword = "ROLE",
                      .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
                      .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
-                     .shares_names_with = OBJECT_USER,
-                     .name_parts = 1},
+                     .shares_names_with = OBJECT_ROLE,
+                     .name_parts = 1,
+                     .bears_on_rights = true},
     [OBJECT_WAREHOUSE] = {.name = "warehouse",
                           .keyword = "WAREHOUSE",
                           .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
@@ -49,6 +50,51 @@ static const ObjectKindInfo kinds[OBJECT_KIND_COUNT] = {
                          .duplicate_code = SQLSTATE_DUPLICATE_FUNCTION,
                          .shares_names_with = OBJECT_FUNCTION,
                          .name_parts = 3},
+    [OBJECT_SECRET] = {.name = "secret",
+                       .keyword = "SECRET",
+                       .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                       .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                       .shares_names_with = OBJECT_SECRET,
+                       .name_parts = 1,
+                       .bears_on_rights = true},
+    [OBJECT_LOCATION] = {.name = "external location",
+                         .keyword = "EXTERNAL LOCATION",
+                         .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                         .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                         .shares_names_with = OBJECT_LOCATION,
+                         .name_parts = 1,
+                         .bears_on_rights = true},
+    [OBJECT_GRANT] = {.name = "grant",
+                      .keyword = "GRANT",
+                      .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                      .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                      .shares_names_with = OBJECT_GRANT,
+                      .name_parts = 1,
+                      .is_attachment = true,
+                      .bears_on_rights = true},
+    [OBJECT_MEMBERSHIP] = {.name = "membership",
+                           .keyword = "MEMBERSHIP",
+                           .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                           .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                           .shares_names_with = OBJECT_MEMBERSHIP,
+                           .name_parts = 1,
+                           .is_attachment = true,
+                           .bears_on_rights = true},
+    [OBJECT_TOKEN] = {.name = "token",
+                      .keyword = "TOKEN",
+                      .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                      .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                      .shares_names_with = OBJECT_TOKEN,
+                      .name_parts = 1,
+                      .is_attachment = true},
+    [OBJECT_POLICY] = {.name = "policy",
+                       .keyword = "POLICY",
+                       .undefined_code = SQLSTATE_UNDEFINED_OBJECT,
+                       .duplicate_code = SQLSTATE_DUPLICATE_OBJECT,
+                       .shares_names_with = OBJECT_POLICY,
+                       .name_parts = 1,
+                       .is_attachment = true,
+                       .bears_on_rights = true},
 };
 
 const ObjectKindInfo *object_kind_info(ObjectKind kind) {
@@ -70,13 +116,25 @@ void object_report_missing(ObjectKind kind, const char *name, Error *error) {
     error_set(error, kinds[kind].undefined_code, "%s \"%s\" does not exist", kinds[kind].name, name);
 }
 
-bool object_depends_on(const Object *object, ObjectId id) {
-    FOR_EACH (dependency, object->dependencies) {
-        if (dependency == id) {
+static bool are_same_or_null(const char *left, const char *right) {
+    return left == NULL || right == NULL ? left == right : strcmp(left, right) == 0;
+}
+
+bool foreign_place_equal(ForeignPlace left, ForeignPlace right) {
+    return are_same_or_null(left.relation, right.relation) && are_same_or_null(left.schema, right.schema);
+}
+
+bool object_ids_contain(ObjectIdList ids, ObjectId id) {
+    FOR_EACH (listed, ids) {
+        if (listed == id) {
             return true;
         }
     }
     return false;
+}
+
+bool object_depends_on(const Object *object, ObjectId id) {
+    return object_ids_contain(object->dependencies, id);
 }
 
 size_t object_find_view_column(const Object *view, size_t column, StringList outputs) {

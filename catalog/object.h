@@ -1,13 +1,19 @@
 /* object.h: the things that the metastore records. They form a tree:
  *
- *   (root) ─┬─ user
+ *   (root) ─┬─ role ─┬─ membership*
+ *           │        └─ token*
  *           ├─ warehouse
  *           ├─ connection
- *           └─ catalog ── schema ─┬─ table
+ *           ├─ secret
+ *           ├─ external location
+ *           └─ catalog ── schema ─┬─ table ── policy*
  *                                 ├─ view
  *                                 └─ function
  *
- * A foreign catalog has no children here: its source is asked for them. An object in a snapshot
+ * Those with a star are attachments, and so are grants, which hang on what they are about. An attachment has
+ * no owner and goes with its parent. Its name is made up of its fields, so that no two say the same.
+ *
+ * A foreign catalog has no schemas here: its source is asked for them. An object in a snapshot
  * never changes, and lives as long as that snapshot. */
 #pragma once
 
@@ -23,7 +29,7 @@ typedef ARRAY(ObjectId) ObjectIdList;
 #define NO_OBJECT ((ObjectId)0)
 
 typedef enum ObjectKind {
-    OBJECT_USER,
+    OBJECT_ROLE,
     OBJECT_WAREHOUSE,
     OBJECT_CONNECTION,
     OBJECT_CATALOG,
@@ -31,6 +37,12 @@ typedef enum ObjectKind {
     OBJECT_TABLE,
     OBJECT_VIEW,
     OBJECT_FUNCTION,
+    OBJECT_SECRET,
+    OBJECT_LOCATION,
+    OBJECT_GRANT,
+    OBJECT_MEMBERSHIP,
+    OBJECT_TOKEN,
+    OBJECT_POLICY,
     OBJECT_KIND_COUNT,
 } ObjectKind;
 
@@ -49,6 +61,14 @@ typedef struct FunctionSignature {
     bool is_immutable;
 } FunctionSignature;
 
+/* A schema or a table of a foreign catalog, as its source spells it. Both are NULL for anything else. */
+typedef struct ForeignPlace {
+    const char *schema;
+    const char *relation;
+} ForeignPlace;
+
+bool foreign_place_equal(ForeignPlace left, ForeignPlace right);
+
 /* The fields of other kinds are zero. */
 typedef struct Object {
     ObjectId id;
@@ -65,11 +85,45 @@ typedef struct Object {
     /* What cannot be dropped while this exists: a foreign catalog's connection, and the tables, views,
      * functions and foreign catalogs that a view's query or a function's body names. */
     ObjectIdList dependencies;
+    ForeignPlace foreign; /* what a grant or a policy whose parent is a foreign catalog is about */
 
     struct {
-        const char *verifier; /* see password.h */
+        const char *verifier; /* see password.h; or NULL */
         bool is_administrator;
-    } user;
+        bool can_log_in;
+        bool can_create_roles;
+        bool can_create_catalogs;
+        bool inherits;
+        int64_t connection_limit; /* one more than it, so that 0 is none */
+        int64_t valid_until;      /* of its password, in microseconds since 1970; or 0 */
+        const char *provider;     /* "ldap" or "openid", if that vouches for it; else NULL */
+    } role;
+    struct {
+        ObjectId role; /* that its parent belongs to, and on which it depends */
+        ObjectId grantor;
+        bool has_admin_option;
+        const char *provider; /* whose groups it follows, or NULL */
+    } membership;
+    struct {
+        const char *text; /* encrypted on disk, and never shown again */
+        int64_t expires_at;
+    } token;
+    struct {
+        ObjectId grantee; /* or PUBLIC_ROLE; it depends on that */
+        const char *privilege;
+        const char *column; /* or NULL */
+    } grant;
+    struct {
+        const char *column;   /* that it masks; NULL for a row filter */
+        ObjectId function;    /* it depends on that */
+        StringList arguments; /* columns */
+    } policy;
+    struct {
+        const char *value; /* encrypted on disk, and never shown */
+    } secret;
+    struct {
+        const char *url;
+    } location;
     struct {
         const char *type;          /* "postgresql" */
         ObjectId creator;          /* NO_OBJECT until it has another owner */
@@ -119,6 +173,8 @@ typedef struct ObjectKindInfo {
     const char *duplicate_code;   /* and for one that already does */
     ObjectKind shares_names_with; /* a table and a view cannot have one name */
     int name_parts;               /* in its full name */
+    bool is_attachment;
+    bool bears_on_rights;
 } ObjectKindInfo;
 
 const ObjectKindInfo *object_kind_info(ObjectKind kind);
@@ -133,6 +189,7 @@ static inline ObjectId object_creator(const Object *object) {
     return object->connection.creator != NO_OBJECT ? object->connection.creator : object->owner;
 }
 
+bool object_ids_contain(ObjectIdList ids, ObjectId id);
 bool object_depends_on(const Object *object, ObjectId id);
 
 /* Where a view's column is among `outputs`, the names of the columns that its query gives now: a * may

@@ -9,7 +9,7 @@
 typedef enum FieldType {
     FIELD_TEXT,
     FIELD_FLAG,
-    FIELD_TIME,
+    FIELD_NUMBER,
     FIELD_ID,
     FIELD_TEXT_LIST,
     FIELD_ID_LIST,
@@ -26,10 +26,33 @@ static const Field fields[] = {
     {"parent", FIELD_ID, offsetof(Object, parent)},
     {"owner", FIELD_ID, offsetof(Object, owner)},
     {"comment", FIELD_TEXT, offsetof(Object, comment)},
-    {"created_at", FIELD_TIME, offsetof(Object, created_at)},
+    {"created_at", FIELD_NUMBER, offsetof(Object, created_at)},
     {"dependency", FIELD_ID_LIST, offsetof(Object, dependencies)},
-    {"user.verifier", FIELD_TEXT, offsetof(Object, user.verifier)},
-    {"user.is_administrator", FIELD_FLAG, offsetof(Object, user.is_administrator)},
+    {"foreign.schema", FIELD_TEXT, offsetof(Object, foreign.schema)},
+    {"foreign.relation", FIELD_TEXT, offsetof(Object, foreign.relation)},
+    {"role.verifier", FIELD_TEXT, offsetof(Object, role.verifier)},
+    {"role.is_administrator", FIELD_FLAG, offsetof(Object, role.is_administrator)},
+    {"role.can_log_in", FIELD_FLAG, offsetof(Object, role.can_log_in)},
+    {"role.can_create_roles", FIELD_FLAG, offsetof(Object, role.can_create_roles)},
+    {"role.can_create_catalogs", FIELD_FLAG, offsetof(Object, role.can_create_catalogs)},
+    {"role.inherits", FIELD_FLAG, offsetof(Object, role.inherits)},
+    {"role.connection_limit", FIELD_NUMBER, offsetof(Object, role.connection_limit)},
+    {"role.valid_until", FIELD_NUMBER, offsetof(Object, role.valid_until)},
+    {"role.provider", FIELD_TEXT, offsetof(Object, role.provider)},
+    {"membership.role", FIELD_ID, offsetof(Object, membership.role)},
+    {"membership.grantor", FIELD_ID, offsetof(Object, membership.grantor)},
+    {"membership.has_admin_option", FIELD_FLAG, offsetof(Object, membership.has_admin_option)},
+    {"membership.provider", FIELD_TEXT, offsetof(Object, membership.provider)},
+    {"token.text", FIELD_TEXT, offsetof(Object, token.text)},
+    {"token.expires_at", FIELD_NUMBER, offsetof(Object, token.expires_at)},
+    {"grant.grantee", FIELD_ID, offsetof(Object, grant.grantee)},
+    {"grant.privilege", FIELD_TEXT, offsetof(Object, grant.privilege)},
+    {"grant.column", FIELD_TEXT, offsetof(Object, grant.column)},
+    {"policy.column", FIELD_TEXT, offsetof(Object, policy.column)},
+    {"policy.function", FIELD_ID, offsetof(Object, policy.function)},
+    {"policy.argument", FIELD_TEXT_LIST, offsetof(Object, policy.arguments)},
+    {"secret.value", FIELD_TEXT, offsetof(Object, secret.value)},
+    {"location.url", FIELD_TEXT, offsetof(Object, location.url)},
     {"connection.type", FIELD_TEXT, offsetof(Object, connection.type)},
     {"connection.creator", FIELD_ID, offsetof(Object, connection.creator)},
     {"connection.disabled_rule", FIELD_TEXT_LIST, offsetof(Object, connection.disabled_rules)},
@@ -81,7 +104,7 @@ static void add_field(OptionList *properties, const Field *field, const void *pl
     case FIELD_FLAG:
         add_number(properties, field->key, *(const bool *)place, arena);
         break;
-    case FIELD_TIME:
+    case FIELD_NUMBER:
         add_number(properties, field->key, *(const int64_t *)place, arena);
         break;
     case FIELD_ID:
@@ -125,7 +148,7 @@ static void set_field(const Field *field, void *place, const char *value, Arena 
     case FIELD_FLAG:
         *(bool *)place = number != 0;
         break;
-    case FIELD_TIME:
+    case FIELD_NUMBER:
         *(int64_t *)place = number;
         break;
     case FIELD_ID:
@@ -167,5 +190,6 @@ bool property_apply(Object *object, Option property, Arena *arena) {
 }
 
 bool property_is_secret(const Object *object, const char *key) {
-    return object->kind == OBJECT_CONNECTION && has_prefix(key, OPTION_PREFIX);
+    return (object->kind == OBJECT_CONNECTION && has_prefix(key, OPTION_PREFIX)) ||
+           strcmp(key, "secret.value") == 0 || strcmp(key, "token.text") == 0;
 }

@@ -49,6 +49,7 @@ Snapshot *snapshot_copy(const Snapshot *base, uint64_t version) {
     snapshot->version = version;
     snapshot->arena = arena;
     if (base != NULL) {
+        snapshot->rights_version = base->rights_version;
         ARRAY_EXTEND(arena, &snapshot->by_id, base->by_id);
         ARRAY_EXTEND(arena, &snapshot->by_name, base->by_name);
     }
@@ -83,6 +84,10 @@ const Snapshot *snapshot_hold(const Snapshot *snapshot, Arena *holder) {
 
 uint64_t snapshot_version(const Snapshot *snapshot) {
     return snapshot->version;
+}
+
+uint64_t snapshot_rights_version(const Snapshot *snapshot) {
+    return snapshot->rights_version;
 }
 
 typedef int ObjectOrder(const Object *left, const Object *right);

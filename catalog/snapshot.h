@@ -10,6 +10,7 @@
 struct Snapshot {
     atomic_size_t references;
     uint64_t version;
+    uint64_t rights_version;
     Arena *arena;
     ObjectList by_id;
     ObjectList by_name; /* by parent, then the kind whose names it shares, then name */

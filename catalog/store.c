@@ -26,6 +26,11 @@ static const char *const migrations[] = {
     "    part TEXT"
     ");"
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;",
+
+    "UPDATE objects SET kind = 'role' WHERE kind = 'user';"
+    "UPDATE properties SET key = 'role' || substr(key, 5) WHERE key LIKE 'user.%';"
+    "INSERT INTO properties SELECT id, -1, 'role.can_log_in', '1' FROM objects WHERE kind = 'role';"
+    "INSERT INTO properties SELECT id, -2, 'role.inherits', '1' FROM objects WHERE kind = 'role';",
 };
 
 struct Store {

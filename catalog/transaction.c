@@ -31,8 +31,7 @@ static void set_snapshot(const Snapshot **place, const Snapshot *snapshot) {
 
 /* Moves the changes onto what others have committed since. If they no longer fit they stay where they
  * are, and the commit reports the conflict. */
-static void catch_up(CatalogTransaction *transaction) {
-    const Snapshot *latest = metastore_latest(transaction->metastore);
+static void catch_up(CatalogTransaction *transaction, const Snapshot *latest) {
     if (latest != transaction->base) {
         Error conflict;
         const Snapshot *staged =
@@ -42,15 +41,17 @@ static void catch_up(CatalogTransaction *transaction) {
             set_snapshot(&transaction->staged, staged);
         }
     }
-    snapshot_release(latest);
 }
 
 const Snapshot *catalog_transaction_snapshot(CatalogTransaction *transaction, Arena *holder) {
+    const Snapshot *latest = metastore_snapshot(transaction->metastore, holder);
     if (transaction->changes.count == 0) {
-        return metastore_snapshot(transaction->metastore, holder);
+        return latest;
     }
-    catch_up(transaction);
-    return snapshot_hold(transaction->staged, holder);
+    catch_up(transaction, latest);
+    /* Changes that no longer fit must not keep their user in a time before a REVOKE. */
+    bool has_rights_of_today = latest->rights_version == transaction->base->rights_version;
+    return has_rights_of_today ? snapshot_hold(transaction->staged, holder) : latest;
 }
 
 size_t catalog_transaction_mark(const CatalogTransaction *transaction) {
@@ -80,7 +81,9 @@ bool catalog_transaction_commit(CatalogTransaction *transaction, Error *error) {
 }
 
 static MUST_USE bool stage(CatalogTransaction *transaction, Change change, Error *error) {
-    catch_up(transaction);
+    const Snapshot *latest = metastore_latest(transaction->metastore);
+    catch_up(transaction, latest);
+    snapshot_release(latest);
     ChangeList addition = {.items = &change, .count = 1};
     const Snapshot *staged = metastore_derive(transaction->metastore, transaction->staged, addition, error);
     if (staged == NULL) {
@@ -131,5 +134,16 @@ bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool casc
     FOR_EACH (object, objects) {
         ARRAY_PUSH(transaction->arena, &change.dropped, object->id);
     }
+    return stage(transaction, change, error);
+}
+
+bool catalog_rely_on(CatalogTransaction *transaction, ObjectId user, Privilege privilege, Securable securable,
+                     Error *error) {
+    Object place = {.parent = securable.object != NULL ? securable.object->id : NO_OBJECT,
+                    .foreign = securable.foreign};
+    Change change = {.kind = CHANGE_CHECK,
+                     .object = snapshot_share_object(&place, transaction->arena),
+                     .user = user,
+                     .privilege = privilege};
     return stage(transaction, change, error);
 }

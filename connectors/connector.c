@@ -274,6 +274,11 @@ uint32_t connector_foreign_table_oid(const Table *table) {
     return ((const ForeignTable *)table)->oid;
 }
 
+ForeignPlace connector_foreign_table_place(const Table *table) {
+    const Definition *definition = ((const ForeignTable *)table)->definition;
+    return (ForeignPlace){.schema = definition->schema, .relation = definition->name};
+}
+
 bool connector_refresh_catalog(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog,
                                Error *error) {
     const Remote *remote = find_remote(access, snapshot, catalog, error);

@@ -97,6 +97,8 @@ bool premises_have_changed(const Premises *premises, Cancel *cancel);
 
 /* The OID under which listings show a table from connector_open_foreign_table. Never waits. */
 uint32_t connector_foreign_table_oid(const Table *table);
+/* The names live as long as the table. */
+ForeignPlace connector_foreign_table_place(const Table *table);
 
 typedef struct CatalogListing {
     const Object *catalog;  /* given by the caller */

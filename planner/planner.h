@@ -23,6 +23,7 @@ typedef struct BindRequest {
     bool allows_parameters;
     const TypeId *parameter_types;
     size_t parameter_count;
+    bool only_looks; /* for planner_describe: it is enough that the user may see the relation */
     /* If not NULL, receives the tables, views, functions and foreign catalogs that the query's own text
      * names, each once. It grows in the query's arena. */
     ObjectList *dependencies;

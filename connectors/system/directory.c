@@ -33,11 +33,9 @@ const BuiltinRoutines *directory_builtin_routines(const Directory *directory) {
 
 bool directory_allows(const Directory *directory, const Object *object) {
     const DirectoryRequest *request = directory_request(directory);
-    bool has_rows =
-        object->kind == OBJECT_TABLE || object->kind == OBJECT_VIEW || object_is_foreign_catalog(object);
-    Error denial;
-    return authorize(request->snapshot, request->user, has_rows ? PRIVILEGE_SELECT : PRIVILEGE_USE, object,
-                     &denial);
+    return object_is_foreign_catalog(object)
+               ? authorize(request->snapshot, request->user, PRIVILEGE_SELECT, object, &(Error){0})
+               : authorize_seeing(request->snapshot, request->user, (Securable){.object = object});
 }
 
 /* Loading. */
@@ -222,7 +220,7 @@ uint32_t directory_role_oid(const Directory *directory, ObjectId user) {
 
 /* Everyone knows of their own role, and of the one that owns what is built in. */
 static bool is_listed(const Directory *directory, const Object *object) {
-    bool is_known_role = object->kind == OBJECT_USER && (object->id == directory_request(directory)->user ||
+    bool is_known_role = object->kind == OBJECT_ROLE && (object->id == directory_request(directory)->user ||
                                                          strcmp(object->name, DEFAULT_USER) == 0);
     return is_known_role || directory_allows(directory, object);
 }
@@ -255,7 +253,7 @@ ObjectList directory_list_objects(Directory *directory, ObjectKind kind, Arena *
 const Object *directory_get_object(Directory *directory, ObjectKind kind, uint32_t oid) {
     const Snapshot *snapshot = directory_request(directory)->snapshot;
     const Object *object = oid == OID_FIRST_ROLE
-                               ? catalog_find(snapshot, OBJECT_USER, NO_OBJECT, DEFAULT_USER)
+                               ? catalog_find(snapshot, OBJECT_ROLE, NO_OBJECT, DEFAULT_USER)
                                : catalog_get(snapshot, oid);
     return object != NULL && object->kind == kind && is_listed(directory, object) ? object : NULL;
 }

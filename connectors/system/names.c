@@ -132,7 +132,7 @@ static MUST_USE bool find_role(Directory *directory, const char *text, Arena *sc
                                Error *error) {
     NameList parts = {0};
     TRY(split_name(text, 1, scratch, &parts, error));
-    ObjectList roles = directory_list_objects(directory, OBJECT_USER, scratch);
+    ObjectList roles = directory_list_objects(directory, OBJECT_ROLE, scratch);
     FOR_EACH (role, roles) {
         if (strcmp(role->name, parts.items[0].text) == 0) {
             *oid = directory_role_oid(directory, role->id);
@@ -158,7 +158,7 @@ static bool write_schema(Directory *directory, uint32_t oid, Buffer *output) {
 }
 
 static bool write_role(Directory *directory, uint32_t oid, Buffer *output) {
-    const Object *role = directory_get_object(directory, OBJECT_USER, oid);
+    const Object *role = directory_get_object(directory, OBJECT_ROLE, oid);
     TRY(role);
     quote_name_write(role->name, output);
     return true;

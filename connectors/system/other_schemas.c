@@ -26,7 +26,7 @@ static MUST_USE bool list_schemas(const Search *search, const Object *catalog, S
                                   Error *error) {
     *names = (StringList){0};
     if (object_is_foreign_catalog(catalog)) {
-        return !authorize(search->snapshot, search->user, PRIVILEGE_SELECT, catalog, &(Error){0}) ||
+        return !authorize_seeing(search->snapshot, search->user, (Securable){.object = catalog}) ||
                connector_list_schemas(search->access, search->snapshot, catalog, names, error);
     }
     ObjectList schemas = catalog_list(search->snapshot, OBJECT_SCHEMA, catalog->id);

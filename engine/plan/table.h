@@ -43,6 +43,7 @@ typedef struct TableColumn {
     Type type;
     /* NULL, or the name of a type that Headgate cannot read. Only queries that need it fail. */
     const char *unreadable_type;
+    bool is_forbidden; /* only in a description: its user may read other columns, but not this one */
     ColumnStatistics statistics;
 } TableColumn;
 

@@ -61,7 +61,8 @@ const Table *bind_description(QualifiedName name, const BindRequest *request, Ar
         const NamedColumn *column = &relation.columns.items[at];
         columns[at] = (TableColumn){.name = column->name,
                                     .type = column->value ? column->value->type : type_plain(TYPE_UNKNOWN),
-                                    .unreadable_type = column->unreadable_type};
+                                    .unreadable_type = column->unreadable_type,
+                                    .is_forbidden = column->forbidden_in != NULL};
     }
     Table *table = NEW(arena, Table);
     *table = (Table){.columns = columns, .column_count = relation.columns.count};

@@ -79,18 +79,42 @@ bool binder_count_copies(Binder *binder, const Expression *expression, size_t co
            binder_reach(binder, size.height, error);
 }
 
-bool binder_use_object(Binder *binder, const Object *object, Privilege privilege, Error *error) {
-    TRY(authorize(binder->request->snapshot, binder->naming.user, privilege, object, error));
+static void note_dependency(Binder *binder, const Object *object) {
     ObjectList *dependencies = binder->request->dependencies;
     if (dependencies == NULL || binder->naming.view != NULL) {
-        return true;
+        return;
     }
     FOR_EACH (known, *dependencies) {
         if (known == object) {
-            return true;
+            return;
         }
     }
     ARRAY_PUSH(binder->arena, dependencies, object);
+}
+
+bool binder_use_object(Binder *binder, const Object *object, Privilege privilege, Error *error) {
+    TRY(authorize(binder->request->snapshot, binder->naming.user, privilege, object, error));
+    note_dependency(binder, object);
+    return true;
+}
+
+static bool may_look_at(const Binder *binder, Securable securable) {
+    const BindRequest *request = binder->request;
+    return request->only_looks && binder->naming.view == NULL &&
+           authorize_seeing(request->snapshot, request->user, securable);
+}
+
+bool binder_enter_place(Binder *binder, Securable place, Error *error) {
+    Privilege use = securable_kind(place) == OBJECT_CATALOG ? PRIVILEGE_USE_CATALOG : PRIVILEGE_USE_SCHEMA;
+    return authorize_securable(binder->request->snapshot, binder->naming.user, use, place, error) ||
+           may_look_at(binder, place);
+}
+
+bool binder_read_relation(Binder *binder, Securable relation, StringList *granted_columns, Error *error) {
+    TRY(authorize_reading(binder->request->snapshot, binder->naming.user, relation, binder->arena,
+                          granted_columns, error) ||
+        may_look_at(binder, relation));
+    note_dependency(binder, relation.object);
     return true;
 }
 

@@ -97,8 +97,12 @@ MUST_USE bool binder_reach(Binder *binder, size_t height, Error *error);
 /* Both of those for further copies of an expression, or for one that holds copies of its parts. */
 MUST_USE bool binder_count_copies(Binder *binder, const Expression *expression, size_t copies, Error *error);
 
-/* Every object that a query uses passes through here. */
+/* Every object that a query uses passes through one of these two. The second is as authorize_reading. */
 MUST_USE bool binder_use_object(Binder *binder, const Object *object, Privilege privilege, Error *error);
+MUST_USE bool binder_read_relation(Binder *binder, Securable relation, StringList *granted_columns,
+                                   Error *error);
+/* Whether names may be looked up in the catalog or schema. */
+MUST_USE bool binder_enter_place(Binder *binder, Securable place, Error *error);
 
 /* A constant of a string type, or an untyped literal. */
 const Expression *binder_string(Binder *binder, TypeId type, const char *text);

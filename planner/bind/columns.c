@@ -6,6 +6,11 @@ enum {
 };
 
 bool column_check_readable(const NamedColumn *column, Error *error) {
+    if (column->forbidden_in != NULL) {
+        error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for %s", column->forbidden_in);
+        error_set_hint(error, "Only some of its columns were granted. Name those.");
+        return false;
+    }
     if (column->value == NULL) {
         error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "column \"%s\" has type %s, which is not supported",
                   column->name, column->unreadable_type);

@@ -7,7 +7,8 @@
 typedef struct NamedColumn {
     const char *name;
     const Expression *value;     /* NULL if it cannot be read */
-    const char *unreadable_type; /* why not */
+    const char *unreadable_type; /* one reason why not */
+    const char *forbidden_in;    /* the other: "table orders", which was granted without this column */
     bool folds_case;             /* the name comes from a file or a foreign table */
     bool is_hidden;              /* from stars */
     int position;                /* of the text that gave it, if any */

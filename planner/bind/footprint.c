@@ -13,6 +13,10 @@ static MUST_USE const Table *open_table(const BindRequest *request, const TableQ
                                         quest->name, error);
 }
 
+static uint32_t foreign_oid(const TableQuest *quest, const Table *table) {
+    return table != NULL && quest->catalog != NULL ? connector_foreign_table_oid(table) : 0;
+}
+
 static const char *copy_optional(const char *text, Arena *arena) {
     return text == NULL ? NULL : arena_copy_string(arena, text);
 }
@@ -22,7 +26,7 @@ const Table *footprint_open_table(const BindRequest *request, TableQuest quest, 
     if (request->footprint == NULL) {
         return table;
     }
-    TableVisit visit = {.quest = quest, .found = table};
+    TableVisit visit = {.quest = quest, .found = table, .foreign_oid = foreign_oid(&quest, table)};
     visit.quest.schema.text = copy_optional(quest.schema.text, arena); /* may be the search path's */
     for (size_t at = 0; table != NULL && at < table->column_count; at++) {
         const TableColumn *column = &table->columns[at];
@@ -61,8 +65,9 @@ void footprint_note_evaluation(const BindRequest *request, const Expression *exp
     }
 }
 
-static bool has_same_columns(const TableVisit *visit, const Table *table) {
-    TRY(table->column_count == visit->columns.count);
+static bool is_same_table(const TableVisit *visit, const Table *table) {
+    TRY(table->column_count == visit->columns.count &&
+        foreign_oid(&visit->quest, table) == visit->foreign_oid);
     for (size_t at = 0; at < table->column_count; at++) {
         const TableColumn *was = &visit->columns.items[at];
         const TableColumn *is = &table->columns[at];
@@ -81,7 +86,7 @@ static Retraced retrace(const Footprint *footprint, const BindRequest *request, 
         TRY(tables[at] != NULL || visit->quest.catalog == NULL ||
             error_has_code(error, SQLSTATE_UNDEFINED_TABLE));
         if (tables[at] == NULL ? visit->found != NULL
-                               : visit->found == NULL || !has_same_columns(visit, tables[at])) {
+                               : visit->found == NULL || !is_same_table(visit, tables[at])) {
             return RETRACED_DIFFERENT;
         }
     }

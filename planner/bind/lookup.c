@@ -7,6 +7,7 @@ typedef struct Lookup {
     QualifiedName name;
     const Object *catalog;
     FoundRelation *found;
+    const Error *refusal; /* the first, by a place on the search path that was passed over */
 } Lookup;
 
 static bool has_found(const Lookup *lookup) {
@@ -35,38 +36,81 @@ static bool search_temporary(Lookup *lookup, Error *error) {
     return true;
 }
 
+/* The search path passes over a place that the user may not use, whether or not the name is there. A view's
+ * names must keep their meaning, so not for those. */
+static bool pass_over(Lookup *lookup, const Error *refusal) {
+    TRY(lookup->name.schema.text == NULL && lookup->binder->naming.view == NULL);
+    if (lookup->refusal == NULL) {
+        lookup->refusal = arena_copy(lookup->binder->arena, refusal, sizeof *refusal);
+    }
+    return true;
+}
+
 static bool search_local(Lookup *lookup, SchemaPlace place, Error *error) {
     Binder *binder = lookup->binder;
-    const Object *object = catalog_find_relation(binder->request->snapshot, place.catalog,
-                                                 (StringList){.items = &place.schema.text, .count = 1},
-                                                 lookup->name.name.text, binder->naming.view);
-    lookup->found->stored = object;
-    return object == NULL || binder_use_object(binder, object, PRIVILEGE_SELECT, error);
+    const Snapshot *snapshot = binder->request->snapshot;
+    const Object *schema = catalog_find(snapshot, OBJECT_SCHEMA, place.catalog->id, place.schema.text);
+    if (binder->naming.view == NULL &&
+        !binder_enter_place(binder, (Securable){.object = schema != NULL ? schema : place.catalog}, error)) {
+        return pass_over(lookup, error);
+    }
+    FoundRelation *found = lookup->found;
+    found->stored =
+        catalog_find_relation(snapshot, place.catalog, (StringList){.items = &place.schema.text, .count = 1},
+                              lookup->name.name.text, binder->naming.view);
+    found->securable = (Securable){.object = found->stored};
+    return found->stored == NULL ||
+           binder_read_relation(binder, found->securable, &found->granted_columns, error);
+}
+
+/* Only the source knows how it spells a schema, so rights on one are checked once it has answered. */
+static bool accept_foreign(Lookup *lookup, const Object *catalog, const Table *table, Error *error) {
+    Binder *binder = lookup->binder;
+    ForeignPlace names = connector_foreign_table_place(table);
+    Securable securable = {catalog, {.schema = arena_copy_string(binder->arena, names.schema)}};
+    if (!binder_enter_place(binder, securable, error)) {
+        return pass_over(lookup, error);
+    }
+    securable.foreign.relation = arena_copy_string(binder->arena, names.relation);
+    FoundRelation *found = lookup->found;
+    found->foreign = table;
+    found->foreign_catalog = catalog;
+    found->securable = securable;
+    return binder_read_relation(binder, securable, &found->granted_columns, error);
+}
+
+/* That a table is missing is told only to those who could have seen it there. */
+static bool accept_missing_foreign(Lookup *lookup, SchemaPlace place, Error *error) {
+    Binder *binder = lookup->binder;
+    const char *written = place.schema.text != NULL ? place.schema.text : DEFAULT_SCHEMA;
+    Error refusal;
+    if (binder_enter_place(binder, (Securable){place.catalog, {.schema = written}}, &refusal)) {
+        return lookup->name.schema.text == NULL;
+    }
+    *error = refusal;
+    return pass_over(lookup, error) || lookup->name.schema.text == NULL;
 }
 
 /* On the search path, "public" stands for the source's default schema, whatever that is called, and a catalog
- * that the user may not read, or that a view did not use when it was made, is passed over. */
+ * that a view did not use when it was made is passed over. */
 static bool search_foreign(Lookup *lookup, SchemaPlace place, Error *error) {
     Binder *binder = lookup->binder;
-    const Naming *naming = &binder->naming;
+    const Object *view = binder->naming.view;
     bool is_on_path = lookup->name.schema.text == NULL;
-    bool is_allowed =
-        authorize(binder->request->snapshot, naming->user, PRIVILEGE_SELECT, place.catalog, error);
-    if (is_on_path &&
-        (!is_allowed || (naming->view && !object_depends_on(naming->view, place.catalog->id)))) {
+    if (is_on_path && view != NULL && !object_depends_on(view, place.catalog->id)) {
         return true;
     }
-    TRY(is_allowed);
+    if (!binder_enter_place(binder, (Securable){.object = place.catalog}, error)) {
+        return pass_over(lookup, error);
+    }
     if (is_on_path && place.catalog == lookup->catalog && strcmp(place.schema.text, DEFAULT_SCHEMA) == 0) {
         place.schema.text = NULL;
     }
     TableQuest quest = {.catalog = place.catalog, .schema = place.schema, .name = lookup->name.name};
-    lookup->found->foreign = footprint_open_table(binder->request, quest, binder->arena, error);
-    if (lookup->found->foreign == NULL) {
-        return is_on_path && error_has_code(error, SQLSTATE_UNDEFINED_TABLE);
-    }
-    lookup->found->foreign_catalog = place.catalog;
-    return binder_use_object(binder, place.catalog, PRIVILEGE_SELECT, error);
+    const Table *table = footprint_open_table(binder->request, quest, binder->arena, error);
+    return table != NULL ? accept_foreign(lookup, place.catalog, table, error)
+                         : error_has_code(error, SQLSTATE_UNDEFINED_TABLE) &&
+                               accept_missing_foreign(lookup, place, error);
 }
 
 bool lookup_locate_schema(Binder *binder, SchemaPlace *place, Error *error) {
@@ -130,6 +174,13 @@ bool lookup_relation(Binder *binder, QualifiedName name, FoundRelation *found, E
     TRY(lookup.catalog =
             catalog_require(binder->request->snapshot, OBJECT_CATALOG, NO_OBJECT, found->catalog, error));
     TRY(name.schema.text != NULL ? search_schema(&lookup, name.schema, error) : search_path(&lookup, error));
+    if (!has_found(&lookup) && lookup.refusal != NULL) {
+        *error = *lookup.refusal;
+        error_set_detail(error,
+                         "Relation \"%s\" is in none of the schemas on the search path that you may use.",
+                         name.name.text);
+        return false;
+    }
     if (!has_found(&lookup)) {
         report_missing(binder, name, error);
         return false;

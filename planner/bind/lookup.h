@@ -15,6 +15,8 @@ typedef struct FoundRelation {
     const Object *foreign_catalog; /* that holds it */
     const TemporaryRelation *temporary;
     const ListedRelation *system;
+    Securable securable;        /* of a stored or a foreign one */
+    StringList granted_columns; /* if there are any, the user may read only those */
 } FoundRelation;
 
 /* Also checks that the user may read it. Fails with 42P01 if there is none. */

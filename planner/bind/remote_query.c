@@ -10,7 +10,7 @@ bool bind_remote_query(const Scope *scope, const SyntaxFrom *syntax, Relation *r
     const char *name = bind_table_arguments(scope, call, "connection", &arguments, error);
     TRY(name);
     const Object *connection = catalog_require(request->snapshot, OBJECT_CONNECTION, NO_OBJECT, name, error);
-    TRY(connection != NULL && binder_use_object(binder, connection, PRIVILEGE_USE, error));
+    TRY(connection != NULL && binder_use_object(binder, connection, PRIVILEGE_USE_CONNECTION, error));
     const Table *table = connector_open_remote_query(request->connectors, connection, arguments, error);
     TRY(table);
     binder->query->reads_foreign_rows = true;

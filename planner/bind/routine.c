@@ -192,7 +192,7 @@ static bool begin_expansion(const Scope *scope, const Candidate *candidate, Argu
     const Routine *routine = candidate->overload.routine;
     const Object *object = routine->object;
     *expansion = (Expansion){binder, routine, .clause = scope->clause, .caller_naming = binder->naming};
-    TRY(binder_enter(binder, error) && binder_use_object(binder, object, PRIVILEGE_USE, error));
+    TRY(binder_enter(binder, error) && binder_use_object(binder, object, PRIVILEGE_EXECUTE, error));
     ExpressionList *arguments = &expansion->arguments;
     TRY(arguments_convert(binder, candidate, given, arguments, error));
     size_t count = routine->overload.count;

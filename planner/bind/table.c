@@ -45,6 +45,7 @@ static const Table *describe_view(const DirectoryRequest *asker, ConnectorAccess
                            .user = asker->user,
                            .catalog = catalog_get(asker->snapshot, schema->parent)->name,
                            .connectors = access,
+                           .only_looks = true,
                            .context = asker->context};
     QualifiedName name = {.schema = {.text = schema->name}, .name = {.text = view->name}};
     return bind_description(name, &request, arena, error);
@@ -97,10 +98,33 @@ static void set_origins(Relation *relation, FoundRelation found) {
     }
 }
 
+static bool is_granted(StringList granted, const char *name) {
+    FOR_EACH (column, granted) {
+        if (strcmp(column, name) == 0) {
+            return true;
+        }
+    }
+    return granted.count == 0;
+}
+
+/* Without a value, there is no way for a query to get at one. */
+static void forbid_other_columns(Binder *binder, FoundRelation found, Relation *relation) {
+    for (size_t at = 0; at < relation->columns.count; at++) {
+        NamedColumn *column = &relation->columns.items[at];
+        if (!is_granted(found.granted_columns, column->name)) {
+            column->value = NULL;
+            column->forbidden_in =
+                arena_format(binder->arena, "%s %s", object_kind_info(securable_kind(found.securable))->name,
+                             securable_name(found.securable));
+        }
+    }
+}
+
 bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming, Error *error) {
     FoundRelation found;
     TRY(lookup_relation(binder, syntax->table, &found, error));
     TRY(bind_found(binder, found, syntax->table.name.text, syntax->alias.name, relation, error));
+    forbid_other_columns(binder, found, relation);
     set_origins(relation, found);
     naming->catalog = found.catalog;
     naming->schema = found.schema;

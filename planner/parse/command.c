@@ -1,17 +1,9 @@
-#include "planner/parse/command.h"
+#include <stdio.h>
 
 #include "connectors/connector.h"
+#include "planner/parse/form.h"
 #include "planner/parse/grammar.h"
 #include "planner/parse/routine.h"
-
-typedef bool CommandReader(Reader *reader, Command *command, Error *error);
-
-struct CommandForm {
-    const char *phrase;
-    CommandKind kind;
-    ObjectKind object_kind;
-    MUST_USE CommandReader *read; /* NULL for a statement that is not built */
-};
 
 static const char *const query_openings[] = {"SELECT", "WITH", "VALUES", "TABLE", "(", NULL};
 
@@ -34,7 +26,7 @@ static MUST_USE bool read_qualified_name(Reader *reader, ObjectKind kind, Qualif
     return true;
 }
 
-static MUST_USE bool read_subject(Reader *reader, Command *command, Error *error) {
+bool command_read_subject(Reader *reader, Command *command, Error *error) {
     QualifiedName name;
     TRY(read_qualified_name(reader, command->object_kind, &name, error));
     ARRAY_PUSH(reader->arena, &command->names, name);
@@ -43,7 +35,7 @@ static MUST_USE bool read_subject(Reader *reader, Command *command, Error *error
 
 static MUST_USE bool read_new_subject(Reader *reader, Command *command, Error *error) {
     command->is_conditional = !command->or_replace && reader_accept(reader, "IF NOT EXISTS");
-    return read_subject(reader, command, error);
+    return command_read_subject(reader, command, error);
 }
 
 typedef enum Clause {
@@ -79,21 +71,13 @@ static MUST_USE bool read_create_connection(Reader *reader, Command *command, Er
 }
 
 static MUST_USE bool read_alter_connection(Reader *reader, Command *command, Error *error) {
-    TRY(read_subject(reader, command, error));
+    TRY(command_read_subject(reader, command, error));
     if (reader_accept(reader, "OPTIONS")) {
         command->part = OBJECT_PART_OPTIONS;
         return reader_options(reader, &command->definition.options, error);
     }
-    if (reader_accept(reader, "OWNER TO") || reader_accept(reader, "SET OWNER TO")) {
-        command->part = OBJECT_PART_OWNER;
-        if (reader_accept(reader, "CURRENT_USER")) {
-            return true;
-        }
-    } else {
-        command->part = OBJECT_PART_NAME;
-        TRY(reader_accept(reader, "RENAME TO") ||
-            reader_fail(reader, "OPTIONS, OWNER TO or RENAME TO", error));
-    }
+    command->part = OBJECT_PART_NAME;
+    TRY(reader_accept(reader, "RENAME TO") || reader_fail(reader, "OPTIONS, OWNER TO or RENAME TO", error));
     Name name;
     TRY(reader_name(reader, &name, error));
     command->new_name = name.text;
@@ -101,7 +85,7 @@ static MUST_USE bool read_alter_connection(Reader *reader, Command *command, Err
 }
 
 static MUST_USE bool read_check_connection(Reader *reader, Command *command, Error *error) {
-    return read_subject(reader, command, error) &&
+    return command_read_subject(reader, command, error) &&
            read_clauses(reader, CLAUSE_OPTIONS, &command->definition, error);
 }
 
@@ -145,12 +129,20 @@ static MUST_USE bool read_create_table(Reader *reader, Command *command, Error *
     return definition->location != NULL || reader_fail(reader, "\"LOCATION\"", error);
 }
 
-static MUST_USE bool read_column_names(Reader *reader, StringList *names, Error *error) {
+bool command_read_names(Reader *reader, StringList *names, Error *error) {
     do {
         Name name;
         TRY(reader_name(reader, &name, error));
         ARRAY_PUSH(reader->arena, names, name.text);
     } while (reader_accept(reader, ","));
+    return true;
+}
+
+bool command_read_role(Reader *reader, const char **name, Error *error) {
+    Name written = {0};
+    TRY(reader_accept(reader, "CURRENT_USER") || reader_accept(reader, "CURRENT_ROLE") ||
+        reader_name(reader, &written, error));
+    *name = written.text;
     return true;
 }
 
@@ -166,7 +158,7 @@ static MUST_USE bool read_query(Reader *reader, CommandDefinition *definition, E
 static MUST_USE bool read_create_view(Reader *reader, Command *command, Error *error) {
     TRY(read_new_subject(reader, command, error));
     if (reader_accept(reader, "(")) {
-        TRY(read_column_names(reader, &command->definition.column_names, error) &&
+        TRY(command_read_names(reader, &command->definition.column_names, error) &&
             reader_expect(reader, ")", error));
     }
     TRY(read_clauses(reader, CLAUSE_COMMENT, &command->definition, error));
@@ -179,7 +171,7 @@ static MUST_USE bool read_create_function(Reader *reader, Command *command, Erro
     return routine_read(reader, command->names.items[0].name.text, &command->definition, error);
 }
 
-static MUST_USE bool read_signature(Reader *reader, Command *command, Error *error) {
+bool command_read_signature(Reader *reader, Command *command, Error *error) {
     SyntaxFunction *signature = NULL;
     if (command->object_kind == OBJECT_FUNCTION && tokens_match(reader->tokens, reader->next, "(")) {
         signature = NEW(reader->arena, SyntaxFunction);
@@ -193,20 +185,20 @@ static MUST_USE bool read_signature(Reader *reader, Command *command, Error *err
 static MUST_USE bool read_drop(Reader *reader, Command *command, Error *error) {
     command->is_conditional = reader_accept(reader, "IF EXISTS");
     do {
-        TRY(read_subject(reader, command, error) && read_signature(reader, command, error));
+        TRY(command_read_subject(reader, command, error) && command_read_signature(reader, command, error));
     } while (reader_accept(reader, ","));
     command->cascades = !reader_accept(reader, "RESTRICT") && reader_accept(reader, "CASCADE");
     return true;
 }
 
 static MUST_USE bool read_comment_text(Reader *reader, Command *command, Error *error) {
-    TRY(read_signature(reader, command, error) && reader_expect(reader, "IS", error));
+    TRY(command_read_signature(reader, command, error) && reader_expect(reader, "IS", error));
     return reader_accept(reader, "NULL") ||
            (command->definition.comment = reader_string(reader, error)) != NULL;
 }
 
 static MUST_USE bool read_comment(Reader *reader, Command *command, Error *error) {
-    return read_subject(reader, command, error) && read_comment_text(reader, command, error);
+    return command_read_subject(reader, command, error) && read_comment_text(reader, command, error);
 }
 
 /* PostgreSQL lets a missing database pass, so that a dump can be restored under another name. */
@@ -228,7 +220,7 @@ static MUST_USE bool read_column_comment(Reader *reader, Command *command, Error
 
 static MUST_USE bool read_use_catalog(Reader *reader, Command *command, Error *error) {
     if (!reader_sees(reader, TOKEN_STRING)) {
-        return read_subject(reader, command, error);
+        return command_read_subject(reader, command, error);
     }
     QualifiedName name = {.name = {.text = reader_string(reader, error), .is_quoted = true}};
     TRY(name.name.text);
@@ -270,7 +262,7 @@ static MUST_USE bool read_function_listing(Reader *reader, Command *command, Err
 
 static MUST_USE bool read_column_listing(Reader *reader, Command *command, Error *error) {
     TRY(reader_accept(reader, "FROM") || reader_expect(reader, "IN", error));
-    TRY(read_subject(reader, command, error));
+    TRY(command_read_subject(reader, command, error));
     QualifiedName *table = &command->names.items[0];
     return table->schema.text != NULL || read_place(reader, OBJECT_TABLE, table, error);
 }
@@ -321,17 +313,17 @@ static MUST_USE bool read_describe(Reader *reader, Command *command, Error *erro
     if (tokens_match(reader->tokens, reader->next + 1, "(") && command->object_kind == OBJECT_TABLE) {
         TRY(reader_refuse(reader, "DESCRIBE of a call without SELECT * FROM before it", error));
     }
-    return read_subject(reader, command, error);
+    return command_read_subject(reader, command, error);
 }
 
 static MUST_USE bool read_analyze(Reader *reader, Command *command, Error *error) {
-    TRY(read_subject(reader, command, error));
+    TRY(command_read_subject(reader, command, error));
     if (tokens_match(reader->tokens, reader->next, "PARTITION")) {
         return reader_refuse(reader, "ANALYZE TABLE with PARTITION", error);
     }
     TRY(reader_expect(reader, "COMPUTE STATISTICS", error));
     if (reader_accept(reader, "FOR COLUMNS")) {
-        return read_column_names(reader, &command->definition.column_names, error);
+        return command_read_names(reader, &command->definition.column_names, error);
     }
     command->skips_scan = !reader_accept(reader, "FOR ALL COLUMNS") && reader_accept(reader, "NOSCAN");
     return true;
@@ -346,8 +338,7 @@ static MUST_USE bool read_nothing(Reader *reader, Command *command, Error *error
     return true;
 }
 
-/* The first match wins. */
-static const CommandForm forms[] = {
+static const CommandForm object_forms[] = {
     {"CREATE CONNECTION", COMMAND_CREATE, OBJECT_CONNECTION, read_create_connection},
     {"CREATE SERVER", COMMAND_CREATE, OBJECT_CONNECTION, read_create_connection},
     {"CREATE FOREIGN CATALOG", COMMAND_CREATE, OBJECT_CATALOG, read_create_foreign_catalog},
@@ -362,9 +353,9 @@ static const CommandForm forms[] = {
 
     {"ALTER CONNECTION", COMMAND_ALTER, OBJECT_CONNECTION, read_alter_connection},
     {"CHECK CONNECTION", COMMAND_CHECK, OBJECT_CONNECTION, read_check_connection},
-    {"REFRESH FOREIGN CATALOG", COMMAND_REFRESH, OBJECT_CATALOG, read_subject},
-    {"REFRESH FOREIGN SCHEMA", COMMAND_REFRESH, OBJECT_SCHEMA, read_subject},
-    {"REFRESH FOREIGN TABLE", COMMAND_REFRESH, OBJECT_TABLE, read_subject},
+    {"REFRESH FOREIGN CATALOG", COMMAND_REFRESH, OBJECT_CATALOG, command_read_subject},
+    {"REFRESH FOREIGN SCHEMA", COMMAND_REFRESH, OBJECT_SCHEMA, command_read_subject},
+    {"REFRESH FOREIGN TABLE", COMMAND_REFRESH, OBJECT_TABLE, command_read_subject},
 
     {"DROP CONNECTION", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
     {"DROP SERVER", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
@@ -387,9 +378,9 @@ static const CommandForm forms[] = {
     {"COMMENT ON ROUTINE", COMMAND_COMMENT, OBJECT_FUNCTION, read_comment},
 
     {"USE CATALOG", COMMAND_USE, OBJECT_CATALOG, read_use_catalog},
-    {"USE SCHEMA", COMMAND_USE, OBJECT_SCHEMA, read_subject},
-    {"USE DATABASE", COMMAND_USE, OBJECT_SCHEMA, read_subject},
-    {"USE", COMMAND_USE, OBJECT_SCHEMA, read_subject},
+    {"USE SCHEMA", COMMAND_USE, OBJECT_SCHEMA, command_read_subject},
+    {"USE DATABASE", COMMAND_USE, OBJECT_SCHEMA, command_read_subject},
+    {"USE", COMMAND_USE, OBJECT_SCHEMA, command_read_subject},
 
     {"SHOW CONNECTIONS", COMMAND_LIST, OBJECT_CONNECTION, read_listing},
     {"SHOW SERVERS", COMMAND_LIST, OBJECT_CONNECTION, read_listing},
@@ -419,7 +410,13 @@ static const CommandForm forms[] = {
     {.phrase = "CREATE OR REPLACE TEMPORARY FUNCTION"},
     {.phrase = "CREATE TEMPORARY FUNCTION"},
     {.phrase = "SHOW CREATE TABLE"},
-    {.phrase = "SHOW GRANTS"},
+    {0},
+};
+
+/* The first match wins. */
+static const CommandForm *const form_tables[] = {
+    grant_forms,
+    object_forms,
 };
 
 /* A table or view that is created in pg_temp is temporary, and in PostgreSQL's grammar. */
@@ -433,12 +430,35 @@ static bool creates_temporary(Reader reader, const CommandForm *form) {
            temporary_is_schema(name.schema.text);
 }
 
+/* Steps over the words before any "...", if those after it come later, outside parentheses. */
+static bool accept_form(Reader *reader, const char *phrase) {
+    const char *gap = strstr(phrase, " ... ");
+    if (gap == NULL) {
+        return reader_accept(reader, phrase);
+    }
+    char opening[NAME_LIMIT_BYTES];
+    snprintf(opening, sizeof opening, "%.*s", (int)(gap - phrase), phrase);
+    Reader after = *reader;
+    TRY(reader_accept(&after, opening));
+    int depth = 0;
+    for (Reader ahead = after; !reader_sees(&ahead, TOKEN_END); ahead.next++) {
+        if (depth == 0 && reader_accept(&ahead, gap + strlen(" ... "))) {
+            *reader = after;
+            return true;
+        }
+        depth += tokens_match(ahead.tokens, ahead.next, "(") - tokens_match(ahead.tokens, ahead.next, ")");
+    }
+    return false;
+}
+
 const CommandForm *command_recognize(Reader *reader) {
-    for (size_t at = 0; at < COUNT_OF(forms); at++) {
-        if (reader_accept(reader, forms[at].phrase)) {
-            /* SHOW cache.size asks for a setting. */
-            bool is_setting = tokens_match(reader->tokens, reader->next, ".");
-            return is_setting || creates_temporary(*reader, &forms[at]) ? NULL : &forms[at];
+    for (size_t table = 0; table < COUNT_OF(form_tables); table++) {
+        for (const CommandForm *form = form_tables[table]; form->phrase != NULL; form++) {
+            if (accept_form(reader, form->phrase)) {
+                /* SHOW cache.size asks for a setting. */
+                bool is_setting = tokens_match(reader->tokens, reader->next, ".");
+                return is_setting || creates_temporary(*reader, form) ? NULL : form;
+            }
         }
     }
     return NULL;

@@ -136,6 +136,11 @@ typedef enum CommandKind {
     COMMAND_CACHE_SELECT, /* the `definition` has the query */
     COMMAND_CLEAR_CACHE,
     COMMAND_SHOW_CACHE,
+
+    COMMAND_GRANT, /* these three have `grant` */
+    COMMAND_REVOKE,
+    COMMAND_SHOW_GRANTS,
+    COMMAND_GIVE, /* ALTER ... OWNER TO `new_name` */
 } CommandKind;
 
 /* What a CREATE says about its object, apart from the name. Whatever it left out is zero. */
@@ -151,15 +156,17 @@ typedef struct CommandDefinition {
     const char *text; /* of the query, or of a function's whole statement */
 } CommandDefinition;
 
+typedef struct GrantCommand GrantCommand; /* see grant.h */
+
 typedef struct Command {
     CommandKind kind;
     ObjectKind object_kind;
     /* The object's own name is always in `name`, and what holds it in `catalog` and `schema`: the
-     * schema a.b is {.catalog = a, .name = b}. A listing has one entry, with no `name`. Only DROP
-     * can have several. */
+     * schema a.b is {.catalog = a, .name = b}. A listing has one entry, with no `name`. Only DROP,
+     * GRANT and their kin can have several. */
     ARRAY(QualifiedName) names;
-    /* In DROP and COMMENT, one for each name: a function's name and parameters, or NULL if it has no list of
-     * them. */
+    /* Where an existing function may be named, one for each name: a function's name and parameters, or NULL
+     * if it has no list of them. */
     ARRAY(const SyntaxFunction *) signatures;
     bool is_conditional; /* IF EXISTS or IF NOT EXISTS */
     bool or_replace;
@@ -173,6 +180,7 @@ typedef struct Command {
     ObjectPart part;           /* what an ALTER changes */
     const char *new_name;      /* after RENAME TO or OWNER TO; NULL for CURRENT_USER */
     CommandDefinition definition;
+    const GrantCommand *grant;
 } Command;
 
 typedef struct CopyStatement CopyStatement; /* see copy.h */

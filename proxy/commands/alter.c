@@ -19,18 +19,6 @@ static MUST_USE bool check_name_is_unused(const Run *run, const Object *connecti
     return namers.count == 0;
 }
 
-static MUST_USE bool change_owner(const Run *run, Object *connection, Error *error) {
-    const char *name = run->command->new_name;
-    if (name == NULL) {
-        connection->owner = run->request->user;
-        return true;
-    }
-    const Object *owner = catalog_require(run->snapshot, OBJECT_USER, NO_OBJECT, name, error);
-    TRY(owner);
-    connection->owner = owner->id;
-    return true;
-}
-
 static MUST_USE bool change_connection(const Run *run, Object *connection, Error *error) {
     const Command *command = run->command;
     switch (command->part) {
@@ -38,8 +26,6 @@ static MUST_USE bool change_connection(const Run *run, Object *connection, Error
         TRY(check_name_is_unused(run, connection, error));
         connection->name = command->new_name;
         return true;
-    case OBJECT_PART_OWNER:
-        return change_owner(run, connection, error);
     default:
         connection->options = command->definition.options;
         return run_authorize(run, PRIVILEGE_REACH_OUTSIDE, NULL, error) &&

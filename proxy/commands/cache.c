@@ -16,10 +16,7 @@ bool run_show_cache(const Run *run, Error *error) {
 }
 
 bool run_clear_cache(const Run *run, Error *error) {
-    const Object *user = catalog_get(run->snapshot, run->request->user);
-    if (user == NULL || !user->user.is_administrator) {
-        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "must be an administrator to clear the cache");
-    }
+    TRY(run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error));
     column_cache_clear(connectors_column_cache(run->context->connectors));
     return true;
 }
@@ -87,7 +84,8 @@ static MUST_USE const SyntaxQuery *select_columns(const Run *run, QualifiedName 
             FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" of relation \"%s\" does not exist", column,
                  name.name.text);
         }
-        if (table->columns[at].unreadable_type == NULL) {
+        if (table->columns[at].unreadable_type == NULL &&
+            (named.count > 0 || !table->columns[at].is_forbidden)) {
             Syntax *target = NEW(run->arena, Syntax);
             target->kind = SYNTAX_COLUMN;
             ARRAY_PUSH(run->arena, &target->names,

@@ -6,6 +6,7 @@ typedef struct CommandInfo {
     const char *verb;
     bool names_kind; /* its tag does, after the verb */
     bool writes;
+    bool only_looks; /* at definitions, so that BROWSE is enough */
     MUST_USE bool (*run)(const Run *run, Error *error);
 } CommandInfo;
 
@@ -15,9 +16,9 @@ static const CommandInfo commands[] = {
     [COMMAND_DROP] = {.verb = "DROP", .names_kind = true, .writes = true, .run = run_drop},
     [COMMAND_COMMENT] = {.verb = "COMMENT", .writes = true, .run = run_comment},
     [COMMAND_USE] = {.verb = "USE", .run = run_use},
-    [COMMAND_LIST] = {.verb = "SHOW", .run = run_list},
-    [COMMAND_LIST_COLUMNS] = {.verb = "SHOW", .run = run_describe_table},
-    [COMMAND_DESCRIBE] = {.verb = "DESCRIBE", .run = run_describe},
+    [COMMAND_LIST] = {.verb = "SHOW", .only_looks = true, .run = run_list},
+    [COMMAND_LIST_COLUMNS] = {.verb = "SHOW", .only_looks = true, .run = run_describe_table},
+    [COMMAND_DESCRIBE] = {.verb = "DESCRIBE", .only_looks = true, .run = run_describe},
     [COMMAND_DESCRIBE_QUERY] = {.verb = "DESCRIBE", .run = run_describe_query},
     [COMMAND_REFRESH] = {.verb = "REFRESH FOREIGN", .names_kind = true, .run = run_refresh},
     [COMMAND_CHECK] = {.verb = "CHECK", .names_kind = true, .writes = true, .run = run_check},
@@ -25,6 +26,11 @@ static const CommandInfo commands[] = {
     [COMMAND_CACHE_SELECT] = {.verb = "CACHE SELECT", .run = run_cache_select},
     [COMMAND_CLEAR_CACHE] = {.verb = "CLEAR CACHE", .run = run_clear_cache},
     [COMMAND_SHOW_CACHE] = {.verb = "SHOW", .run = run_show_cache},
+
+    [COMMAND_GRANT] = {.verb = "GRANT", .writes = true, .run = run_grant_or_revoke},
+    [COMMAND_REVOKE] = {.verb = "REVOKE", .writes = true, .run = run_grant_or_revoke},
+    [COMMAND_SHOW_GRANTS] = {.verb = "SHOW", .only_looks = true, .run = run_show_grants},
+    [COMMAND_GIVE] = {.verb = "ALTER", .names_kind = true, .writes = true, .run = run_give},
 };
 
 const char *command_tag(const Command *command, Arena *arena) {
@@ -80,6 +86,7 @@ bool command_run(const Command *command, const CommandContext *context, Arena *a
         .snapshot = context->request.snapshot,
         .arena = arena,
         .result = result,
+        .only_looks = commands[command->kind].only_looks,
     };
     TRY(run.command = locate_schemas(&run, error));
     return commands[command->kind].run(&run, error);

@@ -12,7 +12,7 @@ static MUST_USE bool define_connection(const Run *run, Object *connection, Error
 static MUST_USE bool define_foreign_catalog(const Run *run, Object *catalog, Error *error) {
     const Object *connection = catalog_require(run->snapshot, OBJECT_CONNECTION, NO_OBJECT,
                                                run->command->definition.connection, error);
-    TRY(connection != NULL && run_authorize(run, PRIVILEGE_USE, connection, error));
+    TRY(connection != NULL && run_authorize(run, PRIVILEGE_CREATE_FOREIGN_CATALOG, connection, error));
     catalog->catalog.connection = connection->id;
     ARRAY_PUSH(run->arena, &catalog->dependencies, connection->id);
     return connector_check_foreign_catalog(connection->connection.type, catalog->options, error);
@@ -80,6 +80,24 @@ static MUST_USE bool check_name_is_not_reserved(const Object *object, Error *err
     return !is_reserved;
 }
 
+static Privilege privilege_to_create(ObjectKind kind) {
+    switch (kind) {
+    case OBJECT_CONNECTION:
+        return PRIVILEGE_CREATE_CONNECTION;
+    case OBJECT_CATALOG:
+        return PRIVILEGE_CREATE_CATALOG;
+    case OBJECT_SCHEMA:
+        return PRIVILEGE_CREATE_SCHEMA;
+    case OBJECT_TABLE:
+    case OBJECT_VIEW:
+        return PRIVILEGE_CREATE_TABLE;
+    case OBJECT_FUNCTION:
+        return PRIVILEGE_CREATE_FUNCTION;
+    default:
+        return PRIVILEGE_ADMINISTER;
+    }
+}
+
 /* Finds what will hold the object, and checks that the user may create it there. */
 static MUST_USE bool place(const Run *run, QualifiedName name, Object *object, Error *error) {
     int name_parts = object_kind_info(object->kind)->name_parts;
@@ -91,7 +109,7 @@ static MUST_USE bool place(const Run *run, QualifiedName name, Object *object, E
         TRY(parent = run_open_schema(run, parent, name.schema, error));
     }
     object->parent = parent != NULL ? parent->id : NO_OBJECT;
-    return run_authorize(run, PRIVILEGE_CREATE, parent, error);
+    return run_authorize(run, privilege_to_create(object->kind), parent, error);
 }
 
 /* Like a PostgreSQL database, a new catalog comes with a schema to work in. */
@@ -113,7 +131,8 @@ static MUST_USE bool replace(const Run *run, const Object *existing, Object *obj
     }
     TRY(run_authorize(run, PRIVILEGE_MANAGE, existing, error));
     object->id = existing->id;
-    object->owner = existing->owner;
+    /* The new text would run with the rights of an owner who never saw it. */
+    object->owner = run_may_act_as(run, existing->owner) ? existing->owner : run->request->user;
     object->created_at = existing->created_at;
     object->comment = object->comment != NULL ? object->comment : existing->comment;
     object->column_comments = existing->column_comments;

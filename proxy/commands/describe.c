@@ -51,7 +51,8 @@ static void add_disabled_rules(const Run *run, const Object *connection) {
 
 static MUST_USE bool describe_connection(const Run *run, Name name, Error *error) {
     const Object *connection = catalog_require(run->snapshot, OBJECT_CONNECTION, NO_OBJECT, name.text, error);
-    TRY(connection != NULL && run_authorize(run, PRIVILEGE_USE, connection, error));
+    TRY(connection != NULL && (run_authorize(run, PRIVILEGE_MANAGE, connection, error) ||
+                               run_authorize(run, PRIVILEGE_USE_CONNECTION, connection, error)));
     add_fact(run, "Connection Name", connection->name);
     add_fact(run, "Connection Type", connection->connection.type);
     add_fact(run, "Credential Type", name_credential(connection));
@@ -114,7 +115,9 @@ static void add_table_details(const Run *run, const Object *catalog, QualifiedNa
 
 bool run_describe_table(const Run *run, Error *error) {
     QualifiedName name = run->command->names.items[0];
-    const Table *table = planner_describe(name, run->request, run->arena, error);
+    BindRequest request = *run->request;
+    request.only_looks = true;
+    const Table *table = planner_describe(name, &request, run->arena, error);
     TRY(table);
     const Object *catalog = run_open_catalog(run, name.catalog, error);
     TRY(catalog);
@@ -122,6 +125,9 @@ bool run_describe_table(const Run *run, Error *error) {
         catalog_find_relation(run->snapshot, catalog, run_schemas_for(run, &name), name.name.text, NULL);
     for (size_t at = 0; at < table->column_count; at++) {
         const TableColumn *column = &table->columns[at];
+        if (column->is_forbidden) {
+            continue;
+        }
         if (column->unreadable_type != NULL) {
             run_add_row(run,
                         (Row){{column->name, column->unreadable_type, "Headgate cannot read this type"}});

@@ -146,7 +146,8 @@ bool run_describe_function(const Run *run, QualifiedName name, Error *error) {
     ObjectList overloads = catalog_find_functions(run->snapshot, catalog, run_schemas_for(run, &name),
                                                   name.name.text, NULL, run->arena);
     FOR_EACH (overload, overloads) {
-        TRY(run_authorize(run, PRIVILEGE_USE, overload, error) &&
+        TRY((authorize_seeing(run->snapshot, run->request->user, (Securable){.object = overload}) ||
+             run_authorize(run, PRIVILEGE_EXECUTE, overload, error)) &&
             describe_user_function(run, overload, error));
     }
     if (run->result->rows.count == 0) {

@@ -23,6 +23,7 @@ static const Row *heading(const Command *command) {
     static const Row column_listing = {{"col_name"}};
     static const Row check_report = {{"rule", "status", "probes", "detail"}};
     static const Row cache_report = {{"cached_values", "used_bytes", "limit_bytes"}};
+    static const Row grant_listing = {{"principal", "actionType", "objectType", "objectKey"}};
     static const Row none = {0};
     switch (command->kind) {
     case COMMAND_LIST:
@@ -36,6 +37,8 @@ static const Row *heading(const Command *command) {
         return &check_report;
     case COMMAND_SHOW_CACHE:
         return &cache_report;
+    case COMMAND_SHOW_GRANTS:
+        return &grant_listing;
     default:
         return &none;
     }

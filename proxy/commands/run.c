@@ -13,14 +13,40 @@ StringList run_schemas_for(const Run *run, QualifiedName *name) {
                                      : run->request->search_path;
 }
 
+bool run_authorize_securable(const Run *run, Privilege privilege, Securable securable, Error *error) {
+    ObjectId user = run->request->user;
+    TRY(authorize_securable(run->snapshot, user, privilege, securable, error));
+    return !command_writes(run->command) ||
+           catalog_rely_on(run->context->transaction, user, privilege, securable, error);
+}
+
 bool run_authorize(const Run *run, Privilege privilege, const Object *object, Error *error) {
-    return authorize(run->snapshot, run->request->user, privilege, object, error);
+    return run_authorize_securable(run, privilege, (Securable){.object = object}, error);
+}
+
+static bool sees(const Run *run, Securable securable) {
+    return authorize_seeing(run->snapshot, run->request->user, securable);
+}
+
+/* Whatever the command goes on to do in there checks this again. */
+static MUST_USE bool enter(const Run *run, Privilege use, const Object *container, Error *error) {
+    return authorize(run->snapshot, run->request->user, use, container, error) ||
+           (run->only_looks && sees(run, (Securable){.object = container}));
+}
+
+const Object *run_find_role(const Run *run, const char *name, Error *error) {
+    const Object *role = name != NULL ? catalog_require(run->snapshot, OBJECT_ROLE, NO_OBJECT, name, error)
+                                      : catalog_get(run->snapshot, run->request->user);
+    if (role == NULL && name == NULL) {
+        FAIL(error, SQLSTATE_UNDEFINED_OBJECT, "the current role has been dropped");
+    }
+    return role;
 }
 
 const Object *run_open_catalog(const Run *run, Name name, Error *error) {
     const char *text = name.text != NULL ? name.text : run->request->catalog;
     const Object *catalog = catalog_require(run->snapshot, OBJECT_CATALOG, NO_OBJECT, text, error);
-    TRY(catalog != NULL && run_authorize(run, PRIVILEGE_USE, catalog, error));
+    TRY(catalog != NULL && enter(run, PRIVILEGE_USE_CATALOG, catalog, error));
     return catalog;
 }
 
@@ -75,8 +101,14 @@ const Object *run_open_schema(const Run *run, const Object *catalog, Name name, 
     const char *text = name.text != NULL ? name.text : run_name_schema(run, catalog, name, error);
     TRY(text);
     const Object *schema = catalog_require(run->snapshot, OBJECT_SCHEMA, catalog->id, text, error);
-    TRY(schema != NULL && run_authorize(run, PRIVILEGE_USE, schema, error));
+    TRY(schema != NULL && enter(run, PRIVILEGE_USE_SCHEMA, schema, error));
     return schema;
+}
+
+/* As in PostgreSQL. */
+static bool takes_view_for_table(const Command *command) {
+    return command->object_kind == OBJECT_TABLE &&
+           (command->column != NULL || command->grant != NULL || command->kind == COMMAND_GIVE);
 }
 
 static MUST_USE const Object *find_relation(const Run *run, const Object *catalog, QualifiedName name,
@@ -91,7 +123,7 @@ static MUST_USE const Object *find_relation(const Run *run, const Object *catalo
     } else if (relation == NULL) {
         error_set(error, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist",
                   qualified_name_format(name, run->arena));
-    } else if (relation->kind != kind && run->command->column == NULL) {
+    } else if (relation->kind != kind && !takes_view_for_table(run->command)) {
         const ObjectKindInfo *actual = object_kind_info(relation->kind);
         error_set(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s", relation->name,
                   object_kind_info(kind)->name);
@@ -125,16 +157,16 @@ const Table *run_describe_relation(const Run *run, const Object *relation, Error
         .schema = {.text = schema->name},
         .name = {.text = relation->name},
     };
-    return planner_describe(name, run->request, run->arena, error);
+    BindRequest request = *run->request;
+    request.only_looks = true;
+    return planner_describe(name, &request, run->arena, error);
 }
 
 ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent) {
-    Privilege privilege = kind == OBJECT_TABLE || kind == OBJECT_VIEW ? PRIVILEGE_SELECT : PRIVILEGE_USE;
     ObjectList all = catalog_list(run->snapshot, kind, parent);
     ObjectList visible = {0};
     FOR_EACH (object, all) {
-        Error denial;
-        if (run_authorize(run, privilege, object, &denial)) {
+        if (sees(run, (Securable){.object = object})) {
             ARRAY_PUSH(run->arena, &visible, object);
         }
     }
@@ -144,11 +176,31 @@ ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent) {
 bool run_list_schemas(const Run *run, const Object *catalog, StringList *names, Error *error) {
     *names = (StringList){0};
     if (object_is_foreign_catalog(catalog)) {
-        return connector_list_schemas(run->request->connectors, run->snapshot, catalog, names, error);
+        StringList all;
+        TRY(connector_list_schemas(run->request->connectors, run->snapshot, catalog, &all, error));
+        FOR_EACH (name, all) {
+            if (sees(run, (Securable){catalog, {.schema = name}})) {
+                ARRAY_PUSH(run->arena, names, name);
+            }
+        }
+        return true;
     }
     ObjectList schemas = run_list_visible(run, OBJECT_SCHEMA, catalog->id);
     FOR_EACH (schema, schemas) {
         ARRAY_PUSH(run->arena, names, schema->name);
+    }
+    return true;
+}
+
+bool run_list_foreign_tables(const Run *run, const Object *catalog, const char *schema, StringList *names,
+                             Error *error) {
+    StringList all = {0};
+    TRY(connector_list_tables(run->request->connectors, run->snapshot, catalog,
+                              (Name){.text = schema, .is_quoted = true}, &all, error));
+    FOR_EACH (name, all) {
+        if (sees(run, (Securable){catalog, {schema, name}})) {
+            ARRAY_PUSH(run->arena, names, name);
+        }
     }
     return true;
 }

@@ -11,6 +11,7 @@ typedef struct Run {
     const Snapshot *snapshot;   /* the request's */
     Arena *arena;
     CommandResult *result;
+    bool only_looks; /* what the user may see, it may open */
 } Run;
 
 MUST_USE bool run_create(const Run *run, Error *error);
@@ -29,6 +30,9 @@ MUST_USE bool run_describe(const Run *run, Error *error);
 MUST_USE bool run_describe_table(const Run *run, Error *error);
 MUST_USE bool run_describe_query(const Run *run, Error *error);
 MUST_USE bool run_describe_function(const Run *run, QualifiedName name, Error *error);
+MUST_USE bool run_grant_or_revoke(const Run *run, Error *error);
+MUST_USE bool run_show_grants(const Run *run, Error *error);
+MUST_USE bool run_give(const Run *run, Error *error);
 
 enum {
     ROW_WIDTH_LIMIT = 5
@@ -64,7 +68,13 @@ StringList run_list_user_functions(const Run *run, const Object *schema);
 
 /* Where to look for the name: its own schema, or else the search path. The list may point into `name`. */
 StringList run_schemas_for(const Run *run, QualifiedName *name);
+/* In a command that writes, the user must also keep the privilege until the commit. */
 MUST_USE bool run_authorize(const Run *run, Privilege privilege, const Object *object, Error *error);
+MUST_USE bool run_authorize_securable(const Run *run, Privilege privilege, Securable securable, Error *error);
+/* The role of that name, or for NULL the current one. */
+MUST_USE const Object *run_find_role(const Run *run, const char *name, Error *error);
+/* Whether the user could SET ROLE to it. */
+bool run_may_act_as(const Run *run, ObjectId role);
 /* The catalog of that name, or the current one if its text is NULL. */
 MUST_USE const Object *run_open_catalog(const Run *run, Name name, Error *error);
 /* The same, for a command that would change what is in it, which a foreign catalog refuses. */
@@ -78,10 +88,20 @@ MUST_USE const Object *run_find_object(const Run *run, size_t index, Error *erro
 /* The columns of a table or a view, as they are now. */
 MUST_USE const Table *run_describe_relation(const Run *run, const Object *relation, Error *error);
 
-/* Those that catalog_list gives and the user may use. */
+/* As those two, but also in a foreign catalog. Neither checks a privilege on what it finds. */
+MUST_USE bool run_find_securable(const Run *run, size_t index, Securable *securable, Error *error);
+MUST_USE const Table *run_describe_securable(const Run *run, Securable relation, Error *error);
+/* As the relation spells it. */
+MUST_USE const char *run_name_column(const Run *run, Securable relation, Name column, Error *error);
+/* For a grant or a policy, which `rest` tells from the others on the same securable. */
+const char *run_name_attachment(const Run *run, Securable securable, const char *rest);
+
+/* Those that catalog_list gives and the user may see. */
 ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent);
 /* Asks the source, if the catalog is foreign. */
 MUST_USE bool run_list_schemas(const Run *run, const Object *catalog, StringList *names, Error *error);
+MUST_USE bool run_list_foreign_tables(const Run *run, const Object *catalog, const char *schema,
+                                      StringList *names, Error *error);
 
 void run_add_notice(const Run *run, const Error *notice);
 /* Turns the reason why IF EXISTS or IF NOT EXISTS left something alone into a notice. */

@@ -59,7 +59,9 @@ static MUST_USE bool find_foreign_views(const Run *run, const Object *catalog, N
     const ListedSchema *schema = listing_find_schema(entry.listing, schema_name.text);
     for (size_t at = 0; schema != NULL && at < schema->relations.count; at++) {
         const ListedRelation *relation = schema->relations.items[at];
-        if (relation->kind == RELATION_VIEW || relation->kind == RELATION_MATERIALIZED_VIEW) {
+        if ((relation->kind == RELATION_VIEW || relation->kind == RELATION_MATERIALIZED_VIEW) &&
+            authorize_seeing(run->snapshot, run->request->user,
+                             (Securable){catalog, {schema_name.text, relation->name}})) {
             ARRAY_PUSH(run->arena, names, relation->name);
         }
     }
@@ -70,8 +72,7 @@ static MUST_USE bool find_relation_names(const Run *run, const Object *catalog, 
                                          StringList *names, Error *error) {
     bool wants_all = run->command->object_kind == OBJECT_TABLE;
     if (object_is_foreign_catalog(catalog)) {
-        return wants_all ? connector_list_tables(run->request->connectors, run->snapshot, catalog,
-                                                 schema_name, names, error)
+        return wants_all ? run_list_foreign_tables(run, catalog, schema_name.text, names, error)
                          : find_foreign_views(run, catalog, schema_name, names, error);
     }
     const Object *schema = run_open_schema(run, catalog, schema_name, error);

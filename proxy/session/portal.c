@@ -70,7 +70,7 @@ bool portal_check_writable(const Portal *portal, const char *tag, Error *error) 
 
 bool portal_is_administrator(const Portal *portal) {
     const Object *user = catalog_get(portal->request.snapshot, portal->request.user);
-    return user != NULL && user->user.is_administrator;
+    return user != NULL && user->role.is_administrator;
 }
 
 /* Opening. */

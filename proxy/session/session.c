@@ -21,7 +21,7 @@ static SettingValue *session_fix_setting(Session *session, SettingId id, const c
 
 static bool session_admit(Session *session, const SessionRequest *request, Arena *scratch, Error *error) {
     const Snapshot *snapshot = metastore_snapshot(session->server->metastore, scratch);
-    const Object *user = catalog_require(snapshot, OBJECT_USER, NO_OBJECT, request->user, error);
+    const Object *user = catalog_require(snapshot, OBJECT_ROLE, NO_OBJECT, request->user, error);
     TRY(user);
     const Object *catalog = catalog_find(snapshot, OBJECT_CATALOG, NO_OBJECT, request->catalog);
     if (catalog == NULL) {
@@ -29,10 +29,9 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
         error_set_hint(error, "Each catalog is a database. The first start creates \"" DEFAULT_CATALOG "\".");
         return false;
     }
-    TRY(authorize(snapshot, user->id, PRIVILEGE_USE, catalog, error));
     session->user = user->id;
     session_fix_setting(session, SETTING_SESSION_AUTHORIZATION, user->name, scratch);
-    bool is_administrator = user->user.is_administrator;
+    bool is_administrator = user->role.is_administrator;
     session_fix_setting(session, SETTING_IS_SUPERUSER, is_administrator ? "on" : "off", scratch)->number =
         is_administrator;
     uint16_t port = session->peer.server.port;

@@ -72,7 +72,7 @@ static bool session_check_identity(Session *session, SettingId id, const char *n
         return true;
     }
     Arena *scratch = arena_create();
-    bool exists = catalog_find(metastore_snapshot(session->server->metastore, scratch), OBJECT_USER,
+    bool exists = catalog_find(metastore_snapshot(session->server->metastore, scratch), OBJECT_ROLE,
                                NO_OBJECT, name) != NULL;
     arena_destroy(scratch);
     if (!exists) {

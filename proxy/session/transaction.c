@@ -126,13 +126,15 @@ void transaction_keep_snapshot(Transaction *transaction, const Snapshot *snapsho
     transaction->kept_mark = catalog_transaction_mark(transaction->catalog);
 }
 
-/* Until its first query, a repeatable transaction keeps whichever snapshot is the latest. */
+/* Until its first query, a repeatable transaction keeps whichever snapshot is the latest. It never keeps one
+ * across a change of rights. */
 const Snapshot *transaction_snapshot(Transaction *transaction, Arena *holder) {
+    const Snapshot *snapshot = catalog_transaction_snapshot(transaction->catalog, holder);
     if (transaction->kept_snapshot != NULL && transaction->has_queried &&
-        transaction->kept_mark == catalog_transaction_mark(transaction->catalog)) {
+        transaction->kept_mark == catalog_transaction_mark(transaction->catalog) &&
+        snapshot_rights_version(transaction->kept_snapshot) == snapshot_rights_version(snapshot)) {
         return snapshot_hold(transaction->kept_snapshot, holder);
     }
-    const Snapshot *snapshot = catalog_transaction_snapshot(transaction->catalog, holder);
     if (transaction_repeats_reads(transaction)) {
         transaction_keep_snapshot(transaction, snapshot);
     } else {

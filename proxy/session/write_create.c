@@ -151,6 +151,10 @@ static MUST_USE bool add_like(Definer *definer, const SyntaxElement *like, Error
     }
     for (const TableColumn *column = table->columns; column < table->columns + table->column_count;
          column++) {
+        if (column->is_forbidden) {
+            FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for table %s",
+                 like->like->table.name.text);
+        }
         if (column->unreadable_type != NULL) {
             FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "column \"%s\" has type %s, which is not supported",
                  column->name, column->unreadable_type);

@@ -69,9 +69,9 @@ static void login_ask_for_password(Conversation *conversation) {
     const Peer *peer = conversation->peer;
     Login *login = conversation->login;
     const Snapshot *snapshot = metastore_snapshot(peer->server->metastore, conversation->scratch);
-    const Object *user = catalog_find(snapshot, OBJECT_USER, NO_OBJECT, login->user);
+    const Object *user = catalog_find(snapshot, OBJECT_ROLE, NO_OBJECT, login->user);
     login->scram =
-        scram_create(conversation->login_arena, login->user, user == NULL ? NULL : user->user.verifier,
+        scram_create(conversation->login_arena, login->user, user == NULL ? NULL : user->role.verifier,
                      peer->tls, peer->ends.is_encrypted);
     login_begin_reply(conversation, AUTHENTICATION_SASL);
     scram_list_mechanisms(login->scram, conversation->reply);

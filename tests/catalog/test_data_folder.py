@@ -82,7 +82,15 @@ def test_the_first_format_is_upgraded(headgate, sqlite_database):
     headgate.attach("lite", sqlite_database)
     headgate.stop()
     with contextlib.closing(sqlite3.connect(headgate.data / "metastore.db")) as database:
-        database.executescript("DROP TABLE foreign_names; DROP TABLE settings; PRAGMA user_version = 1")
+        database.executescript("""
+            DROP TABLE foreign_names;
+            DROP TABLE settings;
+            UPDATE objects SET kind = 'user' WHERE kind = 'role';
+            UPDATE properties SET key = 'user' || substr(key, 5)
+            WHERE key IN ('role.verifier', 'role.is_administrator');
+            DELETE FROM properties WHERE key LIKE 'role.%';
+            PRAGMA user_version = 1;
+        """)
     headgate.start()
     assert headgate.query("""SELECT '"lite.main".t'::regclass::text""") == [('"lite.main".t',)]
 

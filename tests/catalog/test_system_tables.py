@@ -377,10 +377,10 @@ def add_ordinary_user(server, name, *owned):
     server.stop()
     with contextlib.closing(sqlite3.connect(next(server.data.glob("*.db")))) as store, store:
         named = "(SELECT object FROM properties WHERE key = 'name' AND value = ?)"
-        user = store.execute("INSERT INTO objects (kind) VALUES ('user')").lastrowid
+        user = store.execute("INSERT INTO objects (kind) VALUES ('role')").lastrowid
         store.execute(
             f"INSERT INTO properties SELECT ?, position, key, iif(key = 'name', ?, value) FROM properties "
-            f"WHERE object = {named} AND key <> 'user.is_administrator'",
+            f"WHERE object = {named} AND key <> 'role.is_administrator' AND key NOT LIKE 'role.can_create%'",
             [user, name, "admin"],
         )
         for each in owned:
@@ -398,6 +398,7 @@ def test_an_ordinary_user_sees_only_their_own(headgate, shop):
     headgate.execute("CREATE VIEW lent AS SELECT 1 AS b", "CREATE VIEW private AS SELECT 1 AS c")
     [(private,)] = headgate.query("SELECT 'private'::regclass::oid")
     add_ordinary_user(headgate, "guest", "home", "lent")
+    headgate.execute("GRANT USE CATALOG, USE SCHEMA ON CATALOG main TO guest")
     with headgate.connect(user="guest", dbname="home") as connection:
         assert connection.execute(RELATIONS).fetchall() == [("main.public", "lent"), ("work", "mine")]
         assert connection.execute(

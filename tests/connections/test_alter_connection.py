@@ -83,7 +83,7 @@ def test_bad_statements_say_what_is_wrong(headgate, source):
     for sql, message in [
         ("ALTER CONNECTION none RENAME TO x", 'connection "none" does not exist'),
         ("ALTER CONNECTION src_connection RENAME TO other_connection", "already exists"),
-        ("ALTER CONNECTION src_connection OWNER TO nobody", 'user "nobody" does not exist'),
+        ("ALTER CONNECTION src_connection OWNER TO nobody", 'role "nobody" does not exist'),
         ("ALTER CONNECTION src_connection OPTIONS (password 'sesame')", 'option "host" is required'),
         ("ALTER CONNECTION src_connection OPTIONS (password sesame)", "syntax error"),
         ("BEGIN READ ONLY; ALTER CONNECTION src_connection OWNER TO CURRENT_USER", "read-only transaction"),

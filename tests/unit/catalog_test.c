@@ -35,7 +35,7 @@ static void reopen(Fixture *fixture) {
     const Snapshot *snapshot = committed(fixture);
     ObjectId catalog = catalog_find(snapshot, OBJECT_CATALOG, NO_OBJECT, DEFAULT_CATALOG)->id;
     fixture->schema = catalog_find(snapshot, OBJECT_SCHEMA, catalog, DEFAULT_SCHEMA)->id;
-    fixture->admin = catalog_find(snapshot, OBJECT_USER, NO_OBJECT, DEFAULT_USER)->id;
+    fixture->admin = catalog_find(snapshot, OBJECT_ROLE, NO_OBJECT, DEFAULT_USER)->id;
 }
 
 static int set_up(void **state) {
@@ -181,7 +181,7 @@ static void secrets_survive_a_restart(void **state) {
 
 static void only_owners_and_administrators_are_authorized(void **state) {
     Fixture *fixture = *state;
-    ObjectId ada = stage(fixture, fixture->first, (Object){.kind = OBJECT_USER, .name = "ada"})->id;
+    ObjectId ada = stage(fixture, fixture->first, (Object){.kind = OBJECT_ROLE, .name = "ada"})->id;
     ObjectId hers =
         stage(fixture, fixture->first, (Object){.kind = OBJECT_CATALOG, .name = "c", .owner = ada})->id;
     const Object *inside =
@@ -193,7 +193,7 @@ static void only_owners_and_administrators_are_authorized(void **state) {
     assert_true(authorize(snapshot, fixture->admin, PRIVILEGE_REACH_OUTSIDE, NULL, &fixture->error));
     assert_true(authorize(snapshot, ada, PRIVILEGE_MANAGE, inside, &fixture->error));
     assert_false(authorize(snapshot, ada, PRIVILEGE_REACH_OUTSIDE, NULL, &fixture->error));
-    assert_false(authorize(snapshot, ada, PRIVILEGE_CREATE, NULL, &fixture->error));
+    assert_false(authorize(snapshot, ada, PRIVILEGE_CREATE_CATALOG, NULL, &fixture->error));
     assert_false(authorize(snapshot, ada, PRIVILEGE_SELECT, outside, &fixture->error));
     assert_string_equal(fixture->error.sqlstate, "42501");
 }

@@ -6,7 +6,7 @@
 #include "connectors/system/functions/rights.h"
 
 static void write_role(const Call *call, uint32_t oid, Buffer *text) {
-    const Object *role = directory_get_object(call_directory(call), OBJECT_USER, oid);
+    const Object *role = directory_get_object(call_directory(call), OBJECT_ROLE, oid);
     if (role == NULL) {
         buffer_append_format(text, "%u", oid);
         return;
@@ -92,7 +92,7 @@ static MUST_USE bool read_role(const Call *call, const char **next, char stop, u
     }
     *next += **next != '\0';
     Directory *directory = call_directory(call);
-    const Object *role = catalog_find(directory_request(directory)->snapshot, OBJECT_USER, NO_OBJECT, name);
+    const Object *role = catalog_find(directory_request(directory)->snapshot, OBJECT_ROLE, NO_OBJECT, name);
     if (role == NULL && strspn(name, "0123456789") != length) {
         FAIL(error, SQLSTATE_UNDEFINED_OBJECT, "role \"%s\" does not exist", name);
     }

@@ -30,7 +30,7 @@ static const CommentedKind kinds[] = {
 };
 static const CommentedKind shared_kinds[] = {
     {"pg_database", .kind = OBJECT_CATALOG},
-    {"pg_authid", .kind = OBJECT_USER},
+    {"pg_authid", .kind = OBJECT_ROLE},
     {0},
 };
 

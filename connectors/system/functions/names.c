@@ -82,7 +82,7 @@ DEFINE_CATALOG_KERNEL(find_object_kernel, find_object)
 
 static MUST_USE bool name_role(const Call *call, const Value *arguments, Value *result, Error *error) {
     uint32_t oid = argument_oid(&arguments[0]);
-    const Object *role = directory_get_object(call_directory(call), OBJECT_USER, oid);
+    const Object *role = directory_get_object(call_directory(call), OBJECT_ROLE, oid);
     return give_text(role != NULL ? role->name : arena_format(call->scratch, "unknown (OID=%u)", oid),
                      result);
 }

@@ -160,7 +160,7 @@ static MUST_USE bool inquire_tablespace(Inquiry *inquiry, Error *error) {
 /* Users are members of no role but their own, and administrators count as members of all. */
 static MUST_USE bool inquire_role(Inquiry *inquiry, Error *error) {
     const Object *role;
-    TRY(find_root(inquiry, OBJECT_USER, &role, error));
+    TRY(find_root(inquiry, OBJECT_ROLE, &role, error));
     Holding holding = rights_to_use(inquiry->directory, inquiry->user, NULL, RIGHT(USAGE));
     if (!holding.may_grant && (role == NULL || role->id != inquiry->user)) {
         holding.rights = 0;
@@ -235,7 +235,7 @@ static MUST_USE bool find_user(Inquiry *inquiry, Error *error) {
     const char *name = given_name(inquiry, 0);
     const Object *user = NULL;
     TRY((name != NULL && strcmp(name, "public") == 0) ||
-        argument_root_object(inquiry->call, inquiry->arguments, 0, OBJECT_USER, &user, error));
+        argument_root_object(inquiry->call, inquiry->arguments, 0, OBJECT_ROLE, &user, error));
     inquiry->user = user != NULL ? user->id : NO_OBJECT;
     return true;
 }

@@ -1,5 +1,7 @@
 #include "connectors/system/functions/rights.h"
 
+#include "catalog/authorize.h"
+
 const RightInfo *right_info(Right right) {
     static const RightInfo rights[RIGHT_COUNT] = {
         [RIGHT_INSERT] = {"INSERT", 'a'},
@@ -39,7 +41,13 @@ static Holding hold_temporary(Directory *directory, ObjectId user, Rights rights
 }
 
 Holding rights_to_use(Directory *directory, ObjectId user, const Object *object, Rights rights) {
-    return hold_if(directory, user, PRIVILEGE_USE, object, rights);
+    return hold_if(directory, user,
+                   object == NULL                      ? PRIVILEGE_EXECUTE
+                   : object->kind == OBJECT_CATALOG    ? PRIVILEGE_USE_CATALOG
+                   : object->kind == OBJECT_SCHEMA     ? PRIVILEGE_USE_SCHEMA
+                   : object->kind == OBJECT_CONNECTION ? PRIVILEGE_USE_CONNECTION
+                                                       : PRIVILEGE_EXECUTE,
+                   object, rights);
 }
 
 Holding rights_on_relation(Directory *directory, ObjectId user, const DirectoryRelation *relation) {
@@ -56,7 +64,7 @@ Holding rights_on_schema(Directory *directory, ObjectId user, const DirectorySch
     }
     Holding holding = rights_to_use(directory, user,
                                     schema->object != NULL ? schema->object : schema->catalog, RIGHT(USAGE));
-    if (schema->object != NULL && may(directory, user, PRIVILEGE_CREATE, schema->object)) {
+    if (schema->object != NULL && may(directory, user, PRIVILEGE_CREATE_TABLE, schema->object)) {
         holding.rights |= RIGHT(CREATE);
     }
     return holding;
@@ -64,7 +72,7 @@ Holding rights_on_schema(Directory *directory, ObjectId user, const DirectorySch
 
 Holding rights_on_catalog(Directory *directory, ObjectId user, const Object *catalog) {
     Holding holding = rights_to_use(directory, user, catalog, RIGHT(CONNECT) | RIGHT(TEMPORARY));
-    if (!object_is_foreign_catalog(catalog) && may(directory, user, PRIVILEGE_CREATE, catalog)) {
+    if (!object_is_foreign_catalog(catalog) && may(directory, user, PRIVILEGE_CREATE_SCHEMA, catalog)) {
         holding.rights |= RIGHT(CREATE);
     }
     return holding;

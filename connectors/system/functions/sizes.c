@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "catalog/authorize.h"
 #include "connectors/lake/store/store.h"
 #include "connectors/system/functions/support.h"
 #include "engine/types/numeric.h"
@@ -62,7 +63,8 @@ static MUST_USE bool measure_catalog(const Call *call, const Value *arguments, V
     const Object *catalog;
     TRY(argument_root_object(call, arguments, 0, OBJECT_CATALOG, &catalog, error));
     const DirectoryRequest *request = directory_request(call_directory(call));
-    TRY(catalog == NULL || authorize(request->snapshot, request->user, PRIVILEGE_USE, catalog, error));
+    TRY(catalog == NULL ||
+        authorize(request->snapshot, request->user, PRIVILEGE_USE_CATALOG, catalog, error));
     result->is_null = catalog == NULL || object_is_foreign_catalog(catalog);
     DirectorySchemaList schemas = directory_schemas(call_directory(call));
     FOR_EACH (schema, schemas) {

@@ -60,7 +60,7 @@ bool argument_object(const Call *call, const Value *arguments, size_t index, Dir
 bool argument_root_object(const Call *call, const Value *arguments, size_t index, ObjectKind kind,
                           const Object **object, Error *error) {
     static const char *const kind_names[] = {
-        [OBJECT_USER] = "role", [OBJECT_CONNECTION] = "server", [OBJECT_CATALOG] = "database"};
+        [OBJECT_ROLE] = "role", [OBJECT_CONNECTION] = "server", [OBJECT_CATALOG] = "database"};
     Directory *directory = call_directory(call);
     if (!type_is_string(call->function->arguments[index])) {
         *object = directory_get_object(directory, kind, argument_oid(&arguments[index]));

@@ -17,7 +17,7 @@ static void add_comment(SystemScan *scan, CommentRow row) {
 static void add_object_comments(SystemScan *scan, ObjectKind kind, uint32_t table) {
     ObjectList objects = directory_list_objects(scan->directory, kind, scan->arena);
     FOR_EACH (object, objects) {
-        uint32_t oid = kind == OBJECT_USER ? directory_role_oid(scan->directory, object->id) : object->id;
+        uint32_t oid = kind == OBJECT_ROLE ? directory_role_oid(scan->directory, object->id) : object->id;
         add_comment(scan, (CommentRow){oid, table, .text = object->comment});
     }
 }
@@ -87,7 +87,7 @@ const SystemTable description_table = {
 
 static MUST_USE bool list_shared_comments(SystemScan *scan, Error *error) {
     add_object_comments(scan, OBJECT_CATALOG, OID_PG_DATABASE);
-    add_object_comments(scan, OBJECT_USER, OID_PG_AUTHID);
+    add_object_comments(scan, OBJECT_ROLE, OID_PG_AUTHID);
     return true;
 }
 

@@ -44,7 +44,7 @@ static Value role_oid(const SystemScan *scan, const void *row, Arena *scratch) {
 }
 
 static MUST_USE bool list_roles(SystemScan *scan, Error *error) {
-    add_objects(scan, OBJECT_USER);
+    add_objects(scan, OBJECT_ROLE);
     return true;
 }
 
@@ -54,13 +54,13 @@ const SystemTable role_table = {
     (const SystemColumn[]){
         {"oid", .compute = role_oid, .variety = VARIETY_ROWS},
         {"rolname", FIELD(Object, name), .variety = VARIETY_ROWS},
-        {"rolsuper", FIELD(Object, user.is_administrator)},
+        {"rolsuper", FIELD(Object, role.is_administrator)},
         {"rolinherit", .constant = "true"},
-        {"rolcreaterole", FIELD(Object, user.is_administrator)},
-        {"rolcreatedb", FIELD(Object, user.is_administrator)},
+        {"rolcreaterole", FIELD(Object, role.is_administrator)},
+        {"rolcreatedb", FIELD(Object, role.is_administrator)},
         {"rolcanlogin", .constant = "true"},
-        {"rolreplication", FIELD(Object, user.is_administrator)},
-        {"rolbypassrls", FIELD(Object, user.is_administrator)},
+        {"rolreplication", FIELD(Object, role.is_administrator)},
+        {"rolbypassrls", FIELD(Object, role.is_administrator)},
         {"rolconnlimit", .constant = "-1"},
         {0},
     },

@@ -1,0 +1,25 @@
+/* form.h: what the files that read Headgate's own statements share. Each has a table of forms, which ends
+ * with one whose phrase is NULL, and command.c lists the tables. */
+#pragma once
+
+#include "planner/parse/command.h"
+
+typedef bool CommandReader(Reader *reader, Command *command, Error *error);
+
+struct CommandForm {
+    const char *phrase; /* its leading words; after " ... ", words that must come somewhere later */
+    CommandKind kind;
+    ObjectKind object_kind;
+    MUST_USE CommandReader *read; /* NULL for a statement that is not built */
+};
+
+extern const CommandForm grant_forms[];
+
+/* Adds to the command's `names` one of its kind of object, with as many qualifiers as are written. */
+MUST_USE bool command_read_subject(Reader *reader, Command *command, Error *error);
+/* Adds to its `signatures`, for the name that was just read. */
+MUST_USE bool command_read_signature(Reader *reader, Command *command, Error *error);
+/* Names with commas between them. */
+MUST_USE bool command_read_names(Reader *reader, StringList *names, Error *error);
+/* Gives NULL for CURRENT_USER or CURRENT_ROLE. */
+MUST_USE bool command_read_role(Reader *reader, const char **name, Error *error);

@@ -1,0 +1,27 @@
+/* ALTER ... OWNER TO. */
+#include "catalog/roles.h"
+#include "proxy/commands/run.h"
+
+bool run_may_act_as(const Run *run, ObjectId role) {
+    return role_is_administrator(run->snapshot, run->request->user) ||
+           role_belongs_to(run->snapshot, run->request->user, role, BELONGING_ANY);
+}
+
+/* A view or a function runs with its owner's rights, so to choose its owner is to borrow them. */
+static MUST_USE bool check_new_owner(const Run *run, const Object *object, const Object *owner,
+                                     Error *error) {
+    if ((object->kind == OBJECT_VIEW || object->kind == OBJECT_FUNCTION) && !run_may_act_as(run, owner->id)) {
+        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "must be member of role \"%s\"", owner->name);
+    }
+    return true;
+}
+
+bool run_give(const Run *run, Error *error) {
+    const Object *object = run_find_object(run, 0, error);
+    TRY(object != NULL && run_authorize(run, PRIVILEGE_MANAGE, object, error));
+    const Object *owner = run_find_role(run, run->command->new_name, error);
+    TRY(owner != NULL && check_new_owner(run, object, owner, error));
+    Object given = *object;
+    given.owner = owner->id;
+    return catalog_alter(run->context->transaction, &given, OBJECT_PART_OWNER, error);
+}

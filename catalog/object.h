@@ -114,9 +114,11 @@ typedef struct Object {
         const char *column; /* or NULL */
     } grant;
     struct {
-        const char *column;   /* that it masks; NULL for a row filter */
-        ObjectId function;    /* it depends on that */
-        StringList arguments; /* columns */
+        const char *column; /* that it masks; NULL for a row filter */
+        ObjectId function;  /* it depends on that */
+        /* Columns, of which a mask's own is the first, and constants as SQL. */
+        StringList arguments;
+        StringList argument_types; /* that the columns had, as pg_type names them; empty for a constant */
     } policy;
     struct {
         const char *value; /* encrypted on disk, and never shown */

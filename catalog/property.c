@@ -51,6 +51,7 @@ static const Field fields[] = {
     {"policy.column", FIELD_TEXT, offsetof(Object, policy.column)},
     {"policy.function", FIELD_ID, offsetof(Object, policy.function)},
     {"policy.argument", FIELD_TEXT_LIST, offsetof(Object, policy.arguments)},
+    {"policy.argument_type", FIELD_TEXT_LIST, offsetof(Object, policy.argument_types)},
     {"secret.value", FIELD_TEXT, offsetof(Object, secret.value)},
     {"location.url", FIELD_TEXT, offsetof(Object, location.url)},
     {"connection.type", FIELD_TEXT, offsetof(Object, connection.type)},

@@ -6,6 +6,7 @@
  *           ├─ connection
  *           ├─ secret
  *           ├─ external location
+ *           ├─ login provider*
  *           └─ catalog ── schema ─┬─ table ── policy*
  *                                 ├─ view
  *                                 └─ function
@@ -43,6 +44,7 @@ typedef enum ObjectKind {
     OBJECT_MEMBERSHIP,
     OBJECT_TOKEN,
     OBJECT_POLICY,
+    OBJECT_PROVIDER,
     OBJECT_KIND_COUNT,
 } ObjectKind;
 
@@ -105,8 +107,10 @@ typedef struct Object {
         const char *provider; /* whose groups it follows, or NULL */
     } membership;
     struct {
-        const char *text; /* encrypted on disk, and never shown again */
+        const char *text;     /* encrypted on disk, and never shown again */
+        const char *verifier; /* see token.h */
         int64_t expires_at;
+        ObjectId maker; /* the token of the session that made it, or NO_OBJECT */
     } token;
     struct {
         ObjectId grantee; /* or PUBLIC_ROLE; it depends on that */

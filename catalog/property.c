@@ -44,6 +44,8 @@ static const Field fields[] = {
     {"membership.has_admin_option", FIELD_FLAG, offsetof(Object, membership.has_admin_option)},
     {"membership.provider", FIELD_TEXT, offsetof(Object, membership.provider)},
     {"token.text", FIELD_TEXT, offsetof(Object, token.text)},
+    {"token.verifier", FIELD_TEXT, offsetof(Object, token.verifier)},
+    {"token.maker", FIELD_ID, offsetof(Object, token.maker)},
     {"token.expires_at", FIELD_NUMBER, offsetof(Object, token.expires_at)},
     {"grant.grantee", FIELD_ID, offsetof(Object, grant.grantee)},
     {"grant.privilege", FIELD_TEXT, offsetof(Object, grant.privilege)},
@@ -191,6 +193,7 @@ bool property_apply(Object *object, Option property, Arena *arena) {
 }
 
 bool property_is_secret(const Object *object, const char *key) {
-    return (object->kind == OBJECT_CONNECTION && has_prefix(key, OPTION_PREFIX)) ||
+    return ((object->kind == OBJECT_CONNECTION || object->kind == OBJECT_PROVIDER) &&
+            has_prefix(key, OPTION_PREFIX)) ||
            strcmp(key, "secret.value") == 0 || strcmp(key, "token.text") == 0;
 }

@@ -3,15 +3,15 @@
 
 BUILD_PACKAGES=(
     g++ gcc meson ninja-build pkg-config
-    libbrotli-dev libcctz-dev libdeflate-dev libgmp-dev libicu-dev liblz4-dev libmariadb-dev libpcre2-dev
-    libpg-query-dev libpq-dev libprotobuf-c-dev libsimdjson-dev libsnappy-dev libsqlite3-dev libssl-dev libuv1-dev
-    libxxhash-dev libzstd-dev unixodbc-dev
+    libbrotli-dev libcctz-dev libcurl4-openssl-dev libdeflate-dev libgmp-dev libicu-dev libldap-dev liblz4-dev
+    libmariadb-dev libpcre2-dev libpg-query-dev libpq-dev libprotobuf-c-dev libsimdjson-dev libsnappy-dev
+    libsqlite3-dev libssl-dev libuv1-dev libxxhash-dev libzstd-dev unixodbc-dev
     ca-certificates tzdata
 )
 DEMO_PACKAGES=(libsqliteodbc postgresql-client-15 sqlite3)
 TEST_PACKAGES=(
     libcmocka-dev mariadb-client-core mariadb-server-core odbc-mariadb odbc-postgresql postgresql-15 python3-venv tdsodbc
-    libpostgresql-jdbc-java openjdk-17-jdk-headless openssl pgbouncer
+    libpostgresql-jdbc-java openjdk-17-jdk-headless openssl pgbouncer slapd
 )
 LINT_PACKAGES=(clang-format clang-tidy git)
 

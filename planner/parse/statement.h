@@ -137,6 +137,13 @@ typedef enum CommandKind {
     COMMAND_CLEAR_CACHE,
     COMMAND_SHOW_CACHE,
 
+    COMMAND_CREATE_TOKEN, /* these three have `token` */
+    COMMAND_DROP_TOKEN,
+    COMMAND_SHOW_TOKENS,
+    COMMAND_CREATE_PROVIDER, /* the `definition` has the options */
+    COMMAND_DROP_PROVIDER,
+    COMMAND_SHOW_PROVIDERS,
+
     COMMAND_GRANT, /* these three have `grant` */
     COMMAND_REVOKE,
     COMMAND_SHOW_GRANTS,
@@ -156,6 +163,7 @@ typedef struct CommandDefinition {
     const char *text; /* of the query, or of a function's whole statement */
 } CommandDefinition;
 
+typedef struct TokenCommand TokenCommand; /* see login.h */
 typedef struct GrantCommand GrantCommand; /* see grant.h */
 
 typedef struct Command {
@@ -180,6 +188,7 @@ typedef struct Command {
     ObjectPart part;           /* what an ALTER changes */
     const char *new_name;      /* after RENAME TO or OWNER TO; NULL for CURRENT_USER */
     CommandDefinition definition;
+    const TokenCommand *token;
     const GrantCommand *grant;
 } Command;
 

@@ -3,6 +3,7 @@
  * else the result asks for. */
 #pragma once
 
+#include "catalog/credential.h"
 #include "catalog/metastore.h"
 #include "planner/parse/statement.h"
 #include "planner/planner.h"
@@ -10,6 +11,7 @@
 typedef struct CommandContext {
     /* As the session would fill it for a query, with the snapshot of `transaction`. */
     BindRequest request;
+    Credential credential;
     CatalogTransaction *transaction;
     Connectors *connectors;
     Scheduler *scheduler;

@@ -30,6 +30,8 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
         return false;
     }
     session->user = user->id;
+    session->credential = request->credential;
+    session->credential.user = user->id;
     session_fix_setting(session, SETTING_SESSION_AUTHORIZATION, user->name, scratch);
     bool is_administrator = user->role.is_administrator;
     session_fix_setting(session, SETTING_IS_SUPERUSER, is_administrator ? "on" : "off", scratch)->number =

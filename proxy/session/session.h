@@ -5,6 +5,7 @@
  * After any failure, the driver reports the error and then calls session_abort. */
 #pragma once
 
+#include "catalog/credential.h"
 #include "proxy/server.h"
 #include "proxy/session/prepared.h"
 #include "proxy/session/settings.h"
@@ -31,7 +32,8 @@ typedef struct SessionPeer {
 
 typedef struct SessionRequest {
     SessionPeer peer;
-    const char *user; /* already authenticated */
+    const char *user;      /* already authenticated */
+    Credential credential; /* zero where there is no log-in */
     const char *catalog;
     OptionList settings; /* these become what RESET returns to */
 } SessionRequest;

@@ -21,6 +21,7 @@ struct Session {
     Server *server;
     Receiver *receiver;
     ObjectId user;
+    Credential credential;
     SessionKey key;
     SessionPeer peer;
     int64_t start; /* a timestamptz */

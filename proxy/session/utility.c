@@ -176,6 +176,7 @@ static bool run_command(Utility *utility, Error *error) {
         return true;
     }
     CommandContext context = {.request = *utility->request,
+                              .credential = utility->session->credential,
                               .transaction = transaction->catalog,
                               .connectors = utility->session->server->connectors,
                               .scheduler = utility->session->server->scheduler};

@@ -16,6 +16,8 @@ typedef struct MetastoreSettings {
     const char *admin_password;
     /* 64 hexadecimal digits. If NULL, the key is kept in a file in the folder. */
     const char *secret_key;
+    /* Or NULL. What was sealed under this one is sealed anew at the start. */
+    const char *previous_secret_key;
 } MetastoreSettings;
 
 #define ADMIN_PASSWORD_FILE "admin-password"
@@ -26,6 +28,13 @@ MUST_USE Metastore *metastore_open(const MetastoreSettings *settings, Arena *own
 const Snapshot *metastore_snapshot(Metastore *metastore, Arena *holder);
 
 /* These are no part of any transaction. Those that can fail may wait for the disk. */
+
+/* The data folder's path, with no links and a slash at the end. */
+const char *metastore_directory(const Metastore *metastore);
+/* The paths of its files that hold secrets, whether or not they exist. */
+StringList metastore_private_files(const Metastore *metastore, Arena *arena);
+/* Seals every secret under a new key, and erases the old one and all that was sealed under it. */
+MUST_USE bool metastore_rotate_key(Metastore *metastore, Error *error);
 
 /* Copies of the server-wide settings, in order of name. */
 OptionList metastore_settings(Metastore *metastore, Arena *arena);
@@ -41,6 +50,7 @@ typedef struct CatalogTransaction CatalogTransaction;
 
 /* Destroying `owner` rolls it back. The metastore must outlive it. */
 CatalogTransaction *catalog_transaction_create(Metastore *metastore, Arena *owner);
+Metastore *catalog_transaction_metastore(const CatalogTransaction *transaction);
 /* What has been committed plus what this transaction has staged, held as above. Take one per statement. */
 const Snapshot *catalog_transaction_snapshot(CatalogTransaction *transaction, Arena *holder);
 

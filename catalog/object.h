@@ -128,12 +128,17 @@ typedef struct Object {
         const char *value; /* encrypted on disk, and never shown */
     } secret;
     struct {
-        const char *url;
+        const char *url;  /* as it was written */
+        const char *path; /* of its folder, with no links and a slash at the end */
     } location;
     struct {
         const char *type;          /* "postgresql" */
         ObjectId creator;          /* NO_OBJECT until it has another owner */
         StringList disabled_rules; /* the pushdown rules that CHECK CONNECTION found wrong */
+        /* The options that were given as secret(...), each with the name of its secret, on which the
+         * connection depends. `options` always has their present values. */
+        OptionList references;
+        bool needs_password; /* no administrator gave its options, so nothing else may log it in */
     } connection;
     struct {
         ObjectId connection; /* NO_OBJECT unless it is foreign */
@@ -141,6 +146,7 @@ typedef struct Object {
     struct {
         const char *format;   /* "parquet" */
         const char *location; /* absolute */
+        ObjectId confinement; /* the external location that its files must be in, or NO_OBJECT */
     } table;
     struct {
         const char *query;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define OPTION_PREFIX "option."
+#define REFERENCE_PREFIX "connection.reference."
 #define COLUMN_COMMENT_PREFIX "column_comment."
 
 typedef enum FieldType {
@@ -56,12 +57,15 @@ static const Field fields[] = {
     {"policy.argument_type", FIELD_TEXT_LIST, offsetof(Object, policy.argument_types)},
     {"secret.value", FIELD_TEXT, offsetof(Object, secret.value)},
     {"location.url", FIELD_TEXT, offsetof(Object, location.url)},
+    {"location.path", FIELD_TEXT, offsetof(Object, location.path)},
+    {"connection.needs_password", FIELD_FLAG, offsetof(Object, connection.needs_password)},
     {"connection.type", FIELD_TEXT, offsetof(Object, connection.type)},
     {"connection.creator", FIELD_ID, offsetof(Object, connection.creator)},
     {"connection.disabled_rule", FIELD_TEXT_LIST, offsetof(Object, connection.disabled_rules)},
     {"catalog.connection", FIELD_ID, offsetof(Object, catalog.connection)},
     {"table.format", FIELD_TEXT, offsetof(Object, table.format)},
     {"table.location", FIELD_TEXT, offsetof(Object, table.location)},
+    {"table.confinement", FIELD_ID, offsetof(Object, table.confinement)},
     {"view.query", FIELD_TEXT, offsetof(Object, view.query)},
     {"view.column", FIELD_TEXT_LIST, offsetof(Object, view.column_names)},
     {"view.query_column", FIELD_TEXT_LIST, offsetof(Object, view.query_column_names)},
@@ -138,6 +142,7 @@ OptionList property_list(const Object *object, Arena *arena) {
         add_field(&properties, &fields[at], (const char *)object + fields[at].offset, arena);
     }
     add_pairs(&properties, OPTION_PREFIX, object->options, arena);
+    add_pairs(&properties, REFERENCE_PREFIX, object->connection.references, arena);
     add_pairs(&properties, COLUMN_COMMENT_PREFIX, object->column_comments, arena);
     return properties;
 }
@@ -180,6 +185,7 @@ static bool apply_pair(OptionList *pairs, const char *prefix, Option property, A
 
 bool property_apply(Object *object, Option property, Arena *arena) {
     if (apply_pair(&object->options, OPTION_PREFIX, property, arena) ||
+        apply_pair(&object->connection.references, REFERENCE_PREFIX, property, arena) ||
         apply_pair(&object->column_comments, COLUMN_COMMENT_PREFIX, property, arena)) {
         return true;
     }

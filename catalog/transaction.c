@@ -23,6 +23,10 @@ CatalogTransaction *catalog_transaction_create(Metastore *metastore, Arena *owne
     return transaction;
 }
 
+Metastore *catalog_transaction_metastore(const CatalogTransaction *transaction) {
+    return transaction->metastore;
+}
+
 /* Takes over the caller's reference to `snapshot`. */
 static void set_snapshot(const Snapshot **place, const Snapshot *snapshot) {
     snapshot_release(*place);

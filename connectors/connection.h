@@ -12,6 +12,11 @@ MUST_USE bool connector_check_connection(const char *type, OptionList options, E
 MUST_USE bool connector_check_foreign_catalog(const char *type, OptionList options, Error *error);
 /* Whether the value of a connection's option must never be shown. */
 bool connector_option_is_secret(const char *type, const char *key);
+/* The options that may be shown: a secret one is left out, and one from a secret has that call as its value.
+ */
+OptionList connector_show_options(const Object *connection, Arena *arena);
+/* Whether some type of connection has an option of that name, and shows it. */
+bool connector_option_is_plain(const char *key);
 /* "postgresql://db.example:5432", or NULL for a connection that names no host. */
 const char *connector_format_address(const Object *connection, Arena *arena);
 

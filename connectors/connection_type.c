@@ -110,12 +110,39 @@ bool connector_option_is_secret(const char *name, const char *key) {
     return rule == NULL || rule->is_secret;
 }
 
+OptionList connector_show_options(const Object *connection, Arena *arena) {
+    OptionList shown = {0};
+    FOR_EACH (option, connection->options) {
+        const char *secret = option_find(connection->connection.references, option.key);
+        if (secret != NULL) {
+            ARRAY_PUSH(arena, &shown, (Option){option.key, arena_format(arena, "secret(%s)", secret)});
+        } else if (!connector_option_is_secret(connection->connection.type, option.key)) {
+            ARRAY_PUSH(arena, &shown, option);
+        }
+    }
+    return shown;
+}
+
+bool connector_option_is_plain(const char *key) {
+    for (size_t index = 0; index < COUNT_OF(drivers); index++) {
+        if (!connector_option_is_secret(drivers[index]->type, key)) {
+            return true;
+        }
+    }
+    for (const Service *service = services; service->type != NULL; service++) {
+        if (!connector_option_is_secret(service->type, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *connector_format_address(const Object *connection, Arena *arena) {
     ConnectionType type;
     Error ignored;
     TRY(connection_type_find(connection->connection.type, &type, &ignored));
     OptionList options = {0};
-    options_complete(type.connection_options, connection->options, arena, &options);
+    options_complete(type.connection_options, connector_show_options(connection, arena), arena, &options);
     const char *host = option_find(options, "host");
     TRY(host);
     return arena_format(arena, strchr(host, ':') != NULL ? "%s://[%s]:%s" : "%s://%s:%s",

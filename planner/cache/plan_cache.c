@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "planner/cache/bound_query.h"
 #include "planner/parse/parse.h"
+#include "planner/parse/redact.h"
 
 enum {
     LIMIT_BYTES = 64 * MEBIBYTE,
@@ -112,12 +113,12 @@ static KnownText *find_text(PlanCache *cache, const char *text, size_t length, A
     return known;
 }
 
-/* Commands are seldom repeated, and may hold passwords. */
+/* Commands are seldom repeated. */
 static bool is_worth_keeping(const KnownText *known) {
     FOR_EACH (statement, known->statements) {
         TRY(statement->kind != STATEMENT_COMMAND && statement->kind != STATEMENT_REFUSED);
     }
-    return arena_bytes(known->arena) <= ENTRY_LIMIT_BYTES;
+    return arena_bytes(known->arena) <= ENTRY_LIMIT_BYTES && !redact_is_needed(known->text);
 }
 
 static void offer_text(PlanCache *cache, KnownText *known, size_t length) {

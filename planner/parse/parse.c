@@ -106,15 +106,3 @@ const SyntaxFunction *parse_function(const char *text, Arena *arena, Error *erro
     }
     return statement->command.definition.function;
 }
-
-bool parse_may_hold_secret(const char *text) {
-    Arena *scratch = arena_create();
-    bool is_found = false;
-    for (size_t offset = 0; !is_found && text[offset] != '\0'; arena_reset(scratch)) {
-        Tokens tokens = tokens_read_statement(text, offset, scratch);
-        is_found = tokens_may_hold_secret(&tokens);
-        offset = tokens.end.offset + tokens.end.length;
-    }
-    arena_destroy(scratch);
-    return is_found;
-}

@@ -19,7 +19,3 @@ MUST_USE const SyntaxQuery *parse_query(const char *text, Arena *arena, Error *e
 
 /* Parses the `definition` of a function in the catalog. */
 MUST_USE const SyntaxFunction *parse_function(const char *text, Arena *arena, Error *error);
-
-/* Whether any statement of the text, well-formed or not, is of a kind that carries passwords. Such text
- * must never be shown or logged. Any thread may ask. */
-bool parse_may_hold_secret(const char *text);

@@ -136,6 +136,7 @@ typedef enum CommandKind {
     COMMAND_CACHE_SELECT, /* the `definition` has the query */
     COMMAND_CLEAR_CACHE,
     COMMAND_SHOW_CACHE,
+    COMMAND_ROTATE_KEY,
 
     COMMAND_CREATE_TOKEN, /* these three have `token` */
     COMMAND_DROP_TOKEN,
@@ -156,7 +157,9 @@ typedef struct CommandDefinition {
     const char *connection; /* makes a catalog foreign */
     const char *location;
     const char *comment;
-    OptionList options; /* may hold secrets */
+    OptionList options;    /* may hold secrets */
+    OptionList references; /* the options whose value is secret(...), each with that secret's name */
+    const char *secret;    /* the value in CREATE SECRET */
     StringList column_names;
     const SyntaxQuery *query;
     const SyntaxFunction *function;

@@ -263,17 +263,3 @@ size_t tokens_stop(const Tokens *tokens) {
     Token last = tokens->list.items[tokens->list.count - 1];
     return last.offset + last.length;
 }
-
-bool tokens_may_hold_secret(const Tokens *tokens) {
-    static const char *const verbs[] = {"create", "alter", NULL};
-    static const char *const signs[] = {"connection", "server", "options", "password", NULL};
-    if (!tokens_match_any(tokens, 0, verbs)) {
-        return false;
-    }
-    for (size_t index = 1; index < tokens->list.count; index++) {
-        if (tokens_match_any(tokens, index, signs)) {
-            return true;
-        }
-    }
-    return false;
-}

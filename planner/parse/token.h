@@ -51,5 +51,3 @@ bool tokens_is_double_quoted(const Tokens *tokens, size_t index);
 size_t tokens_find(const Tokens *tokens, size_t offset);
 /* The offset after the last token, of which there must be one. */
 size_t tokens_stop(const Tokens *tokens);
-/* Whether the statement is of a kind that carries passwords, so that no error may quote from it. */
-bool tokens_may_hold_secret(const Tokens *tokens);

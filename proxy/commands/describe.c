@@ -17,11 +17,10 @@ static void add_common_facts(const Run *run, const Object *object) {
 /* "host=db, port=5432", without a connection's secrets. */
 static void add_options(const Run *run, const Object *object) {
     Buffer *text = buffer_create(run->arena);
-    FOR_EACH (option, object->options) {
-        if (object->kind != OBJECT_CONNECTION ||
-            !connector_option_is_secret(object->connection.type, option.key)) {
-            buffer_append_format(text, "%s%s=%s", text->length > 0 ? ", " : "", option.key, option.value);
-        }
+    OptionList options =
+        object->kind == OBJECT_CONNECTION ? connector_show_options(object, run->arena) : object->options;
+    FOR_EACH (option, options) {
+        buffer_append_format(text, "%s%s=%s", text->length > 0 ? ", " : "", option.key, option.value);
     }
     add_fact(run, "Options", text->length > 0 ? buffer_string(text) : NULL);
 }

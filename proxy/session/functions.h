@@ -21,7 +21,7 @@ static inline Value value_void(void) {
 
 /* A copy; null for NULL. */
 Value value_from_text(const char *text, Arena *arena);
-/* The same for SQL text, unless that may hold a password. */
+/* The same for SQL text, without its secrets. */
 Value value_from_statement(const char *text, Arena *arena);
 /* The same result for every row. */
 bool give_value(const Call *call, Value value, Vector *result);

@@ -3,12 +3,12 @@
 
 #include "base/clock.h"
 #include "engine/types/calendar.h"
-#include "planner/parse/parse.h"
+#include "planner/parse/redact.h"
 #include "proxy/session/cursor.h"
 #include "proxy/session/functions.h"
 
 Value value_from_statement(const char *text, Arena *arena) {
-    return value_from_text(parse_may_hold_secret(text) ? "<hidden, as it may hold a password>" : text, arena);
+    return value_from_text(redact_text(text, arena), arena);
 }
 
 static bool current_query_kernel(const Call *call, Vector *result, Error *error) {

@@ -6,7 +6,7 @@
 
 #include "base/delimited.h"
 #include "base/utf8.h"
-#include "planner/parse/parse.h"
+#include "planner/parse/redact.h"
 #include "proxy/wire/message.h"
 
 enum {
@@ -281,7 +281,7 @@ static void report_position(const char *script, size_t offset) {
     }
     Text before = {.bytes = start, .length = (size_t)(script + offset - start)};
     size_t characters = utf8_count_characters(before.bytes, before.length);
-    if (parse_may_hold_secret(script)) {
+    if (redact_is_needed(script)) {
         (void)fprintf(stderr, "LINE %zu, column %zu (not shown, as it may hold a password)\n", line_number,
                       characters + 1);
         return;

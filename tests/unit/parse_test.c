@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/thread.h"
 #include "planner/parse/parse.h"
+#include "planner/parse/redact.h"
 
 static int create_arena(void **state) {
     *state = arena_create();
@@ -130,12 +131,12 @@ static void errors_never_quote_a_password(void **state) {
         "CREATE USER u PASSWORD hunter2",
     };
     for (size_t at = 0; at < COUNT_OF(texts); at++) {
-        assert_true(parse_may_hold_secret(arena_format(*state, "SELECT 1; %s", texts[at])));
+        assert_null(strstr(redact_text(arena_format(*state, "SELECT 1; %s", texts[at]), *state), "hunter2"));
         Error error = parse_failure(*state, texts[at], "42601");
         assert_null(
             strstr(arena_format(*state, "%s%s%s", error.message, error.detail, error.hint), "hunter2"));
     }
-    assert_false(parse_may_hold_secret("SELECT password FROM users; CREATE SCHEMA s"));
+    assert_false(redact_is_needed("SELECT password FROM users; CREATE SCHEMA s"));
 }
 
 static void a_refusal_waits_for_its_turn(void **state) {

@@ -85,11 +85,9 @@ static Value wrapper_oid(const SystemScan *scan, const void *row, Arena *scratch
 static Value server_options(const SystemScan *scan, const void *row, Arena *scratch) {
     const Object *connection = row;
     ARRAY(Value) shown = {0};
-    FOR_EACH (option, connection->options) {
-        if (!connector_option_is_secret(connection->connection.type, option.key)) {
-            ARRAY_PUSH(scratch, &shown,
-                       system_text(arena_format(scratch, "%s=%s", option.key, option.value)));
-        }
+    OptionList options = connector_show_options(connection, scratch);
+    FOR_EACH (option, options) {
+        ARRAY_PUSH(scratch, &shown, system_text(arena_format(scratch, "%s=%s", option.key, option.value)));
     }
     ArrayShape shape = array_shape_list(shown.count);
     return shown.count > 0 ? array_make(TYPE_TEXT, &shape, shown.items, scratch) : value_null();

@@ -1,0 +1,16 @@
+/* redact.h: SQL text without its secrets. Whatever logs, records or shows a statement must pass it through
+ * here. It works on tokens, so the text need not parse; where a slip of the quotes leaves the end of a secret
+ * in doubt, all the rest of the text goes. Any thread may call these. */
+#pragma once
+
+#include "planner/parse/token.h"
+
+#define REDACTION_MARKER "<REDACTED>"
+
+/* The text, of any number of statements, with the marker in place of every password, token, secret value and
+ * secret option. If it has none, that is `text` itself and not a copy. */
+const char *redact_text(const char *text, Arena *arena);
+/* Whether redact_text would change it. */
+bool redact_is_needed(const char *text);
+/* Whether an error about the statement must not quote from it. */
+bool redact_forbids_quoting(const Tokens *tokens);

@@ -136,7 +136,16 @@ static bool check_use(const Holder *holder, Securable container, Error *error) {
            (holds(holder, use, container) || deny(use, container, error));
 }
 
+/* To MANAGE a role takes CREATEROLE as well as the ADMIN option. */
+static bool holds_on_role(const Holder *holder, Privilege privilege, const Object *role) {
+    return holder->account != NULL && role_administers(holder->snapshot, holder->account->id, role->id) &&
+           (privilege == PRIVILEGE_GRANT_ROLE || has_as_attribute(holder, PRIVILEGE_CREATE_ROLE));
+}
+
 static MUST_USE bool check(const Holder *holder, Privilege privilege, Securable securable, Error *error) {
+    if (securable_kind(securable) == OBJECT_ROLE) {
+        return holds_on_role(holder, privilege, securable.object) || deny(privilege, securable, error);
+    }
     bool creates_inside = privilege == PRIVILEGE_CREATE_SCHEMA || privilege == PRIVILEGE_CREATE_TABLE ||
                           privilege == PRIVILEGE_CREATE_FUNCTION;
     TRY(creates_inside ? check_use(holder, securable, error) : check_way_to(holder, securable, error));

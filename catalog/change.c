@@ -185,6 +185,8 @@ static MUST_USE bool apply_alteration(const Change *change, Snapshot *draft, Are
         }
         object.connection.disabled_rules = wanted->connection.disabled_rules;
         break;
+    default:
+        role_copy_attribute(&object, wanted, change->part);
     }
     TRY(check_new_object(draft, &object, error));
     snapshot_put(draft, snapshot_share_object(&object, scratch));

@@ -80,8 +80,8 @@ typedef struct Object {
     const char *name;    /* a function's tells it from its overloads: "area(integer,integer)" */
     const char *comment; /* or NULL */
     int64_t created_at;  /* microseconds since 1970 */
-    /* Of a connection, a foreign catalog or a table. A connection's hold its secrets: they are
-     * encrypted on disk, and must never be shown. */
+    /* Of a connection, a foreign catalog or a table; or a role's settings. A connection's hold its secrets:
+     * they are encrypted on disk, and must never be shown. */
     OptionList options;
     OptionList column_comments; /* of a table or a view, by the column's name */
     /* What cannot be dropped while this exists: a foreign catalog's connection, and the tables, views,
@@ -104,7 +104,8 @@ typedef struct Object {
         ObjectId role; /* that its parent belongs to, and on which it depends */
         ObjectId grantor;
         bool has_admin_option;
-        const char *provider; /* whose groups it follows, or NULL */
+        bool only_administers; /* its parent created the role: it has the option, but does not belong */
+        const char *provider;  /* whose groups it follows, or NULL */
     } membership;
     struct {
         const char *text;     /* encrypted on disk, and never shown again */
@@ -176,6 +177,15 @@ typedef enum ObjectPart {
     OBJECT_PART_OWNER,
     OBJECT_PART_OPTIONS, /* they may lead to another server, so no rule stays disabled */
     OBJECT_PART_DISABLED_RULES,
+
+    OBJECT_PART_SUPERUSER, /* from here on, a role's attributes */
+    OBJECT_PART_CREATEDB,
+    OBJECT_PART_CREATEROLE,
+    OBJECT_PART_LOGIN,
+    OBJECT_PART_INHERIT,
+    OBJECT_PART_CONNECTION_LIMIT,
+    OBJECT_PART_VALID_UNTIL,
+    OBJECT_PART_PASSWORD,
 } ObjectPart;
 
 typedef struct ObjectKindInfo {

@@ -43,6 +43,7 @@ static const Field fields[] = {
     {"membership.role", FIELD_ID, offsetof(Object, membership.role)},
     {"membership.grantor", FIELD_ID, offsetof(Object, membership.grantor)},
     {"membership.has_admin_option", FIELD_FLAG, offsetof(Object, membership.has_admin_option)},
+    {"membership.only_administers", FIELD_FLAG, offsetof(Object, membership.only_administers)},
     {"membership.provider", FIELD_TEXT, offsetof(Object, membership.provider)},
     {"token.text", FIELD_TEXT, offsetof(Object, token.text)},
     {"token.verifier", FIELD_TEXT, offsetof(Object, token.verifier)},

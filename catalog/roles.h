@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "catalog/privilege.h"
 
 /* As a grantee: every role. */
 #define PUBLIC_ROLE NO_OBJECT
@@ -19,3 +20,24 @@ ObjectIdList roles_of(const Snapshot *snapshot, ObjectId member, Belonging belon
 /* Being an administrator does not count here. */
 bool role_belongs_to(const Snapshot *snapshot, ObjectId member, ObjectId role, Belonging belonging);
 bool role_is_administrator(const Snapshot *snapshot, ObjectId role);
+/* Whether the user, or a role that it belongs to, has the ADMIN option on `role`. That never counts for the
+ * user itself, nor for a role that is or could become an administrator. */
+bool role_administers(const Snapshot *snapshot, ObjectId user, ObjectId role);
+
+/* Refuses the names that are reserved. */
+MUST_USE bool role_check_name(const char *name, Error *error);
+
+/* A membership for catalog_create, with no grantor and no option. */
+Object role_make_membership(ObjectId member, ObjectId role, Arena *arena);
+/* A direct one, or NULL. */
+const Object *role_find_membership(const Snapshot *snapshot, ObjectId member, ObjectId role);
+
+void role_copy_attribute(Object *role, const Object *source, ObjectPart attribute);
+/* VALID UNTIL as a timestamptz, which may be infinite. Ask only if `valid_until` is not 0. */
+int64_t role_expiry(const Object *role);
+void role_set_expiry(Object *role, int64_t timestamp);
+
+/* What keeps a role from being dropped: the objects that it owns, and the grants to it. */
+ObjectList role_list_holdings(const Snapshot *snapshot, ObjectId role, Arena *arena);
+/* The object itself, or what the grant is on. */
+Securable role_holding_subject(const Snapshot *snapshot, const Object *holding);

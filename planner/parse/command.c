@@ -139,6 +139,10 @@ bool command_read_names(Reader *reader, StringList *names, Error *error) {
 }
 
 bool command_read_role(Reader *reader, const char **name, Error *error) {
+    if (reader_accept(reader, "SESSION_USER")) {
+        *name = SESSION_USER_NAME;
+        return true;
+    }
     Name written = {0};
     TRY(reader_accept(reader, "CURRENT_USER") || reader_accept(reader, "CURRENT_ROLE") ||
         reader_name(reader, &written, error));
@@ -370,6 +374,7 @@ static const CommandForm object_forms[] = {
     {"COMMENT ON SERVER", COMMAND_COMMENT, OBJECT_CONNECTION, read_comment},
     {"COMMENT ON CATALOG", COMMAND_COMMENT, OBJECT_CATALOG, read_comment},
     {"COMMENT ON DATABASE", COMMAND_COMMENT, OBJECT_CATALOG, read_database_comment},
+    {"COMMENT ON ROLE", COMMAND_COMMENT, OBJECT_ROLE, read_comment},
     {"COMMENT ON SCHEMA", COMMAND_COMMENT, OBJECT_SCHEMA, read_comment},
     {"COMMENT ON TABLE", COMMAND_COMMENT, OBJECT_TABLE, read_comment},
     {"COMMENT ON VIEW", COMMAND_COMMENT, OBJECT_VIEW, read_comment},
@@ -416,6 +421,7 @@ static const CommandForm object_forms[] = {
 /* The first match wins. */
 static const CommandForm *const form_tables[] = {
     grant_forms,
+    role_forms,
     object_forms,
 };
 

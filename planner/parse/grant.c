@@ -246,8 +246,8 @@ static MUST_USE bool read_new_owner(Reader *reader, Command *command, Error *err
 }
 
 const CommandForm grant_forms[] = {
-    {"GRANT", COMMAND_GRANT, OBJECT_TABLE, read_grant_or_revoke},
-    {"REVOKE", COMMAND_REVOKE, OBJECT_TABLE, read_grant_or_revoke},
+    {"GRANT ... ON", COMMAND_GRANT, OBJECT_TABLE, read_grant_or_revoke},
+    {"REVOKE ... ON", COMMAND_REVOKE, OBJECT_TABLE, read_grant_or_revoke},
     {"SHOW GRANTS", COMMAND_SHOW_GRANTS, OBJECT_TABLE, read_show_grants},
     {"SHOW GRANT", COMMAND_SHOW_GRANTS, OBJECT_TABLE, read_show_grants},
 

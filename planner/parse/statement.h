@@ -149,6 +149,16 @@ typedef enum CommandKind {
     COMMAND_REVOKE,
     COMMAND_SHOW_GRANTS,
     COMMAND_GIVE, /* ALTER ... OWNER TO `new_name` */
+
+    COMMAND_CREATE_ROLE, /* these nine have `role` */
+    COMMAND_ALTER_ROLE,
+    COMMAND_DROP_ROLE,
+    COMMAND_GRANT_ROLE,
+    COMMAND_REVOKE_ROLE,
+    COMMAND_REASSIGN_OWNED, /* TO `new_name` */
+    COMMAND_DROP_OWNED,
+    COMMAND_SHOW_USERS,
+    COMMAND_SHOW_GROUPS,
 } CommandKind;
 
 /* What a CREATE says about its object, apart from the name. Whatever it left out is zero. */
@@ -168,6 +178,10 @@ typedef struct CommandDefinition {
 
 typedef struct TokenCommand TokenCommand; /* see login.h */
 typedef struct GrantCommand GrantCommand; /* see grant.h */
+typedef struct RoleCommand RoleCommand;   /* see role.h */
+
+/* Stands for SESSION_USER where a command names a role. No name is empty. */
+#define SESSION_USER_NAME ""
 
 typedef struct Command {
     CommandKind kind;
@@ -193,6 +207,7 @@ typedef struct Command {
     CommandDefinition definition;
     const TokenCommand *token;
     const GrantCommand *grant;
+    const RoleCommand *role;
 } Command;
 
 typedef struct CopyStatement CopyStatement; /* see copy.h */

@@ -31,6 +31,16 @@ static const CommandInfo commands[] = {
     [COMMAND_REVOKE] = {.verb = "REVOKE", .writes = true, .run = run_grant_or_revoke},
     [COMMAND_SHOW_GRANTS] = {.verb = "SHOW", .only_looks = true, .run = run_show_grants},
     [COMMAND_GIVE] = {.verb = "ALTER", .names_kind = true, .writes = true, .run = run_give},
+
+    [COMMAND_CREATE_ROLE] = {.verb = "CREATE ROLE", .writes = true, .run = run_create_role},
+    [COMMAND_ALTER_ROLE] = {.verb = "ALTER ROLE", .writes = true, .run = run_alter_role},
+    [COMMAND_DROP_ROLE] = {.verb = "DROP ROLE", .writes = true, .run = run_drop_role},
+    [COMMAND_GRANT_ROLE] = {.verb = "GRANT ROLE", .writes = true, .run = run_grant_or_revoke_roles},
+    [COMMAND_REVOKE_ROLE] = {.verb = "REVOKE ROLE", .writes = true, .run = run_grant_or_revoke_roles},
+    [COMMAND_REASSIGN_OWNED] = {.verb = "REASSIGN OWNED", .writes = true, .run = run_reassign_owned},
+    [COMMAND_DROP_OWNED] = {.verb = "DROP OWNED", .writes = true, .run = run_drop_owned},
+    [COMMAND_SHOW_USERS] = {.verb = "SHOW", .run = run_show_users},
+    [COMMAND_SHOW_GROUPS] = {.verb = "SHOW", .run = run_show_groups},
 };
 
 const char *command_tag(const Command *command, Arena *arena) {

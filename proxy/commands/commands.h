@@ -12,6 +12,7 @@ typedef struct CommandContext {
     /* As the session would fill it for a query, with the snapshot of `transaction`. */
     BindRequest request;
     Credential credential;
+    ObjectId session_user; /* the request's user, but for SET ROLE */
     CatalogTransaction *transaction;
     Connectors *connectors;
     Scheduler *scheduler;

@@ -28,7 +28,7 @@ static MUST_USE bool add_object(const Run *run, const Object *object, ObjectList
     return true;
 }
 
-static void announce_cascade(const Run *run, ObjectList objects) {
+void run_announce_cascade(const Run *run, ObjectList objects) {
     ObjectList dependents = catalog_find_dependents(run->snapshot, objects, run->arena);
     const char *lines = catalog_format_objects(run->snapshot, dependents, "drop cascades to ", run->arena);
     Error notice;
@@ -59,7 +59,7 @@ bool run_drop(const Run *run, Error *error) {
         return true;
     }
     TRY(catalog_drop(run->context->transaction, objects, command->cascades, error));
-    announce_cascade(run, objects);
+    run_announce_cascade(run, objects);
     FOR_EACH (object, objects) {
         if (object->kind == OBJECT_CONNECTION) {
             connectors_forget_connection(run->context->connectors, object->id);

@@ -24,6 +24,8 @@ static const Row *heading(const Command *command) {
     static const Row check_report = {{"rule", "status", "probes", "detail"}};
     static const Row cache_report = {{"cached_values", "used_bytes", "limit_bytes"}};
     static const Row grant_listing = {{"principal", "actionType", "objectType", "objectKey"}};
+    static const Row user_listing = {{"name"}};
+    static const Row group_listing = {{"name", "directGroup"}};
     static const Row none = {0};
     switch (command->kind) {
     case COMMAND_LIST:
@@ -39,6 +41,10 @@ static const Row *heading(const Command *command) {
         return &cache_report;
     case COMMAND_SHOW_GRANTS:
         return &grant_listing;
+    case COMMAND_SHOW_USERS:
+        return &user_listing;
+    case COMMAND_SHOW_GROUPS:
+        return &group_listing;
     default:
         return &none;
     }

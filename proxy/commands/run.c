@@ -34,10 +34,19 @@ static MUST_USE bool enter(const Run *run, Privilege use, const Object *containe
            (run->only_looks && sees(run, (Securable){.object = container}));
 }
 
+Run run_catch_up(const Run *run) {
+    Run later = *run;
+    later.snapshot = catalog_transaction_snapshot(run->context->transaction, run->arena);
+    return later;
+}
+
 const Object *run_find_role(const Run *run, const char *name, Error *error) {
-    const Object *role = name != NULL ? catalog_require(run->snapshot, OBJECT_ROLE, NO_OBJECT, name, error)
-                                      : catalog_get(run->snapshot, run->request->user);
-    if (role == NULL && name == NULL) {
+    if (name != NULL && strcmp(name, SESSION_USER_NAME) != 0) {
+        return catalog_require(run->snapshot, OBJECT_ROLE, NO_OBJECT, name, error);
+    }
+    const Object *role =
+        catalog_get(run->snapshot, name == NULL ? run->request->user : run->context->session_user);
+    if (role == NULL) {
         FAIL(error, SQLSTATE_UNDEFINED_OBJECT, "the current role has been dropped");
     }
     return role;

@@ -33,6 +33,14 @@ MUST_USE bool run_describe_function(const Run *run, QualifiedName name, Error *e
 MUST_USE bool run_grant_or_revoke(const Run *run, Error *error);
 MUST_USE bool run_show_grants(const Run *run, Error *error);
 MUST_USE bool run_give(const Run *run, Error *error);
+MUST_USE bool run_create_role(const Run *run, Error *error);
+MUST_USE bool run_alter_role(const Run *run, Error *error);
+MUST_USE bool run_drop_role(const Run *run, Error *error);
+MUST_USE bool run_grant_or_revoke_roles(const Run *run, Error *error);
+MUST_USE bool run_reassign_owned(const Run *run, Error *error);
+MUST_USE bool run_drop_owned(const Run *run, Error *error);
+MUST_USE bool run_show_users(const Run *run, Error *error);
+MUST_USE bool run_show_groups(const Run *run, Error *error);
 
 enum {
     ROW_WIDTH_LIMIT = 5
@@ -71,7 +79,14 @@ StringList run_schemas_for(const Run *run, QualifiedName *name);
 /* In a command that writes, the user must also keep the privilege until the commit. */
 MUST_USE bool run_authorize(const Run *run, Privilege privilege, const Object *object, Error *error);
 MUST_USE bool run_authorize_securable(const Run *run, Privilege privilege, Securable securable, Error *error);
-/* The role of that name, or for NULL the current one. */
+/* As run_authorize, where PostgreSQL has words of its own for the refusal. */
+MUST_USE bool run_authorize_saying(const Run *run, Privilege privilege, const Object *object,
+                                   const char *refusal, Error *error);
+/* The same run, with a snapshot that has what it has staged so far. */
+Run run_catch_up(const Run *run);
+/* Makes and ends the memberships of and in `role` that the command names. */
+MUST_USE bool run_change_memberships(const Run *run, const Object *role, Error *error);
+/* The role of a name that command_read_role gave. */
 MUST_USE const Object *run_find_role(const Run *run, const char *name, Error *error);
 /* Whether the user could SET ROLE to it. */
 bool run_may_act_as(const Run *run, ObjectId role);
@@ -103,6 +118,11 @@ MUST_USE bool run_list_schemas(const Run *run, const Object *catalog, StringList
 MUST_USE bool run_list_foreign_tables(const Run *run, const Object *catalog, const char *schema,
                                       StringList *names, Error *error);
 
+/* Whether a listing is to have the name. */
+bool run_matches_pattern(const Run *run, const char *name);
+/* Says what else went with the objects. */
+void run_announce_cascade(const Run *run, ObjectList objects);
+/* One whose SQLSTATE is of class 01 is a warning. */
 void run_add_notice(const Run *run, const Error *notice);
 /* Turns the reason why IF EXISTS or IF NOT EXISTS left something alone into a notice. */
 void run_add_skip_notice(const Run *run, const char *sqlstate, const Error *reason);

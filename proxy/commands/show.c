@@ -4,7 +4,7 @@
 #include "proxy/commands/run.h"
 
 /* In a listing's pattern, * is any run of characters and | separates alternatives. Case is ignored. */
-static bool is_wanted(const Run *run, const char *name) {
+bool run_matches_pattern(const Run *run, const char *name) {
     const char *pattern = run->command->pattern;
     if (pattern == NULL) {
         return true;
@@ -33,7 +33,7 @@ static Row describe_connection(const Run *run, const Object *connection) {
 static void list_root(const Run *run) {
     ObjectList objects = run_list_visible(run, run->command->object_kind, NO_OBJECT);
     FOR_EACH (object, objects) {
-        if (is_wanted(run, object->name)) {
+        if (run_matches_pattern(run, object->name)) {
             run_add_row(run, object->kind == OBJECT_CONNECTION ? describe_connection(run, object)
                                                                : (Row){{object->name}});
         }
@@ -44,7 +44,7 @@ static MUST_USE bool list_schemas(const Run *run, const Object *catalog, Error *
     StringList names;
     TRY(run_list_schemas(run, catalog, &names, error));
     FOR_EACH (name, names) {
-        if (is_wanted(run, name)) {
+        if (run_matches_pattern(run, name)) {
             run_add_row(run, (Row){{name}});
         }
     }
@@ -93,7 +93,7 @@ static MUST_USE bool list_relations(const Run *run, const Object *catalog, Name 
     StringList names = {0};
     TRY(find_relation_names(run, catalog, schema, &names, error));
     FOR_EACH (name, names) {
-        if (is_wanted(run, name)) {
+        if (run_matches_pattern(run, name)) {
             run_add_row(run, (Row){{schema.text, name, "false"}});
         }
     }
@@ -103,7 +103,7 @@ static MUST_USE bool list_relations(const Run *run, const Object *catalog, Name 
 /* A pattern is matched against a name without its prefix. */
 static void add_function_names(const Run *run, const char *prefix, StringList names) {
     FOR_EACH (name, names) {
-        if (is_wanted(run, name)) {
+        if (run_matches_pattern(run, name)) {
             run_add_row(run, (Row){{arena_format(run->arena, "%s%s", prefix, name)}});
         }
     }

@@ -1,35 +1,17 @@
 #include "proxy/session/session_settings.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #include "proxy/session/configuration.h"
 
 enum {
     CUSTOM_SETTING_LIMIT = 1000,
-    CUSTOM_NAME_LIMIT_BYTES = 1000,
 };
 
 /* Custom settings. */
 
-/* Two or more simple identifiers, with dots between them. */
-static bool is_custom_name(const char *name) {
-    bool is_at_start = true;
-    for (const unsigned char *at = (const unsigned char *)name; *at != '\0'; at++) {
-        bool is_letter = isalpha(*at) || *at == '_' || !isascii(*at);
-        TRY(is_letter || (!is_at_start && (isdigit(*at) || *at == '$' || *at == '.')));
-        is_at_start = *at == '.';
-    }
-    return !is_at_start && strlen(name) <= CUSTOM_NAME_LIMIT_BYTES;
-}
-
 static bool session_define_custom(Session *session, const char *name, Error *error) {
-    if (!is_custom_name(name)) {
-        error_set(error, SQLSTATE_INVALID_NAME, "invalid configuration parameter name \"%s\"", name);
-        error_set_detail(error,
-                         "Custom parameter names must be two or more simple identifiers separated by dots.");
-        return false;
-    }
+    TRY(setting_check_custom_name(name, error));
     if (session->custom_names.count == CUSTOM_SETTING_LIMIT) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a session can have at most %d custom settings",
              CUSTOM_SETTING_LIMIT);

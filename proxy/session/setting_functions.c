@@ -123,6 +123,7 @@ static void list_setting(const Call *call, SettingId id, const Settings *setting
                                         [SETTING_CHOICE] = "enum"};
     static const char *const sources[] = {[SETTING_SOURCE_DEFAULT] = "default",
                                           [SETTING_SOURCE_SYSTEM] = "configuration file",
+                                          [SETTING_SOURCE_ROLE] = "user",
                                           [SETTING_SOURCE_CLIENT] = "client",
                                           [SETTING_SOURCE_SESSION] = "session"};
     Arena *arena = call->scratch;

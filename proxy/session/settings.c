@@ -1,5 +1,6 @@
 #include "proxy/session/settings.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -7,6 +8,7 @@
 #include "proxy/session/setting_readers.h"
 
 enum {
+    CUSTOM_NAME_LIMIT_BYTES = 1000,
     VALUE_ARENA_BYTES = 256 /* enough for a time zone, which many clients set and then keep while idle */
 };
 
@@ -23,6 +25,42 @@ bool setting_find(const char *name, SettingId *id, Error *error) {
         }
     }
     FAIL(error, SQLSTATE_UNDEFINED_OBJECT, "unrecognized configuration parameter \"%s\"", name);
+}
+
+/* Two or more simple identifiers, with dots between them. */
+static bool is_custom_name(const char *name) {
+    bool is_at_start = true;
+    for (const unsigned char *at = (const unsigned char *)name; *at != '\0'; at++) {
+        bool is_letter = isalpha(*at) || *at == '_' || !isascii(*at);
+        TRY(is_letter || (!is_at_start && (isdigit(*at) || *at == '$' || *at == '.')));
+        is_at_start = *at == '.';
+    }
+    return !is_at_start && strlen(name) <= CUSTOM_NAME_LIMIT_BYTES;
+}
+
+bool setting_check_custom_name(const char *name, Error *error) {
+    if (!is_custom_name(name)) {
+        error_set(error, SQLSTATE_INVALID_NAME, "invalid configuration parameter name \"%s\"", name);
+        error_set_detail(error,
+                         "Custom parameter names must be two or more simple identifiers separated by dots.");
+        return false;
+    }
+    return true;
+}
+
+bool setting_find_for_role(const char *name, SettingId *id, Error *error) {
+    if (!setting_find(name, id, error)) {
+        return strchr(name, '.') != NULL && setting_check_custom_name(name, error);
+    }
+    if (*id == SETTING_SESSION_AUTHORIZATION || *id == SETTING_TRANSACTION_DEFERRABLE ||
+        *id == SETTING_TRANSACTION_ISOLATION || *id == SETTING_TRANSACTION_READ_ONLY) {
+        FAIL(error, SQLSTATE_CANT_CHANGE_RUNTIME_PARAM, "parameter \"%s\" cannot be set for a role", name);
+    }
+    return setting_check_changeable(*id, error);
+}
+
+const char *setting_refusal(SettingId id, Arena *arena) {
+    return arena_format(arena, "permission denied to set parameter \"%s\"", setting_info(id)->name);
 }
 
 static int compare_names(const void *left, const void *right) {

@@ -69,6 +69,7 @@ enum {
 typedef enum SettingSource {
     SETTING_SOURCE_DEFAULT,
     SETTING_SOURCE_SYSTEM, /* ALTER SYSTEM */
+    SETTING_SOURCE_ROLE,   /* ALTER ROLE */
     SETTING_SOURCE_CLIENT, /* the startup packet */
     SETTING_SOURCE_SESSION,
 } SettingSource;
@@ -132,10 +133,11 @@ struct Setting {
     SettingUnit unit;
     double minimum; /* of a number */
     double maximum;
-    bool is_pinned;   /* Headgate can honour no value but the initial one */
-    bool is_list;     /* SET takes several values, and joins them with commas */
-    bool is_reported; /* clients are told its value, and each change */
-    bool is_identity; /* about who the user is: no listing has it, and RESET ALL leaves it */
+    bool is_pinned;     /* Headgate can honour no value but the initial one */
+    bool is_list;       /* SET takes several values, and joins them with commas */
+    bool is_reported;   /* clients are told its value, and each change */
+    bool is_privileged; /* only administrators may change it */
+    bool is_identity;   /* about who the user is: no listing has it, and RESET ALL leaves it */
 };
 
 size_t setting_count(void);
@@ -143,6 +145,12 @@ size_t setting_count(void);
 const Setting *setting_info(SettingId id);
 /* Finds no custom setting. The name may be in any case. */
 MUST_USE bool setting_find(const char *name, SettingId *id, Error *error);
+/* For a name with a dot in it. */
+MUST_USE bool setting_check_custom_name(const char *name, Error *error);
+/* Finds one for which a role may have a default. Every custom one has the id setting_count. */
+MUST_USE bool setting_find_for_role(const char *name, SettingId *id, Error *error);
+/* What is said to others about a privileged one. */
+const char *setting_refusal(SettingId id, Arena *arena);
 /* Those that SHOW ALL and pg_settings list, in order of name. */
 SettingId *setting_list(Arena *arena, size_t *count);
 /* Whether SET may change it. */

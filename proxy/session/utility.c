@@ -177,6 +177,7 @@ static bool run_command(Utility *utility, Error *error) {
     }
     CommandContext context = {.request = *utility->request,
                               .credential = utility->session->credential,
+                              .session_user = utility->session->user,
                               .transaction = transaction->catalog,
                               .connectors = utility->session->server->connectors,
                               .scheduler = utility->session->server->scheduler};
@@ -189,7 +190,8 @@ static bool run_command(Utility *utility, Error *error) {
     utility->tag = result.tag;
     utility->rows = (TextRows){.items = result.rows.items, .count = result.rows.count};
     FOR_EACH (notice, result.notices) {
-        session_notify(utility->session, MESSAGE_LEVEL_NOTICE, notice);
+        bool is_warning = strncmp(notice->sqlstate, SQLSTATE_WARNING, strlen("01")) == 0;
+        session_notify(utility->session, is_warning ? MESSAGE_LEVEL_WARNING : MESSAGE_LEVEL_NOTICE, notice);
     }
     if (result.catalog != NULL) {
         TRY(session_set(utility->session, SETTING_CATALOG,

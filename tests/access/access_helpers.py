@@ -15,7 +15,7 @@ def create_user(server, name, *grants):
     return Endpoint(server.port, name, password, server.dbname)
 
 
-def add_table(server, folder, name, **columns):
+def add_table(server, folder, name, /, **columns):
     """Makes a Parquet table in a folder of its own, and gives that folder."""
     place = folder / name
     place.mkdir(parents=True)

@@ -1,0 +1,222 @@
+"""Every kind of statement, against every kind of object, with the privileges that it takes.
+
+The objects are those that test_privilege_table.py makes. A new statement needs a row here.
+"""
+
+from dataclasses import dataclass
+
+ADMINISTRATOR = "SUPERUSER"
+
+
+@dataclass(frozen=True)
+class Row:
+    # It may name {files}, a folder in the external location, and {port}, PostgreSQL's.
+    sql: str
+    # Each is such as "SELECT ON TABLE c.s.t", or an attribute of a role.
+    needs: tuple = ()
+    # Its name in StatementKind or WriteKind. Headgate's own statements are known by their words.
+    kind: str | None = None
+    # What the user runs before it, in the same session.
+    before: tuple = ()
+    # Other privileges would do in place of the last one, so it is not tried with all of those.
+    has_alternatives: bool = False
+    # The SQLSTATE with which it fails even for a user who has the privileges.
+    fails_with: str | None = None
+    # Otherwise it runs in a transaction, which is rolled back.
+    is_alone: bool = False
+
+
+IN_CATALOG = ("USE CATALOG ON CATALOG c",)
+IN_SCHEMA = (*IN_CATALOG, "USE SCHEMA ON SCHEMA c.s")
+IN_FOREIGN_CATALOG = ("USE CATALOG ON CATALOG f",)
+IN_FOREIGN_SCHEMA = (*IN_FOREIGN_CATALOG, "USE SCHEMA ON SCHEMA f.public")
+
+# Each securable, with what it takes to reach it and one privilege that it has.
+LOCAL_OBJECTS = {
+    "CONNECTION spare": ((), "USE CONNECTION"),
+    "CATALOG c": ((), "USE CATALOG"),
+    "CATALOG f": ((), "USE CATALOG"),
+    "SCHEMA c.s": (IN_CATALOG, "USE SCHEMA"),
+    "TABLE c.s.t": (IN_SCHEMA, "SELECT"),
+    "VIEW c.s.v": (IN_SCHEMA, "SELECT"),
+    "FUNCTION c.s.one": (IN_SCHEMA, "EXECUTE"),
+}
+FOREIGN_OBJECTS = {
+    "SCHEMA f.public": (IN_FOREIGN_CATALOG, "USE SCHEMA"),
+    "TABLE f.public.t": (IN_FOREIGN_SCHEMA, "SELECT"),
+}
+RELATIONS = {
+    "c.s.t": (*IN_SCHEMA, "SELECT ON TABLE c.s.t"),
+    "c.s.v": (*IN_SCHEMA, "SELECT ON VIEW c.s.v"),
+    "f.public.t": (*IN_FOREIGN_SCHEMA, "SELECT ON TABLE f.public.t"),
+}
+
+
+def reading_rows():
+    for name, needs in RELATIONS.items():
+        query = f"SELECT * FROM {name}"
+        yield Row(query, needs, "QUERY")
+        yield Row(f"SELECT 1 WHERE EXISTS (SELECT FROM {name})", needs, "QUERY")
+        yield Row(f"EXPLAIN {query}", needs, "EXPLAIN")
+        yield Row(f"EXPLAIN ANALYZE {query}", needs, "EXPLAIN")
+        yield Row(f"COPY {name} TO STDOUT", needs, "COPY")
+        yield Row(f"COPY ({query}) TO STDOUT", needs, "COPY")
+        yield Row(f"DECLARE rows CURSOR FOR {query}", needs, "DECLARE")
+        yield Row(f"PREPARE again AS {query}", needs, "PREPARE")
+        yield Row(f"LOCK {name} IN ACCESS SHARE MODE", needs, "LOCK")
+        yield Row(f"DESCRIBE QUERY {query}", needs)
+        yield Row(f"ANALYZE {name}", needs, "ANALYZE")
+        yield Row(f"ANALYZE TABLE {name} COMPUTE STATISTICS", needs)
+        yield Row(f"CACHE {query}", needs, fails_with="0A000" if name.startswith("f.") else None)
+        yield Row(f"CREATE TEMP TABLE copied AS {query}", needs, "CREATE_TABLE_AS")
+        yield Row(f"CREATE TEMP TABLE alike (LIKE {name})", needs, "CREATE_TABLE")
+        yield Row(f"CREATE TEMP VIEW seen AS {query}", needs, "CREATE_VIEW")
+        own = ("CREATE TEMP TABLE own (n bigint)",)
+        yield Row(f"INSERT INTO own SELECT n FROM {name}", needs, "INSERT", own)
+        yield Row(f"UPDATE own SET n = other.n FROM {name} other", needs, "UPDATE", own)
+        yield Row(f"DELETE FROM own USING {name}", needs, "DELETE", own)
+        for statement in ("DESCRIBE", "DESC EXTENDED", "SHOW COLUMNS IN"):
+            yield Row(f"{statement} {name}", needs, has_alternatives=True)
+    yield Row("SELECT c.s.one()", (*IN_SCHEMA, "EXECUTE ON FUNCTION c.s.one"), "QUERY")
+    yield Row(
+        "SELECT * FROM remote_query('spare', database => 'postgres', query => 'SELECT 1')",
+        ("USE CONNECTION ON CONNECTION spare",),
+        "QUERY",
+    )
+
+
+def writing_rows():
+    """Only temporary tables can be written, whatever the privileges."""
+    for name, needs in RELATIONS.items():
+        yield Row(f"INSERT INTO {name} VALUES (1)", needs, "INSERT", fails_with="0A000")
+        yield Row(f"UPDATE {name} SET n = 1", needs, "UPDATE", fails_with="0A000")
+        yield Row(f"DELETE FROM {name}", needs, "DELETE", fails_with="0A000")
+
+
+def managing_rows():
+    for name, (way, privilege) in (LOCAL_OBJECTS | FOREIGN_OBJECTS).items():
+        needs = (*way, f"MANAGE ON {name}")
+        # Only what the user can see is looked for in a foreign catalog.
+        has_alternatives = name == "SCHEMA f.public"
+        yield Row(f"GRANT {privilege} ON {name} TO other", needs, has_alternatives=has_alternatives)
+        yield Row(f"REVOKE {privilege} ON {name} FROM other", needs, has_alternatives=has_alternatives)
+        yield Row(f"SHOW GRANTS other ON {name}", needs, has_alternatives=has_alternatives)
+    for name, (way, _) in LOCAL_OBJECTS.items():
+        needs = (*way, f"MANAGE ON {name}")
+        yield Row(f"COMMENT ON {name} IS 'noted'", needs)
+        yield Row(f"ALTER {name} OWNER TO tester", needs)
+        yield Row(f"DROP {name} CASCADE", needs)
+
+
+def creating_rows():
+    in_schema = (*IN_SCHEMA, "CREATE TABLE ON SCHEMA c.s")
+    new_catalog = ("CREATE CATALOG ON METASTORE",)
+    new_function = (*IN_SCHEMA, "CREATE FUNCTION ON SCHEMA c.s")
+    yield Row("CREATE CATALOG new", new_catalog)
+    yield Row(
+        "CREATE FOREIGN CATALOG new USING CONNECTION spare OPTIONS (database 'postgres')",
+        (*new_catalog, "CREATE FOREIGN CATALOG ON CONNECTION spare"),
+    )
+    yield Row("CREATE SCHEMA c.new", (*IN_CATALOG, "CREATE SCHEMA ON CATALOG c"))
+    yield Row("CREATE VIEW c.s.new AS SELECT * FROM c.s.t", (*in_schema, "SELECT ON TABLE c.s.t"))
+    yield Row("CREATE OR REPLACE VIEW c.s.v AS SELECT 1::bigint AS n", (*in_schema, "MANAGE ON VIEW c.s.v"))
+    yield Row("CREATE FUNCTION c.s.new() RETURN c.s.one()", (*new_function, "EXECUTE ON FUNCTION c.s.one"))
+    yield Row("CREATE OR REPLACE FUNCTION c.s.one() RETURN 2", (*new_function, "MANAGE ON FUNCTION c.s.one"))
+
+
+def outside_rows():
+    """Statements that name hosts, paths or secrets."""
+    options = "OPTIONS (host '127.0.0.1', port '{port}', user 'u', password 'p')"
+    for noun in ("CONNECTION", "SERVER"):
+        yield Row(f"CREATE {noun} new TYPE postgresql {options}", (ADMINISTRATOR,))
+    yield Row("CREATE CONNECTION new TYPE odbc OPTIONS (connection_string 'DSN=x')", (ADMINISTRATOR,))
+    yield Row(f"ALTER CONNECTION spare {options}", (ADMINISTRATOR,))
+    yield Row("SELECT * FROM read_files('{files}')", (ADMINISTRATOR,), "QUERY")
+    for words in ("CREATE TABLE", "CREATE EXTERNAL TABLE"):
+        yield Row(f"{words} c.s.new USING parquet LOCATION '{{files}}'", (ADMINISTRATOR,))
+
+
+def other_object_rows():
+    connection = ("MANAGE ON CONNECTION spare",)
+    yield Row("ALTER CONNECTION spare RENAME TO renamed", connection)
+    yield Row("ALTER SERVER spare OWNER TO other", connection)
+    yield Row("COMMENT ON SERVER spare IS 'noted'", connection)
+    yield Row("DROP SERVER spare", connection)
+    yield Row("CHECK CONNECTION spare OPTIONS (database 'absent')", connection, fails_with="08001")
+    yield Row("DESCRIBE CONNECTION spare", ("USE CONNECTION ON CONNECTION spare",), has_alternatives=True)
+    yield Row("ALTER DATABASE c OWNER TO other", ("MANAGE ON CATALOG c",))
+    yield Row("COMMENT ON DATABASE c IS 'noted'", ("MANAGE ON CATALOG c",))
+    yield Row("DROP FOREIGN CATALOG f", ("MANAGE ON CATALOG f",))
+    yield Row("COMMENT ON COLUMN c.s.t.n IS 'noted'", (*IN_SCHEMA, "MANAGE ON TABLE c.s.t"))
+    yield Row("COMMENT ON ROUTINE c.s.one IS 'noted'", (*IN_SCHEMA, "MANAGE ON FUNCTION c.s.one"))
+    yield Row("GRANT CREATE CATALOG ON METASTORE TO other", (ADMINISTRATOR,))
+    yield Row("SHOW GRANT other ON METASTORE", (ADMINISTRATOR,))
+    yield Row("REFRESH FOREIGN CATALOG f", IN_FOREIGN_CATALOG)
+    yield Row("REFRESH FOREIGN SCHEMA f.public", IN_FOREIGN_SCHEMA, has_alternatives=True)
+    yield Row("REFRESH FOREIGN TABLE f.public.t", RELATIONS["f.public.t"])
+    yield Row("CLEAR CACHE", (ADMINISTRATOR,))
+    yield Row("SHOW CACHE", (ADMINISTRATOR,))
+    yield Row("ALTER SYSTEM RESET statement_timeout", (ADMINISTRATOR,), "ALTER_SYSTEM", is_alone=True)
+
+
+def looking_rows():
+    """A listing leaves out what its user may not see, which test_listings.py checks."""
+    yield Row("USE CATALOG c", IN_CATALOG)
+    for words in ("USE", "USE SCHEMA", "USE DATABASE"):
+        yield Row(f"{words} c.s", IN_SCHEMA, has_alternatives=True)
+    for words in ("DESCRIBE CATALOG", "SHOW SCHEMAS IN", "SHOW DATABASES IN"):
+        yield Row(f"{words} c", IN_CATALOG, has_alternatives=True)
+    yield Row("SHOW TABLES IN c.s", ("BROWSE ON CATALOG c",), has_alternatives=True)
+    functions = ("FUNCTIONS", "ALL FUNCTIONS", "USER FUNCTIONS")
+    for words in ("DESCRIBE SCHEMA", *(f"SHOW {noun} IN" for noun in ("TABLES", "VIEWS", *functions))):
+        yield Row(f"{words} c.s", IN_SCHEMA, has_alternatives=True)
+    yield Row("SHOW TABLES IN f.public", IN_FOREIGN_SCHEMA, has_alternatives=True)
+    yield Row("DESCRIBE FUNCTION c.s.one", (*IN_SCHEMA, "EXECUTE ON FUNCTION c.s.one"), has_alternatives=True)
+    for noun in ("CONNECTIONS", "SERVERS", "CATALOGS", "SYSTEM FUNCTIONS"):
+        yield Row(f"SHOW {noun}")
+
+
+def session_rows():
+    """These touch nothing but the session itself."""
+    table = ("CREATE TEMP TABLE own (n bigint)",)
+    index = (*table, "CREATE INDEX own_index ON own (n)")
+    cursor = ("DECLARE rows CURSOR FOR SELECT 1",)
+    prepared = ("PREPARE again AS SELECT 1",)
+    savepoint = ("SAVEPOINT here",)
+    yield Row("SET timezone = 'UTC'", kind="SET")
+    yield Row("RESET timezone", kind="RESET")
+    yield Row("SHOW timezone", kind="SHOW")
+    yield Row("BEGIN", kind="BEGIN", is_alone=True)
+    yield Row("START TRANSACTION", kind="START_TRANSACTION", is_alone=True)
+    yield Row("COMMIT", kind="COMMIT")
+    yield Row("ROLLBACK", kind="ROLLBACK")
+    yield Row("SAVEPOINT here", kind="SAVEPOINT")
+    yield Row("RELEASE here", kind="RELEASE", before=savepoint)
+    yield Row("ROLLBACK TO here", kind="ROLLBACK_TO", before=savepoint)
+    yield Row("SET TRANSACTION READ ONLY", kind="SET_TRANSACTION")
+    yield Row("SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY", kind="SET_SESSION_CHARACTERISTICS")
+    yield Row("FETCH rows", kind="FETCH", before=cursor)
+    yield Row("CLOSE rows", kind="CLOSE", before=cursor)
+    yield Row("EXECUTE again", kind="EXECUTE", before=prepared)
+    yield Row("DEALLOCATE again", kind="DEALLOCATE", before=prepared)
+    yield Row("DISCARD ALL", kind="DISCARD", is_alone=True)
+    yield Row("UNLISTEN *", kind="UNLISTEN")
+    yield Row("LISTEN channel", kind="REFUSED", fails_with="0A000")
+    yield Row("CREATE INDEX ON own (n)", kind="CREATE_INDEX", before=table)
+    yield Row("ALTER TABLE own ADD m integer", kind="ALTER", before=table)
+    yield Row("DROP INDEX own_index", kind="DROP_INDEX", before=index)
+    yield Row("COMMENT ON INDEX own_index IS 'noted'", kind="COMMENT_ON_INDEX", before=index)
+    yield Row("TRUNCATE own", kind="TRUNCATE", before=table)
+    yield Row("VACUUM own", kind="VACUUM", before=table, is_alone=True)
+
+
+ROWS = [
+    *reading_rows(),
+    *writing_rows(),
+    *managing_rows(),
+    *creating_rows(),
+    *outside_rows(),
+    *other_object_rows(),
+    *looking_rows(),
+    *session_rows(),
+]

@@ -76,6 +76,10 @@ bool policy_check_catalog(const Snapshot *snapshot, const Object *catalog, Error
     return true;
 }
 
+const char *policy_kind_name(const Object *policy) {
+    return policy->policy.column == NULL ? "row filter" : "mask";
+}
+
 const char *policy_format_arguments(const Object *policy, Arena *arena) {
     Buffer *text = buffer_create(arena);
     StringList arguments = policy->policy.arguments;

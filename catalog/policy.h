@@ -22,6 +22,8 @@ MUST_USE bool policy_check_connection(const Snapshot *snapshot, ObjectId user, c
  * catalog, may not. */
 MUST_USE bool policy_check_catalog(const Snapshot *snapshot, const Object *catalog, Error *error);
 
+/* "row filter" or "mask" */
+const char *policy_kind_name(const Object *policy);
 /* Of the filter's ON or the mask's USING COLUMNS, as in "region, 3". Empty if there are none. */
 const char *policy_format_arguments(const Object *policy, Arena *arena);
 /* As ALTER TABLE would set it: "main.public.f ON (region)", or "main.public.g USING COLUMNS (region)". */

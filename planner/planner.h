@@ -23,7 +23,8 @@ typedef struct BindRequest {
     bool allows_parameters;
     const TypeId *parameter_types;
     size_t parameter_count;
-    bool only_looks; /* for planner_describe: it is enough that the user may see the relation */
+    bool only_looks;               /* for planner_describe: it is enough that the user may see the relation */
+    const Object *proposed_policy; /* for planner_describe: tried in place of its table's own; or NULL */
     /* If not NULL, receives the tables, views, functions and foreign catalogs that the query's own text
      * names, each once. It grows in the query's arena. */
     ObjectList *dependencies;

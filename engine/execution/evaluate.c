@@ -1,3 +1,4 @@
+#include "engine/execution/concealment.h"
 #include "engine/execution/dictionary_memo.h"
 #include "engine/execution/value_set.h"
 
@@ -199,7 +200,12 @@ static MUST_USE bool run_kernel(Evaluator *evaluator, const Vector *arguments, S
                  .state_arena = evaluator->arena};
     /* One kernel can take long over a batch of large values, and an expression has many. */
     TRY(cancel_check(evaluator->context->cancel, error));
-    TRY(expression->function->kernel(&call, result, error));
+    if (!expression->function->kernel(&call, result, error)) {
+        if (!expression->is_concealed) {
+            concealment_exempt(error);
+        }
+        return false;
+    }
     vector_set_type(result, expression->type);
     return true;
 }

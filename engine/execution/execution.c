@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "engine/execution/concealment.h"
 #include "engine/execution/stage.h"
 
 #define CALLER_NANOSECONDS (NANOSECONDS_PER_MILLISECOND / 4)
@@ -36,6 +37,10 @@ Meter *execution_meter(Execution *execution, const Plan *node) {
         map_put(execution->meters, &node, sizeof(Plan *), meter);
     }
     return meter;
+}
+
+void execution_conceal_errors(Execution *execution) {
+    execution->is_concealed = true;
 }
 
 void execution_expect_rows(Execution *execution, double rows) {
@@ -89,6 +94,9 @@ void execution_resume(Execution *execution) {
 void execution_fail(Execution *execution, const Error *error) {
     if (!atomic_exchange(&execution->has_failed, true)) {
         execution->error = *error;
+        if (execution->is_concealed) {
+            concealment_apply(&execution->error);
+        }
         wake_all(execution);
     }
 }

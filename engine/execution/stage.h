@@ -67,6 +67,7 @@ struct Execution {
     _Atomic uint64_t resume_count;
     CancelListener listener;
 
+    bool is_concealed;
     atomic_bool has_failed;
     Error error; /* written by whoever sets has_failed */
 };

@@ -47,6 +47,7 @@ typedef enum SubqueryKind {
 
 struct Expression {
     ExpressionKind kind;
+    bool is_concealed; /* it may get values that the user must not learn from its errors */
     Type type;
     ExpressionList arguments;
     union {

@@ -52,6 +52,11 @@ Plan *plan_project(Arena *arena, Plan *input, AssignmentList assignments) {
     return plan;
 }
 
+Plan *plan_barrier(Query *query, Plan *input) {
+    query->has_barriers = true;
+    return plan_create(query->arena, PLAN_BARRIER, input, NULL);
+}
+
 Plan *plan_join(Arena *arena, JoinKind kind, Plan *left, Plan *right, ExpressionList conditions) {
     Plan *plan = plan_create(arena, PLAN_JOIN, left, right);
     plan->join = (JoinPlan){.kind = kind, .conditions = conditions};
@@ -162,6 +167,7 @@ static void add_output_columns(Arena *arena, Bitset *set, const Plan *plan) {
     case PLAN_FILTER:
     case PLAN_SORT:
     case PLAN_LIMIT:
+    case PLAN_BARRIER:
         add_output_columns(arena, set, plan->inputs.items[0]);
         return;
     }
@@ -239,6 +245,7 @@ void plan_visit_expressions(Plan *plan, Visitor *visit, void *context) {
     case PLAN_UNION:
     case PLAN_RECURSION:
     case PLAN_WORK_TABLE:
+    case PLAN_BARRIER:
         return;
     }
 }

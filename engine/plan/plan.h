@@ -27,6 +27,9 @@ typedef enum PlanKind {
     PLAN_EXPAND,
     PLAN_RECURSION,
     PLAN_WORK_TABLE,
+    /* Gives its input's rows as they are. Nothing above it that could give a row away, by failing or by a
+     * side effect, may run on the rows that its input drops. */
+    PLAN_BARRIER,
 } PlanKind;
 
 /* Defines a column. */
@@ -268,6 +271,10 @@ typedef struct Query {
     bool reads_directory;
     bool sleeps; /* these two: it calls a function that does */
     bool changes_settings;
+    bool has_barriers;
+    /* NULL, or why its user may see neither its plan nor the text of an error that others' definitions raise.
+     */
+    const char *concealment;
     bool is_stored; /* its rows go into a table, where their order is not worth a slower run */
 } Query;
 
@@ -287,6 +294,7 @@ Plan *plan_copy_node(Arena *arena, const Plan *plan);
 /* These two return the input when the list is empty. */
 Plan *plan_filter(Arena *arena, Plan *input, ExpressionList conditions);
 Plan *plan_project(Arena *arena, Plan *input, AssignmentList assignments);
+Plan *plan_barrier(Query *query, Plan *input);
 Plan *plan_join(Arena *arena, JoinKind kind, Plan *left, Plan *right, ExpressionList conditions);
 
 /* The columns that nodes above it may use. */

@@ -82,6 +82,8 @@ static void detach_lists(Arena *arena, Plan *plan) {
     case PLAN_LIMIT:
         ARRAY_DETACH(arena, plan->limit.partition);
         return;
+    case PLAN_BARRIER:
+        return;
     }
 }
 

@@ -79,6 +79,7 @@ typedef struct Binder {
     ARRAY(QuantifiedOperator) quantified_operators;
     ARRAY(AsciiVariant) ascii_variants;
     ARRAY(const Routine *) routines; /* those parsed so far */
+    ObjectIdList open_policies;      /* whose functions are being bound */
 
     bool has_collations;                 /* a COLLATE or a name has been bound */
     ARRAY(Derivation) column_collations; /* by column, as far as the last that has one */

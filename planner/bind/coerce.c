@@ -13,6 +13,11 @@ bool coerce_is_possible(TypeId from, TypeId to, CastContext context) {
     return to != TYPE_UNKNOWN && cast_find(from, to, context) != NULL;
 }
 
+bool coerce_keeps_kind(TypeId from, TypeId to) {
+    bool is_same_kind = type_info(from)->category == type_info(to)->category;
+    return coerce_is_possible(from, to, is_same_kind ? CAST_ASSIGNMENT : CAST_IMPLICIT);
+}
+
 static const Expression *read_literal(Binder *binder, Located literal, Type type, Error *error) {
     const Value *text = &literal.expression->value;
     Value value = value_null();

@@ -14,6 +14,8 @@ static inline const char *type_sql_name(TypeId id) {
 }
 
 bool coerce_is_possible(TypeId from, TypeId to, CastContext context);
+/* Whether it is possible implicitly, or as an assignment between two kinds of number, of string and so on. */
+bool coerce_keeps_kind(TypeId from, TypeId to);
 /* The conversion must be possible. A value that has the type already keeps its modifier. */
 MUST_USE const Expression *coerce_to(Binder *binder, Located value, TypeId type, Error *error);
 MUST_USE bool coerce_check_cast(TypeId from, TypeId to, int position, Error *error);

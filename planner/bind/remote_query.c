@@ -1,4 +1,5 @@
 /* The table function remote_query. */
+#include "catalog/policy.h"
 #include "planner/bind/footprint.h"
 #include "planner/bind/relation.h"
 
@@ -11,6 +12,7 @@ bool bind_remote_query(const Scope *scope, const SyntaxFrom *syntax, Relation *r
     TRY(name);
     const Object *connection = catalog_require(request->snapshot, OBJECT_CONNECTION, NO_OBJECT, name, error);
     TRY(connection != NULL && binder_use_object(binder, connection, PRIVILEGE_USE_CONNECTION, error));
+    TRY(policy_check_connection(request->snapshot, binder->naming.user, connection, error));
     const Table *table = connector_open_remote_query(request->connectors, connection, arguments, error);
     TRY(table);
     binder->query->reads_foreign_rows = true;

@@ -2,6 +2,7 @@
 
 #include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
+#include "planner/bind/enclosure.h"
 #include "planner/bind/lookup.h"
 #include "planner/bind/once.h"
 #include "planner/bind/record.h"
@@ -99,6 +100,7 @@ typedef struct Expansion {
     ExpressionList arguments; /* one for each parameter */
     Clause clause;            /* where the call stands */
     Naming caller_naming;
+    Enclosure enclosure;
     bool is_expression; /* the body can take the place of the call as it is */
     bool has_subquery;  /* what takes that place does */
 } Expansion;
@@ -191,8 +193,9 @@ static bool begin_expansion(const Scope *scope, const Candidate *candidate, Argu
     Binder *binder = scope->binder;
     const Routine *routine = candidate->overload.routine;
     const Object *object = routine->object;
-    *expansion = (Expansion){binder, routine, .clause = scope->clause, .caller_naming = binder->naming};
-    TRY(binder_enter(binder, error) && binder_use_object(binder, object, PRIVILEGE_EXECUTE, error));
+    *expansion = (Expansion){binder, routine, .clause = scope->clause, .caller_naming = binder->naming,
+                             .enclosure = enclosure_begin(binder)};
+    TRY(binder_enter(binder, error));
     ExpressionList *arguments = &expansion->arguments;
     TRY(arguments_convert(binder, candidate, given, arguments, error));
     size_t count = routine->overload.count;
@@ -359,8 +362,12 @@ static bool needs_column(const Expansion *expansion, const Expression *argument)
            (expansion->has_subquery && expression_contains(argument, EXPRESSION_SUBQUERY));
 }
 
-const Expression *routine_bind_call(const Scope *scope, const Syntax *call, const Candidate *candidate,
-                                    Arguments arguments, Error *error) {
+static bool check_execute(Binder *binder, const Candidate *candidate, Error *error) {
+    return binder_use_object(binder, candidate->overload.routine->object, PRIVILEGE_EXECUTE, error);
+}
+
+static const Expression *expand_call(const Scope *scope, const Syntax *call, const Candidate *candidate,
+                                     Arguments arguments, Error *error) {
     Binder *binder = scope->binder;
     Expansion expansion;
     TRY(begin_expansion(scope, candidate, arguments, &expansion, error));
@@ -384,6 +391,9 @@ const Expression *routine_bind_call(const Scope *scope, const Syntax *call, cons
     }
     end_expansion(&expansion);
     TRY(binder_count_copies(binder, result, 1, error));
+    if (expansion.has_subquery) {
+        enclosure_end_value(binder, expansion.enclosure, expansion.routine->object, result);
+    }
     /* Two such calls never bind to equal expressions, so GROUP BY and DISTINCT must compare their text. */
     if (scope->level != NULL && expression_contains(result, EXPRESSION_SUBQUERY)) {
         scope->level->last_subquery = use_now(binder, call->position);
@@ -391,11 +401,50 @@ const Expression *routine_bind_call(const Scope *scope, const Syntax *call, cons
     return expansion.has_subquery ? once_anchor(binder, deferred, result) : result;
 }
 
+const Expression *routine_bind_call(const Scope *scope, const Syntax *call, const Candidate *candidate,
+                                    Arguments arguments, Error *error) {
+    TRY(check_execute(scope->binder, candidate, error));
+    return expand_call(scope, call, candidate, arguments, error);
+}
+
+static bool can_take(const Routine *routine, LocatedList arguments) {
+    const Overload *overload = &routine->overload;
+    TRY(arguments.count <= overload->count && !overload->is_variadic);
+    for (size_t at = 0; at < overload->count; at++) {
+        TRY(at < arguments.count ? coerce_keeps_kind(located_type(arguments.items[at]), overload->types[at])
+                                 : overload->parameters[at].default_text != NULL);
+    }
+    return true;
+}
+
+const Expression *routine_bind_policy(Binder *binder, const Object *function, LocatedList values,
+                                      Error *error) {
+    const Routine *routine = load_routine(binder, function, error);
+    TRY(routine);
+    Arguments arguments = {.values = values};
+    if (!can_take(routine, values)) {
+        FAIL(error, SQLSTATE_UNDEFINED_FUNCTION, "function %s(%s) does not exist", routine->syntax->name,
+             arguments_format(binder->arena, arguments));
+    }
+    if (routine->syntax->returns_set) {
+        FAIL(error, SQLSTATE_DATATYPE_MISMATCH, "function of a row filter or a mask must not return a set");
+    }
+    Scope root = {.binder = binder};
+    Scope scope = scope_open(&root);
+    scope.clause = CLAUSE_WHERE;
+    /* It is called for each row of a table. */
+    ARRAY_PUSH(binder->arena, &scope.ranges, NEW(binder->arena, Range));
+    Candidate candidate = {.overload = routine->overload, .types = routine->overload.types};
+    return expand_call(&scope, &(Syntax){.kind = SYNTAX_CALL, .text = routine->syntax->name}, &candidate,
+                       arguments, error);
+}
+
 static bool bind_table_call(const Scope *scope, const Syntax *call, const Candidate *candidate,
                             Arguments arguments, Relation *relation, Error *error) {
     Binder *binder = scope->binder;
     Expansion expansion;
-    TRY(begin_expansion(scope, candidate, arguments, &expansion, error));
+    TRY(check_execute(binder, candidate, error) &&
+        begin_expansion(scope, candidate, arguments, &expansion, error));
     AssignmentList computed = {0};
     for (size_t at = 0; at < expansion.arguments.count; at++) {
         const Expression **argument = &expansion.arguments.items[at];
@@ -405,6 +454,7 @@ static bool bind_table_call(const Scope *scope, const Syntax *call, const Candid
     }
     TRY(bind_rows(&expansion, relation, error) || blame_body(&expansion, call, error));
     end_expansion(&expansion);
+    enclosure_end_rows(binder, expansion.enclosure, expansion.routine->object, relation);
     if (computed.count > 0) {
         Plan *row = plan_project(binder->arena, relation_single_row(binder->arena), computed);
         relation->plan = plan_join(binder->arena, JOIN_INNER, row, relation->plan, (ExpressionList){0});

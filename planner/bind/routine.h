@@ -11,6 +11,9 @@ MUST_USE bool routine_find(Binder *binder, const Syntax *call, OverloadList *rou
 /* In an expression. One that returns a set gives the call of a built-in function that does. */
 MUST_USE const Expression *routine_bind_call(const Scope *scope, const Syntax *call,
                                              const Candidate *candidate, Arguments arguments, Error *error);
+/* For a row filter or a mask, whose readers need no right to the function. */
+MUST_USE const Expression *routine_bind_policy(Binder *binder, const Object *function, LocatedList values,
+                                               Error *error);
 /* In FROM. `is_found` tells whether it is the call of a routine that returns a set. A lone column with no
  * name of its own takes `alias`, if that is not NULL. */
 MUST_USE bool routine_bind_table(const Scope *scope, const Syntax *call, const char *alias,

@@ -23,7 +23,8 @@ const Expression *subquery_create_exists(Arena *arena, Plan *plan) {
 
 /* The keys of the sort whose order the plan's rows still have. */
 static SortKeyList find_order(const Plan *plan) {
-    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT) {
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT ||
+           plan->kind == PLAN_BARRIER) {
         plan = plan->inputs.items[0];
     }
     return plan->kind == PLAN_SORT ? plan->sort_keys : (SortKeyList){0};

@@ -1,8 +1,10 @@
 /* Where rows come from: tables and views of every kind. */
+#include "catalog/policy.h"
 #include "planner/bind/bind.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/footprint.h"
 #include "planner/bind/lookup.h"
+#include "planner/bind/policy.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
 
@@ -79,6 +81,8 @@ static bool bind_found(Binder *binder, FoundRelation found, const char *name, co
                    : bind_system_view(binder, found.system, relation, error);
     }
     if (found.foreign != NULL) {
+        TRY(binder->request->only_looks ||
+            policy_check_catalog(binder->request->snapshot, found.foreign_catalog, error));
         binder->query->reads_foreign_rows = true;
         *relation = relation_scan(binder, found.foreign, name, alias, true);
         return true;
@@ -124,6 +128,7 @@ bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Ra
     FoundRelation found;
     TRY(lookup_relation(binder, syntax->table, &found, error));
     TRY(bind_found(binder, found, syntax->table.name.text, syntax->alias.name, relation, error));
+    TRY(policy_apply(binder, found.securable, relation, error));
     forbid_other_columns(binder, found, relation);
     set_origins(relation, found);
     naming->catalog = found.catalog;

@@ -1,5 +1,6 @@
 /* Views, whether stored, temporary or of the system's schemas. Each is expanded where it is read. */
 #include "planner/bind/coerce.h"
+#include "planner/bind/enclosure.h"
 #include "planner/bind/relation.h"
 #include "planner/parse/parse.h"
 
@@ -57,7 +58,9 @@ static bool pick_columns(Binder *binder, const Object *view, Relation *relation,
 
 bool bind_stored_view(Binder *binder, const Object *view, Relation *relation, Error *error) {
     Naming naming = {view->view.catalog, view->view.search_path, .user = view->owner, .view = view};
+    Enclosure enclosure = enclosure_begin(binder);
     TRY(expand(binder, view->name, view->view.query, naming, relation, error));
+    enclosure_end_rows(binder, enclosure, view, relation);
     return pick_columns(binder, view, relation, error);
 }
 

@@ -239,6 +239,7 @@ static void describe_details(Explainer *explainer, const Plan *plan) {
         return;
     case PLAN_SHARED:
     case PLAN_WORK_TABLE:
+    case PLAN_BARRIER:
         return;
     case PLAN_WINDOW:
         describe_window(explainer, &plan->window);
@@ -316,6 +317,8 @@ static const char *title(Explainer *explainer, const Plan *plan) {
         return relation_title(explainer, plan, "Shared Scan", plan->shared.source->name);
     case PLAN_FILTER:
         return "Filter";
+    case PLAN_BARRIER:
+        return "Barrier";
     case PLAN_PROJECT:
         return "Project";
     case PLAN_JOIN:
@@ -389,8 +392,25 @@ static void describe_plan(Explainer *explainer, const Plan *plan, bool has_arrow
     explainer->indent = outer_indent;
 }
 
+/* Even the shape of a plan follows from statistics, and from what a policy's function folded to. Only the
+ * rows that the query gave are the user's to count. */
+static StringList describe_concealed(const Query *query, const Execution *execution, Arena *arena) {
+    const char *heading = "Protected Query";
+    if (execution != NULL) {
+        heading = arena_format(arena, "%s (actual rows=%" PRIu64 ")", heading,
+                               execution_profile(execution, query->root).rows);
+    }
+    StringList lines = {0};
+    ARRAY_PUSH(arena, &lines, heading);
+    ARRAY_PUSH(arena, &lines, arena_format(arena, "  Plan Withheld Because: %s", query->concealment));
+    return lines;
+}
+
 StringList explain_query(const Query *query, const Execution *execution, ExplainStyle style,
                          const Environment *environment, Arena *arena) {
+    if (query->concealment != NULL) {
+        return describe_concealed(query, execution, arena);
+    }
     Explainer explainer = {.arena = arena,
                            .query = query,
                            .execution = execution,

@@ -1,6 +1,7 @@
 #include "planner/lower/lower.h"
 
 #include "connectors/connector.h"
+#include "engine/execution/concealment.h"
 #include "engine/execution/evaluate.h"
 #include "planner/lower/lowering.h"
 #include "planner/optimize/properties.h"
@@ -132,7 +133,8 @@ static MUST_USE Sink *lower_shared_once(Lowering *lowering, const Plan *reader) 
 }
 
 static bool is_sorted(const Plan *plan) {
-    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT) {
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT ||
+           plan->kind == PLAN_BARRIER) {
         plan = plan->inputs.items[0];
     }
     const FragmentScan *fragment = plan->kind == PLAN_SCAN ? fragment_scan_of(plan->scan.table) : NULL;
@@ -280,6 +282,16 @@ static MUST_USE bool lower_project(Lowering *lowering, const Plan *plan, Demand 
     return true;
 }
 
+/* The filters of joins and the bound of a top-N only compare, so they cross. A filter without tests counts
+ * the rows for EXPLAIN. */
+static MUST_USE bool lower_barrier(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    demand.conditions = (ExpressionList){0};
+    TRY(lower(lowering, plan->inputs.items[0], demand, open));
+    append_operator(lowering, plan, *open,
+                    filter_operator(lowering->workshop, (ExpressionList){0}, (RuntimeFilterList){0}));
+    return true;
+}
+
 static MUST_USE bool lower_union_input(Lowering *lowering, const Plan *plan, size_t input, Demand demand,
                                        PipelineList *open) {
     Arena *arena = lowering->arena;
@@ -413,6 +425,8 @@ static MUST_USE bool lower_node(Lowering *lowering, const Plan *plan, Demand dem
     case PLAN_WORK_TABLE:
         lower_work_table(lowering, plan, open);
         return true;
+    case PLAN_BARRIER:
+        return lower_barrier(lowering, plan, demand, open);
     }
     UNREACHABLE();
 }
@@ -455,6 +469,9 @@ Execution *lower_query(Query *query, const StatementContext *context, LowerOptio
         ARRAY_PUSH(arena, &results, result.column);
     }
     lowering.metered = lowering.execution;
+    if (query->concealment != NULL) {
+        execution_conceal_errors(lowering.execution);
+    }
     TRY(lower_into_output(&lowering, query->root, results));
     schedule_fragments(&lowering);
     return lowering.execution;

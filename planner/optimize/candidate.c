@@ -60,6 +60,9 @@ static bool can_postpone(ExpressionList filters, const Plan *node, size_t index)
 
 static const char *refuse_inputs(const Candidate *candidate) {
     const Plan *node = candidate->node;
+    if (node->kind == PLAN_BARRIER) {
+        return "the source might apply what is above it to hidden rows";
+    }
     for (size_t index = 0; index < node->inputs.count; index++) {
         const Candidate *input = &candidate->inputs[index];
         if (input->table == NULL ? input->node->kind != PLAN_VALUES

@@ -432,6 +432,7 @@ static double estimate_rows(Estimator *estimator, const Plan *plan) {
     case PLAN_AGGREGATE:
         return estimate_aggregate(estimator, &plan->aggregate, input_rows);
     case PLAN_SORT:
+    case PLAN_BARRIER:
         return input_rows;
     case PLAN_LIMIT:
         return estimate_limit(estimator, &plan->limit, input_rows);

@@ -31,6 +31,7 @@ static MUST_USE bool join_subqueries(Query *query, const StatementContext *conte
 static void place_conditions(Query *query) {
     apply(query, outer_joins_reduce);
     apply(query, push_down_conditions);
+    barriers_remove(query);
 }
 
 static void improve(Query *query, const StatementContext *context, Estimator *estimator) {

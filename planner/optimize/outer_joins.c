@@ -66,6 +66,7 @@ static void reduce(Arena *arena, Plan *plan, Bitset rejected) {
         break;
     case PLAN_SORT:
     case PLAN_EXPAND:
+    case PLAN_BARRIER:
         break;
     default:
         rejected = (Bitset){0};

@@ -1,6 +1,7 @@
 #include "planner/optimize/properties.h"
 
 #include "base/map.h"
+#include "base/words.h"
 #include "engine/types/numeric.h"
 #include "planner/optimize/rewrite.h"
 
@@ -72,6 +73,28 @@ bool expression_is_harmless(const Expression *expression) {
     return !expression_can_fail(expression) && !expression_is_volatile(expression);
 }
 
+/* LIKE fails only on a pattern that ends in its escape character. */
+static bool is_safe_match(const Expression *call) {
+    TRY(words_contain("~~ !~~ ~~* !~~*", call->function->name));
+    const Expression *pattern = call->arguments.items[1];
+    TRY(pattern->kind == EXPRESSION_CONSTANT && !pattern->value.is_null);
+    const StringView *text = &pattern->value.string;
+    return text->length == 0 || string_data(text)[text->length - 1] != '\\';
+}
+
+bool expression_is_leakproof(const Expression *expression) {
+    FOR_EACH (argument, expression->arguments) {
+        TRY(expression_is_leakproof(argument));
+    }
+    if (expression->kind != EXPRESSION_CALL) {
+        return expression->kind != EXPRESSION_SUBQUERY;
+    }
+    const Function *function = expression->function;
+    return function->volatility != VOLATILITY_VOLATILE &&
+           (!function_can_fail(function, expression->type) || is_safe_division(expression) ||
+            is_safe_match(expression));
+}
+
 /* Whether it refers to a column that is, or that is not, one of these. */
 static bool has_column(const Expression *expression, Bitset columns, bool is_member) {
     if (expression->kind == EXPRESSION_COLUMN) {
@@ -138,6 +161,14 @@ bool node_can_fail(const Plan *plan) {
 
 bool node_is_volatile(const Plan *plan) {
     return any_expression(plan, expression_is_volatile);
+}
+
+static bool may_leak(const Expression *expression) {
+    return !expression_is_leakproof(expression);
+}
+
+bool node_is_leakproof(const Plan *plan) {
+    return !any_expression(plan, may_leak);
 }
 
 bool node_passes_rows_of_input(const Plan *plan, size_t index) {
@@ -299,6 +330,7 @@ bool plan_has_exactly_one_row(const Plan *plan) {
     case PLAN_PROJECT:
     case PLAN_SORT:
     case PLAN_WINDOW:
+    case PLAN_BARRIER:
         return plan_has_exactly_one_row(plan_input(plan));
     case PLAN_JOIN:
         return join_keeps_each_left_row_once(plan) && plan_has_exactly_one_row(plan_left(plan));
@@ -336,6 +368,7 @@ static bool is_unique_on(const Plan *plan, Bitset columns) {
     case PLAN_PROJECT:
     case PLAN_SORT:
     case PLAN_WINDOW:
+    case PLAN_BARRIER:
         return is_unique_on(plan_input(plan), columns);
     case PLAN_JOIN:
         return (plan_is_join(plan, JOIN_SEMI) || plan_is_join(plan, JOIN_ANTI) ||
@@ -366,7 +399,7 @@ bool join_matches_at_most_once(Arena *arena, const Plan *join) {
 
 SortKeyList plan_ordering(const Plan *plan) {
     while (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT ||
-           plan->kind == PLAN_EXPAND) {
+           plan->kind == PLAN_EXPAND || plan->kind == PLAN_BARRIER) {
         plan = plan_input(plan);
     }
     return plan->kind == PLAN_SORT ? plan->sort_keys : (SortKeyList){0};

@@ -10,6 +10,8 @@ void expression_add_strict_columns(Arena *arena, const Expression *expression, B
 void condition_add_rejected_columns(Arena *arena, const Expression *condition, Bitset *columns);
 /* Whether it can be computed for any rows, any number of times, without anyone noticing. */
 bool expression_is_harmless(const Expression *expression);
+/* Whether it gives nothing away but its result: it has no side effect, and no value makes it fail. */
+bool expression_is_leakproof(const Expression *expression);
 bool expression_refers_to(const Expression *expression, Bitset columns);
 bool expression_refers_only_to(const Expression *expression, Bitset columns);
 /* Whether it is `column = column`. */
@@ -20,7 +22,8 @@ bool condition_bounds_column(const Expression *condition);
 /* Whether two equal values of the type can still be told apart, like 1.0 and 1.00, or 0 and -0. */
 bool type_has_many_spellings(Type type);
 
-/* These two are about the node alone, without its inputs. */
+/* These three are about the node alone, without its inputs. */
+bool node_is_leakproof(const Plan *plan);
 bool node_can_fail(const Plan *plan);
 bool node_is_volatile(const Plan *plan);
 /* Whether each row that it gives has in it one row of that input, as it is, whatever that input's other rows.

@@ -90,6 +90,25 @@ static Plan *push_on_columns(Query *query, Plan *plan, Bitset columns, Expressio
     return push_into_input(query, plan, passing, staying);
 }
 
+/* A local scan applies the filters that can fail in their order, and after all the others. */
+static bool keeps_order_of_conditions(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT) {
+        plan = plan_input(plan);
+    }
+    return plan->kind == PLAN_SCAN && plan->scan.table->remote == NULL;
+}
+
+static Plan *push_into_barrier(Query *query, Plan *plan, ExpressionList conditions) {
+    ExpressionList passing = {0};
+    ExpressionList staying = {0};
+    FOR_EACH (condition, conditions) {
+        ARRAY_PUSH(query->arena, expression_is_leakproof(condition) ? &passing : &staying, condition);
+    }
+    Plan *input = plan->inputs.items[0] = push(query, plan_input(plan), passing);
+    return keeps_order_of_conditions(input) ? push(query, input, staying)
+                                            : plan_filter(query->arena, plan, staying);
+}
+
 static Plan *push_into_union(Query *query, Plan *plan, ExpressionList conditions) {
     const UnionPlan *all = &plan->union_all;
     for (size_t input = 0; input < plan->inputs.count; input++) {
@@ -185,6 +204,8 @@ static Plan *push(Query *query, Plan *plan, ExpressionList conditions) {
         return push_into_input(query, plan, none, conditions);
     case PLAN_UNION:
         return push_into_union(query, plan, conditions);
+    case PLAN_BARRIER:
+        return push_into_barrier(query, plan, conditions);
     }
     UNREACHABLE();
 }

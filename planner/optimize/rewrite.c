@@ -95,6 +95,7 @@ void plan_visit_definitions(Plan *plan, ColumnVisitor *visit, void *context) {
     case PLAN_FILTER:
     case PLAN_SORT:
     case PLAN_LIMIT:
+    case PLAN_BARRIER:
         return;
     }
 }

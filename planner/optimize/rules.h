@@ -38,6 +38,8 @@ Rule outer_joins_reduce;
 Rule outer_joins_make_anti;
 /* Moves each condition as far down as it can go. It leaves a lateral join's right input alone. */
 Rule push_down_conditions;
+/* Removes the barriers that nothing above them threatens. The shared plans must be in order. */
+void barriers_remove(Query *query);
 /* Gives each shared plan the conditions that all its readers agree on. The shared plans must be in order. */
 void shared_filters_add(Query *query);
 /* Moves limits below projections and outer joins, and drops sorts whose order is lost. */

@@ -35,7 +35,39 @@ static const Expression *fold(Simplifier *simplifier, const Expression *expressi
     return expression_constant(simplifier->arena, expression->type, value);
 }
 
+static bool is_cast(const Expression *expression) {
+    return expression->kind == EXPRESSION_CALL && function_is_cast(expression->function);
+}
+
+/* Whether casting any value of `narrow` to `wide` and back gives that value. */
+static bool holds_all_values(Type wide, Type narrow) {
+    TRY(wide.modifier == NO_MODIFIER);
+    if (type_is_integer(narrow.id)) {
+        return wide.id == TYPE_NUMERIC || wide.id == TYPE_BIGINT ||
+               (wide.id == TYPE_INTEGER && narrow.id == TYPE_SMALLINT);
+    }
+    bool is_text =
+        narrow.id == TYPE_VARCHAR || (narrow.id == TYPE_CHARACTER && narrow.modifier != NO_MODIFIER);
+    return wide.id == narrow.id || (wide.id == TYPE_TEXT && is_text);
+}
+
+/* The value that a cast only restores, as when a mask gives back its argument; or NULL. */
+static const Expression *find_restored(const Expression *cast) {
+    TRY(is_cast(cast));
+    const Expression *value = cast->arguments.items[0];
+    if (is_cast(value) && holds_all_values(value->type, value->arguments.items[0]->type)) {
+        value = value->arguments.items[0];
+    }
+    bool fits = value->type.modifier == cast->type.modifier ||
+                (cast->type.id == TYPE_VARCHAR && cast->type.modifier == NO_MODIFIER);
+    return value->kind == EXPRESSION_COLUMN && value->type.id == cast->type.id && fits ? value : NULL;
+}
+
 static const Expression *simplify_call(Arena *arena, const Expression *call) {
+    const Expression *restored = find_restored(call);
+    if (restored != NULL) {
+        return restored;
+    }
     FOR_EACH (argument, call->arguments) {
         if (is_null(argument) && !call->function->accepts_nulls) {
             return expression_null(arena, call->type);

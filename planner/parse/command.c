@@ -125,6 +125,13 @@ static MUST_USE bool read_create_table(Reader *reader, Command *command, Error *
     TRY(reader_expect(reader, "USING", error));
     TRY(definition->type = reader_word(reader, error));
     TRY(read_clauses(reader, CLAUSE_LOCATION | CLAUSE_OPTIONS | CLAUSE_COMMENT, definition, error));
+    if (reader_accept(reader, "WITH ROW FILTER")) {
+        unsigned unsaid = (definition->location == NULL ? CLAUSE_LOCATION : 0) |
+                          (definition->options.count == 0 ? CLAUSE_OPTIONS : 0) |
+                          (definition->comment == NULL ? CLAUSE_COMMENT : 0);
+        TRY(command_read_row_filter(reader, command, error) &&
+            read_clauses(reader, unsaid, definition, error));
+    }
     TRY(check_table_is_external(reader, error));
     return definition->location != NULL || reader_fail(reader, "\"LOCATION\"", error);
 }
@@ -421,6 +428,7 @@ static const CommandForm object_forms[] = {
 /* The first match wins. */
 static const CommandForm *const form_tables[] = {
     grant_forms,
+    policy_forms,
     role_forms,
     object_forms,
 };

@@ -14,6 +14,7 @@ struct CommandForm {
 };
 
 extern const CommandForm grant_forms[];
+extern const CommandForm policy_forms[];
 extern const CommandForm role_forms[];
 
 /* Adds to the command's `names` one of its kind of object, with as many qualifiers as are written. */
@@ -24,3 +25,5 @@ MUST_USE bool command_read_signature(Reader *reader, Command *command, Error *er
 MUST_USE bool command_read_names(Reader *reader, StringList *names, Error *error);
 /* Gives NULL for CURRENT_USER or CURRENT_ROLE, and SESSION_USER_NAME for SESSION_USER. */
 MUST_USE bool command_read_role(Reader *reader, const char **name, Error *error);
+/* What follows ROW FILTER. */
+MUST_USE bool command_read_row_filter(Reader *reader, Command *command, Error *error);

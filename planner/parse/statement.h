@@ -159,6 +159,8 @@ typedef enum CommandKind {
     COMMAND_DROP_OWNED,
     COMMAND_SHOW_USERS,
     COMMAND_SHOW_GROUPS,
+
+    COMMAND_PROTECT, /* sets or drops its `policy` */
 } CommandKind;
 
 /* What a CREATE says about its object, apart from the name. Whatever it left out is zero. */
@@ -176,9 +178,10 @@ typedef struct CommandDefinition {
     const char *text; /* of the query, or of a function's whole statement */
 } CommandDefinition;
 
-typedef struct TokenCommand TokenCommand; /* see login.h */
-typedef struct GrantCommand GrantCommand; /* see grant.h */
-typedef struct RoleCommand RoleCommand;   /* see role.h */
+typedef struct TokenCommand TokenCommand;   /* see login.h */
+typedef struct PolicyCommand PolicyCommand; /* see policy.h */
+typedef struct GrantCommand GrantCommand;   /* see grant.h */
+typedef struct RoleCommand RoleCommand;     /* see role.h */
 
 /* Stands for SESSION_USER where a command names a role. No name is empty. */
 #define SESSION_USER_NAME ""
@@ -207,6 +210,7 @@ typedef struct Command {
     CommandDefinition definition;
     const TokenCommand *token;
     const GrantCommand *grant;
+    const PolicyCommand *policy; /* also of a CREATE TABLE that has WITH ROW FILTER */
     const RoleCommand *role;
 } Command;
 

@@ -31,6 +31,7 @@ static const CommandInfo commands[] = {
     [COMMAND_REVOKE] = {.verb = "REVOKE", .writes = true, .run = run_grant_or_revoke},
     [COMMAND_SHOW_GRANTS] = {.verb = "SHOW", .only_looks = true, .run = run_show_grants},
     [COMMAND_GIVE] = {.verb = "ALTER", .names_kind = true, .writes = true, .run = run_give},
+    [COMMAND_PROTECT] = {.verb = "ALTER", .names_kind = true, .writes = true, .run = run_protect},
 
     [COMMAND_CREATE_ROLE] = {.verb = "CREATE ROLE", .writes = true, .run = run_create_role},
     [COMMAND_ALTER_ROLE] = {.verb = "ALTER ROLE", .writes = true, .run = run_alter_role},

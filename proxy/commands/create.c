@@ -1,6 +1,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "catalog/policy.h"
 #include "proxy/commands/run.h"
 
 static MUST_USE bool define_connection(const Run *run, Object *connection, Error *error) {
@@ -13,6 +14,7 @@ static MUST_USE bool define_foreign_catalog(const Run *run, Object *catalog, Err
     const Object *connection = catalog_require(run->snapshot, OBJECT_CONNECTION, NO_OBJECT,
                                                run->command->definition.connection, error);
     TRY(connection != NULL && run_authorize(run, PRIVILEGE_CREATE_FOREIGN_CATALOG, connection, error));
+    TRY(policy_check_connection(run->snapshot, run->request->user, connection, error));
     catalog->catalog.connection = connection->id;
     ARRAY_PUSH(run->arena, &catalog->dependencies, connection->id);
     return connector_check_foreign_catalog(connection->connection.type, catalog->options, error);
@@ -171,6 +173,7 @@ bool run_create(const Run *run, Error *error) {
     }
     TRY(define(run, &object, error));
     TRY(catalog_create(run->context->transaction, &object, error));
+    TRY(command->policy == NULL || run_protect_new_table(run, &object, error));
     bool is_local_catalog = object.kind == OBJECT_CATALOG && !object_is_foreign_catalog(&object);
     return !is_local_catalog || create_default_schema(run, object.name, error);
 }

@@ -33,6 +33,9 @@ MUST_USE bool run_describe_function(const Run *run, QualifiedName name, Error *e
 MUST_USE bool run_grant_or_revoke(const Run *run, Error *error);
 MUST_USE bool run_show_grants(const Run *run, Error *error);
 MUST_USE bool run_give(const Run *run, Error *error);
+MUST_USE bool run_protect(const Run *run, Error *error);
+/* For CREATE TABLE ... WITH ROW FILTER, once the table is staged. */
+MUST_USE bool run_protect_new_table(const Run *run, const Object *table, Error *error);
 MUST_USE bool run_create_role(const Run *run, Error *error);
 MUST_USE bool run_alter_role(const Run *run, Error *error);
 MUST_USE bool run_drop_role(const Run *run, Error *error);

@@ -159,6 +159,17 @@ def other_object_rows():
     yield Row("ALTER SYSTEM RESET statement_timeout", (ADMINISTRATOR,), "ALTER_SYSTEM", is_alone=True)
 
 
+def policy_rows():
+    for name, way in (("c.s.t", IN_SCHEMA), ("f.public.t", IN_FOREIGN_SCHEMA)):
+        needs = (*way, f"MANAGE ON TABLE {name}")
+        with_function = (*dict.fromkeys(needs + IN_SCHEMA), "EXECUTE ON FUNCTION c.s.policy")
+        yield Row(f"ALTER TABLE {name} SET ROW FILTER c.s.policy ON ()", with_function)
+        yield Row(f"ALTER TABLE {name} DROP ROW FILTER", needs)
+        with_function = (*with_function[:-1], "EXECUTE ON FUNCTION c.s.mask")
+        yield Row(f"ALTER TABLE {name} ALTER COLUMN n SET MASK c.s.mask", with_function)
+        yield Row(f"ALTER TABLE {name} ALTER COLUMN n DROP MASK", needs)
+
+
 def looking_rows():
     """A listing leaves out what its user may not see, which test_listings.py checks."""
     yield Row("USE CATALOG c", IN_CATALOG)
@@ -217,6 +228,7 @@ ROWS = [
     *creating_rows(),
     *outside_rows(),
     *other_object_rows(),
+    *policy_rows(),
     *looking_rows(),
     *session_rows(),
 ]

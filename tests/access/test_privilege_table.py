@@ -32,6 +32,8 @@ def world(module_headgate, postgres, tmp_path_factory):
         "ALTER CONNECTION dropped_connection RENAME TO spare",
         "CREATE VIEW c.s.v AS SELECT * FROM c.s.t",
         "CREATE FUNCTION c.s.one() RETURN 1",
+        "CREATE FUNCTION c.s.policy() RETURN true",
+        "CREATE FUNCTION c.s.mask(n bigint) RETURN 0",
         "CREATE ROLE other",
     )
     tester = create_user(server, "tester")

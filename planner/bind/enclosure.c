@@ -1,0 +1,80 @@
+#include "planner/bind/enclosure.h"
+
+#include "catalog/roles.h"
+
+Enclosure enclosure_begin(const Binder *binder) {
+    return (Enclosure){.reader = binder->naming.user,
+                       .shared_count = binder->query->shared.count,
+                       .deferred_count = binder->deferred.count};
+}
+
+static void conceal_plan(Plan *plan);
+
+/* In place, since a subquery is known by its address. Nothing outside the binder has seen it yet. */
+static void conceal_expression(const Expression **place, void *context) {
+    Expression *expression = (Expression *)*place;
+    if (expression->is_concealed) {
+        return;
+    }
+    expression->is_concealed = true;
+    if (expression->kind == EXPRESSION_SUBQUERY) {
+        conceal_plan(expression->subquery.plan);
+    }
+    FOR_EACH (argument, expression->arguments) {
+        conceal_expression(&argument, context);
+    }
+}
+
+static void conceal_plan(Plan *plan) {
+    plan_visit_expressions(plan, conceal_expression, NULL);
+    FOR_EACH (input, plan->inputs) {
+        conceal_plan(input);
+    }
+}
+
+/* What stands apart from the tree that it belongs to. */
+static void conceal_rest(Binder *binder, Enclosure enclosure, const char *reason) {
+    Query *query = binder->query;
+    for (size_t at = enclosure.shared_count; at < query->shared.count; at++) {
+        conceal_plan(query->shared.items[at]->plan);
+    }
+    for (size_t at = enclosure.deferred_count; at < binder->deferred.count; at++) {
+        conceal_expression(&binder->deferred.items[at].expression, NULL);
+    }
+    /* The last is the outermost, whose name the user already knows. */
+    query->concealment = reason;
+}
+
+void enclosure_conceal(Binder *binder, Enclosure enclosure, const Expression *expression,
+                       const char *reason) {
+    conceal_expression(&expression, NULL);
+    conceal_rest(binder, enclosure, reason);
+}
+
+static bool is_open_to(const Binder *binder, const Object *definition, ObjectId user) {
+    const Snapshot *snapshot = binder->request->snapshot;
+    return user == definition->owner || role_is_administrator(snapshot, user) ||
+           role_belongs_to(snapshot, user, definition->owner, BELONGING_INHERITED);
+}
+
+static const char *name_reason(const Binder *binder, const Object *definition) {
+    return arena_format(binder->arena, "%s \"%s\" belongs to another role",
+                        object_kind_info(definition->kind)->name, definition->name);
+}
+
+void enclosure_end_rows(Binder *binder, Enclosure enclosure, const Object *definition, Relation *relation) {
+    if (!is_open_to(binder, definition, binder->request->user)) {
+        conceal_plan(relation->plan);
+        conceal_rest(binder, enclosure, name_reason(binder, definition));
+    }
+    if (!is_open_to(binder, definition, enclosure.reader)) {
+        relation->plan = plan_barrier(binder->query, relation->plan);
+    }
+}
+
+void enclosure_end_value(Binder *binder, Enclosure enclosure, const Object *function,
+                         const Expression *value) {
+    if (!is_open_to(binder, function, binder->request->user)) {
+        enclosure_conceal(binder, enclosure, value, name_reason(binder, function));
+    }
+}

@@ -80,7 +80,7 @@ def test_workers_share_a_functions_results(start_headgate, tmp_path):
     queries = [
         "SELECT split_part(page, ' ', 5)::integer % 7, count(*) FROM {t} GROUP BY 1 ORDER BY 1",
         "SELECT sum(length(page)), max(reverse(page)), count(nullif(right(page, 1), '3')) FROM {t}",
-        "SELECT page LIKE '%12%', min(coalesce(upper(page), 'none')), count(*) FROM {t} GROUP BY 1 ORDER BY 1",
+        "SELECT page LIKE '%12%', min(coalesce(upper(page), '-')), count(*) FROM {t} GROUP BY 1 ORDER BY 1",
     ]
     server = start_headgate("--threads", "6")
     for query in queries:

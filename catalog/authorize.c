@@ -1,5 +1,6 @@
 #include "catalog/authorize.h"
 
+#include "base/buffer.h"
 #include "catalog/roles.h"
 
 /* Securables. */
@@ -24,59 +25,82 @@ const char *securable_full_name(const Snapshot *snapshot, Securable securable, A
     return name;
 }
 
-/* Those on a foreign catalog's schemas and tables are among the catalog's. */
-static ObjectList grants_near(const Snapshot *snapshot, Securable securable) {
-    return catalog_list(snapshot, OBJECT_GRANT, securable.object != NULL ? securable.object->id : NO_OBJECT);
+static void write_prefix(ForeignPlace place, Buffer *text) {
+    const char *names[] = {place.schema, place.relation};
+    for (size_t at = 0; at < COUNT_OF(names); at++) {
+        const char *name = names[at] != NULL ? names[at] : "";
+        buffer_append_format(text, "%zu:%s", strlen(name), name);
+    }
+}
+
+const char *attachment_prefix(ForeignPlace place, Arena *arena) {
+    Buffer *text = buffer_create(arena);
+    write_prefix(place, text);
+    return buffer_string(text);
+}
+
+/* Those on a foreign catalog's schemas and tables are among the catalog's, and may be thousands. */
+ObjectList securable_list_attachments(const Snapshot *snapshot, ObjectKind kind, Securable securable) {
+    if (securable.object == NULL || !object_is_foreign_catalog(securable.object)) {
+        return catalog_list(snapshot, kind, securable.object != NULL ? securable.object->id : NO_OBJECT);
+    }
+    Buffer prefix = {0};
+    write_prefix(securable.foreign, &prefix);
+    ObjectList attachments = catalog_list_from(snapshot, kind, securable.object->id, buffer_string(&prefix));
+    buffer_free(&prefix);
+    return attachments;
 }
 
 ObjectList securable_list_grants(const Snapshot *snapshot, Securable securable, Arena *arena) {
-    ObjectList near = grants_near(snapshot, securable);
-    ObjectList grants = {0};
-    FOR_EACH (grant, near) {
-        if (foreign_place_equal(grant->foreign, securable.foreign)) {
-            ARRAY_PUSH(arena, &grants, grant);
+    return securable_list_attachments(snapshot, OBJECT_GRANT, securable);
+}
+
+/* What someone holds. */
+
+Holder holder_find(const Snapshot *snapshot, ObjectId user, Arena *arena) {
+    const Object *account = catalog_get(snapshot, user);
+    return (Holder){.snapshot = snapshot,
+                    .account = account,
+                    .roles = roles_of(snapshot, user, BELONGING_INHERITED, arena),
+                    .is_of_public = account != NULL};
+}
+
+bool holder_is_administrator(const Holder *holder) {
+    return holder->account != NULL && holder->account->role.is_administrator;
+}
+
+bool holder_is_grantee(const Holder *holder, ObjectId grantee) {
+    return grantee == PUBLIC_ROLE ? holder->is_of_public : object_ids_contain(holder->roles, grantee);
+}
+
+Privileges grant_privileges(const Object *grant) {
+    Privilege privilege;
+    TRY(privilege_find(grant->grant.privilege, &privilege));
+    return privilege == PRIVILEGE_ALL ? PRIVILEGE_BIT(MANAGE) - 1 : (Privileges)1 << privilege;
+}
+
+static const Privileges every_privilege = 2 * PRIVILEGE_BIT(ALL) - 1;
+
+/* Without what is inherited. */
+static Privileges find_held(const Holder *holder, Securable securable, bool *has_columns) {
+    if (securable.object != NULL && object_ids_contain(holder->roles, securable.object->owner)) {
+        return every_privilege;
+    }
+    Privileges held = 0;
+    ObjectList grants = securable_list_attachments(holder->snapshot, OBJECT_GRANT, securable);
+    FOR_EACH (grant, grants) {
+        if (holder_is_grantee(holder, grant->grant.grantee)) {
+            held |= grant->grant.column == NULL ? grant_privileges(grant) : 0;
+            *has_columns |= grant->grant.column != NULL;
         }
     }
-    return grants;
-}
-
-/* What someone who is no administrator holds. */
-
-typedef struct Holder {
-    const Snapshot *snapshot;
-    const Object *account; /* NULL if it has been dropped */
-    ObjectIdList roles;
-} Holder;
-
-static Holder find_holder(const Snapshot *snapshot, ObjectId user, Arena *arena) {
-    return (Holder){.snapshot = snapshot,
-                    .account = catalog_get(snapshot, user),
-                    .roles = roles_of(snapshot, user, BELONGING_INHERITED, arena)};
-}
-
-static bool is_held(const Holder *holder, const Object *grant, Securable securable) {
-    bool is_grantee = grant->grant.grantee == PUBLIC_ROLE
-                          ? holder->account != NULL
-                          : object_ids_contain(holder->roles, grant->grant.grantee);
-    return is_grantee && foreign_place_equal(grant->foreign, securable.foreign);
-}
-
-static bool gives(const Object *grant, Privilege privilege) {
-    const char *granted = grant->grant.privilege;
-    return strcmp(granted, privilege_name(privilege)) == 0 ||
-           (privilege < PRIVILEGE_MANAGE && strcmp(granted, privilege_name(PRIVILEGE_ALL)) == 0);
+    return held;
 }
 
 static bool holds(const Holder *holder, Privilege privilege, Securable securable) {
     do {
-        if (securable.object != NULL && object_ids_contain(holder->roles, securable.object->owner)) {
+        if (find_held(holder, securable, &(bool){false}) >> privilege & 1) {
             return true;
-        }
-        ObjectList grants = grants_near(holder->snapshot, securable);
-        FOR_EACH (grant, grants) {
-            if (grant->grant.column == NULL && is_held(holder, grant, securable) && gives(grant, privilege)) {
-                return true;
-            }
         }
     } while (securable_step_outward(holder->snapshot, &securable));
     return false;
@@ -90,9 +114,9 @@ static bool has_as_attribute(const Holder *holder, Privilege privilege) {
 
 static StringList find_granted_columns(const Holder *holder, Securable relation, Arena *arena) {
     StringList columns = {0};
-    ObjectList grants = grants_near(holder->snapshot, relation);
+    ObjectList grants = securable_list_attachments(holder->snapshot, OBJECT_GRANT, relation);
     FOR_EACH (grant, grants) {
-        if (grant->grant.column != NULL && is_held(holder, grant, relation)) {
+        if (grant->grant.column != NULL && holder_is_grantee(holder, grant->grant.grantee)) {
             ARRAY_PUSH(arena, &columns, grant->grant.column);
         }
     }
@@ -160,7 +184,7 @@ bool authorize_securable(const Snapshot *snapshot, ObjectId user, Privilege priv
         return true;
     }
     Arena *scratch = arena_create();
-    Holder holder = find_holder(snapshot, user, scratch);
+    Holder holder = holder_find(snapshot, user, scratch);
     bool is_allowed = check(&holder, privilege, securable, error);
     arena_destroy(scratch);
     return is_allowed;
@@ -172,7 +196,7 @@ bool authorize_reading(const Snapshot *snapshot, ObjectId user, Securable relati
     if (role_is_administrator(snapshot, user)) {
         return true;
     }
-    Holder holder = find_holder(snapshot, user, arena);
+    Holder holder = holder_find(snapshot, user, arena);
     TRY(check_way_to(&holder, relation, error));
     if (holds(&holder, PRIVILEGE_SELECT, relation)) {
         return true;
@@ -181,25 +205,93 @@ bool authorize_reading(const Snapshot *snapshot, ObjectId user, Securable relati
     return columns->count > 0 || deny(PRIVILEGE_SELECT, relation, error);
 }
 
-static bool sees(const Holder *holder, Securable securable, Arena *scratch) {
-    Securable outermost = securable;
-    while (securable_step_outward(holder->snapshot, &outermost)) {
+/* Seeing. */
+
+static Privileges find_suited(Privileges held, Securable securable) {
+    for (Privileges rest = held; rest != 0; rest &= rest - 1) {
+        Privilege privilege = (Privilege)__builtin_ctz(rest);
+        held &= ~((Privileges)!privilege_suits(privilege, securable) << privilege);
     }
-    if (securable_kind(outermost) == OBJECT_CATALOG && holds(holder, PRIVILEGE_BROWSE, outermost)) {
-        return true;
+    return held;
+}
+
+static Privileges use_of(ObjectKind container) {
+    return container == OBJECT_CATALOG ? PRIVILEGE_BIT(USE_CATALOG) : PRIVILEGE_BIT(USE_SCHEMA);
+}
+
+static Standing enter(const Holder *holder, Securable securable, ObjectKind kind, const Standing *outer) {
+    if (kind == OBJECT_KIND_COUNT || object_kind_info(kind)->name_parts == 1) {
+        return (Standing){.is_reached = true};
     }
-    Error ignored;
-    TRY(check_way_to(holder, securable, &ignored));
+    Standing found;
+    if (outer == NULL) {
+        securable_step_outward(holder->snapshot, &securable);
+        found = holder_standing(holder, securable, NULL);
+        outer = &found;
+    }
+    Privileges use = use_of(kind == OBJECT_SCHEMA ? OBJECT_CATALOG : OBJECT_SCHEMA);
+    return (Standing){.held = outer->held, .is_reached = outer->is_reached && (outer->held & use) != 0};
+}
+
+Standing holder_standing(const Holder *holder, Securable securable, const Standing *outer) {
+    if (holder_is_administrator(holder)) {
+        return (Standing){.held = every_privilege, .is_reached = true, .is_seen = true};
+    }
     ObjectKind kind = securable_kind(securable);
-    if (kind == OBJECT_CATALOG || kind == OBJECT_SCHEMA) {
-        return check_use(holder, securable, &ignored) || holds(holder, PRIVILEGE_MANAGE, securable);
-    }
-    for (Privilege privilege = 0; privilege < PRIVILEGE_ALL; privilege++) {
-        if (privilege_suits(privilege, securable) && holds(holder, privilege, securable)) {
+    Standing standing = enter(holder, securable, kind, outer);
+    bool is_browsed = (standing.held & PRIVILEGE_BIT(BROWSE)) != 0;
+    bool has_columns = false;
+    standing.held |= find_held(holder, securable, &has_columns);
+    is_browsed |= kind == OBJECT_CATALOG && (standing.held & PRIVILEGE_BIT(BROWSE)) != 0;
+    Privileges showing = kind == OBJECT_CATALOG || kind == OBJECT_SCHEMA
+                             ? standing.held & (use_of(kind) | PRIVILEGE_BIT(MANAGE))
+                             : find_suited(standing.held, securable);
+    bool is_seen_whole = is_browsed || (standing.is_reached && showing != 0);
+    standing.is_seen_in_part = !is_seen_whole && standing.is_reached && has_columns;
+    standing.is_seen = is_seen_whole || standing.is_seen_in_part;
+    return standing;
+}
+
+bool standing_shows_all(Standing standing, ObjectKind kind) {
+    Privileges way = use_of(kind) | PRIVILEGE_BIT(USE_SCHEMA);
+    return standing.is_reached && (standing.held & way) == way &&
+           (standing.held & PRIVILEGE_BIT(SELECT)) != 0;
+}
+
+bool holder_has_column(const Holder *holder, Securable relation, const char *column) {
+    ObjectList grants = securable_list_attachments(holder->snapshot, OBJECT_GRANT, relation);
+    FOR_EACH (grant, grants) {
+        if (grant->grant.column != NULL && strcmp(grant->grant.column, column) == 0 &&
+            holder_is_grantee(holder, grant->grant.grantee)) {
             return true;
         }
     }
-    return find_granted_columns(holder, securable, scratch).count > 0;
+    return false;
+}
+
+/* Which of a foreign catalog's tables a text names is not known, so it may be any. */
+static bool sees_whole(const Holder *holder, const Object *object) {
+    Standing standing = holder_standing(holder, (Securable){.object = object}, NULL);
+    if (object_is_foreign_catalog(object)) {
+        return standing_allows(standing, PRIVILEGE_BROWSE) || standing_shows_all(standing, OBJECT_CATALOG);
+    }
+    return standing.is_seen && !standing.is_seen_in_part;
+}
+
+bool holder_sees_text(const Holder *holder, Securable securable) {
+    Standing standing = holder_standing(holder, securable, NULL);
+    TRY(standing.is_seen && !standing.is_seen_in_part);
+    if ((standing.held & (PRIVILEGE_BIT(MANAGE) | PRIVILEGE_BIT(BROWSE))) != 0) {
+        return true;
+    }
+    if (securable.foreign.relation != NULL) {
+        return sees_whole(holder, securable.object);
+    }
+    FOR_EACH (id, securable.object->dependencies) {
+        const Object *used = catalog_get(holder->snapshot, id);
+        TRY(used == NULL || sees_whole(holder, used));
+    }
+    return true;
 }
 
 bool authorize_seeing(const Snapshot *snapshot, ObjectId user, Securable securable) {
@@ -207,8 +299,8 @@ bool authorize_seeing(const Snapshot *snapshot, ObjectId user, Securable securab
         return true;
     }
     Arena *scratch = arena_create();
-    Holder holder = find_holder(snapshot, user, scratch);
-    bool is_seen = sees(&holder, securable, scratch);
+    Holder holder = holder_find(snapshot, user, scratch);
+    bool is_seen = holder_standing(&holder, securable, NULL).is_seen;
     arena_destroy(scratch);
     return is_seen;
 }

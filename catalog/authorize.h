@@ -23,7 +23,52 @@ MUST_USE bool authorize_reading(const Snapshot *snapshot, ObjectId user, Securab
 /* Whether listings may show it: the user can reach it and has some privilege on it, or has BROWSE. */
 bool authorize_seeing(const Snapshot *snapshot, ObjectId user, Securable securable);
 
-/* The grants that were made on it, without those that it inherits. */
+/* For listings, which ask about thousands of things. Threads may share a Holder. */
+
+typedef struct Holder {
+    const Snapshot *snapshot;
+    const Object *account; /* NULL if it has been dropped */
+    ObjectIdList roles;
+    bool is_of_public;
+} Holder;
+
+Holder holder_find(const Snapshot *snapshot, ObjectId user, Arena *arena);
+bool holder_is_administrator(const Holder *holder);
+bool holder_is_grantee(const Holder *holder, ObjectId grantee);
+
+/* A bit for each privilege that can be granted. */
+typedef uint32_t Privileges;
+
+#define PRIVILEGE_BIT(name) ((Privileges)1 << PRIVILEGE_##name)
+
+Privileges grant_privileges(const Object *grant);
+
+/* What someone has on one securable. */
+typedef struct Standing {
+    Privileges held; /* there or further out */
+    bool is_reached; /* they may use what holds it */
+    bool is_seen;
+    bool is_seen_in_part; /* only for the columns that were granted */
+} Standing;
+
+/* `outer` is that on what holds it, or NULL to have it found. */
+Standing holder_standing(const Holder *holder, Securable securable, const Standing *outer);
+/* Whether that on a catalog or a schema shows all its relations, whatever else is granted there. */
+bool standing_shows_all(Standing standing, ObjectKind kind);
+/* On a relation that is seen in part. */
+bool holder_has_column(const Holder *holder, Securable relation, const char *column);
+/* Whether the query of a view or the body of a function, which they see, may be shown. It may be to those who
+ * manage or browse it, and to those from whom nothing that it can name is hidden. */
+bool holder_sees_text(const Holder *holder, Securable securable);
+
+static inline bool standing_allows(Standing standing, Privilege privilege) {
+    return standing.is_reached && (standing.held >> privilege & 1);
+}
+
+/* How the name of every attachment to a place begins, so that those of one place are listed together. */
+const char *attachment_prefix(ForeignPlace place, Arena *arena);
+/* The grants or policies that were made on it, without those that it inherits. The list is the snapshot's. */
+ObjectList securable_list_attachments(const Snapshot *snapshot, ObjectKind kind, Securable securable);
 ObjectList securable_list_grants(const Snapshot *snapshot, Securable securable, Arena *arena);
 /* Moves on to the schema or catalog that holds it. False if there is none. */
 bool securable_step_outward(const Snapshot *snapshot, Securable *securable);

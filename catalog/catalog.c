@@ -109,15 +109,31 @@ static const char *describe_object(const Snapshot *snapshot, const Object *objec
     return arena_format(arena, "a %s on %s", kind->name, securable_full_name(snapshot, subject, arena));
 }
 
-const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects, const char *prefix,
-                                   Arena *arena) {
-    Buffer *text = buffer_create(arena);
-    for (size_t at = 0; at < LESSER(objects.count, NAMED_OBJECT_LIMIT); at++) {
-        buffer_append_format(text, "%s%s%s", at > 0 ? "\n" : "", prefix,
-                             describe_object(snapshot, objects.items[at], arena));
+/* Only those who manage a thing learn what is attached to it. */
+static bool may_name(const Holder *holder, const Object *object) {
+    if (!object_kind_info(object->kind)->is_attachment) {
+        return holder_standing(holder, (Securable){.object = object}, NULL).is_seen;
     }
-    if (objects.count > NAMED_OBJECT_LIMIT) {
-        buffer_append_format(text, "\nand %zu more", objects.count - NAMED_OBJECT_LIMIT);
+    Securable subject = {catalog_get(holder->snapshot, object->parent), object->foreign};
+    return standing_allows(holder_standing(holder, subject, NULL), PRIVILEGE_MANAGE);
+}
+
+const char *catalog_format_objects(const Snapshot *snapshot, ObjectId user, ObjectList objects,
+                                   const char *prefix, Arena *arena) {
+    Holder holder = holder_find(snapshot, user, arena);
+    Buffer *text = buffer_create(arena);
+    size_t named = 0;
+    FOR_EACH (object, objects) {
+        if (named < NAMED_OBJECT_LIMIT && may_name(&holder, object)) {
+            buffer_append_format(text, "%s%s%s", named++ > 0 ? "\n" : "", prefix,
+                                 describe_object(snapshot, object, arena));
+        }
+    }
+    size_t rest = objects.count - named;
+    if (rest > 0 && named > 0) {
+        buffer_append_format(text, "\nand %zu more", rest);
+    } else if (rest > 0) {
+        buffer_append_format(text, "%s%zu object%s that you may not see", prefix, rest, rest > 1 ? "s" : "");
     }
     return buffer_string(text);
 }

@@ -32,6 +32,8 @@ MUST_USE const Object *catalog_require(const Snapshot *snapshot, ObjectKind kind
                                        const char *name, Error *error);
 /* In order of name; tables and views come together. The list is the snapshot's: never append to it. */
 ObjectList catalog_list(const Snapshot *snapshot, ObjectKind kind, ObjectId parent);
+/* Those of them whose names begin so. */
+ObjectList catalog_list_from(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *prefix);
 
 /* The table or view `name` in the first of `schemas` that has one, or NULL. `catalog` is not foreign.
  * For a name inside a view's query, pass that `view`: only what it depends on is then found, so
@@ -47,9 +49,10 @@ ObjectList catalog_find_functions(const Snapshot *snapshot, const Object *catalo
 /* All else that must go if `objects` do: what they hold or own and what depends on them, at any distance.
  * It leaves out the attachments that go without saying. */
 ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects, Arena *arena);
-/* "view main.public.recent", a line for each, for the detail of a message; `prefix` begins every line. */
-const char *catalog_format_objects(const Snapshot *snapshot, ObjectList objects, const char *prefix,
-                                   Arena *arena);
+/* "view main.public.recent", a line for each, for the detail of a message; `prefix` begins every line.
+ * Those that `user` may not see are only counted. */
+const char *catalog_format_objects(const Snapshot *snapshot, ObjectId user, ObjectList objects,
+                                   const char *prefix, Arena *arena);
 
 /* "main.public.orders" */
 const char *catalog_full_name(const Snapshot *snapshot, const Object *object, Arena *arena);

@@ -42,7 +42,7 @@ static MUST_USE bool check_no_cycle(const Snapshot *draft, const Object *object,
     return true;
 }
 
-static void report_dependents(const Snapshot *draft, ObjectList objects, ObjectList dependents,
+static void report_dependents(const Snapshot *draft, ObjectId user, ObjectList objects, ObjectList dependents,
                               Arena *scratch, Error *error) {
     const char *code = SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST;
     if (objects.count == 1) {
@@ -51,18 +51,19 @@ static void report_dependents(const Snapshot *draft, ObjectList objects, ObjectL
     } else {
         error_set(error, code, "cannot drop desired object(s) because other objects depend on them");
     }
-    error_set_detail(error, "%s", catalog_format_objects(draft, dependents, "needed by ", scratch));
+    error_set_detail(error, "%s", catalog_format_objects(draft, user, dependents, "needed by ", scratch));
     error_set_hint(error, "Use DROP ... CASCADE to drop the dependent objects too.");
 }
 
-static MUST_USE bool check_no_policy(const Snapshot *draft, ObjectList dependents, Arena *scratch,
-                                     Error *error) {
+static MUST_USE bool check_no_policy(const Snapshot *draft, ObjectId user, ObjectList dependents,
+                                     Arena *scratch, Error *error) {
     FOR_EACH (dependent, dependents) {
         if (dependent->kind == OBJECT_POLICY) {
             error_set(error, SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST,
                       "cannot drop a function that a row filter or a mask uses");
             error_set_detail(error, "%s",
-                             catalog_format_objects(draft, (ObjectList){.items = &dependent, .count = 1},
+                             catalog_format_objects(draft, user,
+                                                    (ObjectList){.items = &dependent, .count = 1},
                                                     "needed by ", scratch));
             error_set_hint(error, "Drop that with ALTER TABLE first.");
             return false;
@@ -94,9 +95,9 @@ static MUST_USE bool apply_drop(const Change *change, Snapshot *draft, Arena *sc
         }
     }
     ObjectList dependents = catalog_find_dependents(draft, objects, scratch);
-    TRY(check_no_policy(draft, dependents, scratch, error));
+    TRY(check_no_policy(draft, change->user, dependents, scratch, error));
     if (dependents.count > 0 && !change->cascades) {
-        report_dependents(draft, objects, dependents, scratch, error);
+        report_dependents(draft, change->user, objects, dependents, scratch, error);
         return false;
     }
     FOR_EACH (dependent, dependents) {

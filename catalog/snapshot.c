@@ -153,6 +153,18 @@ ObjectList catalog_list(const Snapshot *snapshot, ObjectKind kind, ObjectId pare
     return (ObjectList){.items = all.items + first, .count = stop - first};
 }
 
+ObjectList catalog_list_from(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *prefix) {
+    Object place = {.kind = kind, .parent = parent, .name = prefix};
+    ObjectList all = snapshot->by_name;
+    size_t first = search(all, order_by_name, &place);
+    size_t stop = first;
+    while (stop < all.count && order_by_place(all.items[stop], &place) == 0 &&
+           strncmp(all.items[stop]->name, prefix, strlen(prefix)) == 0) {
+        stop++;
+    }
+    return (ObjectList){.items = all.items + first, .count = stop - first};
+}
+
 static void insert(ObjectList *list, ObjectOrder *order, const Object *object, Arena *arena) {
     size_t at = search(*list, order, object);
     ARRAY_PUSH(arena, list, object);

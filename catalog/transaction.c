@@ -9,6 +9,7 @@ struct CatalogTransaction {
     ChangeList changes;
     const Snapshot *base;
     const Snapshot *staged;
+    ObjectId user; /* whom it last relied on: a refused drop names only what they may see */
 };
 
 static void close_transaction(void *transaction) {
@@ -134,7 +135,7 @@ bool catalog_comment(CatalogTransaction *transaction, const Object *object, cons
 }
 
 bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool cascades, Error *error) {
-    Change change = {.kind = CHANGE_DROP, .cascades = cascades};
+    Change change = {.kind = CHANGE_DROP, .cascades = cascades, .user = transaction->user};
     FOR_EACH (object, objects) {
         ARRAY_PUSH(transaction->arena, &change.dropped, object->id);
     }
@@ -143,6 +144,7 @@ bool catalog_drop(CatalogTransaction *transaction, ObjectList objects, bool casc
 
 bool catalog_rely_on(CatalogTransaction *transaction, ObjectId user, Privilege privilege, Securable securable,
                      Error *error) {
+    transaction->user = user;
     Object place = {.parent = securable.object != NULL ? securable.object->id : NO_OBJECT,
                     .foreign = securable.foreign};
     Change change = {.kind = CHANGE_CHECK,

@@ -114,6 +114,12 @@ bool binder_read_relation(Binder *binder, Securable relation, StringList *grante
     TRY(authorize_reading(binder->request->snapshot, binder->naming.user, relation, binder->arena,
                           granted_columns, error) ||
         may_look_at(binder, relation));
+    if (granted_columns->count > 0 && may_look_at(binder, relation)) {
+        Holder holder = holder_find(binder->request->snapshot, binder->request->user, binder->arena);
+        if (!holder_standing(&holder, relation, NULL).is_seen_in_part) {
+            *granted_columns = (StringList){0};
+        }
+    }
     note_dependency(binder, relation.object);
     return true;
 }

@@ -29,6 +29,7 @@ typedef struct Naming {
     ObjectId user;
     const Object *view;                      /* or function; NULL in the statement's own text */
     const TemporaryRelation *temporary_view; /* or NULL */
+    bool is_in_system_view;
 } Naming;
 
 typedef struct SubqueryName {

@@ -236,7 +236,12 @@ static const Expression *bind_function_call(const Scope *scope, const Syntax *sy
     FunctionList functions = find_built_in(binder, syntax->call.schema, syntax->text);
     CandidateList best = overload_find_best(binder->arena, functions, routines, arguments);
     TypeId cast = cast_written_as_call(syntax, arguments, best);
-    TRY(cast != TYPE_NONE || check_choice(binder->arena, syntax, functions, arguments, best, error));
+    if (cast == TYPE_NONE && !check_choice(binder->arena, syntax, functions, arguments, best, error)) {
+        if (functions.count + routines.count == 0 && error_has_code(error, SQLSTATE_UNDEFINED_FUNCTION)) {
+            routine_explain_absence(binder, syntax, error);
+        }
+        return NULL;
+    }
     TRY(refuse_aggregate_syntax(binder->arena, syntax, error));
     if (cast != TYPE_NONE) {
         return apply_cast(binder, arguments.values.items[0], cast, error);

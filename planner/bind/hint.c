@@ -34,7 +34,7 @@ typedef struct Guess {
 static void improve_guess(Guess *guess, const Range *range, const char *name) {
     FOR_EACH (column, range->index.columns) {
         size_t distance = edit_distance(name, column.name);
-        if (distance < guess->distance) {
+        if (distance < guess->distance && column.forbidden_in == NULL) {
             *guess = (Guess){.range = range, .column = column.name, .distance = distance};
         }
     }
@@ -97,6 +97,32 @@ void hint_report_missing_range(const Scope *scope, const char *name, Error *erro
                        name);
     } else {
         error_set_hint(error, "Perhaps you meant to reference the table alias \"%s\".", hidden->name);
+    }
+}
+
+/* These classes are about the statement's lot, not its names: retries, resources, limits and cancelling. */
+static bool names_nothing(const Error *error) {
+    return words_contain(" 40 53 54 57 ", (char[]){error->sqlstate[0], error->sqlstate[1], '\0'});
+}
+
+void hint_conceal_text(const Binder *binder, const Object *object, Error *error) {
+    Holder asker = holder_find(binder->request->snapshot, binder->request->user, binder->arena);
+    Securable securable = {.object = object};
+    if (object == NULL || names_nothing(error) || holder_sees_text(&asker, securable)) {
+        return;
+    }
+    const char *kind = object_kind_info(object->kind)->name;
+    const char *name = object->kind == OBJECT_FUNCTION ? object->function.name : object->name;
+    const char *subject = holder_standing(&asker, securable, NULL).is_seen
+                              ? arena_format(binder->arena, "%s %s", kind, name)
+                              : arena_format(binder->arena, "a %s that the statement needs", kind);
+    const Error cause = *error;
+    if (error_has_code(&cause, SQLSTATE_INSUFFICIENT_PRIVILEGE)) {
+        error_set(error, cause.sqlstate, "permission denied for %s", subject);
+        error_set_detail(error, "Its owner lacks a privilege that it needs.");
+    } else {
+        error_set(error, cause.sqlstate, "%s cannot be used", subject);
+        error_set_detail(error, "Those who manage it are told why.");
     }
 }
 

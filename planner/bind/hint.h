@@ -6,6 +6,9 @@
 /* `qualifier` is the range that the reference named, or NULL. */
 void hint_report_missing_column(const Scope *scope, const Range *qualifier, const char *name, Error *error);
 void hint_report_missing_range(const Scope *scope, const char *name, Error *error);
+/* For an error in the text of a stored view or function, or of NULL for none. Unless the user may see that
+ * text, it keeps only its code. */
+void hint_conceal_text(const Binder *binder, const Object *object, Error *error);
 
 /* For a name that Headgate has nothing for: whether PostgreSQL does, which makes the error 0A000. */
 bool hint_is_postgres_function(const char *name);

@@ -1,5 +1,7 @@
 #include "planner/bind/lookup.h"
 
+#include "base/words.h"
+#include "catalog/roles.h"
 #include "planner/bind/footprint.h"
 
 typedef struct Lookup {
@@ -123,6 +125,17 @@ bool lookup_locate_schema(Binder *binder, SchemaPlace *place, Error *error) {
     return true;
 }
 
+/* As in PostgreSQL, the system's own views read these on anyone's behalf. */
+static bool check_system_relation(const Binder *binder, const ListedRelation *relation, Error *error) {
+    if (relation != NULL && words_contain(" pg_authid pg_shadow ", relation->name) &&
+        !binder->naming.is_in_system_view &&
+        !role_is_administrator(binder->request->snapshot, binder->naming.user)) {
+        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for %s %s",
+             relation->kind == RELATION_VIEW ? "view" : "table", relation->name);
+    }
+    return true;
+}
+
 static bool search_schema(Lookup *lookup, Name schema, Error *error) {
     Binder *binder = lookup->binder;
     lookup->found->schema = schema.text;
@@ -133,7 +146,7 @@ static bool search_schema(Lookup *lookup, Name schema, Error *error) {
         const Directory *directory = binder->request->context->environment.directory;
         lookup->found->system =
             directory != NULL ? system_find_relation(directory, schema.text, lookup->name.name.text) : NULL;
-        return true;
+        return check_system_relation(binder, lookup->found->system, error);
     }
     SchemaPlace place = {lookup->catalog, schema};
     TRY(lookup_locate_schema(binder, &place, error));

@@ -3,6 +3,7 @@
 #include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/enclosure.h"
+#include "planner/bind/hint.h"
 #include "planner/bind/lookup.h"
 #include "planner/bind/once.h"
 #include "planner/bind/record.h"
@@ -61,36 +62,84 @@ static bool reject_schema(const Syntax *call, Error *error) {
             call->call.schema);
 }
 
-bool routine_find(Binder *binder, const Syntax *call, OverloadList *routines, Error *error) {
+typedef struct Search {
+    Binder *binder;
+    const Syntax *call;
+    OverloadList *routines; /* NULL if only the refusal is wanted */
+    const Error *refusal;   /* the first, by a place or a function that was passed over */
+} Search;
+
+static void pass_over(Search *search, const Error *refusal) {
+    if (search->refusal == NULL) {
+        search->refusal = arena_copy(search->binder->arena, refusal, sizeof *refusal);
+    }
+}
+
+/* The names in a stored text must keep their meaning, so nothing is passed over there. */
+static bool search_schema(Search *search, SchemaPlace place, size_t rank, Error *error) {
+    Binder *binder = search->binder;
     const Snapshot *snapshot = binder->request->snapshot;
-    const char *schema = call->call.schema;
-    if (schema != NULL && (strcmp(schema, "pg_catalog") == 0 || strcmp(schema, "information_schema") == 0)) {
-        return true;
+    const Object *caller = binder->naming.view;
+    bool is_named = search->call->call.schema != NULL;
+    const Object *schema = catalog_find(snapshot, OBJECT_SCHEMA, place.catalog->id, place.schema.text);
+    ObjectList objects =
+        catalog_find_functions(snapshot, place.catalog, (StringList){.items = &place.schema.text, .count = 1},
+                               search->call->text, caller, binder->arena);
+    /* Most calls are of what is built in, and should not pay for a check. */
+    if (caller == NULL && (is_named || objects.count > 0 || search->routines == NULL) &&
+        !binder_enter_place(binder, (Securable){.object = schema != NULL ? schema : place.catalog}, error)) {
+        pass_over(search, error);
+        return !is_named;
     }
-    const char *catalog_name = call->call.catalog != NULL ? call->call.catalog : binder->naming.catalog;
-    const Object *catalog = catalog_find(snapshot, OBJECT_CATALOG, NO_OBJECT, catalog_name);
-    if (schema != NULL && catalog == NULL) {
-        return reject_schema(call, error);
-    }
-    StringList schemas =
-        schema != NULL ? (StringList){.items = &schema, .count = 1} : binder->naming.search_path;
-    for (size_t at = 0; catalog != NULL && at < schemas.count; at++) {
-        SchemaPlace place = {catalog, .schema = {.text = schemas.items[at]}};
-        TRY(lookup_locate_schema(binder, &place, error));
-        if (schema != NULL && !catalog_find(snapshot, OBJECT_SCHEMA, place.catalog->id, place.schema.text)) {
-            return reject_schema(call, error);
-        }
-        ObjectList objects = catalog_find_functions(snapshot, place.catalog,
-                                                    (StringList){.items = &place.schema.text, .count = 1},
-                                                    call->text, binder->naming.view, binder->arena);
-        FOR_EACH (object, objects) {
+    TRY(schema != NULL || !is_named || reject_schema(search->call, error));
+    FOR_EACH (object, objects) {
+        if (caller == NULL &&
+            !authorize_seeing(snapshot, binder->naming.user, (Securable){.object = object})) {
+            error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for function %s",
+                      search->call->text);
+            error_set_hint(error, "This takes the privilege %s.", privilege_name(PRIVILEGE_EXECUTE));
+            pass_over(search, error);
+        } else if (search->routines != NULL) {
             const Routine *routine = load_routine(binder, object, error);
             TRY(routine);
-            ARRAY_PUSH(binder->arena, routines, routine->overload);
-            routines->items[routines->count - 1].rank = at + 1;
+            ARRAY_PUSH(binder->arena, search->routines, routine->overload);
+            search->routines->items[search->routines->count - 1].rank = rank;
         }
     }
     return true;
+}
+
+static bool search_path(Search *search, Error *error) {
+    Binder *binder = search->binder;
+    const Syntax *call = search->call;
+    const char *schema = call->call.schema;
+    if (schema != NULL && system_is_schema(schema)) {
+        return true;
+    }
+    const char *catalog_name = call->call.catalog != NULL ? call->call.catalog : binder->naming.catalog;
+    const Object *catalog = catalog_find(binder->request->snapshot, OBJECT_CATALOG, NO_OBJECT, catalog_name);
+    if (catalog == NULL) {
+        return schema == NULL || reject_schema(call, error);
+    }
+    StringList schemas =
+        schema != NULL ? (StringList){.items = &schema, .count = 1} : binder->naming.search_path;
+    FOR_EACH (name, schemas) {
+        SchemaPlace place = {catalog, .schema = {.text = name}};
+        TRY(lookup_locate_schema(binder, &place, error) && search_schema(search, place, name_at + 1, error));
+    }
+    return true;
+}
+
+bool routine_find(Binder *binder, const Syntax *call, OverloadList *routines, Error *error) {
+    return search_path(&(Search){binder, call, .routines = routines}, error);
+}
+
+void routine_explain_absence(Binder *binder, const Syntax *call, Error *error) {
+    Search search = {binder, call, .routines = NULL};
+    if (search_path(&search, &(Error){0}) && search.refusal != NULL) {
+        *error = *search.refusal;
+        error->position = call->position;
+    }
 }
 
 /* One call, while its body is bound. */
@@ -227,6 +276,7 @@ static bool blame_body(const Expansion *expansion, const Syntax *call, Error *er
     if (error->detail[0] == '\0') {
         error_set_detail(error, "This is in the body of function \"%s\".", expansion->routine->syntax->name);
     }
+    hint_conceal_text(expansion->binder, expansion->routine->object, error);
     error->position = call->position;
     return false;
 }

@@ -1,6 +1,7 @@
 /* Views, whether stored, temporary or of the system's schemas. Each is expanded where it is read. */
 #include "planner/bind/coerce.h"
 #include "planner/bind/enclosure.h"
+#include "planner/bind/hint.h"
 #include "planner/bind/relation.h"
 #include "planner/parse/parse.h"
 
@@ -59,9 +60,14 @@ static bool pick_columns(Binder *binder, const Object *view, Relation *relation,
 bool bind_stored_view(Binder *binder, const Object *view, Relation *relation, Error *error) {
     Naming naming = {view->view.catalog, view->view.search_path, .user = view->owner, .view = view};
     Enclosure enclosure = enclosure_begin(binder);
-    TRY(expand(binder, view->name, view->view.query, naming, relation, error));
-    enclosure_end_rows(binder, enclosure, view, relation);
-    return pick_columns(binder, view, relation, error);
+    if (expand(binder, view->name, view->view.query, naming, relation, error)) {
+        enclosure_end_rows(binder, enclosure, view, relation);
+        if (pick_columns(binder, view, relation, error)) {
+            return true;
+        }
+    }
+    hint_conceal_text(binder, view, error);
+    return false;
 }
 
 bool bind_temporary_view(Binder *binder, const char *name, const TemporaryRelation *view, Relation *relation,
@@ -77,6 +83,6 @@ bool bind_temporary_view(Binder *binder, const char *name, const TemporaryRelati
 bool bind_system_view(Binder *binder, const ListedRelation *view, Relation *relation, Error *error) {
     static const char *const schemas[] = {PG_CATALOG, INFORMATION_SCHEMA, TEMPORARY_SCHEMA_ALIAS};
     StringList path = {.items = (const char **)schemas, .count = COUNT_OF(schemas)};
-    Naming naming = {binder->naming.catalog, path, .user = binder->naming.user};
+    Naming naming = {binder->naming.catalog, path, .user = binder->naming.user, .is_in_system_view = true};
     return expand(binder, view->name, view->view_text, naming, relation, error);
 }

@@ -14,7 +14,9 @@ static MUST_USE bool check_name_is_unused(const Run *run, const Object *connecti
     if (namers.count > 0) {
         error_set(error, SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST,
                   "cannot rename connection %s because other objects name it", connection->name);
-        error_set_detail(error, "%s", catalog_format_objects(run->snapshot, namers, "named by ", run->arena));
+        error_set_detail(
+            error, "%s",
+            catalog_format_objects(run->snapshot, run->request->user, namers, "named by ", run->arena));
     }
     return namers.count == 0;
 }

@@ -8,6 +8,7 @@
 #include "proxy/commands/run.h"
 
 bool run_show_cache(const Run *run, Error *error) {
+    TRY(run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error));
     CacheUsage usage = column_cache_usage(connectors_column_cache(run->context->connectors));
     run_add_row(run, (Row){{arena_format(run->arena, "%" PRIu64, usage.value_count),
                             arena_format(run->arena, "%zu", usage.used_bytes),

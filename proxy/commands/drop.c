@@ -30,7 +30,8 @@ static MUST_USE bool add_object(const Run *run, const Object *object, ObjectList
 
 void run_announce_cascade(const Run *run, ObjectList objects) {
     ObjectList dependents = catalog_find_dependents(run->snapshot, objects, run->arena);
-    const char *lines = catalog_format_objects(run->snapshot, dependents, "drop cascades to ", run->arena);
+    const char *lines = catalog_format_objects(run->snapshot, run->request->user, dependents,
+                                               "drop cascades to ", run->arena);
     Error notice;
     if (dependents.count == 1) {
         error_set(&notice, SQLSTATE_SUCCESSFUL_COMPLETION, "%s", lines);

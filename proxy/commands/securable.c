@@ -83,8 +83,5 @@ const char *run_name_column(const Run *run, Securable relation, Name column, Err
 }
 
 const char *run_name_attachment(const Run *run, Securable securable, const char *rest) {
-    const char *schema = securable.foreign.schema != NULL ? securable.foreign.schema : "";
-    const char *relation = securable.foreign.relation != NULL ? securable.foreign.relation : "";
-    return arena_format(run->arena, "%zu:%s%zu:%s%s", strlen(schema), schema, strlen(relation), relation,
-                        rest);
+    return arena_format(run->arena, "%s%s", attachment_prefix(securable.foreign, run->arena), rest);
 }

@@ -254,14 +254,15 @@ Standing holder_standing(const Holder *holder, Securable securable, const Standi
 
 bool standing_shows_all(Standing standing, ObjectKind kind) {
     Privileges way = use_of(kind) | PRIVILEGE_BIT(USE_SCHEMA);
-    return standing.is_reached && (standing.held & way) == way &&
-           (standing.held & PRIVILEGE_BIT(SELECT)) != 0;
+    return (standing.held & PRIVILEGE_BIT(BROWSE)) != 0 ||
+           (standing.is_reached && (standing.held & way) == way &&
+            (standing.held & PRIVILEGE_BIT(SELECT)) != 0);
 }
 
 bool holder_has_column(const Holder *holder, Securable relation, const char *column) {
     ObjectList grants = securable_list_attachments(holder->snapshot, OBJECT_GRANT, relation);
     FOR_EACH (grant, grants) {
-        if (grant->grant.column != NULL && strcmp(grant->grant.column, column) == 0 &&
+        if (grant->grant.column != NULL && (column == NULL || strcmp(grant->grant.column, column) == 0) &&
             holder_is_grantee(holder, grant->grant.grantee)) {
             return true;
         }
@@ -273,7 +274,7 @@ bool holder_has_column(const Holder *holder, Securable relation, const char *col
 static bool sees_whole(const Holder *holder, const Object *object) {
     Standing standing = holder_standing(holder, (Securable){.object = object}, NULL);
     if (object_is_foreign_catalog(object)) {
-        return standing_allows(standing, PRIVILEGE_BROWSE) || standing_shows_all(standing, OBJECT_CATALOG);
+        return standing_shows_all(standing, OBJECT_CATALOG);
     }
     return standing.is_seen && !standing.is_seen_in_part;
 }

@@ -55,7 +55,7 @@ typedef struct Standing {
 Standing holder_standing(const Holder *holder, Securable securable, const Standing *outer);
 /* Whether that on a catalog or a schema shows all its relations, whatever else is granted there. */
 bool standing_shows_all(Standing standing, ObjectKind kind);
-/* On a relation that is seen in part. */
+/* Whether that column was granted by itself; for NULL, any. */
 bool holder_has_column(const Holder *holder, Securable relation, const char *column);
 /* Whether the query of a view or the body of a function, which they see, may be shown. It may be to those who
  * manage or browse it, and to those from whom nothing that it can name is hidden. */

@@ -39,6 +39,7 @@ typedef struct RelationPlace {
     bool is_temporary;
     const Object *stored;
     const Object *foreign_catalog;
+    ForeignPlace foreign;
 } RelationPlace;
 
 /* What a query would take the name for. Fails with 42P01 if it stands for nothing. */

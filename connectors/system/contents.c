@@ -50,6 +50,12 @@ static DirectoryRelation enter_stored_relation(const Builder *builder, const Dir
 }
 
 static void add_local_schema(Builder *builder, const Object *catalog, const Object *object) {
+    const Holder *holder = sight_holder(builder->directory);
+    Standing standing = holder_standing(holder, (Securable){.object = object}, NULL);
+    if (!standing.is_seen) {
+        return;
+    }
+    bool shows_all = standing_shows_all(standing, OBJECT_SCHEMA);
     ObjectList stored = catalog_list(builder->request->snapshot, OBJECT_TABLE, object->id);
     DirectorySchema fields = {.oid = object->id,
                               .owner = directory_role_oid(builder->directory, object->owner),
@@ -60,13 +66,11 @@ static void add_local_schema(Builder *builder, const Object *catalog, const Obje
                               .object = object};
     DirectorySchema *schema = create_schema(builder, fields, stored.count);
     FOR_EACH (relation, stored) {
-        if (directory_allows(builder->directory, relation)) {
+        if (shows_all || holder_standing(holder, (Securable){.object = relation}, &standing).is_seen) {
             ARRAY_PUSH(builder->arena, &schema->relations, enter_stored_relation(builder, schema, relation));
         }
     }
-    if (schema->relations.count > 0 || directory_allows(builder->directory, object)) {
-        add_schema(builder, schema);
-    }
+    add_schema(builder, schema);
 }
 
 /* BI tools show only ordinary tables and views, so each of a source's relations is one or the other. */
@@ -116,7 +120,15 @@ static void add_listed_schema(Builder *builder, DirectorySchema fields) {
 static void add_listing(Builder *builder, const Listing *listing, SchemaKind kind, const Object *catalog,
                         uint32_t owner) {
     ARRAY_PUSH(builder->arena, &builder->contents->listings, listing);
-    FOR_EACH (listed, listing->schemas) {
+    Standing standing = sight_standing(builder->directory, (Securable){.object = catalog});
+    FOR_EACH (whole, listing->schemas) {
+        const ListedSchema *listed =
+            kind == SCHEMA_FOREIGN
+                ? sight_restrict_schema(builder->directory, catalog, standing, whole, builder->arena)
+                : whole;
+        if (listed == NULL) {
+            continue;
+        }
         add_listed_schema(builder, (DirectorySchema){.oid = listed->oid,
                                                      .owner = owner,
                                                      .kind = kind,

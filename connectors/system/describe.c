@@ -53,15 +53,21 @@ static void warn_of_failure(DirectoryState *state, const Object *relation, const
     error_set(&warning, SQLSTATE_WARNING, "%s \"%s\" is listed without its columns",
               object_kind_info(relation->kind)->name,
               catalog_full_name(state->request.snapshot, relation, scratch));
-    error_set_detail(&warning, "%s", failure->message);
+    /* It may hold a path. */
+    if (standing_allows(sight_standing(&state->directory, (Securable){.object = relation}),
+                        PRIVILEGE_MANAGE)) {
+        error_set_detail(&warning, "%s", failure->message);
+    }
     if (state->warning_count == WARNING_LIMIT) {
         error_set_hint(&warning, "Any others are not reported.");
     }
     state->request.warn(state->request.warning_context, &warning);
 }
 
-static void keep_columns(ListedRelation *description, const Object *relation, const Table *table,
-                         Arena *arena) {
+static void keep_columns(const Holder *holder, ListedRelation *description, const Object *relation,
+                         const Table *table, Arena *arena) {
+    Securable securable = {.object = relation};
+    bool is_whole = !holder_standing(holder, securable, NULL).is_seen_in_part;
     description->columns.items = NEW_ARRAY(arena, ListedColumn, table->column_count);
     description->columns.capacity = table->column_count;
     for (const TableColumn *column = table->columns; column < table->columns + table->column_count;
@@ -72,7 +78,9 @@ static void keep_columns(ListedRelation *description, const Object *relation, co
                              .unreadable_type =
                                  unreadable != NULL ? arena_copy_string(arena, unreadable) : NULL,
                              .comment = option_find(relation->column_comments, column->name)};
-        ARRAY_PUSH(arena, &description->columns, kept);
+        ARRAY_PUSH(arena, &description->columns,
+                   is_whole || holder_has_column(holder, securable, column->name) ? kept
+                                                                                  : sight_hidden_column);
     }
 }
 
@@ -93,7 +101,7 @@ static const ListedRelation *remember(DirectoryState *state, const Object *relat
     }
     ListedRelation *description = NEW(state->description_arena, ListedRelation);
     if (table != NULL) {
-        keep_columns(description, relation, table, state->description_arena);
+        keep_columns(&state->holder, description, relation, table, state->description_arena);
     } else {
         warn_of_failure(state, relation, failure, scratch);
     }
@@ -136,7 +144,8 @@ const char *directory_column_comment(Directory *directory, const DirectoryRelati
     size_t at = (size_t)number - 1;
     if (object != NULL && object->kind == OBJECT_VIEW) {
         StringList names = object->view.column_names;
-        return at < names.count ? option_find(object->column_comments, names.items[at]) : NULL;
+        TRY(at < names.count && sight_shows_column(directory, relation, names.items[at]));
+        return option_find(object->column_comments, names.items[at]);
     }
     const ListedRelation *listed = directory_describe_table(directory, relation);
     return listed != NULL && at < listed->columns.count ? listed->columns.items[at].comment : NULL;

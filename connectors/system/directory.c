@@ -17,6 +17,7 @@ Directory *directory_create(const DirectoryRequest *request, Arena *arena) {
     DirectoryState *state = NEW(arena, DirectoryState);
     *state = (DirectoryState){.directory = {.methods = &directory_methods},
                               .request = *request,
+                              .holder = holder_find(request->snapshot, request->user, arena),
                               .building = PTHREAD_MUTEX_INITIALIZER,
                               .describing = PTHREAD_MUTEX_INITIALIZER};
     arena_add_cleanup(arena, directory_release, state);
@@ -29,13 +30,6 @@ const DirectoryRequest *directory_request(const Directory *directory) {
 
 const BuiltinRoutines *directory_builtin_routines(const Directory *directory) {
     return directory_request(directory)->system->routines;
-}
-
-bool directory_allows(const Directory *directory, const Object *object) {
-    const DirectoryRequest *request = directory_request(directory);
-    return object_is_foreign_catalog(object)
-               ? authorize(request->snapshot, request->user, PRIVILEGE_SELECT, object, &(Error){0})
-               : authorize_seeing(request->snapshot, request->user, (Securable){.object = object});
 }
 
 /* Loading. */
@@ -200,12 +194,22 @@ const DirectoryRelation *directory_get_relation(Directory *directory, uint32_t o
     return *find_slot(contents->index, oid);
 }
 
+static bool is_key_shown(Directory *directory, const ListedKey *key) {
+    const DirectoryRelation *relation = directory_get_relation(directory, key->relation->oid);
+    for (size_t at = 0; relation != NULL && at < relation->listed->keys.count; at++) {
+        if (relation->listed->keys.items[at] == key) {
+            return sight_shows_key(directory, key);
+        }
+    }
+    return false;
+}
+
 const ListedKey *directory_get_key(Directory *directory, uint32_t oid) {
     const Contents *contents = directory_contents(directory);
     FOR_EACH (listing, contents->listings) {
         const ListedObject *found = listing_find_oid(listing, oid);
-        if (found != NULL) {
-            return found->key;
+        if (found != NULL && found->key != NULL) {
+            return is_key_shown(directory, found->key) ? found->key : NULL;
         }
     }
     return NULL;
@@ -218,18 +222,11 @@ uint32_t directory_role_oid(const Directory *directory, ObjectId user) {
     return account == NULL || strcmp(account->name, DEFAULT_USER) == 0 ? OID_FIRST_ROLE : user;
 }
 
-/* Everyone knows of their own role, and of the one that owns what is built in. */
-static bool is_listed(const Directory *directory, const Object *object) {
-    bool is_known_role = object->kind == OBJECT_ROLE && (object->id == directory_request(directory)->user ||
-                                                         strcmp(object->name, DEFAULT_USER) == 0);
-    return is_known_role || directory_allows(directory, object);
-}
-
 static void list_children(Directory *directory, ObjectKind kind, ObjectId parent, Arena *arena,
                           ObjectList *objects) {
     ObjectList children = catalog_list(directory_request(directory)->snapshot, kind, parent);
     FOR_EACH (object, children) {
-        if (is_listed(directory, object)) {
+        if (sight_shows_object(directory, object)) {
             ARRAY_PUSH(arena, objects, object);
         }
     }
@@ -255,5 +252,5 @@ const Object *directory_get_object(Directory *directory, ObjectKind kind, uint32
     const Object *object = oid == OID_FIRST_ROLE
                                ? catalog_find(snapshot, OBJECT_ROLE, NO_OBJECT, DEFAULT_USER)
                                : catalog_get(snapshot, oid);
-    return object != NULL && object->kind == kind && is_listed(directory, object) ? object : NULL;
+    return object != NULL && object->kind == kind && sight_shows_object(directory, object) ? object : NULL;
 }

@@ -5,7 +5,7 @@
  *   "pg.public", ...                  those of every other catalog
  *   pg_temp_N                         the session's temporary tables
  *
- * What the user has no right to is not there. The schemas of foreign catalogs are there only once
+ * What the user may not see is not there. The schemas of foreign catalogs are there only once
  * directory_load_sources has been called, which the binder does for a function that `reads_directory` and a
  * table that `reads_sources`. Everything else here never waits, may be called by any thread, and gives what
  * lives as long as the statement. A look-up compares names exactly, and gives NULL if it finds nothing. */
@@ -50,7 +50,7 @@ struct DirectorySchema {
     const char *comment;
     const Object *catalog;              /* NULL for system and temporary schemas */
     const Object *object;               /* of a local one */
-    const ListedSchema *listed;         /* of the others */
+    const ListedSchema *listed;         /* of the others, without what is hidden */
     ARRAY(DirectoryRelation) relations; /* in order of name */
 };
 
@@ -83,7 +83,7 @@ const ListedRelation *directory_describe_table(Directory *directory, const Direc
 const char *directory_column_comment(Directory *directory, const DirectoryRelation *relation, int number);
 const ListedKey *directory_get_key(Directory *directory, uint32_t oid);
 
-/* The metastore's objects of one kind, in `arena`: users, which are roles; catalogs, which are databases;
+/* The metastore's objects of one kind, in `arena`: roles; catalogs, which are databases;
  * connections, which are foreign servers; and functions, whose `parent` is their schema's OID. */
 ObjectList directory_list_objects(Directory *directory, ObjectKind kind, Arena *arena);
 const Object *directory_get_object(Directory *directory, ObjectKind kind, uint32_t oid);

@@ -21,7 +21,7 @@ const char *system_name_other_schema(const Object *catalog, const char *schema, 
     return name;
 }
 
-/* A source is never asked on behalf of a user who may not read it. */
+/* A source is never asked on behalf of a user who may not see it. */
 static MUST_USE bool list_schemas(const Search *search, const Object *catalog, StringList *names,
                                   Error *error) {
     *names = (StringList){0};

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "connectors/connector.h"
 #include "connectors/system/builtin/routines.h"
+#include "connectors/system/sight.h"
 #include "connectors/system/table.h"
 
 struct SystemCatalogs {
@@ -39,6 +40,7 @@ typedef struct Contents {
 typedef struct DirectoryState {
     Directory directory;
     DirectoryRequest request;
+    Holder holder; /* of its user */
 
     pthread_mutex_t building; /* guards `arena` */
     Arena *arena;             /* NULL until it is needed */
@@ -62,7 +64,6 @@ Contents *contents_build(Directory *directory, const CatalogListing *catalogs, s
 /* directory.c */
 
 Contents *directory_contents(Directory *directory);
-bool directory_allows(const Directory *directory, const Object *object);
 
 /* names.c */
 

@@ -64,6 +64,11 @@ static inline bool system_is_schema(const char *name) {
     return strcmp(name, PG_CATALOG) == 0 || strcmp(name, INFORMATION_SCHEMA) == 0;
 }
 
+/* Of their relations. As in PostgreSQL, the system's own views read these on anyone's behalf. */
+static inline bool system_is_for_administrators(const char *name) {
+    return strcmp(name, "pg_authid") == 0 || strcmp(name, "pg_shadow") == 0;
+}
+
 /* `schema` is one of those two. NULL if it has no such relation. */
 const ListedRelation *system_find_relation(const Directory *directory, const char *schema, const char *name);
 

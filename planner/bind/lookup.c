@@ -1,6 +1,5 @@
 #include "planner/bind/lookup.h"
 
-#include "base/words.h"
 #include "catalog/roles.h"
 #include "planner/bind/footprint.h"
 
@@ -125,9 +124,8 @@ bool lookup_locate_schema(Binder *binder, SchemaPlace *place, Error *error) {
     return true;
 }
 
-/* As in PostgreSQL, the system's own views read these on anyone's behalf. */
 static bool check_system_relation(const Binder *binder, const ListedRelation *relation, Error *error) {
-    if (relation != NULL && words_contain(" pg_authid pg_shadow ", relation->name) &&
+    if (relation != NULL && system_is_for_administrators(relation->name) &&
         !binder->naming.is_in_system_view &&
         !role_is_administrator(binder->request->snapshot, binder->naming.user)) {
         FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for %s %s",

@@ -1,4 +1,6 @@
 /* DESCRIBE of anything but a function, and SHOW COLUMNS. */
+#include "catalog/policy.h"
+#include "planner/write.h"
 #include "proxy/commands/run.h"
 
 /* A row that names a fact, unless there is none. */
@@ -6,6 +8,10 @@ static void add_fact(const Run *run, const char *name, const char *value) {
     if (value != NULL) {
         run_add_row(run, (Row){{name, value}});
     }
+}
+
+static bool manages(const Run *run, const Object *object) {
+    return run_authorize(run, PRIVILEGE_MANAGE, object, &(Error){0});
 }
 
 static void add_common_facts(const Run *run, const Object *object) {
@@ -69,9 +75,13 @@ static MUST_USE bool describe_catalog(const Run *run, Name name, Error *error) {
     const Object *connection = catalog_get(run->snapshot, catalog->catalog.connection);
     add_fact(run, "Catalog Name", catalog->name);
     add_fact(run, "Catalog Type", connection != NULL ? "Foreign" : "Regular");
-    add_fact(run, "Connection Name", connection != NULL ? connection->name : NULL);
+    if (connection != NULL && run_sees(run, (Securable){.object = connection})) {
+        add_fact(run, "Connection Name", connection->name);
+    }
     add_common_facts(run, catalog);
-    add_options(run, catalog);
+    if (manages(run, catalog)) {
+        add_options(run, catalog);
+    }
     return true;
 }
 
@@ -88,13 +98,31 @@ static MUST_USE bool describe_schema(const Run *run, QualifiedName name, Error *
     return true;
 }
 
-/* `table` is NULL unless the metastore holds it. */
-static void add_table_details(const Run *run, const Object *catalog, QualifiedName name,
-                              const Object *table) {
+static const char *name_catalog(const Run *run, RelationPlace place) {
+    if (place.stored != NULL) {
+        return catalog_get(run->snapshot, catalog_get(run->snapshot, place.stored->parent)->parent)->name;
+    }
+    return place.foreign_catalog != NULL ? place.foreign_catalog->name : run->request->catalog;
+}
+
+static void add_policies(const Run *run, Securable table) {
+    ObjectList policies = policy_list(run->snapshot, table, run->arena);
+    bool is_told = run_authorize_securable(run, PRIVILEGE_MANAGE, table, &(Error){0});
+    for (size_t at = 0; is_told && at < policies.count; at++) {
+        const char *column = policies.items[at]->policy.column;
+        const char *call = policy_format(run->snapshot, policies.items[at], run->arena);
+        add_fact(run, column != NULL ? "Column Mask" : "Row Filter",
+                 column != NULL ? arena_format(run->arena, "%s: %s", column, call) : call);
+    }
+}
+
+static void add_table_details(const Run *run, QualifiedName name, RelationPlace place) {
+    const Object *catalog = place.foreign_catalog;
+    const Object *table = place.stored;
     run_add_row(run, (Row){{"", ""}});
     run_add_row(run, (Row){{"# Detailed Table Information", ""}});
-    add_fact(run, "Catalog", catalog->name);
-    if (object_is_foreign_catalog(catalog)) {
+    add_fact(run, "Catalog", name_catalog(run, place));
+    if (catalog != NULL) {
         add_fact(run, "Database", name.schema.text);
         add_fact(run, "Table", name.name.text);
         add_fact(run, "Type", "FOREIGN");
@@ -107,8 +135,10 @@ static void add_table_details(const Run *run, const Object *catalog, QualifiedNa
     add_fact(run, "Table", table->name);
     add_fact(run, "Type", table->kind == OBJECT_VIEW ? "VIEW" : "EXTERNAL");
     add_fact(run, "Provider", table->table.format);
-    add_fact(run, "Location", table->table.location);
-    add_fact(run, "View Text", table->view.query);
+    add_fact(run, "Location", manages(run, table) ? table->table.location : NULL);
+    Holder holder = holder_find(run->snapshot, run->request->user, run->arena);
+    add_fact(run, "View Text",
+             holder_sees_text(&holder, (Securable){.object = table}) ? table->view.query : NULL);
     add_common_facts(run, table);
 }
 
@@ -118,10 +148,9 @@ bool run_describe_table(const Run *run, Error *error) {
     request.only_looks = true;
     const Table *table = planner_describe(name, &request, run->arena, error);
     TRY(table);
-    const Object *catalog = run_open_catalog(run, name.catalog, error);
-    TRY(catalog);
-    const Object *object =
-        catalog_find_relation(run->snapshot, catalog, run_schemas_for(run, &name), name.name.text, NULL);
+    RelationPlace place;
+    TRY(planner_look_up(name, &request, run->arena, &place, error));
+    const Object *object = place.stored;
     for (size_t at = 0; at < table->column_count; at++) {
         const TableColumn *column = &table->columns[at];
         if (column->is_forbidden) {
@@ -136,7 +165,8 @@ bool run_describe_table(const Run *run, Error *error) {
         }
     }
     if (run->command->is_extended) {
-        add_table_details(run, catalog, name, object);
+        add_table_details(run, name, place);
+        add_policies(run, (Securable){object != NULL ? object : place.foreign_catalog, place.foreign});
     }
     return true;
 }

@@ -142,13 +142,21 @@ bool run_describe_function(const Run *run, QualifiedName name, Error *error) {
         describe_builtins(run, name.name.text);
     }
     const Object *catalog = run_open_catalog(run, name.catalog, error);
-    TRY(catalog);
+    if (catalog == NULL) {
+        return name.catalog.text == NULL && run->result->rows.count > 0;
+    }
     ObjectList overloads = catalog_find_functions(run->snapshot, catalog, run_schemas_for(run, &name),
                                                   name.name.text, NULL, run->arena);
     FOR_EACH (overload, overloads) {
-        TRY((authorize_seeing(run->snapshot, run->request->user, (Securable){.object = overload}) ||
-             run_authorize(run, PRIVILEGE_EXECUTE, overload, error)) &&
-            describe_user_function(run, overload, error));
+        TRY(!run_sees(run, (Securable){.object = overload}) || describe_user_function(run, overload, error));
+    }
+    /* Such a refusal comes whether or not the function is there. */
+    TRY(run->result->rows.count > 0 || name.schema.text == NULL ||
+        catalog_find(run->snapshot, OBJECT_SCHEMA, catalog->id, name.schema.text) == NULL ||
+        run_open_schema(run, catalog, name.schema, error));
+    if (run->result->rows.count == 0 && overloads.count > 0 &&
+        run_sees(run, (Securable){.object = catalog_get(run->snapshot, overloads.items[0]->parent)})) {
+        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for function %s", name.name.text);
     }
     if (run->result->rows.count == 0) {
         object_report_missing(OBJECT_FUNCTION, qualified_name_format(name, run->arena), error);

@@ -278,15 +278,11 @@ static MUST_USE bool check_holds_nothing(const Run *run, const Object *role, Err
     if (holdings.count == 0) {
         return true;
     }
-    ObjectList seen = {0};
-    FOR_EACH (held, holdings) {
-        if (authorize_seeing(run->snapshot, run->request->user, role_holding_subject(run->snapshot, held))) {
-            ARRAY_PUSH(run->arena, &seen, held);
-        }
-    }
     error_set(error, SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST,
               "role \"%s\" cannot be dropped because some objects depend on it", role->name);
-    error_set_detail(error, "%s", catalog_format_objects(run->snapshot, seen, "it holds ", run->arena));
+    error_set_detail(
+        error, "%s",
+        catalog_format_objects(run->snapshot, run->request->user, holdings, "it holds ", run->arena));
     error_set_hint(error,
                    "REASSIGN OWNED gives its objects to another role, and DROP OWNED revokes its grants.");
     return false;

@@ -24,14 +24,14 @@ bool run_authorize(const Run *run, Privilege privilege, const Object *object, Er
     return run_authorize_securable(run, privilege, (Securable){.object = object}, error);
 }
 
-static bool sees(const Run *run, Securable securable) {
+bool run_sees(const Run *run, Securable securable) {
     return authorize_seeing(run->snapshot, run->request->user, securable);
 }
 
 /* Whatever the command goes on to do in there checks this again. */
 static MUST_USE bool enter(const Run *run, Privilege use, const Object *container, Error *error) {
     return authorize(run->snapshot, run->request->user, use, container, error) ||
-           (run->only_looks && sees(run, (Securable){.object = container}));
+           (run->only_looks && run_sees(run, (Securable){.object = container}));
 }
 
 Run run_catch_up(const Run *run) {
@@ -175,7 +175,7 @@ ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent) {
     ObjectList all = catalog_list(run->snapshot, kind, parent);
     ObjectList visible = {0};
     FOR_EACH (object, all) {
-        if (sees(run, (Securable){.object = object})) {
+        if (run_sees(run, (Securable){.object = object})) {
             ARRAY_PUSH(run->arena, &visible, object);
         }
     }
@@ -188,7 +188,7 @@ bool run_list_schemas(const Run *run, const Object *catalog, StringList *names, 
         StringList all;
         TRY(connector_list_schemas(run->request->connectors, run->snapshot, catalog, &all, error));
         FOR_EACH (name, all) {
-            if (sees(run, (Securable){catalog, {.schema = name}})) {
+            if (run_sees(run, (Securable){catalog, {.schema = name}})) {
                 ARRAY_PUSH(run->arena, names, name);
             }
         }
@@ -207,7 +207,7 @@ bool run_list_foreign_tables(const Run *run, const Object *catalog, const char *
     TRY(connector_list_tables(run->request->connectors, run->snapshot, catalog,
                               (Name){.text = schema, .is_quoted = true}, &all, error));
     FOR_EACH (name, all) {
-        if (sees(run, (Securable){catalog, {schema, name}})) {
+        if (run_sees(run, (Securable){catalog, {schema, name}})) {
             ARRAY_PUSH(run->arena, names, name);
         }
     }

@@ -114,6 +114,7 @@ MUST_USE const char *run_name_column(const Run *run, Securable relation, Name co
 /* For a grant or a policy, which `rest` tells from the others on the same securable. */
 const char *run_name_attachment(const Run *run, Securable securable, const char *rest);
 
+bool run_sees(const Run *run, Securable securable);
 /* Those that catalog_list gives and the user may see. */
 ObjectList run_list_visible(const Run *run, ObjectKind kind, ObjectId parent);
 /* Asks the source, if the catalog is foreign. */

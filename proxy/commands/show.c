@@ -1,6 +1,7 @@
 /* The SHOW listings. */
 #include <fnmatch.h>
 
+#include "catalog/roles.h"
 #include "proxy/commands/run.h"
 
 /* In a listing's pattern, * is any run of characters and | separates alternatives. Case is ignored. */
@@ -60,8 +61,7 @@ static MUST_USE bool find_foreign_views(const Run *run, const Object *catalog, N
     for (size_t at = 0; schema != NULL && at < schema->relations.count; at++) {
         const ListedRelation *relation = schema->relations.items[at];
         if ((relation->kind == RELATION_VIEW || relation->kind == RELATION_MATERIALIZED_VIEW) &&
-            authorize_seeing(run->snapshot, run->request->user,
-                             (Securable){catalog, {schema_name.text, relation->name}})) {
+            run_sees(run, (Securable){catalog, {schema_name.text, relation->name}})) {
             ARRAY_PUSH(run->arena, names, relation->name);
         }
     }
@@ -89,7 +89,11 @@ static MUST_USE bool find_relation_names(const Run *run, const Object *catalog, 
 static MUST_USE bool list_relations(const Run *run, const Object *catalog, Name written_schema,
                                     Error *error) {
     Name schema = {.text = run_name_schema(run, catalog, written_schema, error), .is_quoted = true};
-    TRY(schema.text);
+    if (schema.text == NULL) {
+        /* The search path may lead only to schemas that are hidden. */
+        return written_schema.text == NULL && error_has_code(error, SQLSTATE_INVALID_SCHEMA_NAME) &&
+               !role_is_administrator(run->snapshot, run->request->user);
+    }
     StringList names = {0};
     TRY(find_relation_names(run, catalog, schema, &names, error));
     FOR_EACH (name, names) {
@@ -111,9 +115,6 @@ static void add_function_names(const Run *run, const char *prefix, StringList na
 
 static MUST_USE bool list_functions(const Run *run, const Object *catalog, QualifiedName place,
                                     Error *error) {
-    if (!run->command->omits_builtins) {
-        add_function_names(run, "", run_list_builtins(run));
-    }
     if (run->command->omits_user_functions || object_is_foreign_catalog(catalog)) {
         return true;
     }
@@ -136,8 +137,15 @@ bool run_list(const Run *run, Error *error) {
         return true;
     }
     QualifiedName place = run->command->names.items[0];
+    if (kind == OBJECT_FUNCTION && !run->command->omits_builtins) {
+        add_function_names(run, "", run_list_builtins(run));
+    }
     const Object *catalog = run_open_catalog(run, place.catalog, error);
-    TRY(catalog);
+    if (catalog == NULL) {
+        /* Logging in takes no privilege on the catalog, and clients list it unasked. */
+        return place.catalog.text == NULL && place.schema.text == NULL &&
+               error_has_code(error, SQLSTATE_INSUFFICIENT_PRIVILEGE);
+    }
     if (kind == OBJECT_FUNCTION) {
         return list_functions(run, catalog, place, error);
     }

@@ -1,6 +1,7 @@
 /* activity_functions.c: the rows of pg_stat_activity, facts about the connection, and the functions that stop
  * other sessions. */
 #include "base/clock.h"
+#include "catalog/roles.h"
 #include "connectors/system/directory.h"
 #include "proxy/session/functions.h"
 #include "proxy/session/registry.h"
@@ -106,7 +107,12 @@ static Value show_time(int64_t time) {
     return time == 0 ? value_null() : value_integer(time);
 }
 
-/* What only administrators and the session's own user may see. */
+static bool has_rights_over(const Portal *asking, const Session *session) {
+    return portal_is_administrator(asking) || role_belongs_to(asking->request.snapshot, asking->request.user,
+                                                              session->user, BELONGING_INHERITED);
+}
+
+/* What only administrators, and those with the rights of the session's user, may see. */
 static void describe_private_activity(const Call *call, const Session *session, const ActivityReport *report,
                                       Value *row) {
     Arena *arena = call->scratch;
@@ -140,7 +146,7 @@ static void describe_activity(Session *session, void *context) {
     row[COLUMN_USER] = value_integer(directory_role_oid(call->environment->directory, session->user));
     row[COLUMN_APPLICATION] = value_from_text(report.application, call->scratch);
     row[COLUMN_QUERY] = value_from_text("<insufficient privilege>", call->scratch);
-    if (session->user == asking->session->user || portal_is_administrator(asking)) {
+    if (has_rights_over(asking, session)) {
         describe_private_activity(call, session, &report, row);
     }
     listed_set_add(call, listing->set, row);
@@ -175,7 +181,11 @@ static void send_signal(Session *session, void *context) {
     static const Error terminated = {.sqlstate = SQLSTATE_ADMIN_SHUTDOWN,
                                      .message = "terminating connection due to administrator command"};
     Signal *signal = context;
-    if (session->user != signal->sender->session->user && !portal_is_administrator(signal->sender)) {
+    if (role_is_administrator(signal->sender->request.snapshot, session->user) &&
+        !portal_is_administrator(signal->sender)) {
+        signal->refusal = signal->terminates ? "must be a superuser to terminate superuser process"
+                                             : "must be a superuser to cancel superuser query";
+    } else if (!has_rights_over(signal->sender, session)) {
         signal->refusal = signal->terminates
                               ? "must be a member of the role whose process is being terminated"
                               : "must be a member of the role whose query is being canceled";

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from catalog.test_system_tables import add_ordinary_user
+from access.access_helpers import create_user
 
 SHOP = """
 CREATE SCHEMA sales;
@@ -184,7 +184,8 @@ def test_privileges_are_those_that_statements_get(headgate):
         "CREATE FUNCTION hidden() RETURN 42",
     )
     [(function, view)] = headgate.query("SELECT 'hidden'::regproc::oid, 'private'::regclass::oid")
-    add_ordinary_user(headgate, "guest", "home")
+    guest = create_user(headgate, "guest")
+    headgate.execute("ALTER CATALOG home OWNER TO guest")
     assert headgate.query(
         "SELECT has_table_privilege('guest', 'home.work.mine', 'SELECT'), "
         "has_table_privilege('guest', 'private', 'SELECT'), "
@@ -193,7 +194,7 @@ def test_privileges_are_those_that_statements_get(headgate):
         "has_schema_privilege('guest', 'public', 'USAGE'), "
         "pg_has_role('guest', 'admin', 'MEMBER'), pg_has_role('admin', 'guest', 'MEMBER')"
     ) == [(True, False, False, True, False, False, True)]
-    with headgate.connect(user="guest", dbname="home") as connection:
+    with guest.connect(dbname="home") as connection:
         assert connection.execute(
             f"SELECT pg_get_functiondef({function}), pg_get_viewdef({view}), "
             "has_database_privilege('main', 'CONNECT'), "

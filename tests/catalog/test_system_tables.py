@@ -2,13 +2,13 @@
 
 import contextlib
 import socket
-import sqlite3
 
 import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from access.access_helpers import create_user
 from harness.endpoint import text_rows
 
 SHOP = """
@@ -372,24 +372,6 @@ def test_no_secret_is_listed(module_headgate, shop):
     assert module_headgate.query("SELECT oid, rolname, rolpassword FROM pg_authid") == [(10, "admin", None)]
 
 
-def add_ordinary_user(server, name, *owned):
-    """One with the administrator's password, who owns the objects of those names."""
-    server.stop()
-    with contextlib.closing(sqlite3.connect(next(server.data.glob("*.db")))) as store, store:
-        named = "(SELECT object FROM properties WHERE key = 'name' AND value = ?)"
-        user = store.execute("INSERT INTO objects (kind) VALUES ('role')").lastrowid
-        store.execute(
-            f"INSERT INTO properties SELECT ?, position, key, iif(key = 'name', ?, value) FROM properties "
-            f"WHERE object = {named} AND key <> 'role.is_administrator' AND key NOT LIKE 'role.can_create%'",
-            [user, name, "admin"],
-        )
-        for each in owned:
-            store.execute(
-                f"UPDATE properties SET value = ? WHERE key = 'owner' AND object = {named}", [str(user), each]
-            )
-    server.start()
-
-
 def test_an_ordinary_user_sees_only_their_own(headgate, shop):
     headgate.attach("pg", shop)
     headgate.execute(
@@ -397,14 +379,14 @@ def test_an_ordinary_user_sees_only_their_own(headgate, shop):
     )
     headgate.execute("CREATE VIEW lent AS SELECT 1 AS b", "CREATE VIEW private AS SELECT 1 AS c")
     [(private,)] = headgate.query("SELECT 'private'::regclass::oid")
-    add_ordinary_user(headgate, "guest", "home", "lent")
-    headgate.execute("GRANT USE CATALOG, USE SCHEMA ON CATALOG main TO guest")
-    with headgate.connect(user="guest", dbname="home") as connection:
+    guest = create_user(headgate, "guest", "USE CATALOG, USE SCHEMA ON CATALOG main")
+    headgate.execute("ALTER CATALOG home OWNER TO guest", "ALTER VIEW lent OWNER TO guest")
+    with guest.connect(dbname="home") as connection:
         assert connection.execute(RELATIONS).fetchall() == [("main.public", "lent"), ("work", "mine")]
         assert connection.execute(
             "SELECT array(SELECT attname::text FROM pg_attribute WHERE attrelid >= 16384 ORDER BY 1), "
             "array(SELECT datname::text FROM pg_database), (SELECT count(*) FROM pg_foreign_server), "
             f"{private}::regclass::text"
-        ).fetchall() == [(["a", "b"], ["home"], 0, str(private))]
+        ).fetchall() == [(["a", "b"], ["home", "main"], 0, str(private))]
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             connection.execute('SELECT * FROM "pg.public".customers')

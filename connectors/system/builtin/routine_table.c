@@ -2,6 +2,7 @@
 #include "connectors/system/builtin/routines.h"
 #include "connectors/system/builtin/tables.h"
 #include "connectors/system/builtin/types.h"
+#include "connectors/system/functions/access_lists.h"
 #include "engine/types/oid_vector.h"
 
 enum {
@@ -128,9 +129,9 @@ static Value compute_is_definer(const SystemScan *scan, const void *row, Arena *
     return value_integer(((const CatalogRoutine *)row)->object != NULL);
 }
 
-static Value compute_sql_body(const SystemScan *scan, const void *row, Arena *scratch) {
-    const Object *object = ((const CatalogRoutine *)row)->object;
-    return system_text(object != NULL ? object->function.sql_body : NULL);
+static Value compute_access(const SystemScan *scan, const void *row, Arena *scratch) {
+    return access_list_of(scan->directory, (Securable){.object = ((const CatalogRoutine *)row)->object},
+                          scratch);
 }
 
 static const SystemColumn procedure_columns[] = {
@@ -157,7 +158,8 @@ static const SystemColumn procedure_columns[] = {
     {"proargnames", .compute = compute_names},
     {"proargdefaults", .compute = compute_defaults},
     {"prosrc", FIELD(CatalogRoutine, source)},
-    {"prosqlbody", .compute = compute_sql_body},
+    {"prosqlbody", FIELD(CatalogRoutine, sql_body)},
+    {"proacl", .compute = compute_access},
     {0},
 };
 

@@ -5,6 +5,7 @@
 
 #include "connectors/system/builtin/numbering.h"
 #include "connectors/system/builtin/types.h"
+#include "connectors/system/sight.h"
 #include "engine/functions/aggregate.h"
 #include "engine/functions/kernel.h"
 
@@ -261,6 +262,7 @@ static void add_user_output(CatalogRoutine *routine, const char *name, uint32_t 
 static const CatalogRoutine *describe_user_function(Directory *directory, const Object *object,
                                                     Arena *arena) {
     const FunctionSignature *signature = &object->function.signature;
+    bool shows_body = holder_sees_text(sight_holder(directory), (Securable){.object = object});
     CatalogRoutine *routine = NEW(arena, CatalogRoutine);
     *routine = (CatalogRoutine){
         .oid = object->id,
@@ -275,7 +277,9 @@ static const CatalogRoutine *describe_user_function(Directory *directory, const 
         .is_strict = signature->is_strict,
         .returns_set = signature->returns_set,
         .result = oid_of_named_type(signature->result_type),
-        .source = object->function.string_body != NULL ? object->function.string_body : "",
+        .source = shows_body && object->function.string_body != NULL ? object->function.string_body : "",
+        .sql_body = shows_body ? object->function.sql_body : NULL,
+        .hides_body = !shows_body,
         .object = object,
     };
     add_user_inputs(routine, signature, arena);

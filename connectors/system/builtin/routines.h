@@ -41,6 +41,8 @@ typedef struct CatalogRoutine {
     char aggregate_kind;  /* as in pg_aggregate, or 0 */
     int16_t direct_count; /* of an ordered-set aggregate: its arguments before ORDER BY */
     const char *source;   /* the body of a user's function, if that is a string */
+    const char *sql_body; /* or if it is not */
+    bool hides_body;      /* from the session's user, so that both are left out */
     const Object *object; /* of a user's function */
 } CatalogRoutine;
 

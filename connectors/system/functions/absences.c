@@ -59,8 +59,6 @@ static const Function functions[] = {
     CATALOG_FUNCTION("pg_last_xact_replay_timestamp", TYPE_TIMESTAMPTZ, null_kernel, TYPE_NONE),
     CATALOG_FUNCTION("pg_relation_is_publishable", TYPE_BOOLEAN, zero_kernel, TYPE_REGCLASS),
     CATALOG_FUNCTION("pg_get_replica_identity_index", TYPE_REGCLASS, null_kernel, TYPE_REGCLASS),
-    CATALOG_FUNCTION("row_security_active", TYPE_BOOLEAN, zero_kernel, TYPE_OID),
-    CATALOG_FUNCTION("row_security_active", TYPE_BOOLEAN, zero_kernel, TYPE_TEXT),
 
     /* A session is shown no temporary schema but its own. */
     CATALOG_FUNCTION("pg_is_other_temp_schema", TYPE_BOOLEAN, zero_kernel, TYPE_OID),

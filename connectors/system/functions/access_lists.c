@@ -1,12 +1,15 @@
 /* access_lists.c: aclitem, which is written "grantee=letters/grantor", and lists of options. */
+#include "connectors/system/functions/access_lists.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "catalog/roles.h"
 #include "connectors/system/functions/rights.h"
 
-static void write_role(const Call *call, uint32_t oid, Buffer *text) {
-    const Object *role = directory_get_object(call_directory(call), OBJECT_ROLE, oid);
+static void write_role(Directory *directory, uint32_t oid, Buffer *text) {
+    const Object *role = directory_get_object(directory, OBJECT_ROLE, oid);
     if (role == NULL) {
         buffer_append_format(text, "%u", oid);
         return;
@@ -23,14 +26,133 @@ static void write_role(const Call *call, uint32_t oid, Buffer *text) {
 }
 
 /* The grantee 0 is everyone. */
+static void write_item(Directory *directory, uint32_t grantee, const char *letters, uint32_t grantor,
+                       Buffer *text) {
+    if (grantee != 0) {
+        write_role(directory, grantee, text);
+    }
+    buffer_append_format(text, "=%s/", letters);
+    write_role(directory, grantor, text);
+}
+
+/* The lists of objects. */
+
+typedef struct Entry {
+    ObjectId grantee;
+    Rights rights;
+    bool may_grant;
+} Entry;
+
+typedef ARRAY(Entry) EntryList;
+
+static int compare_ages(const void *left, const void *right) {
+    ObjectId first = (*(const Object *const *)left)->id;
+    ObjectId second = (*(const Object *const *)right)->id;
+    return (first > second) - (first < second);
+}
+
+/* Oldest first. Those on `column`, or if that is NULL those on the whole. */
+static ObjectList find_shown_grants(Directory *directory, Securable securable, const char *column,
+                                    Arena *arena) {
+    const Holder *holder = sight_holder(directory);
+    bool manages = standing_allows(sight_standing(directory, securable), PRIVILEGE_MANAGE);
+    ObjectList shown = {0};
+    do {
+        ObjectList grants = securable_list_attachments(holder->snapshot, OBJECT_GRANT, securable);
+        FOR_EACH (grant, grants) {
+            const char *granted = grant->grant.column;
+            if ((granted != NULL && column != NULL ? strcmp(granted, column) == 0 : granted == column) &&
+                (manages || holder_is_grantee(holder, grant->grant.grantee))) {
+                ARRAY_PUSH(arena, &shown, grant);
+            }
+        }
+    } while (column == NULL && securable_step_outward(holder->snapshot, &securable));
+    if (shown.count > 0) {
+        qsort(shown.items, shown.count, sizeof(Object *), compare_ages);
+    }
+    return shown;
+}
+
+static void add_entries(EntryList *entries, ObjectList grants, ObjectKind kind, Arena *arena) {
+    FOR_EACH (grant, grants) {
+        size_t at = 0;
+        while (at < entries->count && entries->items[at].grantee != grant->grant.grantee) {
+            at++;
+        }
+        if (at == entries->count) {
+            ARRAY_PUSH(arena, entries, (Entry){.grantee = grant->grant.grantee});
+        }
+        Privileges privileges = grant_privileges(grant);
+        entries->items[at].rights |= rights_from_privileges(privileges, kind);
+        entries->items[at].may_grant |= (privileges & PRIVILEGE_BIT(MANAGE)) != 0;
+    }
+}
+
+static Value make_entry_item(Directory *directory, Entry entry, ObjectId owner, Arena *arena) {
+    char letters[2 * RIGHT_COUNT + 1] = {0};
+    size_t length = 0;
+    for (Right right = 0; right < RIGHT_COUNT; right++) {
+        if (entry.rights >> right & 1) {
+            letters[length++] = right_info(right)->letter;
+            if (entry.may_grant) {
+                letters[length++] = '*';
+            }
+        }
+    }
+    Buffer *text = buffer_create(arena);
+    write_item(directory, entry.grantee != PUBLIC_ROLE ? directory_role_oid(directory, entry.grantee) : 0,
+               letters, directory_role_oid(directory, owner), text);
+    return system_text(buffer_string(text));
+}
+
+/* Null unless it has more than `default_count` items. */
+static Value make_list(Directory *directory, EntryList entries, ObjectId owner, size_t default_count,
+                       Arena *arena) {
+    ARRAY(Value) items = {0};
+    FOR_EACH (entry, entries) {
+        if (entry.rights != 0) {
+            ARRAY_PUSH(arena, &items, make_entry_item(directory, entry, owner, arena));
+        }
+    }
+    ArrayShape shape = array_shape_list(items.count);
+    return items.count > default_count ? array_make(TYPE_ACLITEM, &shape, items.items, arena) : value_null();
+}
+
+Value access_list_of(Directory *directory, Securable securable, Arena *arena) {
+    if (securable.object == NULL) {
+        return value_null();
+    }
+    ObjectKind kind = securable_kind(securable);
+    ObjectId owner = securable.object->owner;
+    Rights of_everyone = kind == OBJECT_CATALOG ? RIGHT(TEMPORARY) : 0;
+    Rights of_owner =
+        kind == OBJECT_TABLE || kind == OBJECT_VIEW ? TABLE_RIGHTS : rights_from_privileges(UINT32_MAX, kind);
+    EntryList entries = {0};
+    if (of_everyone != 0) {
+        ARRAY_PUSH(arena, &entries, (Entry){PUBLIC_ROLE, .rights = of_everyone});
+    }
+    ARRAY_PUSH(arena, &entries, (Entry){owner, .rights = of_owner | of_everyone});
+    add_entries(&entries, find_shown_grants(directory, securable, NULL, arena), kind, arena);
+    /* For these, PostgreSQL's default would let everyone in. */
+    bool is_always_written = kind == OBJECT_CATALOG || kind == OBJECT_FUNCTION;
+    return make_list(directory, entries, owner, is_always_written ? 0 : 1, arena);
+}
+
+Value access_list_of_column(Directory *directory, Securable relation, const char *column, Arena *arena) {
+    if (relation.object == NULL) {
+        return value_null();
+    }
+    EntryList entries = {0};
+    add_entries(&entries, find_shown_grants(directory, relation, column, arena), OBJECT_TABLE, arena);
+    return make_list(directory, entries, relation.object->owner, 0, arena);
+}
+
+/* The functions. */
+
 static MUST_USE bool make_item(const Call *call, uint32_t grantee, const char *letters, uint32_t grantor,
                                Value *item, Error *error) {
     Buffer *text = kernel_buffer(call);
-    if (grantee != 0) {
-        write_role(call, grantee, text);
-    }
-    buffer_append_format(text, "=%s/", letters);
-    write_role(call, grantor, text);
+    write_item(call_directory(call), grantee, letters, grantor, text);
     return give_buffer(call, text, item, error);
 }
 

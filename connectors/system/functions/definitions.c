@@ -4,6 +4,7 @@
 
 #include "connectors/system/functions/pretty.h"
 #include "connectors/system/functions/support.h"
+#include "connectors/system/sight.h"
 
 typedef struct Writer {
     Directory *directory;
@@ -76,11 +77,6 @@ DEFINE_CATALOG_KERNEL(expression_kernel, define_expression)
 
 /* Views. */
 
-static const char *query_of(const DirectoryRelation *view) {
-    TRY(view != NULL && view->kind == 'v');
-    return view->object != NULL ? view->object->view.query : view->listed->view_text;
-}
-
 static bool renames_columns(const Object *view) {
     for (size_t at = 0; view != NULL && at < view->view.column_names.count; at++) {
         if (strcmp(view->view.column_names.items[at], view->view.query_column_names.items[at]) != 0) {
@@ -108,7 +104,7 @@ static void write_query(const Writer *writer, const DirectoryRelation *view) {
         return;
     }
     const char *pretty = writer->is_pretty && view->listed != NULL ? view->listed->pretty_view_text : NULL;
-    const char *query = pretty != NULL ? pretty : query_of(view);
+    const char *query = pretty != NULL ? pretty : sight_view_text(writer->directory, view);
     size_t length = strlen(query);
     write_text(writer, isspace((unsigned char)query[0]) ? "" : " ");
     write_text(writer, query);
@@ -120,7 +116,7 @@ static MUST_USE bool define_view(const Call *call, const Value *arguments, Value
     TRY(argument_object(call, arguments, 0, DIRECTORY_RELATION, &oid, error));
     Writer writer = start_writer(call, arguments);
     const DirectoryRelation *view = directory_get_relation(writer.directory, oid);
-    if (query_of(view) == NULL) {
+    if (sight_view_text(writer.directory, view) == NULL) {
         return give_null(result);
     }
     write_query(&writer, view);
@@ -132,7 +128,7 @@ static MUST_USE bool define_rule(const Call *call, const Value *arguments, Value
     Writer writer = start_writer(call, arguments);
     const DirectoryRelation *view =
         directory_get_relation(writer.directory, argument_oid(&arguments[0]) - OID_OFFSET_VIEW_RULE);
-    if (query_of(view) == NULL) {
+    if (sight_view_text(writer.directory, view) == NULL) {
         return give_null(result);
     }
     write_text(&writer, "CREATE RULE \"_RETURN\" AS\n    ON SELECT TO ");

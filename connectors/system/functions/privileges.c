@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "catalog/roles.h"
 #include "connectors/system/builtin/routines.h"
 #include "connectors/system/builtin/tables.h"
 #include "connectors/system/builtin/types.h"
@@ -13,22 +14,22 @@ typedef struct Inquiry {
     const Value *arguments;
     size_t object; /* the index of that argument */
     Directory *directory;
-    ObjectId user;
+    Holder holder;
 
     bool exists;
     Holding holding;
 } Inquiry;
 
-typedef struct Securable {
+typedef struct Subject {
     Rights rights;
     size_t object_arguments;
     /* Sets the inquiry's last two fields, unless there is no such object. */
     MUST_USE bool (*inquire)(Inquiry *inquiry, Error *error);
     bool is_role; /* whose privileges are spelled differently */
-} Securable;
+} Subject;
 
 static bool answer(Inquiry *inquiry, Holding holding) {
-    inquiry->exists = true;
+    inquiry->exists = !holding.is_untold;
     inquiry->holding = holding;
     return true;
 }
@@ -58,11 +59,29 @@ static MUST_USE bool inquire_table(Inquiry *inquiry, Error *error) {
     const DirectoryRelation *relation;
     TRY(find_relation(inquiry, &relation, error));
     return relation == NULL ||
-           answer(inquiry, rights_on_relation(inquiry->directory, inquiry->user, relation));
+           answer(inquiry, rights_on_relation(inquiry->directory, &inquiry->holder, relation));
 }
 
-/* No right is given by column. The columns of a stored table or view are not known without opening it, so
- * there any is taken to exist. */
+static MUST_USE bool inquire_any_column(Inquiry *inquiry, Error *error) {
+    const DirectoryRelation *relation;
+    TRY(find_relation(inquiry, &relation, error));
+    return relation == NULL ||
+           answer(inquiry, rights_on_column(inquiry->directory, &inquiry->holder, relation, NULL));
+}
+
+/* None for an index. */
+static StringList list_column_names(const Inquiry *inquiry, const DirectoryRelation *relation) {
+    if (relation->object != NULL && relation->kind == 'v') {
+        return relation->object->view.column_names;
+    }
+    StringList names = {0};
+    const ListedRelation *listed = directory_describe_table(inquiry->directory, relation);
+    for (size_t at = 0; listed != NULL && at < listed->columns.count; at++) {
+        ARRAY_PUSH(inquiry->call->scratch, &names, listed->columns.items[at].name);
+    }
+    return names;
+}
+
 static MUST_USE bool inquire_column(Inquiry *inquiry, Error *error) {
     const DirectoryRelation *relation;
     TRY(find_relation(inquiry, &relation, error));
@@ -71,16 +90,24 @@ static MUST_USE bool inquire_column(Inquiry *inquiry, Error *error) {
     }
     const char *name = given_name(inquiry, inquiry->object + 1);
     Int128 number = inquiry->arguments[inquiry->object + 1].integer;
-    const ListedRelation *listed = relation->listed;
-    bool exists = listed == NULL || (name == NULL && number < 0); /* hidden columns are numbered below zero */
-    for (size_t at = 0; !exists && at < listed->columns.count; at++) {
-        exists = name != NULL ? strcmp(listed->columns.items[at].name, name) == 0 : number == (Int128)at + 1;
+    StringList names = list_column_names(inquiry, relation);
+    /* The system's hidden columns are numbered below zero. */
+    if (relation->kind == 'i' || (name == NULL && number < 0)) {
+        return answer(inquiry, rights_on_relation(inquiry->directory, &inquiry->holder, relation));
     }
-    if (!exists && name != NULL) {
+    if (name != NULL && !sight_shows_column(inquiry->directory, relation, name)) {
+        return answer(inquiry, (Holding){0});
+    }
+    FOR_EACH (column, names) {
+        if (name != NULL ? strcmp(column, name) == 0 : number == (Int128)column_at + 1) {
+            return answer(inquiry, rights_on_column(inquiry->directory, &inquiry->holder, relation, column));
+        }
+    }
+    if (name != NULL) {
         FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" of relation \"%s\" does not exist", name,
              relation->name);
     }
-    return !exists || answer(inquiry, rights_on_relation(inquiry->directory, inquiry->user, relation));
+    return true;
 }
 
 static MUST_USE bool inquire_sequence(Inquiry *inquiry, Error *error) {
@@ -102,28 +129,33 @@ static MUST_USE bool inquire_schema(Inquiry *inquiry, Error *error) {
         object_report_missing(OBJECT_SCHEMA, name, error);
         return false;
     }
-    return schema == NULL || answer(inquiry, rights_on_schema(inquiry->directory, inquiry->user, schema));
+    return schema == NULL || answer(inquiry, rights_on_schema(inquiry->directory, &inquiry->holder, schema));
+}
+
+/* NULL is something built in, on which everyone has `rights`. */
+static bool answer_for_object(Inquiry *inquiry, const Object *object, Rights rights) {
+    return answer(inquiry, object != NULL ? rights_on(inquiry->directory, &inquiry->holder,
+                                                      (Securable){.object = object})
+                                          : rights_of_everyone(&inquiry->holder, rights));
 }
 
 static MUST_USE bool inquire_database(Inquiry *inquiry, Error *error) {
     const Object *catalog;
     TRY(find_root(inquiry, OBJECT_CATALOG, &catalog, error));
-    return catalog == NULL || answer(inquiry, rights_on_catalog(inquiry->directory, inquiry->user, catalog));
+    return catalog == NULL || answer_for_object(inquiry, catalog, 0);
 }
 
 static MUST_USE bool inquire_server(Inquiry *inquiry, Error *error) {
     const Object *connection;
     TRY(find_root(inquiry, OBJECT_CONNECTION, &connection, error));
-    return connection == NULL ||
-           answer(inquiry, rights_to_use(inquiry->directory, inquiry->user, connection, RIGHT(USAGE)));
+    return connection == NULL || answer_for_object(inquiry, connection, 0);
 }
 
 static MUST_USE bool inquire_function(Inquiry *inquiry, Error *error) {
     uint32_t oid;
     TRY(find_oid(inquiry, DIRECTORY_SIGNATURE, &oid, error));
     const CatalogRoutine *routine = catalog_routine_get(inquiry->directory, oid, inquiry->call->scratch);
-    return routine == NULL ||
-           answer(inquiry, rights_to_use(inquiry->directory, inquiry->user, routine->object, RIGHT(EXECUTE)));
+    return routine == NULL || answer_for_object(inquiry, routine->object, RIGHT(EXECUTE));
 }
 
 static MUST_USE bool inquire_type(Inquiry *inquiry, Error *error) {
@@ -131,7 +163,7 @@ static MUST_USE bool inquire_type(Inquiry *inquiry, Error *error) {
     CatalogType type;
     TRY(find_oid(inquiry, DIRECTORY_TYPE, &oid, error));
     return !catalog_type_get(inquiry->directory, oid, inquiry->call->scratch, &type) ||
-           answer(inquiry, rights_to_use(inquiry->directory, inquiry->user, NULL, RIGHT(USAGE)));
+           answer_for_object(inquiry, NULL, RIGHT(USAGE));
 }
 
 static MUST_USE bool inquire_fixed(Inquiry *inquiry, const FixedRow *rows, const char *kind, Rights rights,
@@ -140,7 +172,7 @@ static MUST_USE bool inquire_fixed(Inquiry *inquiry, const FixedRow *rows, const
     for (; rows->name != NULL; rows++) {
         if (name != NULL ? strcmp(rows->name, name) == 0
                          : rows->oid == inquiry->arguments[inquiry->object].integer) {
-            return answer(inquiry, rights_to_use(inquiry->directory, inquiry->user, NULL, rights));
+            return answer_for_object(inquiry, NULL, rights);
         }
     }
     if (name != NULL) {
@@ -157,13 +189,20 @@ static MUST_USE bool inquire_tablespace(Inquiry *inquiry, Error *error) {
     return inquire_fixed(inquiry, builtin_tablespaces, "tablespace", RIGHT(CREATE), error);
 }
 
-/* Users are members of no role but their own, and administrators count as members of all. */
+/* MEMBER goes as the right SET. Administrators count as members of every role. */
 static MUST_USE bool inquire_role(Inquiry *inquiry, Error *error) {
     const Object *role;
     TRY(find_root(inquiry, OBJECT_ROLE, &role, error));
-    Holding holding = rights_to_use(inquiry->directory, inquiry->user, NULL, RIGHT(USAGE));
-    if (!holding.may_grant && (role == NULL || role->id != inquiry->user)) {
-        holding.rights = 0;
+    const Holder *holder = &inquiry->holder;
+    if (holder_is_administrator(holder)) {
+        return answer(inquiry, rights_of_everyone(holder, RIGHT(USAGE) | RIGHT(SET)));
+    }
+    Holding holding = {0};
+    if (role != NULL && holder->account != NULL) {
+        ObjectId user = holder->account->id;
+        holding.rights = (holder_is_grantee(holder, role->id) ? RIGHT(USAGE) : 0) |
+                         (role_belongs_to(holder->snapshot, user, role->id, BELONGING_ANY) ? RIGHT(SET) : 0);
+        holding.may_grant = role_administers(holder->snapshot, user, role->id);
     }
     return answer(inquiry, holding);
 }
@@ -196,20 +235,20 @@ static bool drop_suffix(Words *words, const char *suffix) {
     return true;
 }
 
-static Rights find_right(Words words, const Securable *securable) {
-    if (securable->is_role && spells(words, "MEMBER")) {
-        return RIGHT(USAGE);
+static Rights find_right(Words words, const Subject *subject) {
+    if (subject->is_role && spells(words, "MEMBER")) {
+        return RIGHT(SET);
     }
     for (Right right = 0; right < RIGHT_COUNT; right++) {
         if (spells(words, right_info(right)->name) || (right == RIGHT_TEMPORARY && spells(words, "TEMP"))) {
-            return securable->rights & (Rights)1 << right;
+            return subject->rights & (Rights)1 << right;
         }
     }
     return 0;
 }
 
-static MUST_USE bool holds_any(Holding holding, const StringView *list, const Securable *securable,
-                               bool *holds, Error *error) {
+static MUST_USE bool holds_any(Holding holding, const StringView *list, const Subject *subject, bool *holds,
+                               Error *error) {
     const char *end = string_data(list) + list->length;
     for (const char *start = string_data(list); start <= end;) {
         const char *comma = memchr(start, ',', (size_t)(end - start));
@@ -217,13 +256,14 @@ static MUST_USE bool holds_any(Holding holding, const StringView *list, const Se
         const Words whole = trim(start, stop);
         Words words = whole;
         bool must_grant = drop_suffix(&words, " WITH GRANT OPTION") ||
-                          (securable->is_role && drop_suffix(&words, " WITH ADMIN OPTION"));
-        Rights right = find_right(words, securable);
+                          (subject->is_role && drop_suffix(&words, " WITH ADMIN OPTION"));
+        Rights right = find_right(words, subject);
         if (right == 0) {
             FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unrecognized privilege type: \"%.*s\"",
                  (int)whole.length, whole.text);
         }
-        *holds |= (holding.rights & right) != 0 && (holding.may_grant || !must_grant);
+        *holds |= must_grant ? holding.may_grant && (subject->is_role || (holding.rights & right) != 0)
+                             : (holding.rights & right) != 0;
         start = stop + 1;
     }
     return true;
@@ -236,37 +276,49 @@ static MUST_USE bool find_user(Inquiry *inquiry, Error *error) {
     const Object *user = NULL;
     TRY((name != NULL && strcmp(name, "public") == 0) ||
         argument_root_object(inquiry->call, inquiry->arguments, 0, OBJECT_ROLE, &user, error));
-    inquiry->user = user != NULL ? user->id : NO_OBJECT;
+    inquiry->holder =
+        holder_find(inquiry->holder.snapshot, user != NULL ? user->id : PUBLIC_ROLE, inquiry->call->scratch);
+    inquiry->holder.is_of_public = true;
     return true;
 }
 
-static MUST_USE bool has_privilege(const Call *call, const Value *arguments, const Securable *securable,
+/* A name that the session cannot find may be that of something hidden from it. The answer is the same. */
+static bool answer_for_hidden(Inquiry *inquiry, const Error *error) {
+    TRY(!holder_is_administrator(sight_holder(inquiry->directory)));
+    TRY(error_has_code(error, SQLSTATE_UNDEFINED_TABLE) ||
+        error_has_code(error, SQLSTATE_INVALID_SCHEMA_NAME) ||
+        error_has_code(error, SQLSTATE_UNDEFINED_FUNCTION));
+    return answer(inquiry, (Holding){.is_untold = inquiry->holder.account !=
+                                                  sight_holder(inquiry->directory)->account});
+}
+
+static MUST_USE bool has_privilege(const Call *call, const Value *arguments, const Subject *subject,
                                    Value *result, Error *error) {
     size_t last = call->argument_count - 1;
     Inquiry inquiry = {
         .call = call,
         .arguments = arguments,
-        .object = last - securable->object_arguments,
+        .object = last - subject->object_arguments,
         .directory = call_directory(call),
-        .user = directory_request(call_directory(call))->user,
+        .holder = *sight_holder(call_directory(call)),
     };
     bool holds = false;
     TRY(inquiry.object == 0 || find_user(&inquiry, error));
-    TRY(securable->inquire(&inquiry, error));
-    TRY(holds_any(inquiry.holding, &arguments[last].string, securable, &holds, error));
+    TRY(subject->inquire(&inquiry, error) || answer_for_hidden(&inquiry, error));
+    TRY(holds_any(inquiry.holding, &arguments[last].string, subject, &holds, error));
     return inquiry.exists ? give_integer(holds, result) : give_null(result);
 }
 
 #define DEFINE_INQUIRY(kind, ...)                                                               \
     static MUST_USE bool has_on_##kind(const Call *call, const Value *arguments, Value *result, \
                                        Error *error) {                                          \
-        static const Securable securable = {__VA_ARGS__};                                       \
-        return has_privilege(call, arguments, &securable, result, error);                       \
+        static const Subject subject = {__VA_ARGS__};                                           \
+        return has_privilege(call, arguments, &subject, result, error);                         \
     }                                                                                           \
     DEFINE_CATALOG_KERNEL(kind##_kernel, has_on_##kind)
 
 DEFINE_INQUIRY(table, TABLE_RIGHTS, 1, .inquire = inquire_table)
-DEFINE_INQUIRY(any_column, COLUMN_RIGHTS, 1, .inquire = inquire_table)
+DEFINE_INQUIRY(any_column, COLUMN_RIGHTS, 1, .inquire = inquire_any_column)
 DEFINE_INQUIRY(column, COLUMN_RIGHTS, 2, .inquire = inquire_column)
 DEFINE_INQUIRY(sequence, RIGHT(USAGE) | RIGHT(SELECT) | RIGHT(UPDATE), 1, .inquire = inquire_sequence)
 DEFINE_INQUIRY(schema, RIGHT(USAGE) | RIGHT(CREATE), 1, .inquire = inquire_schema)
@@ -293,6 +345,16 @@ static MUST_USE bool find_updates(const Call *call, const Value *arguments, Valu
     return give_integer(is_writable ? EVERY_WRITE : 0, result);
 }
 DEFINE_CATALOG_KERNEL(updates_kernel, find_updates)
+
+static MUST_USE bool is_filtered(const Call *call, const Value *arguments, Value *result, Error *error) {
+    uint32_t oid;
+    TRY(argument_object(call, arguments, 0, DIRECTORY_RELATION, &oid, error));
+    const DirectoryRelation *relation = directory_get_relation(call_directory(call), oid);
+    return give_integer(relation != NULL &&
+                            sight_find_row_filter(call_directory(call), relation, call->scratch) != NULL,
+                        result);
+}
+DEFINE_CATALOG_KERNEL(filtered_kernel, is_filtered)
 
 /* `ROW` makes a row, and the last arguments are the types that give the object. */
 #define FOR_ANY_USER(ROW, function_name, kernel, ...)                                \
@@ -323,6 +385,8 @@ static const Function functions[] = {
     COLUMN_INQUIRIES(TYPE_OID),
     FOR_ANY_USER(STABLE_FUNCTION, "pg_has_role", role_kernel, TYPE_NAME),
     FOR_ANY_USER(STABLE_FUNCTION, "pg_has_role", role_kernel, TYPE_OID),
+    SOURCE_FUNCTION("row_security_active", TYPE_BOOLEAN, filtered_kernel, TYPE_OID),
+    FALLIBLE_SOURCE_FUNCTION("row_security_active", TYPE_BOOLEAN, filtered_kernel, TYPE_TEXT),
     CATALOG_FUNCTION("pg_relation_is_updatable", TYPE_INTEGER, updates_kernel, TYPE_REGCLASS, TYPE_BOOLEAN),
     CATALOG_FUNCTION("pg_column_is_updatable", TYPE_BOOLEAN, updates_kernel, TYPE_REGCLASS, TYPE_SMALLINT,
                      TYPE_BOOLEAN),

@@ -1,6 +1,6 @@
 #include "connectors/system/functions/rights.h"
 
-#include "catalog/authorize.h"
+#include "catalog/roles.h"
 
 const RightInfo *right_info(Right right) {
     static const RightInfo rights[RIGHT_COUNT] = {
@@ -22,58 +22,88 @@ const RightInfo *right_info(Right right) {
     return &rights[right];
 }
 
-static bool may(Directory *directory, ObjectId user, Privilege privilege, const Object *object) {
-    Error denial;
-    return authorize(directory_request(directory)->snapshot, user, privilege, object, &denial);
+Rights rights_from_privileges(Privileges held, ObjectKind kind) {
+    static const struct {
+        ObjectKind kind;
+        Privilege privilege;
+        Rights rights;
+    } meanings[] = {
+        {OBJECT_CONNECTION, PRIVILEGE_USE_CONNECTION, RIGHT(USAGE)},
+        {OBJECT_CATALOG, PRIVILEGE_USE_CATALOG, RIGHT(CONNECT)},
+        {OBJECT_CATALOG, PRIVILEGE_CREATE_SCHEMA, RIGHT(CREATE)},
+        {OBJECT_SCHEMA, PRIVILEGE_USE_SCHEMA, RIGHT(USAGE)},
+        {OBJECT_SCHEMA, PRIVILEGE_CREATE_TABLE, RIGHT(CREATE)},
+        {OBJECT_TABLE, PRIVILEGE_SELECT, RIGHT(SELECT)},
+        {OBJECT_TABLE, PRIVILEGE_MODIFY, RIGHT(INSERT) | RIGHT(UPDATE) | RIGHT(DELETE) | RIGHT(TRUNCATE)},
+        {OBJECT_VIEW, PRIVILEGE_SELECT, RIGHT(SELECT)},
+        {OBJECT_FUNCTION, PRIVILEGE_EXECUTE, RIGHT(EXECUTE)},
+    };
+    Rights rights = 0;
+    for (size_t at = 0; at < COUNT_OF(meanings); at++) {
+        if (meanings[at].kind == kind && (held >> meanings[at].privilege & 1)) {
+            rights |= meanings[at].rights;
+        }
+    }
+    return rights;
 }
 
-static Holding hold_if(Directory *directory, ObjectId user, Privilege privilege, const Object *object,
-                       Rights rights) {
+Holding rights_of_everyone(const Holder *holder, Rights rights) {
+    return (Holding){.rights = rights, .may_grant = holder_is_administrator(holder)};
+}
+
+static bool is_askers_business(Directory *directory, const Holder *holder, Securable securable) {
+    const DirectoryRequest *request = directory_request(directory);
+    return holder->account == NULL || holder->account->id == request->user ||
+           standing_allows(sight_standing(directory, securable), PRIVILEGE_MANAGE) ||
+           role_belongs_to(request->snapshot, request->user, holder->account->id, BELONGING_ANY);
+}
+
+Holding rights_on(Directory *directory, const Holder *holder, Securable securable) {
+    Standing standing = holder_standing(holder, securable, NULL);
+    ObjectKind kind = securable_kind(securable);
+    Rights rights = standing.is_reached ? rights_from_privileges(standing.held, kind) : 0;
+    bool may_enter = (rights & (RIGHT(USAGE) | RIGHT(CONNECT))) != 0;
+    if (!may_enter || object_is_foreign_catalog(securable.object)) {
+        rights &= ~RIGHT(CREATE);
+    }
     return (Holding){
-        .rights = object == NULL || may(directory, user, privilege, object) ? rights : 0,
-        .may_grant = may(directory, user, PRIVILEGE_MANAGE, object),
+        .rights =
+            (rights & ~(TABLE_RIGHTS & ~RIGHT(SELECT))) | (kind == OBJECT_CATALOG ? RIGHT(TEMPORARY) : 0),
+        .may_grant = standing_allows(standing, PRIVILEGE_MANAGE),
+        .is_untold = !is_askers_business(directory, holder, securable),
     };
 }
 
-static Holding hold_temporary(Directory *directory, ObjectId user, Rights rights) {
-    bool is_own = user == directory_request(directory)->user;
+static Holding hold_temporary(Directory *directory, const Holder *holder, Rights rights) {
+    bool is_own = holder->account == sight_holder(directory)->account;
     return (Holding){.rights = is_own ? rights : 0, .may_grant = is_own};
 }
 
-Holding rights_to_use(Directory *directory, ObjectId user, const Object *object, Rights rights) {
-    return hold_if(directory, user,
-                   object == NULL                      ? PRIVILEGE_EXECUTE
-                   : object->kind == OBJECT_CATALOG    ? PRIVILEGE_USE_CATALOG
-                   : object->kind == OBJECT_SCHEMA     ? PRIVILEGE_USE_SCHEMA
-                   : object->kind == OBJECT_CONNECTION ? PRIVILEGE_USE_CONNECTION
-                                                       : PRIVILEGE_EXECUTE,
-                   object, rights);
+Holding rights_on_relation(Directory *directory, const Holder *holder, const DirectoryRelation *relation) {
+    if (relation->schema->kind == SCHEMA_SYSTEM) {
+        bool may_read = holder_is_administrator(holder) || !system_is_for_administrators(relation->name);
+        return rights_of_everyone(holder, may_read ? RIGHT(SELECT) : 0);
+    }
+    return relation->schema->kind == SCHEMA_TEMPORARY
+               ? hold_temporary(directory, holder, TABLE_RIGHTS)
+               : rights_on(directory, holder, sight_relation_securable(relation));
 }
 
-Holding rights_on_relation(Directory *directory, ObjectId user, const DirectoryRelation *relation) {
-    if (relation->schema->kind == SCHEMA_TEMPORARY) {
-        return hold_temporary(directory, user, TABLE_RIGHTS);
-    }
-    const Object *guard = relation->object != NULL ? relation->object : relation->schema->catalog;
-    return hold_if(directory, user, PRIVILEGE_SELECT, guard, RIGHT(SELECT));
-}
-
-Holding rights_on_schema(Directory *directory, ObjectId user, const DirectorySchema *schema) {
-    if (schema->kind == SCHEMA_TEMPORARY) {
-        return hold_temporary(directory, user, RIGHT(USAGE) | RIGHT(CREATE));
-    }
-    Holding holding = rights_to_use(directory, user,
-                                    schema->object != NULL ? schema->object : schema->catalog, RIGHT(USAGE));
-    if (schema->object != NULL && may(directory, user, PRIVILEGE_CREATE_TABLE, schema->object)) {
-        holding.rights |= RIGHT(CREATE);
+Holding rights_on_column(Directory *directory, const Holder *holder, const DirectoryRelation *relation,
+                         const char *column) {
+    Holding holding = rights_on_relation(directory, holder, relation);
+    Securable securable = sight_relation_securable(relation);
+    if (securable.object != NULL && holder_standing(holder, securable, NULL).is_reached &&
+        holder_has_column(holder, securable, column)) {
+        holding.rights |= RIGHT(SELECT);
     }
     return holding;
 }
 
-Holding rights_on_catalog(Directory *directory, ObjectId user, const Object *catalog) {
-    Holding holding = rights_to_use(directory, user, catalog, RIGHT(CONNECT) | RIGHT(TEMPORARY));
-    if (!object_is_foreign_catalog(catalog) && may(directory, user, PRIVILEGE_CREATE_SCHEMA, catalog)) {
-        holding.rights |= RIGHT(CREATE);
+Holding rights_on_schema(Directory *directory, const Holder *holder, const DirectorySchema *schema) {
+    if (schema->kind == SCHEMA_SYSTEM) {
+        return rights_of_everyone(holder, RIGHT(USAGE));
     }
-    return holding;
+    return schema->kind == SCHEMA_TEMPORARY ? hold_temporary(directory, holder, RIGHT(USAGE) | RIGHT(CREATE))
+                                            : rights_on(directory, holder, sight_schema_securable(schema));
 }

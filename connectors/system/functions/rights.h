@@ -3,6 +3,7 @@
 #pragma once
 
 #include "connectors/system/functions/support.h"
+#include "connectors/system/sight.h"
 
 /* In the order of an aclitem's letters. */
 typedef enum Right {
@@ -37,14 +38,20 @@ typedef uint32_t Rights;
 #define COLUMN_RIGHTS (RIGHT(INSERT) | RIGHT(SELECT) | RIGHT(UPDATE) | RIGHT(REFERENCES))
 #define TABLE_RIGHTS (COLUMN_RIGHTS | RIGHT(DELETE) | RIGHT(TRUNCATE) | RIGHT(TRIGGER))
 
+/* What Headgate's privileges on a thing of that kind are called in PostgreSQL. */
+Rights rights_from_privileges(Privileges held, ObjectKind kind);
+
 typedef struct Holding {
     Rights rights;
     bool may_grant;
+    bool is_untold; /* they are another's, on something that the session's user does not manage */
 } Holding;
 
-/* The user NO_OBJECT is PUBLIC. */
-Holding rights_on_relation(Directory *directory, ObjectId user, const DirectoryRelation *relation);
-Holding rights_on_schema(Directory *directory, ObjectId user, const DirectorySchema *schema);
-Holding rights_on_catalog(Directory *directory, ObjectId user, const Object *catalog);
-/* `rights` if the user may use the object. NULL is one that is built in, which everyone may use. */
-Holding rights_to_use(Directory *directory, ObjectId user, const Object *object, Rights rights);
+/* On what is built in. */
+Holding rights_of_everyone(const Holder *holder, Rights rights);
+Holding rights_on(Directory *directory, const Holder *holder, Securable securable);
+Holding rights_on_schema(Directory *directory, const Holder *holder, const DirectorySchema *schema);
+Holding rights_on_relation(Directory *directory, const Holder *holder, const DirectoryRelation *relation);
+/* NULL is any column. */
+Holding rights_on_column(Directory *directory, const Holder *holder, const DirectoryRelation *relation,
+                         const char *column);

@@ -67,10 +67,6 @@ static void write_result(const Writer *writer) {
     catalog_type_write_name(writer->directory, writer->routine->result, writer->text);
 }
 
-static const char *sql_body_of(const CatalogRoutine *routine) {
-    return routine->object != NULL ? routine->object->function.sql_body : NULL;
-}
-
 static void write_attributes(const CatalogRoutine *routine, Buffer *text) {
     buffer_append_string(text, routine->kind == 'w' ? " WINDOW" : "");
     buffer_append_string(text, routine->volatility == 'i'   ? " IMMUTABLE"
@@ -102,8 +98,8 @@ static void write_definition(const Writer *writer) {
     write_result(writer);
     buffer_append_format(text, "\n LANGUAGE %s\n", routine->object != NULL ? "sql" : "internal");
     write_attributes(routine, text);
-    if (sql_body_of(routine) != NULL) {
-        buffer_append_string(text, sql_body_of(routine));
+    if (routine->sql_body != NULL) {
+        buffer_append_string(text, routine->sql_body);
     } else {
         write_string_body(routine->source, text);
     }
@@ -144,13 +140,15 @@ static MUST_USE bool define_function(const Call *call, const Value *arguments, V
     if (routine != NULL && routine->kind == 'a') {
         FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is an aggregate function", routine->name);
     }
-    return give_written(call, routine, write_definition, result, error);
+    return routine != NULL && routine->hides_body
+               ? give_null(result)
+               : give_written(call, routine, write_definition, result, error);
 }
 DEFINE_CATALOG_KERNEL(function_kernel, define_function)
 
 static MUST_USE bool define_body(const Call *call, const Value *arguments, Value *result, Error *error) {
     const CatalogRoutine *routine = find_routine(call, arguments);
-    return give_text(routine != NULL ? sql_body_of(routine) : NULL, result);
+    return give_text(routine != NULL ? routine->sql_body : NULL, result);
 }
 DEFINE_CATALOG_KERNEL(body_kernel, define_body)
 

@@ -1,11 +1,12 @@
 /* sizes.c: the sizes of relations and catalogs, and sizes as text. A table of files is as large as they are.
- * The size of what a source or a session holds is not known, and is null. */
+ * The size of what a source or a session holds is not known, and is null, as is that of a table which the
+ * user may not read in full. */
 #include <ctype.h>
 #include <strings.h>
 
-#include "catalog/authorize.h"
 #include "connectors/lake/store/store.h"
 #include "connectors/system/functions/support.h"
+#include "connectors/system/sight.h"
 #include "engine/types/numeric.h"
 
 /* Objects. */
@@ -30,7 +31,9 @@ static Value measure(const Call *call, const DirectoryRelation *relation) {
     if (relation->kind == 'v' || relation->schema->kind == SCHEMA_SYSTEM) {
         return value_integer(0);
     }
-    return relation->object != NULL ? measure_files(call, relation->object) : value_null();
+    return relation->object != NULL && sight_shows_size(call_directory(call), relation)
+               ? measure_files(call, relation->object)
+               : value_null();
 }
 
 static MUST_USE bool measure_relation(const Call *call, const Value *arguments, Value *result, Error *error) {

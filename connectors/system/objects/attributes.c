@@ -1,10 +1,11 @@
 /* pg_attribute and pg_attrdef. A column whose type Headgate cannot read is left out of its table, as if it
- * had been dropped, so that a tool which selects every listed column succeeds. */
+ * had been dropped, so that a tool which selects every listed column succeeds. So is one that is hidden. */
 #include <xxhash.h>
 
 #include "base/map.h"
 #include "connectors/system/builtin/numbering.h"
 #include "connectors/system/builtin/types.h"
+#include "connectors/system/functions/access_lists.h"
 #include "connectors/system/objects/tables.h"
 
 enum {
@@ -42,6 +43,11 @@ ATTRIBUTE(attribute_has_default, row->relation->kind != 'i' && row->column->defa
 ATTRIBUTE(attribute_identity, is_of_table(row) ? row->column->identity : 0)
 ATTRIBUTE(attribute_generated, is_of_table(row) && row->column->is_generated ? 's' : 0)
 DEFINE_COMPUTE(attribute_name, AttributeRow, system_text(row->column->name))
+DEFINE_COMPUTE(attribute_access, AttributeRow,
+               row->relation->kind == 'i'
+                   ? value_null()
+                   : access_list_of_column(scan->directory, sight_relation_securable(row->relation),
+                                           row->column->name, scratch))
 
 static void add_attribute(SystemScan *scan, const DirectoryRelation *relation, int number,
                           const ListedColumn *column) {
@@ -136,6 +142,7 @@ const SystemTable attribute_table = {
         {"attgenerated", .compute = attribute_generated},
         {"attislocal", .constant = "true"},
         {"attcollation", .compute = attribute_collation, .variety = VARIETY_FEW},
+        {"attacl", .compute = attribute_access},
         {0},
     },
     list_attributes,

@@ -43,7 +43,9 @@ static MUST_USE bool add_relation_comments(SystemScan *scan, const DirectoryRela
     if (listed != NULL) {
         add_column_comments(scan, relation->oid, listed);
         FOR_EACH (key, listed->keys) {
-            add_comment(scan, (CommentRow){key->oid, OID_PG_CONSTRAINT, .text = key->comment});
+            if (sight_shows_key(scan->directory, key)) {
+                add_comment(scan, (CommentRow){key->oid, OID_PG_CONSTRAINT, .text = key->comment});
+            }
         }
     }
     return true;

@@ -41,7 +41,9 @@ static size_t count_keys(const DirectoryRelation *relation) {
 
 static MUST_USE bool add_keys(SystemScan *scan, const DirectoryRelation *relation, Error *error) {
     for (size_t at = 0; at < count_keys(relation); at++) {
-        system_add_row(scan, relation->listed->keys.items[at]);
+        if (sight_shows_key(scan->directory, relation->listed->keys.items[at])) {
+            system_add_row(scan, relation->listed->keys.items[at]);
+        }
     }
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "connectors/system/builtin/numbering.h"
 #include "connectors/system/builtin/tables.h"
+#include "connectors/system/functions/access_lists.h"
 #include "connectors/system/objects/tables.h"
 
 enum {
@@ -22,12 +23,16 @@ static double count_schemas(Directory *directory) {
     return (double)directory_schemas(directory).count;
 }
 
+DEFINE_COMPUTE(schema_access, DirectorySchema,
+               access_list_of(scan->directory, sight_schema_securable(row), scratch))
+
 const SystemTable namespace_table = {
     "pg_namespace",
     (const SystemColumn[]){
         {"oid", FIELD(DirectorySchema, oid), .variety = VARIETY_ROWS},
         {"nspname", FIELD(DirectorySchema, name), .variety = VARIETY_ROWS},
         {"nspowner", FIELD(DirectorySchema, owner), .variety = VARIETY_FEW},
+        {"nspacl", .compute = schema_access},
         {0},
     },
     list_schemas,
@@ -59,7 +64,7 @@ static uint32_t add_text(uint32_t sum, const char *text) {
 /* Clients watch xmin to learn that a table was altered, so here it is a checksum of the definition. */
 static uint32_t sum_definition(Directory *directory, const DirectoryRelation *relation) {
     uint32_t sum = add_text(relation->oid, relation->name);
-    if (relation->object != NULL && relation->kind == 'v') {
+    if (relation->object != NULL && sight_view_text(directory, relation) != NULL) {
         sum = add_text(sum, relation->object->view.query);
     }
     const ListedRelation *listed = directory_describe_table(directory, relation);
@@ -90,8 +95,8 @@ static bool is_users_table(const DirectoryRelation *relation) {
     return relation->kind == 'r' && relation->schema->kind != SCHEMA_SYSTEM;
 }
 
-static float estimate_rows(const DirectoryRelation *relation) {
-    if (relation->listed != NULL && is_users_table(relation)) {
+static float estimate_rows(const Directory *directory, const DirectoryRelation *relation) {
+    if (relation->listed != NULL && is_users_table(relation) && sight_shows_size(directory, relation)) {
         return (float)relation->listed->row_estimate;
     }
     return relation->kind == 'i' ? 0 : -1;
@@ -109,7 +114,11 @@ CLASS(class_has_rules, row->kind == 'v')
 CLASS(class_has_triggers, has_triggers(row->listed))
 CLASS(class_replica_identity, is_users_table(row) ? 'd' : 'n')
 CLASS(class_version, sum_definition(scan->directory, row))
-DEFINE_COMPUTE(class_row_count, DirectoryRelation, value_real(estimate_rows(row)))
+CLASS(class_is_filtered, sight_find_row_filter(scan->directory, row, scratch) != NULL)
+DEFINE_COMPUTE(class_row_count, DirectoryRelation, value_real(estimate_rows(scan->directory, row)))
+DEFINE_COMPUTE(class_access, DirectoryRelation,
+               row->kind == 'i' ? value_null()
+                                : access_list_of(scan->directory, sight_relation_securable(row), scratch))
 
 static MUST_USE bool add_class(SystemScan *scan, const DirectoryRelation *relation, Error *error) {
     system_add_row(scan, relation);
@@ -143,8 +152,11 @@ const SystemTable class_table = {
         {"relchecks", .compute = class_check_count},
         {"relhasrules", .compute = class_has_rules},
         {"relhastriggers", .compute = class_has_triggers},
+        {"relrowsecurity", .compute = class_is_filtered},
+        {"relforcerowsecurity", .compute = class_is_filtered},
         {"relispopulated", .constant = "true"},
         {"relreplident", .compute = class_replica_identity},
+        {"relacl", .compute = class_access},
         {"xmin", .compute = class_version},
         {0},
     },

@@ -11,8 +11,7 @@ static Value rule_oid(const SystemScan *scan, const void *row, Arena *scratch) {
 }
 
 static Value rule_action(const SystemScan *scan, const void *row, Arena *scratch) {
-    const DirectoryRelation *view = row;
-    const char *text = view->object != NULL ? view->object->view.query : view->listed->view_text;
+    const char *text = sight_view_text(scan->directory, row);
     return system_text(text != NULL ? text : "");
 }
 

@@ -1,6 +1,7 @@
-/* What belongs to no schema: catalogs as databases, users as roles, and connections as foreign servers. The
+/* What belongs to no schema: catalogs as databases, and connections as foreign servers. The
  * rows of each are the metastore's Objects. */
 #include "connectors/connector.h"
+#include "connectors/system/functions/access_lists.h"
 #include "connectors/system/objects/tables.h"
 #include "engine/types/array.h"
 
@@ -15,7 +16,15 @@ static Value object_owner(const SystemScan *scan, const void *row, Arena *scratc
     return value_integer(directory_role_oid(scan->directory, ((const Object *)row)->owner));
 }
 
+DEFINE_COMPUTE(object_access, Object, access_list_of(scan->directory, (Securable){.object = row}, scratch))
+
+/* Clients look for the database that they are connected to, which takes no privilege. */
 static MUST_USE bool list_databases(SystemScan *scan, Error *error) {
+    const DirectoryRequest *request = directory_request(scan->directory);
+    const Object *current = catalog_find(request->snapshot, OBJECT_CATALOG, NO_OBJECT, request->catalog);
+    if (current != NULL && !sight_shows_object(scan->directory, current)) {
+        system_add_row(scan, current);
+    }
     add_objects(scan, OBJECT_CATALOG);
     return true;
 }
@@ -34,37 +43,10 @@ const SystemTable database_table = {
         {"dattablespace", .constant = "1663"}, /* pg_default */
         {"datcollate", .constant = "C"},
         {"datctype", .constant = "C.UTF-8"},
+        {"datacl", .compute = object_access},
         {0},
     },
     .list = list_databases,
-};
-
-static Value role_oid(const SystemScan *scan, const void *row, Arena *scratch) {
-    return value_integer(directory_role_oid(scan->directory, ((const Object *)row)->id));
-}
-
-static MUST_USE bool list_roles(SystemScan *scan, Error *error) {
-    add_objects(scan, OBJECT_ROLE);
-    return true;
-}
-
-/* rolpassword is null even for an administrator. */
-const SystemTable role_table = {
-    "pg_authid",
-    (const SystemColumn[]){
-        {"oid", .compute = role_oid, .variety = VARIETY_ROWS},
-        {"rolname", FIELD(Object, name), .variety = VARIETY_ROWS},
-        {"rolsuper", FIELD(Object, role.is_administrator)},
-        {"rolinherit", .constant = "true"},
-        {"rolcreaterole", FIELD(Object, role.is_administrator)},
-        {"rolcreatedb", FIELD(Object, role.is_administrator)},
-        {"rolcanlogin", .constant = "true"},
-        {"rolreplication", FIELD(Object, role.is_administrator)},
-        {"rolbypassrls", FIELD(Object, role.is_administrator)},
-        {"rolconnlimit", .constant = "-1"},
-        {0},
-    },
-    .list = list_roles,
 };
 
 /* There is a wrapper for each type of connection in use, which takes its OID from the oldest of them. */
@@ -105,6 +87,7 @@ const SystemTable server_table = {
         {"srvname", FIELD(Object, name), .variety = VARIETY_ROWS},
         {"srvowner", .compute = object_owner},
         {"srvfdw", .compute = wrapper_oid},
+        {"srvacl", .compute = object_access},
         {"srvoptions", .compute = server_options},
         {0},
     },

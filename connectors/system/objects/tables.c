@@ -1,21 +1,17 @@
 #include "connectors/system/objects/tables.h"
 
 const SystemTable *const object_tables[] = {
-    &namespace_table,
-    &class_table,
-    &attribute_table,
-    &attribute_default_table,
-    &constraint_table,
-    &index_table,
-    &description_table,
-    &shared_description_table,
-    &rewrite_table,
-    &depend_table,
-    &database_table,
-    &role_table,
-    &server_table,
-    &wrapper_table,
-    NULL,
+    &namespace_table,     &class_table,
+    &attribute_table,     &attribute_default_table,
+    &constraint_table,    &index_table,
+    &description_table,   &shared_description_table,
+    &rewrite_table,       &depend_table,
+    &database_table,      &role_table,
+    &role_setting_table,  &membership_table,
+    &catalog_grant_table, &schema_grant_table,
+    &policy_table,        &row_filter_table,
+    &mask_table,          &server_table,
+    &wrapper_table,       NULL,
 };
 
 const HiddenColumn hidden_columns[] = {

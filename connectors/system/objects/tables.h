@@ -1,17 +1,21 @@
-/* tables.h: the tables of pg_catalog that list the Directory's objects. */
+/* tables.h: the system's tables that list the Directory's objects. */
 #pragma once
 
+#include "connectors/system/sight.h"
 #include "connectors/system/table.h"
 
 /* It ends with NULL. */
 extern const SystemTable *const object_tables[];
 
-extern const SystemTable namespace_table, class_table;                            /* relations.c */
-extern const SystemTable attribute_table, attribute_default_table;                /* attributes.c */
-extern const SystemTable constraint_table, index_table;                           /* keys.c */
-extern const SystemTable description_table, shared_description_table;             /* comments.c */
-extern const SystemTable rewrite_table, depend_table;                             /* rules.c */
-extern const SystemTable database_table, role_table, server_table, wrapper_table; /* shared.c */
+extern const SystemTable namespace_table, class_table;                     /* relations.c */
+extern const SystemTable attribute_table, attribute_default_table;         /* attributes.c */
+extern const SystemTable constraint_table, index_table;                    /* keys.c */
+extern const SystemTable description_table, shared_description_table;      /* comments.c */
+extern const SystemTable rewrite_table, depend_table;                      /* rules.c */
+extern const SystemTable database_table, server_table, wrapper_table;      /* shared.c */
+extern const SystemTable role_table, role_setting_table, membership_table; /* roles.c */
+extern const SystemTable catalog_grant_table, schema_grant_table;          /* grants.c */
+extern const SystemTable policy_table, row_filter_table, mask_table;       /* policies.c */
 
 /* The OIDs by which a row says what kind of object it is about. */
 enum {

@@ -12,9 +12,10 @@ CREATE VIEW pg_roles WITH (oid = 12000) AS SELECT
     '********'::text AS rolpassword,
     r.rolvaliduntil::timestamptz AS rolvaliduntil,
     r.rolbypassrls::bool AS rolbypassrls,
-    NULL::text[] AS rolconfig,
+    s.setconfig::text[] AS rolconfig,
     r.oid::oid AS oid
-FROM pg_authid r;
+FROM pg_authid r
+LEFT JOIN pg_db_role_setting s ON s.setrole = r.oid;
 
 CREATE VIEW pg_user WITH (oid = 12014) AS SELECT
     rolname::name AS usename,
@@ -25,7 +26,7 @@ CREATE VIEW pg_user WITH (oid = 12014) AS SELECT
     rolbypassrls::bool AS usebypassrls,
     '********'::text AS passwd,
     rolvaliduntil::timestamptz AS valuntil,
-    NULL::text[] AS useconfig
+    rolconfig::text[] AS useconfig
 FROM pg_roles
 WHERE rolcanlogin;
 
@@ -39,7 +40,7 @@ CREATE VIEW pg_shadow WITH (oid = 12005) AS SELECT
     rolbypassrls::bool AS usebypassrls,
     NULL::text AS passwd,
     rolvaliduntil::timestamptz AS valuntil,
-    NULL::text[] AS useconfig
+    rolconfig::text[] AS useconfig
 FROM pg_roles
 WHERE rolcanlogin;
 
@@ -49,6 +50,19 @@ CREATE VIEW pg_group WITH (oid = 12010) AS SELECT
     ARRAY(SELECT m.member FROM pg_auth_members m WHERE m.roleid = r.oid)::oid[] AS grolist
 FROM pg_roles r
 WHERE NOT r.rolcanlogin;
+
+CREATE VIEW pg_policies WITH (oid = 12018) AS SELECT
+    n.nspname::name AS schemaname,
+    c.relname::name AS tablename,
+    p.polname::name AS policyname,
+    'PERMISSIVE'::text AS permissive,
+    '{public}'::name[] AS roles,
+    'ALL'::text AS cmd,
+    pg_get_expr(p.polqual, p.polrelid)::text AS qual,
+    NULL::text AS with_check
+FROM pg_policy p
+JOIN pg_class c ON c.oid = p.polrelid
+JOIN pg_namespace n ON n.oid = c.relnamespace;
 
 CREATE VIEW pg_tables WITH (oid = 12033) AS SELECT
     n.nspname::name AS schemaname,

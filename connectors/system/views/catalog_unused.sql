@@ -31,11 +31,6 @@ CREATE VIEW pg_ident_file_mappings WITH (oid = 12118) (
     line_number int4, map_name text, sys_name text, pg_username text, error text
 );
 
-CREATE VIEW pg_policies WITH (oid = 12018) (
-    schemaname name, tablename name, policyname name, permissive text, roles name[], cmd text, qual text,
-    with_check text
-);
-
 CREATE VIEW pg_prepared_xacts WITH (oid = 12090) (
     transaction xid, gid text, prepared timestamptz, owner name, database name
 );

@@ -21,7 +21,7 @@ JOIN (
     UNION ALL
     SELECT attrelid, NULL, attnum, 'c', false, false FROM pg_attribute WHERE attnotnull AND attnum > 0
 ) k (relation, name, attnum, kind, is_deferrable, is_deferred) ON k.relation = c.oid
-WHERE c.relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'SELECT');
+WHERE c.relkind IN ('r', 'p');
 
 CREATE VIEW information_schema.check_constraints WITH (oid = 13260) AS SELECT DISTINCT
     current_database()::name AS constraint_catalog,
@@ -36,7 +36,7 @@ JOIN (
     UNION ALL
     SELECT attrelid, NULL, attnum, attname || ' IS NOT NULL' FROM pg_attribute WHERE attnotnull AND attnum > 0
 ) k (relation, name, attnum, clause) ON k.relation = c.oid
-WHERE c.relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'SELECT');
+WHERE c.relkind IN ('r', 'p');
 
 CREATE VIEW information_schema.key_column_usage WITH (oid = 13329) AS SELECT
     current_database()::name AS constraint_catalog,
@@ -54,7 +54,7 @@ FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_constraint k ON k.conrelid = c.oid
 JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY (k.conkey)
-WHERE k.contype IN ('p', 'u', 'f') AND has_table_privilege(c.oid, 'SELECT');
+WHERE k.contype IN ('p', 'u', 'f');
 
 CREATE VIEW information_schema.referential_constraints WITH (oid = 13339) AS SELECT
     current_database()::name AS constraint_catalog,
@@ -77,7 +77,7 @@ JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_constraint k ON k.conrelid = c.oid
 LEFT JOIN pg_constraint u ON u.conindid = k.conindid AND u.conrelid = k.confrelid AND u.contype IN ('p', 'u')
 LEFT JOIN pg_namespace un ON un.oid = u.connamespace
-WHERE k.contype = 'f' AND has_table_privilege(c.oid, 'SELECT');
+WHERE k.contype = 'f';
 
 -- For a foreign key, these two give the table that it refers to.
 CREATE VIEW information_schema.constraint_table_usage WITH (oid = 13305) AS SELECT
@@ -91,7 +91,7 @@ FROM pg_constraint k
 JOIN pg_namespace kn ON kn.oid = k.connamespace
 JOIN pg_class c ON c.oid = CASE k.contype WHEN 'f' THEN k.confrelid ELSE k.conrelid END
 JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE k.contype IN ('p', 'u', 'f') AND has_table_privilege(c.oid, 'SELECT');
+WHERE k.contype IN ('p', 'u', 'f');
 
 CREATE VIEW information_schema.constraint_column_usage WITH (oid = 13300) AS SELECT
     current_database()::name AS table_catalog,
@@ -106,5 +106,4 @@ JOIN pg_namespace kn ON kn.oid = k.connamespace
 JOIN pg_class c ON c.oid = CASE k.contype WHEN 'f' THEN k.confrelid ELSE k.conrelid END
 JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_attribute a ON a.attrelid = c.oid
-WHERE a.attnum = ANY (CASE k.contype WHEN 'f' THEN k.confkey ELSE k.conkey END)
-    AND has_table_privilege(c.oid, 'SELECT');
+WHERE a.attnum = ANY (CASE k.contype WHEN 'f' THEN k.confkey ELSE k.conkey END);

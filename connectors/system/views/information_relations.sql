@@ -1,5 +1,5 @@
 -- The views of information_schema about catalogs, schemas, tables and columns. Each shows what the user may
--- read. The standard's domains, such as sql_identifier, appear as the types under them, as they do to any
+-- see. The standard's domains, such as sql_identifier, appear as the types under them, as they do to any
 -- client of PostgreSQL.
 
 CREATE VIEW information_schema.information_schema_catalog_name WITH (oid = 13227) AS SELECT
@@ -11,8 +11,7 @@ CREATE VIEW information_schema.schemata WITH (oid = 13382) AS SELECT
     pg_get_userbyid(n.nspowner)::name AS schema_owner,
     NULL::name AS default_character_set_catalog, NULL::name AS default_character_set_schema,
     NULL::name AS default_character_set_name, NULL::varchar AS sql_path
-FROM pg_namespace n
-WHERE has_schema_privilege(n.oid, 'CREATE, USAGE');
+FROM pg_namespace n;
 
 CREATE VIEW information_schema.tables WITH (oid = 13425) AS SELECT
     current_database()::name AS table_catalog,
@@ -35,8 +34,7 @@ CREATE VIEW information_schema.tables WITH (oid = 13425) AS SELECT
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'v', 'f', 'p')
-    AND NOT pg_is_other_temp_schema(n.oid)
-    AND has_table_privilege(c.oid, 'SELECT');
+    AND NOT pg_is_other_temp_schema(n.oid);
 
 CREATE VIEW information_schema.views WITH (oid = 13483) AS SELECT
     current_database()::name AS table_catalog,
@@ -52,10 +50,9 @@ CREATE VIEW information_schema.views WITH (oid = 13483) AS SELECT
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind = 'v'
-    AND NOT pg_is_other_temp_schema(n.oid)
-    AND has_table_privilege(c.oid, 'SELECT');
+    AND NOT pg_is_other_temp_schema(n.oid);
 
--- Names and rights are all tested on pg_class, so that only the relations that pass are asked for their
+-- Names are all tested on pg_class, so that only the relations that pass are asked for their
 -- columns.
 CREATE VIEW information_schema.columns WITH (oid = 13295) AS SELECT
     current_database()::name AS table_catalog,
@@ -103,8 +100,7 @@ JOIN pg_type t ON t.oid = a.atttypid
 LEFT JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum
 LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collname <> 'default'
 WHERE a.attnum > 0 AND c.relkind IN ('r', 'v', 'f', 'p')
-    AND NOT pg_is_other_temp_schema(n.oid)
-    AND has_table_privilege(c.oid, 'SELECT');
+    AND NOT pg_is_other_temp_schema(n.oid);
 
 CREATE VIEW information_schema.column_udt_usage WITH (oid = 13290) AS SELECT
     current_database()::name AS udt_catalog,
@@ -119,8 +115,7 @@ JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_attribute a ON a.attrelid = c.oid
 JOIN pg_type t ON t.oid = a.atttypid
 WHERE a.attnum > 0 AND c.relkind IN ('r', 'v', 'f', 'p')
-    AND NOT pg_is_other_temp_schema(n.oid)
-    AND has_table_privilege(c.oid, 'SELECT');
+    AND NOT pg_is_other_temp_schema(n.oid);
 
 CREATE VIEW information_schema.element_types WITH (oid = 13493) AS SELECT
     current_database()::name AS object_catalog,
@@ -147,8 +142,7 @@ JOIN pg_attribute a ON a.attrelid = c.oid
 JOIN pg_type whole ON whole.oid = a.atttypid AND whole.typcategory = 'A'
 JOIN pg_type t ON t.oid = whole.typelem
 WHERE a.attnum > 0 AND c.relkind IN ('r', 'v', 'f', 'p')
-    AND NOT pg_is_other_temp_schema(n.oid)
-    AND has_table_privilege(c.oid, 'SELECT');
+    AND NOT pg_is_other_temp_schema(n.oid);
 
 CREATE VIEW information_schema.view_table_usage WITH (oid = 13478) AS SELECT DISTINCT
     current_database()::name AS view_catalog,

@@ -56,8 +56,7 @@ CREATE VIEW information_schema.routines WITH (oid = 13377) AS SELECT
 FROM pg_proc p
 JOIN pg_namespace n ON n.oid = p.pronamespace
 JOIN pg_language l ON l.oid = p.prolang
-JOIN pg_type t ON t.oid = p.prorettype
-WHERE has_function_privilege(p.oid, 'EXECUTE');
+JOIN pg_type t ON t.oid = p.prorettype;
 
 CREATE VIEW information_schema.parameters WITH (oid = 13334) AS SELECT
     current_database()::name AS specific_catalog,
@@ -88,5 +87,4 @@ FROM pg_proc p
 JOIN pg_namespace n ON n.oid = p.pronamespace
 CROSS JOIN information_schema._pg_expandarray(coalesce(p.proallargtypes, p.proargtypes::oid[]))
     AS a (type, place)
-JOIN pg_type t ON t.oid = a.type
-WHERE has_function_privilege(p.oid, 'EXECUTE');
+JOIN pg_type t ON t.oid = a.type;

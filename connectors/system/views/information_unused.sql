@@ -1,13 +1,5 @@
 -- The relations of information_schema that have no rows in Headgate.
 
-CREATE VIEW information_schema.administrable_role_authorizations WITH (oid = 13241) (
-    grantee name, role_name name, is_grantable varchar(3)
-);
-
-CREATE VIEW information_schema.applicable_roles WITH (oid = 13236) (
-    grantee name, role_name name, is_grantable varchar(3)
-);
-
 CREATE VIEW information_schema.attributes WITH (oid = 13245) (
     udt_catalog name, udt_schema name, udt_name name, attribute_name name, ordinal_position int4,
     attribute_default varchar, is_nullable varchar(3), data_type varchar, character_maximum_length int4,
@@ -97,11 +89,6 @@ CREATE VIEW information_schema.role_udt_grants WITH (oid = 13450) (
     is_grantable varchar(3)
 );
 
-CREATE VIEW information_schema.role_usage_grants WITH (oid = 13459) (
-    grantor name, grantee name, object_catalog name, object_schema name, object_name name,
-    object_type varchar, privilege_type varchar, is_grantable varchar(3)
-);
-
 CREATE VIEW information_schema.routine_column_usage WITH (oid = 13348) (
     specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
     routine_schema name, routine_name name, table_catalog name, table_schema name, table_name name,
@@ -169,11 +156,6 @@ CREATE VIEW information_schema.triggers WITH (oid = 13440) (
 CREATE VIEW information_schema.udt_privileges WITH (oid = 13445) (
     grantor name, grantee name, udt_catalog name, udt_schema name, udt_name name, privilege_type varchar,
     is_grantable varchar(3)
-);
-
-CREATE VIEW information_schema.usage_privileges WITH (oid = 13454) (
-    grantor name, grantee name, object_catalog name, object_schema name, object_name name,
-    object_type varchar, privilege_type varchar, is_grantable varchar(3)
 );
 
 CREATE VIEW information_schema.user_defined_types WITH (oid = 13463) (

@@ -27,7 +27,8 @@ bool planner_look_up(QualifiedName name, const BindRequest *request, Arena *aren
     TRY(lookup_relation(&binder, name, &found, error));
     *place = (RelationPlace){.is_temporary = found.temporary != NULL,
                              .stored = found.stored,
-                             .foreign_catalog = found.foreign_catalog};
+                             .foreign_catalog = found.foreign_catalog,
+                             .foreign = found.securable.foreign};
     return true;
 }
 

@@ -43,7 +43,8 @@ def oracle(postgres):
 def test_every_relation_has_postgresqls_columns(module_headgate, oracle):
     shown_as = dict(oracle.query(SHOWN_AS))
     expected = {(*row[:6], shown_as.get(row[6], row[6]), row[7]) for row in oracle.query(RELATIONS)}
-    assert set(module_headgate.query(RELATIONS)) == expected
+    databricks = {"catalog_privileges", "schema_privileges", "row_filters", "column_masks"}
+    assert {row for row in module_headgate.query(RELATIONS) if row[1] not in databricks} == expected
 
 
 def test_every_relation_gives_the_columns_that_it_lists(module_headgate):

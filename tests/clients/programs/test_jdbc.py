@@ -65,7 +65,8 @@ def test_catalogs(transcripts):
 def test_type_info(transcripts, shop):
     """The two have different system tables, and so different row types. PostgreSQL has more types besides."""
     ours, theirs = (rows(sections["getTypeInfo"]) for sections in transcripts)
-    assert {row for row in ours if not row.startswith("TYPE_NAME=[_pg_")} <= theirs
+    row_types = ("pg_", "catalog_privileges", "schema_privileges", "row_filters", "column_masks")
+    assert {row for row in ours if not row.removeprefix("TYPE_NAME=[_").startswith(row_types)} <= theirs
     used = "SELECT udt_name FROM information_schema.columns WHERE table_name = 'every_type'"
     for (name,) in shop.postgres.query(used):
         assert any(row.startswith(f"TYPE_NAME=[{name}]") for row in ours)

@@ -73,7 +73,9 @@ static ObjectList find_shown_grants(Directory *directory, Securable securable, c
     return shown;
 }
 
-static void add_entries(EntryList *entries, ObjectList grants, ObjectKind kind, Arena *arena) {
+/* False if none of the grants gives a right on a thing of that kind. */
+static bool add_entries(EntryList *entries, ObjectList grants, ObjectKind kind, Arena *arena) {
+    Rights all = 0;
     FOR_EACH (grant, grants) {
         size_t at = 0;
         while (at < entries->count && entries->items[at].grantee != grant->grant.grantee) {
@@ -83,9 +85,12 @@ static void add_entries(EntryList *entries, ObjectList grants, ObjectKind kind, 
             ARRAY_PUSH(arena, entries, (Entry){.grantee = grant->grant.grantee});
         }
         Privileges privileges = grant_privileges(grant);
-        entries->items[at].rights |= rights_from_privileges(privileges, kind);
+        Rights rights = rights_from_privileges(privileges, kind);
+        all |= rights;
+        entries->items[at].rights |= rights;
         entries->items[at].may_grant |= (privileges & PRIVILEGE_BIT(MANAGE)) != 0;
     }
+    return all != 0;
 }
 
 static Value make_entry_item(Directory *directory, Entry entry, ObjectId owner, Arena *arena) {
@@ -105,9 +110,7 @@ static Value make_entry_item(Directory *directory, Entry entry, ObjectId owner, 
     return system_text(buffer_string(text));
 }
 
-/* Null unless it has more than `default_count` items. */
-static Value make_list(Directory *directory, EntryList entries, ObjectId owner, size_t default_count,
-                       Arena *arena) {
+static Value make_list(Directory *directory, EntryList entries, ObjectId owner, Arena *arena) {
     ARRAY(Value) items = {0};
     FOR_EACH (entry, entries) {
         if (entry.rights != 0) {
@@ -115,7 +118,7 @@ static Value make_list(Directory *directory, EntryList entries, ObjectId owner, 
         }
     }
     ArrayShape shape = array_shape_list(items.count);
-    return items.count > default_count ? array_make(TYPE_ACLITEM, &shape, items.items, arena) : value_null();
+    return array_make(TYPE_ACLITEM, &shape, items.items, arena);
 }
 
 Value access_list_of(Directory *directory, Securable securable, Arena *arena) {
@@ -132,10 +135,9 @@ Value access_list_of(Directory *directory, Securable securable, Arena *arena) {
         ARRAY_PUSH(arena, &entries, (Entry){PUBLIC_ROLE, .rights = of_everyone});
     }
     ARRAY_PUSH(arena, &entries, (Entry){owner, .rights = of_owner | of_everyone});
-    add_entries(&entries, find_shown_grants(directory, securable, NULL, arena), kind, arena);
-    /* For these, PostgreSQL's default would let everyone in. */
-    bool is_always_written = kind == OBJECT_CATALOG || kind == OBJECT_FUNCTION;
-    return make_list(directory, entries, owner, is_always_written ? 0 : 1, arena);
+    bool is_granted =
+        add_entries(&entries, find_shown_grants(directory, securable, NULL, arena), kind, arena);
+    return is_granted ? make_list(directory, entries, owner, arena) : value_null();
 }
 
 Value access_list_of_column(Directory *directory, Securable relation, const char *column, Arena *arena) {
@@ -143,8 +145,10 @@ Value access_list_of_column(Directory *directory, Securable relation, const char
         return value_null();
     }
     EntryList entries = {0};
-    add_entries(&entries, find_shown_grants(directory, relation, column, arena), OBJECT_TABLE, arena);
-    return make_list(directory, entries, relation.object->owner, 0, arena);
+    ObjectList grants = find_shown_grants(directory, relation, column, arena);
+    return add_entries(&entries, grants, OBJECT_TABLE, arena)
+               ? make_list(directory, entries, relation.object->owner, arena)
+               : value_null();
 }
 
 /* The functions. */

@@ -5,6 +5,6 @@
 
 #include "connectors/system/sight.h"
 
-/* Null for a securable with no object, or where PostgreSQL's default says the same. */
+/* Null for a securable with no object, and where there is no grant to show. */
 Value access_list_of(Directory *directory, Securable securable, Arena *arena);
 Value access_list_of_column(Directory *directory, Securable relation, const char *column, Arena *arena);

@@ -8,6 +8,8 @@ static Value role_number(const SystemScan *scan, ObjectId role) {
 }
 
 DEFINE_COMPUTE(role_oid, Object, role_number(scan, row->id))
+DEFINE_COMPUTE(role_is_first, Object,
+               value_integer(directory_role_oid(scan->directory, row->id) == OID_FIRST_ROLE))
 DEFINE_COMPUTE(role_connection_limit, Object, value_integer(row->role.connection_limit - 1))
 DEFINE_COMPUTE(role_deadline, Object,
                row->role.valid_until != 0 ? value_integer(role_expiry(row)) : value_null())
@@ -20,7 +22,7 @@ static MUST_USE bool list_roles(SystemScan *scan, Error *error) {
     return true;
 }
 
-/* rolpassword is null even for an administrator. No one replicates, or is spared a row filter. */
+/* rolpassword is null even for an administrator. The first of those has every attribute, as in PostgreSQL. */
 const SystemTable role_table = {
     "pg_authid",
     (const SystemColumn[]){
@@ -31,6 +33,8 @@ const SystemTable role_table = {
         {"rolcreaterole", FIELD(Object, role.can_create_roles)},
         {"rolcreatedb", FIELD(Object, role.can_create_catalogs)},
         {"rolcanlogin", FIELD(Object, role.can_log_in)},
+        {"rolreplication", .compute = role_is_first},
+        {"rolbypassrls", .compute = role_is_first},
         {"rolconnlimit", .compute = role_connection_limit},
         {"rolvaliduntil", .compute = role_deadline},
         {0},

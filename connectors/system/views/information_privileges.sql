@@ -61,6 +61,7 @@ FROM information_schema.column_privileges
 WHERE grantor IN (SELECT role_name FROM information_schema.enabled_roles)
     OR grantee IN (SELECT role_name FROM information_schema.enabled_roles);
 
+-- Only what is built in can be run by everyone without a grant.
 CREATE VIEW information_schema.routine_privileges WITH (oid = 13353) AS SELECT
     pg_get_userbyid(g.grantor)::name AS grantor,
     CASE g.grantee WHEN 0 THEN 'PUBLIC' ELSE pg_get_userbyid(g.grantee) END::name AS grantee,
@@ -75,7 +76,8 @@ CREATE VIEW information_schema.routine_privileges WITH (oid = 13353) AS SELECT
 FROM pg_proc p
 JOIN pg_namespace n ON n.oid = p.pronamespace
 CROSS JOIN aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) g
-WHERE g.grantee <> p.proowner OR pg_has_role(p.proowner, 'USAGE');
+WHERE (g.grantee <> p.proowner OR pg_has_role(p.proowner, 'USAGE'))
+    AND (g.grantee <> 0 OR p.proacl IS NOT NULL OR NOT p.prosecdef);
 
 CREATE VIEW information_schema.role_routine_grants WITH (oid = 13358) AS SELECT *
 FROM information_schema.routine_privileges

@@ -2,6 +2,7 @@
 
 #include "catalog/authorize.h"
 #include "catalog/roles.h"
+#include "catalog/system_catalog.h"
 
 /* Whoever staged the change saw the object, so another transaction must have dropped it. */
 static MUST_USE bool check_still_exists(const Snapshot *draft, ObjectId id, const Object *needer,
@@ -215,11 +216,35 @@ static bool bears_on_rights(const Change *change, const Snapshot *draft) {
            object_kind_info(change->object->kind)->bears_on_rights;
 }
 
+static MUST_USE bool check_not_system(const Snapshot *draft, ObjectId id, Error *error) {
+    const Object *object = catalog_get(draft, id);
+    if (object != NULL && object_is_system(object)) {
+        error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied: \"%s\" is a system %s",
+                  object->name, object_kind_info(object->kind)->name);
+        error_set_detail(error, "Nothing in the catalog \"" SYSTEM_CATALOG "\" can be changed.");
+        return false;
+    }
+    return true;
+}
+
+static MUST_USE bool check_system_stays(const Change *change, const Snapshot *draft, Error *error) {
+    FOR_EACH (id, change->dropped) {
+        TRY(check_not_system(draft, id, error));
+    }
+    const Object *object = change->object;
+    if (change->kind == CHANGE_DROP || change->kind == CHANGE_CHECK || object->kind == OBJECT_GRANT ||
+        (change->kind == CHANGE_CREATE && object_is_system(object))) {
+        return true;
+    }
+    return check_not_system(draft, object->id, error) && check_not_system(draft, object->parent, error);
+}
+
 bool change_apply(const Change *change, Snapshot *draft, Error *error) {
     static bool (*const methods[])(const Change *, Snapshot *, Arena *, Error *) = {
         [CHANGE_CREATE] = apply_put,       [CHANGE_REPLACE] = apply_put, [CHANGE_COMMENT] = apply_comment,
         [CHANGE_ALTER] = apply_alteration, [CHANGE_DROP] = apply_drop,   [CHANGE_CHECK] = apply_check,
     };
+    TRY(check_system_stays(change, draft, error));
     if (bears_on_rights(change, draft)) {
         draft->rights_version = draft->version;
     }

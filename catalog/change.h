@@ -4,6 +4,7 @@
  *   2. No two objects that share a parent and a kind of name have the same name.
  *   3. Nothing depends on itself, at any distance; and no role belongs to itself.
  *   4. A policy is never dropped as a side effect, while its table stays.
+ *   5. Only the server makes objects in the catalog `system`, and they never change.
  *
  * A change is applied when it is staged and again, to a newer snapshot, when it is committed. */
 #pragma once
@@ -30,6 +31,11 @@ typedef struct Change {
     ObjectId user;
     Privilege privilege;
 } Change;
+
+typedef struct CatalogTransaction CatalogTransaction;
+
+/* One of those that are staged; `index` is below the transaction's mark. */
+const Change *catalog_transaction_change(const CatalogTransaction *transaction, size_t index);
 
 /* Edits `draft`, unless that would break a rule. */
 MUST_USE bool change_apply(const Change *change, Snapshot *draft, Error *error);

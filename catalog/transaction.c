@@ -63,6 +63,10 @@ size_t catalog_transaction_mark(const CatalogTransaction *transaction) {
     return transaction->changes.count;
 }
 
+const Change *catalog_transaction_change(const CatalogTransaction *transaction, size_t index) {
+    return &transaction->changes.items[index];
+}
+
 void catalog_transaction_rollback(CatalogTransaction *transaction, size_t mark) {
     if (mark == 0) {
         set_snapshot(&transaction->base, NULL);

@@ -6,7 +6,9 @@
 
 #include "base/log.h"
 #include "base/map.h"
+#include "catalog/system_catalog.h"
 #include "connectors/access.h"
+#include "connectors/journal/journal.h"
 #include "connectors/lake/lake.h"
 #include "connectors/read_view.h"
 #include "connectors/sql/discovery.h"
@@ -24,6 +26,7 @@ struct Connectors {
     Metastore *metastore;
     Lake *lake;
     IoThreads *threads;
+    Map *journals; /* by the id of their table */
     pthread_mutex_t mutex;
     Map *pools; /* of PoolEntry, by the connection's id and every option that a link depends on */
 };
@@ -59,9 +62,14 @@ Connectors *connectors_create(Budget *budget, Metastore *metastore, Error *error
                                .metastore = metastore,
                                .lake = lake_create(budget, arena),
                                .threads = threads,
+                               .journals = map_create(arena),
                                .pools = map_create(arena)};
     pthread_mutex_init(&connectors->mutex, NULL);
     return connectors;
+}
+
+void connectors_add_journal(Connectors *connectors, ObjectId table, Journal *journal) {
+    map_put(connectors->journals, &table, sizeof table, journal);
 }
 
 ColumnCache *connectors_column_cache(const Connectors *connectors) {
@@ -350,7 +358,19 @@ const Table *connector_open_files(ConnectorAccess *access, const char *location,
     return table;
 }
 
+const Table *connector_open_journal(ConnectorAccess *access, const Object *table, bool reveals,
+                                    Error *error) {
+    const Journal *journal = map_get(access->connectors->journals, &table->id, sizeof table->id);
+    if (journal == NULL) {
+        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "system table \"%s\" takes a later release", table->name);
+    }
+    return journal_table(journal, reveals);
+}
+
 const Table *connector_open_stored_table(ConnectorAccess *access, const Object *table, Error *error) {
+    if (object_is_system(table)) {
+        return connector_open_journal(access, table, false, error);
+    }
     OptionList options = {0};
     ARRAY_PUSH(access->arena, &options, (Option){.key = "format", .value = table->table.format});
     ARRAY_EXTEND(access->arena, &options, table->options);

@@ -29,6 +29,11 @@ void connectors_destroy(Connectors *connectors);
  * if the connection is used again. */
 void connectors_forget_connection(Connectors *connectors, ObjectId connection);
 
+typedef struct Journal Journal;
+
+/* Makes it the rows of a table of the catalog `system`. Call it before there is any ConnectorAccess. */
+void connectors_add_journal(Connectors *connectors, ObjectId table, Journal *journal);
+
 typedef struct ColumnCache ColumnCache;
 
 ColumnCache *connectors_column_cache(const Connectors *connectors);
@@ -118,6 +123,11 @@ MUST_USE const Table *connector_open_files(ConnectorAccess *access, const char *
                                            Error *error);
 /* The files of a table of the metastore. */
 MUST_USE const Table *connector_open_stored_table(ConnectorAccess *access, const Object *table, Error *error);
+
+/* A table of the catalog `system`. connector_open_stored_table opens one too, but never `reveals` the values
+ * that only administrators may see. */
+MUST_USE const Table *connector_open_journal(ConnectorAccess *access, const Object *table, bool reveals,
+                                             Error *error);
 
 /* For the split. A fragment is a subtree of a plan that one source computes. It starts as a scan of a
  * table that has a `remote`, and grows upward for as long as these calls allow. */

@@ -4,6 +4,7 @@
 
 #include "connectors/system/functions/functions.h"
 #include "engine/execution/admission.h"
+#include "proxy/audit/audit.h"
 #include "proxy/session/configuration.h"
 #include "proxy/session/functions.h"
 #include "proxy/session/registry.h"
@@ -61,6 +62,7 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
                                options->spill_limit_bytes, error));
     TRY(server->connectors = connectors_create(server->budget, server->metastore, error));
     arena_add_cleanup(owner, server_close_connectors, server->connectors);
+    TRY(server->audit = audit_open(server, owner, error));
     TRY(server->system = system_catalogs_create(server->added_functions, error));
     arena_add_cleanup(owner, server_close_system, server->system);
     TRY(server->alarms = alarm_clock_create(owner, error));

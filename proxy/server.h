@@ -39,6 +39,7 @@ typedef struct Server {
     Configuration *configuration;
     FunctionList added_functions; /* see StatementContext */
     SystemCatalogs *system;
+    Journal *audit; /* see audit/audit.h */
     PlanCache *plans;
     Scheduler *scheduler;
     ThreadPool *planners; /* the threads on which sessions run */

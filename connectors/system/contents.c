@@ -2,6 +2,7 @@
  * listing already holds, in the order that it has there, so nothing of a relation is copied or sorted. */
 #include <stdlib.h>
 
+#include "catalog/system_catalog.h"
 #include "connectors/system/state.h"
 #include "connectors/temporary/temporary.h"
 
@@ -20,12 +21,14 @@ static const DirectorySchema *find_schema(const Contents *contents, const char *
 /* Of two with one name the first stays, as it is the one that a query would find. */
 static void add_schema(Builder *builder, DirectorySchema *schema) {
     Contents *contents = builder->contents;
-    if (schema->catalog != NULL && schema->catalog != builder->current_catalog) {
+    bool is_elsewhere = schema->catalog != NULL && schema->catalog != builder->current_catalog;
+    if (is_elsewhere) {
         schema->name = system_name_other_schema(schema->catalog, schema->name, builder->arena);
     }
     if (find_schema(contents, schema->name) == NULL) {
         map_put(contents->schemas_by_name, schema->name, strlen(schema->name), schema);
-        ARRAY_PUSH(builder->arena, &contents->schemas, schema);
+        bool is_unlisted = is_elsewhere && object_is_system(schema->catalog);
+        ARRAY_PUSH(builder->arena, is_unlisted ? &contents->unlisted_schemas : &contents->schemas, schema);
         contents->relation_count += schema->relations.count;
     }
 }

@@ -169,15 +169,20 @@ static const DirectoryRelation **find_slot(const RelationIndex *index, uint32_t 
     return &index->slots[at];
 }
 
-static const RelationIndex *build_index(const Contents *contents, Arena *arena) {
-    size_t size = (size_t)2 << bit_width(contents->relation_count);
-    RelationIndex *index = NEW(arena, RelationIndex);
-    *index = (RelationIndex){.slots = NEW_ARRAY(arena, const DirectoryRelation *, size), .mask = size - 1};
-    FOR_EACH (schema, contents->schemas) {
+static void index_schemas(RelationIndex *index, DirectorySchemaList schemas) {
+    FOR_EACH (schema, schemas) {
         for (size_t at = 0; at < schema->relations.count; at++) {
             *find_slot(index, schema->relations.items[at].oid) = &schema->relations.items[at];
         }
     }
+}
+
+static const RelationIndex *build_index(const Contents *contents, Arena *arena) {
+    size_t size = (size_t)2 << bit_width(contents->relation_count);
+    RelationIndex *index = NEW(arena, RelationIndex);
+    *index = (RelationIndex){.slots = NEW_ARRAY(arena, const DirectoryRelation *, size), .mask = size - 1};
+    index_schemas(index, contents->schemas);
+    index_schemas(index, contents->unlisted_schemas);
     return index;
 }
 

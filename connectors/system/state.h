@@ -27,6 +27,9 @@ typedef struct RelationIndex {
 /* All that the session sees, with or without what sources hold. Once it is made, only `index` changes. */
 typedef struct Contents {
     DirectorySchemaList schemas; /* in order of OID */
+    /* Those of the catalog `system`, seen from another. Names find them, but tools would take them for the
+     * user's own if they were listed. */
+    DirectorySchemaList unlisted_schemas;
     Map *schemas_by_name;
     DirectorySchemaList written_path;
     DirectorySchemaList full_path;

@@ -24,9 +24,10 @@ typedef struct WritePlan {
     TableRules rules;
 
     bool appends;
-    ResultSpan values;   /* the row to append */
-    ResultSpan checks;   /* one for each of the rules' checks, which that row fails if it is false */
-    ResultSpan identity; /* none, or one: of the row to remove, unless it is null */
+    ResultSpan values;      /* the row to append */
+    Bitset carried_columns; /* of the table: an UPDATE leaves these as they were */
+    ResultSpan checks;      /* one for each of the rules' checks, which that row fails if it is false */
+    ResultSpan identity;    /* none, or one: of the row to remove, unless it is null */
     ARRAY(Arbiter) arbiters;
     bool refuses_repeats; /* a conflict among its own rows is an error; otherwise the later row is skipped */
     ResultSpan returned;

@@ -9,6 +9,7 @@
 
 #include "engine/plan/expression.h"
 #include "engine/plan/table.h"
+#include "engine/plan/usage.h"
 
 typedef ARRAY(Plan *) PlanList;
 
@@ -265,6 +266,7 @@ typedef struct Query {
     ARRAY(ColumnInfo) columns;
     ARRAY(SharedPlan *) shared;
     ARRAY(Type) parameters;
+    Usage usage;
     /* No cache may keep anything that such a query produced. */
     bool reads_foreign_rows;
     /* Binding it loaded the statement's Directory, and may have turned names into OIDs. */

@@ -5,6 +5,7 @@
 #include "planner/bind/directory.h"
 #include "planner/bind/once.h"
 #include "planner/bind/routine.h"
+#include "planner/bind/usage.h"
 
 Binder bind_begin(const BindRequest *request, Arena *arena) {
     Query *query = NEW(arena, Query);
@@ -28,6 +29,7 @@ static Query *finish_query(Binder *binder, Relation relation) {
     }
     once_place_deferred(binder);
     collation_remove_marks(binder);
+    query->usage = usage_find(binder);
     return query;
 }
 

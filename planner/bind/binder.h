@@ -53,8 +53,9 @@ typedef struct AsciiVariant {
     const Function *function; /* that takes its place under collation "C" */
 } AsciiVariant;
 
-typedef struct Derivation Derivation; /* see collation.h */
-typedef struct Routine Routine;       /* see routine.h */
+typedef struct Derivation Derivation;     /* see collation.h */
+typedef struct UsedRelation UsedRelation; /* see usage.h */
+typedef struct Routine Routine;           /* see routine.h */
 
 typedef struct Binder {
     Arena *arena;
@@ -81,6 +82,10 @@ typedef struct Binder {
     ARRAY(AsciiVariant) ascii_variants;
     ARRAY(const Routine *) routines; /* those parsed so far */
     ObjectIdList open_policies;      /* whose functions are being bound */
+
+    ARRAY(const UsedRelation *) used_relations;
+    ObjectList used_functions;
+    Bitset carried_results; /* by place: an UPDATE only stores them again, which is not to read them */
 
     bool has_collations;                 /* a COLLATE or a name has been bound */
     ARRAY(Derivation) column_collations; /* by column, as far as the last that has one */

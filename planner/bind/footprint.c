@@ -3,6 +3,9 @@
 #include "engine/types/calendar.h"
 
 static MUST_USE const Table *open_table(const BindRequest *request, const TableQuest *quest, Error *error) {
+    if (quest->reveals) {
+        return connector_open_journal(request->connectors, quest->stored, true, error);
+    }
     if (quest->stored != NULL) {
         return connector_open_stored_table(request->connectors, quest->stored, error);
     }

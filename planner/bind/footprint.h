@@ -7,6 +7,7 @@
 /* One look for a table: a `stored` one, files at a `location`, or else a table of a foreign `catalog`. */
 typedef struct TableQuest {
     const Object *stored;
+    bool reveals; /* the stored one is the system's, and is read with an administrator's rights */
     const char *location;
     OptionList options;
     const Object *catalog;

@@ -4,6 +4,7 @@
 #include "planner/bind/footprint.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
+#include "planner/bind/usage.h"
 
 /* The table is opened now, so the function's arguments must be known now. */
 static const char *bind_constant_argument(const Scope *scope, const Syntax *call, const Syntax *syntax,
@@ -66,5 +67,6 @@ bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *rel
         binder->request, (TableQuest){.location = path, .options = options}, binder->arena, error);
     TRY(table);
     *relation = relation_scan(binder, table, call->text, syntax->alias.name, true);
+    usage_note_call(binder, call->text, path, relation->columns);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "catalog/policy.h"
 #include "planner/bind/footprint.h"
 #include "planner/bind/relation.h"
+#include "planner/bind/usage.h"
 
 bool bind_remote_query(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error) {
     Binder *binder = scope->binder;
@@ -20,5 +21,6 @@ bool bind_remote_query(const Scope *scope, const SyntaxFrom *syntax, Relation *r
         request->footprint->is_fleeting = true;
     }
     *relation = relation_scan(binder, table, call->text, syntax->alias.name, true);
+    usage_note_call(binder, call->text, name, relation->columns);
     return true;
 }

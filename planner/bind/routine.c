@@ -8,6 +8,7 @@
 #include "planner/bind/once.h"
 #include "planner/bind/record.h"
 #include "planner/bind/scalar.h"
+#include "planner/bind/usage.h"
 #include "planner/parse/parse.h"
 
 struct Routine {
@@ -245,6 +246,7 @@ static bool begin_expansion(const Scope *scope, const Candidate *candidate, Argu
     *expansion = (Expansion){binder, routine, .clause = scope->clause, .caller_naming = binder->naming,
                              .enclosure = enclosure_begin(binder)};
     TRY(binder_enter(binder, error));
+    usage_note_function(binder, object);
     ExpressionList *arguments = &expansion->arguments;
     TRY(arguments_convert(binder, candidate, given, arguments, error));
     size_t count = routine->overload.count;

@@ -1,5 +1,7 @@
 /* Where rows come from: tables and views of every kind. */
 #include "catalog/policy.h"
+#include "catalog/roles.h"
+#include "catalog/system_catalog.h"
 #include "planner/bind/bind.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/footprint.h"
@@ -7,6 +9,7 @@
 #include "planner/bind/policy.h"
 #include "planner/bind/relation.h"
 #include "planner/bind/scalar.h"
+#include "planner/bind/usage.h"
 
 Relation relation_scan(Binder *binder, const Table *table, const char *name, const char *alias,
                        bool folds_case) {
@@ -32,8 +35,10 @@ Relation relation_scan(Binder *binder, const Table *table, const char *name, con
 
 static bool bind_stored_table(Binder *binder, const Object *object, const char *alias, Relation *relation,
                               Error *error) {
-    const Table *table =
-        footprint_open_table(binder->request, (TableQuest){.stored = object}, binder->arena, error);
+    TableQuest quest = {.stored = object,
+                        .reveals = object_is_system(object) &&
+                                   role_is_administrator(binder->request->snapshot, binder->naming.user)};
+    const Table *table = footprint_open_table(binder->request, quest, binder->arena, error);
     TRY(table);
     *relation = relation_scan(binder, table, object->name, alias, true);
     return true;
@@ -124,10 +129,22 @@ static void forbid_other_columns(Binder *binder, FoundRelation found, Relation *
     }
 }
 
+static void note_usage(Binder *binder, FoundRelation found, const char *name, const Relation *relation) {
+    if (found.temporary != NULL) {
+        usage_note_relation(binder, arena_format(binder->arena, TEMPORARY_SCHEMA_ALIAS ".%s", name),
+                            relation->columns);
+    } else if (found.system == NULL) {
+        usage_note_relation(binder,
+                            securable_full_name(binder->request->snapshot, found.securable, binder->arena),
+                            relation->columns);
+    }
+}
+
 bool bind_table(Binder *binder, const SyntaxFrom *syntax, Relation *relation, Range *naming, Error *error) {
     FoundRelation found;
     TRY(lookup_relation(binder, syntax->table, &found, error));
     TRY(bind_found(binder, found, syntax->table.name.text, syntax->alias.name, relation, error));
+    note_usage(binder, found, syntax->table.name.text, relation);
     TRY(policy_apply(binder, found.securable, relation, error));
     forbid_other_columns(binder, found, relation);
     set_origins(relation, found);

@@ -17,11 +17,18 @@ enum {
     SIGHTING_COUNT = 4096,
 };
 
+typedef enum Secrecy {
+    SECRECY_UNKNOWN,
+    SECRECY_NONE,
+    SECRECY_SOME,
+} Secrecy;
+
 struct KnownText {
     Arena *arena; /* holds the struct itself */
     PlanCache *cache;
     const char *text;
     StatementList statements;
+    _Atomic Secrecy secrecy;  /* of the text; found when it is first asked for */
     atomic_size_t references; /* one per holder, and one while the cache lists it */
 
     /* Under the cache's lock. */
@@ -58,6 +65,31 @@ void known_text_hold(KnownText *known, Arena *holder) {
 
 StatementList known_text_statements(const KnownText *known) {
     return known->statements;
+}
+
+static const Statement *find_outermost(const KnownText *known, const Statement *statement) {
+    for (size_t at = 0; statement->length == 0 && at < known->statements.count; at++) {
+        const Statement *outer = known->statements.items[at];
+        if ((outer->kind == STATEMENT_PREPARE && outer->prepare.statement == statement) ||
+            (outer->kind == STATEMENT_DECLARE && outer->declare.query == statement)) {
+            return outer;
+        }
+    }
+    return statement;
+}
+
+const char *known_text_redact(KnownText *known, const Statement *statement, Arena *arena, size_t *length) {
+    if (known->secrecy == SECRECY_UNKNOWN) {
+        known->secrecy = redact_is_needed(known->text) ? SECRECY_SOME : SECRECY_NONE;
+    }
+    statement = find_outermost(known, statement);
+    const char *text = known->text + statement->offset;
+    *length = statement->length;
+    if (known->secrecy == SECRECY_SOME) {
+        text = redact_text(arena_copy_text(arena, text, *length), arena);
+        *length = strlen(text);
+    }
+    return text;
 }
 
 /* The list. These run under the lock. */

@@ -20,6 +20,9 @@ PlanCache *plan_cache_create(Arena *owner);
 /* As parse_statements. The result and its statements live at least as long as `holder`. */
 MUST_USE KnownText *plan_cache_parse(PlanCache *cache, const char *text, Arena *holder, Error *error);
 StatementList known_text_statements(const KnownText *known);
+/* The text of one of its statements, without secrets and without a terminator. That of the query in a PREPARE
+ * or a DECLARE is the whole statement's. */
+const char *known_text_redact(KnownText *known, const Statement *statement, Arena *arena, size_t *length);
 /* For another holder. */
 void known_text_hold(KnownText *known, Arena *holder);
 

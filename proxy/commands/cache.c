@@ -6,6 +6,7 @@
 #include "planner/write.h"
 #include "proxy/commands/answer.h"
 #include "proxy/commands/run.h"
+#include "proxy/session/auditing.h"
 
 bool run_show_cache(const Run *run, Error *error) {
     TRY(run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error));
@@ -46,6 +47,7 @@ static MUST_USE bool run_for_cache(const Run *run, const SyntaxQuery *syntax, Ar
     if (!context->uses_column_cache) {
         return true;
     }
+    auditing_note_usage(run->context->portal, &query->usage);
     PrepareOptions options = {.optimizer = true, .scheduler = run->context->scheduler};
     Execution *execution = planner_prepare(query, context, options, error);
     return execution != NULL && answer_discard(execution, error);

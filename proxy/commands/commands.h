@@ -8,6 +8,8 @@
 #include "planner/parse/statement.h"
 #include "planner/planner.h"
 
+typedef struct Portal Portal;
+
 typedef struct CommandContext {
     /* As the session would fill it for a query, with the snapshot of `transaction`. */
     BindRequest request;
@@ -16,6 +18,7 @@ typedef struct CommandContext {
     CatalogTransaction *transaction;
     Connectors *connectors;
     Scheduler *scheduler;
+    Portal *portal; /* for auditing.h */
 } CommandContext;
 
 typedef struct CommandResult {

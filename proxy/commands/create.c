@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "catalog/policy.h"
+#include "catalog/system_catalog.h"
 #include "proxy/commands/run.h"
 
 static MUST_USE bool define_connection(const Run *run, Object *connection, Error *error) {
@@ -71,7 +72,7 @@ static MUST_USE bool define(const Run *run, Object *object, Error *error) {
 /* These are kept for the objects that describe the system itself. */
 static MUST_USE bool check_name_is_not_reserved(const Object *object, Error *error) {
     const char *name = object->name;
-    bool is_reserved = (object->kind == OBJECT_CATALOG && strcmp(name, "system") == 0) ||
+    bool is_reserved = (object->kind == OBJECT_CATALOG && strcmp(name, SYSTEM_CATALOG) == 0) ||
                        (object->kind == OBJECT_SCHEMA && (strncmp(name, "pg_", strlen("pg_")) == 0 ||
                                                           strcmp(name, "information_schema") == 0));
     if (is_reserved) {

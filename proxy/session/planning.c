@@ -66,6 +66,7 @@ bool planning_prepare_presuming(Portal *portal, PlanningGoal goal, bool *is_outd
         options.scheduler = portal->session->server->scheduler;
         return planner_plan(portal->query, &portal->context, options, error);
     }
+    auditing_note_usage(portal, &portal->query->usage);
     options.binary_results = find_relay_formats(portal);
     options.is_relayed = &portal->shape.is_relayed;
     TRY(options.scheduler = choose_scheduler(portal, error));

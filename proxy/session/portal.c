@@ -191,8 +191,9 @@ static bool portal_keep_promised_shape(Portal *portal, const ResultShape *promis
     return true;
 }
 
-static Portal *portal_unless_failed(Portal *portal, bool is_open) {
+static Portal *portal_unless_failed(Portal *portal, bool is_open, const Error *error) {
     if (!is_open) {
+        auditing_end(portal, error);
         portal_close(portal);
     }
     return is_open ? portal : NULL;
@@ -204,7 +205,7 @@ Portal *portal_open(Session *session, const Statement *statement, Error *error) 
     session_begin_work(session, portal->context.cancel);
     bool is_open = portal_bind(portal, error) && portal_plan(portal, NULL, error);
     session_end_work(session);
-    return portal_unless_failed(portal, is_open);
+    return portal_unless_failed(portal, is_open, error);
 }
 
 Portal *portal_open_prepared(Session *session, const char *name, Prepared *prepared, const Binding *binding,
@@ -219,7 +220,7 @@ Portal *portal_open_prepared(Session *session, const char *name, Prepared *prepa
         portal_read_arguments(portal, name, prepared->parameters, binding->arguments, parameters, error) &&
         portal_plan(portal, parameters, error);
     session_end_work(session);
-    return portal_unless_failed(portal, is_open);
+    return portal_unless_failed(portal, is_open, error);
 }
 
 static const Value *portal_copy_parameters(const Portal *portal, Arena *arena) {
@@ -243,7 +244,10 @@ Portal *portal_open_inner(Portal *outer, const Statement *statement, bool is_par
     bool is_open = portal_bind(portal, error) &&
                    portal_plan(portal, is_part ? portal_copy_parameters(outer, portal->arena) : NULL, error);
     session_swap_cancel(outer->session, outer->context.cancel);
-    return portal_unless_failed(portal, is_open);
+    if (!is_open) {
+        portal_close(portal); /* the outer one fails too, and tells the audit log */
+    }
+    return is_open ? portal : NULL;
 }
 
 static bool portal_record_description(Portal *portal, Prepared *prepared, Error *error) {
@@ -272,6 +276,9 @@ bool portal_describe(Session *session, Prepared *prepared, Error *error) {
     session_begin_work(session, portal->context.cancel);
     bool is_described = portal_record_description(portal, prepared, error);
     session_end_work(session);
+    if (!is_described) {
+        auditing_end(portal, error);
+    }
     portal_close(portal);
     return is_described;
 }
@@ -419,7 +426,7 @@ static bool portal_resume(Portal *portal, Error *error) {
 static bool portal_request(Portal *portal, Receiver *receiver, uint64_t row_count, Error *error) {
     portal->receiver = receiver;
     portal->requested_rows = row_count;
-    TRY(cancel_check(portal->context.cancel, error));
+    TRY(auditing_begin(portal, error) && cancel_check(portal->context.cancel, error));
     return portal->state == PORTAL_READY ? portal_start(portal, error) : portal_resume(portal, error);
 }
 
@@ -429,6 +436,7 @@ static Progress portal_settle(Portal *portal, Progress progress, Error *error) {
     if (!view_carry_out(portal, progress != PROGRESS_FAILED, error)) {
         progress = PROGRESS_FAILED;
     }
+    auditing_end(portal, progress == PROGRESS_FAILED ? error : NULL);
     portal->total_rows += portal->row_count;
     if (progress != PROGRESS_SUSPENDED) {
         portal->state = progress == PROGRESS_DONE ? PORTAL_DONE : PORTAL_FAILED;

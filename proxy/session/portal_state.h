@@ -8,6 +8,7 @@
 #pragma once
 
 #include "planner/planner.h"
+#include "proxy/session/auditing.h"
 #include "proxy/session/portal.h"
 #include "proxy/session/stream.h"
 #include "proxy/session/view.h"
@@ -60,6 +61,7 @@ struct Portal {
     StatementContext context;
     BindRequest request;
     ResultShape shape;
+    Auditing auditing;
 
     /* The plan and its hold on sources, which are let go as soon as the last row has been sent. */
     Arena *query_arena;

@@ -1,5 +1,9 @@
 #include "proxy/session/session.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/random.h"
 #include "proxy/session/configuration.h"
 #include "proxy/session/cursor.h"
 #include "proxy/session/registry.h"
@@ -62,6 +66,9 @@ static Session *session_create(Server *server, SessionPeer peer, Receiver *recei
     session->peer.client.host = copy_host(arena, peer.client.host);
     session->peer.server.host = copy_host(arena, peer.server.host);
     session->start = activity_now();
+    uint64_t id;
+    random_fill(&id, sizeof id);
+    (void)snprintf(session->id, sizeof session->id, "%016" PRIx64, id);
     session->system = settings_create(arena, NULL);
     session->system_version = configuration_read(server->configuration, session->system);
     session->defaults = settings_create(arena, session->system);
@@ -139,6 +146,10 @@ void session_close(Session *session) {
 
 SessionKey session_key(const Session *session) {
     return session->key;
+}
+
+const char *session_id(const Session *session) {
+    return session->id;
 }
 
 const Settings *session_settings(const Session *session) {

@@ -51,6 +51,8 @@ MUST_USE Session *session_open(Server *server, const SessionRequest *request, Re
 void session_close(Session *session);
 
 SessionKey session_key(const Session *session);
+/* Unlike the key, it is never used again, and is no secret. */
+const char *session_id(const Session *session);
 const Settings *session_settings(const Session *session);
 TransactionStatus session_transaction_status(const Session *session);
 /* How many milliseconds the client may now leave it idle, or 0 for any time; and the error that then ends it.

@@ -3,6 +3,7 @@
 
 #include "catalog/catalog.h"
 #include "engine/functions/function.h"
+#include "engine/types/calendar.h"
 #include "proxy/session/setting_readers.h"
 
 /* A type, with the initial value. */
@@ -88,6 +89,10 @@ static const Setting used_settings[SETTING_COUNT] = {
         TEXT(""), .read = setting_read_label, REPORTED},
     [SETTING_BATCH_ROWS] = {"batch_rows", "If not zero, operators pass on no more rows at a time. For tests.",
         INTEGER(0, 0, BATCH_ROWS)},
+    [SETTING_AUDIT_RETENTION] = {"audit_retention", "How long the audit log keeps its events.",
+        QUANTITY("365d", INT64_C(365) * SECONDS_PER_DAY, SECONDS, SECONDS_PER_DAY), .scope = SETTING_SCOPE_SERVER},
+    [SETTING_AUDIT_STATEMENTS] = {"audit_statements", "Whether the audit log records what statements read and write.",
+        ON, .scope = SETTING_SCOPE_SERVER},
     [SETTING_AUTHENTICATION_TIMEOUT] = {"authentication_timeout", "How long a client may take to log in.",
         QUANTITY("1min", 60, SECONDS, 1), .scope = SETTING_SCOPE_SERVER},
     [SETTING_BYTEA_OUTPUT] = {"bytea_output", "The text form of bytea values.",

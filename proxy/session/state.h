@@ -23,6 +23,7 @@ struct Session {
     ObjectId user;
     Credential credential;
     SessionKey key;
+    char id[sizeof "0123456789abcdef"];
     SessionPeer peer;
     int64_t start; /* a timestamptz */
 

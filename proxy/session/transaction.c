@@ -7,6 +7,7 @@ struct Savepoint {
     Savepoint *older;
     const char *name;
     size_t catalog_mark;
+    size_t change_count;
     TemporaryVersion *temporary;
     uint64_t portal_count;
     Settings *settings;
@@ -32,6 +33,7 @@ void transaction_init(Transaction *transaction, const Server *server, const Sett
                       Arena *owner) {
     *transaction = (Transaction){
         .catalog = catalog_transaction_create(server->metastore, owner),
+        .changes = {.audit = server->audit},
         .temporary = temporary_create(owner, server->budget, server->spill_space),
         .advisory_locks = server->advisory_locks,
         .settings = settings_create(owner, settings),
@@ -89,6 +91,7 @@ static void transaction_end(Transaction *transaction, const Settings *kept) {
 
 bool transaction_commit(Transaction *transaction, Error *error) {
     bool is_committed = catalog_transaction_commit(transaction->catalog, error);
+    audit_release(&transaction->changes, 0, AUDIT_COMMITTED, is_committed ? NULL : error);
     (is_committed ? temporary_commit : temporary_rollback)(transaction->temporary);
     transaction_end(transaction, is_committed ? transaction->on_commit : transaction->on_rollback);
     return is_committed;
@@ -96,6 +99,7 @@ bool transaction_commit(Transaction *transaction, Error *error) {
 
 void transaction_rollback(Transaction *transaction) {
     catalog_transaction_rollback(transaction->catalog, 0);
+    audit_release(&transaction->changes, 0, AUDIT_ROLLED_BACK, NULL);
     temporary_rollback(transaction->temporary);
     transaction_end(transaction, transaction->on_rollback);
 }
@@ -159,6 +163,7 @@ void transaction_save(Transaction *transaction, const char *name) {
         .older = transaction->savepoint,
         .name = arena_copy_string(arena, name),
         .catalog_mark = catalog_transaction_mark(transaction->catalog),
+        .change_count = transaction->changes.events.count,
         .temporary = temporary_save(transaction->temporary, arena),
         .portal_count = transaction->portal_count,
         .settings = settings_create(arena, transaction->settings),
@@ -191,6 +196,7 @@ bool transaction_rollback_to(Transaction *transaction, const char *name, Error *
     transaction_forget_savepoints(transaction, savepoint);
     transaction_end_portals(transaction, savepoint->portal_count);
     catalog_transaction_rollback(transaction->catalog, savepoint->catalog_mark);
+    audit_release(&transaction->changes, savepoint->change_count, AUDIT_ROLLED_BACK, NULL);
     temporary_restore(transaction->temporary, savepoint->temporary);
     settings_copy(transaction->settings, savepoint->settings);
     settings_copy(transaction->on_commit, savepoint->on_commit);

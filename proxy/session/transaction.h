@@ -10,6 +10,7 @@
  * ROLLBACK TO a savepoint leads from FAILED back to BLOCK. */
 #pragma once
 
+#include "proxy/audit/audit.h"
 #include "proxy/server.h"
 #include "proxy/session/advisory.h"
 #include "proxy/session/settings.h"
@@ -29,6 +30,7 @@ typedef struct Transaction {
     bool has_queried;
     bool is_pipeline; /* an Execute message has been completed in it */
     CatalogTransaction *catalog;
+    HeldEvents changes; /* for the audit log */
     TemporaryTables *temporary;
     AdvisoryLocks *advisory_locks;
     AdvisoryHolder advisory;

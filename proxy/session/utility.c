@@ -178,6 +178,7 @@ static bool run_command(Utility *utility, Error *error) {
     CommandContext context = {.request = *utility->request,
                               .credential = utility->session->credential,
                               .session_user = utility->session->user,
+                              .portal = utility->portal,
                               .transaction = transaction->catalog,
                               .connectors = utility->session->server->connectors,
                               .scheduler = utility->session->server->scheduler};

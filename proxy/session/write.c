@@ -161,6 +161,7 @@ bool write_start(Write *write, PlanningGoal goal, Error *error) {
     if (write->plan == NULL) {
         return true;
     }
+    auditing_note_write(portal, write->plan->table->name, write->plan);
     TRY(planning_prepare(portal, goal, error));
     /* The table will hold these rows, so the column cache need not as well. */
     portal->context.uses_column_cache &= portal->query->root->row_estimate < BULK_ROWS;

@@ -17,6 +17,7 @@ bool definer_truncate(Definer *definer, Error *error) {
     FOR_EACH (subject, definer->statement->subjects) {
         const TableDefinition *table = definer_require(definer, subject.name, error);
         TRY(table && definer_check_is_table(table, error));
+        auditing_note_write(definer->portal, subject.name.name.text, NULL);
         temporary_truncate(definer->tables, table->oid);
         TRY(!definer->statement->restarts_identity || restart_sequences(definer, table, error));
     }
@@ -31,8 +32,10 @@ static MUST_USE bool analyze_subject(Definer *definer, const SyntaxSubject *subj
         command.definition.column_names = subject->columns;
     }
     const Server *server = definer->portal->session->server;
-    CommandContext context = {
-        .request = *definer->request, .connectors = server->connectors, .scheduler = server->scheduler};
+    CommandContext context = {.request = *definer->request,
+                              .portal = definer->portal,
+                              .connectors = server->connectors,
+                              .scheduler = server->scheduler};
     CommandResult result;
     TRY(command_run(&command, &context, definer->arena, &result, error));
     FOR_EACH (notice, result.notices) {

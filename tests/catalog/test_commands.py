@@ -94,7 +94,7 @@ def test_dropping_a_connection_reaches_the_views_over_it(headgate, sqlite_databa
     with pytest.raises(errors.DependentObjectsStillExist):
         headgate.execute("DROP CONNECTION lite_connection")
     headgate.execute("DROP CONNECTION lite_connection CASCADE")
-    assert headgate.query("SHOW CATALOGS") == [("main",)]
+    assert headgate.query("SHOW CATALOGS") == [("main",), ("system",)]
     assert headgate.query("SHOW VIEWS") == []
 
 

@@ -35,7 +35,7 @@ def test_a_crash_keeps_every_committed_object(headgate, postgres_database, tmp_p
     headgate.start()
 
     assert headgate.query("SELECT label FROM named") == [("two",)]
-    assert headgate.query("SHOW CATALOGS") == [("lake",), ("main",), ("pg",)]
+    assert headgate.query("SHOW CATALOGS") == [("lake",), ("main",), ("pg",), ("system",)]
     with pytest.raises(psycopg.errors.DependentObjectsStillExist):
         headgate.execute("DROP TABLE lake.sales.ids")
 

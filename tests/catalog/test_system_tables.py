@@ -151,7 +151,7 @@ def test_other_catalogs_are_schemas(headgate, postgres_database, tmp_path):
     headgate.add_parquet_table("files", write_columns(tmp_path / "files.parquet", "n"))
 
     assert headgate.query(RELATIONS) == [("lake.a.b", "v"), ("pg.public", "orders"), ("public", "files")]
-    assert headgate.query("SELECT datname FROM pg_database ORDER BY 1") == [("lake",), ("main",), ("pg",)]
+    assert headgate.query("SELECT datname FROM pg_database ORDER BY 1") == [("lake",), ("main",), ("pg",), ("system",)]
     assert headgate.query(
         'SELECT "pg.public".orders.n, v.n, relname FROM "pg.public".orders, main."lake.a.b".v, pg_class '
         "WHERE oid = 'pg.public.orders'::regclass AND oid = '\"pg.public\".orders'::regclass"
@@ -353,7 +353,7 @@ def test_comments_on_catalogs_and_their_objects(headgate):
         "COMMENT ON COLUMN v.b IS 'of b'",
     )
     shared = "SELECT datname, description FROM pg_shdescription JOIN pg_database ON oid = objoid"
-    assert headgate.query(shared) == [("main", "of main")]
+    assert headgate.query(f"{shared} WHERE datname <> 'system'") == [("main", "of main")]
     own = "SELECT classoid::regclass::text, objsubid, description FROM pg_description WHERE objoid >= 16384"
     assert headgate.query(own) == [
         ("pg_namespace", 0, "of public"),

@@ -5,6 +5,7 @@
 #include "planner/bind/collation.h"
 #include "planner/bind/scalar.h"
 #include "planner/bind/select.h"
+#include "planner/bind/usage.h"
 
 Change *change_create(const BindRequest *request, Arena *arena) {
     Change *change = NEW(arena, Change);
@@ -81,6 +82,10 @@ Plan *change_scan(Change *change, const Table *table, bool identifies, TableRow 
         } else {
             row->identity = value;
         }
+    }
+    if (table->write != NULL) { /* and so not the input of a COPY */
+        usage_note_relation(binder, arena_format(binder->arena, TEMPORARY_SCHEMA_ALIAS ".%s", table->name),
+                            row->columns);
     }
     return plan;
 }

@@ -43,6 +43,13 @@ static MUST_USE bool bind_new_row(Change *change, const Scope *scope, SyntaxAssi
     }
     Scope clause = scope_for_clause(scope, CLAUSE_TARGETS);
     TRY(assign_each(change, &clause, assignments, values, error));
+    FOR_EACH (column, row->columns) {
+        if (values[column_at] == column.value) {
+            bitset_add(change->binder.arena, &change->plan->carried_columns, column_at);
+            bitset_add(change->binder.arena, &change->binder.carried_results,
+                       change->results.count + column_at);
+        }
+    }
     *row = change_compute_row(change, values);
     return change_append(change, *row, error);
 }

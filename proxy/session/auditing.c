@@ -1,0 +1,245 @@
+#include "proxy/session/auditing.h"
+
+#include <strings.h>
+
+#include "base/utf8.h"
+#include "planner/parse/write.h"
+#include "proxy/audit/changes.h"
+#include "proxy/commands/commands.h"
+#include "proxy/session/portal_state.h"
+
+enum {
+    STATEMENT_LIMIT_BYTES = 64 * KIBIBYTE
+};
+
+static bool is_kind(const Portal *portal, StatementKind kind) {
+    return portal->statement != NULL && portal->statement->kind == kind;
+}
+
+static bool changes_catalog(const Portal *portal) {
+    return is_kind(portal, STATEMENT_COMMAND) && command_writes(&portal->statement->command);
+}
+
+/* Administrators are let through, since it takes one to shorten the retention. So is ending a transaction. */
+static bool must_await_room(const Portal *portal) {
+    return journal_is_congested(portal->session->server->audit) && !portal_is_administrator(portal) &&
+           !is_kind(portal, STATEMENT_COMMIT) && !is_kind(portal, STATEMENT_ROLLBACK);
+}
+
+bool auditing_begin(Portal *portal, Error *error) {
+    Transaction *transaction = &portal->session->transaction;
+    Auditing *auditing = &portal->auditing;
+    auditing->role = settings_find(transaction->settings, SETTING_ROLE);
+    auditing->authorization = settings_find(transaction->settings, SETTING_SESSION_AUTHORIZATION);
+    if (portal->state != PORTAL_READY) {
+        return true;
+    }
+    if (must_await_room(portal) && !journal_await_room(portal->session->server->audit, error)) {
+        auditing->is_turned_away = true;
+        return false;
+    }
+    if (changes_catalog(portal)) {
+        auditing->catalog = catalog_transaction_snapshot(transaction->catalog, portal->arena);
+        auditing->catalog_mark = catalog_transaction_mark(transaction->catalog);
+    }
+    return true;
+}
+
+/* Usage. */
+
+static bool records_usage(const Portal *portal) {
+    return settings_is_on(portal->settings, SETTING_AUDIT_STATEMENTS);
+}
+
+/* A statement that is planned a second time has the same names again. */
+static void add_names(Portal *portal, UsageKind kind, UsedNames added) {
+    UsedNames *names = &portal->auditing.usage.names[kind];
+    if (added.length == 0 ||
+        (names->length == added.length && memcmp(names->bytes, added.bytes, added.length) == 0)) {
+        return;
+    }
+    char *bytes = arena_alloc_raw(portal->arena, names->length + added.length);
+    if (names->length > 0) {
+        memcpy(bytes, names->bytes, names->length);
+    }
+    memcpy(bytes + names->length, added.bytes, added.length);
+    *names = (UsedNames){bytes, names->length + added.length};
+    portal->auditing.has_usage = true;
+}
+
+void auditing_note_usage(Portal *portal, const Usage *usage) {
+    if (records_usage(portal)) {
+        for (UsageKind kind = 0; kind < USAGE_KIND_COUNT; kind++) {
+            add_names(portal, kind, usage->names[kind]);
+        }
+    }
+}
+
+void auditing_note_write(Portal *portal, const char *table, const WritePlan *plan) {
+    const char *name = arena_format(portal->arena, TEMPORARY_SCHEMA_ALIAS ".%s", table);
+    Buffer *columns = buffer_create(portal->arena);
+    for (size_t at = 0; plan != NULL && plan->appends && at < plan->table->column_count; at++) {
+        if (!bitset_contains(plan->carried_columns, at)) {
+            buffer_append_format(columns, "%s.%s", name, plan->table->columns[at].name);
+            buffer_append_byte(columns, '\0');
+        }
+    }
+    auditing_note_usage(portal, &(Usage){{[USAGE_TABLES_WRITTEN] = {name, strlen(name) + 1},
+                                          [USAGE_COLUMNS_WRITTEN] = {columns->data, columns->length}}});
+}
+
+/* Events. */
+
+static bool sets(const Portal *portal, SettingId id) {
+    const char *name = portal->statement->setting.name;
+    return name != NULL && strcasecmp(name, setting_info(id)->name) == 0;
+}
+
+static const char *name_action(const Portal *portal) {
+    static const char *const names[STATEMENT_REFUSED + 1] = {
+        [STATEMENT_QUERY] = "SELECT",    [STATEMENT_EXPLAIN] = "EXPLAIN",
+        [STATEMENT_COPY] = "COPY",       [STATEMENT_RESET] = "RESET",
+        [STATEMENT_SHOW] = "SHOW",       [STATEMENT_ALTER_SYSTEM] = "ALTER SYSTEM",
+        [STATEMENT_COMMIT] = "COMMIT",   [STATEMENT_DECLARE] = "DECLARE CURSOR",
+        [STATEMENT_FETCH] = "FETCH",     [STATEMENT_PREPARE] = "PREPARE",
+        [STATEMENT_EXECUTE] = "EXECUTE", [STATEMENT_LOCK] = "LOCK TABLE",
+        [STATEMENT_DISCARD] = "DISCARD",
+    };
+    switch (portal->statement->kind) {
+    case STATEMENT_COMMAND:
+        return command_tag(&portal->statement->command, portal->arena);
+    case STATEMENT_WRITE:
+        return portal->statement->write->tag;
+    case STATEMENT_SET:
+        return sets(portal, SETTING_ROLE)                    ? "SET ROLE"
+               : sets(portal, SETTING_SESSION_AUTHORIZATION) ? "SET SESSION AUTHORIZATION"
+                                                             : "SET";
+    default:
+        return names[portal->statement->kind];
+    }
+}
+
+static const char *name_service(const Portal *portal) {
+    if (is_kind(portal, STATEMENT_SET) || is_kind(portal, STATEMENT_RESET) ||
+        is_kind(portal, STATEMENT_ALTER_SYSTEM)) {
+        return AUDIT_SERVICE_SETTINGS;
+    }
+    return is_kind(portal, STATEMENT_COMMAND) && !portal->auditing.has_usage ? AUDIT_SERVICE_CATALOG
+                                                                             : AUDIT_SERVICE_DATA;
+}
+
+/* An EXECUTE has the text of what it names, since its own holds the values of parameters. */
+static JournalField find_text(Portal *portal) {
+    JournalField text = {0};
+    if (portal->known != NULL) {
+        const Statement *statement =
+            portal->execute != NULL ? portal->prepared->statement : portal->statement;
+        text.bytes = known_text_redact(portal->known, statement, portal->arena, &text.length);
+    }
+    if (text.length > STATEMENT_LIMIT_BYTES) {
+        text.length = utf8_clip(text.bytes, text.length, STATEMENT_LIMIT_BYTES);
+    }
+    return text;
+}
+
+static void describe_statement(Portal *portal, AuditEvent *event) {
+    const Session *session = portal->session;
+    audit_set(event, AUDIT_SERVICE, name_service(portal));
+    audit_set(event, AUDIT_ACTION, name_action(portal));
+    audit_set(event, AUDIT_USER, settings_get(session->defaults, SETTING_SESSION_AUTHORIZATION)->text);
+    audit_set(event, AUDIT_ROLE, portal->context.environment.user);
+    audit_set(event, AUDIT_SESSION, session->id);
+    audit_set(event, AUDIT_ADDRESS, session->peer.client.host);
+    audit_set(event, AUDIT_APPLICATION, settings_get(portal->settings, SETTING_APPLICATION_NAME)->text);
+    audit_set(event, AUDIT_CATALOG, portal->request.catalog);
+    audit_set(event, AUDIT_OUTCOME, AUDIT_SUCCEEDED);
+    audit_set_usage(event, &portal->auditing.usage);
+    event->fields[AUDIT_STATEMENT] = find_text(portal);
+}
+
+/* DISCARD ALL has committed by now. */
+static void record_change(Portal *portal, AuditEvent *event) {
+    Transaction *transaction = &portal->session->transaction;
+    audit_hold(&transaction->changes, event);
+    if (transaction->state == TRANSACTION_NONE) {
+        audit_release(&transaction->changes, 0, AUDIT_COMMITTED, NULL);
+    }
+}
+
+/* The end of a transaction may undo such a change, which the event of that change then tells. */
+static bool has_changed_identity(const Portal *portal) {
+    const Settings *settings = session_settings(portal->session);
+    return !is_kind(portal, STATEMENT_COMMIT) && !is_kind(portal, STATEMENT_ROLLBACK) &&
+           !is_kind(portal, STATEMENT_ROLLBACK_TO) &&
+           (portal->auditing.role != settings_find(settings, SETTING_ROLE) ||
+            portal->auditing.authorization != settings_find(settings, SETTING_SESSION_AUTHORIZATION));
+}
+
+static void record_identity(Portal *portal) {
+    const Settings *settings = session_settings(portal->session);
+    Buffer *json = buffer_create(portal->arena);
+    buffer_append_byte(json, '{');
+    audit_add_member(json, "role", settings_get(settings, SETTING_ROLE)->text);
+    audit_add_member(json, "session_authorization",
+                     settings_get(settings, SETTING_SESSION_AUTHORIZATION)->text);
+    buffer_append_byte(json, '}');
+    AuditEvent event = {0};
+    describe_statement(portal, &event);
+    audit_set(&event, AUDIT_SERVICE, AUDIT_SERVICE_SETTINGS);
+    audit_set(&event, AUDIT_PARAMETERS, buffer_string(json));
+    audit_set_usage(&event, &(Usage){0});
+    record_change(portal, &event);
+}
+
+static void record_success(Portal *portal) {
+    const Server *server = portal->session->server;
+    const Auditing *auditing = &portal->auditing;
+    AuditEvent event = {0};
+    describe_statement(portal, &event);
+    if (auditing->catalog != NULL) {
+        audit_set(&event, AUDIT_PARAMETERS,
+                  audit_format_changes(portal->session->transaction.catalog, auditing->catalog_mark,
+                                       auditing->catalog, portal->arena));
+        record_change(portal, &event);
+        return;
+    }
+    if (is_kind(portal, STATEMENT_ALTER_SYSTEM)) {
+        audit_set(&event, AUDIT_OUTCOME, AUDIT_COMMITTED);
+        audit_follow_settings(server->audit, server->configuration);
+    }
+    audit_record(server->audit, &event);
+}
+
+/* Anyone who can log in could fill what room is left with statements that never ran. */
+static void record_failure(Portal *portal, const Error *failure) {
+    AuditEvent event = {0};
+    describe_statement(portal, &event);
+    audit_set_failure(&event, failure);
+    Journal *audit = portal->session->server->audit;
+    bool has_run = portal->state != PORTAL_READY;
+    Error congestion;
+    bool has_room = has_run || !journal_is_congested(audit) || journal_await_room(audit, &congestion);
+    journal_append(audit, event.fields, AUDIT_FIELD_COUNT, has_room ? JOURNAL_NEEDED : JOURNAL_EXPENDABLE);
+}
+
+void auditing_end(Portal *portal, const Error *failure) {
+    Auditing *auditing = &portal->auditing;
+    if (portal->statement == NULL || auditing->is_turned_away) {
+        return;
+    }
+    bool is_notable =
+        auditing->has_usage || auditing->catalog != NULL || is_kind(portal, STATEMENT_ALTER_SYSTEM);
+    if (failure != NULL) {
+        if (is_notable || error_has_code(failure, SQLSTATE_INSUFFICIENT_PRIVILEGE)) {
+            record_failure(portal, failure);
+        }
+        return;
+    }
+    if (is_notable && !auditing->is_recorded) {
+        auditing->is_recorded = true;
+        record_success(portal);
+    }
+    if (has_changed_identity(portal)) {
+        record_identity(portal);
+    }
+}

@@ -29,3 +29,17 @@ bool base64_read_exactly(const char *text, size_t length, void *bytes, size_t si
     buffer_free(&encoded);
     return is_exact;
 }
+
+bool base64_read_url(const char *text, size_t length, Buffer *output) {
+    size_t size = base64_size(length);
+    TRY(size > 0 && strcspn(text, "+/=") >= length);
+    Buffer standard = {0};
+    for (size_t at = 0; at < round_up(length, 4); at++) {
+        int digit = at >= length ? '=' : text[at];
+        buffer_append_byte(&standard, (char)(digit == '-' ? '+' : digit == '_' ? '/' : digit));
+    }
+    bool is_read = base64_read_exactly(standard.data, standard.length, buffer_reserve(output, size), size);
+    output->length += is_read ? size : 0;
+    buffer_free(&standard);
+    return is_read;
+}

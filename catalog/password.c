@@ -1,6 +1,5 @@
 #include "catalog/password.h"
 
-#include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
@@ -13,6 +12,8 @@
 #include "base/utf8.h"
 
 #define VERIFIER_PREFIX "SCRAM-SHA-256$"
+#define CLIENT_KEY "Client Key"
+#define SERVER_KEY "Server Key"
 
 enum {
     /* Normalization turns one character into at most this many. */
@@ -41,35 +42,46 @@ static const char *normalize(const char *password, Arena *arena) {
     return U_SUCCESS(status) && result[0] != '\0' ? result : password;
 }
 
-static MUST_USE bool derive_key(const unsigned char *salted_password, const char *purpose,
-                                unsigned char key[SCRAM_KEY_BYTES]) {
-    return HMAC(EVP_sha256(), salted_password, SCRAM_KEY_BYTES, (const unsigned char *)purpose,
-                strlen(purpose), key, NULL) != NULL;
+bool password_sign(const unsigned char key[SCRAM_KEY_BYTES], const char *text, size_t length,
+                   unsigned char signature[SCRAM_KEY_BYTES]) {
+    return HMAC(EVP_sha256(), key, SCRAM_KEY_BYTES, (const unsigned char *)text, length, signature, NULL) !=
+           NULL;
 }
 
-static MUST_USE bool derive_keys(const char *password, ScramVerifier *verifier) {
+bool password_derive_keys(const char *password, ScramVerifier *verifier, Arena *scratch, Error *error) {
     unsigned char salted_password[SCRAM_KEY_BYTES];
     unsigned char client_key[SCRAM_KEY_BYTES];
-    return PKCS5_PBKDF2_HMAC(password, (int)strlen(password), verifier->salt, SCRAM_SALT_BYTES,
-                             verifier->iterations, EVP_sha256(), SCRAM_KEY_BYTES, salted_password) &&
-           derive_key(salted_password, "Client Key", client_key) &&
-           SHA256(client_key, SCRAM_KEY_BYTES, verifier->stored_key) != NULL &&
-           derive_key(salted_password, "Server Key", verifier->server_key);
+    password = normalize(password, scratch);
+    if (!PKCS5_PBKDF2_HMAC(password, (int)strlen(password), verifier->salt, (int)verifier->salt_length,
+                           verifier->iterations, EVP_sha256(), SCRAM_KEY_BYTES, salted_password) ||
+        !password_sign(salted_password, CLIENT_KEY, strlen(CLIENT_KEY), client_key) ||
+        SHA256(client_key, SCRAM_KEY_BYTES, verifier->stored_key) == NULL ||
+        !password_sign(salted_password, SERVER_KEY, strlen(SERVER_KEY), verifier->server_key)) {
+        FAIL(error, SQLSTATE_INTERNAL_ERROR, "could not hash the password");
+    }
+    return true;
+}
+
+bool password_have_same_salt(const ScramVerifier *left, const ScramVerifier *right) {
+    return left->iterations == right->iterations && left->salt_length == right->salt_length &&
+           memcmp(left->salt, right->salt, left->salt_length) == 0;
 }
 
 const char *password_make_verifier(const char *password, Arena *arena, Error *error) {
-    ScramVerifier verifier = {.iterations = SCRAM_ITERATIONS};
-    random_fill(verifier.salt, SCRAM_SALT_BYTES);
-    if (!derive_keys(normalize(password, arena), &verifier)) {
-        FAIL(error, SQLSTATE_INTERNAL_ERROR, "could not hash the password");
-    }
+    ScramVerifier verifier = {.iterations = SCRAM_ITERATIONS, .salt_length = SCRAM_SALT_BYTES};
+    random_fill(verifier.salt, verifier.salt_length);
+    TRY(password_derive_keys(password, &verifier, arena, error));
+    return password_format_verifier(&verifier, arena);
+}
+
+const char *password_format_verifier(const ScramVerifier *verifier, Arena *arena) {
     Buffer *text = buffer_create(arena);
-    buffer_append_format(text, VERIFIER_PREFIX "%d:", verifier.iterations);
-    base64_append(text, verifier.salt, SCRAM_SALT_BYTES);
+    buffer_append_format(text, VERIFIER_PREFIX "%d:", verifier->iterations);
+    base64_append(text, verifier->salt, verifier->salt_length);
     buffer_append_byte(text, '$');
-    base64_append(text, verifier.stored_key, SCRAM_KEY_BYTES);
+    base64_append(text, verifier->stored_key, SCRAM_KEY_BYTES);
     buffer_append_byte(text, ':');
-    base64_append(text, verifier.server_key, SCRAM_KEY_BYTES);
+    base64_append(text, verifier->server_key, SCRAM_KEY_BYTES);
     return buffer_string(text);
 }
 
@@ -85,9 +97,11 @@ bool password_read_verifier(const char *text, ScramVerifier *verifier) {
     TRY(strncmp(text, VERIFIER_PREFIX, strlen(VERIFIER_PREFIX)) == 0);
     char *after_number;
     long iterations = strtol(text + strlen(VERIFIER_PREFIX), &after_number, 10);
-    TRY(iterations > 0 && iterations <= INT_MAX);
+    TRY(iterations > 0 && iterations <= SCRAM_ITERATION_LIMIT && *after_number == ':');
     verifier->iterations = (int)iterations;
-    TRY(text = read_field(after_number, ':', verifier->salt, SCRAM_SALT_BYTES));
+    verifier->salt_length = base64_size(strcspn(after_number + 1, "=$"));
+    TRY(verifier->salt_length > 0 && verifier->salt_length <= SCRAM_SALT_LIMIT_BYTES);
+    TRY(text = read_field(after_number, ':', verifier->salt, verifier->salt_length));
     TRY(text = read_field(text, '$', verifier->stored_key, SCRAM_KEY_BYTES));
     TRY(text = read_field(text, ':', verifier->server_key, SCRAM_KEY_BYTES));
     return *text == '\0';

@@ -427,6 +427,7 @@ static const CommandForm object_forms[] = {
 
 /* The first match wins. */
 static const CommandForm *const form_tables[] = {
+    login_forms,
     grant_forms,
     policy_forms,
     role_forms,

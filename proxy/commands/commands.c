@@ -27,6 +27,16 @@ static const CommandInfo commands[] = {
     [COMMAND_CLEAR_CACHE] = {.verb = "CLEAR CACHE", .run = run_clear_cache},
     [COMMAND_SHOW_CACHE] = {.verb = "SHOW", .run = run_show_cache},
 
+    [COMMAND_CREATE_TOKEN] = {.verb = "CREATE", .names_kind = true, .writes = true, .run = run_create_token},
+    [COMMAND_DROP_TOKEN] = {.verb = "DROP", .names_kind = true, .writes = true, .run = run_drop_token},
+    [COMMAND_SHOW_TOKENS] = {.verb = "SHOW", .run = run_show_tokens},
+    [COMMAND_CREATE_PROVIDER] = {.verb = "CREATE",
+                                 .names_kind = true,
+                                 .writes = true,
+                                 .run = run_create_provider},
+    [COMMAND_DROP_PROVIDER] = {.verb = "DROP", .names_kind = true, .writes = true, .run = run_drop_provider},
+    [COMMAND_SHOW_PROVIDERS] = {.verb = "SHOW", .run = run_show_providers},
+
     [COMMAND_GRANT] = {.verb = "GRANT", .writes = true, .run = run_grant_or_revoke},
     [COMMAND_REVOKE] = {.verb = "REVOKE", .writes = true, .run = run_grant_or_revoke},
     [COMMAND_SHOW_GRANTS] = {.verb = "SHOW", .only_looks = true, .run = run_show_grants},

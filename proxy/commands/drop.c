@@ -44,6 +44,16 @@ void run_announce_cascade(const Run *run, ObjectList objects) {
     }
 }
 
+bool run_drop_attachment(const Run *run, const Object *attachment, Error *error) {
+    if (attachment != NULL) {
+        return catalog_drop(run->context->transaction, (ObjectList){.items = &attachment, .count = 1}, false,
+                            error);
+    }
+    TRY(run->command->is_conditional);
+    run_add_skip_notice(run, SQLSTATE_SUCCESSFUL_COMPLETION, error);
+    return true;
+}
+
 bool run_drop(const Run *run, Error *error) {
     const Command *command = run->command;
     ObjectList objects = {0};

@@ -23,6 +23,9 @@ static const Row *heading(const Command *command) {
     static const Row column_listing = {{"col_name"}};
     static const Row check_report = {{"rule", "status", "probes", "detail"}};
     static const Row cache_report = {{"cached_values", "used_bytes", "limit_bytes"}};
+    static const Row new_token = {{"token", "name", "user_name", "expires_at"}};
+    static const Row token_listing = {{"name", "user_name", "created_at", "expires_at", "comment"}};
+    static const Row provider_listing = {{"provider", "option", "value"}};
     static const Row grant_listing = {{"principal", "actionType", "objectType", "objectKey"}};
     static const Row user_listing = {{"name"}};
     static const Row group_listing = {{"name", "directGroup"}};
@@ -39,6 +42,12 @@ static const Row *heading(const Command *command) {
         return &check_report;
     case COMMAND_SHOW_CACHE:
         return &cache_report;
+    case COMMAND_CREATE_TOKEN:
+        return &new_token;
+    case COMMAND_SHOW_TOKENS:
+        return &token_listing;
+    case COMMAND_SHOW_PROVIDERS:
+        return &provider_listing;
     case COMMAND_SHOW_GRANTS:
         return &grant_listing;
     case COMMAND_SHOW_USERS:
@@ -64,9 +73,13 @@ void run_add_row(const Run *run, Row row) {
     ARRAY_PUSH(run->arena, &run->result->rows, values);
 }
 
+const char *run_format_time(const Run *run, int64_t time) {
+    Value timestamp = value_integer(time + UNIX_EPOCH_TIMESTAMP);
+    return value_format(TYPE_TIMESTAMPTZ, &timestamp, &run->request->context->environment, run->arena);
+}
+
 const char *run_format_creation(const Run *run, const Object *object) {
-    Value created_at = value_integer(object->created_at + UNIX_EPOCH_TIMESTAMP);
-    return value_format(TYPE_TIMESTAMPTZ, &created_at, &run->request->context->environment, run->arena);
+    return run_format_time(run, object->created_at);
 }
 
 static const char *name_user(const Run *run, ObjectId id) {

@@ -22,6 +22,12 @@ MUST_USE bool run_analyze(const Run *run, Error *error);
 MUST_USE bool run_cache_select(const Run *run, Error *error);
 MUST_USE bool run_clear_cache(const Run *run, Error *error);
 MUST_USE bool run_show_cache(const Run *run, Error *error);
+MUST_USE bool run_create_token(const Run *run, Error *error);
+MUST_USE bool run_drop_token(const Run *run, Error *error);
+MUST_USE bool run_show_tokens(const Run *run, Error *error);
+MUST_USE bool run_create_provider(const Run *run, Error *error);
+MUST_USE bool run_drop_provider(const Run *run, Error *error);
+MUST_USE bool run_show_providers(const Run *run, Error *error);
 MUST_USE bool run_drop(const Run *run, Error *error);
 MUST_USE bool run_comment(const Run *run, Error *error);
 MUST_USE bool run_use(const Run *run, Error *error);
@@ -55,6 +61,8 @@ typedef struct Row {
 
 /* Keeps as many of its values as the command has columns. */
 void run_add_row(const Run *run, Row row);
+/* Takes microseconds since 1970. */
+const char *run_format_time(const Run *run, int64_t time);
 const char *run_format_creation(const Run *run, const Object *object);
 const char *run_name_owner(const Run *run, const Object *object);
 const char *run_name_creator(const Run *run, const Object *object);
@@ -124,6 +132,8 @@ MUST_USE bool run_list_foreign_tables(const Run *run, const Object *catalog, con
 
 /* Whether a listing is to have the name. */
 bool run_matches_pattern(const Run *run, const char *name);
+/* NULL is one that was not found, as `error` says: IF EXISTS skips that. */
+MUST_USE bool run_drop_attachment(const Run *run, const Object *attachment, Error *error);
 /* Says what else went with the objects. */
 void run_announce_cascade(const Run *run, ObjectList objects);
 /* One whose SQLSTATE is of class 01 is a warning. */

@@ -33,6 +33,10 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
         error_set_hint(error, "Each catalog is a database. The first start creates \"" DEFAULT_CATALOG "\".");
         return false;
     }
+    if (request->credential.user != NO_OBJECT && request->credential.user != user->id) {
+        FAIL(error, SQLSTATE_INVALID_AUTHORIZATION_SPECIFICATION,
+             "role \"%s\" was replaced during the log-in", user->name);
+    }
     session->user = user->id;
     session->credential = request->credential;
     session->credential.user = user->id;

@@ -13,7 +13,6 @@ enum {
 };
 
 enum {
-    LOGIN_LIMIT_MILLISECONDS = 60000,
     LINGER_MILLISECONDS = 1000, /* for a client to take the last bytes */
     LOGIN_MESSAGE_LIMIT_BYTES = 10000,
     MESSAGE_LIMIT_BYTES = 256 * MEBIBYTE,
@@ -31,6 +30,8 @@ static const Error client_has_gone = {.sqlstate = SQLSTATE_CONNECTION_FAILURE,
                                       .message = "connection to client lost"};
 static const Error server_is_stopping = {.sqlstate = SQLSTATE_ADMIN_SHUTDOWN,
                                          .message = "terminating connection due to administrator command"};
+static const Error lobby_is_full = {.sqlstate = SQLSTATE_TOO_MANY_CONNECTIONS,
+                                    .message = "too many clients are waiting to log in"};
 static const Error invalid_length = {.sqlstate = SQLSTATE_PROTOCOL_VIOLATION,
                                      .message = "invalid message length"};
 static const Error smuggled_plaintext = {.sqlstate = SQLSTATE_PROTOCOL_VIOLATION,
@@ -42,12 +43,19 @@ typedef enum Turn {
     TURN_OVER,
 } Turn;
 
+typedef enum Pause {
+    PAUSE_NONE,
+    PAUSE_UNTIL_DEADLINE,
+    PAUSE_ENDED, /* and the conversation has yet to hear of that */
+} Pause;
+
 struct Connection {
     Arena *arena;
     Loop *loop;
     Peer peer;
     Outbox *outbox;
     Conversation *conversation;
+    LobbyPlace place;
 
     /* The loop's alone. */
     LoopMember member;
@@ -58,12 +66,14 @@ struct Connection {
 
     pthread_mutex_t lock; /* over all that follows; never held while anything blocks */
     Turn turn;
+    Pause pause;
     Transport transport;
     Buffer input;
     size_t consumed_bytes;
     bool has_started; /* the startup packet has been taken, so messages have a type */
     bool is_muted;    /* the loop could do nothing with input, so it does not poll for any */
     bool was_quick;   /* in its last turn */
+    uint32_t message_limit_bytes;
     int64_t turn_start;
     Session *session;
     const Error *closing_reason;
@@ -129,8 +139,7 @@ static size_t connection_frame(Connection *connection, Message *message) {
     }
     const char *start = connection->input.data + connection->consumed_bytes;
     size_t length = load_big32(start + type_bytes);
-    size_t limit = connection->session != NULL ? MESSAGE_LIMIT_BYTES : LOGIN_MESSAGE_LIMIT_BYTES;
-    if (length < MESSAGE_LENGTH_BYTES || length > limit) {
+    if (length < MESSAGE_LENGTH_BYTES || length > connection->message_limit_bytes) {
         connection_begin_closing(connection, &invalid_length);
         return 0;
     }
@@ -150,6 +159,7 @@ static void connection_drop_consumed(Connection *connection) {
 
 static void connection_say_farewell(Connection *connection, const Error *farewell) {
     connection->turn = TURN_OVER;
+    connection->pause = PAUSE_NONE;
     connection_set_deadline(connection, LINGER_MILLISECONDS, NULL);
     if (farewell != NULL && !transport_is_shaking_hands(&connection->transport)) {
         Buffer reply = {0};
@@ -218,13 +228,18 @@ static void connection_read(Connection *connection) {
 }
 
 /* A client that sends requests and reads no replies is made to wait. */
+static bool connection_can_converse(Connection *connection, bool has_message) {
+    return connection->pause == PAUSE_NONE ? has_message && !outbox_is_full(connection->outbox)
+                                           : connection->pause == PAUSE_ENDED;
+}
+
 static void connection_pass_turn(Connection *connection) {
     Message message;
     bool has_message = connection_frame(connection, &message) > 0;
     bool is_closing = connection->closing_reason != NULL;
     if (is_closing && connection->session == NULL) {
         connection_say_farewell(connection, connection->closing_reason);
-    } else if (is_closing || (has_message && !outbox_is_full(connection->outbox))) {
+    } else if (is_closing || connection_can_converse(connection, has_message)) {
         connection->turn = TURN_CONVERSATION;
     } else {
         connection->is_muted = has_message;
@@ -291,6 +306,10 @@ static void connection_on_time(uv_timer_t *timer) {
     if (is_late) {
         connection->deadline = 0;
     }
+    if (is_late && connection->pause == PAUSE_UNTIL_DEADLINE) {
+        connection->pause = PAUSE_ENDED;
+        is_late = false;
+    }
     if (is_late && reason != NULL) {
         connection_begin_closing(connection, reason);
     }
@@ -338,6 +357,7 @@ static void connection_serve(Connection *connection, int events) {
         connection_hand_over(connection);
     }
     if (is_over && !(wanted & UV_WRITABLE)) {
+        lobby_leave(connection->peer.lobby, &connection->place);
         loop_remove(connection->loop, &connection->member);
         uv_timer_stop(&connection->timer);
         uv_close((uv_handle_t *)&connection->poll, connection_close_timer);
@@ -353,6 +373,10 @@ static void connection_on_post(LoopMember *member) {
     connection_serve(CONTAINER_OF(member, Connection, member), 0);
 }
 
+static void connection_on_eviction(LobbyPlace *place) {
+    connection_terminate(CONTAINER_OF(place, Connection, place), &lobby_is_full);
+}
+
 static void connection_on_arrival(LoopMember *member) {
     Connection *connection = CONTAINER_OF(member, Connection, member);
     uv_loop_t *events = loop_events(connection->loop);
@@ -363,6 +387,7 @@ static void connection_on_arrival(LoopMember *member) {
         return;
     }
     member->attend = connection_on_post;
+    lobby_enter(connection->peer.lobby, &connection->place, (size_t)connection->peer.limits.lobby_capacity);
     connection_serve(connection, UV_READABLE);
 }
 
@@ -386,7 +411,10 @@ void connection_open(Loop *loop, int socket, const Peer *peer) {
     connection->conversation = conversation_create(arena, connection, &connection->peer, connection->outbox);
     connection->member.attend = connection_on_arrival;
     connection->transport.socket = socket;
-    connection_set_deadline(connection, LOGIN_LIMIT_MILLISECONDS, NULL);
+    connection->place.evict = connection_on_eviction;
+    connection->message_limit_bytes = LOGIN_MESSAGE_LIMIT_BYTES;
+    connection_set_deadline(
+        connection, peer->limits.seconds * (NANOSECONDS_PER_SECOND / NANOSECONDS_PER_MILLISECOND), NULL);
     pthread_mutex_init(&connection->lock, NULL);
     loop_add(loop, &connection->member);
 }
@@ -401,7 +429,7 @@ void connection_terminate(Connection *connection, const Error *reason) {
 Next connection_next(Connection *connection, bool flushes, Message *message) {
     pthread_mutex_lock(&connection->lock);
     size_t length = connection_frame(connection, message);
-    bool yields = length == 0 || outbox_is_full(connection->outbox);
+    bool yields = !connection_can_converse(connection, length > 0);
     bool needs_loop = yields && (length > 0 || connection->is_muted);
     bool was_quick = yields && clock_nanoseconds() - connection->turn_start < QUICK_NANOSECONDS;
     if (flushes || yields) {
@@ -409,7 +437,10 @@ Next connection_next(Connection *connection, bool flushes, Message *message) {
         needs_loop |= connection_has_output(connection);
     }
     Next next = connection->closing_reason != NULL ? NEXT_CLOSING : yields ? NEXT_NOTHING : NEXT_MESSAGE;
-    if (next == NEXT_MESSAGE) {
+    if (next == NEXT_MESSAGE && connection->pause == PAUSE_ENDED) {
+        connection->pause = PAUSE_NONE;
+        *message = (Message){.type = MESSAGE_UNTYPED};
+    } else if (next == NEXT_MESSAGE) {
         connection->consumed_bytes += length;
         connection->has_started = true;
         connection->deadline = connection->session == NULL ? connection->deadline : 0;
@@ -433,8 +464,10 @@ const Error *connection_closing_reason(Connection *connection) {
 }
 
 void connection_set_session(Connection *connection, Session *session) {
+    lobby_leave(connection->peer.lobby, &connection->place);
     pthread_mutex_lock(&connection->lock);
     connection->session = session;
+    connection->message_limit_bytes = MESSAGE_LIMIT_BYTES;
     connection->deadline = 0;
     pthread_mutex_unlock(&connection->lock);
 }
@@ -446,6 +479,28 @@ void connection_limit_silence(Connection *connection, int64_t milliseconds, cons
         connection_post(connection);
     }
     pthread_mutex_unlock(&connection->lock);
+}
+
+void connection_pause(Connection *connection, int64_t until) {
+    pthread_mutex_lock(&connection->lock);
+    connection->pause = PAUSE_UNTIL_DEADLINE;
+    connection->deadline = until;
+    connection_post(connection);
+    pthread_mutex_unlock(&connection->lock);
+}
+
+void connection_limit_messages(Connection *connection, uint32_t bytes) {
+    pthread_mutex_lock(&connection->lock);
+    connection->message_limit_bytes = bytes;
+    pthread_mutex_unlock(&connection->lock);
+}
+
+Digest connection_end_point(Connection *connection) {
+    pthread_mutex_lock(&connection->lock);
+    const SSL *channel = connection->transport.tls;
+    Digest end_point = channel != NULL ? tls_hash_end_point(channel) : (Digest){0};
+    pthread_mutex_unlock(&connection->lock);
+    return end_point;
 }
 
 void connection_end(Connection *connection) {

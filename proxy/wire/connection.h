@@ -13,7 +13,10 @@
  * small queries costs no hand-off between threads. */
 #pragma once
 
+#include "proxy/login/authenticate.h"
+#include "proxy/login/throttle.h"
 #include "proxy/session/session.h"
+#include "proxy/wire/lobby.h"
 #include "proxy/wire/loop.h"
 #include "proxy/wire/message.h"
 #include "proxy/wire/outbox.h"
@@ -21,12 +24,23 @@
 
 typedef struct Connection Connection;
 
+/* The server's settings as they were when the client came. */
+typedef struct LoginLimits {
+    int32_t seconds;
+    int32_t delay_milliseconds;
+    int32_t lobby_capacity;
+} LoginLimits;
+
 /* Who is at the other end, and what it has reached. */
 typedef struct Peer {
     Server *server;
-    const Tls *tls;
+    Tls *tls;
+    Lobby *lobby;
+    Authenticator *authenticator;
+    Throttle *throttle;
     CharsetCache *charsets;
     SessionPeer ends;
+    LoginLimits limits;
     bool is_loopback;
 } Peer;
 
@@ -54,5 +68,12 @@ const Error *connection_closing_reason(Connection *connection);
 void connection_set_session(Connection *connection, Session *session);
 /* Terminates it unless the next message has come in that time. */
 void connection_limit_silence(Connection *connection, int64_t milliseconds, const Error *reason);
+/* Before a log-in: gives no message until clock_nanoseconds reaches `until`, and then an empty one with no
+ * type. That takes the place of the time limit. */
+void connection_pause(Connection *connection, int64_t until);
+/* Before a log-in. */
+void connection_limit_messages(Connection *connection, uint32_t bytes);
+/* See tls_hash_end_point. Empty in the clear. */
+Digest connection_end_point(Connection *connection);
 /* Closes it once the outbox has been written out. Touch nothing more. */
 void connection_end(Connection *connection);

@@ -188,8 +188,6 @@ static bool conversation_conclude(Conversation *conversation, Progress progress,
 static bool conversation_log_in(Conversation *conversation, Message *message) {
     Error error;
     if (!login_advance(conversation, message, &error)) {
-        Endpoint client = conversation->peer->ends.client;
-        log_warning("refused %s, port %u: %s", client.host, client.port, error.message);
         conversation_end(conversation, &error);
         return false;
     }

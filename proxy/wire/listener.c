@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "proxy/session/configuration.h"
 #include "proxy/wire/connection.h"
 #include "proxy/wire/transport.h"
 
@@ -20,11 +21,9 @@ enum {
 };
 
 typedef struct Listener {
-    Server *server;
-    const Tls *tls;
-    CharsetCache *charsets;
+    Peer shared; /* what is the same for every client */
     int socket;
-    int signals; /* readable once it is time to stop */
+    int signals;
     Loop **loops;
     size_t accepted_count;
 } Listener;
@@ -81,6 +80,7 @@ static bool listener_bind(Listener *listener, const char *host, uint16_t port, A
 static bool listener_catch_signals(Listener *listener, Arena *arena, Error *error) {
     sigset_t signals;
     sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
@@ -102,6 +102,16 @@ static void raise_descriptor_limit(void) {
     }
 }
 
+static LoginLimits read_login_limits(const Server *server, Arena *scratch) {
+    Settings *settings = settings_create(scratch, NULL);
+    configuration_read(server->configuration, settings);
+    return (LoginLimits){
+        .seconds = (int32_t)settings_get(settings, SETTING_AUTHENTICATION_TIMEOUT)->number,
+        .delay_milliseconds = (int32_t)settings_get(settings, SETTING_FAILED_LOGIN_DELAY)->number,
+        .lobby_capacity = (int32_t)settings_get(settings, SETTING_MAX_PENDING_LOGINS)->number,
+    };
+}
+
 /* False if the process has run out of something that a connection needs. */
 static bool listener_accept(Listener *listener, Arena *scratch) {
     struct sockaddr_storage address = {0};
@@ -110,21 +120,34 @@ static bool listener_accept(Listener *listener, Arena *scratch) {
     if (socket < 0) {
         return errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM;
     }
-    Peer peer = {.server = listener->server,
-                 .tls = listener->tls,
-                 .charsets = listener->charsets,
-                 .ends = {.client = endpoint_from_address(&address, scratch),
-                          .server = endpoint_of_socket(socket, scratch)},
-                 .is_loopback = address_is_loopback(&address)};
-    connection_open(listener->loops[listener->accepted_count++ % listener->server->thread_count], socket,
-                    &peer);
+    Peer peer = listener->shared;
+    peer.ends = (SessionPeer){.client = endpoint_from_address(&address, scratch),
+                              .server = endpoint_of_socket(socket, scratch)};
+    peer.limits = read_login_limits(peer.server, scratch);
+    peer.is_loopback = address_is_loopback(&address);
+    connection_open(listener->loops[listener->accepted_count++ % peer.server->thread_count], socket, &peer);
     return true;
 }
 
-static void listener_accept_until_signal(Listener *listener, Arena *scratch) {
+/* False if it says to stop. */
+static bool listener_obey_signal(Listener *listener) {
+    struct signalfd_siginfo received;
+    TRY(read(listener->signals, &received, sizeof received) == sizeof received &&
+        received.ssi_signo == SIGHUP);
+    Error error;
+    if (tls_reload(listener->shared.tls, &error)) {
+        log_info("reloaded the certificate and key");
+    } else {
+        log_error("keeping the old certificate and key: %s", error.message);
+    }
+    return true;
+}
+
+static void listener_accept_until_stopped(Listener *listener, Arena *scratch) {
     struct pollfd watched[] = {{.fd = listener->signals, .events = POLLIN},
                                {.fd = listener->socket, .events = POLLIN}};
-    while (poll(watched, COUNT_OF(watched), -1) < 0 || watched[0].revents == 0) {
+    while (poll(watched, COUNT_OF(watched), -1) < 0 || watched[0].revents == 0 ||
+           listener_obey_signal(listener)) {
         arena_reset(scratch);
         if (!listener_accept(listener, scratch)) {
             log_warning("could not accept a connection: %m");
@@ -135,10 +158,13 @@ static void listener_accept_until_signal(Listener *listener, Arena *scratch) {
 
 static bool listener_serve(Server *server, const char *host, uint16_t port, Arena *arena, Error *error) {
     Listener *listener = NEW(arena, Listener);
-    listener->server = server;
-    listener->charsets = charset_cache_create(arena);
+    listener->shared = (Peer){.server = server,
+                              .lobby = lobby_create(arena),
+                              .throttle = throttle_create(arena),
+                              .charsets = charset_cache_create(arena)};
     TRY(listener_catch_signals(listener, arena, error));
-    TRY(listener->tls = tls_open(server->data_directory, arena, error));
+    TRY(listener->shared.tls = tls_open(server->data_directory, arena, error));
+    TRY(listener->shared.authenticator = authenticator_open(server, arena, error));
     listener->loops = NEW_ARRAY(arena, Loop *, server->thread_count);
     for (size_t index = 0; index < server->thread_count; index++) {
         TRY(listener->loops[index] = loop_start(server->planners, arena, error));
@@ -153,7 +179,7 @@ static bool listener_serve(Server *server, const char *host, uint16_t port, Aren
     log_info(strchr(own.host, ':') != NULL ? "listening on [%s]:%u" : "listening on %s:%u", own.host,
              own.port);
 
-    listener_accept_until_signal(listener, arena_create_child(arena));
+    listener_accept_until_stopped(listener, arena_create_child(arena));
     log_info("stopping");
     for (size_t index = 0; index < server->thread_count; index++) {
         loop_stop(listener->loops[index]);

@@ -1,28 +1,43 @@
 /* From the startup packet to an open session. Nothing that the packet asks for is looked at, and so
- * nothing about the server is given away, until the user has proved who they are. */
-#include <ctype.h>
-
+ * nothing about the server is given away, until the user has proved who they are.
+ *
+ *   startup ─┬─▶ SCRAM_FIRST ──▶ SCRAM_LAST ─┬─▶ JUDGED ── any delay ──▶ a session, or the refusal
+ *            └─▶ PASSWORD ───────────────────┘
+ *
+ * Which way it goes depends on whether the server has a login provider, never on the user. */
+#include "proxy/audit/login.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "catalog/access_token.h"
 #include "proxy/wire/conversation.h"
 #include "proxy/wire/scram.h"
+#include "proxy/wire/startup.h"
 
 enum {
     PROTOCOL_MAJOR = 3,
     AUTHENTICATION_OK = 0,
+    AUTHENTICATION_CLEARTEXT_PASSWORD = 3,
     AUTHENTICATION_SASL = 10,
     AUTHENTICATION_SASL_CONTINUE = 11,
     AUTHENTICATION_SASL_FINAL = 12,
+    PASSWORD_MESSAGE_LIMIT_BYTES = 65535, /* a signed token may list many groups */
 };
-#define PROTOCOL_OPTION_PREFIX "_pq_."
+
+/* What the log-in waits for. */
+typedef enum Stage {
+    STAGE_STARTUP,
+    STAGE_SCRAM_FIRST,
+    STAGE_SCRAM_LAST,
+    STAGE_PASSWORD,
+    STAGE_JUDGED,
+} Stage;
 
 struct Login {
-    const char *user;
-    const char *catalog;
-    const char *options; /* settings, spelled as a command line */
-    const char *replication;
-    OptionList settings;
-    StringList unknown_protocol_options;
-    Scram *scram;
-    bool is_challenged;
+    Stage stage;
+    Startup startup;
+    Scram *scram; /* NULL if the password itself was asked for */
+    Identity identity;
+    bool is_refused;
 };
 
 static void login_begin_reply(Conversation *conversation, uint32_t code) {
@@ -30,30 +45,85 @@ static void login_begin_reply(Conversation *conversation, uint32_t code) {
     buffer_append_big32(conversation->reply, code);
 }
 
-static bool login_read_parameters(Login *login, Message *packet, Arena *arena, Error *error) {
-    for (const char *key; *(key = message_take_string(packet)) != '\0';) {
-        Option option = {.key = arena_copy_string(arena, key),
-                         .value = arena_copy_string(arena, message_take_string(packet))};
-        if (strcmp(key, "user") == 0) {
-            login->user = option.value;
-        } else if (strcmp(key, "database") == 0) {
-            login->catalog = option.value;
-        } else if (strcmp(key, "options") == 0) {
-            login->options = option.value;
-        } else if (strcmp(key, "replication") == 0) {
-            login->replication = option.value;
-        } else if (strncmp(key, PROTOCOL_OPTION_PREFIX, strlen(PROTOCOL_OPTION_PREFIX)) == 0) {
-            ARRAY_PUSH(arena, &login->unknown_protocol_options, option.key);
-        } else {
-            ARRAY_PUSH(arena, &login->settings, option);
-        }
+/* Outcomes. */
+
+/* A token that was typed in the wrong field must not be kept. */
+static const char *login_name_user(const Login *login) {
+    return access_token_is_well_formed(login->startup.user) ? ACCESS_TOKEN_USER : login->startup.user;
+}
+
+static void login_word_refusal(const Login *login, Error *error) {
+    error_set(error, SQLSTATE_INVALID_PASSWORD, "password authentication failed for user \"%s\"",
+              login_name_user(login));
+}
+
+/* `failure` is what the client is told, or NULL; `cause` is what it is not. */
+static void login_record(const Conversation *conversation, const Error *failure, const char *cause) {
+    const Login *login = conversation->login;
+    const Peer *peer = conversation->peer;
+    if (failure != NULL) {
+        log_warning("refused %s, port %u: %s%s%s", peer->ends.client.host, peer->ends.client.port,
+                    failure->message, cause != NULL ? ": " : "", cause != NULL ? cause : "");
     }
-    TRY(message_finish(packet, error));
-    if (*login->user == '\0') {
-        FAIL(error, SQLSTATE_INVALID_AUTHORIZATION_SPECIFICATION, "no user name specified in startup packet");
+    audit_login(
+        peer->server,
+        &(AuditLogin){.user = login->identity.user != NULL ? login->identity.user : login_name_user(login),
+                      .catalog = *login->startup.catalog != '\0' ? login->startup.catalog : DEFAULT_CATALOG,
+                      .method = login->identity.method,
+                      .peer = peer->ends,
+                      .session = conversation->session,
+                      .failure = failure,
+                      .cause = cause});
+}
+
+static bool login_conclude(Conversation *conversation, Message *message, Error *error) {
+    const Login *login = conversation->login;
+    if (login->is_refused) {
+        login_word_refusal(login, error);
+        return false;
     }
+    if (login->scram != NULL) {
+        login_begin_reply(conversation, AUTHENTICATION_SASL_FINAL);
+        scram_conclude(login->scram, conversation->reply);
+        conversation_send(conversation);
+    }
+    login_begin_reply(conversation, AUTHENTICATION_OK);
+    conversation_send(conversation);
+    SessionRequest request = {.peer = conversation->peer->ends,
+                              .user = login->identity.user,
+                              .credential = login->identity.credential};
+    TRY(startup_fill_request(&login->startup, conversation->scratch, &request, error));
+    conversation->session =
+        session_open(conversation->peer->server, &request, &conversation->receiver, error);
+    return conversation->session != NULL;
+}
+
+/* `cause` is NULL if the user is in. The delay counts from `start`, so it hides how long the check took. A
+ * refusal is recorded at once, as the client may not wait for it. */
+static bool login_judge(Conversation *conversation, const Error *cause, int64_t start, Error *error) {
+    Login *login = conversation->login;
+    const Peer *peer = conversation->peer;
+    login->stage = STAGE_JUDGED;
+    login->is_refused = cause != NULL;
+    Attempt attempt = {
+        .user = login->startup.user, .host = peer->ends.client.host, .has_failed = login->is_refused};
+    int64_t delay = throttle_count(peer->throttle, attempt, peer->limits.delay_milliseconds);
+    if (delay > 0) {
+        log_info("holding back the answer to %s, port %u, for %lld ms", attempt.host, peer->ends.client.port,
+                 (long long)delay);
+    }
+    if (cause != NULL) {
+        login_word_refusal(login, error);
+        login_record(conversation, error, cause->message);
+    }
+    if (delay == 0) {
+        return login_conclude(conversation, NULL, error);
+    }
+    connection_pause(conversation->connection, start + delay * NANOSECONDS_PER_MILLISECOND);
     return true;
 }
+
+/* The client's messages. */
 
 static void login_negotiate_version(Conversation *conversation, StringList unknown_options) {
     message_begin(conversation->reply, 'v');
@@ -65,41 +135,45 @@ static void login_negotiate_version(Conversation *conversation, StringList unkno
     conversation_send(conversation);
 }
 
-static void login_ask_for_password(Conversation *conversation) {
-    const Peer *peer = conversation->peer;
+static void login_ask_for_proof(Conversation *conversation) {
+    Authenticator *authenticator = conversation->peer->authenticator;
     Login *login = conversation->login;
-    const Snapshot *snapshot = metastore_snapshot(peer->server->metastore, conversation->scratch);
-    const Object *user = catalog_find(snapshot, OBJECT_ROLE, NO_OBJECT, login->user);
-    login->scram =
-        scram_create(conversation->login_arena, login->user, user == NULL ? NULL : user->role.verifier,
-                     peer->tls, peer->ends.is_encrypted);
-    login_begin_reply(conversation, AUTHENTICATION_SASL);
-    scram_list_mechanisms(login->scram, conversation->reply);
-    buffer_append_byte(conversation->reply, '\0');
+    if (authenticator_has_provider(authenticator, conversation->scratch)) {
+        login->stage = STAGE_PASSWORD;
+        connection_limit_messages(conversation->connection, PASSWORD_MESSAGE_LIMIT_BYTES);
+        login_begin_reply(conversation, AUTHENTICATION_CLEARTEXT_PASSWORD);
+    } else {
+        login->stage = STAGE_SCRAM_FIRST;
+        login->scram =
+            scram_create(conversation->login_arena,
+                         authenticator_salt(authenticator, login->startup.user, conversation->scratch),
+                         connection_end_point(conversation->connection));
+        login_begin_reply(conversation, AUTHENTICATION_SASL);
+        scram_list_mechanisms(login->scram, conversation->reply);
+        buffer_append_byte(conversation->reply, '\0');
+    }
     conversation_send(conversation);
 }
 
 static bool login_start(Conversation *conversation, Message *packet, Error *error) {
+    Startup *startup = &conversation->login->startup;
     unsigned major = message_take_int16(packet);
     unsigned minor = message_take_int16(packet);
     if (major != PROTOCOL_MAJOR) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
              "unsupported frontend protocol %u.%u: server supports 3.0 to 3.0", major, minor);
     }
+    TRY(startup_read(packet, conversation->login_arena, startup, error));
     if (!conversation->peer->is_loopback && !conversation->peer->ends.is_encrypted) {
         error_set(error, SQLSTATE_INVALID_AUTHORIZATION_SPECIFICATION,
                   "connections from other machines must use TLS");
         error_set_hint(error, "Connect with sslmode=require.");
         return false;
     }
-    conversation->login_arena = arena_create();
-    Login *login = conversation->login = NEW(conversation->login_arena, Login);
-    *login = (Login){.user = "", .catalog = "", .options = "", .replication = "off"};
-    TRY(login_read_parameters(login, packet, conversation->login_arena, error));
-    if (minor > 0 || login->unknown_protocol_options.count > 0) {
-        login_negotiate_version(conversation, login->unknown_protocol_options);
+    if (minor > 0 || startup->unknown_protocol_options.count > 0) {
+        login_negotiate_version(conversation, startup->unknown_protocol_options);
     }
-    login_ask_for_password(conversation);
+    login_ask_for_proof(conversation);
     return true;
 }
 
@@ -111,82 +185,64 @@ static bool login_challenge(Conversation *conversation, Message *message, Error 
     login_begin_reply(conversation, AUTHENTICATION_SASL_CONTINUE);
     TRY(scram_challenge(conversation->login->scram, mechanism, response, length, conversation->reply, error));
     conversation_send(conversation);
-    conversation->login->is_challenged = true;
+    conversation->login->stage = STAGE_SCRAM_LAST;
     return true;
 }
 
-/* Takes the next word off `*rest`, in which a backslash escapes any character. NULL if there is none. */
-static char *take_word(const char **rest, Arena *arena) {
-    const char *at = *rest;
-    while (isspace((unsigned char)*at)) {
-        at++;
-    }
-    TRY(*at != '\0');
-    Buffer *word = buffer_create(arena);
-    for (; *at != '\0' && !isspace((unsigned char)*at); at++) {
-        at += *at == '\\' && at[1] != '\0';
-        buffer_append_byte(word, *at);
-    }
-    *rest = at;
-    return arena_copy_string(arena, buffer_string(word));
+static bool login_check_proof(Conversation *conversation, Message *message, Error *error) {
+    Login *login = conversation->login;
+    int64_t start = clock_nanoseconds();
+    Proof proof;
+    TRY(scram_read_proof(login->scram, message->data, message->length, &proof, error));
+    Error cause;
+    bool is_in = authenticate_proof(conversation->peer->authenticator, login->startup.user, &proof,
+                                    conversation->login_arena, &login->identity, &cause);
+    return login_judge(conversation, is_in ? NULL : &cause, start, error);
 }
 
-/* "-c name=value", "-cname=value" and "--name=value", where a name may have hyphens for underscores. */
-static bool read_options(const char *options, Arena *arena, OptionList *settings, Error *error) {
-    for (char *word; (word = take_word(&options, arena)) != NULL;) {
-        bool is_setting = word[0] == '-' && (word[1] == 'c' || word[1] == '-');
-        char *name = !is_setting ? NULL : word[2] == '\0' ? take_word(&options, arena) : word + 2;
-        char *value = name == NULL ? NULL : strchr(name, '=');
-        if (value == NULL) {
-            FAIL(error, SQLSTATE_SYNTAX_ERROR, "invalid command-line argument for server process: %s", word);
-        }
-        *value++ = '\0';
-        for (char *hyphen; (hyphen = strchr(name, '-')) != NULL;) {
-            *hyphen = '_';
-        }
-        ARRAY_PUSH(arena, settings, (Option){.key = name, .value = value});
+static bool login_check_password(Conversation *conversation, Message *message, Error *error) {
+    Login *login = conversation->login;
+    int64_t start = clock_nanoseconds();
+    /* Not message_take_string: a password need not be UTF-8, and its error would quote from it. */
+    if (strnlen(message->data, message->length) + 1 != message->length) {
+        FAIL(error, SQLSTATE_PROTOCOL_VIOLATION, "invalid password packet size");
     }
-    return true;
+    Error cause;
+    bool is_in = authenticate_password(conversation->peer->authenticator, login->startup.user, message->data,
+                                       conversation->login_arena, &login->identity, &cause);
+    return login_judge(conversation, is_in ? NULL : &cause, start, error);
 }
 
-static bool login_open_session(Conversation *conversation, Error *error) {
-    const Login *login = conversation->login;
-    Value replicates;
-    if (!value_read_text(type_plain(TYPE_BOOLEAN), login->replication, strlen(login->replication),
-                         &(Environment){0}, conversation->scratch, &replicates, error) ||
-        replicates.integer) {
-        FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "replication connections are not supported");
+static bool login_handle(Conversation *conversation, Message *message, Error *error) {
+    static bool (*const handlers[])(Conversation *, Message *, Error *) = {
+        [STAGE_STARTUP] = login_start,          [STAGE_SCRAM_FIRST] = login_challenge,
+        [STAGE_SCRAM_LAST] = login_check_proof, [STAGE_PASSWORD] = login_check_password,
+        [STAGE_JUDGED] = login_conclude,
+    };
+    Stage stage = conversation->login->stage;
+    if (stage != STAGE_STARTUP && stage != STAGE_JUDGED && message->type != 'p') {
+        FAIL(error, SQLSTATE_PROTOCOL_VIOLATION, "expected %s response, got message type %d",
+             stage == STAGE_PASSWORD ? "password" : "SASL", (uint8_t)message->type);
     }
-    SessionRequest request = {.peer = conversation->peer->ends,
-                              .user = login->user,
-                              .catalog = *login->catalog != '\0' ? login->catalog : DEFAULT_CATALOG};
-    TRY(read_options(login->options, conversation->scratch, &request.settings, error));
-    ARRAY_EXTEND(conversation->scratch, &request.settings, login->settings);
-    conversation->session =
-        session_open(conversation->peer->server, &request, &conversation->receiver, error);
-    conversation->login = NULL;
-    arena_destroy(conversation->login_arena);
-    conversation->login_arena = NULL;
-    return conversation->session != NULL;
-}
-
-static bool login_verify(Conversation *conversation, const Message *message, Error *error) {
-    login_begin_reply(conversation, AUTHENTICATION_SASL_FINAL);
-    TRY(scram_verify(conversation->login->scram, message->data, message->length, conversation->reply, error));
-    conversation_send(conversation);
-    login_begin_reply(conversation, AUTHENTICATION_OK);
-    conversation_send(conversation);
-    return login_open_session(conversation, error);
+    return handlers[stage](conversation, message, error);
 }
 
 bool login_advance(Conversation *conversation, Message *message, Error *error) {
     if (conversation->login == NULL) {
-        return login_start(conversation, message, error);
+        conversation->login_arena = arena_create();
+        conversation->login = NEW(conversation->login_arena, Login);
+        *conversation->login =
+            (Login){.startup = {.user = "", .catalog = ""}, .identity = {.method = "password"}};
     }
-    if (message->type != 'p') {
-        FAIL(error, SQLSTATE_PROTOCOL_VIOLATION, "expected SASL response, got message type %d",
-             (uint8_t)message->type);
+    bool is_handled = login_handle(conversation, message, error);
+    if (is_handled && conversation->session == NULL) {
+        return true;
     }
-    return conversation->login->is_challenged ? login_verify(conversation, message, error)
-                                              : login_challenge(conversation, message, error);
+    if (!conversation->login->is_refused) {
+        login_record(conversation, is_handled ? NULL : error, NULL);
+    }
+    conversation->login = NULL;
+    arena_destroy(conversation->login_arena);
+    conversation->login_arena = NULL;
+    return is_handled;
 }

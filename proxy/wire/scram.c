@@ -1,10 +1,7 @@
 #include "proxy/wire/scram.h"
 
-#include <openssl/hmac.h>
-
 #include "base/base64.h"
 #include "base/random.h"
-#include "catalog/password.h"
 
 #define PLAIN_MECHANISM "SCRAM-SHA-256"
 #define BINDING_MECHANISM "SCRAM-SHA-256-PLUS"
@@ -15,45 +12,27 @@ enum {
 
 struct Scram {
     Arena *arena;
-    const char *user;
-    bool is_user_known;
-    ScramVerifier verifier;
-    const Digest *end_point; /* NULL if channel binding is not on offer */
-    Buffer *transcript;      /* what both proofs sign */
-    Buffer *binding;         /* the attributes that the client's last message must repeat */
+    ScramVerifier verifier; /* it has keys once the proof has fitted them */
+    Digest end_point;
+    Buffer *transcript; /* what both proofs sign */
+    Buffer *binding;    /* the attributes that the client's last message must repeat */
     Buffer *nonce;
+    unsigned char proof[SCRAM_KEY_BYTES];
 };
 
-static void scram_sign(const void *key, size_t key_length, const char *text, size_t length,
-                       unsigned char signature[SCRAM_KEY_BYTES]) {
-    if (HMAC(EVP_sha256(), key, (int)key_length, (const unsigned char *)text, length, signature, NULL) ==
-        NULL) {
-        memset(signature, 0, SCRAM_KEY_BYTES);
-    }
-}
-
-Scram *scram_create(Arena *arena, const char *user, const char *verifier, const Tls *tls, bool is_encrypted) {
+Scram *scram_create(Arena *arena, ScramVerifier salt, Digest end_point) {
     Scram *scram = NEW(arena, Scram);
-    scram->arena = arena;
-    scram->user = user;
-    scram->end_point = is_encrypted && tls->end_point.length > 0 ? &tls->end_point : NULL;
-    scram->transcript = buffer_create(arena);
-    scram->binding = buffer_create(arena);
-    scram->nonce = buffer_create(arena);
-
-    /* A made-up salt must be the same at every attempt, as a real one is. */
-    unsigned char salt[SCRAM_KEY_BYTES];
-    scram_sign(tls->secret.bytes, tls->secret.length, user, strlen(user), salt);
-    scram->is_user_known = verifier != NULL && password_read_verifier(verifier, &scram->verifier);
-    if (!scram->is_user_known) {
-        scram->verifier.iterations = SCRAM_ITERATIONS;
-        memcpy(scram->verifier.salt, salt, SCRAM_SALT_BYTES);
-    }
+    *scram = (Scram){.arena = arena,
+                     .verifier = salt,
+                     .end_point = end_point,
+                     .transcript = buffer_create(arena),
+                     .binding = buffer_create(arena),
+                     .nonce = buffer_create(arena)};
     return scram;
 }
 
 void scram_list_mechanisms(const Scram *scram, Buffer *output) {
-    if (scram->end_point != NULL) {
+    if (scram->end_point.length > 0) {
         buffer_append(output, BINDING_MECHANISM, sizeof BINDING_MECHANISM);
     }
     buffer_append(output, PLAIN_MECHANISM, sizeof PLAIN_MECHANISM);
@@ -91,7 +70,7 @@ static bool scram_check_binding_flag(const Scram *scram, bool is_bound, const ch
                scram_reject("The only channel binding type is tls-server-end-point.", error);
     }
     /* "y" says that the client could bind but saw no offer. If we made one, someone removed it. */
-    if (strcmp(flag, "y") == 0 && scram->end_point != NULL) {
+    if (strcmp(flag, "y") == 0 && scram->end_point.length > 0) {
         FAIL(error, SQLSTATE_INVALID_AUTHORIZATION_SPECIFICATION, "SCRAM channel binding negotiation error");
     }
     return strcmp(flag, "y") == 0 || strcmp(flag, "n") == 0 ||
@@ -100,7 +79,7 @@ static bool scram_check_binding_flag(const Scram *scram, bool is_bound, const ch
 
 /* Reads the header off the front of the client's first message. */
 static bool scram_read_header(Scram *scram, const char *mechanism, char **rest, Error *error) {
-    bool is_bound = scram->end_point != NULL && strcmp(mechanism, BINDING_MECHANISM) == 0;
+    bool is_bound = scram->end_point.length > 0 && strcmp(mechanism, BINDING_MECHANISM) == 0;
     if (!is_bound && strcmp(mechanism, PLAIN_MECHANISM) != 0) {
         FAIL(error, SQLSTATE_PROTOCOL_VIOLATION, "client selected an invalid SASL authentication mechanism");
     }
@@ -115,7 +94,7 @@ static bool scram_read_header(Scram *scram, const char *mechanism, char **rest, 
     Buffer *binding = buffer_create(scram->arena);
     buffer_append_format(binding, "%s,,", flag);
     if (is_bound) {
-        buffer_append(binding, scram->end_point->bytes, scram->end_point->length);
+        buffer_append(binding, scram->end_point.bytes, scram->end_point.length);
     }
     buffer_append_string(scram->binding, "c=");
     base64_append(scram->binding, binding->data, binding->length);
@@ -139,33 +118,33 @@ bool scram_challenge(Scram *scram, const char *mechanism, const char *message, s
 
     size_t start = output->length;
     buffer_append_format(output, "%s,s=", buffer_string(scram->nonce));
-    base64_append(output, scram->verifier.salt, sizeof scram->verifier.salt);
+    base64_append(output, scram->verifier.salt, scram->verifier.salt_length);
     buffer_append_format(output, ",i=%d", scram->verifier.iterations);
     buffer_append(scram->transcript, output->data + start, output->length - start);
     return true;
 }
 
 /* The proof is the client's key, masked with a signature that only the holder of its hash can make. */
-static bool scram_is_proof(const Scram *scram, const unsigned char proof[SCRAM_KEY_BYTES]) {
-    const ScramVerifier *verifier = &scram->verifier;
+static bool scram_fits(const ScramVerifier *verifier, void *context) {
+    Scram *scram = context;
     unsigned char client_key[SCRAM_KEY_BYTES];
     unsigned char stored_key[SCRAM_KEY_BYTES];
-    scram_sign(verifier->stored_key, SCRAM_KEY_BYTES, scram->transcript->data, scram->transcript->length,
-               client_key);
+    TRY(password_sign(verifier->stored_key, scram->transcript->data, scram->transcript->length, client_key));
     for (size_t at = 0; at < SCRAM_KEY_BYTES; at++) {
-        client_key[at] ^= proof[at];
+        client_key[at] ^= scram->proof[at];
     }
-    return EVP_Digest(client_key, sizeof client_key, stored_key, NULL, EVP_sha256(), NULL) &&
-           CRYPTO_memcmp(stored_key, verifier->stored_key, SCRAM_KEY_BYTES) == 0 && scram->is_user_known;
+    TRY(EVP_Digest(client_key, sizeof client_key, stored_key, NULL, EVP_sha256(), NULL) &&
+        CRYPTO_memcmp(stored_key, verifier->stored_key, SCRAM_KEY_BYTES) == 0);
+    scram->verifier = *verifier;
+    return true;
 }
 
-bool scram_verify(Scram *scram, const char *message, size_t length, Buffer *output, Error *error) {
+bool scram_read_proof(Scram *scram, const char *message, size_t length, Proof *proof, Error *error) {
     char *rest = scram_copy_message(scram, message, length, error);
     TRY(rest);
     char *last_comma = strrchr(rest, ',');
-    unsigned char proof[SCRAM_KEY_BYTES];
     if (last_comma == NULL || !scram_is_attribute(last_comma + 1, 'p') ||
-        !base64_read_exactly(last_comma + 3, strlen(last_comma + 3), proof, sizeof proof)) {
+        !base64_read_exactly(last_comma + 3, strlen(last_comma + 3), scram->proof, sizeof scram->proof)) {
         return scram_reject("Expected a proof at the end.", error);
     }
     *last_comma = '\0';
@@ -176,13 +155,13 @@ bool scram_verify(Scram *scram, const char *message, size_t length, Buffer *outp
     if (rest == NULL || strcmp(strsep(&rest, ","), buffer_string(scram->nonce)) != 0) {
         return scram_reject("Nonce does not match.", error);
     }
-    if (!scram_is_proof(scram, proof)) {
-        FAIL(error, SQLSTATE_INVALID_PASSWORD, "password authentication failed for user \"%s\"", scram->user);
-    }
-    unsigned char signature[SCRAM_KEY_BYTES];
-    scram_sign(scram->verifier.server_key, SCRAM_KEY_BYTES, scram->transcript->data,
-               scram->transcript->length, signature);
+    *proof = (Proof){.salt = scram->verifier, .fits = scram_fits, .context = scram};
+    return true;
+}
+
+void scram_conclude(const Scram *scram, Buffer *output) {
+    unsigned char signature[SCRAM_KEY_BYTES] = {0};
+    password_sign(scram->verifier.server_key, scram->transcript->data, scram->transcript->length, signature);
     buffer_append_string(output, "v=");
     base64_append(output, signature, sizeof signature);
-    return true;
 }

@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -10,6 +11,13 @@
 enum {
     CERTIFICATE_DAYS = 3650,
     SERIAL_NUMBER_BITS = 127,
+};
+
+struct Tls {
+    const char *key_path;
+    const char *certificate_path;
+    pthread_mutex_t lock;
+    SSL_CTX *context; /* each channel holds a reference to the one that it was made from */
 };
 
 static bool tls_fail(Error *error, const char *action, const char *path) {
@@ -70,9 +78,9 @@ static bool tls_make_certificate(EVP_PKEY *key, const char *path, Error *error) 
     return tls_save(pem, is_written, path, error);
 }
 
-static bool tls_load(SSL_CTX *context, const char *key_path, const char *certificate_path, Error *error) {
-    bool has_certificate = access(certificate_path, F_OK) == 0;
-    if (!has_certificate && access(key_path, F_OK) != 0) {
+static bool tls_load(SSL_CTX *context, const char *key_path, const char *certificate_path,
+                     bool makes_certificate, Error *error) {
+    if (makes_certificate && access(key_path, F_OK) != 0) {
         TRY(tls_make_key(key_path, error));
     }
     /* An empty passphrase, or OpenSSL would ask the terminal for an encrypted key's. */
@@ -80,7 +88,7 @@ static bool tls_load(SSL_CTX *context, const char *key_path, const char *certifi
     if (!SSL_CTX_use_PrivateKey_file(context, key_path, SSL_FILETYPE_PEM)) {
         return tls_fail(error, "load private key file", key_path);
     }
-    if (!has_certificate) {
+    if (makes_certificate) {
         TRY(tls_make_certificate(SSL_CTX_get0_privatekey(context), certificate_path, error));
     }
     if (!SSL_CTX_use_certificate_chain_file(context, certificate_path)) {
@@ -94,7 +102,8 @@ static bool tls_load(SSL_CTX *context, const char *key_path, const char *certifi
     return true;
 }
 
-static Digest tls_hash_end_point(X509 *certificate) {
+Digest tls_hash_end_point(const SSL *channel) {
+    X509 *certificate = SSL_get_certificate(channel);
     Digest digest = {0};
     int hash = NID_undef;
     X509_get_signature_info(certificate, &hash, NULL, NULL, NULL);
@@ -105,27 +114,7 @@ static Digest tls_hash_end_point(X509 *certificate) {
     return digest;
 }
 
-static bool tls_hash_key(const EVP_PKEY *key, Digest *digest) {
-    unsigned char *encoded = NULL;
-    int length = i2d_PrivateKey(key, &encoded);
-    bool is_hashed =
-        length > 0 && EVP_Digest(encoded, (size_t)length, digest->bytes, &digest->length, EVP_sha256(), NULL);
-    OPENSSL_clear_free(encoded, (size_t)GREATER(length, 0));
-    return is_hashed;
-}
-
-static void tls_close(void *context) {
-    SSL_CTX_free(context);
-}
-
-const Tls *tls_open(const char *directory, Arena *owner, Error *error) {
-    const char *key_path = arena_format(owner, "%s/%s", directory, TLS_KEY_FILE);
-    const char *certificate_path = arena_format(owner, "%s/%s", directory, TLS_CERTIFICATE_FILE);
-    SSL_CTX *context = SSL_CTX_new(TLS_server_method());
-    if (context == NULL) {
-        FAIL(error, SQLSTATE_SYSTEM_ERROR, "could not set up TLS");
-    }
-    arena_add_cleanup(owner, tls_close, context);
+static void tls_configure(SSL_CTX *context) {
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     /* For TLS 1.2. Only those with forward secrecy, and few, since each connection has a copy of the list. */
     SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
@@ -135,13 +124,47 @@ const Tls *tls_open(const char *directory, Arena *owner, Error *error) {
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_read_ahead(context, 1);
-    TRY(tls_load(context, key_path, certificate_path, error));
+}
 
-    Tls *tls = NEW(owner, Tls);
-    tls->context = context;
-    tls->end_point = tls_hash_end_point(SSL_CTX_get0_certificate(context));
-    if (!tls_hash_key(SSL_CTX_get0_privatekey(context), &tls->secret)) {
-        FAIL(error, SQLSTATE_CONFIG_FILE_ERROR, "could not use private key file \"%s\"", key_path);
+static bool tls_replace_context(Tls *tls, bool makes_certificate, Error *error) {
+    SSL_CTX *context = SSL_CTX_new(TLS_server_method());
+    if (context == NULL) {
+        FAIL(error, SQLSTATE_SYSTEM_ERROR, "could not set up TLS");
     }
+    tls_configure(context);
+    if (!tls_load(context, tls->key_path, tls->certificate_path, makes_certificate, error)) {
+        SSL_CTX_free(context);
+        return false;
+    }
+    pthread_mutex_lock(&tls->lock);
+    SSL_CTX *replaced = tls->context;
+    tls->context = context;
+    pthread_mutex_unlock(&tls->lock);
+    SSL_CTX_free(replaced);
+    return true;
+}
+
+static void tls_close(void *tls) {
+    SSL_CTX_free(((Tls *)tls)->context);
+}
+
+Tls *tls_open(const char *directory, Arena *owner, Error *error) {
+    Tls *tls = NEW(owner, Tls);
+    *tls = (Tls){.key_path = arena_format(owner, "%s/%s", directory, TLS_KEY_FILE),
+                 .certificate_path = arena_format(owner, "%s/%s", directory, TLS_CERTIFICATE_FILE),
+                 .lock = PTHREAD_MUTEX_INITIALIZER};
+    arena_add_cleanup(owner, tls_close, tls);
+    TRY(tls_replace_context(tls, access(tls->certificate_path, F_OK) != 0, error));
     return tls;
+}
+
+bool tls_reload(Tls *tls, Error *error) {
+    return tls_replace_context(tls, false, error);
+}
+
+SSL *tls_create_channel(Tls *tls) {
+    pthread_mutex_lock(&tls->lock);
+    SSL *channel = SSL_new(tls->context);
+    pthread_mutex_unlock(&tls->lock);
+    return channel;
 }

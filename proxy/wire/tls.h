@@ -1,5 +1,5 @@
 /* tls.h: the server's certificate and key, which are two files in the data folder. The first start
- * makes a key and signs a certificate with it; the user may put others in their place. */
+ * makes a key and signs a certificate with it; the user may put others in their place. Thread-safe. */
 #pragma once
 
 #include <openssl/ssl.h>
@@ -15,12 +15,13 @@ typedef struct Digest {
     unsigned length;
 } Digest;
 
-typedef struct Tls {
-    SSL_CTX *context;
-    /* The certificate's hash for channel binding (RFC 5929). Empty if its signature names no hash. */
-    Digest end_point;
-    /* A hash of the private key: known to no client, and the same at every start. */
-    Digest secret;
-} Tls;
+typedef struct Tls Tls;
 
-MUST_USE const Tls *tls_open(const char *directory, Arena *owner, Error *error);
+MUST_USE Tls *tls_open(const char *directory, Arena *owner, Error *error);
+/* Reads the files again, for the handshakes to come. A failure changes nothing. */
+MUST_USE bool tls_reload(Tls *tls, Error *error);
+/* For one client. It keeps the certificate that is the server's now. NULL if memory has run out. */
+SSL *tls_create_channel(Tls *tls);
+/* The hash of the channel's certificate, for channel binding (RFC 5929). Empty if its signature names no
+ * hash. */
+Digest tls_hash_end_point(const SSL *channel);

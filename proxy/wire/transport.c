@@ -9,8 +9,8 @@ enum {
     READ_BYTES = 64 * KIBIBYTE
 };
 
-void transport_start_tls(Transport *transport, const Tls *tls) {
-    transport->tls = SSL_new(tls->context);
+void transport_start_tls(Transport *transport, Tls *tls) {
+    transport->tls = tls_create_channel(tls);
     if (transport->tls == NULL || !SSL_set_fd(transport->tls, transport->socket)) {
         transport->is_broken = true;
         return;

@@ -15,7 +15,7 @@ typedef struct Transport {
 } Transport;
 
 /* From here on everything is encrypted. Reading drives the handshake. */
-void transport_start_tls(Transport *transport, const Tls *tls);
+void transport_start_tls(Transport *transport, Tls *tls);
 bool transport_is_shaking_hands(const Transport *transport);
 /* Appends some of what has arrived. The socket stays readable if there is more. */
 void transport_read(Transport *transport, Buffer *input);

@@ -170,6 +170,17 @@ def policy_rows():
         yield Row(f"ALTER TABLE {name} ALTER COLUMN n DROP MASK", needs)
 
 
+def login_rows():
+    provider = "LOGIN PROVIDER ldap OPTIONS (url 'ldaps://127.0.0.1:1', user_base 'dc=example')"
+    for statement in ("CREATE TOKEN", "SHOW TOKENS", "DROP TOKEN IF EXISTS t", "REVOKE TOKEN IF EXISTS t"):
+        yield Row(statement)
+        yield Row(f"{statement} FOR admin", (ADMINISTRATOR,))
+    yield Row(f"CREATE {provider}", (ADMINISTRATOR,))
+    yield Row(f"CREATE OR REPLACE {provider}", (ADMINISTRATOR,))
+    yield Row("DROP LOGIN PROVIDER IF EXISTS ldap", (ADMINISTRATOR,))
+    yield Row("SHOW LOGIN PROVIDERS", (ADMINISTRATOR,))
+
+
 def looking_rows():
     """A listing leaves out what its user may not see, which test_listings.py checks."""
     yield Row("USE CATALOG c", IN_CATALOG)
@@ -229,6 +240,7 @@ ROWS = [
     *outside_rows(),
     *other_object_rows(),
     *policy_rows(),
+    *login_rows(),
     *looking_rows(),
     *session_rows(),
 ]

@@ -1,0 +1,203 @@
+#include "proxy/login/directory.h"
+
+#include <ldap.h>
+#include <pthread.h>
+#include <strings.h>
+
+#include "base/ascii.h"
+#include "base/buffer.h"
+
+typedef struct Directory {
+    LDAP *handle;
+    const Object *provider;
+    Arena *arena;
+} Directory;
+
+static MUST_USE bool check(int status, const char *action, Error *error) {
+    if (status != LDAP_SUCCESS) {
+        FAIL(error, SQLSTATE_CONNECTION_FAILURE, "could not %s: %s", action, ldap_err2string(status));
+    }
+    return true;
+}
+
+/* Connecting. */
+
+static void close_handle(void *handle) {
+    ldap_unbind_ext_s(handle, NULL, NULL);
+}
+
+static MUST_USE bool create_handle(Directory *directory, Error *error) {
+    const struct timeval patience = {.tv_sec = PROVIDER_PATIENCE_SECONDS};
+    const struct {
+        int name;
+        const void *value;
+    } options[] = {
+        {LDAP_OPT_PROTOCOL_VERSION, &(int){LDAP_VERSION3}},
+        {LDAP_OPT_REFERRALS, LDAP_OPT_OFF}, /* one could lead to a server without TLS */
+        {LDAP_OPT_NETWORK_TIMEOUT, &patience},
+        {LDAP_OPT_TIMEOUT, &patience},
+        {LDAP_OPT_CONNECT_ASYNC, LDAP_OPT_ON}, /* or the handshake has no time limit */
+        {LDAP_OPT_X_TLS_REQUIRE_CERT, &(int){LDAP_OPT_X_TLS_HARD}},
+        {LDAP_OPT_X_TLS_CIPHER_SUITE, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {LDAP_OPT_X_TLS_CACERTFILE, provider_option(directory->provider, "ca_file")},
+        {LDAP_OPT_X_TLS_NEWCTX, &(int){false}}, /* makes those before it count */
+    };
+    TRY(check(ldap_initialize(&directory->handle, provider_option(directory->provider, "url")),
+              "use the directory's URL", error));
+    arena_add_cleanup(directory->arena, close_handle, directory->handle);
+    for (size_t at = 0; at < COUNT_OF(options); at++) {
+        TRY(check(ldap_set_option(directory->handle, options[at].name, options[at].value),
+                  "set up TLS for the directory", error));
+    }
+    return true;
+}
+
+static MUST_USE bool bind_as(const Directory *directory, const char *name, const char *password,
+                             const char *action, Error *error) {
+    struct berval credentials = {.bv_len = strlen(password), .bv_val = (char *)password};
+    return check(ldap_sasl_bind_s(directory->handle, name, LDAP_SASL_SIMPLE, &credentials, NULL, NULL, NULL),
+                 action, error);
+}
+
+static MUST_USE bool directory_connect(Directory *directory, Error *error) {
+    /* libldap sets up its global state at first use, with no lock of its own. */
+    static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&library_lock);
+    bool is_created = create_handle(directory, error);
+    pthread_mutex_unlock(&library_lock);
+    TRY(is_created);
+
+    const Object *provider = directory->provider;
+    TRY(ldap_is_ldaps_url(provider_option(provider, "url")) ||
+        check(ldap_start_tls_s(directory->handle, NULL, NULL), "start TLS with the directory", error));
+    const char *name = provider_option(provider, "bind_dn");
+    return name == NULL || bind_as(directory, name, provider_option(provider, "bind_password"),
+                                   "bind to the directory as bind_dn", error);
+}
+
+/* Searching. */
+
+/* RFC 4515, section 3. */
+static void append_escaped(Buffer *filter, const char *value) {
+    for (const char *at = value; *at != '\0'; at++) {
+        buffer_append_format(filter, strchr("*()\\", *at) != NULL ? "\\%02x" : "%c", *at);
+    }
+}
+
+static const char *fill_filter(const char *pattern, OptionList values, Arena *arena) {
+    Buffer *filter = buffer_create(arena);
+    while (*pattern != '\0') {
+        const char *before = pattern;
+        FOR_EACH (value, values) {
+            if (strncmp(pattern, value.key, strlen(value.key)) == 0) {
+                append_escaped(filter, value.value);
+                pattern += strlen(value.key);
+            }
+        }
+        if (pattern == before) {
+            buffer_append_byte(filter, *pattern++);
+        }
+    }
+    return buffer_string(filter);
+}
+
+static void free_message(void *message) {
+    ldap_msgfree(message);
+}
+
+static MUST_USE LDAPMessage *search(const Directory *directory, const char *base, const char *filter,
+                                    const char *attribute, Error *error) {
+    LDAPMessage *found = NULL;
+    int status = ldap_search_ext_s(
+        directory->handle, base, LDAP_SCOPE_SUBTREE, filter, (char *[]){(char *)attribute, NULL}, false, NULL,
+        NULL, &(struct timeval){.tv_sec = PROVIDER_PATIENCE_SECONDS}, LDAP_NO_LIMIT, &found);
+    arena_add_cleanup(directory->arena, free_message, found);
+    TRY(check(status, "search the directory", error));
+    return found;
+}
+
+static void add_values(const Directory *directory, LDAPMessage *entry, const char *attribute,
+                       StringList *texts) {
+    struct berval **values = ldap_get_values_len(directory->handle, entry, attribute);
+    for (int at = 0; at < ldap_count_values_len(values); at++) {
+        const char *text = arena_copy_text(directory->arena, values[at]->bv_val, values[at]->bv_len);
+        if (strlen(text) == values[at]->bv_len) {
+            ARRAY_PUSH(directory->arena, texts, text);
+        }
+    }
+    ldap_value_free_len(values);
+}
+
+/* A directory ignores spaces and more when it compares, and each such spelling would get a role of its own.
+ */
+static bool is_spelled_so(const Directory *directory, LDAPMessage *entry, const char *attribute,
+                          const char *user) {
+    StringList names = {0};
+    add_values(directory, entry, attribute, &names);
+    FOR_EACH (name, names) {
+        if (strcasecmp(name, user) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives the entry's distinguished name. */
+static MUST_USE const char *find_user(const Directory *directory, const char *user, Error *error) {
+    const Object *provider = directory->provider;
+    const char *attribute = provider_option(provider, "user_attribute");
+    Buffer *filter = buffer_create(directory->arena);
+    buffer_append_format(filter, "(&%s(%s=", provider_option(provider, "user_filter"), attribute);
+    append_escaped(filter, user);
+    buffer_append_string(filter, "))");
+    LDAPMessage *found =
+        search(directory, provider_option(provider, "user_base"), buffer_string(filter), attribute, error);
+    TRY(found);
+    if (ldap_count_entries(directory->handle, found) > 1) {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the directory has several users of that name");
+    }
+    LDAPMessage *entry = ldap_first_entry(directory->handle, found);
+    char *name = entry != NULL && is_spelled_so(directory, entry, attribute, user)
+                     ? ldap_get_dn(directory->handle, entry)
+                     : NULL;
+    arena_add_cleanup(directory->arena, ldap_memfree, name);
+    if (name == NULL || *name == '\0') {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the directory has no such user");
+    }
+    return name;
+}
+
+static MUST_USE bool find_groups(const Directory *directory, const char *entry_name, Testimony *testimony,
+                                 Error *error) {
+    const Object *provider = directory->provider;
+    const char *base = provider_option(provider, "group_base");
+    if (base == NULL) {
+        return true;
+    }
+    Option values[] = {{"{dn}", entry_name}, {"{user}", testimony->name}};
+    const char *filter =
+        fill_filter(provider_option(provider, "group_filter"),
+                    (OptionList){.items = values, .count = COUNT_OF(values)}, directory->arena);
+    const char *attribute = provider_option(provider, "group_attribute");
+    LDAPMessage *found = search(directory, base, filter, attribute, error);
+    TRY(found);
+    for (LDAPMessage *entry = ldap_first_entry(directory->handle, found); entry != NULL;
+         entry = ldap_next_entry(directory->handle, entry)) {
+        add_values(directory, entry, attribute, &testimony->groups);
+    }
+    return true;
+}
+
+bool directory_vouch(const Object *provider, const char *user, const char *password, Arena *arena,
+                     Testimony *testimony, Error *error) {
+    Directory directory = {.provider = provider, .arena = arena};
+    *testimony = (Testimony){.name = ascii_lower_copy(user, arena)};
+    TRY(directory_connect(&directory, error));
+    const char *entry_name = find_user(&directory, user, error);
+    TRY(entry_name != NULL && find_groups(&directory, entry_name, testimony, error));
+    /* A bind without a password is an anonymous one, which many directories let succeed. */
+    if (password == NULL || *password == '\0') {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the password is empty");
+    }
+    return bind_as(&directory, entry_name, password, "bind to the directory as the user", error);
+}

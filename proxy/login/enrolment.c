@@ -1,0 +1,130 @@
+#include "proxy/login/enrolment.h"
+
+#include <strings.h>
+
+#include "base/ascii.h"
+#include "base/log.h"
+#include "catalog/roles.h"
+
+typedef struct Enrolment {
+    CatalogTransaction *transaction;
+    const Snapshot *snapshot; /* with the user's role in it, once there is one */
+    const Object *provider;
+    const Testimony *testimony;
+    Arena *arena;
+} Enrolment;
+
+static bool is_providers(const Enrolment *enrolment, const char *mark) {
+    return mark != NULL && strcmp(mark, enrolment->provider->name) == 0;
+}
+
+static bool gives_too_much(const Enrolment *enrolment, const Object *role) {
+    TRY(strcmp(provider_option(enrolment->provider, "allow_administrators"), "true") != 0);
+    ObjectIdList reachable = roles_of(enrolment->snapshot, role->id, BELONGING_ANY, enrolment->arena);
+    FOR_EACH (id, reachable) {
+        if (role_is_administrator(enrolment->snapshot, id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The role. */
+
+static const Object *find_role(const Enrolment *enrolment, const char *name) {
+    return catalog_find(enrolment->snapshot, OBJECT_ROLE, NO_OBJECT, name);
+}
+
+static MUST_USE const Object *find_or_create_user(Enrolment *enrolment, Error *error) {
+    const char *name = enrolment->testimony->name;
+    const Object *user = find_role(enrolment, name);
+    /* A new "Admin" would pass for admin wherever people read names. */
+    const Object *namesake =
+        user != NULL ? user : find_role(enrolment, ascii_lower_copy(name, enrolment->arena));
+    if (namesake != NULL && !is_providers(enrolment, namesake->role.provider)) {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "role \"%s\" is not the provider's", namesake->name);
+    }
+    if (user != NULL) {
+        return user;
+    }
+    if (*name == '\0' || strlen(name) > NAME_LIMIT_BYTES) {
+        FAIL(error, SQLSTATE_INVALID_NAME, "the name of a role must have from 1 to %d bytes",
+             NAME_LIMIT_BYTES);
+    }
+    Object created = {.kind = OBJECT_ROLE,
+                      .name = name,
+                      .role = {.can_log_in = true, .inherits = true, .provider = enrolment->provider->name}};
+    TRY(role_check_name(name, error) && catalog_create(enrolment->transaction, &created, error));
+    enrolment->snapshot = catalog_transaction_snapshot(enrolment->transaction, enrolment->arena);
+    return catalog_require(enrolment->snapshot, OBJECT_ROLE, NO_OBJECT, name, error);
+}
+
+/* Its memberships. */
+
+static bool is_in_group(const Enrolment *enrolment, const char *name) {
+    bool ignores_case = strcmp(enrolment->provider->name, PROVIDER_LDAP) == 0;
+    FOR_EACH (group, enrolment->testimony->groups) {
+        if ((ignores_case ? strcasecmp : strcmp)(group, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static ObjectIdList list_earned_roles(const Enrolment *enrolment) {
+    ObjectIdList earned = {0};
+    size_t prefix_length = strlen(PROVIDER_GROUP_PREFIX);
+    FOR_EACH (option, enrolment->provider->options) {
+        if (strncmp(option.key, PROVIDER_GROUP_PREFIX, prefix_length) != 0 ||
+            !is_in_group(enrolment, option.key + prefix_length)) {
+            continue;
+        }
+        const Object *role = find_role(enrolment, option.value);
+        if (role == NULL || gives_too_much(enrolment, role)) {
+            log_warning("login provider %s: ignoring option \"%s\": role \"%s\" %s",
+                        enrolment->provider->name, option.key, option.value,
+                        role == NULL ? "does not exist" : "needs allow_administrators");
+        } else if (!object_ids_contain(earned, role->id)) {
+            ARRAY_PUSH(enrolment->arena, &earned, role->id);
+        }
+    }
+    return earned;
+}
+
+static MUST_USE bool follow_groups(const Enrolment *enrolment, const Object *user, Error *error) {
+    ObjectIdList earned = list_earned_roles(enrolment);
+    ObjectList memberships = catalog_list(enrolment->snapshot, OBJECT_MEMBERSHIP, user->id);
+    ObjectList lost = {0};
+    FOR_EACH (membership, memberships) {
+        if (is_providers(enrolment, membership->membership.provider) &&
+            !object_ids_contain(earned, membership->membership.role)) {
+            ARRAY_PUSH(enrolment->arena, &lost, membership);
+        }
+    }
+    TRY(lost.count == 0 || catalog_drop(enrolment->transaction, lost, false, error));
+    FOR_EACH (role, earned) {
+        if (role != user->id && role_find_membership(enrolment->snapshot, user->id, role) == NULL) {
+            Object membership = role_make_membership(user->id, role, enrolment->arena);
+            membership.membership.provider = enrolment->provider->name;
+            TRY(catalog_create(enrolment->transaction, &membership, error));
+        }
+    }
+    return true;
+}
+
+const Object *enrol(Server *server, const Object *provider, const Testimony *testimony, Arena *arena,
+                    Error *error) {
+    Enrolment enrolment = {.transaction = catalog_transaction_create(server->metastore, arena),
+                           .snapshot = metastore_snapshot(server->metastore, arena),
+                           .provider = provider,
+                           .testimony = testimony,
+                           .arena = arena};
+    const Object *user = find_or_create_user(&enrolment, error);
+    TRY(user != NULL && follow_groups(&enrolment, user, error));
+    TRY(catalog_transaction_commit(enrolment.transaction, error));
+    enrolment.snapshot = metastore_snapshot(server->metastore, arena);
+    if (gives_too_much(&enrolment, user)) {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "role \"%s\" needs allow_administrators", user->name);
+    }
+    return user;
+}

@@ -1,0 +1,11 @@
+/* enrolment.h: brings the metastore in line with what a provider says of a user. The first log-in makes the
+ * role, and each one adds and removes the memberships that follow the provider's groups. A role that the
+ * provider did not make, and a membership that someone granted, are never touched. */
+#pragma once
+
+#include "proxy/login/provider.h"
+#include "proxy/server.h"
+
+/* Gives the user's role. Waits for the disk if anything has changed; two calls at once may conflict. */
+MUST_USE const Object *enrol(Server *server, const Object *provider, const Testimony *testimony, Arena *arena,
+                             Error *error);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "catalog/authorize.h"
 #include "catalog/roles.h"
+#include "catalog/snapshot.h"
 
 /* Those of a foreign table are among its catalog's. */
 static ObjectList policies_near(const Snapshot *snapshot, Securable table) {
@@ -20,6 +21,16 @@ ObjectList policy_list(const Snapshot *snapshot, Securable table, Arena *arena) 
     FOR_EACH (policy, near) {
         if (policy_is_on(policy, table)) {
             ARRAY_PUSH(arena, &policies, policy);
+        }
+    }
+    return policies;
+}
+
+ObjectList policy_list_all(const Snapshot *snapshot, Arena *arena) {
+    ObjectList policies = {0};
+    FOR_EACH (object, snapshot->by_id) {
+        if (object->kind == OBJECT_POLICY) {
+            ARRAY_PUSH(arena, &policies, object);
         }
     }
     return policies;

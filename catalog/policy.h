@@ -8,6 +8,8 @@
 
 /* A table's row filter, if it has one, and its masks. */
 ObjectList policy_list(const Snapshot *snapshot, Securable table, Arena *arena);
+/* Those of every table. */
+ObjectList policy_list_all(const Snapshot *snapshot, Arena *arena);
 bool policy_is_on(const Object *policy, Securable table);
 bool policy_protects(const Snapshot *snapshot, Securable table);
 /* Whether the table has one and the user does not manage it. Its size and statistics are then not theirs to

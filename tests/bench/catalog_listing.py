@@ -1,10 +1,11 @@
 """Times listing the columns of one table among many, as four clients do it.
 
-    .venv/bin/python tests/bench/catalog_listing.py [--tables 10000] [--kinds parquet views source]
+    .venv/bin/python tests/bench/catalog_listing.py [--tables 10000] [--grants 3000] [--kinds parquet ...]
 
 The tables are Parquet tables, views, or the tables of a PostgreSQL source. Each try asks about another table,
-and the median counts. PostgreSQL's own times, for that same source, are given for comparison. It exits with 1
-if one of Headgate's is over the limit.
+and the median counts. PostgreSQL's own times, for that same source, are given for comparison. With --grants,
+the clients log in as a user who was granted that many of the tables, one by one. It exits with 1 if one of
+Headgate's times is over the limit.
 """
 
 import argparse
@@ -23,6 +24,7 @@ import pyodbc
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from access.access_helpers import create_user
 from harness.headgate import HeadgateServer, quote
 from harness.postgres import PostgresServer
 
@@ -119,15 +121,26 @@ def report(label, server, dbname, names):
     return max(medians)
 
 
-def measure_kind(kind, names, directory):
+def report_for_user(label, headgate, dbname, names, grant_count):
+    if grant_count == 0:
+        return report(label, headgate, dbname, names)
+    granted = names[:: len(names) // grant_count][:grant_count]
+    tables = ", ".join(f"{dbname}.public.{name}" for name in granted)
+    user = create_user(
+        headgate, "reader", f"USE CATALOG, USE SCHEMA ON CATALOG {dbname}", f"SELECT ON {tables}"
+    )
+    return report(label, user, dbname, granted)
+
+
+def measure_kind(kind, names, grant_count, directory):
     with HeadgateServer(directory / kind) as headgate:
         if kind != "source":
             create_local(headgate, kind, names, directory / "table.parquet")
-            return report(kind, headgate, "main", names)
+            return report_for_user(kind, headgate, "main", names, grant_count)
         with PostgresServer() as postgres:
             source = create_source(postgres, names)
             headgate.attach("pg", source)
-            slowest = report(kind, headgate, "pg", names)
+            slowest = report_for_user(kind, headgate, "pg", names, grant_count)
             report("PostgreSQL", source, source.dbname, names)
             return slowest
 
@@ -135,11 +148,14 @@ def measure_kind(kind, names, directory):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tables", type=int, default=10_000)
+    parser.add_argument("--grants", type=int, default=0)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     arguments = parser.parse_args()
     names = [f"table{number:05}" for number in range(arguments.tables)]
     with tempfile.TemporaryDirectory() as directory:
-        slowest = max(measure_kind(kind, names, Path(directory)) for kind in arguments.kinds)
+        slowest = max(
+            measure_kind(kind, names, arguments.grants, Path(directory)) for kind in arguments.kinds
+        )
     return int(slowest > LIMIT_SECONDS)
 
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/words.h"
 #include "catalog/roles.h"
 #include "connectors/system/builtin/routines.h"
 #include "connectors/system/builtin/tables.h"
@@ -189,10 +190,18 @@ static MUST_USE bool inquire_tablespace(Inquiry *inquiry, Error *error) {
     return inquire_fixed(inquiry, builtin_tablespaces, "tablespace", RIGHT(CREATE), error);
 }
 
+/* psql and other tools ask about these. Here they have no members. */
+static const char postgres_roles[] =
+    "pg_checkpoint pg_database_owner pg_execute_server_program pg_monitor pg_read_all_data "
+    "pg_read_all_settings pg_read_all_stats pg_read_server_files pg_signal_backend pg_stat_scan_tables "
+    "pg_write_all_data pg_write_server_files";
+
 /* MEMBER goes as the right SET. Administrators count as members of every role. */
 static MUST_USE bool inquire_role(Inquiry *inquiry, Error *error) {
-    const Object *role;
-    TRY(find_root(inquiry, OBJECT_ROLE, &role, error));
+    const char *name = given_name(inquiry, inquiry->object);
+    const Object *role = NULL;
+    TRY((name != NULL && words_contain(postgres_roles, name)) ||
+        find_root(inquiry, OBJECT_ROLE, &role, error));
     const Holder *holder = &inquiry->holder;
     if (holder_is_administrator(holder)) {
         return answer(inquiry, rights_of_everyone(holder, RIGHT(USAGE) | RIGHT(SET)));

@@ -35,33 +35,56 @@ static PolicyRow describe_policy(SystemScan *scan, const DirectoryRelation *rela
     return row;
 }
 
-static void add_policies(SystemScan *scan, const DirectoryRelation *relation, bool of_columns,
-                         bool needs_function) {
-    if (relation->kind == 'i') {
-        return;
-    }
-    ObjectList policies = policy_list(directory_request(scan->directory)->snapshot,
-                                      sight_relation_securable(relation), scan->arena);
-    FOR_EACH (policy, policies) {
-        PolicyRow row = describe_policy(scan, relation, policy);
-        if ((row.column != NULL) == of_columns && (row.function != NULL || !needs_function)) {
-            SYSTEM_ADD_COPY(scan, row);
-        }
+typedef struct Wanted {
+    bool masks; /* or else filters */
+    bool only_managed;
+} Wanted;
+
+static void add_policy(SystemScan *scan, const DirectoryRelation *relation, const Object *policy,
+                       Wanted wanted) {
+    PolicyRow row = describe_policy(scan, relation, policy);
+    if ((row.column != NULL) == wanted.masks && (row.function != NULL || !wanted.only_managed)) {
+        SYSTEM_ADD_COPY(scan, row);
     }
 }
 
-#define DEFINE_LIST(name, of_columns, needs_function)                                                    \
-    static MUST_USE bool add_##name(SystemScan *scan, const DirectoryRelation *relation, Error *error) { \
-        add_policies(scan, relation, of_columns, needs_function);                                        \
-        return true;                                                                                     \
-    }                                                                                                    \
-    static MUST_USE bool list_##name(SystemScan *scan, Error *error) {                                   \
-        return objects_visit_relations(scan, NULL, add_##name, error);                                   \
+static const DirectoryRelation *find_table(Directory *directory, const Object *policy) {
+    if (policy->foreign.relation == NULL) {
+        return directory_get_relation(directory, policy->parent);
     }
+    DirectorySchemaList schemas = directory_schemas(directory);
+    FOR_EACH (schema, schemas) {
+        if (schema->kind == SCHEMA_FOREIGN && schema->catalog->id == policy->parent &&
+            strcmp(schema->listed->name, policy->foreign.schema) == 0) {
+            return directory_find_relation(directory, schema, policy->foreign.relation);
+        }
+    }
+    return NULL;
+}
 
-DEFINE_LIST(all_filters, false, false)
-DEFINE_LIST(managed_filters, false, true)
-DEFINE_LIST(managed_masks, true, true)
+/* There are far fewer policies than tables. */
+static bool add_policies(SystemScan *scan, Wanted wanted) {
+    ObjectList policies = policy_list_all(directory_request(scan->directory)->snapshot, scan->arena);
+    FOR_EACH (policy, policies) {
+        const DirectoryRelation *relation = find_table(scan->directory, policy);
+        if (relation != NULL) {
+            add_policy(scan, relation, policy, wanted);
+        }
+    }
+    return true;
+}
+
+static MUST_USE bool list_all_filters(SystemScan *scan, Error *error) {
+    return add_policies(scan, (Wanted){0});
+}
+
+static MUST_USE bool list_managed_filters(SystemScan *scan, Error *error) {
+    return add_policies(scan, (Wanted){.only_managed = true});
+}
+
+static MUST_USE bool list_managed_masks(SystemScan *scan, Error *error) {
+    return add_policies(scan, (Wanted){.masks = true, .only_managed = true});
+}
 
 const SystemTable policy_table = {
     "pg_policy",

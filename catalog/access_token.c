@@ -16,6 +16,16 @@ ScramVerifier access_token_shared_salt(void) {
         .iterations = SCRAM_ITERATIONS, .salt_length = SCRAM_SALT_BYTES, .salt = "Headgate tokens"};
 }
 
+bool access_token_check_room(const Snapshot *snapshot, const Object *token, Error *error) {
+    if (catalog_list(snapshot, OBJECT_TOKEN, token->parent).count >= ACCESS_TOKENS_PER_USER_LIMIT) {
+        error_set(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "role \"%s\" already has %d tokens",
+                  catalog_get(snapshot, token->parent)->name, ACCESS_TOKENS_PER_USER_LIMIT);
+        error_set_hint(error, "Remove one with DROP TOKEN.");
+        return false;
+    }
+    return true;
+}
+
 bool access_token_generate(Object *token, Arena *arena, Error *error) {
     unsigned char bytes[RANDOM_BYTES];
     random_fill(bytes, sizeof bytes);

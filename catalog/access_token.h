@@ -8,6 +8,12 @@
 
 #define ACCESS_TOKEN_USER "token"
 
+enum {
+    ACCESS_TOKENS_PER_USER_LIMIT = 64 /* a log-in tries each */
+};
+
+/* Whether its user may have one more. */
+MUST_USE bool access_token_check_room(const Snapshot *snapshot, const Object *token, Error *error);
 /* Fills in the text and the verifier of a new token. Takes a few milliseconds. */
 MUST_USE bool access_token_generate(Object *token, Arena *arena, Error *error);
 bool access_token_is_well_formed(const char *text);

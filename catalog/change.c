@@ -1,5 +1,6 @@
 #include "catalog/change.h"
 
+#include "catalog/access_token.h"
 #include "catalog/authorize.h"
 #include "catalog/roles.h"
 #include "catalog/system_catalog.h"
@@ -118,6 +119,7 @@ static MUST_USE bool apply_put(const Change *change, Snapshot *draft, Arena *scr
         return true;
     }
     TRY(check_new_object(draft, object, error));
+    TRY(object->kind != OBJECT_TOKEN || access_token_check_room(draft, object, error));
     if (object->kind == OBJECT_MEMBERSHIP &&
         role_belongs_to(draft, object->membership.role, object->parent, BELONGING_ANY)) {
         FAIL(error, SQLSTATE_INVALID_GRANT_OPERATION, "role \"%s\" is a member of role \"%s\"",

@@ -10,14 +10,13 @@
 enum {
     DEFAULT_LIFETIME_DAYS = 90,
     LIFETIME_LIMIT_DAYS = 3650,
-    TOKENS_PER_USER_LIMIT = 64, /* a log-in tries each */
 };
 
 /* Being able to SET ROLE to someone is not enough, as their token would outlast that right. */
 static MUST_USE const Object *find_holder(const Run *run, Error *error) {
     const Object *holder = run_find_role(run, run->command->token->user, error);
     TRY(holder);
-    ObjectId logged_in = run->context->credential.user;
+    ObjectId logged_in = run->context->session_user;
     bool is_own = holder->id == logged_in ||
                   (holder->id == run->request->user && role_is_administrator(run->snapshot, logged_in));
     if (!is_own && !run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error)) {
@@ -80,12 +79,6 @@ static MUST_USE bool make_room(const Run *run, const Object *holder, Error *erro
         if (!access_token_is_live(run->snapshot, token)) {
             ARRAY_PUSH(run->arena, &dead, token);
         }
-    }
-    if (tokens.count - dead.count >= TOKENS_PER_USER_LIMIT) {
-        error_set(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "role \"%s\" already has %d tokens", holder->name,
-                  TOKENS_PER_USER_LIMIT);
-        error_set_hint(error, "Remove one with DROP TOKEN.");
-        return false;
     }
     return dead.count == 0 || catalog_drop(run->context->transaction, dead, false, error);
 }

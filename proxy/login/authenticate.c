@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/ascii.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/random.h"
@@ -240,7 +239,7 @@ static MUST_USE bool check_with_provider(const Check *check, const Object *provi
         FAIL(error, SQLSTATE_INVALID_PASSWORD, "the token is another user's");
     }
     pthread_mutex_lock(&authenticator->enrolling);
-    const Object *role = enrol(authenticator->server, provider, &testimony, check->arena, error);
+    const Object *role = enrolment_update(authenticator->server, provider, &testimony, check->arena, error);
     pthread_mutex_unlock(&authenticator->enrolling);
     check->identity->credential = (Credential){.expires_at = testimony.expires_at};
     return role != NULL && admit(check, role, error);
@@ -256,9 +255,7 @@ bool authenticate_bearer(Authenticator *authenticator, const char *token, Arena 
 }
 
 static bool is_local_user(const Check *check, const char *user) {
-    const Object *role =
-        catalog_find(check->snapshot, OBJECT_ROLE, NO_OBJECT, ascii_lower_copy(user, check->arena));
-    role = role != NULL ? role : catalog_find(check->snapshot, OBJECT_ROLE, NO_OBJECT, user);
+    const Object *role = enrolment_find_namesake(check->snapshot, user, check->arena);
     return role != NULL && role->role.provider == NULL;
 }
 

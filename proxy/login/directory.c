@@ -1,5 +1,6 @@
 #include "proxy/login/directory.h"
 
+#include <fcntl.h>
 #include <ldap.h>
 #include <pthread.h>
 #include <strings.h>
@@ -26,6 +27,17 @@ static void close_handle(void *handle) {
     ldap_unbind_ext_s(handle, NULL, NULL);
 }
 
+/* The same host and port as an ldap:// URL, so that connecting does not begin the handshake. */
+static const char *make_plain_url(const char *url, Arena *arena) {
+    LDAPURLDesc *parts;
+    TRY(ldap_url_parse(url, &parts) == LDAP_URL_SUCCESS);
+    const char *host = parts->lud_host != NULL ? parts->lud_host : "";
+    const char *plain = arena_format(arena, strchr(host, ':') != NULL ? "ldap://[%s]:%d" : "ldap://%s:%d",
+                                     host, parts->lud_port);
+    ldap_free_urldesc(parts);
+    return plain;
+}
+
 static MUST_USE bool create_handle(Directory *directory, Error *error) {
     const struct timeval patience = {.tv_sec = PROVIDER_PATIENCE_SECONDS};
     const struct {
@@ -36,13 +48,13 @@ static MUST_USE bool create_handle(Directory *directory, Error *error) {
         {LDAP_OPT_REFERRALS, LDAP_OPT_OFF}, /* one could lead to a server without TLS */
         {LDAP_OPT_NETWORK_TIMEOUT, &patience},
         {LDAP_OPT_TIMEOUT, &patience},
-        {LDAP_OPT_CONNECT_ASYNC, LDAP_OPT_ON}, /* or the handshake has no time limit */
         {LDAP_OPT_X_TLS_REQUIRE_CERT, &(int){LDAP_OPT_X_TLS_HARD}},
         {LDAP_OPT_X_TLS_CIPHER_SUITE, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
         {LDAP_OPT_X_TLS_CACERTFILE, provider_option(directory->provider, "ca_file")},
         {LDAP_OPT_X_TLS_NEWCTX, &(int){false}}, /* makes those before it count */
     };
-    TRY(check(ldap_initialize(&directory->handle, provider_option(directory->provider, "url")),
+    const char *url = make_plain_url(provider_option(directory->provider, "url"), directory->arena);
+    TRY(check(url != NULL ? ldap_initialize(&directory->handle, url) : LDAP_PARAM_ERROR,
               "use the directory's URL", error));
     arena_add_cleanup(directory->arena, close_handle, directory->handle);
     for (size_t at = 0; at < COUNT_OF(options); at++) {
@@ -59,17 +71,30 @@ static MUST_USE bool bind_as(const Directory *directory, const char *name, const
                  action, error);
 }
 
+/* libldap limits the time of a handshake only in its asynchronous mode, in which it would not have waited
+ * for the connection. So that mode begins here. */
+static int start_tls(const Directory *directory) {
+    int socket = -1;
+    ldap_get_option(directory->handle, LDAP_OPT_DESC, &socket);
+    if (fcntl(socket, F_SETFL, O_NONBLOCK) != 0 ||
+        ldap_set_option(directory->handle, LDAP_OPT_CONNECT_ASYNC, LDAP_OPT_ON) != LDAP_SUCCESS) {
+        return LDAP_LOCAL_ERROR;
+    }
+    return ldap_is_ldaps_url(provider_option(directory->provider, "url"))
+               ? ldap_install_tls(directory->handle)
+               : ldap_start_tls_s(directory->handle, NULL, NULL);
+}
+
 static MUST_USE bool directory_connect(Directory *directory, Error *error) {
     /* libldap sets up its global state at first use, with no lock of its own. */
     static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&library_lock);
     bool is_created = create_handle(directory, error);
     pthread_mutex_unlock(&library_lock);
-    TRY(is_created);
+    TRY(is_created && check(ldap_connect(directory->handle), "connect to the directory", error));
+    TRY(check(start_tls(directory), "start TLS with the directory, or verify its certificate", error));
 
     const Object *provider = directory->provider;
-    TRY(ldap_is_ldaps_url(provider_option(provider, "url")) ||
-        check(ldap_start_tls_s(directory->handle, NULL, NULL), "start TLS with the directory", error));
     const char *name = provider_option(provider, "bind_dn");
     return name == NULL || bind_as(directory, name, provider_option(provider, "bind_password"),
                                    "bind to the directory as bind_dn", error);

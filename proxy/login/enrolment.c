@@ -35,12 +35,16 @@ static const Object *find_role(const Enrolment *enrolment, const char *name) {
     return catalog_find(enrolment->snapshot, OBJECT_ROLE, NO_OBJECT, name);
 }
 
+const Object *enrolment_find_namesake(const Snapshot *snapshot, const char *name, Arena *arena) {
+    const Object *role = catalog_find(snapshot, OBJECT_ROLE, NO_OBJECT, name);
+    return role != NULL ? role
+                        : catalog_find(snapshot, OBJECT_ROLE, NO_OBJECT, ascii_lower_copy(name, arena));
+}
+
 static MUST_USE const Object *find_or_create_user(Enrolment *enrolment, Error *error) {
     const char *name = enrolment->testimony->name;
     const Object *user = find_role(enrolment, name);
-    /* A new "Admin" would pass for admin wherever people read names. */
-    const Object *namesake =
-        user != NULL ? user : find_role(enrolment, ascii_lower_copy(name, enrolment->arena));
+    const Object *namesake = enrolment_find_namesake(enrolment->snapshot, name, enrolment->arena);
     if (namesake != NULL && !is_providers(enrolment, namesake->role.provider)) {
         FAIL(error, SQLSTATE_INVALID_PASSWORD, "role \"%s\" is not the provider's", namesake->name);
     }
@@ -112,8 +116,8 @@ static MUST_USE bool follow_groups(const Enrolment *enrolment, const Object *use
     return true;
 }
 
-const Object *enrol(Server *server, const Object *provider, const Testimony *testimony, Arena *arena,
-                    Error *error) {
+const Object *enrolment_update(Server *server, const Object *provider, const Testimony *testimony,
+                               Arena *arena, Error *error) {
     Enrolment enrolment = {.transaction = catalog_transaction_create(server->metastore, arena),
                            .snapshot = metastore_snapshot(server->metastore, arena),
                            .provider = provider,

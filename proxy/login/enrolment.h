@@ -7,5 +7,7 @@
 #include "proxy/server.h"
 
 /* Gives the user's role. Waits for the disk if anything has changed; two calls at once may conflict. */
-MUST_USE const Object *enrol(Server *server, const Object *provider, const Testimony *testimony, Arena *arena,
-                             Error *error);
+MUST_USE const Object *enrolment_update(Server *server, const Object *provider, const Testimony *testimony,
+                                        Arena *arena, Error *error);
+/* The role of that name, or else of that name in lower case: a new "Admin" would pass for admin. Or NULL. */
+const Object *enrolment_find_namesake(const Snapshot *snapshot, const char *name, Arena *arena);

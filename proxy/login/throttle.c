@@ -1,11 +1,13 @@
 #include "proxy/login/throttle.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "catalog/access_token.h"
 
 enum {
     /* Names that share a slot only slow each other, and the seed keeps anyone from choosing such names. */
@@ -48,6 +50,20 @@ static size_t place_of_host(const Throttle *throttle, const char *host) {
     return is_ipv6 ? place_of(throttle, &address, NETWORK_BYTES) : place_of(throttle, host, strlen(host));
 }
 
+/* A directory takes a name in any case. The name that all tokens share is nobody's, and one client's
+ * failures under it must not slow the others. */
+static size_t place_of_user(const Throttle *throttle, Attempt attempt) {
+    if (strcmp(attempt.user, ACCESS_TOKEN_USER) == 0) {
+        return place_of_host(throttle, attempt.host);
+    }
+    char folded[NAME_LIMIT_BYTES];
+    size_t length = strnlen(attempt.user, sizeof folded);
+    for (size_t at = 0; at < length; at++) {
+        folded[at] = (char)tolower((unsigned char)attempt.user[at]);
+    }
+    return place_of(throttle, folded, length);
+}
+
 /* Forgives one failure for each `period` that has passed. */
 static int64_t slot_count(Slot *slot, bool has_failed, int64_t period) {
     int64_t now = clock_nanoseconds() / NANOSECONDS_PER_MILLISECOND;
@@ -62,7 +78,7 @@ int64_t throttle_count(Throttle *throttle, Attempt attempt, int64_t step) {
     if (step == 0) {
         return 0;
     }
-    Slot *user_slot = &throttle->by_user[place_of(throttle, attempt.user, strlen(attempt.user))];
+    Slot *user_slot = &throttle->by_user[place_of_user(throttle, attempt)];
     Slot *address_slot = &throttle->by_address[place_of_host(throttle, attempt.host)];
     int64_t longest = STEP_LIMIT * step;
     pthread_mutex_lock(&throttle->lock);

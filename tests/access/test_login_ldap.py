@@ -128,24 +128,24 @@ def test_nothing_goes_to_a_directory_whose_certificate_is_not_verified(prepared,
         # Each is tried with the authority of `misnamed`, which is a stranger to the other.
         for target in (misnamed, directory):
             url = f"{scheme}://{HOST}:{target.port if scheme == 'ldap' else target.tls_port}"
-            binds = target.daemon.log().count("BIND")
+            binds = target.daemon.log().count("BIND dn=")
             set_provider(prepared, "ldap", misnamed.options() | {"url": url})
-            refusal_cause(prepared, "ann", "password-of-ann")
-            assert target.daemon.log().count("BIND") == binds
+            assert "verify its certificate" in refusal_cause(prepared, "ann", "password-of-ann")
+            assert target.daemon.log().count("BIND dn=") == binds
 
 
 def test_nothing_goes_to_a_directory_without_tls(prepared):
     with DirectoryServer(["ann"], {}, certified_host=None) as plain:
         set_provider(prepared, "ldap", plain.options() | {"url": f"ldap://{HOST}:{plain.port}"})
         assert "could not start TLS" in refusal_cause(prepared, "ann", "password-of-ann")
-        assert "BIND" not in plain.daemon.log()
+        assert "BIND dn=" not in plain.daemon.log()
 
 
 def test_a_frozen_directory_is_given_up_on_and_holds_up_no_local_user(server, directory):
     with directory.daemon.frozen(), ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(refusal_cause, server, "ann", "password-of-ann")
         assert who(server, "local", "hunter2") == "local"
-        assert "could not bind" in waiting.result()
+        assert "could not start TLS" in waiting.result()
 
 
 def test_the_bind_password_is_never_shown(server):

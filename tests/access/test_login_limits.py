@@ -83,7 +83,7 @@ def test_delays_grow_by_name_and_by_address_and_lock_nobody_out(headgate):
     for user in ("admin", "unknown"):
         assert [guess_and_leave(headgate, user) for _ in range(3)] == [step, 2 * step, 3 * step]
     assert who(headgate, "admin", headgate.password) == "admin"
-    assert guess_and_leave(headgate, "admin") == 4 * step
+    assert guess_and_leave(headgate, "ADMIN") == 4 * step
     assert [guess_and_leave(headgate, f"name_{number}") for number in range(33)][-1] == 5 * step
     assert [guess_and_leave(headgate, "admin") for _ in range(13)][-3:] == [15 * step] * 3
     assert who(headgate, "admin", headgate.password) == "admin"

@@ -186,9 +186,12 @@ def test_a_token_opens_no_other_way_in(server, statement):
 
 
 def test_the_tokens_of_a_user_are_bounded(server, user):
-    with user.connect() as connection:
+    with user.connect(autocommit=False) as earlier, user.connect() as connection:
+        earlier.execute("CREATE TOKEN")
         connection.execute("; ".join(["CREATE TOKEN"] * 63))
         last = connection.execute("CREATE TOKEN zzz").fetchone()[0]
         with pytest.raises(psycopg.errors.ProgramLimitExceeded):
             connection.execute("CREATE TOKEN")
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+            earlier.commit()
     assert who(server, user.user, last) == user.user

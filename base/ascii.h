@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ctype.h>
+#include <string.h>
 
 #include "base/arena.h"
 
@@ -19,4 +20,12 @@ static inline const char *ascii_upper_copy(const char *text, Arena *arena) {
         *at = (char)toupper((unsigned char)*at);
     }
     return upper;
+}
+
+/* Puts asterisks over every occurrence of the secret. */
+static inline void ascii_blank_out(char *message, const char *secret) {
+    size_t length = strlen(secret);
+    for (char *at = message; length > 0 && (at = strstr(at, secret)) != NULL; at += length) {
+        memset(at, '*', length);
+    }
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -35,4 +36,18 @@ bool file_write_private(const char *path, const void *bytes, size_t length, Erro
     }
     arena_destroy(arena);
     return is_written;
+}
+
+bool file_sync_name(const char *path, Error *error) {
+    Arena *arena = arena_create();
+    int descriptor = open(dirname(arena_copy_string(arena, path)), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool is_synced = descriptor >= 0 && fsync(descriptor) == 0;
+    if (!is_synced) {
+        error_set_from_errno(error, "could not fsync the directory of file \"%s\"", path);
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    arena_destroy(arena);
+    return is_synced;
 }

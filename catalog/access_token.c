@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/random.h"
 
-#define PREFIX "hgt_"
 
 enum {
     RANDOM_BYTES = 32,
@@ -30,7 +29,7 @@ bool access_token_generate(Object *token, Arena *arena, Error *error) {
     unsigned char bytes[RANDOM_BYTES];
     random_fill(bytes, sizeof bytes);
     Buffer *text = buffer_create(arena);
-    buffer_append_string(text, PREFIX);
+    buffer_append_string(text, ACCESS_TOKEN_PREFIX);
     for (size_t at = 0; at < sizeof bytes; at++) {
         buffer_append_format(text, "%02x", bytes[at]);
     }
@@ -42,8 +41,8 @@ bool access_token_generate(Object *token, Arena *arena, Error *error) {
 }
 
 bool access_token_is_well_formed(const char *text) {
-    TRY(strncmp(text, PREFIX, strlen(PREFIX)) == 0);
-    const char *digits = text + strlen(PREFIX);
+    TRY(strncmp(text, ACCESS_TOKEN_PREFIX, strlen(ACCESS_TOKEN_PREFIX)) == 0);
+    const char *digits = text + strlen(ACCESS_TOKEN_PREFIX);
     return strspn(digits, "0123456789abcdef") == DIGIT_COUNT && digits[DIGIT_COUNT] == '\0';
 }
 

@@ -6,6 +6,8 @@
 #include "catalog/catalog.h"
 #include "catalog/password.h"
 
+#define ACCESS_TOKEN_PREFIX "hgt_"
+
 #define ACCESS_TOKEN_USER "token"
 
 enum {

@@ -2,8 +2,10 @@
 
 #include "catalog/access_token.h"
 #include "catalog/authorize.h"
+#include "catalog/location.h"
 #include "catalog/roles.h"
 #include "catalog/system_catalog.h"
+#include "catalog/secret.h"
 
 /* Whoever staged the change saw the object, so another transaction must have dropped it. */
 static MUST_USE bool check_still_exists(const Snapshot *draft, ObjectId id, const Object *needer,
@@ -28,7 +30,7 @@ static MUST_USE bool check_new_object(const Snapshot *draft, const Object *objec
         object_report_duplicate(object->kind, object->name, error);
         return false;
     }
-    return true;
+    return object->kind != OBJECT_LOCATION || location_check_overlap(draft, object, error);
 }
 
 static MUST_USE bool check_no_cycle(const Snapshot *draft, const Object *object, Arena *scratch,
@@ -158,14 +160,6 @@ static MUST_USE bool apply_comment(const Change *change, Snapshot *draft, Arena 
     return true;
 }
 
-static bool have_same_options(const Object *left, const Object *right) {
-    FOR_EACH (option, left->options) {
-        const char *other = option_find(right->options, option.key);
-        TRY(other != NULL && strcmp(other, option.value) == 0);
-    }
-    return left->options.count == right->options.count;
-}
-
 static MUST_USE bool apply_alteration(const Change *change, Snapshot *draft, Arena *scratch, Error *error) {
     const Object *wanted = change->object;
     TRY(check_still_exists(draft, wanted->id, wanted, error));
@@ -180,10 +174,13 @@ static MUST_USE bool apply_alteration(const Change *change, Snapshot *draft, Are
         break;
     case OBJECT_PART_OPTIONS:
         object.options = wanted->options;
+        object.dependencies = wanted->dependencies;
+        object.connection.references = wanted->connection.references;
+        object.connection.needs_password = wanted->connection.needs_password;
         object.connection.disabled_rules = (StringList){0};
         break;
     case OBJECT_PART_DISABLED_RULES:
-        if (!have_same_options(&object, wanted)) {
+        if (!options_equal(object.options, wanted->options)) {
             FAIL(error, SQLSTATE_SERIALIZATION_FAILURE,
                  "could not serialize access due to concurrent update");
         }
@@ -252,6 +249,10 @@ bool change_apply(const Change *change, Snapshot *draft, Error *error) {
     }
     Arena *scratch = arena_create();
     bool is_applied = methods[change->kind](change, draft, scratch, error);
+    if (is_applied && change->object != NULL &&
+        (change->object->kind == OBJECT_SECRET || change->object->connection.references.count > 0)) {
+        secret_spread_values(draft, scratch);
+    }
     arena_destroy(scratch);
     return is_applied;
 }

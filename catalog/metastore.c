@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,10 +27,12 @@ enum {
 
 struct Metastore {
     int directory; /* open for its lock */
+    const char *directory_path;
     _Atomic ObjectId last_id;
     _Atomic uint64_t last_version;
 
-    pthread_mutex_t commit_lock; /* held while the disk is written; guards `store` */
+    pthread_mutex_t commit_lock; /* held while the disk is written; guards these two */
+    Vault *vault;
     Store *store;
     ObjectId last_foreign_oid;
 
@@ -82,6 +86,33 @@ bool metastore_commit(Metastore *metastore, ChangeList changes, Error *error) {
     pthread_mutex_unlock(&metastore->commit_lock);
     snapshot_release(is_saved ? before : after);
     return is_saved;
+}
+
+const char *metastore_directory(const Metastore *metastore) {
+    return metastore->directory_path;
+}
+
+StringList metastore_private_files(const Metastore *metastore, Arena *arena) {
+    static const char *const names[] = {
+        STORE_FILE,  (STORE_FILE "-journal"), KEY_FILE, (KEY_FILE VAULT_NEXT_KEY_SUFFIX), ADMIN_PASSWORD_FILE,
+        TLS_KEY_FILE};
+    StringList paths = {0};
+    for (size_t at = 0; at < COUNT_OF(names); at++) {
+        ARRAY_PUSH(arena, &paths, arena_format(arena, "%s%s", metastore->directory_path, names[at]));
+    }
+    return paths;
+}
+
+static MUST_USE bool finish_rotation(Metastore *metastore, Error *error) {
+    return store_seal_anew(metastore->store, metastore->latest, error) &&
+           vault_end_rotation(metastore->vault, error);
+}
+
+bool metastore_rotate_key(Metastore *metastore, Error *error) {
+    pthread_mutex_lock(&metastore->commit_lock);
+    bool is_rotated = vault_begin_rotation(metastore->vault, error) && finish_rotation(metastore, error);
+    pthread_mutex_unlock(&metastore->commit_lock);
+    return is_rotated;
 }
 
 OptionList metastore_settings(Metastore *metastore, Arena *arena) {
@@ -173,12 +204,14 @@ static void make_directories(const char *directory, Arena *arena) {
     }
 }
 
-static MUST_USE bool lock_directory(Metastore *metastore, const char *directory, Error *error) {
+static MUST_USE bool lock_directory(Metastore *metastore, const char *directory, Arena *owner, Error *error) {
+    char resolved[PATH_MAX];
     metastore->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (metastore->directory < 0) {
+    if (metastore->directory < 0 || realpath(directory, resolved) == NULL) {
         error_set_from_errno(error, "could not create or open data folder \"%s\"", directory);
         return false;
     }
+    metastore->directory_path = arena_format(owner, "%s/", strcmp(resolved, "/") == 0 ? "" : resolved);
     if (flock(metastore->directory, LOCK_EX | LOCK_NB) == 0) {
         return true;
     }
@@ -258,7 +291,8 @@ static MUST_USE bool load(Metastore *metastore, const MetastoreSettings *setting
     if (last_id == NO_OBJECT) {
         TRY(plan_first_objects(metastore, settings, scratch, &changes, error));
     }
-    return metastore_commit(metastore, changes, error); /* even with no changes, for the migrations */
+    TRY(metastore_commit(metastore, changes, error)); /* even with no changes, for the migrations */
+    return !vault_is_rotating(metastore->vault) || finish_rotation(metastore, error);
 }
 
 static void close_metastore(void *resource) {
@@ -283,11 +317,12 @@ Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error
 
     const char *directory = settings->directory;
     make_directories(directory, owner);
-    TRY(lock_directory(metastore, directory, error));
-    Vault *vault =
-        vault_open(settings->secret_key, arena_format(owner, "%s/" KEY_FILE, directory), owner, error);
-    TRY(vault);
-    TRY(metastore->store = store_open(arena_format(owner, "%s/" STORE_FILE, directory), vault, owner, error));
+    TRY(lock_directory(metastore, directory, owner, error));
+    metastore->vault = vault_open(settings->secret_key, settings->previous_secret_key,
+                                  arena_format(owner, "%s/" KEY_FILE, directory), owner, error);
+    TRY(metastore->vault);
+    TRY(metastore->store =
+            store_open(arena_format(owner, "%s/" STORE_FILE, directory), metastore->vault, owner, error));
 
     Arena *scratch = arena_create();
     bool is_loaded = load(metastore, settings, scratch, error);

@@ -21,6 +21,7 @@ typedef struct MetastoreSettings {
 } MetastoreSettings;
 
 #define ADMIN_PASSWORD_FILE "admin-password"
+#define TLS_KEY_FILE "server.key"
 
 /* Locks the folder against other processes until `owner` is destroyed. */
 MUST_USE Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error *error);

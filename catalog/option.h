@@ -21,3 +21,14 @@ static inline const char *option_find(OptionList options, const char *key) {
     }
     return NULL;
 }
+
+/* In any order. */
+static inline bool options_equal(OptionList left, OptionList right) {
+    FOR_EACH (option, left) {
+        const char *other = option_find(right, option.key);
+        if (other == NULL || strcmp(other, option.value) != 0) {
+            return false;
+        }
+    }
+    return left.count == right.count;
+}

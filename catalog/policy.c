@@ -46,6 +46,16 @@ bool policy_protects(const Snapshot *snapshot, Securable table) {
     return false;
 }
 
+ObjectList policy_list_stored_tables(const Snapshot *snapshot, Arena *arena) {
+    ObjectList tables = {0};
+    FOR_EACH (object, snapshot->by_id) {
+        if (object->kind == OBJECT_TABLE && policy_protects(snapshot, (Securable){.object = object})) {
+            ARRAY_PUSH(arena, &tables, object);
+        }
+    }
+    return tables;
+}
+
 bool policy_hides_from(const Snapshot *snapshot, ObjectId user, Securable table) {
     Error ignored;
     return policy_protects(snapshot, table) &&

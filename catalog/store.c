@@ -116,6 +116,8 @@ Store *store_open(const char *path, Vault *vault, Arena *owner, Error *error) {
     TRY(check(store, sqlite3_open_v2(path, &store->database, SQLITE_OPEN_READWRITE, NULL), error));
     /* A backup may be reading the file. */
     TRY(execute(store, "PRAGMA busy_timeout = 5000", error));
+    /* What is dropped must not linger in free pages, nor be copied out of the folder. */
+    TRY(execute(store, "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY", error));
     /* Under anything less than EXTRA, a power cut can undo the last commit. */
     TRY(execute(store, "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON; BEGIN", error));
     TRY(migrate(store, owner, error));
@@ -255,6 +257,18 @@ bool store_save(Store *store, const Snapshot *before, const Snapshot *after, Err
     bool is_written = write_difference(store, before, after, scratch, error);
     arena_destroy(scratch);
     return end_write(store, is_written, error);
+}
+
+bool store_seal_anew(Store *store, const Snapshot *snapshot, Error *error) {
+    TRY(begin_write(store, error));
+    Arena *scratch = arena_create();
+    const Snapshot *empty = snapshot_copy(NULL, 0);
+    bool is_written = execute(store, "DELETE FROM objects", error) &&
+                      write_difference(store, empty, snapshot, scratch, error);
+    snapshot_release(empty);
+    arena_destroy(scratch);
+    /* A page that is in use can still hold bytes of rows that were moved out of it. */
+    return end_write(store, is_written, error) && execute(store, "VACUUM", error);
 }
 
 static MUST_USE bool read_foreign_names(const Store *store, Map *oids, Arena *scratch, Error *error) {

@@ -15,6 +15,8 @@ MUST_USE Store *store_open(const char *path, Vault *vault, Arena *owner, Error *
 MUST_USE bool store_load(Store *store, Snapshot *snapshot, ObjectId *last_id, Error *error);
 /* Makes the file hold `after` where it held `before`, atomically and durably. */
 MUST_USE bool store_save(Store *store, const Snapshot *before, const Snapshot *after, Error *error);
+/* Writes every object again, atomically, and leaves nothing in the file of what it held before. */
+MUST_USE bool store_seal_anew(Store *store, const Snapshot *snapshot, Error *error);
 
 /* Forgets the names in catalogs that are gone, and adds the rest to `oids`. `last_oid` is as above. */
 MUST_USE bool store_load_foreign_names(Store *store, Map *oids, ObjectId *last_oid, Error *error);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,63 +18,118 @@ enum {
     TAG_BYTES = 16,
 };
 
+typedef struct Key {
+    bool is_set;
+    unsigned char bytes[KEY_BYTES];
+} Key;
+
 struct Vault {
     const char *key_path;
-    bool has_key;
-    unsigned char key[KEY_BYTES];
+    const char *next_key_path;
+    bool is_from_variable;
+    Key key;
+    Key outgoing; /* the one in the key file, while `key` is in the next one */
+    Key previous; /* the one that the settings name as such */
 };
 
-static void erase_key(void *resource) {
-    Vault *vault = resource;
-    OPENSSL_cleanse(vault->key, sizeof vault->key);
+static void erase_keys(void *vault) {
+    OPENSSL_cleanse(vault, sizeof(Vault));
 }
 
-static MUST_USE bool set_key(Vault *vault, const char *text, Error *error) {
+static MUST_USE bool set_key(Key *key, const char *text, Error *error) {
     size_t length = 0;
-    if (!OPENSSL_hexstr2buf_ex(vault->key, KEY_BYTES, &length, text, '\0') || length != KEY_BYTES) {
+    if (!OPENSSL_hexstr2buf_ex(key->bytes, KEY_BYTES, &length, text, '\0') || length != KEY_BYTES) {
         FAIL(error, SQLSTATE_CONFIG_FILE_ERROR, "the secret key must be %d hexadecimal digits", KEY_DIGITS);
     }
-    vault->has_key = true;
+    key->is_set = true;
     return true;
 }
 
-static MUST_USE bool read_key_file(Vault *vault, Error *error) {
-    int descriptor = open(vault->key_path, O_RDONLY | O_CLOEXEC);
+static MUST_USE bool read_key_file(Key *key, const char *path, Error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0 && errno == ENOENT) {
         return true;
     }
     char text[KEY_DIGITS + 2] = {0};
     bool is_read = descriptor >= 0 && read(descriptor, text, sizeof text - 1) >= 0;
     if (!is_read) {
-        error_set_from_errno(error, "could not read file \"%s\"", vault->key_path);
+        error_set_from_errno(error, "could not read file \"%s\"", path);
     }
     if (descriptor >= 0) {
         close(descriptor);
     }
     TRY(is_read);
     text[strcspn(text, "\r\n")] = '\0';
-    if (!set_key(vault, text, error)) {
-        error_add_prefix(error, "file \"%s\"", vault->key_path);
+    if (!set_key(key, text, error)) {
+        error_add_prefix(error, "file \"%s\"", path);
         return false;
     }
     return true;
 }
 
-static MUST_USE bool create_key_file(Vault *vault, Error *error) {
+static MUST_USE bool create_key_file(Key *key, const char *path, Error *error) {
     char text[KEY_DIGITS + 1];
-    random_fill(vault->key, KEY_BYTES);
-    OPENSSL_buf2hexstr_ex(text, sizeof text, NULL, vault->key, KEY_BYTES, '\0');
+    random_fill(key->bytes, KEY_BYTES);
+    OPENSSL_buf2hexstr_ex(text, sizeof text, NULL, key->bytes, KEY_BYTES, '\0');
     text[KEY_DIGITS] = '\n';
-    vault->has_key = file_write_private(vault->key_path, text, sizeof text, error);
-    return vault->has_key;
+    key->is_set = file_write_private(path, text, sizeof text, error) && file_sync_name(path, error);
+    return key->is_set;
 }
 
-Vault *vault_open(const char *key_text, const char *key_path, Arena *owner, Error *error) {
+static void take_next_key(Vault *vault, Key next) {
+    vault->outgoing = vault->key;
+    vault->key = next;
+}
+
+Vault *vault_open(const char *key_text, const char *previous_key_text, const char *key_path, Arena *owner,
+                  Error *error) {
     Vault *vault = NEW(owner, Vault);
     vault->key_path = arena_copy_string(owner, key_path);
-    arena_add_cleanup(owner, erase_key, vault);
-    TRY(key_text != NULL ? set_key(vault, key_text, error) : read_key_file(vault, error));
+    vault->next_key_path = arena_format(owner, "%s" VAULT_NEXT_KEY_SUFFIX, key_path);
+    vault->is_from_variable = key_text != NULL;
+    arena_add_cleanup(owner, erase_keys, vault);
+    TRY(previous_key_text == NULL || set_key(&vault->previous, previous_key_text, error));
+    if (vault->is_from_variable) {
+        return set_key(&vault->key, key_text, error) ? vault : NULL;
+    }
+    Key next = {0};
+    TRY(read_key_file(&vault->key, key_path, error) && read_key_file(&next, vault->next_key_path, error));
+    if (next.is_set) {
+        take_next_key(vault, next);
+    }
     return vault;
+}
+
+bool vault_is_rotating(const Vault *vault) {
+    return vault->outgoing.is_set || vault->previous.is_set;
+}
+
+bool vault_begin_rotation(Vault *vault, Error *error) {
+    if (vault->is_from_variable) {
+        error_set(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  "cannot rotate a key that comes from HEADGATE_SECRET_KEY");
+        error_set_hint(error, "Restart with a new key there, and the present one in "
+                              "HEADGATE_PREVIOUS_SECRET_KEY.");
+        return false;
+    }
+    /* After a failure, some secrets may be under the next key already. */
+    if (!vault->outgoing.is_set) {
+        Key next;
+        TRY(vault->key.is_set || create_key_file(&vault->key, vault->key_path, error));
+        TRY(create_key_file(&next, vault->next_key_path, error));
+        take_next_key(vault, next);
+    }
+    return true;
+}
+
+bool vault_end_rotation(Vault *vault, Error *error) {
+    bool replaces_file = vault->outgoing.is_set;
+    if (replaces_file && rename(vault->next_key_path, vault->key_path) != 0) {
+        error_set_from_errno(error, "could not rename file \"%s\"", vault->next_key_path);
+        return false;
+    }
+    vault->outgoing = vault->previous = (Key){0};
+    return !replaces_file || file_sync_name(vault->key_path, error);
 }
 
 static void free_cipher(void *cipher) {
@@ -81,13 +137,13 @@ static void free_cipher(void *cipher) {
 }
 
 /* NULL if OpenSSL fails. */
-static EVP_CIPHER_CTX *start_cipher(const Vault *vault, const unsigned char *nonce, const char *label,
+static EVP_CIPHER_CTX *start_cipher(const Key *key, const unsigned char *nonce, const char *label,
                                     bool encrypts, Arena *arena) {
     EVP_CIPHER_CTX *cipher = EVP_CIPHER_CTX_new();
     TRY(cipher);
     arena_add_cleanup(arena, free_cipher, cipher);
     int ignored;
-    TRY(EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, vault->key, nonce, encrypts));
+    TRY(EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, key->bytes, nonce, encrypts));
     TRY(EVP_CipherUpdate(cipher, NULL, &ignored, (const unsigned char *)label, (int)strlen(label)));
     return cipher;
 }
@@ -101,11 +157,11 @@ static MUST_USE bool run_cipher(EVP_CIPHER_CTX *cipher, const void *input, size_
 
 bool vault_seal(Vault *vault, const char *label, const char *secret, Arena *arena, Sealed *sealed,
                 Error *error) {
-    TRY(vault->has_key || create_key_file(vault, error));
+    TRY(vault->key.is_set || create_key_file(&vault->key, vault->key_path, error));
     size_t length = strlen(secret);
     unsigned char *bytes = arena_alloc(arena, NONCE_BYTES + length + TAG_BYTES);
     random_fill(bytes, NONCE_BYTES);
-    EVP_CIPHER_CTX *cipher = start_cipher(vault, bytes, label, true, arena);
+    EVP_CIPHER_CTX *cipher = start_cipher(&vault->key, bytes, label, true, arena);
     if (cipher == NULL || !run_cipher(cipher, secret, length, bytes + NONCE_BYTES) ||
         EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG, TAG_BYTES, bytes + NONCE_BYTES + length) <= 0) {
         FAIL(error, SQLSTATE_INTERNAL_ERROR, "could not encrypt a secret");
@@ -114,22 +170,26 @@ bool vault_seal(Vault *vault, const char *label, const char *secret, Arena *aren
     return true;
 }
 
-static const char *decrypt(const Vault *vault, const char *label, Sealed sealed, Arena *arena) {
-    TRY(sealed.length >= NONCE_BYTES + TAG_BYTES);
+static const char *decrypt(const Key *key, const char *label, Sealed sealed, Arena *arena) {
+    TRY(key->is_set && sealed.length >= NONCE_BYTES + TAG_BYTES);
     size_t length = sealed.length - NONCE_BYTES - TAG_BYTES;
     void *tag = arena_copy(arena, sealed.bytes + NONCE_BYTES + length, TAG_BYTES);
     unsigned char *secret = arena_alloc(arena, length + 1);
-    EVP_CIPHER_CTX *cipher = start_cipher(vault, sealed.bytes, label, false, arena);
+    EVP_CIPHER_CTX *cipher = start_cipher(key, sealed.bytes, label, false, arena);
     TRY(cipher != NULL && EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, TAG_BYTES, tag) > 0);
     TRY(run_cipher(cipher, sealed.bytes + NONCE_BYTES, length, secret));
     return (const char *)secret;
 }
 
 const char *vault_unseal(const Vault *vault, const char *label, Sealed sealed, Arena *arena, Error *error) {
-    const char *secret = vault->has_key ? decrypt(vault, label, sealed, arena) : NULL;
+    const Key *const keys[] = {&vault->key, &vault->outgoing, &vault->previous};
+    const char *secret = NULL;
+    for (size_t at = 0; at < COUNT_OF(keys) && secret == NULL; at++) {
+        secret = decrypt(keys[at], label, sealed, arena);
+    }
     if (secret == NULL) {
         error_set(error, SQLSTATE_CONFIG_FILE_ERROR, "could not decrypt the metastore's secrets: %s",
-                  vault->has_key ? "the key does not fit" : "the key is missing");
+                  vault->key.is_set ? "the key does not fit" : "the key is missing");
         error_set_hint(error, "Put the key that they were saved with in HEADGATE_SECRET_KEY or in \"%s\".",
                        vault->key_path);
     }

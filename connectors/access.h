@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "connectors/connection_type.h"
+#include "connectors/lake/lake.h"
 #include "connectors/sql/discovery.h"
 
 /* A definition on which a statement's plan rests. */
@@ -25,6 +26,12 @@ struct ConnectorAccess {
     bool may_presume;
     Checking checking;
 };
+
+Lake *connectors_lake(const Connectors *connectors);
+/* As metastore_private_files. */
+StringList connectors_private_files(const Connectors *connectors);
+/* To the key of a map. */
+void access_append_options(Buffer *key, OptionList options);
 
 /* The source that a connection leads to, in the database that `place` names as `query_options` would. */
 MUST_USE Remote *access_find_connection(ConnectorAccess *access, const Object *connection, OptionList place,

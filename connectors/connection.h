@@ -15,6 +15,10 @@ bool connector_option_is_secret(const char *type, const char *key);
 /* The options that may be shown: a secret one is left out, and one from a secret has that call as its value.
  */
 OptionList connector_show_options(const Object *connection, Arena *arena);
+/* Whether the option has a say in where the connection's password goes, or in who can see it on its way. */
+bool connector_option_steers(const char *type, const char *key);
+/* What in a checked connection reaches further than a TCP host, such as "a Unix socket"; or NULL. */
+const char *connector_find_privileged_part(const Object *connection);
 /* Whether some type of connection has an option of that name, and shows it. */
 bool connector_option_is_plain(const char *key);
 /* "postgresql://db.example:5432", or NULL for a connection that names no host. */

@@ -72,13 +72,22 @@ static OptionList add_tls_options(OptionList given, Arena *arena) {
     return options;
 }
 
-OptionList connection_type_complete(ConnectionType type, OptionList options, OptionList place, Arena *arena) {
+OptionList connection_type_complete(ConnectionType type, const Object *connection, OptionList place,
+                                    Arena *arena) {
     OptionList complete = {0};
-    options = type.driver == &odbc_driver ? options : add_tls_options(options, arena);
+    OptionList options =
+        type.driver == &odbc_driver ? connection->options : add_tls_options(connection->options, arena);
     options_complete(type.connection_options, options, arena, &complete);
     options_complete(type.query_options, place, arena, &complete);
     if (type.service != NULL) {
         service_add_driver_options(type.service, &complete, arena);
+    }
+    if (connection->connection.needs_password) {
+        ARRAY_PUSH(arena, &complete, (Option){OPTION_NEEDS_PASSWORD, "true"});
+    }
+    FOR_EACH (reference, connection->connection.references) {
+        const char *value = options_text(connection->options, reference.key);
+        ARRAY_PUSH(arena, &complete, (Option){OPTION_HIDDEN, arena_copy_string(arena, value)});
     }
     return complete;
 }
@@ -108,6 +117,26 @@ bool connector_option_is_secret(const char *name, const char *key) {
     const OptionRule *rule =
         connection_type_find(name, &type, &ignored) ? options_find_rule(type.connection_options, key) : NULL;
     return rule == NULL || rule->is_secret;
+}
+
+bool connector_option_steers(const char *type, const char *key) {
+    static const OptionRule harmless[] = {{.key = "user"}, POOL_OPTION_RULES, {0}};
+    return strcmp(key, "connection_string") == 0 || strcmp(key, "driver_options") == 0 ||
+           (options_find_rule(harmless, key) == NULL && !connector_option_is_secret(type, key));
+}
+
+const char *connector_find_privileged_part(const Object *connection) {
+    const char *type = connection->connection.type;
+    if (strcmp(type, postgres_driver.type) != 0 && strcmp(type, mysql_driver.type) != 0) {
+        return "an ODBC driver";
+    }
+    if (option_find(connection->options, "sslrootcert") != NULL) {
+        return "a file";
+    }
+    /* To libpq, a slash or an at sign begins a socket's name, and a comma another host. */
+    return strpbrk(options_text(connection->options, "host"), "/@,") != NULL
+               ? "a Unix socket or a list of hosts"
+               : NULL;
 }
 
 OptionList connector_show_options(const Object *connection, Arena *arena) {

@@ -17,4 +17,5 @@ typedef struct ConnectionType {
 MUST_USE bool connection_types_initialize(Error *error);
 MUST_USE bool connection_type_find(const char *name, ConnectionType *type, Error *error);
 /* All that the driver needs to connect, copied. `place` is checked options of a catalog or of a query. */
-OptionList connection_type_complete(ConnectionType type, OptionList options, OptionList place, Arena *arena);
+OptionList connection_type_complete(ConnectionType type, const Object *connection, OptionList place,
+                                    Arena *arena);

@@ -25,6 +25,7 @@ struct Connectors {
     Budget *budget;
     Metastore *metastore;
     Lake *lake;
+    StringList private_files;
     IoThreads *threads;
     Map *journals; /* by the id of their table */
     pthread_mutex_t mutex;
@@ -61,6 +62,7 @@ Connectors *connectors_create(Budget *budget, Metastore *metastore, Error *error
                                .budget = budget,
                                .metastore = metastore,
                                .lake = lake_create(budget, arena),
+                               .private_files = metastore_private_files(metastore, arena),
                                .threads = threads,
                                .journals = map_create(arena),
                                .pools = map_create(arena)};
@@ -74,6 +76,14 @@ void connectors_add_journal(Connectors *connectors, ObjectId table, Journal *jou
 
 ColumnCache *connectors_column_cache(const Connectors *connectors) {
     return lake_column_cache(connectors->lake);
+}
+
+Lake *connectors_lake(const Connectors *connectors) {
+    return connectors->lake;
+}
+
+StringList connectors_private_files(const Connectors *connectors) {
+    return connectors->private_files;
 }
 
 typedef struct Retirement {
@@ -122,7 +132,7 @@ void connector_access_use_view(ConnectorAccess *access, ReadView *view) {
     access->view = view;
 }
 
-static void append_options(Buffer *key, OptionList options) {
+void access_append_options(Buffer *key, OptionList options) {
     FOR_EACH (option, options) {
         buffer_append(key, option.key, strlen(option.key) + 1);
         buffer_append(key, option.value, strlen(option.value) + 1);
@@ -136,7 +146,7 @@ static PoolEntry *create_pool_entry(Connectors *connectors, ConnectionType type,
         .threads = connectors->threads, .connection = connection->id, .kept_version = &version};
     map_retain(connectors->pools, keep_unless_retired, &retirement);
     Arena *arena = arena_create();
-    OptionList options = connection_type_complete(type, connection->options, place, arena);
+    OptionList options = connection_type_complete(type, connection, place, arena);
     PoolEntry *entry = NEW(arena, PoolEntry);
     *entry = (PoolEntry){
         .connection = connection->id, .version = version, .pool = pool_create(type.driver, options, arena)};
@@ -148,9 +158,11 @@ static Pool *hold_pool(ConnectorAccess *access, ConnectionType type, const Objec
     Connectors *connectors = access->connectors;
     Buffer *key = buffer_create(access->arena);
     buffer_append(key, &connection->id, sizeof connection->id);
-    append_options(key, connection->options);
+    access_append_options(key, connection->options);
+    access_append_options(key, connection->connection.references);
+    buffer_append_byte(key, (char)connection->connection.needs_password);
     size_t connection_length = key->length;
-    append_options(key, place);
+    access_append_options(key, place);
 
     pthread_mutex_lock(&connectors->mutex);
     Pool *pool = access->view != NULL ? read_view_find_pool(access->view, key) : NULL;
@@ -339,25 +351,6 @@ bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot, 
     return true;
 }
 
-const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
-                                  Error *error) {
-    /* A table that a statement names twice is one version of its files, and one Table to the optimizer. */
-    Buffer *key = buffer_create(access->arena);
-    buffer_append(key, location, strlen(location) + 1);
-    append_options(key, options);
-    access->file_tables = access->file_tables == NULL ? map_create(access->arena) : access->file_tables;
-    const Table *table = map_get(access->file_tables, key->data, key->length);
-    if (table != NULL) {
-        return table;
-    }
-    TRY(table = lake_open_table(access->connectors->lake, location, options, access->context, access->arena,
-                                error));
-    TRY(access->view == NULL ||
-        read_view_check_files(access->view, location, lake_table_version(table), error));
-    map_put(access->file_tables, key->data, key->length, (Table *)table);
-    return table;
-}
-
 const Table *connector_open_journal(ConnectorAccess *access, const Object *table, bool reveals,
                                     Error *error) {
     const Journal *journal = map_get(access->connectors->journals, &table->id, sizeof table->id);
@@ -367,12 +360,3 @@ const Table *connector_open_journal(ConnectorAccess *access, const Object *table
     return journal_table(journal, reveals);
 }
 
-const Table *connector_open_stored_table(ConnectorAccess *access, const Object *table, Error *error) {
-    if (object_is_system(table)) {
-        return connector_open_journal(access, table, false, error);
-    }
-    OptionList options = {0};
-    ARRAY_PUSH(access->arena, &options, (Option){.key = "format", .value = table->table.format});
-    ARRAY_EXTEND(access->arena, &options, table->options);
-    return connector_open_files(access, table->table.location, options, error);
-}

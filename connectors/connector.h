@@ -118,11 +118,18 @@ typedef struct CatalogListing {
 MUST_USE bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot,
                                       CatalogListing *catalogs, size_t count, Error *error);
 
-/* `location` is a file, a folder or a glob, and the options are those of read_files. */
-MUST_USE const Table *connector_open_files(ConnectorAccess *access, const char *location, OptionList options,
-                                           Error *error);
-/* The files of a table of the metastore. */
-MUST_USE const Table *connector_open_stored_table(ConnectorAccess *access, const Object *table, Error *error);
+/* `location` is a file, a folder or a glob, and the options are those of read_files. Unless the user is an
+ * administrator, every file must be in an external location on which they have READ FILES, and none may
+ * belong to a table that has a row filter or a mask. */
+MUST_USE const Table *connector_open_files(ConnectorAccess *access, const Snapshot *snapshot, ObjectId user,
+                                           const char *location, OptionList options, Error *error);
+/* The files of a table of the metastore. One that has a confinement is held to the same rules. */
+MUST_USE const Table *connector_open_stored_table(ConnectorAccess *access, const Snapshot *snapshot,
+                                                  const Object *table, Error *error);
+/* Refuses a URL that no store serves. */
+MUST_USE bool connector_check_store(const char *location, Error *error);
+/* Refuses a connection whose ODBC attributes name the metastore or a key. */
+MUST_USE bool connector_check_reach(const Connectors *connectors, const Object *connection, Error *error);
 
 /* A table of the catalog `system`. connector_open_stored_table opens one too, but never `reveals` the values
  * that only administrators may see. */

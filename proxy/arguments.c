@@ -255,7 +255,8 @@ static ServerOptions server_options_by_default(void) {
     uint64_t cgroup = uv_get_constrained_memory();
     return (ServerOptions){
         .metastore = {.admin_password = variable_value("HEADGATE_ADMIN_PASSWORD"),
-                      .secret_key = variable_value("HEADGATE_SECRET_KEY")},
+                      .secret_key = variable_value("HEADGATE_SECRET_KEY"),
+                      .previous_secret_key = variable_value("HEADGATE_PREVIOUS_SECRET_KEY")},
         .memory_bytes = (size_t)(MEMORY_SHARE * (double)(cgroup == 0 ? machine : LESSER(machine, cgroup))),
         .thread_count = thread_core_count(),
     };

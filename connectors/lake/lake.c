@@ -40,7 +40,8 @@ static MUST_USE bool check_option_names(OptionList options, Error *error) {
 /* The format that the files themselves suggest. Parquet files often have no extension. */
 static const char *guess_format(const char *location, const StoreFile *first, Arena *arena) {
     static const char *const extensions[] = {"csv", "tsv", "json", "jsonl", "ndjson", "avro", "orc"};
-    if (first->store->has_folder(first->store, arena_format(arena, "%s/_delta_log", location))) {
+    if (first->store->has_folder(first->store, arena_format(arena, "%s/_delta_log", location),
+                                 first->fence)) {
         return "delta";
     }
     const char *dot = strrchr(first->path, '.');
@@ -61,14 +62,14 @@ static MUST_USE bool check_format(const char *format, Error *error) {
     return true;
 }
 
-const Table *lake_open_table(Lake *lake, const char *location, OptionList options,
+const Table *lake_open_table(Lake *lake, const char *location, OptionList options, const Fence *fence,
                              const StatementContext *context, Arena *arena, Error *error) {
     TRY(check_option_names(options, error));
     const char *format = option_find(options, "format");
     TRY(format == NULL || check_format(format, error));
     const Store *store = store_for_location(location, error);
     StoreFileList found;
-    TRY(store != NULL && store_list(store, location, context->cancel, arena, &found, error));
+    TRY(store != NULL && store_list(store, location, fence, context->cancel, arena, &found, error));
     TRY(format != NULL || check_format(guess_format(location, found.items, arena), error));
 
     LakeTable *table = NEW(arena, LakeTable);

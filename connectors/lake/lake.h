@@ -3,6 +3,7 @@
 
 #include "cache/column_cache.h"
 #include "catalog/option.h"
+#include "connectors/lake/store/fence.h"
 #include "engine/execution/context.h"
 #include "engine/plan/table.h"
 
@@ -14,8 +15,10 @@ Lake *lake_create(Budget *budget, Arena *owner);
 ColumnCache *lake_column_cache(const Lake *lake);
 
 /* `location` is a file, a folder or a glob, and the options are those of read_files, such as
- * `format`. The table lives as long as `arena`. Reads footers, so never call it on an event loop. */
+ * `format`. The table lives as long as `arena`, and so must the fence. Reads footers, so never call it on an
+ * event loop. */
 MUST_USE const Table *lake_open_table(Lake *lake, const char *location, OptionList options,
-                                      const StatementContext *context, Arena *arena, Error *error);
+                                      const Fence *fence, const StatementContext *context, Arena *arena,
+                                      Error *error);
 /* Differs between two tables opened at one location if their files do. */
 uint64_t lake_table_version(const Table *table);

@@ -63,14 +63,15 @@ static bool initialize_library(Error *error) {
 }
 
 /* The two libraries have no option in common for this. */
-static void choose_tls(MYSQL *connection, const char *mode) {
+static void choose_tls(MYSQL *connection, const char *mode, bool needs_password) {
     bool is_wanted = strcmp(mode, "disable") != 0;
     bool is_verified = strcmp(mode, "verify-full") == 0;
 #ifdef MARIADB_BASE_VERSION
     mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &(my_bool){is_wanted});
     mysql_options(connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){is_verified});
-    /* A server that has not proved who it is must not get the password by asking for it in the clear. */
-    if (!is_verified) {
+    /* A server that has not proved who it is must not get the password by asking for it in the clear. The
+     * other plugins may also log in with this process's own ticket. */
+    if (!is_verified || needs_password) {
         mysql_options(connection, MARIADB_OPT_RESTRICTED_AUTH,
                       "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519");
     }
@@ -96,6 +97,11 @@ static void report_refusal(MYSQL *connection, OptionList options, Error *error) 
 
 /* Unless `answer_seconds` is 0, no command waits longer for its answer. */
 static MUST_USE MYSQL *open_connection(OptionList options, int answer_seconds, Error *error) {
+    bool needs_password = option_find(options, OPTION_NEEDS_PASSWORD) != NULL;
+    if (needs_password && *options_text(options, "password") == '\0') {
+        link_report_unused_password(error);
+        return NULL;
+    }
     MYSQL *connection = mysql_init(NULL);
     if (connection == NULL) {
         FAIL(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
@@ -110,7 +116,7 @@ static MUST_USE MYSQL *open_connection(OptionList options, int answer_seconds, E
     if (option_find(options, "sslrootcert") != NULL) {
         mysql_options(connection, MYSQL_OPT_SSL_CA, option_find(options, "sslrootcert"));
     }
-    choose_tls(connection, mode);
+    choose_tls(connection, mode, needs_password);
 
     if (mysql_real_connect(connection, option_find(options, "host"), option_find(options, "user"),
                            option_find(options, "password"), option_find(options, "database"),

@@ -48,13 +48,6 @@ void attributes_append(Buffer *output, const char *key, const char *value) {
     buffer_append_string(output, "};");
 }
 
-static void blank_out(char *message, const char *secret) {
-    size_t length = strlen(secret);
-    for (char *at = message; length > 0 && (at = strstr(at, secret)) != NULL; at += length) {
-        memset(at, '*', length);
-    }
-}
-
 static bool is_secret(const char *key) {
     static const char *const words[] = {"pwd", "password", "secret", "token", "key"};
     for (size_t index = 0; index < COUNT_OF(words); index++) {
@@ -66,7 +59,7 @@ static bool is_secret(const char *key) {
 }
 
 void attributes_hide_secrets(const char *connection_string, char *message) {
-    blank_out(message, connection_string);
+    ascii_blank_out(message, connection_string);
     Arena *scratch = arena_create();
     OptionList attributes = attributes_parse(connection_string, scratch);
     FOR_EACH (attribute, attributes) {
@@ -74,8 +67,8 @@ void attributes_hide_secrets(const char *connection_string, char *message) {
             Buffer *quoted = buffer_create(scratch);
             attributes_append(quoted, "", attribute.value);
             quoted->length--;
-            blank_out(message, buffer_string(quoted) + 1);
-            blank_out(message, attribute.value);
+            ascii_blank_out(message, buffer_string(quoted) + 1);
+            ascii_blank_out(message, attribute.value);
         }
     }
     arena_destroy(scratch);

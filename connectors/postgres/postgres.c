@@ -99,6 +99,12 @@ static Link *postgres_connect(OptionList options, Error *error) {
         PQfinish(connection);
         return NULL;
     }
+    /* Otherwise it was this process's address, user or ticket that the server believed. */
+    if (option_find(options, OPTION_NEEDS_PASSWORD) != NULL && !PQconnectionUsedPassword(connection)) {
+        link_report_unused_password(error);
+        PQfinish(connection);
+        return NULL;
+    }
     PostgresLink *postgres = memory_alloc(sizeof *postgres);
     postgres->link.driver = &postgres_driver;
     postgres->link.socket = PQsocket(connection);

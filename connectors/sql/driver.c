@@ -77,6 +77,11 @@ void link_report_unreachable(const char *reason, Error *error) {
     error_set(error, SQLSTATE_UNABLE_TO_CONNECT, "could not connect: %.*s", (int)length, reason);
 }
 
+void link_report_unused_password(Error *error) {
+    link_report_unreachable("the server must ask for a password, and the connection must have one", error);
+    error_set_detail(error, "Only a connection whose options an administrator gave may log in otherwise.");
+}
+
 static Fetch *fetch_of_text(const char *sql, size_t column_count, bool is_last, Arena *arena) {
     FetchColumn *columns = NEW_ARRAY(arena, FetchColumn, column_count);
     for (size_t index = 0; index < column_count; index++) {

@@ -180,6 +180,8 @@ void link_set_alarm(Link *link, AlarmClock *clock, Alarm *alarm, int64_t nanosec
 
 /* Words a failure to connect, given what the client library said. */
 void link_report_unreachable(const char *reason, Error *error);
+/* The same for a log-in that OPTION_NEEDS_PASSWORD forbids. */
+void link_report_unused_password(Error *error);
 
 /* A small result whose columns are all text. A null is NULL. */
 typedef ARRAY(const char **) TextRows;

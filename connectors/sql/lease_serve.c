@@ -10,6 +10,7 @@ static void fail_lease(Lease *lease, const Lease *cause, const Error *error) {
     if (!lease->has_failed) {
         lease->has_failed = true;
         lease->error = *error;
+        options_hide_values(pool_options(cause->pool), &lease->error);
         if (error->routine == NULL || strcmp(error->routine, ROUTINE_SENT_EXPRESSION) != 0) {
             error_add_prefix(&lease->error, "%s", cause->label);
         }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/ascii.h"
 #include "base/buffer.h"
 
 const OptionRule *options_find_rule(const OptionRule *rules, const char *key) {
@@ -83,6 +84,16 @@ void options_complete(const OptionRule *rules, OptionList given, Arena *arena, O
                               : rules->fallback;
         if (value != NULL) {
             ARRAY_PUSH(arena, complete, (Option){.key = rules->key, .value = value});
+        }
+    }
+}
+
+void options_hide_values(OptionList options, Error *error) {
+    FOR_EACH (option, options) {
+        if (strcmp(option.key, OPTION_HIDDEN) == 0) {
+            ascii_blank_out(error->message, option.value);
+            ascii_blank_out(error->detail, option.value);
+            ascii_blank_out(error->hint, option.value);
         }
     }
 }

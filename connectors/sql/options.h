@@ -35,6 +35,14 @@ typedef struct OptionRule {
 #define TRUST_OPTION_RULE \
     { .key = OPTION_TRUST, .choices = "true, false" }
 
+/* No user gives these two. The first says that nothing but its password may log the connection in. The second
+ * comes once for each value that was taken from a secret. */
+#define OPTION_NEEDS_PASSWORD "needs password"
+#define OPTION_HIDDEN "hidden"
+
+/* Blanks the values of OPTION_HIDDEN out of what a source or its driver has said. */
+void options_hide_values(OptionList options, Error *error);
+
 /* No error shows a value. */
 MUST_USE bool options_check(const OptionRule *rules, OptionList options, Error *error);
 const OptionRule *options_find_rule(const OptionRule *rules, const char *key);

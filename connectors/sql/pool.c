@@ -191,7 +191,11 @@ Link *pool_take_idle(Pool *pool) {
 }
 
 Link *pool_connect(Pool *pool, Error *error) {
-    return pool->driver->connect(pool->options, error);
+    Link *link = pool->driver->connect(pool->options, error);
+    if (link == NULL) {
+        options_hide_values(pool->options, error);
+    }
+    return link;
 }
 
 void pool_release(Pool *pool, Link *link) {

@@ -33,7 +33,7 @@ static MUST_USE const Table *find_columns(Directory *directory, const StatementC
     request.context = context;
     ConnectorAccess *access = connector_access_create(request.connectors, context, scratch);
     if (relation->kind != OBJECT_VIEW) {
-        return connector_open_stored_table(access, relation, error);
+        return connector_open_stored_table(access, request.snapshot, relation, error);
     }
     const Object *absent = find_absent_catalog(directory, relation);
     if (absent != NULL) {

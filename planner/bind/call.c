@@ -144,6 +144,11 @@ static bool check_choice(Arena *arena, const Syntax *call, FunctionList overload
         error_set(error, SQLSTATE_AMBIGUOUS_FUNCTION, "function %s is not unique", written);
         error_set_hint(error, "Could not choose a best candidate function. You might need to add explicit "
                               "type casts.");
+    } else if (overloads.count == 0 &&
+               (strcmp(call->text, "secret") == 0 || strcmp(call->text, "try_secret") == 0)) {
+        error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                  "%s() outside the options of a connection is not supported", call->text);
+        error_set_detail(error, "No query can read the value of a secret.");
     } else if (overloads.count == 0 && may_be_built_in(call) && hint_is_postgres_function(call->text)) {
         error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "function %s is not supported", written);
     } else {

@@ -7,10 +7,11 @@ static MUST_USE const Table *open_table(const BindRequest *request, const TableQ
         return connector_open_journal(request->connectors, quest->stored, true, error);
     }
     if (quest->stored != NULL) {
-        return connector_open_stored_table(request->connectors, quest->stored, error);
+        return connector_open_stored_table(request->connectors, request->snapshot, quest->stored, error);
     }
     if (quest->location != NULL) {
-        return connector_open_files(request->connectors, quest->location, quest->options, error);
+        return connector_open_files(request->connectors, request->snapshot, quest->reader, quest->location,
+                                    quest->options, error);
     }
     return connector_open_foreign_table(request->connectors, request->snapshot, quest->catalog, quest->schema,
                                         quest->name, error);

@@ -10,6 +10,7 @@ typedef struct TableQuest {
     bool reveals; /* the stored one is the system's, and is read with an administrator's rights */
     const char *location;
     OptionList options;
+    ObjectId reader; /* with whose rights the files are read */
     const Object *catalog;
     Name schema;
     Name name;

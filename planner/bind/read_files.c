@@ -59,12 +59,12 @@ const char *bind_table_arguments(const Scope *scope, const Syntax *call, const c
 bool bind_read_files(const Scope *scope, const SyntaxFrom *syntax, Relation *relation, Error *error) {
     Binder *binder = scope->binder;
     const Syntax *call = syntax->functions.items[0].call;
-    TRY(authorize(binder->request->snapshot, binder->naming.user, PRIVILEGE_REACH_OUTSIDE, NULL, error));
     OptionList options = {0};
     const char *path = bind_table_arguments(scope, call, "path", &options, error);
     TRY(path);
     const Table *table = footprint_open_table(
-        binder->request, (TableQuest){.location = path, .options = options}, binder->arena, error);
+        binder->request, (TableQuest){.location = path, .options = options, .reader = binder->naming.user},
+        binder->arena, error);
     TRY(table);
     *relation = relation_scan(binder, table, call->text, syntax->alias.name, true);
     usage_note_call(binder, call->text, path, relation->columns);

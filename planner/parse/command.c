@@ -20,6 +20,10 @@ static QualifiedName qualify(NameList parts, ObjectKind kind) {
 
 /* Reads the name of an object of `kind`, with as many of its qualifiers as are written. */
 static MUST_USE bool read_qualified_name(Reader *reader, ObjectKind kind, QualifiedName *name, Error *error) {
+    if (kind == OBJECT_SECRET) {
+        *name = (QualifiedName){.name = {.text = reader_secret_name(reader, error), .is_quoted = true}};
+        return name->name.text != NULL;
+    }
     NameList parts = {0};
     TRY(reader_dotted_name(reader, (size_t)object_kind_info(kind)->name_parts, &parts, error));
     *name = qualify(parts, kind);
@@ -42,6 +46,7 @@ typedef enum Clause {
     CLAUSE_COMMENT = 1 << 0,
     CLAUSE_OPTIONS = 1 << 1,
     CLAUSE_LOCATION = 1 << 2,
+    CLAUSE_SECRETS = 1 << 3, /* among the options */
 } Clause;
 
 /* Reads the `allowed` clauses, in any order and each at most once. */
@@ -53,7 +58,8 @@ static MUST_USE bool read_clauses(Reader *reader, unsigned allowed, CommandDefin
             TRY(definition->comment = reader_string(reader, error));
         } else if ((allowed & CLAUSE_OPTIONS) && reader_accept(reader, "OPTIONS")) {
             allowed &= ~(unsigned)CLAUSE_OPTIONS;
-            TRY(reader_options(reader, &definition->options, error));
+            TRY(reader_options(reader, &definition->options,
+                               allowed & CLAUSE_SECRETS ? &definition->references : NULL, error));
         } else if ((allowed & CLAUSE_LOCATION) && reader_accept(reader, "LOCATION")) {
             allowed &= ~(unsigned)CLAUSE_LOCATION;
             TRY(definition->location = reader_string(reader, error));
@@ -67,14 +73,15 @@ static MUST_USE bool read_create_connection(Reader *reader, Command *command, Er
     TRY(read_new_subject(reader, command, error));
     TRY(reader_expect(reader, "TYPE", error));
     TRY(command->definition.type = reader_word(reader, error));
-    return read_clauses(reader, CLAUSE_OPTIONS | CLAUSE_COMMENT, &command->definition, error);
+    return read_clauses(reader, CLAUSE_OPTIONS | CLAUSE_SECRETS | CLAUSE_COMMENT, &command->definition,
+                        error);
 }
 
 static MUST_USE bool read_alter_connection(Reader *reader, Command *command, Error *error) {
     TRY(command_read_subject(reader, command, error));
     if (reader_accept(reader, "OPTIONS")) {
         command->part = OBJECT_PART_OPTIONS;
-        return reader_options(reader, &command->definition.options, error);
+        return reader_options(reader, &command->definition.options, &command->definition.references, error);
     }
     command->part = OBJECT_PART_NAME;
     TRY(reader_accept(reader, "RENAME TO") || reader_fail(reader, "OPTIONS, OWNER TO or RENAME TO", error));
@@ -96,6 +103,14 @@ static MUST_USE bool read_create_foreign_catalog(Reader *reader, Command *comman
     TRY(reader_name(reader, &connection, error));
     command->definition.connection = connection.text;
     return read_clauses(reader, CLAUSE_OPTIONS | CLAUSE_COMMENT, &command->definition, error);
+}
+
+static MUST_USE bool read_create_location(Reader *reader, Command *command, Error *error) {
+    TRY(read_new_subject(reader, command, error) && reader_expect(reader, "URL", error));
+    TRY(command->definition.location = reader_string(reader, error));
+    TRY(!tokens_match(reader->tokens, reader->next, "WITH") ||
+        reader_refuse(reader, "a storage credential", error));
+    return read_clauses(reader, CLAUSE_COMMENT, &command->definition, error);
 }
 
 /* A catalog or a schema. */
@@ -352,6 +367,7 @@ static MUST_USE bool read_nothing(Reader *reader, Command *command, Error *error
 static const CommandForm object_forms[] = {
     {"CREATE CONNECTION", COMMAND_CREATE, OBJECT_CONNECTION, read_create_connection},
     {"CREATE SERVER", COMMAND_CREATE, OBJECT_CONNECTION, read_create_connection},
+    {"CREATE EXTERNAL LOCATION", COMMAND_CREATE, OBJECT_LOCATION, read_create_location},
     {"CREATE FOREIGN CATALOG", COMMAND_CREATE, OBJECT_CATALOG, read_create_foreign_catalog},
     {"CREATE CATALOG", COMMAND_CREATE, OBJECT_CATALOG, read_create_container},
     {"CREATE SCHEMA", COMMAND_CREATE, OBJECT_SCHEMA, read_create_container},
@@ -370,6 +386,8 @@ static const CommandForm object_forms[] = {
 
     {"DROP CONNECTION", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
     {"DROP SERVER", COMMAND_DROP, OBJECT_CONNECTION, read_drop},
+    {"DROP SECRET", COMMAND_DROP, OBJECT_SECRET, read_drop},
+    {"DROP EXTERNAL LOCATION", COMMAND_DROP, OBJECT_LOCATION, read_drop},
     {"DROP FOREIGN CATALOG", COMMAND_DROP, OBJECT_CATALOG, read_drop},
     {"DROP CATALOG", COMMAND_DROP, OBJECT_CATALOG, read_drop},
     {"DROP SCHEMA", COMMAND_DROP, OBJECT_SCHEMA, read_drop},
@@ -379,6 +397,8 @@ static const CommandForm object_forms[] = {
 
     {"COMMENT ON CONNECTION", COMMAND_COMMENT, OBJECT_CONNECTION, read_comment},
     {"COMMENT ON SERVER", COMMAND_COMMENT, OBJECT_CONNECTION, read_comment},
+    {"COMMENT ON SECRET", COMMAND_COMMENT, OBJECT_SECRET, read_comment},
+    {"COMMENT ON EXTERNAL LOCATION", COMMAND_COMMENT, OBJECT_LOCATION, read_comment},
     {"COMMENT ON CATALOG", COMMAND_COMMENT, OBJECT_CATALOG, read_comment},
     {"COMMENT ON DATABASE", COMMAND_COMMENT, OBJECT_CATALOG, read_database_comment},
     {"COMMENT ON ROLE", COMMAND_COMMENT, OBJECT_ROLE, read_comment},
@@ -396,6 +416,8 @@ static const CommandForm object_forms[] = {
 
     {"SHOW CONNECTIONS", COMMAND_LIST, OBJECT_CONNECTION, read_listing},
     {"SHOW SERVERS", COMMAND_LIST, OBJECT_CONNECTION, read_listing},
+    {"SHOW SECRETS", COMMAND_LIST, OBJECT_SECRET, read_listing},
+    {"SHOW EXTERNAL LOCATIONS", COMMAND_LIST, OBJECT_LOCATION, read_listing},
     {"SHOW CATALOGS", COMMAND_LIST, OBJECT_CATALOG, read_listing},
     {"SHOW SCHEMAS", COMMAND_LIST, OBJECT_SCHEMA, read_listing},
     {"SHOW DATABASES", COMMAND_LIST, OBJECT_SCHEMA, read_listing},
@@ -412,15 +434,22 @@ static const CommandForm object_forms[] = {
     {"CLEAR CACHE", COMMAND_CLEAR_CACHE, OBJECT_TABLE, read_nothing},
     {"SHOW CACHE", COMMAND_SHOW_CACHE, OBJECT_TABLE, read_nothing},
 
+    {"DESCRIBE EXTERNAL LOCATION", COMMAND_DESCRIBE, OBJECT_LOCATION, command_read_subject},
+    {"DESC EXTERNAL LOCATION", COMMAND_DESCRIBE, OBJECT_LOCATION, command_read_subject},
+    {.phrase = "DESCRIBE STORAGE CREDENTIAL"},
     {"DESCRIBE", COMMAND_DESCRIBE, OBJECT_TABLE, read_describe},
     {"DESC", COMMAND_DESCRIBE, OBJECT_TABLE, read_describe},
 
     {.phrase = "ALTER CATALOG"},
+    {.phrase = "ALTER EXTERNAL LOCATION"},
     {.phrase = "CACHE LAZY TABLE"},
     {.phrase = "CACHE TABLE"},
     {.phrase = "CREATE OR REPLACE TABLE"},
     {.phrase = "CREATE OR REPLACE TEMPORARY FUNCTION"},
+    {.phrase = "CREATE STORAGE CREDENTIAL"},
     {.phrase = "CREATE TEMPORARY FUNCTION"},
+    {.phrase = "DROP STORAGE CREDENTIAL"},
+    {.phrase = "SHOW STORAGE CREDENTIALS"},
     {.phrase = "SHOW CREATE TABLE"},
     {0},
 };
@@ -431,6 +460,7 @@ static const CommandForm *const form_tables[] = {
     grant_forms,
     policy_forms,
     role_forms,
+    secret_forms,
     object_forms,
 };
 

@@ -16,6 +16,7 @@ struct CommandForm {
 extern const CommandForm grant_forms[];
 extern const CommandForm policy_forms[];
 extern const CommandForm login_forms[];
+extern const CommandForm secret_forms[];
 extern const CommandForm role_forms[];
 
 /* Adds to the command's `names` one of its kind of object, with as many qualifiers as are written. */

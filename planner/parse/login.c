@@ -92,7 +92,7 @@ static MUST_USE bool read_show_tokens(Reader *reader, Command *command, Error *e
 
 static MUST_USE bool read_create_provider(Reader *reader, Command *command, Error *error) {
     return command_read_subject(reader, command, error) && reader_expect(reader, "OPTIONS", error) &&
-           reader_options(reader, &command->definition.options, error);
+           reader_options(reader, &command->definition.options, &command->definition.references, error);
 }
 
 static MUST_USE bool read_drop_provider(Reader *reader, Command *command, Error *error) {

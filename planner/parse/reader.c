@@ -131,6 +131,43 @@ const char *reader_text_since(const Reader *reader, size_t first) {
     return arena_copy_text(reader->arena, read.text + start, tokens_stop(&read) - start);
 }
 
+static MUST_USE const char *join_secret_name(const Reader *reader, const char *scope, const char *key,
+                                             Error *error) {
+    if (*scope == '\0' || *key == '\0' || strchr(scope, '.') != NULL) {
+        FAIL(error, SQLSTATE_INVALID_NAME,
+             "a secret's scope and key must not be empty, and its scope must have no dot");
+    }
+    return ascii_lower_copy(arena_format(reader->scratch, "%s.%s", scope, key), reader->arena);
+}
+
+/* Not a name, which would be cut to 63 bytes here and not as a string. */
+static MUST_USE const char *read_secret_part(Reader *reader, Error *error) {
+    Token token = next_token(reader);
+    TRY(token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED_NAME ||
+        reader_fail(reader, "a secret's name, as in scope.key", error));
+    const char *part = token.kind == TOKEN_WORD
+                           ? arena_copy_text(reader->scratch, next_text(reader), token.length)
+                           : tokens_unquote(reader->tokens, reader->next, reader->scratch);
+    reader->next++;
+    return part;
+}
+
+const char *reader_secret_name(Reader *reader, Error *error) {
+    const char *first;
+    const char *second;
+    if (reader_accept(reader, "(")) {
+        TRY((first = reader_string(reader, error)) && reader_expect(reader, ",", error));
+        TRY((second = reader_string(reader, error)) && reader_expect(reader, ")", error));
+        return join_secret_name(reader, first, second, error);
+    }
+    TRY(first = read_secret_part(reader, error));
+    bool is_key_first = reader_accept(reader, "IN SCOPE");
+    TRY(is_key_first || reader_accept(reader, ".") ||
+        reader_fail(reader, "a secret's name, as in scope.key", error));
+    TRY(second = read_secret_part(reader, error));
+    return join_secret_name(reader, is_key_first ? second : first, is_key_first ? first : second, error);
+}
+
 /* Unlike a name, a key keeps its case. */
 static MUST_USE const char *read_option_key(Reader *reader, Error *error) {
     if (reader_sees(reader, TOKEN_STRING)) {
@@ -158,10 +195,6 @@ static MUST_USE const char *read_option_value(Reader *reader, Error *error) {
     if (reader_accept(reader, "false")) {
         return "false";
     }
-    if (tokens_match(reader->tokens, reader->next, "secret") &&
-        tokens_match(reader->tokens, reader->next + 1, "(")) {
-        TRY(reader_refuse(reader, "the function secret", error));
-    }
     if (!reader_sees(reader, TOKEN_NUMBER)) {
         return reader_string(reader, error);
     }
@@ -170,7 +203,16 @@ static MUST_USE const char *read_option_value(Reader *reader, Error *error) {
     return number;
 }
 
-bool reader_options(Reader *reader, OptionList *options, Error *error) {
+static MUST_USE bool read_reference(Reader *reader, const char *key, OptionList *references, Error *error) {
+    TRY(references != NULL || reader_refuse(reader, "secret() outside the options of a connection", error));
+    reader->next++;
+    Option reference = {.key = key, .value = reader_secret_name(reader, error)};
+    TRY(reference.value);
+    ARRAY_PUSH(reader->arena, references, reference);
+    return true;
+}
+
+bool reader_options(Reader *reader, OptionList *options, OptionList *references, Error *error) {
     TRY(reader_expect(reader, "(", error));
     if (reader_accept(reader, ")")) {
         return true;
@@ -178,10 +220,15 @@ bool reader_options(Reader *reader, OptionList *options, Error *error) {
     Map *seen = map_create(reader->scratch);
     do {
         int position = next_position(reader);
-        Option option;
+        Option option = {.value = ""};
         TRY(option.key = read_option_key(reader, error));
         reader_accept(reader, "=");
-        TRY(option.value = read_option_value(reader, error));
+        if (tokens_match(reader->tokens, reader->next, "secret") &&
+            tokens_match(reader->tokens, reader->next + 1, "(")) {
+            TRY(read_reference(reader, option.key, references, error));
+        } else {
+            TRY(option.value = read_option_value(reader, error));
+        }
         if (map_put(seen, option.key, strlen(option.key), options) != NULL) {
             error_set(error, SQLSTATE_DUPLICATE_OBJECT, "option \"%s\" provided more than once", option.key);
             error->position = position;

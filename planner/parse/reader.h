@@ -31,8 +31,11 @@ MUST_USE const char *reader_word(Reader *reader, Error *error);
 MUST_USE const SyntaxQuery *reader_query(Reader *reader, const char *prefix, size_t stop, Error *error);
 /* A copy of all that has been read from token `first` on. */
 const char *reader_text_since(const Reader *reader, size_t first);
-/* (key value, ...), appended to `options`. */
-MUST_USE bool reader_options(Reader *reader, OptionList *options, Error *error);
+/* scope.key, ('scope', 'key') or key IN SCOPE scope. Gives the first form, in lower case. */
+MUST_USE const char *reader_secret_name(Reader *reader, Error *error);
+/* (key value, ...), appended to `options`. One whose value is secret(...) is empty there, and is appended
+ * with the secret's name to `references`; if that is NULL, it is refused. */
+MUST_USE bool reader_options(Reader *reader, OptionList *options, OptionList *references, Error *error);
 
 /* These report an error at the next token, and return false. A syntax error says what was `expected`
  * there, and quotes the token unless the statement may hold a secret. */

@@ -8,6 +8,7 @@
 #include "connectors/connector.h"
 
 #define END_OF_TEXT SIZE_MAX
+#define ACCESS_TOKEN_START "hgt_"
 
 typedef struct Span {
     size_t start;
@@ -67,7 +68,8 @@ static bool has_url_with_credentials(const char *start, const char *stop) {
 }
 
 static bool holds_secret(const char *start, const char *stop) {
-    return assigns_secret(start, stop) || has_url_with_credentials(start, stop);
+    return assigns_secret(start, stop) || has_url_with_credentials(start, stop) ||
+           memmem(start, (size_t)(stop - start), ACCESS_TOKEN_START, strlen(ACCESS_TOKEN_START)) != NULL;
 }
 
 /* Tokens. */
@@ -221,9 +223,9 @@ static Hider *find_hider(const Hunt *hunt, size_t index) {
         const char *noun;
         Hider *hider;
     } carriers[] = {
-        {"user", hide_in_role},         {"role", hide_in_role},     {"group", hide_in_role},
-        {"storage", hide_in_role},      {"secret", hide_in_secret}, {"connection", hide_in_connection},
-        {"server", hide_in_connection},
+        {"user", hide_in_role},         {"role", hide_in_role},        {"group", hide_in_role},
+        {"storage", hide_in_role},      {"secret", hide_in_secret},    {"connection", hide_in_connection},
+        {"server", hide_in_connection}, {"login", hide_in_connection},
     };
     TRY(kind_of(hunt, index) == TOKEN_WORD && tokens_match_any(hunt->tokens, index, verbs));
     for (size_t at = 0; at < COUNT_OF(carriers); at++) {

@@ -29,9 +29,7 @@ static MUST_USE bool change_connection(const Run *run, Object *connection, Error
         connection->name = command->new_name;
         return true;
     default:
-        connection->options = command->definition.options;
-        return run_authorize(run, PRIVILEGE_REACH_OUTSIDE, NULL, error) &&
-               connector_check_connection(connection->connection.type, connection->options, error);
+        return run_define_connection(run, catalog_get(run->snapshot, connection->id), connection, error);
     }
 }
 

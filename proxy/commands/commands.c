@@ -25,6 +25,7 @@ static const CommandInfo commands[] = {
     [COMMAND_ANALYZE] = {.verb = "ANALYZE", .run = run_analyze},
     [COMMAND_CACHE_SELECT] = {.verb = "CACHE SELECT", .run = run_cache_select},
     [COMMAND_CLEAR_CACHE] = {.verb = "CLEAR CACHE", .run = run_clear_cache},
+    [COMMAND_ROTATE_KEY] = {.verb = "ALTER SYSTEM", .writes = true, .run = run_rotate_key},
     [COMMAND_SHOW_CACHE] = {.verb = "SHOW", .run = run_show_cache},
 
     [COMMAND_CREATE_TOKEN] = {.verb = "CREATE", .names_kind = true, .writes = true, .run = run_create_token},

@@ -1,15 +1,6 @@
-#include <limits.h>
-#include <unistd.h>
-
 #include "catalog/policy.h"
 #include "catalog/system_catalog.h"
 #include "proxy/commands/run.h"
-
-static MUST_USE bool define_connection(const Run *run, Object *connection, Error *error) {
-    TRY(run_authorize(run, PRIVILEGE_REACH_OUTSIDE, NULL, error));
-    connection->connection.type = run->command->definition.type;
-    return connector_check_connection(connection->connection.type, connection->options, error);
-}
 
 static MUST_USE bool define_foreign_catalog(const Run *run, Object *catalog, Error *error) {
     const Object *connection = catalog_require(run->snapshot, OBJECT_CONNECTION, NO_OBJECT,
@@ -21,45 +12,20 @@ static MUST_USE bool define_foreign_catalog(const Run *run, Object *catalog, Err
     return connector_check_foreign_catalog(connection->connection.type, catalog->options, error);
 }
 
-/* So that the table means the same files wherever the server is next started. */
-static MUST_USE const char *make_absolute(const char *location, Arena *arena, Error *error) {
-    if (location[0] == '\0') {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "LOCATION must not be empty");
-    }
-    if (location[0] == '/' || strstr(location, "://") != NULL) {
-        return location;
-    }
-    char directory[PATH_MAX];
-    if (getcwd(directory, sizeof directory) == NULL) {
-        error_set_from_errno(error, "could not find the working directory");
-        return NULL;
-    }
-    return arena_format(arena, "%s/%s", directory, location);
-}
-
-static MUST_USE bool define_table(const Run *run, Object *table, Error *error) {
-    const CommandDefinition *definition = &run->command->definition;
-    TRY(run_authorize(run, PRIVILEGE_REACH_OUTSIDE, NULL, error));
-    if (option_find(table->options, "format") != NULL) {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "a table's format is given by USING, not by an option");
-    }
-    table->table.format = definition->type;
-    TRY(table->table.location = make_absolute(definition->location, run->arena, error));
-
-    OptionList options = {0};
-    ARRAY_EXTEND(run->arena, &options, table->options);
-    ARRAY_PUSH(run->arena, &options, (Option){"format", table->table.format});
-    return connector_open_files(run->request->connectors, table->table.location, options, error) != NULL;
-}
-
 static MUST_USE bool define(const Run *run, Object *object, Error *error) {
     switch (object->kind) {
     case OBJECT_CONNECTION:
-        return define_connection(run, object, error);
+        object->connection.type = run->command->definition.type;
+        return run_define_connection(run, NULL, object, error);
+    case OBJECT_SECRET:
+        object->secret.value = run->command->definition.secret;
+        return true;
+    case OBJECT_LOCATION:
+        return run_define_location(run, object, error);
     case OBJECT_CATALOG:
         return run->command->definition.connection == NULL || define_foreign_catalog(run, object, error);
     case OBJECT_TABLE:
-        return define_table(run, object, error);
+        return run_define_table(run, object, error);
     case OBJECT_VIEW:
         return run_define_view(run, NULL, object, error);
     case OBJECT_FUNCTION:
@@ -86,6 +52,7 @@ static MUST_USE bool check_name_is_not_reserved(const Object *object, Error *err
 static Privilege privilege_to_create(ObjectKind kind) {
     switch (kind) {
     case OBJECT_CONNECTION:
+    case OBJECT_SECRET:
         return PRIVILEGE_CREATE_CONNECTION;
     case OBJECT_CATALOG:
         return PRIVILEGE_CREATE_CATALOG;
@@ -166,6 +133,10 @@ bool run_create(const Run *run, Error *error) {
         .comment = command->definition.comment,
         .options = command->definition.options,
     };
+    const Object *secret = catalog_find(run->snapshot, OBJECT_SECRET, NO_OBJECT, object.name);
+    if (object.kind == OBJECT_SECRET && command->or_replace && secret != NULL) {
+        return run_replace_secret(run, secret, error);
+    }
     TRY(place(run, name, &object, error));
     TRY(check_name_is_not_reserved(&object, error));
     const Object *existing = catalog_find(run->snapshot, object.kind, object.parent, object.name);

@@ -69,6 +69,16 @@ static MUST_USE bool describe_connection(const Run *run, Name name, Error *error
     return true;
 }
 
+static MUST_USE bool describe_location(const Run *run, Error *error) {
+    const Object *location = run_find_object(run, 0, error);
+    TRY(location != NULL &&
+        (authorize_seeing(run->snapshot, run->request->user, (Securable){.object = location}) ||
+         run_authorize(run, PRIVILEGE_READ_FILES, location, error)));
+    run_add_row(run, (Row){{location->name, location->location.url, run_name_owner(run, location),
+                            run_format_creation(run, location), location->comment}});
+    return true;
+}
+
 static MUST_USE bool describe_catalog(const Run *run, Name name, Error *error) {
     const Object *catalog = run_open_catalog(run, name, error);
     TRY(catalog);
@@ -185,6 +195,8 @@ bool run_describe(const Run *run, Error *error) {
     switch (run->command->object_kind) {
     case OBJECT_CONNECTION:
         return describe_connection(run, name.name, error);
+    case OBJECT_LOCATION:
+        return describe_location(run, error);
     case OBJECT_CATALOG:
         return describe_catalog(run, name.name, error);
     case OBJECT_SCHEMA:

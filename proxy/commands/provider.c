@@ -11,8 +11,8 @@ bool run_create_provider(const Run *run, Error *error) {
     TRY(run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error));
     TRY(credential_refuse_token(run->context->credential, "create a login provider", error));
     Object provider = {
-        .kind = OBJECT_PROVIDER, .name = provider_name(run), .options = run->command->definition.options};
-    TRY(provider_check(&provider, error));
+        .kind = OBJECT_PROVIDER, .name = provider_name(run)};
+    TRY(run_take_options(run, &provider, error) && provider_check(&provider, error));
     const Object *replaced = catalog_find(run->snapshot, OBJECT_PROVIDER, NO_OBJECT, provider.name);
     TRY(replaced == NULL || !run->command->or_replace || run_drop_attachment(run, replaced, error));
     return catalog_create(run->context->transaction, &provider, error);
@@ -30,7 +30,7 @@ bool run_show_providers(const Run *run, Error *error) {
     ObjectList providers = catalog_list(run->snapshot, OBJECT_PROVIDER, NO_OBJECT);
     FOR_EACH (provider, providers) {
         FOR_EACH (option, provider->options) {
-            bool is_secret = strcmp(option.key, "bind_password") == 0;
+            bool is_secret = strcmp(option.key, "bind_password") == 0 || option_find(provider->connection.references, option.key) != NULL;
             run_add_row(run, (Row){{provider->name, option.key, is_secret ? NULL : option.value}});
         }
     }

@@ -4,6 +4,8 @@
 
 static const Row listing_columns[OBJECT_KIND_COUNT] = {
     [OBJECT_CONNECTION] = {{"name", "connection_type", "created_at", "created_by", "comment"}},
+    [OBJECT_SECRET] = {{"scope", "key"}},
+    [OBJECT_LOCATION] = {{"name", "url", "comment"}},
     [OBJECT_CATALOG] = {{"catalog"}},
     [OBJECT_SCHEMA] = {{"databaseName"}},
     [OBJECT_TABLE] = {{"database", "tableName", "isTemporary"}},
@@ -13,6 +15,7 @@ static const Row listing_columns[OBJECT_KIND_COUNT] = {
 
 static const Row description_columns[OBJECT_KIND_COUNT] = {
     [OBJECT_CONNECTION] = {{"info_name", "info_value"}},
+    [OBJECT_LOCATION] = {{"name", "url", "owner", "created_at", "comment"}},
     [OBJECT_CATALOG] = {{"info_name", "info_value"}},
     [OBJECT_SCHEMA] = {{"database_description_item", "database_description_value"}},
     [OBJECT_TABLE] = {{"col_name", "data_type", "comment"}},

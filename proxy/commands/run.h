@@ -28,6 +28,7 @@ MUST_USE bool run_show_tokens(const Run *run, Error *error);
 MUST_USE bool run_create_provider(const Run *run, Error *error);
 MUST_USE bool run_drop_provider(const Run *run, Error *error);
 MUST_USE bool run_show_providers(const Run *run, Error *error);
+MUST_USE bool run_rotate_key(const Run *run, Error *error);
 MUST_USE bool run_drop(const Run *run, Error *error);
 MUST_USE bool run_comment(const Run *run, Error *error);
 MUST_USE bool run_use(const Run *run, Error *error);
@@ -73,6 +74,13 @@ BindRequest run_request_for_definition(const Run *run, ObjectList *dependencies)
 MUST_USE bool run_define_view(const Run *run, const Object *replaced, Object *view, Error *error);
 /* The same for a function. */
 MUST_USE bool run_define_function(const Run *run, const Object *replaced, Object *object, Error *error);
+/* Gives a connection or a login provider the command's options, with the values of their secrets. */
+MUST_USE bool run_take_options(const Run *run, Object *connection, Error *error);
+/* The same, with every check of a connection. `old` is how it was before an ALTER, or NULL. */
+MUST_USE bool run_define_connection(const Run *run, const Object *old, Object *connection, Error *error);
+MUST_USE bool run_define_location(const Run *run, Object *location, Error *error);
+MUST_USE bool run_define_table(const Run *run, Object *table, Error *error);
+MUST_USE bool run_replace_secret(const Run *run, const Object *old, Error *error);
 
 /* "integer[]" */
 const char *run_name_type(const Run *run, SyntaxType type);

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "catalog/roles.h"
+#include "catalog/secret.h"
 #include "proxy/commands/run.h"
 
 /* In a listing's pattern, * is any run of characters and | separates alternatives. Case is ignored. */
@@ -26,17 +27,25 @@ bool run_matches_pattern(const Run *run, const char *name) {
     return matches;
 }
 
-static Row describe_connection(const Run *run, const Object *connection) {
-    return (Row){{connection->name, connection->connection.type, run_format_creation(run, connection),
-                  run_name_creator(run, connection), connection->comment}};
+static Row describe_in_root(const Run *run, const Object *object) {
+    switch (object->kind) {
+    case OBJECT_CONNECTION:
+        return (Row){{object->name, object->connection.type, run_format_creation(run, object),
+                      run_name_creator(run, object), object->comment}};
+    case OBJECT_SECRET:
+        return (Row){{secret_scope(object, run->arena), secret_key(object)}};
+    case OBJECT_LOCATION:
+        return (Row){{object->name, object->location.url, object->comment}};
+    default:
+        return (Row){{object->name}};
+    }
 }
 
 static void list_root(const Run *run) {
     ObjectList objects = run_list_visible(run, run->command->object_kind, NO_OBJECT);
     FOR_EACH (object, objects) {
         if (run_matches_pattern(run, object->name)) {
-            run_add_row(run, object->kind == OBJECT_CONNECTION ? describe_connection(run, object)
-                                                               : (Row){{object->name}});
+            run_add_row(run, describe_in_root(run, object));
         }
     }
 }

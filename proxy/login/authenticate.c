@@ -15,7 +15,6 @@
 #include "proxy/login/signed_token.h"
 #include "proxy/login/token_keys.h"
 
-#define SALT_KEY_FILE "salt-key"
 #define METHOD_PASSWORD "password"
 #define METHOD_TOKEN "token"
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "catalog/metastore.h"
 
 enum {
     CERTIFICATE_DAYS = 3650,

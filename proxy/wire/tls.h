@@ -8,7 +8,6 @@
 #include "base/error.h"
 
 #define TLS_CERTIFICATE_FILE "server.crt"
-#define TLS_KEY_FILE "server.key"
 
 typedef struct Digest {
     unsigned char bytes[EVP_MAX_MD_SIZE];

@@ -34,6 +34,8 @@ IN_FOREIGN_SCHEMA = (*IN_FOREIGN_CATALOG, "USE SCHEMA ON SCHEMA f.public")
 # Each securable, with what it takes to reach it and one privilege that it has.
 LOCAL_OBJECTS = {
     "CONNECTION spare": ((), "USE CONNECTION"),
+    "SECRET scope.key": ((), "READ SECRET"),
+    "EXTERNAL LOCATION place": ((), "READ FILES"),
     "CATALOG c": ((), "USE CATALOG"),
     "CATALOG f": ((), "USE CATALOG"),
     "SCHEMA c.s": (IN_CATALOG, "USE SCHEMA"),
@@ -126,14 +128,38 @@ def creating_rows():
 
 def outside_rows():
     """Statements that name hosts, paths or secrets."""
+    may_connect = ("CREATE CONNECTION ON METASTORE",)
     options = "OPTIONS (host '127.0.0.1', port '{port}', user 'u', password 'p')"
     for noun in ("CONNECTION", "SERVER"):
-        yield Row(f"CREATE {noun} new TYPE postgresql {options}", (ADMINISTRATOR,))
+        yield Row(f"CREATE {noun} new TYPE postgresql {options}", may_connect)
     yield Row("CREATE CONNECTION new TYPE odbc OPTIONS (connection_string 'DSN=x')", (ADMINISTRATOR,))
-    yield Row(f"ALTER CONNECTION spare {options}", (ADMINISTRATOR,))
-    yield Row("SELECT * FROM read_files('{files}')", (ADMINISTRATOR,), "QUERY")
+    yield Row("CREATE CONNECTION new TYPE postgresql OPTIONS (host '/tmp', user 'u')", (ADMINISTRATOR,))
+    yield Row(
+        "CREATE CONNECTION new TYPE mysql OPTIONS (host 'h', user 'u', password secret('scope', 'key'))",
+        (*may_connect, "READ SECRET ON SECRET scope.key", "MANAGE ON SECRET scope.key"),
+    )
+    yield Row(f"ALTER CONNECTION spare {options}", ("MANAGE ON CONNECTION spare",))
+    yield Row(
+        "ALTER CONNECTION spare OPTIONS (host 'other', user 'u', password 'p')",
+        (*may_connect, "MANAGE ON CONNECTION spare"),
+    )
+    yield Row("CREATE SECRET scope.new VALUE 'v'", may_connect)
+    yield Row("CREATE OR REPLACE SECRET scope.key VALUE 'v'", ("MANAGE ON SECRET scope.key",))
+    for words in ("ALTER SYSTEM ROTATE", "ROTATE"):
+        yield Row(f"{words} SECRET KEY", (ADMINISTRATOR,), is_alone=True)
+
+    may_read = ("READ FILES ON EXTERNAL LOCATION place",)
+    yield Row("CREATE EXTERNAL LOCATION new URL '{files}/../../elsewhere'", (ADMINISTRATOR,))
+    yield Row("SELECT * FROM read_files('{files}')", may_read, "QUERY")
     for words in ("CREATE TABLE", "CREATE EXTERNAL TABLE"):
-        yield Row(f"{words} c.s.new USING parquet LOCATION '{{files}}'", (ADMINISTRATOR,))
+        yield Row(
+            f"{words} c.s.new USING parquet LOCATION '{{files}}'",
+            (*IN_SCHEMA, "CREATE TABLE ON SCHEMA c.s", "CREATE EXTERNAL TABLE ON EXTERNAL LOCATION place"),
+        )
+    for verb in ("DESCRIBE", "DESC"):
+        yield Row(f"{verb} EXTERNAL LOCATION place", may_read, has_alternatives=True)
+    yield Row("SHOW SECRETS")
+    yield Row("SHOW EXTERNAL LOCATIONS")
 
 
 def other_object_rows():

@@ -35,6 +35,8 @@ def world(module_headgate, postgres, tmp_path_factory):
         "CREATE FUNCTION c.s.policy() RETURN true",
         "CREATE FUNCTION c.s.mask(n bigint) RETURN 0",
         "CREATE ROLE other",
+        "CREATE SECRET scope.key VALUE 'hunter2'",
+        f"CREATE EXTERNAL LOCATION place URL '{files}'",
     )
     tester = create_user(server, "tester")
     with server.connect() as admin:

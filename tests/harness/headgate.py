@@ -13,6 +13,9 @@ from harness.process import Daemon
 BINARY = Path(os.environ.get("HEADGATE_BINARY", ROOT / "build" / "headgate")).resolve()
 PASSWORD = "admin-secret"
 
+# Every password or secret that a test gives a server has one of these in it, as every access token has.
+SECRETS = re.compile(rb"(?:admin|postgres|mariadb)-secret|password-of-|hunter2|sesame|hgt_[0-9a-f]{64}")
+
 # The processor features that each instruction set adds to the one before, as Linux names them.
 INSTRUCTION_SETS = {
     "baseline": set(),
@@ -44,7 +47,8 @@ def run_headgate(*arguments, environment=None):
 
 
 class HeadgateServer(Endpoint):
-    """Runs for the length of a `with` block, and raises at its end if it crashed or did not exit cleanly."""
+    """Runs for the length of a `with` block, and raises at its end if it crashed, did not exit cleanly,
+    or left a secret in its data folder or its log."""
 
     def __init__(self, directory, *arguments, environment=None):
         super().__init__(port=0, user="admin", password=PASSWORD, dbname="main")
@@ -85,11 +89,19 @@ class HeadgateServer(Endpoint):
         if not was_running or status != 0:
             when = "on SIGTERM" if was_running else "before it was told to"
             raise AssertionError(f"headgate ended with status {status} {when}:\n{self.log()[-4000:]}")
+        self.check_for_secrets()
 
     def kill(self):
         """Ends the server as a crash would."""
         daemon, self.daemon = self.daemon, None
         daemon.stop(signal.SIGKILL)
+        self.check_for_secrets()
+
+    def check_for_secrets(self):
+        for path in (self.log_path, *self.data.rglob("*")):
+            if path.is_file() and (found := SECRETS.search(path.read_bytes())):
+                excerpt = found.string[max(found.start() - 200, 0) : found.end()]
+                raise AssertionError(f"headgate left a secret in {path}: {excerpt}")
 
     def restart(self):
         self.stop()

@@ -56,6 +56,7 @@ static bool is_settled(const struct stat *status) {
 /* Listing. */
 
 typedef struct Walk {
+    const Fence *fence;
     const Cancel *cancel;
     Arena *arena;
     size_t root_length;
@@ -68,6 +69,8 @@ static void add_file(Walk *walk, const char *path, const struct stat *status) {
     ARRAY_PUSH(walk->arena, walk->files,
                (StoreFile){
                    .store = &local_store,
+                   .fence = walk->fence,
+                   .identity = {status->st_dev, status->st_ino},
                    .path = path,
                    .relative_path = path + walk->root_length,
                    .size = (uint64_t)status->st_size,
@@ -77,10 +80,15 @@ static void add_file(Walk *walk, const char *path, const struct stat *status) {
 }
 
 /* `folder` is empty or ends in a slash. */
-static MUST_USE bool read_names(const char *folder, Arena *arena, StringList *names, Error *error) {
-    DIR *stream = opendir(*folder == '\0' ? "." : folder);
+static MUST_USE bool read_names(const Fence *fence, const char *folder, Arena *arena, StringList *names,
+                                Error *error) {
+    int descriptor =
+        fence_open(fence, *folder == '\0' ? "." : folder, O_RDONLY | O_DIRECTORY, "open directory", error);
+    TRY(descriptor >= 0);
+    DIR *stream = fdopendir(descriptor);
     if (stream == NULL) {
         error_set_from_errno(error, "could not open directory \"%s\"", folder);
+        close(descriptor);
         return false;
     }
     errno = 0;
@@ -102,14 +110,20 @@ static bool name_matches(const char *segment, const char *name) {
     return (!is_hidden || segment[0] == name[0]) && fnmatch(segment, name, 0) == 0;
 }
 
+/* Only what is out of anyone's reach may be skipped: a lack of descriptors or of memory would hide files. */
+static bool skips(const Walk *walk, const Error *failure) {
+    return walk->fence->skips_failures && (error_has_code(failure, SQLSTATE_UNDEFINED_FILE) ||
+                                           error_has_code(failure, SQLSTATE_INSUFFICIENT_PRIVILEGE) ||
+                                           error_has_code(failure, SQLSTATE_WRONG_OBJECT_TYPE));
+}
+
 static MUST_USE bool walk_folder(Walk *walk, const char *folder, const char *pattern, Error *error);
 
 /* Takes a path that has matched so far; `pattern` is what remains. With none, all below it counts. */
 static MUST_USE bool walk_path(Walk *walk, const char *path, const char *pattern, Error *error) {
     struct stat status;
-    if (stat(path, &status) != 0) {
-        error_set_from_errno(error, "could not stat file \"%s\"", path);
-        return false;
+    if (!fence_stat(walk->fence, path, &status, "stat file", error)) {
+        return skips(walk, error);
     }
     if (S_ISDIR(status.st_mode)) {
         return walk_folder(walk, arena_format(walk->arena, "%s/", path), pattern, error);
@@ -131,7 +145,7 @@ static bool walk_folder(Walk *walk, const char *folder, const char *pattern, Err
         rest = pattern;
     }
     StringList names = {0};
-    TRY(read_names(folder, walk->arena, &names, error));
+    TRY(read_names(walk->fence, folder, walk->arena, &names, error) || skips(walk, error));
     FOR_EACH (name, names) {
         if (name_matches(segment, name)) {
             TRY(walk_path(walk, arena_format(walk->arena, "%s%s", folder, name), rest, error));
@@ -146,18 +160,19 @@ static size_t folder_length(const char *path, size_t length) {
     return slash == NULL ? 0 : (size_t)(slash - path) + 1;
 }
 
-static bool local_has_folder(const Store *store, const char *path) {
+static bool local_has_folder(const Store *store, const char *path, const Fence *fence) {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    Error ignored;
+    return fence_stat(fence, path, &status, "stat file", &ignored) && S_ISDIR(status.st_mode);
 }
 
 /* The length of the folders before a glob's pattern. One that exists as it is spelled, such as
  * "[old] data", is no pattern. */
-static size_t glob_root_length(const Store *store, const char *location, Arena *arena) {
+static size_t glob_root_length(const Store *store, const char *location, const Fence *fence, Arena *arena) {
     size_t length = folder_length(location, strcspn(location, WILDCARDS));
     for (const char *slash; (slash = strchr(location + length, '/')) != NULL;) {
         size_t longer = (size_t)(slash - location) + 1;
-        if (!local_has_folder(store, arena_copy_text(arena, location, longer))) {
+        if (!local_has_folder(store, arena_copy_text(arena, location, longer), fence)) {
             break;
         }
         length = longer;
@@ -175,16 +190,14 @@ static void explain_missing_path(const char *location, Error *error) {
     }
 }
 
-static MUST_USE bool local_list(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
-                                StoreFileList *files, Error *error) {
-    Walk walk = {.cancel = cancel, .arena = arena, .files = files};
+static MUST_USE bool local_list(const Store *store, const char *location, const Fence *fence,
+                                const Cancel *cancel, Arena *arena, StoreFileList *files, Error *error) {
+    Walk walk = {.fence = fence, .cancel = cancel, .arena = arena, .files = files};
     size_t length = strlen(location);
     struct stat status;
-    if (stat(location, &status) != 0) {
-        if (strpbrk(location, WILDCARDS) == NULL) {
-            error_set_from_errno(error, "could not open file \"%s\"", location);
-        } else {
-            walk.root_length = glob_root_length(store, location, arena);
+    if (!fence_stat(fence, location, &status, "open file", error)) {
+        if (strpbrk(location, WILDCARDS) != NULL) {
+            walk.root_length = glob_root_length(store, location, fence, arena);
             if (walk_folder(&walk, arena_copy_text(arena, location, walk.root_length),
                             location + walk.root_length, error)) {
                 return true;
@@ -193,7 +206,7 @@ static MUST_USE bool local_list(const Store *store, const char *location, const 
         if (error_has_code(error, SQLSTATE_UNDEFINED_FILE)) {
             explain_missing_path(location, error);
         }
-        return false;
+        return skips(&walk, error);
     }
     if (S_ISDIR(status.st_mode)) {
         const char *folder = arena_format(arena, "%s%s", location, location[length - 1] == '/' ? "" : "/");
@@ -201,7 +214,8 @@ static MUST_USE bool local_list(const Store *store, const char *location, const 
         return walk_folder(&walk, folder, "", error);
     }
     if (!S_ISREG(status.st_mode)) {
-        FAIL(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a regular file or a directory", location);
+        error_set(error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a regular file or a directory", location);
+        return skips(&walk, error);
     }
     walk.root_length = folder_length(location, length);
     add_file(&walk, arena_copy_string(arena, location), &status);
@@ -242,13 +256,11 @@ static MUST_USE bool local_check_unchanged(StoreReader *reader, Error *error) {
 static MUST_USE StoreReader *local_open(const StoreFile *file, Arena *arena, Error *error) {
     LocalReader *local = NEW(arena, LocalReader);
     local->reader.file = file;
-    local->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (local->descriptor < 0) {
-        error_set_from_errno(error, "could not open file \"%s\"", file->path);
-        return NULL;
-    }
+    local->descriptor = fence_open(file->fence, file->path, O_RDONLY | O_NONBLOCK, "open file", error);
+    TRY(local->descriptor >= 0);
     arena_add_cleanup(arena, close_reader, local);
     TRY(local_check_unchanged(&local->reader, error));
+    TRY(fence_check_privacy(file->fence, file->path, file->identity, error));
     return &local->reader;
 }
 

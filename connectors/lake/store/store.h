@@ -4,11 +4,14 @@
 
 #include "base/array.h"
 #include "base/cancel.h"
+#include "connectors/lake/store/fence.h"
 
 typedef struct Store Store;
 
 typedef struct StoreFile {
     const Store *store;
+    const Fence *fence; /* within which it was listed, and is opened */
+    FileIdentity identity;
     const char *path;
     const char *relative_path; /* the end of `path` that the location did not spell out */
     uint64_t size;
@@ -25,10 +28,10 @@ typedef struct StoreReader {
 struct Store {
     /* Appends the files of a file, a folder or a glob, in no order. Names that start with "_" or "."
      * are left out, unless the location spells that character out. */
-    MUST_USE bool (*list)(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
-                          StoreFileList *files, Error *error);
+    MUST_USE bool (*list)(const Store *store, const char *location, const Fence *fence, const Cancel *cancel,
+                          Arena *arena, StoreFileList *files, Error *error);
     /* Whether there is a folder at the path. */
-    bool (*has_folder)(const Store *store, const char *path);
+    bool (*has_folder)(const Store *store, const char *path, const Fence *fence);
     /* The reader lives as long as `arena`. Fails if the file no longer has the listed version. */
     MUST_USE StoreReader *(*open)(const StoreFile *file, Arena *arena, Error *error);
     /* Reads exactly `length` bytes. */
@@ -42,8 +45,8 @@ extern const Store local_store;
 /* The store that serves a path or URL. */
 MUST_USE const Store *store_for_location(const char *location, Error *error);
 /* The files at the location, sorted by path. There is at least one. */
-MUST_USE bool store_list(const Store *store, const char *location, const Cancel *cancel, Arena *arena,
-                         StoreFileList *files, Error *error);
+MUST_USE bool store_list(const Store *store, const char *location, const Fence *fence, const Cancel *cancel,
+                         Arena *arena, StoreFileList *files, Error *error);
 
 static inline MUST_USE bool store_read(StoreReader *reader, uint64_t offset, size_t length, void *bytes,
                                        Error *error) {

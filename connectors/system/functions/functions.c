@@ -5,7 +5,8 @@
 static const FunctionTable *const tables[] = {
     &absence_functions,   &access_list_functions,        &comment_functions,     &definition_functions,
     &encoding_functions,  &index_property_functions,     &information_functions, &name_functions,
-    &privilege_functions, &routine_definition_functions, &size_functions,        &time_zone_functions,
+    &privilege_functions, &routine_definition_functions, &secret_functions,      &size_functions,
+    &time_zone_functions,
 };
 
 void system_functions_list(FunctionList *functions, Arena *arena) {

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "connectors/files.h"
 #include "connectors/lake/store/store.h"
 #include "connectors/system/functions/support.h"
 #include "connectors/system/sight.h"
@@ -19,8 +20,10 @@ static Value measure_files(const Call *call, const Object *table) {
     Error failure;
     Value size = value_integer(0);
     size.is_null = table->table.location == NULL ||
-                   store_for_location(table->table.location, &failure) != &local_store ||
-                   !store_list(&local_store, table->table.location, cancel, arena, &files, &failure);
+        store_for_location(table->table.location, &failure) != &local_store ||
+        !store_list(&local_store, table->table.location,
+                    files_fence_table(directory_request(call_directory(call))->snapshot, table, arena),
+                    cancel, arena, &files, &failure);
     FOR_EACH (file, files) {
         size.integer += file.size;
     }

@@ -6,7 +6,7 @@
 
 extern const FunctionTable access_list_functions, comment_functions, definition_functions, encoding_functions,
     index_property_functions, information_functions, name_functions, privilege_functions,
-    routine_definition_functions, size_functions, time_zone_functions, absence_functions;
+    routine_definition_functions, secret_functions, size_functions, time_zone_functions, absence_functions;
 
 /* A row for a strict and stable function. The last arguments are the types of its own. */
 #define CATALOG_FUNCTION(function_name, result_type, function_kernel, ...)                                 \

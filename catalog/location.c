@@ -1,0 +1,41 @@
+#include "catalog/location.h"
+
+#include <strings.h>
+
+#include "catalog/authorize.h"
+
+const char *location_strip_scheme(const char *url) {
+    if (strncasecmp(url, "file:///", strlen("file:///")) == 0) {
+        return url + strlen("file://");
+    }
+    bool has_no_host = strncasecmp(url, "file:/", strlen("file:/")) == 0 && url[strlen("file:/")] != '/';
+    return has_no_host ? url + strlen("file:") : url;
+}
+
+bool location_paths_overlap(const char *left, const char *right) {
+    return strncmp(left, right, LESSER(strlen(left), strlen(right))) == 0;
+}
+
+bool location_check_overlap(const Snapshot *snapshot, const Object *location, Error *error) {
+    ObjectList others = catalog_list(snapshot, OBJECT_LOCATION, NO_OBJECT);
+    FOR_EACH (other, others) {
+        if (other->id != location->id &&
+            location_paths_overlap(other->location.path, location->location.path)) {
+            FAIL(error, SQLSTATE_INVALID_OBJECT_DEFINITION, "URL \"%s\" overlaps external location \"%s\"",
+                 location->location.url, other->name);
+        }
+    }
+    return true;
+}
+
+ObjectList location_list_granted(const Snapshot *snapshot, ObjectId user, Privilege privilege, Arena *arena) {
+    ObjectList all = catalog_list(snapshot, OBJECT_LOCATION, NO_OBJECT);
+    ObjectList granted = {0};
+    FOR_EACH (location, all) {
+        Error ignored;
+        if (authorize(snapshot, user, privilege, location, &ignored)) {
+            ARRAY_PUSH(arena, &granted, location);
+        }
+    }
+    return granted;
+}

@@ -1,0 +1,151 @@
+#include "connectors/lake/store/fence.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+enum {
+    LINK_LIMIT = 40, /* as the kernel's */
+    OUTSIDE = EXDEV, /* as an errno */
+};
+
+static void refuse(const char *path, Error *error) {
+    error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for path \"%s\"", path);
+    error_set_hint(error,
+                   "Every file must be in an external location, and this takes the privilege READ FILES.");
+}
+
+/* Whether the path is the first `length` bytes of `folder`, or lies below them. */
+static bool is_within(const char *path, const char *folder, size_t length) {
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+static bool is_inside(const Fence *fence, const char *path) {
+    FOR_EACH (folder, fence->folders) {
+        if (is_within(path, folder, strlen(folder) - 1)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool leads_to_any(const char *path, StringList folders) {
+    FOR_EACH (folder, folders) {
+        if (is_within(folder, path, strlen(path))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void drop_last_name(Buffer *path) {
+    const char *slash = strrchr(buffer_string(path), '/');
+    path->length = slash != NULL ? (size_t)(slash - path->data) : 0;
+}
+
+/* Goes on from `reached` to a name in it. If that is a link, it stays and gives the `target`. The result is
+ * an errno, or 0. */
+static int step(const Fence *fence, Buffer *reached, const char *name, char target[static PATH_MAX]) {
+    *target = '\0';
+    if (strcmp(name, "..") == 0) {
+        drop_last_name(reached);
+    }
+    if (strcmp(name, "..") == 0 || strcmp(name, ".") == 0) {
+        return 0;
+    }
+    buffer_append_format(reached, "/%s", name);
+    const char *path = buffer_string(reached);
+    if (!is_inside(fence, path) && !leads_to_any(path, fence->folders) &&
+        !leads_to_any(path, fence->spellings)) {
+        return OUTSIDE;
+    }
+    ssize_t length = readlink(path, target, PATH_MAX - 1);
+    if (length < 0) {
+        return errno == EINVAL ? 0 : is_inside(fence, path) ? errno : OUTSIDE;
+    }
+    target[length] = '\0';
+    drop_last_name(reached);
+    reached->length = *target == '/' ? 0 : reached->length;
+    return 0;
+}
+
+/* Puts in `reached` the same place without links. The result is an errno, or 0. */
+static int follow(const Fence *fence, const char *path, Buffer *reached, Arena *scratch) {
+    int link_count = 0;
+    while (*(path += strspn(path, "/")) != '\0') {
+        size_t length = strcspn(path, "/");
+        char target[PATH_MAX];
+        int failure = step(fence, reached, arena_copy_text(scratch, path, length), target);
+        if (failure != 0 || (*target != '\0' && ++link_count > LINK_LIMIT)) {
+            return failure != 0 ? failure : ELOOP;
+        }
+        path = *target != '\0' ? arena_format(scratch, "%s%s", target, path + length) : path + length;
+    }
+    return is_inside(fence, buffer_string(reached)) ? 0 : OUTSIDE;
+}
+
+static int open_without_links(const char *path, int flags) {
+    struct open_how how = {.flags = (uint64_t)(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};
+    return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+}
+
+static int open_confined(const Fence *fence, const char *path, int flags) {
+    /* Most paths need no following. */
+    int descriptor =
+        is_inside(fence, path) && strstr(path, "/..") == NULL ? open_without_links(path, flags) : -1;
+    if (descriptor >= 0) {
+        return descriptor;
+    }
+    Arena *scratch = arena_create();
+    Buffer *reached = buffer_create(scratch);
+    int failure =
+        path[0] != '/' || strlen(path) >= PATH_MAX ? OUTSIDE : follow(fence, path, reached, scratch);
+    if (failure == 0) {
+        descriptor = open_without_links(buffer_string(reached), flags);
+        failure = errno;
+    }
+    arena_destroy(scratch);
+    errno = failure;
+    return descriptor;
+}
+
+int fence_open(const Fence *fence, const char *path, int flags, const char *action, Error *error) {
+    int descriptor = fence->is_confined ? open_confined(fence, path, flags) : open(path, flags | O_CLOEXEC);
+    if (descriptor < 0 && errno == OUTSIDE) {
+        refuse(path, error);
+    } else if (descriptor < 0) {
+        error_set_from_errno(error, "could not %s \"%s\"", action, path);
+    }
+    return descriptor;
+}
+
+bool fence_stat(const Fence *fence, const char *path, struct stat *status, const char *action, Error *error) {
+    int descriptor = fence->is_confined ? fence_open(fence, path, O_PATH, action, error) : AT_FDCWD;
+    TRY(descriptor != -1);
+    bool is_known = (fence->is_confined ? fstat(descriptor, status) : stat(path, status)) == 0;
+    if (!is_known) {
+        error_set_from_errno(error, "could not %s \"%s\"", action, path);
+    }
+    if (fence->is_confined) {
+        close(descriptor);
+    }
+    return is_known;
+}
+
+bool fence_check_privacy(const Fence *fence, const char *path, FileIdentity identity, Error *error) {
+    FOR_EACH (private_file, fence->private_files) {
+        struct stat other;
+        if (stat(private_file, &other) == 0 && other.st_dev == identity.device &&
+            other.st_ino == identity.inode) {
+            error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for path \"%s\"", path);
+            error_set_detail(error, "No statement may read the metastore, a key or a password file.");
+            return false;
+        }
+    }
+    return true;
+}

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/random.h"
 
-
 enum {
     RANDOM_BYTES = 32,
     DIGIT_COUNT = 2 * RANDOM_BYTES,

@@ -4,8 +4,8 @@
 #include "catalog/authorize.h"
 #include "catalog/location.h"
 #include "catalog/roles.h"
-#include "catalog/system_catalog.h"
 #include "catalog/secret.h"
+#include "catalog/system_catalog.h"
 
 /* Whoever staged the change saw the object, so another transaction must have dropped it. */
 static MUST_USE bool check_still_exists(const Snapshot *draft, ObjectId id, const Object *needer,

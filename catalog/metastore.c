@@ -93,9 +93,13 @@ const char *metastore_directory(const Metastore *metastore) {
 }
 
 StringList metastore_private_files(const Metastore *metastore, Arena *arena) {
-    static const char *const names[] = {
-        STORE_FILE,  (STORE_FILE "-journal"), KEY_FILE, (KEY_FILE VAULT_NEXT_KEY_SUFFIX), ADMIN_PASSWORD_FILE,
-        TLS_KEY_FILE};
+    static const char *const names[] = {STORE_FILE,
+                                        (STORE_FILE "-journal"),
+                                        KEY_FILE,
+                                        (KEY_FILE VAULT_NEXT_KEY_SUFFIX),
+                                        ADMIN_PASSWORD_FILE,
+                                        TLS_KEY_FILE,
+                                        SALT_KEY_FILE};
     StringList paths = {0};
     for (size_t at = 0; at < COUNT_OF(names); at++) {
         ARRAY_PUSH(arena, &paths, arena_format(arena, "%s%s", metastore->directory_path, names[at]));

@@ -22,6 +22,7 @@ typedef struct MetastoreSettings {
 
 #define ADMIN_PASSWORD_FILE "admin-password"
 #define TLS_KEY_FILE "server.key"
+#define SALT_KEY_FILE "salt-key"
 
 /* Locks the folder against other processes until `owner` is destroyed. */
 MUST_USE Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error *error);

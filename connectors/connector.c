@@ -359,4 +359,3 @@ const Table *connector_open_journal(ConnectorAccess *access, const Object *table
     }
     return journal_table(journal, reveals);
 }
-

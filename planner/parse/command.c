@@ -456,12 +456,7 @@ static const CommandForm object_forms[] = {
 
 /* The first match wins. */
 static const CommandForm *const form_tables[] = {
-    login_forms,
-    grant_forms,
-    policy_forms,
-    role_forms,
-    secret_forms,
-    object_forms,
+    login_forms, grant_forms, policy_forms, role_forms, secret_forms, object_forms,
 };
 
 /* A table or view that is created in pg_temp is temporary, and in PostgreSQL's grammar. */

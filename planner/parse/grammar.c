@@ -6,7 +6,6 @@
 #include "base/utf8.h"
 #include "planner/parse/databricks.h"
 #include "planner/parse/depth.h"
-#include "planner/parse/redact.h"
 
 /* Parsing takes about 200 bytes of memory for each. */
 enum {
@@ -53,9 +52,7 @@ static void report_error(const PgQueryError *cause, const Rewrite *source, const
     size_t location = utf8_skip_characters(text, strlen(text), (size_t)GREATER(cause->cursorpos, 1) - 1);
     size_t offset = rewrite_offset(source, location);
     Token typed = tokens_get(tokens, tokens_find(tokens, offset));
-    if (redact_forbids_quoting(tokens)) {
-        error_set(error, known.sqlstate, "%.*s", wording_length, message);
-    } else if (quotation == NULL || rewrite_find_edit(source, location) == NULL) {
+    if (quotation == NULL || rewrite_find_edit(source, location) == NULL) {
         error_set(error, known.sqlstate, "%s", message);
     } else if (typed.length == 0) {
         error_set(error, known.sqlstate, "%.*s at end of input", wording_length, message);

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "planner/parse/command.h"
 #include "planner/parse/convert.h"
+#include "planner/parse/redact.h"
 
 /* Tokens and trees come from arenas, which cannot fail, so the text must be bounded. */
 #define TEXT_LIMIT_BYTES (16 * MEBIBYTE)
@@ -74,6 +75,9 @@ bool parse_statements(const char *text, Arena *arena, StatementList *statements,
     Arena *scratch = arena_create();
     bool parsed = parse_each(text, arena, scratch, statements, error);
     arena_destroy(scratch);
+    if (!parsed) {
+        redact_error(text, error);
+    }
     return parsed;
 }
 

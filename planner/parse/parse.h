@@ -11,7 +11,7 @@ enum {
 };
 
 /* Parses every statement of `text`, leaving out empty ones. Invalid UTF-8, a syntax error or too
- * much nesting in any of them fails them all. */
+ * much nesting in any of them fails them all, with an error that quotes no secret. */
 MUST_USE bool parse_statements(const char *text, Arena *arena, StatementList *statements, Error *error);
 
 /* Parses text that holds exactly one query, such as a view's. */

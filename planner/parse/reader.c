@@ -7,7 +7,6 @@
 #include "base/map.h"
 #include "base/utf8.h"
 #include "planner/parse/convert.h"
-#include "planner/parse/redact.h"
 
 static Token next_token(const Reader *reader) {
     return tokens_get(reader->tokens, reader->next);
@@ -45,8 +44,6 @@ bool reader_fail(const Reader *reader, const char *expected, Error *error) {
         error_set(error, SQLSTATE_SYNTAX_ERROR, "unterminated quoted string, quoted identifier or comment");
     } else if (token.length == 0) {
         error_set(error, SQLSTATE_SYNTAX_ERROR, "syntax error at end of input");
-    } else if (redact_forbids_quoting(reader->tokens)) {
-        error_set(error, SQLSTATE_SYNTAX_ERROR, "syntax error");
     } else {
         error_set(error, SQLSTATE_SYNTAX_ERROR, "syntax error at or near \"%.*s\"", (int)token.length,
                   next_text(reader));

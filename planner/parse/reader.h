@@ -38,6 +38,6 @@ MUST_USE const char *reader_secret_name(Reader *reader, Error *error);
 MUST_USE bool reader_options(Reader *reader, OptionList *options, OptionList *references, Error *error);
 
 /* These report an error at the next token, and return false. A syntax error says what was `expected`
- * there, and quotes the token unless the statement may hold a secret. */
+ * there. */
 MUST_USE bool reader_fail(const Reader *reader, const char *expected, Error *error);
 MUST_USE bool reader_refuse(const Reader *reader, const char *feature, Error *error);

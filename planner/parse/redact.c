@@ -5,10 +5,11 @@
 #include <strings.h>
 
 #include "base/buffer.h"
+#include "catalog/access_token.h"
 #include "connectors/connector.h"
+#include "planner/parse/token.h"
 
 #define END_OF_TEXT SIZE_MAX
-#define ACCESS_TOKEN_START "hgt_"
 
 typedef struct Span {
     size_t start;
@@ -69,7 +70,7 @@ static bool has_url_with_credentials(const char *start, const char *stop) {
 
 static bool holds_secret(const char *start, const char *stop) {
     return assigns_secret(start, stop) || has_url_with_credentials(start, stop) ||
-           memmem(start, (size_t)(stop - start), ACCESS_TOKEN_START, strlen(ACCESS_TOKEN_START)) != NULL;
+           memmem(start, (size_t)(stop - start), ACCESS_TOKEN_PREFIX, strlen(ACCESS_TOKEN_PREFIX)) != NULL;
 }
 
 /* Tokens. */
@@ -314,9 +315,16 @@ bool redact_is_needed(const char *text) {
     return is_needed;
 }
 
-bool redact_forbids_quoting(const Tokens *tokens) {
-    Hunt hunt = {.tokens = tokens, .scratch = arena_create()};
-    hunt_statement(&hunt);
-    arena_destroy(hunt.scratch);
-    return hunt.secrets.count > 0;
+void redact_error(const char *text, Error *error) {
+    Arena *scratch = arena_create();
+    Hunt hunt = hunt_text(text, scratch);
+    if (hunt.secrets.count > 0 &&
+        (error->position == 0 || (size_t)error->position > hunt.secrets.items[0].start)) {
+        char *quotation = strstr(error->message, " at or near ");
+        quotation = quotation != NULL ? quotation : strstr(error->message, " \"");
+        if (quotation != NULL) {
+            *quotation = '\0';
+        }
+    }
+    arena_destroy(scratch);
 }

@@ -3,7 +3,8 @@
  * in doubt, all the rest of the text goes. Any thread may call these. */
 #pragma once
 
-#include "planner/parse/token.h"
+#include "base/arena.h"
+#include "base/error.h"
 
 #define REDACTION_MARKER "<REDACTED>"
 
@@ -12,5 +13,5 @@
 const char *redact_text(const char *text, Arena *arena);
 /* Whether redact_text would change it. */
 bool redact_is_needed(const char *text);
-/* Whether an error about the statement must not quote from it. */
-bool redact_forbids_quoting(const Tokens *tokens);
+/* Takes the quotation out of an error from parsing the text, unless its position is before every secret. */
+void redact_error(const char *text, Error *error);

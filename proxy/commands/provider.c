@@ -10,8 +10,7 @@ static const char *provider_name(const Run *run) {
 bool run_create_provider(const Run *run, Error *error) {
     TRY(run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error));
     TRY(credential_refuse_token(run->context->credential, "create a login provider", error));
-    Object provider = {
-        .kind = OBJECT_PROVIDER, .name = provider_name(run)};
+    Object provider = {.kind = OBJECT_PROVIDER, .name = provider_name(run)};
     TRY(run_take_options(run, &provider, error) && provider_check(&provider, error));
     const Object *replaced = catalog_find(run->snapshot, OBJECT_PROVIDER, NO_OBJECT, provider.name);
     TRY(replaced == NULL || !run->command->or_replace || run_drop_attachment(run, replaced, error));
@@ -30,7 +29,8 @@ bool run_show_providers(const Run *run, Error *error) {
     ObjectList providers = catalog_list(run->snapshot, OBJECT_PROVIDER, NO_OBJECT);
     FOR_EACH (provider, providers) {
         FOR_EACH (option, provider->options) {
-            bool is_secret = strcmp(option.key, "bind_password") == 0 || option_find(provider->connection.references, option.key) != NULL;
+            bool is_secret = strcmp(option.key, "bind_password") == 0 ||
+                             option_find(provider->connection.references, option.key) != NULL;
             run_add_row(run, (Row){{provider->name, option.key, is_secret ? NULL : option.value}});
         }
     }

@@ -1,7 +1,6 @@
 """Secrets, the rights to connections, redaction, and the rotation of the key."""
 
 import contextlib
-import re
 import shutil
 import sqlite3
 
@@ -33,54 +32,37 @@ def ask(source, sql="SELECT 1", name="c"):
     return f"SELECT * FROM remote_query('{name}', database => '{source.dbname}', query => '{sql}')"
 
 
-# Redaction. In these texts, what must be replaced is between « and ».
+# Redaction. tests/unit/redact_test.c has its cases.
 
-REDACTED = [
-    "CREATE USER u PASSWORD «'hunter2'» VALID UNTIL '2040-01-01'",
-    "alter role u with encrypted password «E'hunter2\\''» login",
-    "ALTER USER u PASSWORD «$x$hunter2$x$»; SELECT 'kept'",
-    "ALTER USER u PASSWORD NULL",
-    "CREATE USER u PASSWORD «hunter2; SELECT 1»",
-    "CREATE USER u PASWORD «'hunter2'»",
-    "CREATE USER u PASSWORD «'a'hunter2' LOGIN»",
-    "CREATE USER u PASSWORD «'a'; hunter2' LOGIN»",
-    "CREATE USER u PASSWORD «'hunter2»",
-    "CRATE USER u PASSWORD «'hunter2'»",
-    "EXPLAIN CREATE USER u PASSWORD «'hunter2'»",
-    "PREPARE p AS CREATE SECRET a.b AS «'hunter2'»",
-    "CREATE OR REPLACE SECRET a.b VALUE «'hunter2'» COMMENT 'kept'",
-    "CREATE SECRET IF NOT EXISTS ('a', 'b') = «'hunter2'»",
-    "CREATE SECRET b IN SCOPE a VALUE «'hunter2'»",
-    "CREATE SECRET «('a', 'hunter2')»",
-    "CREATE SECRET s «(TYPE s3, KEY_ID 'hunter2')»",
-    "ALTER SECRET a.b OWNER TO u",
-    "CREATE CONNECTION c TYPE mysql OPTIONS (host 'h', port 1, password «'hunter2'», user 'u') COMMENT 'x'",
-    "CREATE CONNECTION c TYPE mysql OPTIONS (user secret('a', 'b'), password secret('a', 'c'))",
-    "ALTER CONNECTION c OPTIONS (pasword = «'hunter2'», 'driver_options' «'hunter2'»)",
-    "CREATE SERVER c TYPE odbc OPTIONS (connection_string «'DSN=hunter2'»)",
-    "CREATE CONNECTION c TYPE mysql OPTIONS (host «'h, user 'u', password 'hunter2)»",
-    "CREATE CONNECTION c TYPE mysql OPTIONS (host «'mysql://u:hunter2@h'»)",
-    "CREATE LOGIN PROVIDER ldap OPTIONS (bind_password «'hunter2'»)",
-    "SELECT * FROM read_files(«'s3://key:hunter2@bucket/x'», format => 'parquet')",
-    "SELECT * FROM read_files('s3://bucket/x', secret_key => «'hunter2'»)",
-    "SELECT * FROM remote_query('c', query => «$$ALTER USER u PASSWORD 'hunter2'$$»)",
-    "SELECT «'Driver=x;Pwd=hunter2'», «'hgt_0123'»",
-    "SET app.password TO «hunter2»",
-    "SELECT set_config('app.token', «'hunter2'», false)",
-    "SELECT 1;« -- CREATE USER u PASSWORD 'hunter2'»",
-    "SELECT password, 'password' FROM users WHERE token = $1; CREATE TABLE t (password text)",
+MALFORMED = [
+    "CREATE USER u PASSWORD hunter2",
+    "CREATE USER u PASWORD 'hunter2'",
+    "CREATE USER u PASSWORD 'a'hunter2",
+    "CREATE USER u PASSWORD 'a'; hunter2' LOGIN",
+    "EXPLAIN CREATE USER u PASSWORD 'hunter2'",
+    "CREATE SECRET a.b 'hunter2'",
+    "CREATE SECRET a.b VALUE 'hunter2",
+    "CREATE CONNECTION m TYPE mysql OPTIONS (host 'h, user 'u', password 'hunter2)",
+    "CREATE CONNECTION m TYPE mysql OPTIONS (pasword 'hunter2')",
+    "CREATE EXTERNAL LOCATION l URL 's3://key:hunter2@bucket'",
+    "SELECT * FROM read_files('s3://key:hunter2@bucket')",
+    "SELECT 1 'postgresql://u:hunter2@h'",
 ]
 
 
-@pytest.mark.parametrize("marked", REDACTED)
-def test_activity_shows_a_text_without_its_secrets(module_headgate, marked):
+@pytest.mark.parametrize("sql", MALFORMED)
+def test_errors_quote_no_secret(module_headgate, sql):
+    error = failure(module_headgate, sql).diag
+    assert "hunter2" not in f"{error.message_primary} {error.message_detail} {error.message_hint}"
+
+
+def test_activity_is_redacted(module_headgate):
+    sql = "CREATE USER active PASSWORD {} VALID UNTIL '2040-01-01'; SELECT 'kept'"
     with module_headgate.connect() as session:
-        with contextlib.suppress(psycopg.Error):
-            session.execute(re.sub("[«»]", "", marked))
-        shown = module_headgate.query(
-            "SELECT query FROM pg_stat_activity WHERE pid = %s", [session.info.backend_pid]
-        )
-    assert shown == [(re.sub("«.*?»", MARKER, marked),)]
+        session.execute(sql.format("'hunter2'"))
+        pid = session.info.backend_pid
+        shown = module_headgate.query(f"SELECT query FROM pg_stat_activity WHERE pid = {pid}")
+    assert shown == [(sql.format(MARKER),)]
 
 
 def test_current_query_and_prepared_statements_are_redacted(module_headgate):
@@ -90,14 +72,6 @@ def test_current_query_and_prepared_statements_are_redacted(module_headgate):
         assert text == f"CREATE USER never PASSWORD {MARKER}"
         [(text,)] = session.execute("SELECT current_query(); ALTER USER admin PASSWORD 'admin-secret'")
         assert text == f"SELECT current_query(); ALTER USER admin PASSWORD {MARKER}"
-
-
-@pytest.mark.parametrize("marked", REDACTED)
-def test_errors_quote_no_secret(module_headgate, marked):
-    with module_headgate.connect(autocommit=False) as session:
-        result = session.pgconn.exec_(f"BEGIN; {re.sub('[«»]', '', marked)}".encode())
-        assert not any(b"hunter2" in (result.error_field(ord(code)) or b"") for code in "MDHW")
-        session.rollback()
 
 
 # Secrets.
@@ -342,7 +316,7 @@ def test_no_system_table_shows_a_secret(headgate, postgres_database):
             "CREATE CONNECTION d TYPE databricks OPTIONS (host 'h', httpPath '/', personalAccessToken 'hunter2')",
         ):
             session.execute(sql)
-        for sql in (ask(source, name="wrong"), *(re.sub("[«»]", "", marked) for marked in REDACTED)):
+        for sql in (ask(source, name="wrong"), *MALFORMED):
             with contextlib.suppress(psycopg.Error):
                 session.execute(sql)
         session.execute("ALTER USER ann PASSWORD 'hunter2'")

@@ -19,7 +19,8 @@ static Value measure_files(const Call *call, const Object *table) {
     StoreFileList files = {0};
     Error failure;
     Value size = value_integer(0);
-    size.is_null = table->table.location == NULL ||
+    size.is_null =
+        table->table.location == NULL ||
         store_for_location(table->table.location, &failure) != &local_store ||
         !store_list(&local_store, table->table.location,
                     files_fence_table(directory_request(call_directory(call))->snapshot, table, arena),

@@ -1,6 +1,7 @@
 /* The Directory's names as text: how regclass and its like read and write them. */
 #include "base/utf8.h"
 #include "catalog/name_split.h"
+#include "catalog/system_catalog.h"
 #include "connectors/system/builtin/routines.h"
 #include "connectors/system/builtin/types.h"
 #include "connectors/system/state.h"
@@ -57,8 +58,13 @@ bool directory_resolve_schema(Directory *directory, QualifiedName name, Arena *s
     const DirectoryRequest *request = directory_request(directory);
     const char *catalog = name.catalog.text != NULL ? name.catalog.text : request->catalog;
     TRY(catalog_require(request->snapshot, OBJECT_CATALOG, NO_OBJECT, catalog, error));
-    *schema = directory_find_schema(directory, name.schema.text);
-    if (*schema == NULL || ((*schema)->catalog != NULL && strcmp(catalog, request->catalog) != 0)) {
+    bool is_unlisted = strcmp(catalog, SYSTEM_CATALOG) == 0 && strcmp(catalog, request->catalog) != 0 &&
+                       !system_is_schema(name.schema.text);
+    *schema = directory_find_schema(directory, is_unlisted
+                                                   ? arena_format(scratch, "%s.%s", catalog, name.schema.text)
+                                                   : name.schema.text);
+    if (!is_unlisted &&
+        (*schema == NULL || ((*schema)->catalog != NULL && strcmp(catalog, request->catalog) != 0))) {
         *schema = find_schema_of(directory, catalog, name.schema);
     }
     if (*schema == NULL) {

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "catalog/roles.h"
+#include "engine/types/digits.h"
 
 /* Securables. */
 
@@ -20,7 +21,10 @@ bool securable_step_outward(const Snapshot *snapshot, Securable *securable) {
 const char *securable_full_name(const Snapshot *snapshot, Securable securable, Arena *arena) {
     const char *name = securable_name(securable);
     while (securable_step_outward(snapshot, &securable)) {
-        name = arena_format(arena, "%s.%s", securable_name(securable), name);
+        const char *outer = securable_name(securable);
+        char *joined = arena_alloc_raw(arena, strlen(outer) + strlen(name) + sizeof ".");
+        stpcpy(stpcpy(stpcpy(joined, outer), "."), name);
+        name = joined;
     }
     return name;
 }
@@ -29,7 +33,9 @@ static void write_prefix(ForeignPlace place, Buffer *text) {
     const char *names[] = {place.schema, place.relation};
     for (size_t at = 0; at < COUNT_OF(names); at++) {
         const char *name = names[at] != NULL ? names[at] : "";
-        buffer_append_format(text, "%zu:%s", strlen(name), name);
+        digits_append(strlen(name), 1, text);
+        buffer_append_byte(text, ':');
+        buffer_append_string(text, name);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "catalog/privilege.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #define ON(kind) (1U << OBJECT_##kind)
@@ -42,8 +43,10 @@ const char *privilege_name(Privilege privilege) {
 }
 
 bool privilege_find(const char *name, Privilege *privilege) {
+    int initial = toupper((unsigned char)name[0]);
     for (*privilege = 0; *privilege <= PRIVILEGE_ALL; ++*privilege) {
-        if (strcasecmp(privileges[*privilege].name, name) == 0) {
+        const char *known = privileges[*privilege].name;
+        if (known[0] == initial && strcasecmp(known, name) == 0) {
             return true;
         }
     }

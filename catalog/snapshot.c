@@ -90,32 +90,49 @@ uint64_t snapshot_rights_version(const Snapshot *snapshot) {
     return snapshot->rights_version;
 }
 
-typedef int ObjectOrder(const Object *left, const Object *right);
+/* What an object is looked up by. A whole Object would take longer to clear than the search does. */
+typedef struct Key {
+    ObjectId id;
+    ObjectId parent;
+    ObjectKind family; /* the kind whose names it shares */
+    const char *name;
+} Key;
+
+static Key key_by_name(ObjectKind kind, ObjectId parent, const char *name) {
+    return (Key){.parent = parent, .family = object_kind_info(kind)->shares_names_with, .name = name};
+}
+
+static Key key_of(const Object *object) {
+    Key key = key_by_name(object->kind, object->parent, object->name);
+    key.id = object->id;
+    return key;
+}
+
+typedef int ObjectOrder(const Object *left, Key right);
 
 static int compare_numbers(uint32_t left, uint32_t right) {
     return (left > right) - (left < right);
 }
 
-static int order_by_id(const Object *left, const Object *right) {
-    return compare_numbers(left->id, right->id);
+static int order_by_id(const Object *left, Key right) {
+    return compare_numbers(left->id, right.id);
 }
 
 /* Objects that are equal in this order must have different names. */
-static int order_by_place(const Object *left, const Object *right) {
-    if (left->parent != right->parent) {
-        return compare_numbers(left->parent, right->parent);
+static int order_by_place(const Object *left, Key right) {
+    if (left->parent != right.parent) {
+        return compare_numbers(left->parent, right.parent);
     }
-    return compare_numbers(object_kind_info(left->kind)->shares_names_with,
-                           object_kind_info(right->kind)->shares_names_with);
+    return compare_numbers(object_kind_info(left->kind)->shares_names_with, right.family);
 }
 
-static int order_by_name(const Object *left, const Object *right) {
+static int order_by_name(const Object *left, Key right) {
     int order = order_by_place(left, right);
-    return order != 0 ? order : strcmp(left->name, right->name);
+    return order != 0 ? order : strcmp(left->name, right.name);
 }
 
 /* The index of the first object that is not before `wanted`. */
-static size_t search(ObjectList list, ObjectOrder *order, const Object *wanted) {
+static ALWAYS_INLINE size_t search(ObjectList list, ObjectOrder *order, Key wanted) {
     size_t low = 0;
     size_t high = list.count;
     while (low < high) {
@@ -129,36 +146,36 @@ static size_t search(ObjectList list, ObjectOrder *order, const Object *wanted) 
     return low;
 }
 
-static const Object *find(ObjectList list, ObjectOrder *order, const Object *wanted) {
+static ALWAYS_INLINE const Object *find(ObjectList list, ObjectOrder *order, Key wanted) {
     size_t at = search(list, order, wanted);
     return at < list.count && order(list.items[at], wanted) == 0 ? list.items[at] : NULL;
 }
 
 const Object *catalog_get(const Snapshot *snapshot, ObjectId id) {
-    return find(snapshot->by_id, order_by_id, &(Object){.id = id});
+    return find(snapshot->by_id, order_by_id, (Key){.id = id});
 }
 
 const Object *catalog_find(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *name) {
-    return find(snapshot->by_name, order_by_name, &(Object){.kind = kind, .parent = parent, .name = name});
+    return find(snapshot->by_name, order_by_name, key_by_name(kind, parent, name));
 }
 
 ObjectList catalog_list(const Snapshot *snapshot, ObjectKind kind, ObjectId parent) {
-    Object place = {.kind = kind, .parent = parent};
+    Key place = key_by_name(kind, parent, NULL);
     ObjectList all = snapshot->by_name;
-    size_t first = search(all, order_by_place, &place);
+    size_t first = search(all, order_by_place, place);
     size_t stop = first;
-    while (stop < all.count && order_by_place(all.items[stop], &place) == 0) {
+    while (stop < all.count && order_by_place(all.items[stop], place) == 0) {
         stop++;
     }
     return (ObjectList){.items = all.items + first, .count = stop - first};
 }
 
 ObjectList catalog_list_from(const Snapshot *snapshot, ObjectKind kind, ObjectId parent, const char *prefix) {
-    Object place = {.kind = kind, .parent = parent, .name = prefix};
+    Key place = key_by_name(kind, parent, prefix);
     ObjectList all = snapshot->by_name;
-    size_t first = search(all, order_by_name, &place);
+    size_t first = search(all, order_by_name, place);
     size_t stop = first;
-    while (stop < all.count && order_by_place(all.items[stop], &place) == 0 &&
+    while (stop < all.count && order_by_place(all.items[stop], place) == 0 &&
            strncmp(all.items[stop]->name, prefix, strlen(prefix)) == 0) {
         stop++;
     }
@@ -166,14 +183,14 @@ ObjectList catalog_list_from(const Snapshot *snapshot, ObjectKind kind, ObjectId
 }
 
 static void insert(ObjectList *list, ObjectOrder *order, const Object *object, Arena *arena) {
-    size_t at = search(*list, order, object);
+    size_t at = search(*list, order, key_of(object));
     ARRAY_PUSH(arena, list, object);
     memmove(&list->items[at + 1], &list->items[at], (list->count - 1 - at) * sizeof(const Object *));
     list->items[at] = object;
 }
 
 static void erase(ObjectList *list, ObjectOrder *order, const Object *object) {
-    size_t at = search(*list, order, object);
+    size_t at = search(*list, order, key_of(object));
     list->count--;
     memmove(&list->items[at], &list->items[at + 1], (list->count - at) * sizeof(const Object *));
 }

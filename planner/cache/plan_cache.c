@@ -1,5 +1,6 @@
 #include "planner/cache/plan_cache.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
@@ -17,18 +18,12 @@ enum {
     SIGHTING_COUNT = 4096,
 };
 
-typedef enum Secrecy {
-    SECRECY_UNKNOWN,
-    SECRECY_NONE,
-    SECRECY_SOME,
-} Secrecy;
-
 struct KnownText {
     Arena *arena; /* holds the struct itself */
     PlanCache *cache;
     const char *text;
     StatementList statements;
-    _Atomic Secrecy secrecy;  /* of the text; found when it is first asked for */
+    bool has_secrets;
     atomic_size_t references; /* one per holder, and one while the cache lists it */
 
     /* Under the cache's lock. */
@@ -78,14 +73,12 @@ static const Statement *find_outermost(const KnownText *known, const Statement *
     return statement;
 }
 
-const char *known_text_redact(KnownText *known, const Statement *statement, Arena *arena, size_t *length) {
-    if (known->secrecy == SECRECY_UNKNOWN) {
-        known->secrecy = redact_is_needed(known->text) ? SECRECY_SOME : SECRECY_NONE;
-    }
+const char *known_text_redact(const KnownText *known, const Statement *statement, Arena *arena,
+                              size_t *length) {
     statement = find_outermost(known, statement);
     const char *text = known->text + statement->offset;
     *length = statement->length;
-    if (known->secrecy == SECRECY_SOME) {
+    if (known->has_secrets) {
         text = redact_text(arena_copy_text(arena, text, *length), arena);
         *length = strlen(text);
     }
@@ -145,12 +138,21 @@ static KnownText *find_text(PlanCache *cache, const char *text, size_t length, A
     return known;
 }
 
+/* Without a string or a comment, a query has no place for a secret. */
+static bool is_bare_query(const KnownText *known) {
+    TRY(known->statements.count == 1 && known->statements.items[0]->kind == STATEMENT_QUERY);
+    for (const char *at = known->text; (at = strpbrk(at, "'$-/")) != NULL; at++) {
+        TRY(*at == '$' ? isdigit((unsigned char)at[1]) : *at != '\'' && at[1] != '-' && at[1] != '*');
+    }
+    return true;
+}
+
 /* Commands are seldom repeated. */
 static bool is_worth_keeping(const KnownText *known) {
     FOR_EACH (statement, known->statements) {
         TRY(statement->kind != STATEMENT_COMMAND && statement->kind != STATEMENT_REFUSED);
     }
-    return arena_bytes(known->arena) <= ENTRY_LIMIT_BYTES && !redact_is_needed(known->text);
+    return arena_bytes(known->arena) <= ENTRY_LIMIT_BYTES && !known->has_secrets;
 }
 
 static void offer_text(PlanCache *cache, KnownText *known, size_t length) {
@@ -179,6 +181,7 @@ KnownText *plan_cache_parse(PlanCache *cache, const char *text, Arena *holder, E
     *known = (KnownText){.arena = arena, .cache = cache, .text = arena_copy_text(arena, text, length)};
     known_text_hold(known, holder);
     TRY(parse_statements(text, arena, &known->statements, error));
+    known->has_secrets = !is_bare_query(known) && redact_is_needed(text);
     if (is_worth_keeping(known)) {
         offer_text(cache, known, length);
     }

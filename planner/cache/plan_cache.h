@@ -22,7 +22,8 @@ MUST_USE KnownText *plan_cache_parse(PlanCache *cache, const char *text, Arena *
 StatementList known_text_statements(const KnownText *known);
 /* The text of one of its statements, without secrets and without a terminator. That of the query in a PREPARE
  * or a DECLARE is the whole statement's. */
-const char *known_text_redact(KnownText *known, const Statement *statement, Arena *arena, size_t *length);
+const char *known_text_redact(const KnownText *known, const Statement *statement, Arena *arena,
+                              size_t *length);
 /* For another holder. */
 void known_text_hold(KnownText *known, Arena *holder);
 

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <stdio.h>
 
 #include "connectors/connector.h"
@@ -491,10 +492,15 @@ static bool accept_form(Reader *reader, const char *phrase) {
     return false;
 }
 
+/* Every query comes by here, so the first two letters rule out most forms. No keyword is shorter. */
 const CommandForm *command_recognize(Reader *reader) {
+    Token first = tokens_get(reader->tokens, reader->next);
+    TRY(first.length >= 2);
+    const char *word = reader->tokens->text + first.offset;
+    char start[] = {(char)toupper((unsigned char)word[0]), (char)toupper((unsigned char)word[1])};
     for (size_t table = 0; table < COUNT_OF(form_tables); table++) {
         for (const CommandForm *form = form_tables[table]; form->phrase != NULL; form++) {
-            if (accept_form(reader, form->phrase)) {
+            if (memcmp(form->phrase, start, sizeof start) == 0 && accept_form(reader, form->phrase)) {
                 /* SHOW cache.size asks for a setting. */
                 bool is_setting = tokens_match(reader->tokens, reader->next, ".");
                 return is_setting || creates_temporary(*reader, form) ? NULL : form;

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "proxy/audit/audit.h"
+#include "proxy/audit/changes.h"
 
 enum {
     STRANGE_TEXT_BYTES = 256
@@ -57,4 +58,25 @@ void audit_login(Server *server, const AuditLogin *login) {
     journal_append(server->audit, event.fields, AUDIT_FIELD_COUNT,
                    login->failure == NULL ? JOURNAL_NEEDED : JOURNAL_EXPENDABLE);
     arena_destroy(scratch);
+}
+
+bool audit_commit_enrolment(Server *server, const char *provider, const char *user,
+                            CatalogTransaction *transaction, const Snapshot *before, Error *error) {
+    if (catalog_transaction_mark(transaction) == 0) {
+        return true;
+    }
+    Arena *scratch = arena_create();
+    AuditEvent event = {0};
+    audit_set(&event, AUDIT_SERVICE, AUDIT_SERVICE_CATALOG);
+    audit_set(&event, AUDIT_ACTION, arena_format(scratch, "%s enrolment", provider));
+    audit_set(&event, AUDIT_USER, tame(user, scratch));
+    audit_set(&event, AUDIT_PARAMETERS, audit_format_changes(transaction, 0, before, scratch));
+    audit_set(&event, AUDIT_OUTCOME, AUDIT_COMMITTED);
+    bool is_committed = catalog_transaction_commit(transaction, error);
+    if (!is_committed) {
+        audit_set_failure(&event, error);
+    }
+    audit_record(server->audit, &event);
+    arena_destroy(scratch);
+    return is_committed;
 }

@@ -16,3 +16,8 @@ typedef struct AuditLogin {
 
 /* Copies what it is given. Callable from any thread, and never waits. */
 void audit_login(Server *server, const AuditLogin *login);
+
+/* Commits the roles and memberships that a provider's word on `user` has led to, and records them if there
+ * are any. `before` is the catalog without them. */
+MUST_USE bool audit_commit_enrolment(Server *server, const char *provider, const char *user,
+                                     CatalogTransaction *transaction, const Snapshot *before, Error *error);

@@ -5,6 +5,7 @@
 #include "base/ascii.h"
 #include "base/log.h"
 #include "catalog/roles.h"
+#include "proxy/audit/login.h"
 
 typedef struct Enrolment {
     CatalogTransaction *transaction;
@@ -118,14 +119,15 @@ static MUST_USE bool follow_groups(const Enrolment *enrolment, const Object *use
 
 const Object *enrolment_update(Server *server, const Object *provider, const Testimony *testimony,
                                Arena *arena, Error *error) {
+    const Snapshot *before = metastore_snapshot(server->metastore, arena);
     Enrolment enrolment = {.transaction = catalog_transaction_create(server->metastore, arena),
-                           .snapshot = metastore_snapshot(server->metastore, arena),
+                           .snapshot = before,
                            .provider = provider,
                            .testimony = testimony,
                            .arena = arena};
     const Object *user = find_or_create_user(&enrolment, error);
     TRY(user != NULL && follow_groups(&enrolment, user, error));
-    TRY(catalog_transaction_commit(enrolment.transaction, error));
+    TRY(audit_commit_enrolment(server, provider->name, user->name, enrolment.transaction, before, error));
     enrolment.snapshot = metastore_snapshot(server->metastore, arena);
     if (gives_too_much(&enrolment, user)) {
         FAIL(error, SQLSTATE_INVALID_PASSWORD, "role \"%s\" needs allow_administrators", user->name);

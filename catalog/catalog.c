@@ -102,7 +102,7 @@ ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects,
 
 static const char *describe_object(const Snapshot *snapshot, const Object *object, Arena *arena) {
     const ObjectKindInfo *kind = object_kind_info(object->kind);
-    if (!kind->is_attachment) {
+    if (!kind->is_attachment || object->kind == OBJECT_PROVIDER) {
         return arena_format(arena, "%s %s", kind->name, catalog_full_name(snapshot, object, arena));
     }
     Securable subject = {catalog_get(snapshot, object->parent), object->foreign};

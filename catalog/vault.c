@@ -27,6 +27,7 @@ struct Vault {
     const char *key_path;
     const char *next_key_path;
     bool is_from_variable;
+    bool has_next_file;
     Key key;
     Key outgoing; /* the one in the key file, while `key` is in the next one */
     Key previous; /* the one that the settings name as such */
@@ -77,6 +78,7 @@ static MUST_USE bool create_key_file(Key *key, const char *path, Error *error) {
 }
 
 static void take_next_key(Vault *vault, Key next) {
+    vault->has_next_file = true;
     vault->outgoing = vault->key;
     vault->key = next;
 }
@@ -101,7 +103,7 @@ Vault *vault_open(const char *key_text, const char *previous_key_text, const cha
 }
 
 bool vault_is_rotating(const Vault *vault) {
-    return vault->outgoing.is_set || vault->previous.is_set;
+    return vault->has_next_file || vault->previous.is_set;
 }
 
 bool vault_begin_rotation(Vault *vault, Error *error) {
@@ -113,9 +115,8 @@ bool vault_begin_rotation(Vault *vault, Error *error) {
         return false;
     }
     /* After a failure, some secrets may be under the next key already. */
-    if (!vault->outgoing.is_set) {
+    if (!vault->has_next_file) {
         Key next;
-        TRY(vault->key.is_set || create_key_file(&vault->key, vault->key_path, error));
         TRY(create_key_file(&next, vault->next_key_path, error));
         take_next_key(vault, next);
     }
@@ -123,11 +124,12 @@ bool vault_begin_rotation(Vault *vault, Error *error) {
 }
 
 bool vault_end_rotation(Vault *vault, Error *error) {
-    bool replaces_file = vault->outgoing.is_set;
+    bool replaces_file = vault->has_next_file;
     if (replaces_file && rename(vault->next_key_path, vault->key_path) != 0) {
         error_set_from_errno(error, "could not rename file \"%s\"", vault->next_key_path);
         return false;
     }
+    vault->has_next_file = false;
     vault->outgoing = vault->previous = (Key){0};
     return !replaces_file || file_sync_name(vault->key_path, error);
 }

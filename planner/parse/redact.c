@@ -63,7 +63,9 @@ static bool has_url_with_credentials(const char *start, const char *stop) {
     const char *url = memmem(start, (size_t)(stop - start), "://", strlen("://"));
     TRY(url);
     size_t length = (size_t)(stop - url);
-    bool is_cut_short = *stop == '\0' && stop[-1] != '\'';
+    /* Where the text may have been cut short, a password cannot be told from a port. */
+    const char *authority = url + strlen("://");
+    bool is_cut_short = *stop == '\0' && stop[-1] != '\'' && authority[strcspn(authority, ":/")] == ':';
     return is_cut_short || memchr(url, '@', length) != NULL || memmem(url, length, "sig=", 4) != NULL ||
            memmem(url, length, "Signature=", strlen("Signature=")) != NULL;
 }
@@ -246,15 +248,20 @@ static void hunt_statement(Hunt *hunt) {
     }
 }
 
-/* Statements get commented out. The spans are of all that lies between two tokens. */
+/* Statements get commented out. */
+static bool is_telling_comment(const char *comment) {
+    return holds_secret(comment, comment + strlen(comment)) || strcasestr(comment, "create secret") != NULL ||
+           strcasestr(comment, "replace secret") != NULL;
+}
+
+/* The spans are of all that lies between two tokens. */
 static void hunt_comments(Hunt *hunt, size_t start) {
     const char *text = hunt->tokens->text;
     for (size_t index = 0; index <= hunt->tokens->list.count; index++) {
         Token token = tokens_get(hunt->tokens, index);
         size_t length = token.offset - start;
         if (length > strlen("--") &&
-            (holds_secret(text + start, text + token.offset) ||
-             strcasestr(arena_copy_text(hunt->scratch, text + start, length), "e secret ") != NULL)) {
+            is_telling_comment(arena_copy_text(hunt->scratch, text + start, length))) {
             ARRAY_PUSH(hunt->scratch, &hunt->secrets, (Span){start, token.offset});
         }
         start = token.offset + token.length;

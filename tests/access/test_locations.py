@@ -231,7 +231,7 @@ def test_no_one_reads_the_servers_own_files(start_headgate, tmp_path):
     server.password = (server.data / "admin-password").read_text().strip()
     lake = make_lake(server, tmp_path)
     server.execute("CREATE SECRET a.b VALUE 'hunter2'")
-    for name in ("metastore.db", "secret-key", "server.key", "admin-password"):
+    for name in ("metastore.db", "secret-key", "server.key", "salt-key", "admin-password"):
         os.link(server.data / name, lake.inside / name)
         refusal(server, read(server.data / name))
         refusal(server, f"CREATE TABLE t USING parquet LOCATION '{lake.inside / name}'")

@@ -182,6 +182,20 @@ def test_replacing_a_secret_does_not_move_a_password(headgate, postgres_database
     assert headgate.query(ask(postgres_database)) == [(1,)]
 
 
+def test_a_login_provider_refers_to_a_secret(headgate):
+    user = create_user(headgate, "ann", "CREATE CONNECTION ON METASTORE")
+    user.execute("CREATE SECRET directory.reader VALUE 'hunter2'")
+    with headgate.connect(autocommit=False) as session:
+        session.execute(
+            "CREATE LOGIN PROVIDER ldap OPTIONS (url 'ldaps://127.0.0.1:1', user_base 'dc=a',"
+            " bind_dn secret('directory', 'reader'), bind_password secret('directory', 'reader'))"
+        )
+        assert "hunter2" not in str(session.execute("SHOW LOGIN PROVIDERS").fetchall())
+    refusal(user, "CREATE OR REPLACE SECRET directory.reader VALUE 'x'")
+    for endpoint in (user, headgate):
+        assert failure(endpoint, "DROP SECRET directory.reader").sqlstate == "2BP01"
+
+
 # Connections.
 
 
@@ -322,12 +336,17 @@ def test_no_system_table_shows_a_secret(headgate, postgres_database):
         session.execute("ALTER USER ann PASSWORD 'hunter2'")
         with pytest.raises(psycopg.OperationalError):
             headgate.connect(password="hunter2")
+        token = session.execute("CREATE TOKEN").fetchone()
+        assert SECRETS.search(str(token).encode())
+        session.execute(f"SELECT {quote(token)}")
         reader.pgconn.prepare(b"named", b"ALTER USER ann PASSWORD 'hunter2'")
 
         listed = "SELECT oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'v')"
         tables = [name for (name,) in reader.execute(listed)]
         assert {"pg_authid", "pg_stat_activity", "information_schema.tables"} <= set(tables)
-        for table in tables:
+        audited = str(reader.execute("SELECT * FROM system.access.audit").fetchall())
+        assert f"CREATE SECRET db.user VALUE {MARKER}" in audited
+        for table in (*tables, "system.access.audit"):
             rows = reader.execute(f"SELECT * FROM {table}").pgresult
             cells = (rows.get_value(row, at) for row in range(rows.ntuples) for at in range(rows.nfields))
             assert not SECRETS.search(b" ".join(bytes(cell) for cell in cells if cell)), table

@@ -41,6 +41,8 @@ static const char *const marked_texts[] = {
     "SET app.password TO {hunter2}",
     "SELECT set_config('app.token', {'hunter2'}, false)",
     "SELECT 1;{ -- CREATE USER u PASSWORD 'hunter2'}",
+    "SELECT 1 /* the secret sauce */ -- from https://example.org/report",
+    "SELECT{ /* CREATE SECRET a.b AS $$hunter2$$ */ }1",
     "SELECT password, 'password' FROM users WHERE token = $1; CREATE TABLE t (password text)",
 };
 

@@ -70,9 +70,20 @@ static bool has_url_with_credentials(const char *start, const char *stop) {
            memmem(url, length, "Signature=", strlen("Signature=")) != NULL;
 }
 
+static bool has_phrase(const char *start, const char *stop, const char *phrase) {
+    size_t length = strlen(phrase);
+    for (const char *at = start; (size_t)(stop - at) >= length; at++) {
+        if (tolower((unsigned char)*at) == *phrase && strncasecmp(at, phrase, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool holds_secret(const char *start, const char *stop) {
-    return assigns_secret(start, stop) || has_url_with_credentials(start, stop) ||
-           memmem(start, (size_t)(stop - start), ACCESS_TOKEN_PREFIX, strlen(ACCESS_TOKEN_PREFIX)) != NULL;
+    return has_phrase(start, stop, "create secret") || has_phrase(start, stop, "replace secret") ||
+           assigns_secret(start, stop) || has_url_with_credentials(start, stop) ||
+           has_phrase(start, stop, ACCESS_TOKEN_PREFIX);
 }
 
 /* Tokens. */
@@ -248,20 +259,13 @@ static void hunt_statement(Hunt *hunt) {
     }
 }
 
-/* Statements get commented out. */
-static bool is_telling_comment(const char *comment) {
-    return holds_secret(comment, comment + strlen(comment)) || strcasestr(comment, "create secret") != NULL ||
-           strcasestr(comment, "replace secret") != NULL;
-}
-
-/* The spans are of all that lies between two tokens. */
+/* Statements get commented out. The spans are of all that lies between two tokens. */
 static void hunt_comments(Hunt *hunt, size_t start) {
     const char *text = hunt->tokens->text;
     for (size_t index = 0; index <= hunt->tokens->list.count; index++) {
         Token token = tokens_get(hunt->tokens, index);
         size_t length = token.offset - start;
-        if (length > strlen("--") &&
-            is_telling_comment(arena_copy_text(hunt->scratch, text + start, length))) {
+        if (length > strlen("--") && holds_secret(text + start, text + token.offset)) {
             ARRAY_PUSH(hunt->scratch, &hunt->secrets, (Span){start, token.offset});
         }
         start = token.offset + token.length;

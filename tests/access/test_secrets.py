@@ -327,7 +327,8 @@ def test_no_system_table_shows_a_secret(headgate, postgres_database):
             "CREATE SECRET db.user VALUE 'hunter2'",
             connection_to(source, "wrong", user="secret('db', 'user')"),
             "CREATE CONNECTION o TYPE odbc OPTIONS (connection_string 'DSN=hunter2')",
-            "CREATE CONNECTION d TYPE databricks OPTIONS (host 'h', httpPath '/', personalAccessToken 'hunter2')",
+            "CREATE CONNECTION d TYPE databricks OPTIONS (host 'h', httpPath '/',"
+            " personalAccessToken 'hunter2')",
         ):
             session.execute(sql)
         for sql in (ask(source, name="wrong"), *MALFORMED):

@@ -73,7 +73,7 @@ ONCE = words("""
     inet_client_port inet_server_addr inet_server_port pg_backend_pid pg_current_snapshot
     pg_current_xact_id pg_cursor pg_postmaster_start_time pg_prepared_statement pg_show_all_settings
     pg_advisory_lock_status pg_stat_get_activity txid_current txid_current_snapshot
-    txid_current_if_assigned
+    txid_current_if_assigned list_secrets
 """)
 # These are called for what they do.
 ACTIONS = words("""

@@ -24,7 +24,7 @@ import pyodbc
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from access.access_helpers import create_user
+from harness.endpoint import Endpoint
 from harness.headgate import HeadgateServer, quote
 from harness.postgres import PostgresServer
 
@@ -126,10 +126,12 @@ def report_for_user(label, headgate, dbname, names, grant_count):
         return report(label, headgate, dbname, names)
     granted = names[:: len(names) // grant_count][:grant_count]
     tables = ", ".join(f"{dbname}.public.{name}" for name in granted)
-    user = create_user(
-        headgate, "reader", f"USE CATALOG, USE SCHEMA ON CATALOG {dbname}", f"SELECT ON {tables}"
+    headgate.execute(
+        "CREATE USER reader PASSWORD 'reader'",
+        f"GRANT USE CATALOG, USE SCHEMA ON CATALOG {dbname} TO reader",
+        f"GRANT SELECT ON {tables} TO reader",
     )
-    return report(label, user, dbname, granted)
+    return report(label, Endpoint(headgate.port, "reader", "reader", dbname), dbname, granted)
 
 
 def measure_kind(kind, names, grant_count, directory):

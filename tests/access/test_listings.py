@@ -264,6 +264,14 @@ def test_the_grants_of_others_are_for_those_who_manage(server, reader):
     assert values(server, inquiry) + values(reader, inquiry) == [False, None]
 
 
+def test_grants_in_the_catalog_that_has_no_owner(server):
+    create_user(server, "auditor", "USE CATALOG ON CATALOG system")
+    assert server.query_text(
+        "SELECT datacl, grantor, grantee FROM pg_database, information_schema.catalog_privileges "
+        "WHERE datname = 'system' AND catalog_name = datname"
+    ) == [("{=T/admin,admin=CTc/admin,auditor=c/admin}", "admin", "auditor")]
+
+
 def test_a_hidden_name_is_answered_as_a_missing_one(reader):
     for name in ("veiled_table", "missing", "veiled_schema.t", "pg.public.veiled_parent"):
         inquiry = f"SELECT has_table_privilege('{name}', 'SELECT'), to_regclass('{name}')"

@@ -38,7 +38,7 @@ static void write_item(Directory *directory, uint32_t grantee, const char *lette
 /* The lists of objects. */
 
 typedef struct Entry {
-    ObjectId grantee;
+    uint32_t grantee; /* an OID */
     Rights rights;
     bool may_grant;
 } Entry;
@@ -74,15 +74,18 @@ static ObjectList find_shown_grants(Directory *directory, Securable securable, c
 }
 
 /* False if none of the grants gives a right on a thing of that kind. */
-static bool add_entries(EntryList *entries, ObjectList grants, ObjectKind kind, Arena *arena) {
+static bool add_entries(Directory *directory, EntryList *entries, ObjectList grants, ObjectKind kind,
+                        Arena *arena) {
     Rights all = 0;
     FOR_EACH (grant, grants) {
+        ObjectId role = grant->grant.grantee;
+        uint32_t grantee = role != PUBLIC_ROLE ? directory_role_oid(directory, role) : 0;
         size_t at = 0;
-        while (at < entries->count && entries->items[at].grantee != grant->grant.grantee) {
+        while (at < entries->count && entries->items[at].grantee != grantee) {
             at++;
         }
         if (at == entries->count) {
-            ARRAY_PUSH(arena, entries, (Entry){.grantee = grant->grant.grantee});
+            ARRAY_PUSH(arena, entries, (Entry){.grantee = grantee});
         }
         Privileges privileges = grant_privileges(grant);
         Rights rights = rights_from_privileges(privileges, kind);
@@ -105,8 +108,7 @@ static Value make_entry_item(Directory *directory, Entry entry, ObjectId owner, 
         }
     }
     Buffer *text = buffer_create(arena);
-    write_item(directory, entry.grantee != PUBLIC_ROLE ? directory_role_oid(directory, entry.grantee) : 0,
-               letters, directory_role_oid(directory, owner), text);
+    write_item(directory, entry.grantee, letters, directory_role_oid(directory, owner), text);
     return system_text(buffer_string(text));
 }
 
@@ -132,11 +134,12 @@ Value access_list_of(Directory *directory, Securable securable, Arena *arena) {
         kind == OBJECT_TABLE || kind == OBJECT_VIEW ? TABLE_RIGHTS : rights_from_privileges(UINT32_MAX, kind);
     EntryList entries = {0};
     if (of_everyone != 0) {
-        ARRAY_PUSH(arena, &entries, (Entry){PUBLIC_ROLE, .rights = of_everyone});
+        ARRAY_PUSH(arena, &entries, (Entry){.rights = of_everyone});
     }
-    ARRAY_PUSH(arena, &entries, (Entry){owner, .rights = of_owner | of_everyone});
+    ARRAY_PUSH(arena, &entries,
+               (Entry){directory_role_oid(directory, owner), .rights = of_owner | of_everyone});
     bool is_granted =
-        add_entries(&entries, find_shown_grants(directory, securable, NULL, arena), kind, arena);
+        add_entries(directory, &entries, find_shown_grants(directory, securable, NULL, arena), kind, arena);
     return is_granted ? make_list(directory, entries, owner, arena) : value_null();
 }
 
@@ -146,7 +149,7 @@ Value access_list_of_column(Directory *directory, Securable relation, const char
     }
     EntryList entries = {0};
     ObjectList grants = find_shown_grants(directory, relation, column, arena);
-    return add_entries(&entries, grants, OBJECT_TABLE, arena)
+    return add_entries(directory, &entries, grants, OBJECT_TABLE, arena)
                ? make_list(directory, entries, relation.object->owner, arena)
                : value_null();
 }

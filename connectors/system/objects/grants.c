@@ -26,13 +26,14 @@ static void add_grants(SystemScan *scan, Securable securable, GrantRow row) {
     row.inherited_from = "NONE";
     Securable place = securable;
     do {
+        const Object *owner = catalog_get(holder->snapshot, place.object->owner);
         ObjectList grants = securable_list_attachments(holder->snapshot, OBJECT_GRANT, place);
         FOR_EACH (grant, grants) {
             Privilege privilege;
             if (privilege_find(grant->grant.privilege, &privilege) && privilege_suits(privilege, securable) &&
                 (manages || holder_is_grantee(holder, grant->grant.grantee))) {
                 const Object *grantee = catalog_get(holder->snapshot, grant->grant.grantee);
-                row.grantor = catalog_get(holder->snapshot, place.object->owner)->name;
+                row.grantor = owner != NULL ? owner->name : DEFAULT_USER;
                 row.grantee = grantee != NULL ? grantee->name : "PUBLIC";
                 row.privilege = name_privilege(grant, scan->arena);
                 SYSTEM_ADD_COPY(scan, row);

@@ -57,10 +57,6 @@ ObjectList securable_list_attachments(const Snapshot *snapshot, ObjectKind kind,
     return attachments;
 }
 
-ObjectList securable_list_grants(const Snapshot *snapshot, Securable securable, Arena *arena) {
-    return securable_list_attachments(snapshot, OBJECT_GRANT, securable);
-}
-
 /* What someone holds. */
 
 Holder holder_find(const Snapshot *snapshot, ObjectId user, Arena *arena) {

@@ -69,7 +69,6 @@ static inline bool standing_allows(Standing standing, Privilege privilege) {
 const char *attachment_prefix(ForeignPlace place, Arena *arena);
 /* The grants or policies that were made on it, without those that it inherits. The list is the snapshot's. */
 ObjectList securable_list_attachments(const Snapshot *snapshot, ObjectKind kind, Securable securable);
-ObjectList securable_list_grants(const Snapshot *snapshot, Securable securable, Arena *arena);
 /* Moves on to the schema or catalog that holds it. False if there is none. */
 bool securable_step_outward(const Snapshot *snapshot, Securable *securable);
 /* "main.public.orders" */

@@ -105,15 +105,21 @@ static bool names_nothing(const Error *error) {
     return words_contain(" 40 53 54 57 ", (char[]){error->sqlstate[0], error->sqlstate[1], '\0'});
 }
 
-void hint_conceal_text(const Binder *binder, const Object *object, Error *error) {
-    Holder asker = holder_find(binder->request->snapshot, binder->request->user, binder->arena);
+static bool may_know_why(const Holder *asker, const Object *object) {
     Securable securable = {.object = object};
-    if (object == NULL || names_nothing(error) || holder_sees_text(&asker, securable)) {
+    return object->kind == OBJECT_TABLE
+               ? standing_allows(holder_standing(asker, securable, NULL), PRIVILEGE_MANAGE)
+               : holder_sees_text(asker, securable);
+}
+
+void hint_conceal_cause(const Binder *binder, const Object *object, Error *error) {
+    Holder asker = holder_find(binder->request->snapshot, binder->request->user, binder->arena);
+    if (object == NULL || names_nothing(error) || may_know_why(&asker, object)) {
         return;
     }
     const char *kind = object_kind_info(object->kind)->name;
     const char *name = object->kind == OBJECT_FUNCTION ? object->function.name : object->name;
-    const char *subject = holder_standing(&asker, securable, NULL).is_seen
+    const char *subject = holder_standing(&asker, (Securable){.object = object}, NULL).is_seen
                               ? arena_format(binder->arena, "%s %s", kind, name)
                               : arena_format(binder->arena, "a %s that the statement needs", kind);
     const Error cause = *error;

@@ -6,9 +6,10 @@
 /* `qualifier` is the range that the reference named, or NULL. */
 void hint_report_missing_column(const Scope *scope, const Range *qualifier, const char *name, Error *error);
 void hint_report_missing_range(const Scope *scope, const char *name, Error *error);
-/* For an error in the text of a stored view or function, or of NULL for none. Unless the user may see that
- * text, it keeps only its code. */
-void hint_conceal_text(const Binder *binder, const Object *object, Error *error);
+/* For an error in the text of a stored view or function, or in opening a table's files. Unless the user may
+ * see that text or those paths, it keeps only its code. `object` is NULL for a function that is being made.
+ */
+void hint_conceal_cause(const Binder *binder, const Object *object, Error *error);
 
 /* For a name that Headgate has nothing for: whether PostgreSQL does, which makes the error 0A000. */
 bool hint_is_postgres_function(const char *name);

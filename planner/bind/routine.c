@@ -278,7 +278,7 @@ static bool blame_body(const Expansion *expansion, const Syntax *call, Error *er
     if (error->detail[0] == '\0') {
         error_set_detail(error, "This is in the body of function \"%s\".", expansion->routine->syntax->name);
     }
-    hint_conceal_text(expansion->binder, expansion->routine->object, error);
+    hint_conceal_cause(expansion->binder, expansion->routine->object, error);
     error->position = call->position;
     return false;
 }

@@ -5,6 +5,7 @@
 #include "planner/bind/bind.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/footprint.h"
+#include "planner/bind/hint.h"
 #include "planner/bind/lookup.h"
 #include "planner/bind/policy.h"
 #include "planner/bind/relation.h"
@@ -39,7 +40,10 @@ static bool bind_stored_table(Binder *binder, const Object *object, const char *
                         .reveals = object_is_system(object) &&
                                    role_is_administrator(binder->request->snapshot, binder->naming.user)};
     const Table *table = footprint_open_table(binder->request, quest, binder->arena, error);
-    TRY(table);
+    if (table == NULL) {
+        hint_conceal_cause(binder, object, error);
+        return false;
+    }
     *relation = relation_scan(binder, table, object->name, alias, true);
     return true;
 }

@@ -66,7 +66,7 @@ bool bind_stored_view(Binder *binder, const Object *view, Relation *relation, Er
             return true;
         }
     }
-    hint_conceal_text(binder, view, error);
+    hint_conceal_cause(binder, view, error);
     return false;
 }
 

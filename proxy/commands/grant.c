@@ -150,7 +150,7 @@ typedef struct Changes {
 
 static void plan_revoking(const Run *run, Securable securable, ObjectId grantee, NamedPrivilege named,
                           Changes *changes) {
-    ObjectList grants = securable_list_grants(run->snapshot, securable, run->arena);
+    ObjectList grants = securable_list_attachments(run->snapshot, OBJECT_GRANT, securable);
     FOR_EACH (grant, grants) {
         if (grant->grant.grantee != grantee) {
             continue;
@@ -213,7 +213,7 @@ static void show_grant(const Run *run, const Object *grant, Securable holder) {
 static void show_grants_on(const Run *run, Securable securable, const ObjectIdList *roles) {
     Securable holder = securable;
     do {
-        ObjectList grants = securable_list_grants(run->snapshot, holder, run->arena);
+        ObjectList grants = securable_list_attachments(run->snapshot, OBJECT_GRANT, holder);
         FOR_EACH (grant, grants) {
             Privilege privilege;
             ObjectId grantee = grant->grant.grantee;

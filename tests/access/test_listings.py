@@ -166,6 +166,7 @@ def test_no_listing_or_error_names_what_is_hidden(server, nobody, reader):
         *("SHOW SCHEMAS IN pg", "SHOW TABLES IN pg.public", "SHOW COLUMNS IN pg.public.part"),
         *(f"DESCRIBE EXTENDED {name}" for name in ("whole", "part", "part_view", "facade", "filtered")),
         "DESCRIBE EXTENDED pg.public.filtered",
+        "DESCRIBE lost",
         "SELECT veilet_column FROM part",
         "SELECT p.veilet_column FROM pg.public.part p",
     ]

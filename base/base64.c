@@ -38,7 +38,8 @@ bool base64_read_url(const char *text, size_t length, Buffer *output) {
         int digit = at >= length ? '=' : text[at];
         buffer_append_byte(&standard, (char)(digit == '-' ? '+' : digit == '_' ? '/' : digit));
     }
-    bool is_read = base64_read_exactly(standard.data, standard.length, buffer_reserve(output, size), size);
+    bool is_read =
+        base64_read_exactly(buffer_string(&standard), standard.length, buffer_reserve(output, size), size);
     output->length += is_read ? size : 0;
     buffer_free(&standard);
     return is_read;

@@ -29,8 +29,7 @@ bool run_show_providers(const Run *run, Error *error) {
     ObjectList providers = catalog_list(run->snapshot, OBJECT_PROVIDER, NO_OBJECT);
     FOR_EACH (provider, providers) {
         FOR_EACH (option, provider->options) {
-            bool is_secret = strcmp(option.key, "bind_password") == 0 ||
-                             option_find(provider->connection.references, option.key) != NULL;
+            bool is_secret = strcmp(option.key, PROVIDER_PASSWORD_OPTION) == 0;
             run_add_row(run, (Row){{provider->name, option.key, is_secret ? NULL : option.value}});
         }
     }

@@ -23,6 +23,15 @@ static MUST_USE bool check(int status, const char *action, Error *error) {
 
 /* Connecting. */
 
+/* libldap sets up its global state, and then that of its TLS, at first use and with no lock. */
+static void prepare_library(void) {
+    LDAP *handle;
+    if (ldap_initialize(&handle, NULL) == LDAP_SUCCESS) {
+        ldap_set_option(handle, LDAP_OPT_X_TLS_NEWCTX, &(int){false});
+        ldap_unbind_ext_s(handle, NULL, NULL);
+    }
+}
+
 static void close_handle(void *handle) {
     ldap_unbind_ext_s(handle, NULL, NULL);
 }
@@ -49,7 +58,6 @@ static MUST_USE bool create_handle(Directory *directory, Error *error) {
         {LDAP_OPT_NETWORK_TIMEOUT, &patience},
         {LDAP_OPT_TIMEOUT, &patience},
         {LDAP_OPT_X_TLS_REQUIRE_CERT, &(int){LDAP_OPT_X_TLS_HARD}},
-        {LDAP_OPT_X_TLS_CIPHER_SUITE, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
         {LDAP_OPT_X_TLS_CACERTFILE, provider_option(directory->provider, "ca_file")},
         {LDAP_OPT_X_TLS_NEWCTX, &(int){false}}, /* makes those before it count */
     };
@@ -85,18 +93,28 @@ static int start_tls(const Directory *directory) {
                : ldap_start_tls_s(directory->handle, NULL, NULL);
 }
 
+/* With GnuTLS, libldap ignores its option for this, and leaks any list of ciphers that it is given. */
+static MUST_USE bool check_tls_version(const Directory *directory, Error *error) {
+    char *version = NULL;
+    ldap_get_option(directory->handle, LDAP_OPT_X_TLS_VERSION, &version);
+    arena_add_cleanup(directory->arena, ldap_memfree, version);
+    if (version == NULL || strcmp(version, "TLS1.2") < 0) {
+        FAIL(error, SQLSTATE_CONNECTION_FAILURE, "the directory does not offer TLS 1.2 or later");
+    }
+    return true;
+}
+
 static MUST_USE bool directory_connect(Directory *directory, Error *error) {
-    /* libldap sets up its global state at first use, with no lock of its own. */
-    static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&library_lock);
-    bool is_created = create_handle(directory, error);
-    pthread_mutex_unlock(&library_lock);
-    TRY(is_created && check(ldap_connect(directory->handle), "connect to the directory", error));
+    static pthread_once_t preparation = PTHREAD_ONCE_INIT;
+    pthread_once(&preparation, prepare_library);
+    TRY(create_handle(directory, error) &&
+        check(ldap_connect(directory->handle), "connect to the directory", error));
     TRY(check(start_tls(directory), "start TLS with the directory, or verify its certificate", error));
+    TRY(check_tls_version(directory, error));
 
     const Object *provider = directory->provider;
     const char *name = provider_option(provider, "bind_dn");
-    return name == NULL || bind_as(directory, name, provider_option(provider, "bind_password"),
+    return name == NULL || bind_as(directory, name, provider_option(provider, PROVIDER_PASSWORD_OPTION),
                                    "bind to the directory as bind_dn", error);
 }
 

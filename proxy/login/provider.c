@@ -65,7 +65,7 @@ typedef struct ProviderOption {
 static const ProviderOption known_options[] = {
     {PROVIDER_LDAP, "url", .rule = &ldap_url, .is_required = true},
     {PROVIDER_LDAP, "bind_dn", .rule = NULL},
-    {PROVIDER_LDAP, "bind_password", .rule = NULL},
+    {PROVIDER_LDAP, PROVIDER_PASSWORD_OPTION, .rule = NULL},
     {PROVIDER_LDAP, "user_base", .is_required = true},
     {PROVIDER_LDAP, "user_attribute", .initial = "uid"},
     {PROVIDER_LDAP, "user_filter", .rule = &filter, .initial = "(objectClass=*)"},
@@ -129,6 +129,12 @@ bool provider_check(const Object *provider, Error *error) {
         error_set_hint(error, "The providers are " PROVIDER_LDAP " and " PROVIDER_OPENID ".");
         return false;
     }
+    /* A secret may be given another value later, which nothing would check. */
+    FOR_EACH (reference, provider->connection.references) {
+        if (strcmp(reference.key, PROVIDER_PASSWORD_OPTION) != 0) {
+            FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "option \"%s\" cannot be a secret", reference.key);
+        }
+    }
     FOR_EACH (option, provider->options) {
         TRY(check_option(provider, option, error));
     }
@@ -141,7 +147,7 @@ bool provider_check(const Object *provider, Error *error) {
         }
     }
     if ((option_find(provider->options, "bind_dn") == NULL) !=
-        (option_find(provider->options, "bind_password") == NULL)) {
+        (option_find(provider->options, PROVIDER_PASSWORD_OPTION) == NULL)) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE,
              "options \"bind_dn\" and \"bind_password\" go together");
     }

@@ -7,6 +7,8 @@
 
 #define PROVIDER_LDAP "ldap"
 #define PROVIDER_OPENID "openid"
+/* The one option that is never shown. */
+#define PROVIDER_PASSWORD_OPTION "bind_password"
 /* An option with this before a group's name has the name of the role that the group's members get. */
 #define PROVIDER_GROUP_PREFIX "group."
 

@@ -134,11 +134,18 @@ def test_nothing_goes_to_a_directory_whose_certificate_is_not_verified(prepared,
             assert target.daemon.log().count("BIND dn=") == binds
 
 
-def test_nothing_goes_to_a_directory_without_tls(prepared):
-    with DirectoryServer(["ann"], {}, certified_host=None) as plain:
-        set_provider(prepared, "ldap", plain.options() | {"url": f"ldap://{HOST}:{plain.port}"})
-        assert "could not start TLS" in refusal_cause(prepared, "ann", "password-of-ann")
-        assert "BIND dn=" not in plain.daemon.log()
+@pytest.mark.parametrize(
+    ("weakness", "cause"),
+    [
+        ({"certified_host": None}, "could not start TLS"),
+        ({"tls_versions": "+VERS-TLS1.1"}, "TLS 1.2 or later"),
+    ],
+)
+def test_nothing_goes_to_a_directory_without_good_tls(prepared, weakness, cause):
+    with DirectoryServer(["ann"], {}, **weakness) as weak:
+        set_provider(prepared, "ldap", weak.options() | {"url": f"ldap://{HOST}:{weak.port}"})
+        assert cause in refusal_cause(prepared, "ann", "password-of-ann")
+        assert "BIND dn=" not in weak.daemon.log()
 
 
 def test_a_frozen_directory_is_given_up_on_and_holds_up_no_local_user(server, directory):
@@ -146,6 +153,21 @@ def test_a_frozen_directory_is_given_up_on_and_holds_up_no_local_user(server, di
         waiting = pool.submit(refusal_cause, server, "ann", "password-of-ann")
         assert who(server, "local", "hunter2") == "local"
         assert "could not start TLS" in waiting.result()
+
+
+def test_the_bind_password_follows_its_secret(prepared, directory):
+    options = ", ".join(f"{key} '{it}'" for key, it in directory.options().items() if key != "bind_password")
+    create = (
+        f"CREATE OR REPLACE LOGIN PROVIDER ldap OPTIONS ({options}, bind_password secret('ldap', 'reader')"
+    )
+    prepared.execute("CREATE SECRET ldap.reader VALUE 'hunter2'", f"{create})")
+    assert "as bind_dn" in refusal_cause(prepared, "ann", "password-of-ann")
+    prepared.execute(f"CREATE OR REPLACE SECRET ldap.reader VALUE '{READER_PASSWORD}'")
+    assert log_in(prepared, "ann") == "ann"
+    with pytest.raises(psycopg.errors.DependentObjectsStillExist):
+        prepared.execute("DROP SECRET ldap.reader")
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="cannot be a secret"):
+        prepared.execute(f"{create}, user_attribute secret('ldap', 'reader'))")
 
 
 def test_the_bind_password_is_never_shown(server):

@@ -43,8 +43,9 @@ def entry(name, kind, **attributes):
 class DirectoryServer(DatabaseServer):
     """`port` is for StartTLS, and `tls_port` for ldaps. A user's password is "password-of-<user>"."""
 
-    def __init__(self, users, groups, certified_host=HOST):
+    def __init__(self, users, groups, certified_host=HOST, tls_versions="+VERS-TLS-ALL"):
         super().__init__()
+        self.tls_versions = tls_versions
         self.users = users
         self.groups = groups
         self.certified_host = certified_host
@@ -56,6 +57,7 @@ class DirectoryServer(DatabaseServer):
         if self.certified_host:
             certificate = make_certificate(self.directory, "slapd", self.certified_host, self.authority)
             self.tls = f"TLSCertificateFile {certificate}\n"
+            self.tls += f"TLSCipherSuite NORMAL:-VERS-ALL:{self.tls_versions}\n"
             self.tls += f"TLSCertificateKeyFile {certificate.with_suffix('.key')}\nsecurity tls=1"
 
     def entries(self):

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "catalog/access_token.h"
+#include "proxy/login/signed_token.h"
 #include "proxy/wire/conversation.h"
 #include "proxy/wire/scram.h"
 #include "proxy/wire/startup.h"
@@ -49,7 +50,8 @@ static void login_begin_reply(Conversation *conversation, uint32_t code) {
 
 /* A token that was typed in the wrong field must not be kept. */
 static const char *login_name_user(const Login *login) {
-    return access_token_is_well_formed(login->startup.user) ? ACCESS_TOKEN_USER : login->startup.user;
+    const char *user = login->startup.user;
+    return access_token_is_well_formed(user) || signed_token_is_meant(user) ? ACCESS_TOKEN_USER : user;
 }
 
 static void login_word_refusal(const Login *login, Error *error) {

@@ -42,7 +42,8 @@ def test_a_token_serves_as_a_password_or_alone(server, provider):
         assert who(server, "ann", token) == who(server, "token", token) == "ann"
     assert provider.requests == [DISCOVERY, "/keys"]
     assert refusal_cause(server, "bob", token) == "the token is another user's"
-    assert token not in server.log()
+    assert server.psql(user=token).returncode != 0
+    assert token[:100] not in server.log()
 
 
 def test_roles_follow_the_groups_of_each_log_in(server, provider):

@@ -164,7 +164,11 @@ static bool check_use(const Holder *holder, Securable container, Error *error) {
 
 /* To MANAGE a role takes CREATEROLE as well as the ADMIN option. */
 static bool holds_on_role(const Holder *holder, Privilege privilege, const Object *role) {
-    return holder->account != NULL && role_administers(holder->snapshot, holder->account->id, role->id) &&
+    TRY(holder->account);
+    if (privilege == PRIVILEGE_SET_ROLE) {
+        return role_belongs_to(holder->snapshot, holder->account->id, role->id, BELONGING_ANY);
+    }
+    return role_administers(holder->snapshot, holder->account->id, role->id) &&
            (privilege == PRIVILEGE_GRANT_ROLE || has_as_attribute(holder, PRIVILEGE_CREATE_ROLE));
 }
 

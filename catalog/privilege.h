@@ -35,10 +35,13 @@ typedef enum Privilege {
     PRIVILEGE_ALL,    /* every other but MANAGE, those of later versions too */
 
     /* These cannot be granted, and go with no object. */
-    PRIVILEGE_GRANT_ROLE,    /* but for this one, which is on a role and comes with the ADMIN option */
     PRIVILEGE_CREATE_ROLE,   /* comes with CREATEROLE */
     PRIVILEGE_REACH_OUTSIDE, /* name any path or ODBC string; for administrators */
     PRIVILEGE_ADMINISTER,    /* whatever else only they may do */
+
+    /* Nor can these, which are on a role. */
+    PRIVILEGE_SET_ROLE,   /* comes with belonging to it */
+    PRIVILEGE_GRANT_ROLE, /* comes with the ADMIN option */
     PRIVILEGE_COUNT,
 } Privilege;
 

@@ -65,7 +65,6 @@ static const Function functions[] = {
     SESSION_FACT("current_database", TYPE_NAME, catalog_kernel),
     SESSION_FACT("current_schema", TYPE_NAME, schema_kernel),
     SESSION_FACT("current_user", TYPE_NAME, user_kernel),
-    SESSION_FACT("session_user", TYPE_NAME, user_kernel),
     STABLE_FUNCTION("current_schemas", ARRAY_OF(TYPE_NAME), schemas_kernel, TYPE_BOOLEAN),
 };
 

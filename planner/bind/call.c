@@ -283,7 +283,12 @@ const Expression *bind_value_function(const Scope *scope, const Syntax *syntax, 
     for (size_t at = 0; at < COUNT_OF(synonyms); at++) {
         name = strcmp(name, synonyms[at].key) == 0 ? synonyms[at].value : name;
     }
-    const Function *function = function_find_exact(name, NULL, 0);
+    FunctionList overloads =
+        function_find_with(scope->binder->request->context->added_functions, name, scope->binder->arena);
+    const Function *function = NULL;
+    FOR_EACH (overload, overloads) {
+        function = function_argument_count(overload) == 0 ? overload : function;
+    }
     if (function == NULL) {
         FAIL_AT(error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", name);
     }

@@ -72,7 +72,10 @@ static MUST_USE const char *find_verifier(const Run *run, const char *password, 
     }
     ScramVerifier verifier;
     if (!password_read_verifier(password, &verifier)) {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid SCRAM verifier");
+        error_set(error, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid SCRAM verifier");
+        error_set_detail(error, "It may have at most %d iterations and %d bytes of salt.",
+                         SCRAM_ITERATION_LIMIT, SCRAM_SALT_LIMIT_BYTES);
+        return NULL;
     }
     return password;
 }
@@ -219,7 +222,8 @@ static MUST_USE bool read_default(const Run *run, Option *option, Error *error) 
     TRY(setting_find_for_role(set.name, &id, error));
     *option = (Option){.key = id < setting_count() ? setting_info(id)->name : set.name};
     TRY(!setting_info(id)->is_privileged ||
-        run_authorize_saying(run, PRIVILEGE_ADMINISTER, NULL, setting_refusal(id, run->arena), error));
+        run_authorize_saying(run, PRIVILEGE_ADMINISTER, NULL,
+                             arena_format(run->arena, SETTING_REFUSAL, option->key), error));
     if (set.values.count == 0) {
         return true;
     }

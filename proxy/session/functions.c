@@ -1,8 +1,8 @@
 #include "proxy/session/functions.h"
 
 void session_functions_list(FunctionList *functions, Arena *arena) {
-    const FunctionTable tables[] = {activity_functions, advisory_functions, setting_functions,
-                                    statement_functions};
+    const FunctionTable tables[] = {activity_functions, advisory_functions, identity_functions,
+                                    setting_functions, statement_functions};
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
         for (size_t row = 0; row < tables[table].count; row++) {
             ARRAY_PUSH(arena, functions, &tables[table].rows[row]);

@@ -4,7 +4,8 @@
 #include "connectors/system/functions/support.h"
 #include "proxy/session/portal_state.h"
 
-extern const FunctionTable activity_functions, advisory_functions, setting_functions, statement_functions;
+extern const FunctionTable activity_functions, advisory_functions, identity_functions, setting_functions,
+    statement_functions;
 
 /* Appends them all, in no order. */
 void session_functions_list(FunctionList *functions, Arena *arena);

@@ -1,5 +1,6 @@
 #include "engine/types/digits.h"
 #include "proxy/session/execute.h"
+#include "proxy/session/identity.h"
 #include "proxy/session/session_settings.h"
 #include "proxy/session/shape.h"
 #include "proxy/session/surroundings.h"
@@ -69,8 +70,14 @@ bool portal_check_writable(const Portal *portal, const char *tag, Error *error) 
 }
 
 bool portal_is_administrator(const Portal *portal) {
-    const Object *user = catalog_get(portal->request.snapshot, portal->request.user);
-    return user != NULL && user->role.is_administrator;
+    Error ignored;
+    return authorize(portal->request.snapshot, portal->request.user, PRIVILEGE_ADMINISTER, NULL, &ignored);
+}
+
+static bool portal_check_user(const Portal *portal, Error *error) {
+    return portal->request.user != NO_OBJECT || portal->statement == NULL ||
+           identity_is_restored_by(portal->statement) ||
+           identity_check(portal->session, portal->settings, portal->request.snapshot, error) != NULL;
 }
 
 /* Opening. */
@@ -136,7 +143,7 @@ static bool portal_bind_execute(Portal *portal, Error *error) {
 }
 
 static bool portal_bind(Portal *portal, Error *error) {
-    TRY(check_transaction(portal->session, portal->statement, error));
+    TRY(check_transaction(portal->session, portal->statement, error) && portal_check_user(portal, error));
     bool is_execute = portal->statement != NULL && portal->statement->kind == STATEMENT_EXECUTE;
     return is_execute ? portal_bind_execute(portal, error) : portal_bind_statement(portal, error);
 }

@@ -23,15 +23,21 @@ static SettingValue *session_fix_setting(Session *session, SettingId id, const c
     return value;
 }
 
-static bool session_admit(Session *session, const SessionRequest *request, Arena *scratch, Error *error) {
+/* Gives the user. */
+static const Object *session_admit(Session *session, const SessionRequest *request, Arena *scratch,
+                                   Error *error) {
     const Snapshot *snapshot = metastore_snapshot(session->server->metastore, scratch);
     const Object *user = catalog_require(snapshot, OBJECT_ROLE, NO_OBJECT, request->user, error);
     TRY(user);
+    if (!user->role.can_log_in) {
+        FAIL(error, SQLSTATE_INVALID_AUTHORIZATION_SPECIFICATION, "role \"%s\" is not permitted to log in",
+             user->name);
+    }
     const Object *catalog = catalog_find(snapshot, OBJECT_CATALOG, NO_OBJECT, request->catalog);
     if (catalog == NULL) {
         error_set(error, SQLSTATE_INVALID_CATALOG_NAME, "database \"%s\" does not exist", request->catalog);
         error_set_hint(error, "Each catalog is a database. The first start creates \"" DEFAULT_CATALOG "\".");
-        return false;
+        return NULL;
     }
     if (request->credential.user != NO_OBJECT && request->credential.user != user->id) {
         FAIL(error, SQLSTATE_INVALID_AUTHORIZATION_SPECIFICATION,
@@ -40,14 +46,11 @@ static bool session_admit(Session *session, const SessionRequest *request, Arena
     session->user = user->id;
     session->credential = request->credential;
     session->credential.user = user->id;
-    session_fix_setting(session, SETTING_SESSION_AUTHORIZATION, user->name, scratch);
-    bool is_administrator = user->role.is_administrator;
-    session_fix_setting(session, SETTING_IS_SUPERUSER, is_administrator ? "on" : "off", scratch)->number =
-        is_administrator;
+    session_fix_setting(session, SETTING_SESSION_AUTHORIZATION, user->name, scratch)->number = user->id;
     uint16_t port = session->peer.server.port;
     session_fix_setting(session, SETTING_PORT, arena_format(scratch, "%u", port), scratch)->number = port;
     session_fix_setting(session, SETTING_CATALOG, catalog->name, scratch);
-    return true;
+    return user;
 }
 
 static const char *copy_host(Arena *arena, const char *host) {
@@ -84,10 +87,34 @@ static Session *session_create(Server *server, SessionPeer peer, Receiver *recei
     return session;
 }
 
+typedef struct Census {
+    ObjectId user;
+    int64_t count;
+} Census;
+
+static void count_session(Session *session, void *context) {
+    Census *census = context;
+    census->count += session->user == census->user;
+}
+
+/* The session has been listed, so two that open at once cannot both take the last place. */
+static bool session_check_user_limit(Session *session, const Object *user, Error *error) {
+    if (user->role.is_administrator || user->role.connection_limit == 0) {
+        return true;
+    }
+    Census census = {.user = user->id};
+    registry_visit_all(session->server->registry, count_session, &census);
+    if (census.count >= user->role.connection_limit) {
+        registry_remove(session->server->registry, session->key);
+        FAIL(error, SQLSTATE_TOO_MANY_CONNECTIONS, "too many connections for role \"%s\"", user->name);
+    }
+    return true;
+}
+
 /* The last places are kept for administrators, who may need one to end other sessions. */
-static bool session_take_place(Session *session, Error *error) {
+static bool session_take_place(Session *session, const Object *user, Error *error) {
     int64_t limit = settings_get(session->system, SETTING_MAX_CONNECTIONS)->number;
-    int64_t reserved = settings_is_on(session->defaults, SETTING_IS_SUPERUSER)
+    int64_t reserved = user->role.is_administrator
                            ? 0
                            : settings_get(session->system, SETTING_SUPERUSER_RESERVED_CONNECTIONS)->number;
     if (!registry_add(session->server->registry, session, (size_t)GREATER(limit - reserved, 0),
@@ -97,18 +124,21 @@ static bool session_take_place(Session *session, Error *error) {
                  ? "sorry, too many clients already"
                  : "remaining connection slots are reserved for non-replication superuser connections");
     }
-    return true;
+    return session_check_user_limit(session, user, error);
 }
 
 Session *session_open(Server *server, const SessionRequest *request, Receiver *receiver, Error *error) {
     Session *session = session_create(server, request->peer, receiver);
     Arena *scratch = arena_create();
-    bool is_admitted = session_admit(session, request, scratch, error) &&
-                       session_read_defaults(session, request->settings, scratch, error);
-    arena_destroy(scratch);
-    transaction_init(&session->transaction, server, session->defaults, session->arena);
+    transaction_init(&session->transaction, server, session->arena);
+    const Object *user = session_admit(session, request, scratch, error);
+    bool is_admitted =
+        user != NULL && session_read_defaults(session, user, request->settings, scratch, error);
+    transaction_adopt_settings(&session->transaction, session->defaults);
     session_report(session, NULL);
-    if (!is_admitted || !session_take_place(session, error)) {
+    is_admitted = is_admitted && session_take_place(session, user, error);
+    arena_destroy(scratch);
+    if (!is_admitted) {
         arena_destroy(session->arena);
         return NULL;
     }

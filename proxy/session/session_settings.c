@@ -2,7 +2,9 @@
 
 #include <strings.h>
 
+#include "base/log.h"
 #include "proxy/session/configuration.h"
+#include "proxy/session/identity.h"
 
 enum {
     CUSTOM_SETTING_LIMIT = 1000,
@@ -46,26 +48,33 @@ bool session_find_setting(Session *session, const char **name, bool defines, Set
 
 /* Changing values. */
 
-/* A session is always the user who logged in, so these two settings can name no other. */
-static bool session_check_identity(Session *session, SettingId id, const char *name, Error *error) {
-    const char *user = settings_get(session->defaults, SETTING_SESSION_AUTHORIZATION)->text;
-    if (!setting_info(id)->is_identity || strcmp(name, user) == 0 ||
-        (id == SETTING_ROLE && strcmp(name, "none") == 0)) {
-        return true;
+static bool check_privilege(Session *session, const Settings *settings, SettingId id, Error *error) {
+    if (setting_info(id)->is_privileged && !identity_is_administrator(session, settings)) {
+        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, SETTING_REFUSAL, setting_info(id)->name);
     }
+    return true;
+}
+
+/* A new session_user has no role yet, and is_superuser speaks of the current user. */
+static bool session_follow_identity(Session *session, SettingId changed, SettingValue *role, bool is_local,
+                                    Error *error) {
+    Transaction *transaction = &session->transaction;
+    TRY(changed == SETTING_ROLE || transaction_set(transaction, SETTING_ROLE, role, is_local, error));
     Arena *scratch = arena_create();
-    bool exists = catalog_find(metastore_snapshot(session->server->metastore, scratch), OBJECT_ROLE,
-                               NO_OBJECT, name) != NULL;
+    bool is_set = transaction_set(
+        transaction, SETTING_IS_SUPERUSER,
+        setting_flag_create(identity_is_administrator(session, transaction->settings), scratch), is_local,
+        error);
     arena_destroy(scratch);
-    if (!exists) {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "role \"%s\" does not exist", name);
-    }
-    FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "acting as another user is not supported");
+    return is_set;
 }
 
 bool session_set(Session *session, SettingId id, SettingValue *value, bool is_local, Error *error) {
-    TRY(session_check_identity(session, id, value->text, error));
-    return transaction_set(&session->transaction, id, value, is_local, error);
+    bool is_identity = setting_info(id)->is_identity;
+    TRY(check_privilege(session, session_settings(session), id, error));
+    TRY(!is_identity || identity_resolve(session, session_settings(session), id, value, error));
+    TRY(transaction_set(&session->transaction, id, value, is_local, error));
+    return !is_identity || session_follow_identity(session, id, NULL, is_local, error);
 }
 
 bool session_set_text(Session *session, SettingId id, const char *text, bool is_local, Error *error) {
@@ -78,7 +87,11 @@ bool session_set_text(Session *session, SettingId id, const char *text, bool is_
 }
 
 bool session_reset(Session *session, SettingId id, bool is_local, Error *error) {
-    return transaction_set(&session->transaction, id, settings_find(session->defaults, id), is_local, error);
+    TRY(check_privilege(session, session_settings(session), id, error));
+    TRY(transaction_set(&session->transaction, id, settings_find(session->defaults, id), is_local, error));
+    return !setting_info(id)->is_identity ||
+           session_follow_identity(session, id, settings_find(session->defaults, SETTING_ROLE), is_local,
+                                   error);
 }
 
 bool session_reset_all(Session *session, Error *error) {
@@ -89,7 +102,8 @@ bool session_reset_all(Session *session, Error *error) {
         const Setting *setting = setting_info(id);
         if (setting->scope == SETTING_SCOPE_SESSION && !setting->is_identity &&
             transaction_find_mode(id) == NULL) {
-            TRY(session_reset(session, id, false, error));
+            TRY(transaction_set(&session->transaction, id, settings_find(session->defaults, id), false,
+                                error));
         }
     }
     return true;
@@ -97,16 +111,33 @@ bool session_reset_all(Session *session, Error *error) {
 
 /* Defaults. */
 
-bool session_read_defaults(Session *session, OptionList settings, Arena *scratch, Error *error) {
-    FOR_EACH (setting, settings) {
-        SettingId id;
-        TRY(session_find_setting(session, &setting.key, true, &id, error) &&
-            setting_check_changeable(id, error));
-        SettingValue *value = setting_read(id, setting.value, session->defaults, scratch, error);
-        TRY(value != NULL && session_check_identity(session, id, value->text, error));
-        value->source = SETTING_SOURCE_CLIENT;
-        settings_put(session->defaults, id, value);
+static bool session_read_default(Session *session, Option setting, SettingSource source, Arena *scratch,
+                                 Error *error) {
+    SettingId id;
+    TRY(session_find_setting(session, &setting.key, true, &id, error) && setting_check_changeable(id, error));
+    /* ALTER ROLE has checked the privilege of whoever gave the role its default. */
+    TRY(source == SETTING_SOURCE_ROLE || check_privilege(session, session->defaults, id, error));
+    SettingValue *value = setting_read(id, setting.value, session->defaults, scratch, error);
+    TRY(value);
+    TRY(!setting_info(id)->is_identity || identity_resolve(session, session->defaults, id, value, error));
+    value->source = source;
+    settings_put(session->defaults, id, value);
+    return true;
+}
+
+/* A default that has gone bad must not lock its user out. */
+bool session_read_defaults(Session *session, const Object *user, OptionList settings, Arena *scratch,
+                           Error *error) {
+    FOR_EACH (setting, user->options) {
+        if (!session_read_default(session, setting, SETTING_SOURCE_ROLE, scratch, error)) {
+            log_warning("ignoring a default of role \"%s\": %s", user->name, error->message);
+        }
     }
+    FOR_EACH (setting, settings) {
+        TRY(session_read_default(session, setting, SETTING_SOURCE_CLIENT, scratch, error));
+    }
+    settings_put(session->defaults, SETTING_IS_SUPERUSER,
+                 setting_flag_create(identity_is_administrator(session, session->defaults), scratch));
     return true;
 }
 

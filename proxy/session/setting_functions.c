@@ -43,6 +43,7 @@ static bool set_config(const Call *call, const Value *arguments, Value *result, 
     TRY(session_find_setting(portal->session, &name, true, &change.id, error) &&
         setting_check_changeable(change.id, error));
     if (arguments[1].is_null) {
+        change.is_reset = true;
         change.value = settings_find(read_defaults(call), change.id);
     } else {
         TRY(change.value = setting_read(change.id, argument_text(call, &arguments[1]),
@@ -136,7 +137,7 @@ static void list_setting(const Call *call, SettingId id, const Settings *setting
         value_from_text(categories[setting->scope], arena),
         value_from_text(setting->description, arena),
         value_null(),
-        value_from_text(contexts[setting->scope], arena),
+        value_from_text(setting->is_privileged ? "superuser" : contexts[setting->scope], arena),
         value_from_text(types[setting->type], arena),
         value_from_text(sources[value->source], arena),
         show_bound(setting, setting->minimum, arena),

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "proxy/session/configuration.h"
+#include "proxy/session/identity.h"
 #include "proxy/session/portal_state.h"
 #include "proxy/session/session_settings.h"
 
@@ -97,7 +98,7 @@ static bool alter_system_change(Portal *portal, const SettingStatement *set, Err
 static bool alter_system_start(Portal *portal, Error *error) {
     const SettingStatement *set = &portal->statement->setting;
     TRY(session_refuse_block(portal->session, "ALTER SYSTEM", error));
-    if (!portal_is_administrator(portal)) {
+    if (!identity_is_administrator(portal->session, portal->settings)) {
         FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied to perform ALTER SYSTEM");
     }
     TRY(set->name == NULL ? alter_system_reset_all(portal, error) : alter_system_change(portal, set, error));

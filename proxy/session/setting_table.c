@@ -23,6 +23,7 @@
 #define FIXED .scope = SETTING_SCOPE_FIXED
 #define FIXED_INTEGER(value) INTEGER(value, value, value), FIXED
 #define PINNED .is_pinned = true
+#define PRIVILEGED .is_privileged = true
 #define REPORTED .is_reported = true
 
 enum {
@@ -141,7 +142,7 @@ static const Setting used_settings[SETTING_COUNT] = {
         ON},
     [SETTING_PUSHDOWN_COSTING] = {"pushdown_costing", "Whether sources are sent only the work that pays.",
         ON},
-    [SETTING_ROLE] = {"role", "The user whose rights apply; none is the one who logged in.",
+    [SETTING_ROLE] = {"role", "The role whose rights apply; none is the session's user.",
         TEXT("none"), .is_identity = true},
     [SETTING_SEARCH_PATH] = {"search_path", "The schemas in which unqualified names are looked up.",
         .initial = {.text = "\"$user\", " DEFAULT_SCHEMA,
@@ -151,7 +152,7 @@ static const Setting used_settings[SETTING_COUNT] = {
         TEXT("UTF8"), FIXED, REPORTED},
     [SETTING_SERVER_VERSION] = {"server_version", "The PostgreSQL release that Headgate answers as.",
         TEXT(POSTGRESQL_VERSION " (Headgate " HEADGATE_VERSION ")"), FIXED, REPORTED},
-    [SETTING_SESSION_AUTHORIZATION] = {"session_authorization", "The user who logged in.",
+    [SETTING_SESSION_AUTHORIZATION] = {"session_authorization", "The session's user.",
         TEXT(DEFAULT_USER), REPORTED, .is_identity = true},
     [SETTING_STANDARD_CONFORMING_STRINGS] = {"standard_conforming_strings",
         "Whether a backslash in a string is literal.", ON, PINNED, REPORTED},
@@ -214,16 +215,17 @@ static const Setting other_settings[] = {
     {"default_text_search_config", UNUSED, TEXT("pg_catalog.simple")},
     {"default_toast_compression", UNUSED, CHOICE("pglz", (WORDS(WORD("pglz"), WORD("lz4"))))},
     {"escape_string_warning", UNUSED, ON},
-    {"log_min_duration_statement", UNUSED, QUANTITY("-1", -1, MILLISECONDS, -1)},
-    {"log_statement", UNUSED, CHOICE("none", (WORDS(WORD("none"), WORD("ddl"), WORD("mod"), WORD("all"))))},
+    {"log_min_duration_statement", UNUSED, QUANTITY("-1", -1, MILLISECONDS, -1), PRIVILEGED},
+    {"log_statement", UNUSED, PRIVILEGED,
+        CHOICE("none", (WORDS(WORD("none"), WORD("ddl"), WORD("mod"), WORD("all"))))},
     {"row_security", UNUSED, ON},
-    {"session_replication_role", UNUSED,
+    {"session_replication_role", UNUSED, PRIVILEGED,
         CHOICE("origin", (WORDS(WORD("origin"), WORD("replica"), WORD("local"))))},
     {"xmlbinary", UNUSED, CHOICE("base64", (WORDS(WORD("base64"), WORD("hex"))))},
     {"xmloption", UNUSED, CHOICE("content", (WORDS(WORD("content"), WORD("document"))))},
 
     {"cursor_tuple_fraction", TUNING, REAL(0.1, 1)},
-    {"deadlock_timeout", TUNING, QUANTITY("1s", 1000, MILLISECONDS, 1)},
+    {"deadlock_timeout", TUNING, QUANTITY("1s", 1000, MILLISECONDS, 1), PRIVILEGED},
     {"default_statistics_target", TUNING, INTEGER(100, 1, 10000)},
     {"effective_cache_size", TUNING, QUANTITY("4GB", 524288, PAGES, 1)},
     {"enable_bitmapscan", TUNING, ON},

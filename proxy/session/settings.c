@@ -59,10 +59,6 @@ bool setting_find_for_role(const char *name, SettingId *id, Error *error) {
     return setting_check_changeable(*id, error);
 }
 
-const char *setting_refusal(SettingId id, Arena *arena) {
-    return arena_format(arena, "permission denied to set parameter \"%s\"", setting_info(id)->name);
-}
-
 static int compare_names(const void *left, const void *right) {
     return strcasecmp(setting_info(*(const SettingId *)left)->name,
                       setting_info(*(const SettingId *)right)->name);
@@ -172,6 +168,10 @@ SettingValue *setting_read(SettingId id, const char *text, const Settings *curre
 
 SettingValue *setting_value_create(const char *text, Arena *holder) {
     return value_share(value_create_small(text, 0), holder);
+}
+
+SettingValue *setting_flag_create(bool is_on, Arena *holder) {
+    return value_share(value_create_small(is_on ? "on" : "off", is_on), holder);
 }
 
 /* Sets of values. */

@@ -152,7 +152,7 @@ MUST_USE bool setting_check_custom_name(const char *name, Error *error);
 /* Finds one for which a role may have a default. Every custom one has the id setting_count. */
 MUST_USE bool setting_find_for_role(const char *name, SettingId *id, Error *error);
 /* What is said to others about a privileged one. */
-const char *setting_refusal(SettingId id, Arena *arena);
+#define SETTING_REFUSAL "permission denied to set parameter \"%s\""
 /* Those that SHOW ALL and pg_settings list, in order of name. */
 SettingId *setting_list(Arena *arena, size_t *count);
 /* Whether SET may change it. */
@@ -174,6 +174,7 @@ MUST_USE SettingValue *setting_read(SettingId id, const char *text, const Settin
                                     Error *error);
 /* The same, but unchecked, for the settings that only the server changes. */
 SettingValue *setting_value_create(const char *text, Arena *holder);
+SettingValue *setting_flag_create(bool is_on, Arena *holder);
 
 /* A copy of `source`, or else the initial values, held until `owner` is destroyed. */
 Settings *settings_create(Arena *owner, const Settings *source);

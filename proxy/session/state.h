@@ -20,7 +20,7 @@ struct Session {
     Arena *arena;
     Server *server;
     Receiver *receiver;
-    ObjectId user;
+    ObjectId user; /* who logged in: see identity.h */
     Credential credential;
     SessionKey key;
     char id[sizeof "0123456789abcdef"];

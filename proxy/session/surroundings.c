@@ -1,6 +1,7 @@
 #include "proxy/session/surroundings.h"
 
 #include "engine/execution/memo_table.h"
+#include "proxy/session/identity.h"
 
 static bool is_listed(StringList names, const char *name) {
     FOR_EACH (listed, names) {
@@ -54,7 +55,7 @@ static void resolve_search_path(Portal *portal) {
     environment->schema = environment->search_path.count > 0 ? environment->search_path.items[0] : NULL;
 }
 
-static Environment make_environment(Portal *portal, int64_t now) {
+static Environment make_environment(Portal *portal, const Object *user, int64_t now) {
     const Settings *settings = portal->settings;
     const Transaction *transaction = &portal->session->transaction;
     int64_t date_style = settings_get(settings, SETTING_DATE_STYLE)->number;
@@ -67,7 +68,7 @@ static Environment make_environment(Portal *portal, int64_t now) {
         .date_order = (DateOrder)(date_style % DATE_STYLE_FACTOR),
         .interval_style = (IntervalStyle)settings_get(settings, SETTING_INTERVAL_STYLE)->number,
         .escapes_bytea = settings_is_on(settings, SETTING_BYTEA_OUTPUT),
-        .user = settings_get(settings, SETTING_SESSION_AUTHORIZATION)->text,
+        .user = user != NULL ? user->name : "",
         .catalog = settings_get(settings, SETTING_CATALOG)->text,
         .temporary_schema = temporary_has_schema(transaction->temporary) ? TEMPORARY_SCHEMA : NULL,
         .session = &portal->view,
@@ -106,14 +107,30 @@ void surroundings_create_access(Portal *portal) {
     }
 }
 
+/* NULL if the session may no longer act as it. Others may have promoted or demoted it meanwhile. */
+static const Object *find_current_user(Session *session, const Snapshot *snapshot, Arena *arena) {
+    Settings *settings = session->transaction.settings;
+    Error reported_later;
+    const Object *user = identity_check(session, settings, snapshot, &reported_later);
+    bool is_administrator = user != NULL && user->role.is_administrator;
+    if (is_administrator != settings_is_on(settings, SETTING_IS_SUPERUSER)) {
+        SettingValue *value = setting_flag_create(is_administrator, arena);
+        settings_put(settings, SETTING_IS_SUPERUSER, value);
+        settings_put(session->transaction.on_commit, SETTING_IS_SUPERUSER, value);
+    }
+    return user;
+}
+
 void surroundings_fill(Portal *portal, int64_t now) {
     Arena *arena = portal->arena;
     Session *session = portal->session;
     const Server *server = session->server;
     Transaction *transaction = &session->transaction;
+    const Snapshot *snapshot = transaction_snapshot(transaction, arena);
+    const Object *user = find_current_user(session, snapshot, arena);
     portal->settings = settings_create(arena, transaction->settings);
     portal->context = (StatementContext){
-        .environment = make_environment(portal, now),
+        .environment = make_environment(portal, user, now),
         .budget = budget_create_child(server->budget, arena),
         .admission = server->admission,
         .cancel = cancel_create(arena),
@@ -126,8 +143,8 @@ void surroundings_fill(Portal *portal, int64_t now) {
     budget_limit_shares(portal->context.budget,
                         (size_t)settings_get(portal->settings, SETTING_SPILL_THRESHOLD)->number);
     portal->request = (BindRequest){
-        .snapshot = transaction_snapshot(transaction, arena),
-        .user = session->user,
+        .snapshot = snapshot,
+        .user = user != NULL ? user->id : NO_OBJECT,
         .catalog = portal->context.environment.catalog,
         .temporary = transaction->temporary,
         .context = &portal->context,

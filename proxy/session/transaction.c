@@ -29,16 +29,15 @@ const TransactionMode *transaction_find_mode(SettingId id) {
     return NULL;
 }
 
-void transaction_init(Transaction *transaction, const Server *server, const Settings *settings,
-                      Arena *owner) {
+void transaction_init(Transaction *transaction, const Server *server, Arena *owner) {
     *transaction = (Transaction){
         .catalog = catalog_transaction_create(server->metastore, owner),
         .changes = {.audit = server->audit},
         .temporary = temporary_create(owner, server->budget, server->spill_space),
         .advisory_locks = server->advisory_locks,
-        .settings = settings_create(owner, settings),
-        .on_commit = settings_create(owner, settings),
-        .on_rollback = settings_create(owner, settings),
+        .settings = settings_create(owner, NULL),
+        .on_commit = settings_create(owner, NULL),
+        .on_rollback = settings_create(owner, NULL),
     };
 }
 

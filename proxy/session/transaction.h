@@ -52,7 +52,7 @@ typedef struct Transaction {
 } Transaction;
 
 /* Roll back before destroying `owner`. */
-void transaction_init(Transaction *transaction, const Server *server, const Settings *settings, Arena *owner);
+void transaction_init(Transaction *transaction, const Server *server, Arena *owner);
 /* Starts an implicit transaction if there is none. `now` is a timestamptz. */
 void transaction_enter(Transaction *transaction, int64_t now);
 /* A failure rolls back. */

@@ -1,6 +1,7 @@
 /* utility.c: the statements about transactions and the session, and Headgate's own commands. The engine does
  * not run them, and their results, if they have any, are a few rows of text. */
 #include "proxy/commands/commands.h"
+#include "proxy/session/identity.h"
 #include "proxy/session/portal_state.h"
 #include "proxy/session/session_settings.h"
 #include "proxy/session/write.h"
@@ -141,7 +142,8 @@ static bool run_discard(Utility *utility, Error *error) {
     advisory_release_session(transaction->advisory_locks, &transaction->advisory);
     temporary_drop_all(transaction->temporary);
     TRY(session_reset(session, SETTING_CATALOG, false, error) &&
-        session_reset(session, SETTING_ROLE, false, error) && session_reset_all(session, error));
+        session_reset(session, SETTING_SESSION_AUTHORIZATION, false, error) &&
+        session_reset_all(session, error));
     /* What it did cannot be undone, so a later error in the same pipeline must not undo half of it. */
     return session_commit(session, error);
 }
@@ -177,12 +179,13 @@ static bool run_command(Utility *utility, Error *error) {
     }
     CommandContext context = {.request = *utility->request,
                               .credential = utility->session->credential,
-                              .session_user = utility->session->user,
+                              .session_user = identity_session_user(utility->portal->settings),
                               .portal = utility->portal,
                               .transaction = transaction->catalog,
                               .connectors = utility->session->server->connectors,
                               .scheduler = utility->session->server->scheduler};
     if (command_writes(command)) {
+        TRY(identity_rely_on(utility->session, utility->portal->settings, utility->arena, error));
         /* A change must be checked against the latest catalog, not one that the transaction has kept. */
         context.request.snapshot = catalog_transaction_snapshot(transaction->catalog, utility->arena);
     }

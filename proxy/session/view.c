@@ -74,10 +74,9 @@ bool view_carry_out(Portal *portal, bool is_well, Error *error) {
         session_notify(session, MESSAGE_LEVEL_WARNING, warning);
     }
     FOR_EACH (change, noted.changes) {
-        is_well =
-            is_well && (change.value == NULL
-                            ? transaction_set(&session->transaction, change.id, NULL, change.is_local, error)
-                            : session_set(session, change.id, change.value, change.is_local, error));
+        is_well = is_well &&
+                  (change.is_reset ? session_reset(session, change.id, change.is_local, error)
+                                   : session_set(session, change.id, change.value, change.is_local, error));
     }
     view_release(&noted);
     return is_well;

@@ -11,6 +11,7 @@ typedef struct SettingChange {
     SettingId id;
     SettingValue *value;
     bool is_local;
+    bool is_reset;
 } SettingChange;
 
 /* All under the session's lock. */

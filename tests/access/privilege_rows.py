@@ -207,6 +207,34 @@ def login_rows():
     yield Row("SHOW LOGIN PROVIDERS", (ADMINISTRATOR,))
 
 
+def role_rows():
+    granting = ("ADMIN OPTION ON ROLE managed",)
+    managing = ("CREATEROLE", *granting)
+    joined = ("MEMBERSHIP ON ROLE joined",)
+    for noun in ("USER", "ROLE", "GROUP"):
+        yield Row(f"CREATE {noun} new", ("CREATEROLE",))
+        yield Row(f"ALTER {noun} managed PASSWORD 'p'", managing)
+        yield Row(f"DROP {noun} managed", managing)
+    yield Row("CREATE ROLE new SUPERUSER", (ADMINISTRATOR,))
+    yield Row("CREATE ROLE new IN ROLE managed", managing)
+    yield Row("ALTER ROLE managed SUPERUSER", (ADMINISTRATOR,))
+    yield Row("ALTER ROLE managed RENAME TO renamed", managing)
+    yield Row("ALTER ROLE managed SET timezone = 'UTC'", managing)
+    yield Row("ALTER ROLE tester SET timezone = 'UTC'")
+    yield Row("ALTER ROLE tester PASSWORD 'p'")
+    yield Row("COMMENT ON ROLE managed IS 'noted'", managing)
+    yield Row("ALTER GROUP managed ADD USER other", granting)
+    yield Row("GRANT managed TO other", granting)
+    yield Row("REVOKE managed FROM other", granting)
+    yield Row("REASSIGN OWNED BY joined TO tester", joined)
+    yield Row("DROP OWNED BY joined", joined)
+    yield Row("SET ROLE joined", joined, "SET")
+    yield Row("SET SESSION AUTHORIZATION joined", (ADMINISTRATOR,), "SET")
+    yield Row("SET log_statement = 'all'", (ADMINISTRATOR,), "SET")
+    yield Row("SHOW USERS")
+    yield Row("SHOW GROUPS")
+
+
 def looking_rows():
     """A listing leaves out what its user may not see, which test_listings.py checks."""
     yield Row("USE CATALOG c", IN_CATALOG)
@@ -267,6 +295,7 @@ ROWS = [
     *other_object_rows(),
     *policy_rows(),
     *login_rows(),
+    *role_rows(),
     *looking_rows(),
     *session_rows(),
 ]

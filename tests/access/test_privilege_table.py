@@ -34,7 +34,7 @@ def world(module_headgate, postgres, tmp_path_factory):
         "CREATE FUNCTION c.s.one() RETURN 1",
         "CREATE FUNCTION c.s.policy() RETURN true",
         "CREATE FUNCTION c.s.mask(n bigint) RETURN 0",
-        "CREATE ROLE other",
+        "CREATE ROLE other; CREATE ROLE managed; CREATE ROLE joined",
         "CREATE SECRET scope.key VALUE 'hunter2'",
         f"CREATE EXTERNAL LOCATION place URL '{files}'",
     )
@@ -75,7 +75,10 @@ class World:
 def change(verb, privilege):
     if privilege in ATTRIBUTES:
         return f"ALTER ROLE tester {'' if verb == 'GRANT' else 'NO'}{privilege}"
-    return f"{verb} {privilege} {'TO' if verb == 'GRANT' else 'FROM'} tester"
+    name, _, role = privilege.partition(" ON ROLE ")
+    if role and verb == "GRANT":
+        return f"GRANT {role} TO tester{' WITH ADMIN OPTION' if name == 'ADMIN OPTION' else ''}"
+    return f"{verb} {role or privilege} {'TO' if verb == 'GRANT' else 'FROM'} tester"
 
 
 def run(session, sql):

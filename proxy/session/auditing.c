@@ -16,8 +16,15 @@ static bool is_kind(const Portal *portal, StatementKind kind) {
     return portal->statement != NULL && portal->statement->kind == kind;
 }
 
+/* Such a change is no part of any transaction. */
+static bool alters_system(const Portal *portal) {
+    return is_kind(portal, STATEMENT_ALTER_SYSTEM) ||
+           (is_kind(portal, STATEMENT_COMMAND) && portal->statement->command.kind == COMMAND_ROTATE_KEY);
+}
+
 static bool changes_catalog(const Portal *portal) {
-    return is_kind(portal, STATEMENT_COMMAND) && command_writes(&portal->statement->command);
+    return is_kind(portal, STATEMENT_COMMAND) && command_writes(&portal->statement->command) &&
+           !alters_system(portal);
 }
 
 /* Administrators are let through, since it takes one to shorten the retention. So is ending a transaction. */
@@ -120,8 +127,7 @@ static const char *name_action(const Portal *portal) {
 }
 
 static const char *name_service(const Portal *portal) {
-    if (is_kind(portal, STATEMENT_SET) || is_kind(portal, STATEMENT_RESET) ||
-        is_kind(portal, STATEMENT_ALTER_SYSTEM)) {
+    if (is_kind(portal, STATEMENT_SET) || is_kind(portal, STATEMENT_RESET) || alters_system(portal)) {
         return AUDIT_SERVICE_SETTINGS;
     }
     return is_kind(portal, STATEMENT_COMMAND) && !portal->auditing.has_usage ? AUDIT_SERVICE_CATALOG
@@ -203,7 +209,7 @@ static void record_success(Portal *portal) {
         record_change(portal, &event);
         return;
     }
-    if (is_kind(portal, STATEMENT_ALTER_SYSTEM)) {
+    if (alters_system(portal)) {
         audit_set(&event, AUDIT_OUTCOME, AUDIT_COMMITTED);
         audit_follow_settings(server->audit, server->configuration);
     }
@@ -227,8 +233,7 @@ void auditing_end(Portal *portal, const Error *failure) {
     if (portal->statement == NULL || auditing->is_turned_away) {
         return;
     }
-    bool is_notable =
-        auditing->has_usage || auditing->catalog != NULL || is_kind(portal, STATEMENT_ALTER_SYSTEM);
+    bool is_notable = auditing->has_usage || auditing->catalog != NULL || alters_system(portal);
     if (failure != NULL) {
         if (is_notable || error_has_code(failure, SQLSTATE_INSUFFICIENT_PRIVILEGE)) {
             record_failure(portal, failure);

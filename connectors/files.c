@@ -42,8 +42,9 @@ static MUST_USE const Table *open_files(ConnectorAccess *access, const char *loc
                                         Fence *fence, ObjectId reader, Error *error) {
     /* A table that a statement names twice is one version of its files, and one Table to the optimizer. */
     Buffer *key = buffer_create(access->arena);
-    buffer_append_format(key, "%u %s", fence->is_confined ? reader + 1 : 0, location);
-    buffer_append_byte(key, '\0');
+    ObjectId confinement = fence->is_confined ? reader + 1 : 0;
+    buffer_append(key, &confinement, sizeof confinement);
+    buffer_append(key, location, strlen(location) + 1);
     access_append_options(key, options);
     access->file_tables = access->file_tables == NULL ? map_create(access->arena) : access->file_tables;
     const Table *table = map_get(access->file_tables, key->data, key->length);

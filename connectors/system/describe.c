@@ -101,7 +101,7 @@ static const ListedRelation *remember(DirectoryState *state, const Object *relat
     }
     ListedRelation *description = NEW(state->description_arena, ListedRelation);
     if (table != NULL) {
-        keep_columns(&state->holder, description, relation, table, state->description_arena);
+        keep_columns(sight_holder(&state->directory), description, relation, table, state->description_arena);
     } else {
         warn_of_failure(state, relation, failure, scratch);
     }

@@ -5,6 +5,7 @@
 
 static void directory_release(void *resource) {
     DirectoryState *state = resource;
+    arena_destroy(state->holder_arena);
     if (state->description_arena != NULL) {
         arena_destroy(state->description_arena);
     }
@@ -17,7 +18,7 @@ Directory *directory_create(const DirectoryRequest *request, Arena *arena) {
     DirectoryState *state = NEW(arena, DirectoryState);
     *state = (DirectoryState){.directory = {.methods = &directory_methods},
                               .request = *request,
-                              .holder = holder_find(request->snapshot, request->user, arena),
+                              .finding_holder = PTHREAD_MUTEX_INITIALIZER,
                               .building = PTHREAD_MUTEX_INITIALIZER,
                               .describing = PTHREAD_MUTEX_INITIALIZER};
     arena_add_cleanup(arena, directory_release, state);

@@ -6,7 +6,17 @@
 #include "connectors/system/state.h"
 
 const Holder *sight_holder(const Directory *directory) {
-    return &directory_state(directory)->holder;
+    DirectoryState *state = directory_state(directory);
+    if (state->holder == NULL) {
+        pthread_mutex_lock(&state->finding_holder);
+        if (state->holder == NULL) {
+            state->holder_arena = arena_create();
+            Holder holder = holder_find(state->request.snapshot, state->request.user, state->holder_arena);
+            state->holder = arena_copy(state->holder_arena, &holder, sizeof holder);
+        }
+        pthread_mutex_unlock(&state->finding_holder);
+    }
+    return state->holder;
 }
 
 Standing sight_standing(const Directory *directory, Securable securable) {

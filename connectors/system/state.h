@@ -43,7 +43,10 @@ typedef struct Contents {
 typedef struct DirectoryState {
     Directory directory;
     DirectoryRequest request;
-    Holder holder; /* of its user */
+    /* Of its user. Most statements never ask for it, so it is found when one does. */
+    _Atomic(const Holder *) holder;
+    pthread_mutex_t finding_holder;
+    Arena *holder_arena;
 
     pthread_mutex_t building; /* guards `arena` */
     Arena *arena;             /* NULL until it is needed */

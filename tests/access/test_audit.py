@@ -16,6 +16,7 @@ from harness.endpoint import Endpoint
 AUDIT = "system.access.audit"
 USE_MAIN = ("USE CATALOG ON CATALOG main", "USE SCHEMA ON SCHEMA main.public")
 READ_AUDIT = ("USE CATALOG ON CATALOG system", "USE SCHEMA ON SCHEMA system.access", f"SELECT ON {AUDIT}")
+LONG_QUERY = f"SELECT a AS big /*{'.' * 60_000}*/ FROM t"
 numbers = itertools.count()
 
 
@@ -255,9 +256,8 @@ def test_changes_say_whether_they_lasted(server):
         "BEGIN; GRANT SELECT ON t TO r1; ROLLBACK",
         "ALTER VIEW v OWNER TO r1; CREATE ROLE r1",
         "ALTER SYSTEM SET audit_retention = '30d'",
-        "BEGIN; DROP ROLE r1",
     )
-    assert events[:6] == [
+    assert events == [
         ("CREATE ROLE r2", "rolled back"),
         ("CREATE ROLE r1", "committed"),
         ("GRANT SELECT ON t TO r1", "rolled back"),
@@ -293,6 +293,40 @@ def test_changes_are_itemized(server):
         ),
         ([{"action": "drop"} | grant],),
     ]
+
+
+def test_every_kind_of_right_is_recorded_without_its_secret(server, folder):
+    server.execute("CREATE FUNCTION positive(n bigint) RETURN n > 0")
+    session = Session(server)
+    with session.connection:
+        token = next(it for it in session.connection.execute("CREATE TOKEN").fetchone() if len(it) > 40)
+        session.run(
+            "CREATE SECRET shop.password VALUE 'hush'",
+            f"CREATE EXTERNAL LOCATION place URL '{folder}'",
+            "ALTER CONNECTION pg_connection OWNER TO admin",
+            "BEGIN; ALTER TABLE t SET ROW FILTER positive ON (a); ROLLBACK",
+            "ALTER SYSTEM ROTATE KEY",
+        )
+    assert session.events("request_params#>>'{changes,0,type}', outcome") == [
+        ("token", "committed"),
+        ("secret", "committed"),
+        ("external location", "committed"),
+        ("connection", "committed"),
+        ("policy", "rolled back"),
+        (None, "committed"),
+    ]
+    everything = str(session.events("*"))
+    assert "hush" not in everything and token not in everything
+
+
+def test_a_change_whose_privilege_is_gone_by_its_commit_is_denied(server):
+    user = create_user(server, "maker", *USE_MAIN, "CREATE TABLE ON SCHEMA public")
+    session = Session(server, user)
+    with session.connection:
+        session.run("BEGIN; CREATE VIEW late AS SELECT 1")
+        server.execute("REVOKE CREATE TABLE ON SCHEMA public FROM maker")
+        session.run("COMMIT")
+    assert session.events("action_name, outcome") == [("CREATE VIEW", "denied"), ("COMMIT", "denied")]
 
 
 def test_the_role_in_effect(server):
@@ -413,29 +447,47 @@ def test_old_days_are_skipped_and_then_deleted(headgate):
     assert recorded_roles(headgate) == ["a"]
 
 
+def limit_file_size(server, size):
+    resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+def await_lost_count(server):
+    sql = f"SELECT sum((request_params->'count')::int) FROM {AUDIT} WHERE action_name = 'events lost'"
+    wait_for(lambda: server.query(sql)[0][0])
+    return server.query(sql)[0][0]
+
+
 def test_a_full_disk_stops_users_and_loses_nothing_silently(headgate, tmp_path):
     add_table(headgate, tmp_path, "t", a=[1])
     user = create_user(headgate, "reader", *USE_MAIN, "SELECT ON t")
-    long_query = f"SELECT a AS big /*{'.' * 60_000}*/ FROM t"
-    resource.prlimit(headgate.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    limit_file_size(headgate, 1)
     answered = 0
     with user.connect() as connection, pytest.raises(psycopg.errors.InsufficientResources):
         for answered in range(1000):  # noqa: B007
-            connection.execute(long_query)
-    headgate.execute(*[long_query] * 200)
+            connection.execute(LONG_QUERY)
+    headgate.execute(*[LONG_QUERY] * 200)
 
-    resource.prlimit(headgate.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-    lost = f"SELECT sum((request_params->'count')::int) FROM {AUDIT} WHERE action_name = 'events lost'"
-    with headgate.connect() as admin:
-        wait_for(lambda: admin.execute(lost).fetchone()[0])
+    limit_file_size(headgate, resource.RLIM_INFINITY)
+    lost = await_lost_count(headgate)
     kept = dict(
         headgate.query(
             f"SELECT user_name, count(*) FROM {AUDIT} WHERE statement_text LIKE '% AS big /*..%' GROUP BY 1"
         )
     )
     assert kept["reader"] == answered
-    assert headgate.query(lost)[0][0] >= 200 - kept["admin"] > 0
+    assert lost >= 200 - kept["admin"] > 0
     assert user.query("TABLE t") == [(1,)]
+
+
+def test_failed_log_ins_are_only_counted_before_they_could_stop_anyone(headgate, tmp_path):
+    add_table(headgate, tmp_path, "t", a=[1])
+    limit_file_size(headgate, 1)
+    headgate.execute(*[LONG_QUERY] * 80)
+    for _ in range(2):
+        with pytest.raises(psycopg.OperationalError):
+            Endpoint(headgate.port, "nobody", "wrong", "main").connect(sslmode="disable")
+    limit_file_size(headgate, resource.RLIM_INFINITY)
+    assert await_lost_count(headgate) == 2
 
 
 def test_the_command_line_records_too(headgate_sql):

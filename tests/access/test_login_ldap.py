@@ -46,6 +46,10 @@ def log_in(server, user):
 def test_ldaps_and_starttls_let_a_user_in_with_the_roles_of_their_groups(server, directory):
     assert log_in(server, "ann") == who(server, "ANN", "password-of-ann") == "ann"
     assert roles_of(server, "ann") == {"analysts"}
+    assert server.query(
+        "SELECT request_params#>>'{changes,1,role}', outcome FROM system.access.audit "
+        "WHERE action_name = 'ldap enrolment' AND user_name = 'ann'"
+    ) == [("analysts", "committed")]
     set_provider(server, "ldap", directory.options() | {"url": f"ldap://{HOST}:{directory.port}"})
     assert log_in(server, "bob") == "bob"
     assert roles_of(server, "bob") == set()

@@ -227,8 +227,9 @@ static void run_thread(void *argument) {
     while (has_work(journal) && write_batch(journal)) {
     }
     if (has_work(journal)) {
-        log_error("table %s loses the %zu bytes of records that could not be written",
-                  journal->redacted.table.name, unwritten_bytes(journal));
+        log_error("table %s loses %zu bytes that could not be written, and had no room for %" PRIu64
+                  " records",
+                  journal->redacted.table.name, unwritten_bytes(journal), journal->lost_count);
     }
     pthread_mutex_unlock(&journal->lock);
 }

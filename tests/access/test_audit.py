@@ -57,10 +57,8 @@ class Session:
                     self.connection.execute(statement)
 
     def events(self, columns):
-        return self.server.query(
-            f"SELECT {columns} FROM {AUDIT} WHERE user_agent = %s AND service_name <> 'login' ORDER BY event_id",
-            [self.name],
-        )
+        own = "user_agent = %s AND service_name <> 'login'"
+        return self.server.query(f"SELECT {columns} FROM {AUDIT} WHERE {own} ORDER BY event_id", [self.name])
 
 
 def events_of(server, columns, *statements, user=None):
@@ -396,6 +394,12 @@ def recorded_roles(server):
     return sorted(name for (name,) in server.query(sql))
 
 
+def await_block(server, path):
+    size = path.stat().st_size
+    server.execute()
+    wait_for(lambda: path.stat().st_size > size)
+
+
 def test_events_outlast_a_stop_a_crash_and_a_torn_tail(headgate):
     create_roles(headgate, "a")
     headgate.restart()
@@ -404,12 +408,11 @@ def test_events_outlast_a_stop_a_crash_and_a_torn_tail(headgate):
     path = day_files(headgate)[-1]
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     path.write_bytes(path.read_bytes() + path.read_bytes()[:50])
-    size = path.stat().st_size
 
     headgate.start()
     create_roles(headgate, "c")
-    wait_for(lambda: path.stat().st_size > size)
-    time.sleep(0.5)
+    await_block(headgate, path)  # which may have been under way already
+    await_block(headgate, path)
     headgate.kill()
     headgate.start()
     assert recorded_roles(headgate) == ["a", "b", "c"]

@@ -2,8 +2,9 @@
 
     .venv/bin/python tests/bench/access.py [--baseline BINARY] [--rounds N] [--queries N]
 
-One server answers a user whose rights come through a group, and audits. The other answers an administrator and
-has audit_statements off, or is the binary that --baseline names. They take short turns, so that both meet the same noise.
+One server answers a user whose rights come through a group, and audits. The other answers an administrator
+and has audit_statements off, or is the binary that --baseline names. They take short turns, so that both meet
+the same noise.
 """
 
 import argparse
@@ -63,14 +64,15 @@ def compare(pairs, script, protocol, options):
     ][1:]
     baseline, checked = map(statistics.median, zip(*rounds, strict=True))
     low, middle, high = statistics.quantiles([100 * (ours / theirs - 1) for theirs, ours in rounds])
-    return f"{baseline:.1f} µs, checked {checked:.1f} µs: {middle:+.1f}% (quartiles {low:+.1f}% and {high:+.1f}%)"
+    spread = f"quartiles {low:+.1f}% and {high:+.1f}%"
+    return f"{baseline:.1f} µs, checked {checked:.1f} µs: {middle:+.1f}% ({spread})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--queries", type=int, default=5000, help="in each turn")
+    parser.add_argument("--queries", type=int, default=10000, help="in each turn")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))

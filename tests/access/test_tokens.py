@@ -151,6 +151,7 @@ def test_only_an_administrator_touches_the_tokens_of_another(server, user):
     server.execute(f"ALTER USER {other.user} CREATEROLE", f"GRANT {user.user} TO {other.user}")
     for statement in ("CREATE TOKEN", "SHOW TOKENS", "DROP TOKEN given"):
         refusal(other, f"{statement} FOR {user.user}")
+        assert "tokens of role" in refusal(other, f"SET ROLE {user.user}", statement)
     other.execute("DROP TOKEN IF EXISTS given")
     assert names(other) == []
     assert names(user) == names(server, f"FOR {user.user}") == ["given"]

@@ -14,14 +14,6 @@ enum {
     ROLE_SETTING_LIMIT = 200,
 };
 
-bool run_authorize_saying(const Run *run, Privilege privilege, const Object *object, const char *refusal,
-                          Error *error) {
-    if (!run_authorize(run, privilege, object, error)) {
-        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "%s", refusal);
-    }
-    return true;
-}
-
 static MUST_USE bool require_administrator(const Run *run, const char *deed, Error *error) {
     return run_authorize_saying(run, PRIVILEGE_ADMINISTER, NULL,
                                 arena_format(run->arena, "must be superuser to %s", deed), error);

@@ -34,6 +34,14 @@ static MUST_USE bool enter(const Run *run, Privilege use, const Object *containe
            (run->only_looks && run_sees(run, (Securable){.object = container}));
 }
 
+bool run_authorize_saying(const Run *run, Privilege privilege, const Object *object, const char *refusal,
+                          Error *error) {
+    if (!run_authorize(run, privilege, object, error)) {
+        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "%s", refusal);
+    }
+    return true;
+}
+
 Run run_catch_up(const Run *run) {
     Run later = *run;
     later.snapshot = catalog_transaction_snapshot(run->context->transaction, run->arena);

@@ -72,7 +72,8 @@ bool planning_prepare_presuming(Portal *portal, PlanningGoal goal, bool *is_outd
     TRY(options.scheduler = choose_scheduler(portal, error));
     portal->execution = planner_prepare(portal->query, &portal->context, options, error);
     return portal->execution != NULL &&
-           connector_access_guard(portal->request.connectors, is_outdated, error);
+           (goal == PLANNING_TO_RETURN ||
+            connector_access_guard(portal->request.connectors, is_outdated, error));
 }
 
 bool planning_prepare(Portal *portal, PlanningGoal goal, Error *error) {

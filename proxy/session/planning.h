@@ -7,7 +7,8 @@ typedef enum PlanningGoal {
     PLANNING_TO_RUN,
     PLANNING_TO_RUN_COUNTED,
     PLANNING_TO_RUN_TIMED,
-    PLANNING_TO_SHOW, /* no execution is made */
+    PLANNING_TO_SHOW,   /* no execution is made */
+    PLANNING_TO_RETURN, /* the rows that a write has set aside, once it is done with its sources */
 } PlanningGoal;
 
 /* Readies the portal's request for binding, as the next call does by itself. */

@@ -196,7 +196,7 @@ Progress write_poll(Write *write, Error *error) {
 
 bool write_prepare_returned(Write *write, Error *error) {
     write->portal->query = write_run_returned_rows(write->run);
-    return planning_prepare(write->portal, PLANNING_TO_RUN, error);
+    return planning_prepare(write->portal, PLANNING_TO_RETURN, error);
 }
 
 /* The statement by itself. */

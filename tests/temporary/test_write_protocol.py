@@ -173,3 +173,11 @@ def test_explain_runs_a_write_only_when_it_analyzes(headgate):
         connection.execute("EXPLAIN CREATE TEMP TABLE u AS TABLE t")
         connection.execute("EXPLAIN ANALYZE CREATE TEMP TABLE u AS TABLE t")
         assert connection.execute("TABLE u").fetchall() == [(1,)]
+
+
+def test_a_write_returns_rows_that_came_from_a_source(headgate, postgres_database):
+    postgres_database.execute("CREATE TABLE remote AS SELECT 7 AS id")
+    headgate.attach("pg", postgres_database)
+    with headgate.connect() as connection:
+        connection.execute("CREATE TEMP TABLE near (id integer)")
+        assert connection.execute("INSERT INTO near TABLE pg.public.remote RETURNING id").fetchall() == [(7,)]

@@ -62,6 +62,11 @@ bool policy_hides_from(const Snapshot *snapshot, ObjectId user, Securable table)
            !authorize_securable(snapshot, user, PRIVILEGE_MANAGE, table, &ignored);
 }
 
+bool policy_trusts(const Snapshot *snapshot, ObjectId role, const Object *connection) {
+    return role_is_administrator(snapshot, role) ||
+           role_belongs_to(snapshot, role, connection->owner, BELONGING_INHERITED);
+}
+
 /* Whether the user is kept from the connection by a policy in one of its catalogs, other than `excepted`. */
 static bool is_kept_from(const Snapshot *snapshot, ObjectId user, const Object *connection,
                          const Object *excepted) {
@@ -69,8 +74,7 @@ static bool is_kept_from(const Snapshot *snapshot, ObjectId user, const Object *
     FOR_EACH (catalog, catalogs) {
         if (catalog != excepted && catalog->catalog.connection == connection->id &&
             catalog_list(snapshot, OBJECT_POLICY, catalog->id).count > 0) {
-            return !role_is_administrator(snapshot, user) &&
-                   !role_belongs_to(snapshot, user, connection->owner, BELONGING_INHERITED);
+            return !policy_trusts(snapshot, user, connection);
         }
     }
     return false;

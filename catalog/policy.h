@@ -18,6 +18,8 @@ ObjectList policy_list_stored_tables(const Snapshot *snapshot, Arena *arena);
  * see. */
 bool policy_hides_from(const Snapshot *snapshot, ObjectId user, Securable table);
 
+/* Whether the role is the connection's owner or an administrator. */
+bool policy_trusts(const Snapshot *snapshot, ObjectId role, const Object *connection);
 /* For remote_query and CREATE FOREIGN CATALOG, which reach a source's tables past any catalog. Once one of
  * the connection's catalogs has a policy, they are for its owner and administrators alone. */
 MUST_USE bool policy_check_connection(const Snapshot *snapshot, ObjectId user, const Object *connection,

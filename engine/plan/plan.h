@@ -48,12 +48,17 @@ typedef ARRAY(ScanColumn) ScanColumnList;
 
 typedef struct ScanPlan {
     const Table *table;
-    const char *alias; /* or NULL */
+    const char *alias;      /* or NULL */
+    const char *shown_name; /* for EXPLAIN, in place of a path that its user may not know; or NULL */
     ScanColumnList columns;
     /* All must hold. The engine applies them, reordering those that cannot fail; the source may
      * also use them to skip data. */
     ExpressionList filters;
 } ScanPlan;
+
+static inline const char *scan_name(const ScanPlan *scan) {
+    return scan->shown_name != NULL ? scan->shown_name : scan->table->name;
+}
 
 /* With no rows it is the empty relation; with one row and no columns, a SELECT without FROM. */
 typedef struct ValuesPlan {

@@ -57,6 +57,10 @@ static bool is_open_to(const Binder *binder, const Object *definition, ObjectId 
            role_belongs_to(snapshot, user, definition->owner, BELONGING_INHERITED);
 }
 
+bool enclosure_is_closed(const Binder *binder, Enclosure enclosure, const Object *definition) {
+    return !is_open_to(binder, definition, enclosure.reader);
+}
+
 static const char *name_reason(const Binder *binder, const Object *definition) {
     return arena_format(binder->arena, "%s \"%s\" belongs to another role",
                         object_kind_info(definition->kind)->name, definition->name);
@@ -67,7 +71,7 @@ void enclosure_end_rows(Binder *binder, Enclosure enclosure, const Object *defin
         conceal_plan(relation->plan);
         conceal_rest(binder, enclosure, name_reason(binder, definition));
     }
-    if (!is_open_to(binder, definition, enclosure.reader)) {
+    if (enclosure_is_closed(binder, enclosure, definition)) {
         relation->plan = plan_barrier(binder->query, relation->plan);
     }
 }
@@ -77,4 +81,32 @@ void enclosure_end_value(Binder *binder, Enclosure enclosure, const Object *func
     if (!is_open_to(binder, function, binder->request->user)) {
         enclosure_conceal(binder, enclosure, value, name_reason(binder, function));
     }
+}
+
+/* Each argument is computed in a test that is never true. */
+static const Expression *test_first(Arena *arena, LocatedList arguments, const Expression *result) {
+    FOR_EACH (argument, arguments) {
+        const Expression *value = argument.expression;
+        bool has_column = expression_is_volatile(value) || expression_contains(value, EXPRESSION_SUBQUERY);
+        if (expression_can_fail(value) && !has_column) {
+            const Expression *branches[] = {expression_is_null(arena, expression_is_null(arena, value)),
+                                            expression_constant(arena, result->type, value_null()), result};
+            result = expression_create(arena, EXPRESSION_CASE, result->type, branches, COUNT_OF(branches));
+        }
+    }
+    return result;
+}
+
+const Expression *enclosure_follow_arguments(Binder *binder, const Object *function, LocatedList arguments,
+                                             const Expression *value) {
+    if (!expression_contains(value, EXPRESSION_SUBQUERY) ||
+        is_open_to(binder, function, binder->naming.user)) {
+        return value;
+    }
+    if (value->kind != EXPRESSION_CALL || value->function->set == NULL) {
+        return test_first(binder->arena, arguments, value);
+    }
+    /* The call that makes a set of the body's rows must stay on top. */
+    const Expression *rows = test_first(binder->arena, arguments, value->arguments.items[0]);
+    return binder_call(binder, value->function, value->type, (ExpressionList){.items = &rows, .count = 1});
 }

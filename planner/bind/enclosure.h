@@ -13,9 +13,16 @@ typedef struct Enclosure {
 } Enclosure;
 
 Enclosure enclosure_begin(const Binder *binder);
+/* Whether the reader is neither its owner nor an administrator. */
+bool enclosure_is_closed(const Binder *binder, Enclosure enclosure, const Object *definition);
 /* For the rows of a view or a function, and for a function's value. They leave the owner's own use alone. */
 void enclosure_end_rows(Binder *binder, Enclosure enclosure, const Object *definition, Relation *relation);
 void enclosure_end_value(Binder *binder, Enclosure enclosure, const Object *function,
                          const Expression *value);
 /* Conceals the expression, and all else that was bound since the enclosure began. */
 void enclosure_conceal(Binder *binder, Enclosure enclosure, const Expression *expression, const char *reason);
+
+/* The value of a call, which first computes its arguments that can fail. Left to the function's body, one
+ * would fail only if a row reached it, and so tell of rows that the body hides. */
+const Expression *enclosure_follow_arguments(Binder *binder, const Object *function, LocatedList arguments,
+                                             const Expression *value);

@@ -456,7 +456,10 @@ static const Expression *expand_call(const Scope *scope, const Syntax *call, con
 const Expression *routine_bind_call(const Scope *scope, const Syntax *call, const Candidate *candidate,
                                     Arguments arguments, Error *error) {
     TRY(check_execute(scope->binder, candidate, error));
-    return expand_call(scope, call, candidate, arguments, error);
+    const Expression *result = expand_call(scope, call, candidate, arguments, error);
+    TRY(result);
+    return enclosure_follow_arguments(scope->binder, candidate->overload.routine->object, arguments.values,
+                                      result);
 }
 
 static bool can_take(const Routine *routine, LocatedList arguments) {
@@ -497,10 +500,13 @@ static bool bind_table_call(const Scope *scope, const Syntax *call, const Candid
     Expansion expansion;
     TRY(check_execute(binder, candidate, error) &&
         begin_expansion(scope, candidate, arguments, &expansion, error));
+    bool is_closed = enclosure_is_closed(binder, expansion.enclosure, expansion.routine->object);
     AssignmentList computed = {0};
     for (size_t at = 0; at < expansion.arguments.count; at++) {
         const Expression **argument = &expansion.arguments.items[at];
-        if (needs_column(&expansion, *argument)) {
+        /* Inside the body, a failure would tell of the rows that reached it. */
+        *argument = is_closed ? binder_try_to_evaluate(binder, *argument) : *argument;
+        if (needs_column(&expansion, *argument) || (is_closed && expression_can_fail(*argument))) {
             *argument = binder_assign(binder, &computed, "argument", *argument);
         }
     }

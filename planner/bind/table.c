@@ -45,6 +45,10 @@ static bool bind_stored_table(Binder *binder, const Object *object, const char *
         return false;
     }
     *relation = relation_scan(binder, table, object->name, alias, true);
+    const BindRequest *request = binder->request;
+    if (!authorize(request->snapshot, request->user, PRIVILEGE_MANAGE, object, &(Error){0})) {
+        relation->plan->scan.shown_name = catalog_full_name(request->snapshot, object, binder->arena);
+    }
     return true;
 }
 

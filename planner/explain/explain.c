@@ -310,7 +310,7 @@ static const char *title(Explainer *explainer, const Plan *plan) {
     case PLAN_SCAN:
         return relation_title(explainer, plan,
                               plan->scan.table->remote_name == NULL ? "Scan" : "Foreign Scan",
-                              plan->scan.table->name);
+                              scan_name(&plan->scan));
     case PLAN_VALUES:
         return plan->values.rows.count == 0 ? "Empty Result" : "Values";
     case PLAN_SHARED:

@@ -64,10 +64,10 @@ static void label_expanded(Labeller *labeller, const ExpandPlan *expand) {
     }
 }
 
-static const char *scan_name(const Query *query, const ScanPlan *scan) {
+static const char *name_relation(const Query *query, const ScanPlan *scan) {
     const char *qualifier =
         scan->columns.count > 0 ? query->columns.items[scan->columns.items[0].column].qualifier : NULL;
-    return scan->alias != NULL ? scan->alias : qualifier != NULL ? qualifier : scan->table->name;
+    return scan->alias != NULL ? scan->alias : qualifier != NULL ? qualifier : scan_name(scan);
 }
 
 static void label_plan(Labeller *labeller, const Plan *plan) {
@@ -75,7 +75,7 @@ static void label_plan(Labeller *labeller, const Plan *plan) {
         label_plan(labeller, input);
     }
     if (plan->kind == PLAN_SCAN) {
-        label_relation(labeller, plan, scan_name(labeller->query, &plan->scan), plan->scan.columns);
+        label_relation(labeller, plan, name_relation(labeller->query, &plan->scan), plan->scan.columns);
     } else if (plan->kind == PLAN_SHARED) {
         label_relation(labeller, plan, plan->shared.source->name, plan->shared.columns);
     } else if (plan->kind == PLAN_VALUES) {

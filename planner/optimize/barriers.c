@@ -1,28 +1,43 @@
-/* A barrier hinders every rule, so it is taken away once nothing above it could do harm below. Of what can
- * fail, only a condition ever moves down, taking with it the definitions of its columns. All else that fails
- * waits for its rows, as it does in PostgreSQL. */
+/* A barrier hinders every rule, so it is taken away once nothing around it could learn of the rows that it
+ * hides. README.md says why these are the only threats. */
 #include "base/map.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rules.h"
 
-/* What stands above a node. Each of these implies the one before. */
+/* What surrounds a node. Each is worse than the one before. */
 typedef enum Threat {
     THREAT_NONE,
-    THREAT_CONDITION,
-    THREAT_LEAK, /* a condition that is not leakproof, or may not be once its columns are written out */
+    THREAT_CONDITION, /* above it is a condition, which takes along the definitions of its columns if it sinks
+                       */
+    THREAT_BESIDE,    /* it is joined to something that is not leakproof */
+    THREAT_ABOVE,     /* a condition above it is not leakproof, or is not with those definitions */
 } Threat;
 
-static bool has_leaky_node(const Plan *plan) {
+typedef struct SharedFacts {
+    bool may_leak;
+    Threat threat; /* the worst around any of its readers */
+} SharedFacts;
+
+static SharedFacts *facts_of(const Map *shared_facts, const SharedPlan *shared) {
+    return map_get(shared_facts, &shared, sizeof(SharedPlan *));
+}
+
+static bool may_leak(const Map *shared_facts, const Plan *plan) {
     FOR_EACH (input, plan->inputs) {
-        if (has_leaky_node(input)) {
+        if (may_leak(shared_facts, input)) {
             return true;
         }
     }
-    return !node_is_leakproof(plan);
+    /* A second match is an error too, and tells which keys were looked up. */
+    return plan->kind == PLAN_SHARED ? facts_of(shared_facts, plan->shared.source)->may_leak
+                                     : !node_is_leakproof(plan) || plan_is_join(plan, JOIN_SINGLE);
 }
 
-static bool has_leaky_key(const AggregatePlan *aggregate) {
-    FOR_EACH (key, aggregate->keys) {
+static bool defines_leaky_column(const Plan *plan) {
+    if (plan->kind != PLAN_AGGREGATE) {
+        return !node_is_leakproof(plan);
+    }
+    FOR_EACH (key, plan->aggregate.keys) {
         if (!expression_is_leakproof(key.expression)) {
             return true;
         }
@@ -30,46 +45,49 @@ static bool has_leaky_key(const AggregatePlan *aggregate) {
     return false;
 }
 
-static Threat threat_below(const Plan *plan, Threat above) {
-    if (plan->kind == PLAN_FILTER || plan->kind == PLAN_JOIN) {
+static Threat threat_to_input(const Map *shared_facts, const Plan *plan, size_t index, Threat threat) {
+    if (plan->kind != PLAN_FILTER && plan->kind != PLAN_JOIN) {
+        return threat != THREAT_NONE && defines_leaky_column(plan) ? THREAT_ABOVE : threat;
+    }
+    if (threat == THREAT_ABOVE || !node_is_leakproof(plan)) {
+        return THREAT_ABOVE;
+    }
+    if (plan->kind == PLAN_JOIN && may_leak(shared_facts, plan->inputs.items[1 - index])) {
         /* The conditions in a lateral join's right input may become its own. */
-        bool leaks = !node_is_leakproof(plan) ||
-                     (plan->kind == PLAN_JOIN && plan->join.is_lateral && has_leaky_node(plan_right(plan)));
-        return leaks ? THREAT_LEAK : GREATER(above, THREAT_CONDITION);
+        return plan->join.is_lateral && index == 0 ? THREAT_ABOVE : THREAT_BESIDE;
     }
-    if (above != THREAT_CONDITION) {
-        return above;
-    }
-    bool leaks = plan->kind == PLAN_AGGREGATE ? has_leaky_key(&plan->aggregate) : !node_is_leakproof(plan);
-    return leaks ? THREAT_LEAK : above;
+    return GREATER(threat, THREAT_CONDITION);
 }
 
-/* `readers` has, by each shared plan's address, the worst that is above any of its readers. */
-static Plan *remove_below(const Map *readers, Plan *plan, Threat above) {
+static bool is_needed(const Plan *barrier, Threat threat) {
+    return threat == THREAT_ABOVE || (threat == THREAT_BESIDE && plan_only_scan(plan_input(barrier)) == NULL);
+}
+
+static Plan *remove_below(const Map *shared_facts, Plan *plan, Threat threat) {
     if (plan->kind == PLAN_SHARED) {
-        Threat *worst = map_get(readers, &plan->shared.source, sizeof(SharedPlan *));
-        *worst = GREATER(*worst, above);
-        return plan;
+        SharedFacts *facts = facts_of(shared_facts, plan->shared.source);
+        facts->threat = GREATER(facts->threat, threat);
     }
-    Threat threat = plan->inputs.count > 0 ? threat_below(plan, above) : above;
     for (size_t index = 0; index < plan->inputs.count; index++) {
-        plan->inputs.items[index] = remove_below(readers, plan->inputs.items[index], threat);
+        plan->inputs.items[index] = remove_below(shared_facts, plan->inputs.items[index],
+                                                 threat_to_input(shared_facts, plan, index, threat));
     }
-    return plan->kind == PLAN_BARRIER && above != THREAT_LEAK ? plan_input(plan) : plan;
+    return plan->kind == PLAN_BARRIER && !is_needed(plan, threat) ? plan_input(plan) : plan;
 }
 
 void barriers_remove(Query *query) {
     if (!query->has_barriers) {
         return;
     }
-    Map *readers = map_create(query->arena);
-    Threat *threats = NEW_ARRAY(query->arena, Threat, query->shared.count);
-    for (size_t index = 0; index < query->shared.count; index++) {
-        map_put(readers, &query->shared.items[index], sizeof(SharedPlan *), &threats[index]);
+    Map *shared_facts = map_create(query->arena);
+    FOR_EACH (shared, query->shared) {
+        SharedFacts *facts = NEW(query->arena, SharedFacts);
+        facts->may_leak = may_leak(shared_facts, shared->plan);
+        map_put(shared_facts, &shared, sizeof(SharedPlan *), facts);
     }
-    query->root = remove_below(readers, query->root, THREAT_NONE);
+    query->root = remove_below(shared_facts, query->root, THREAT_NONE);
     for (size_t index = query->shared.count; index-- > 0;) {
         SharedPlan *shared = query->shared.items[index];
-        shared->plan = remove_below(readers, shared->plan, threats[index]);
+        shared->plan = remove_below(shared_facts, shared->plan, facts_of(shared_facts, shared)->threat);
     }
 }

@@ -30,7 +30,7 @@ static void collect_bounds(KnownBounds *bounds, const Plan *plan, ColumnId colum
                 collect_bounds(bounds, plan_input(plan), key.expression->column);
             }
         }
-    } else if (plan->kind != PLAN_UNION) {
+    } else if (plan->kind != PLAN_UNION && plan->kind != PLAN_BARRIER) {
         FOR_EACH (input, plan->inputs) {
             collect_bounds(bounds, input, column);
         }

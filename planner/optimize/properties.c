@@ -303,6 +303,13 @@ bool plan_is_bare_row(const Plan *plan) {
     return plan->kind == PLAN_VALUES && plan->values.rows.count == 1 && plan->values.columns.count == 0;
 }
 
+const ScanPlan *plan_only_scan(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT) {
+        plan = plan_input(plan);
+    }
+    return plan->kind == PLAN_SCAN ? &plan->scan : NULL;
+}
+
 bool plan_is_empty(const Plan *plan) {
     return plan->kind == PLAN_VALUES && plan->values.rows.count == 0;
 }

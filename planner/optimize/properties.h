@@ -44,6 +44,8 @@ Bitset plan_filterable_columns(Arena *arena, const Plan *plan);
 /* The recursions around it whose work tables it reads, also through shared plans. */
 Bitset plan_open_recursions(Arena *arena, const Plan *plan);
 
+/* The scan, if the plan is no more than one under any projections; else NULL. */
+const ScanPlan *plan_only_scan(const Plan *plan);
 bool plan_is_empty(const Plan *plan);
 /* Whether it is one row without columns. */
 bool plan_is_bare_row(const Plan *plan);

@@ -90,14 +90,6 @@ static Plan *push_on_columns(Query *query, Plan *plan, Bitset columns, Expressio
     return push_into_input(query, plan, passing, staying);
 }
 
-/* A local scan applies the filters that can fail in their order, and after all the others. */
-static bool keeps_order_of_conditions(const Plan *plan) {
-    while (plan->kind == PLAN_PROJECT) {
-        plan = plan_input(plan);
-    }
-    return plan->kind == PLAN_SCAN && plan->scan.table->remote == NULL;
-}
-
 static Plan *push_into_barrier(Query *query, Plan *plan, ExpressionList conditions) {
     ExpressionList passing = {0};
     ExpressionList staying = {0};
@@ -105,8 +97,10 @@ static Plan *push_into_barrier(Query *query, Plan *plan, ExpressionList conditio
         ARRAY_PUSH(query->arena, expression_is_leakproof(condition) ? &passing : &staying, condition);
     }
     Plan *input = plan->inputs.items[0] = push(query, plan_input(plan), passing);
-    return keeps_order_of_conditions(input) ? push(query, input, staying)
-                                            : plan_filter(query->arena, plan, staying);
+    /* A local scan applies the filters that can fail in their order, and after all the others. */
+    const ScanPlan *scan = plan_only_scan(input);
+    return scan != NULL && scan->table->remote == NULL ? push(query, input, staying)
+                                                       : plan_filter(query->arena, plan, staying);
 }
 
 static Plan *push_into_union(Query *query, Plan *plan, ExpressionList conditions) {

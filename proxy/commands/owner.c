@@ -1,4 +1,5 @@
 /* ALTER ... OWNER TO. */
+#include "catalog/policy.h"
 #include "catalog/roles.h"
 #include "proxy/commands/run.h"
 
@@ -7,10 +8,15 @@ bool run_may_act_as(const Run *run, ObjectId role) {
            role_belongs_to(run->snapshot, run->request->user, role, BELONGING_ANY);
 }
 
-/* A view or a function runs with its owner's rights, so to choose its owner is to borrow them. */
+/* A view or a function runs with its owner's rights, so to choose its owner is to borrow them. And a foreign
+ * catalog of its connection's owner reads past the policies in other catalogs. */
 static MUST_USE bool check_new_owner(const Run *run, const Object *object, const Object *owner,
                                      Error *error) {
-    if ((object->kind == OBJECT_VIEW || object->kind == OBJECT_FUNCTION) && !run_may_act_as(run, owner->id)) {
+    bool lends_rights =
+        object->kind == OBJECT_VIEW || object->kind == OBJECT_FUNCTION ||
+        (object_is_foreign_catalog(object) &&
+         policy_trusts(run->snapshot, owner->id, catalog_get(run->snapshot, object->catalog.connection)));
+    if (lends_rights && !run_may_act_as(run, owner->id)) {
         FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "must be member of role \"%s\"", owner->name);
     }
     return true;

@@ -151,7 +151,12 @@ def test_other_catalogs_are_schemas(headgate, postgres_database, tmp_path):
     headgate.add_parquet_table("files", write_columns(tmp_path / "files.parquet", "n"))
 
     assert headgate.query(RELATIONS) == [("lake.a.b", "v"), ("pg.public", "orders"), ("public", "files")]
-    assert headgate.query("SELECT datname FROM pg_database ORDER BY 1") == [("lake",), ("main",), ("pg",), ("system",)]
+    assert headgate.query("SELECT datname FROM pg_database ORDER BY 1") == [
+        ("lake",),
+        ("main",),
+        ("pg",),
+        ("system",),
+    ]
     assert headgate.query(
         'SELECT "pg.public".orders.n, v.n, relname FROM "pg.public".orders, main."lake.a.b".v, pg_class '
         "WHERE oid = 'pg.public.orders'::regclass AND oid = '\"pg.public\".orders'::regclass"

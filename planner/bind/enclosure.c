@@ -97,14 +97,35 @@ static const Expression *test_first(Arena *arena, LocatedList arguments, const E
     return result;
 }
 
-const Expression *enclosure_follow_arguments(Binder *binder, const Object *function, LocatedList arguments,
-                                             const Expression *value) {
+static bool give_argument(const Call *call, Vector *result, Error *error) {
+    *result = call->arguments[0];
+    return true;
+}
+
+/* The optimizer cannot tell that it gives null for null. So the outer joins that subqueries under it become
+ * stay outer joins, which no condition enters from above. */
+static const Function opaque_function = {.name = "opaque",
+                                         .arguments = {TYPE_ANY},
+                                         .result = TYPE_ANY,
+                                         .accepts_nulls = true,
+                                         .never_fails = true,
+                                         .kernel = give_argument};
+
+static const Expression *make_opaque(Binder *binder, const Expression *value) {
+    bool is_test = value->kind == EXPRESSION_SUBQUERY && value->subquery.kind != SUBQUERY_SCALAR;
+    return is_test ? value
+                   : binder_call(binder, &opaque_function, value->type,
+                                 (ExpressionList){.items = &value, .count = 1});
+}
+
+const Expression *enclosure_guard_call(Binder *binder, const Object *function, LocatedList arguments,
+                                       const Expression *value) {
     if (!expression_contains(value, EXPRESSION_SUBQUERY) ||
         is_open_to(binder, function, binder->naming.user)) {
         return value;
     }
     if (value->kind != EXPRESSION_CALL || value->function->set == NULL) {
-        return test_first(binder->arena, arguments, value);
+        return test_first(binder->arena, arguments, make_opaque(binder, value));
     }
     /* The call that makes a set of the body's rows must stay on top. */
     const Expression *rows = test_first(binder->arena, arguments, value->arguments.items[0]);

@@ -22,7 +22,7 @@ void enclosure_end_value(Binder *binder, Enclosure enclosure, const Object *func
 /* Conceals the expression, and all else that was bound since the enclosure began. */
 void enclosure_conceal(Binder *binder, Enclosure enclosure, const Expression *expression, const char *reason);
 
-/* The value of a call, which first computes its arguments that can fail. Left to the function's body, one
- * would fail only if a row reached it, and so tell of rows that the body hides. */
-const Expression *enclosure_follow_arguments(Binder *binder, const Object *function, LocatedList arguments,
-                                             const Expression *value);
+/* What a barrier does, for the value of a call. The arguments that can fail are computed first: in the body,
+ * one would fail only if a row reached it. And no condition on the value sinks into the body. */
+const Expression *enclosure_guard_call(Binder *binder, const Object *function, LocatedList arguments,
+                                       const Expression *value);

@@ -135,6 +135,7 @@ bool policy_apply(Binder *binder, Securable table, Relation *relation, Error *er
         .is_concealed = policy_hides_from(binder->request->snapshot, binder->request->user, table)};
     ARRAY_DETACH(arena, application.stored);
     AssignmentList masks = {0};
+    bool masks_read_tables = false;
     FOR_EACH (policy, policies) {
         const Expression *call = bind_policy(&application, policy, error);
         TRY(call);
@@ -144,8 +145,11 @@ bool policy_apply(Binder *binder, Securable table, Relation *relation, Error *er
         } else {
             NamedColumn *column = find_column(relation->columns, policy->policy.column, error);
             column->value = binder_assign(binder, &masks, column->name, call);
+            masks_read_tables |= expression_contains(call, EXPRESSION_SUBQUERY);
         }
     }
     relation->plan = plan_project(arena, relation->plan, masks);
+    /* A condition on the masked value could sink into those tables, to rows that no row here matches. */
+    relation->plan = masks_read_tables ? plan_barrier(binder->query, relation->plan) : relation->plan;
     return true;
 }

@@ -2,8 +2,9 @@
  *
  *     masks ── barrier ── row filter ── scan
  *
- * so that the filter and each mask see the stored values, and the masks see only rows that passed. A policy
- * that no longer fits its table fails every query of it. */
+ * so that the filter and each mask see the stored values, and the masks see only rows that passed. Masks that
+ * read other tables have a barrier above them too. A policy that no longer fits its table fails every query
+ * of it. */
 #pragma once
 
 #include "planner/bind/relation.h"

@@ -458,8 +458,7 @@ const Expression *routine_bind_call(const Scope *scope, const Syntax *call, cons
     TRY(check_execute(scope->binder, candidate, error));
     const Expression *result = expand_call(scope, call, candidate, arguments, error);
     TRY(result);
-    return enclosure_follow_arguments(scope->binder, candidate->overload.routine->object, arguments.values,
-                                      result);
+    return enclosure_guard_call(scope->binder, candidate->overload.routine->object, arguments.values, result);
 }
 
 static bool can_take(const Routine *routine, LocatedList arguments) {

@@ -22,7 +22,7 @@ static const Object *find_mask(const Run *run, Securable table, Name column) {
         }
     }
     size_t found = name_find_folded(column, masked);
-    return found != NAME_NOT_FOUND ? find_policy(run, table, masked.items[found]) : NULL;
+    return found < masked.count ? find_policy(run, table, masked.items[found]) : NULL;
 }
 
 /* Like DROP DEFAULT, it is content if there is none. */
@@ -119,9 +119,8 @@ static MUST_USE const Object *choose_function(const Run *run, Securable table, O
 static MUST_USE bool set_policy(const Run *run, Securable table, Error *error) {
     Object policy = {.kind = OBJECT_POLICY, .parent = table.object->id, .foreign = table.foreign};
     TRY(record_arguments(run, table, &policy, error));
-    if (run->command->policy->column.text != NULL) {
-        policy.policy.column = policy.policy.arguments.items[0];
-    }
+    Name column = run->command->policy->column;
+    TRY(column.text == NULL || (policy.policy.column = run_name_column(run, table, column, error)));
     policy.name = name_policy(run, table, policy.policy.column);
     const Object *function = choose_function(run, table, policy, error);
     TRY(function != NULL && run_authorize(run, PRIVILEGE_EXECUTE, function, error));

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from differential.typed.statement import TIMED_OUT, ask, described_columns
 from federation.generated.choices import shrink
+from federation.generated.policies import guard_catalogs
 from federation.generated.queries import QueryGenerator
 from federation.generated.tables import ROW_COUNTS, create_catalogs
 
@@ -188,24 +189,25 @@ class Comparer:
 
 
 @contextmanager
-def open_comparer(source, zone, headgate, postgres, mariadb, directory):
+def open_comparer(source, zone, headgate, postgres, mariadb, directory, has_policies=False):
     """Over tables drawn from the random `source`, in new databases of the two servers."""
     with ExitStack() as stack:
         oracle = stack.enter_context(postgres.create_database().connect())
         databases = postgres.create_database(), mariadb.create_database()
         catalogs = create_catalogs(source, headgate, oracle, *databases, directory)
+        reader = guard_catalogs(source, headgate, oracle, catalogs) if has_policies else headgate
         oracle.execute(f"SET TimeZone = '{zone}'; SET statement_timeout = '2s'")
-        sessions = {name: stack.enter_context(headgate.connect()) for name in SETTINGS}
+        sessions = {name: stack.enter_context(reader.connect()) for name in SETTINGS}
         for name, session in sessions.items():
             session.execute(f"SET TimeZone = '{zone}'; SET statement_timeout = '30s'; SET {SETTINGS[name]}")
         yield Comparer(catalogs, sessions | {ORACLE: oracle})
 
 
-def compare(seed, count, headgate, postgres, mariadb, directory, explained_share=EXPLAINED_SHARE):
+def compare(seed, count, headgate, postgres, mariadb, directory, explained_share=EXPLAINED_SHARE, has_policies=False):
     """Gives the tally of `count` queries. The seed decides them all."""
     source, tally, symptoms = random.Random(seed), Tally(), Counter()
     zone = ZONES[seed % len(ZONES)]
-    with open_comparer(source, zone, headgate, postgres, mariadb, directory) as comparer:
+    with open_comparer(source, zone, headgate, postgres, mariadb, directory, has_policies) as comparer:
         while tally.outcomes.total() < count:
             query = QueryGenerator(comparer.catalogs, source).statement()
             is_explained = source.random() < explained_share

@@ -123,6 +123,7 @@ class QueryGenerator(ExpressionGenerator):
             Value(f"{alias}.{column.name}", column.kind, is_settled=prints_alike(column))
             for column in catalog.columns
         ]
+        columns += [Value(template.format(alias), kind) for template, kind in catalog.traps]
         return Relation(f"{catalog.prefix}{name} {alias}", columns, columns[:1])
 
     @branch

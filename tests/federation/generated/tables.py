@@ -23,6 +23,7 @@ class Catalog:
     name: str
     schema: str
     columns: list
+    traps: tuple = ()  # further values for queries to use, as policies.py describes
 
     @property
     def prefix(self):

@@ -50,34 +50,40 @@ static bool pass_over(Lookup *lookup, const Error *refusal) {
 static bool search_local(Lookup *lookup, SchemaPlace place, Error *error) {
     Binder *binder = lookup->binder;
     const Snapshot *snapshot = binder->request->snapshot;
+    FoundRelation *found = lookup->found;
+    const Object *stored =
+        catalog_find_relation(snapshot, place.catalog, (StringList){.items = &place.schema.text, .count = 1},
+                              lookup->name.name.text, binder->naming.view);
+    Securable securable = {.object = stored};
+    /* Reading checks the way there too, so the place needs a check of its own only to explain a failure. */
+    if (stored != NULL && binder_read_relation(binder, securable, &found->granted_columns, error)) {
+        found->stored = stored;
+        found->securable = securable;
+        return true;
+    }
     const Object *schema = catalog_find(snapshot, OBJECT_SCHEMA, place.catalog->id, place.schema.text);
     if (binder->naming.view == NULL &&
         !binder_enter_place(binder, (Securable){.object = schema != NULL ? schema : place.catalog}, error)) {
         return pass_over(lookup, error);
     }
-    FoundRelation *found = lookup->found;
-    found->stored =
-        catalog_find_relation(snapshot, place.catalog, (StringList){.items = &place.schema.text, .count = 1},
-                              lookup->name.name.text, binder->naming.view);
-    found->securable = (Securable){.object = found->stored};
-    return found->stored == NULL ||
-           binder_read_relation(binder, found->securable, &found->granted_columns, error);
+    return stored == NULL;
 }
 
 /* Only the source knows how it spells a schema, so rights on one are checked once it has answered. */
 static bool accept_foreign(Lookup *lookup, const Object *catalog, const Table *table, Error *error) {
     Binder *binder = lookup->binder;
     ForeignPlace names = connector_foreign_table_place(table);
-    Securable securable = {catalog, {.schema = arena_copy_string(binder->arena, names.schema)}};
-    if (!binder_enter_place(binder, securable, error)) {
-        return pass_over(lookup, error);
-    }
+    Securable schema = {catalog, {.schema = arena_copy_string(binder->arena, names.schema)}};
+    Securable securable = schema;
     securable.foreign.relation = arena_copy_string(binder->arena, names.relation);
     FoundRelation *found = lookup->found;
+    if (!binder_read_relation(binder, securable, &found->granted_columns, error)) {
+        return !binder_enter_place(binder, schema, error) && pass_over(lookup, error);
+    }
     found->foreign = table;
     found->foreign_catalog = catalog;
     found->securable = securable;
-    return binder_read_relation(binder, securable, &found->granted_columns, error);
+    return true;
 }
 
 /* That a table is missing is told only to those who could have seen it there. */

@@ -211,6 +211,16 @@ bool authorize_reading(const Snapshot *snapshot, ObjectId user, Securable relati
     return columns->count > 0 || deny(PRIVILEGE_SELECT, relation, error);
 }
 
+bool authorize_managing_table(const Snapshot *snapshot, ObjectId user, Securable table) {
+    Arena *scratch = arena_create();
+    Holder holder = holder_find(snapshot, user, scratch);
+    Error ignored;
+    bool is_allowed = holder_is_administrator(&holder) ||
+                      (holds(&holder, PRIVILEGE_MANAGE, table) && check_way_to(&holder, table, &ignored));
+    arena_destroy(scratch);
+    return is_allowed;
+}
+
 /* Seeing. */
 
 static Privileges find_suited(Privileges held, Securable securable) {

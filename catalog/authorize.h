@@ -20,6 +20,9 @@ static inline MUST_USE bool authorize(const Snapshot *snapshot, ObjectId user, P
 MUST_USE bool authorize_reading(const Snapshot *snapshot, ObjectId user, Securable relation, Arena *arena,
                                 StringList *columns, Error *error);
 
+/* Whether MANAGE on a table would be allowed. Quick for a reader, for whom no refusal has to be worded. */
+bool authorize_managing_table(const Snapshot *snapshot, ObjectId user, Securable table);
+
 /* Whether listings may show it: the user can reach it and has some privilege on it, or has BROWSE. */
 bool authorize_seeing(const Snapshot *snapshot, ObjectId user, Securable securable);
 

@@ -139,9 +139,5 @@ const char *catalog_format_objects(const Snapshot *snapshot, ObjectId user, Obje
 }
 
 const char *catalog_full_name(const Snapshot *snapshot, const Object *object, Arena *arena) {
-    const Object *parent = catalog_get(snapshot, object->parent);
-    if (parent == NULL) {
-        return object->name;
-    }
-    return arena_format(arena, "%s.%s", catalog_full_name(snapshot, parent, arena), object->name);
+    return securable_full_name(snapshot, (Securable){.object = object}, arena);
 }

@@ -46,7 +46,7 @@ static bool bind_stored_table(Binder *binder, const Object *object, const char *
     }
     *relation = relation_scan(binder, table, object->name, alias, true);
     const BindRequest *request = binder->request;
-    if (!authorize(request->snapshot, request->user, PRIVILEGE_MANAGE, object, &(Error){0})) {
+    if (!authorize_managing_table(request->snapshot, request->user, (Securable){.object = object})) {
         relation->plan->scan.shown_name = catalog_full_name(request->snapshot, object, binder->arena);
     }
     return true;

@@ -9,22 +9,22 @@
 
 #include "base/arena.h"
 
-static bool file_write_all(int descriptor, const char *bytes, size_t length) {
+bool file_write_durably(int descriptor, const char *bytes, size_t length) {
     while (length > 0) {
         ssize_t written = write(descriptor, bytes, length);
         TRY(written >= 0 || errno == EINTR);
         bytes += GREATER(written, 0);
         length -= (size_t)GREATER(written, 0);
     }
-    return true;
+    return fdatasync(descriptor) == 0;
 }
 
 bool file_write_private(const char *path, const void *bytes, size_t length, Error *error) {
     Arena *arena = arena_create();
     char *draft = arena_format(arena, "%s.XXXXXX", path);
     int descriptor = mkostemp(draft, O_CLOEXEC);
-    bool is_written = descriptor >= 0 && file_write_all(descriptor, bytes, length) &&
-                      fdatasync(descriptor) == 0 && rename(draft, path) == 0;
+    bool is_written =
+        descriptor >= 0 && file_write_durably(descriptor, bytes, length) && rename(draft, path) == 0;
     if (!is_written) {
         error_set_from_errno(error, "could not write file \"%s\"", path);
     }

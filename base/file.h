@@ -1,8 +1,10 @@
-/* file.h: small files that are written whole. */
+/* file.h: writing files so that they outlast a power cut. */
 #pragma once
 
 #include "base/error.h"
 
+/* Writes all the bytes, and waits for the disk. A failure sets errno. */
+MUST_USE bool file_write_durably(int descriptor, const char *bytes, size_t length);
 /* Creates or replaces a file that only its owner can read. After a crash it is either all there or
  * as it was before. Waits for the disk. */
 MUST_USE bool file_write_private(const char *path, const void *bytes, size_t length, Error *error);

@@ -10,6 +10,7 @@
 #include <xxhash.h>
 #include <zstd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "engine/types/calendar.h"
 
@@ -115,15 +116,6 @@ static MUST_USE bool encode(BlockWriter *writer, RecordBlock block, Buffer *outp
     return true;
 }
 
-static bool write_durably(int descriptor, const Buffer *bytes) {
-    for (size_t done = 0; done < bytes->length;) {
-        ssize_t count = write(descriptor, bytes->data + done, bytes->length - done);
-        TRY(count > 0);
-        done += (size_t)count;
-    }
-    return fdatasync(descriptor) == 0;
-}
-
 static MUST_USE bool append_block(BlockWriter *writer, int descriptor, const char *path, RecordBlock block,
                                   Error *error) {
     /* A file that has been moved away or cut short no longer has the start of the run. */
@@ -133,7 +125,9 @@ static MUST_USE bool append_block(BlockWriter *writer, int descriptor, const cha
     }
     Buffer *bytes = buffer_create(writer->scratch);
     TRY(encode(writer, block, bytes, error));
-    if (!write_durably(descriptor, bytes)) {
+    /* A new file's name must last too, and so must that of its folder. */
+    TRY(size > 0 || (file_sync_name(path, error) && file_sync_name(writer->folder, error)));
+    if (!file_write_durably(descriptor, bytes->data, bytes->length)) {
         error_set_from_errno(error, "could not write file \"%s\"", path);
         (void)!ftruncate(descriptor, size); /* readers pass over whatever stays */
         return false;
@@ -269,7 +263,7 @@ bool block_read(BlockReader *reader, Arena *arena, RecordBlock *block, Error *er
         BlockHeader header;
         TRY(find_block(reader, &header, error));
         if (header.mark[0] == '\0') {
-            return true;
+            break;
         }
         if (header.version != BLOCK_VERSION) {
             FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
@@ -283,7 +277,8 @@ bool block_read(BlockReader *reader, Arena *arena, RecordBlock *block, Error *er
         reader->skipped_bytes += reader->is_in_run ? 0 : sizeof header + header.stored_length;
     }
     if (reader->skipped_bytes > 0) {
-        log_warning("passed over %zu damaged bytes in file \"%s\"", reader->skipped_bytes, reader->path);
+        log_warning("passed over %zu unfinished or damaged bytes in file \"%s\"", reader->skipped_bytes,
+                    reader->path);
         reader->skipped_bytes = 0;
     }
     return true;

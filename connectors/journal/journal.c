@@ -265,7 +265,3 @@ Journal *journal_open(const JournalDefinition *definition, const char *data_dire
     arena_add_cleanup(owner, close_journal, journal);
     return journal;
 }
-
-const JournalDefinition *journal_definition(const Journal *journal) {
-    return journal->definition;
-}

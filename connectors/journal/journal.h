@@ -56,7 +56,6 @@ typedef struct JournalDefinition {
 /* Destroying `owner` writes all that is left. It keeps every file until it is told a retention. */
 MUST_USE Journal *journal_open(const JournalDefinition *definition, const char *data_directory, Arena *owner,
                                Error *error);
-const JournalDefinition *journal_definition(const Journal *journal);
 /* Deletes, now and from now on, the files whose records are all older than that. */
 void journal_set_retention(Journal *journal, int64_t seconds);
 

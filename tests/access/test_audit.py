@@ -419,6 +419,22 @@ def test_events_outlast_a_stop_a_crash_and_a_torn_tail(headgate):
     assert headgate.query(f"SELECT count(*) = count(DISTINCT event_id) FROM {AUDIT}") == [(True,)]
 
 
+def test_damage_at_the_end_of_a_file_is_reported(headgate):
+    create_roles(headgate, "a")
+    headgate.stop()
+    path = day_files(headgate)[-1]
+    damaged = bytearray(path.read_bytes())
+    damaged[-1] ^= 1
+    path.unlink()
+    path.with_name(f"{datetime.date.fromisoformat(path.stem) - datetime.timedelta(1)}.journal").write_bytes(
+        damaged
+    )
+
+    headgate.start()
+    assert recorded_roles(headgate) == []
+    assert "damaged bytes" in headgate.log()
+
+
 def test_many_events_are_all_there_and_take_little_room(headgate, tmp_path):
     add_table(headgate, tmp_path, "t", a=[1])
     count = (

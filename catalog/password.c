@@ -16,6 +16,8 @@
 #define SERVER_KEY "Server Key"
 
 enum {
+    /* Normalizing takes much memory, and for some texts a time that grows with the square of their length. */
+    PASSWORD_LIMIT_BYTES = 8192,
     /* Normalization turns one character into at most this many. */
     EXPANSION_LIMIT = 18,
     UTF8_BYTES_PER_UNIT = 3,
@@ -49,6 +51,10 @@ bool password_sign(const unsigned char key[SCRAM_KEY_BYTES], const char *text, s
 }
 
 bool password_derive_keys(const char *password, ScramVerifier *verifier, Arena *scratch, Error *error) {
+    if (strlen(password) > PASSWORD_LIMIT_BYTES) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a password can have at most %d bytes",
+             PASSWORD_LIMIT_BYTES);
+    }
     unsigned char salted_password[SCRAM_KEY_BYTES];
     unsigned char client_key[SCRAM_KEY_BYTES];
     password = normalize(password, scratch);

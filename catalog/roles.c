@@ -39,11 +39,18 @@ bool role_is_administrator(const Snapshot *snapshot, ObjectId role) {
     return object != NULL && object->role.is_administrator;
 }
 
-static bool administers(const Snapshot *snapshot, ObjectId user, ObjectId role, Arena *scratch) {
+bool role_reaches_administrator(const Snapshot *snapshot, ObjectId role, Arena *scratch) {
     ObjectIdList reached = roles_of(snapshot, role, BELONGING_ANY, scratch);
     FOR_EACH (above, reached) {
-        TRY(!role_is_administrator(snapshot, above));
+        if (role_is_administrator(snapshot, above)) {
+            return true;
+        }
     }
+    return false;
+}
+
+static bool administers(const Snapshot *snapshot, ObjectId user, ObjectId role, Arena *scratch) {
+    TRY(!role_reaches_administrator(snapshot, role, scratch));
     ObjectIdList holders = roles_of(snapshot, user, BELONGING_ANY, scratch);
     FOR_EACH (holder, holders) {
         const Object *membership = role_find_membership(snapshot, holder, role);

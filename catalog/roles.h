@@ -20,6 +20,8 @@ ObjectIdList roles_of(const Snapshot *snapshot, ObjectId member, Belonging belon
 /* Being an administrator does not count here. */
 bool role_belongs_to(const Snapshot *snapshot, ObjectId member, ObjectId role, Belonging belonging);
 bool role_is_administrator(const Snapshot *snapshot, ObjectId role);
+/* Whether it is one, or can SET ROLE to one. */
+bool role_reaches_administrator(const Snapshot *snapshot, ObjectId role, Arena *scratch);
 /* Whether the user, or a role that it belongs to, has the ADMIN option on `role`. That never counts for the
  * user itself, nor for a role that is or could become an administrator. */
 bool role_administers(const Snapshot *snapshot, ObjectId user, ObjectId role);

@@ -9,7 +9,6 @@
 #include "proxy/session/settings.h"
 
 enum {
-    PASSWORD_LIMIT_BYTES = 8192,
     MD5_DIGITS = 32,
     ROLE_SETTING_LIMIT = 200,
 };
@@ -52,10 +51,6 @@ static bool is_md5_hash(const char *text) {
 
 /* Clients such as psql hash a password themselves, so that the server never sees it. */
 static MUST_USE const char *find_verifier(const Run *run, const char *password, Error *error) {
-    if (strlen(password) > PASSWORD_LIMIT_BYTES) {
-        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a password can have at most %d bytes",
-             PASSWORD_LIMIT_BYTES);
-    }
     if (is_md5_hash(password)) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "MD5 password hashes are not supported");
     }

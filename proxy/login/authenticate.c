@@ -36,7 +36,7 @@ struct Authenticator {
 typedef struct Check {
     Authenticator *authenticator;
     const Snapshot *snapshot;
-    Arena *arena;
+    Arena *arena; /* ends with the check, since a refusal may be held back for long */
     Identity *identity;
 } Check;
 
@@ -103,16 +103,36 @@ ScramVerifier authenticator_salt(Authenticator *authenticator, const char *user,
 
 /* Every way in ends here. */
 
-static Check begin_check(Authenticator *authenticator, const char *method, Arena *arena, Identity *identity) {
+static Check begin_check(Authenticator *authenticator, const char *method, Identity *identity) {
     *identity = (Identity){.method = method};
+    Arena *arena = arena_create();
     return (Check){.authenticator = authenticator,
                    .snapshot = latest(authenticator, arena),
                    .arena = arena,
                    .identity = identity};
 }
 
+static bool end_check(const Check *check, bool is_in, Arena *keeper) {
+    Identity *identity = check->identity;
+    identity->method = arena_copy_string(keeper, identity->method);
+    identity->user = is_in ? arena_copy_string(keeper, identity->user) : NULL;
+    arena_destroy(check->arena);
+    return is_in;
+}
+
 static const Object *find_provider(const Check *check, const char *name) {
     return catalog_find(check->snapshot, OBJECT_PROVIDER, NO_OBJECT, name);
+}
+
+static MUST_USE bool check_provider_of(const Check *check, const Object *role, Error *error) {
+    const Object *provider = find_provider(check, role->role.provider);
+    if (provider == NULL) {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the role's login provider has been dropped");
+    }
+    if (enrolment_gives_too_much(check->snapshot, provider, role, check->arena)) {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "role \"%s\" needs allow_administrators", role->name);
+    }
+    return true;
 }
 
 static MUST_USE bool admit(const Check *check, const Object *role, Error *error) {
@@ -122,9 +142,7 @@ static MUST_USE bool admit(const Check *check, const Object *role, Error *error)
     if (role->role.valid_until != 0 && role->role.valid_until <= clock_unix_microseconds()) {
         FAIL(error, SQLSTATE_INVALID_PASSWORD, "the role's VALID UNTIL has passed");
     }
-    if (role->role.provider != NULL && find_provider(check, role->role.provider) == NULL) {
-        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the role's login provider has been dropped");
-    }
+    TRY(role->role.provider == NULL || check_provider_of(check, role, error));
     check->identity->user = role->name;
     check->identity->credential.user = role->id;
     return true;
@@ -193,17 +211,18 @@ static MUST_USE bool check_proof(const Check *check, const char *user, const Pro
 
 bool authenticate_proof(Authenticator *authenticator, const char *user, const Proof *proof, Arena *arena,
                         Identity *identity, Error *error) {
-    Check check = begin_check(authenticator, METHOD_PASSWORD, arena, identity);
-    return is_token_user(user) ? admit_token(&check, find_token_by_proof(&check, proof), error)
-                               : check_proof(&check, user, proof, error);
+    Check check = begin_check(authenticator, METHOD_PASSWORD, identity);
+    bool is_in = is_token_user(user) ? admit_token(&check, find_token_by_proof(&check, proof), error)
+                                     : check_proof(&check, user, proof, error);
+    return end_check(&check, is_in, arena);
 }
 
 static bool has_same_keys(const ScramVerifier *verifier, void *derived) {
     return CRYPTO_memcmp(verifier->stored_key, ((ScramVerifier *)derived)->stored_key, SCRAM_KEY_BYTES) == 0;
 }
 
-static MUST_USE bool check_password(const Check *check, const char *user, const char *password,
-                                    Error *error) {
+static MUST_USE bool check_own_password(const Check *check, const char *user, const char *password,
+                                        Error *error) {
     ScramVerifier derived = authenticator_salt(check->authenticator, user, check->arena);
     Proof proof = {.salt = derived, .fits = has_same_keys, .context = &derived};
     return password_derive_keys(password, &derived, check->arena, error) &&
@@ -228,29 +247,45 @@ static bool ask(const Check *check, const Object *provider, const char *user, co
     return has_vouched;
 }
 
+static MUST_USE const Object *enrol(const Check *check, const Object *provider, const Testimony *testimony,
+                                    Error *error) {
+    Authenticator *authenticator = check->authenticator;
+    if (catalog_get(latest(authenticator, check->arena), provider->id) == NULL) {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the login provider has been dropped or replaced meanwhile");
+    }
+    pthread_mutex_lock(&authenticator->enrolling);
+    const Object *role = enrolment_update(authenticator->server, provider, testimony, check->arena, error);
+    pthread_mutex_unlock(&authenticator->enrolling);
+    return role;
+}
+
 static MUST_USE bool check_with_provider(const Check *check, const Object *provider, const char *user,
                                          const char *password, Error *error) {
-    Authenticator *authenticator = check->authenticator;
     check->identity->method = provider->name;
     Testimony testimony;
     TRY(ask(check, provider, user, password, &testimony, error));
     if (!is_token_user(user) && strcasecmp(testimony.name, user) != 0) {
         FAIL(error, SQLSTATE_INVALID_PASSWORD, "the token is another user's");
     }
-    pthread_mutex_lock(&authenticator->enrolling);
-    const Object *role = enrolment_update(authenticator->server, provider, &testimony, check->arena, error);
-    pthread_mutex_unlock(&authenticator->enrolling);
-    check->identity->credential = (Credential){.expires_at = testimony.expires_at};
-    return role != NULL && admit(check, role, error);
+    const Object *role = enrol(check, provider, &testimony, error);
+    TRY(role);
+    Check later = *check;
+    later.snapshot = latest(check->authenticator, check->arena);
+    later.identity->credential = (Credential){.expires_at = testimony.expires_at};
+    return admit(&later, role, error);
+}
+
+static MUST_USE bool check_bearer(const Check *check, const char *token, Error *error) {
+    const Object *openid = find_provider(check, PROVIDER_OPENID);
+    return openid != NULL && signed_token_is_meant(token)
+               ? check_with_provider(check, openid, ACCESS_TOKEN_USER, token, error)
+               : admit_token(check, find_token_by_text(check, token), error);
 }
 
 bool authenticate_bearer(Authenticator *authenticator, const char *token, Arena *arena, Identity *identity,
                          Error *error) {
-    Check check = begin_check(authenticator, METHOD_TOKEN, arena, identity);
-    const Object *openid = find_provider(&check, PROVIDER_OPENID);
-    return openid != NULL && signed_token_is_meant(token)
-               ? check_with_provider(&check, openid, ACCESS_TOKEN_USER, token, error)
-               : admit_token(&check, find_token_by_text(&check, token), error);
+    Check check = begin_check(authenticator, METHOD_TOKEN, identity);
+    return end_check(&check, check_bearer(&check, token, error), arena);
 }
 
 static bool is_local_user(const Check *check, const char *user) {
@@ -258,27 +293,31 @@ static bool is_local_user(const Check *check, const char *user) {
     return role != NULL && role->role.provider == NULL;
 }
 
+static MUST_USE bool check_any_password(const Check *check, const char *user, const char *password,
+                                        Error *error) {
+    if (*password == '\0') {
+        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the password is empty");
+    }
+    if (check_own_password(check, user, password, error)) {
+        return true;
+    }
+    /* No token is passed on to the directory. */
+    bool is_signed = signed_token_is_meant(password);
+    const Object *provider = find_provider(check, is_signed ? PROVIDER_OPENID : PROVIDER_LDAP);
+    TRY(provider != NULL && !access_token_is_well_formed(password));
+    if (is_signed || !is_local_user(check, user)) {
+        return check_with_provider(check, provider, user, password, error);
+    }
+    /* Nor is a local user's password. But to skip a slow directory would give the name away. */
+    ask(check, provider, user, NULL, &(Testimony){0}, &(Error){0});
+    return false;
+}
+
 bool authenticate_password(Authenticator *authenticator, const char *user, const char *password, Arena *arena,
                            Identity *identity, Error *error) {
     if (is_token_user(user)) {
         return authenticate_bearer(authenticator, password, arena, identity, error);
     }
-    Check check = begin_check(authenticator, METHOD_PASSWORD, arena, identity);
-    if (*password == '\0') {
-        FAIL(error, SQLSTATE_INVALID_PASSWORD, "the password is empty");
-    }
-    if (check_password(&check, user, password, error)) {
-        return true;
-    }
-    /* No token is passed on to the directory. */
-    bool is_signed = signed_token_is_meant(password);
-    const Object *provider = find_provider(&check, is_signed ? PROVIDER_OPENID : PROVIDER_LDAP);
-    TRY(provider != NULL && !access_token_is_well_formed(password));
-    if (is_signed || !is_local_user(&check, user)) {
-        return check_with_provider(&check, provider, user, password, error);
-    }
-    /* Nor is a local user's password. But a refusal that skipped a slow directory would give the name away.
-     */
-    ask(&check, provider, user, NULL, &(Testimony){0}, &(Error){0});
-    return false;
+    Check check = begin_check(authenticator, METHOD_PASSWORD, identity);
+    return end_check(&check, check_any_password(&check, user, password, error), arena);
 }

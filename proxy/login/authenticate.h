@@ -1,7 +1,7 @@
 /* authenticate.h: decides who a client is, whatever protocol it speaks. A failure's error says why, and is
  * for the log alone: a client is told the same whatever the cause, and only after the delay of throttle.h.
- * The checks hash, and may wait for a provider or the disk, so never call them on an event loop. Thread-safe.
- */
+ * The checks hash, and may wait for a provider or the disk, so never call them on an event loop. They leave
+ * nothing in the caller's arena but the identity. Thread-safe. */
 #pragma once
 
 #include "catalog/credential.h"

@@ -27,8 +27,11 @@ static const char *read_string(const JsonNode *node, Arena *arena) {
 const JsonNode *claims_find(const JsonNode *object, const char *name, Arena *arena) {
     TRY(object->kind == JSON_OBJECT);
     const JsonNode *found = NULL;
+    Buffer *text = buffer_create(arena);
     for (const JsonNode *key = object + 1; key < object + object->span; key += 1 + key[1].span) {
-        if (strcmp(read_string(key, arena), name) == 0) {
+        text->length = 0;
+        json_unescape(key, text);
+        if (strcmp(buffer_string(text), name) == 0) {
             found = key + 1;
         }
     }

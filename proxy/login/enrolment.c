@@ -19,15 +19,10 @@ static bool is_providers(const Enrolment *enrolment, const char *mark) {
     return mark != NULL && strcmp(mark, enrolment->provider->name) == 0;
 }
 
-static bool gives_too_much(const Enrolment *enrolment, const Object *role) {
-    TRY(strcmp(provider_option(enrolment->provider, "allow_administrators"), "true") != 0);
-    ObjectIdList reachable = roles_of(enrolment->snapshot, role->id, BELONGING_ANY, enrolment->arena);
-    FOR_EACH (id, reachable) {
-        if (role_is_administrator(enrolment->snapshot, id)) {
-            return true;
-        }
-    }
-    return false;
+bool enrolment_gives_too_much(const Snapshot *snapshot, const Object *provider, const Object *role,
+                              Arena *scratch) {
+    TRY(strcmp(provider_option(provider, "allow_administrators"), "true") != 0);
+    return role_reaches_administrator(snapshot, role->id, scratch);
 }
 
 /* The role. */
@@ -85,7 +80,8 @@ static ObjectIdList list_earned_roles(const Enrolment *enrolment) {
             continue;
         }
         const Object *role = find_role(enrolment, option.value);
-        if (role == NULL || gives_too_much(enrolment, role)) {
+        if (role == NULL ||
+            enrolment_gives_too_much(enrolment->snapshot, enrolment->provider, role, enrolment->arena)) {
             log_warning("login provider %s: ignoring option \"%s\": role \"%s\" %s",
                         enrolment->provider->name, option.key, option.value,
                         role == NULL ? "does not exist" : "needs allow_administrators");
@@ -128,9 +124,5 @@ const Object *enrolment_update(Server *server, const Object *provider, const Tes
     const Object *user = find_or_create_user(&enrolment, error);
     TRY(user != NULL && follow_groups(&enrolment, user, error));
     TRY(audit_commit_enrolment(server, provider->name, user->name, enrolment.transaction, before, error));
-    enrolment.snapshot = metastore_snapshot(server->metastore, arena);
-    if (gives_too_much(&enrolment, user)) {
-        FAIL(error, SQLSTATE_INVALID_PASSWORD, "role \"%s\" needs allow_administrators", user->name);
-    }
     return user;
 }

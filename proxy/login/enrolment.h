@@ -11,3 +11,6 @@ MUST_USE const Object *enrolment_update(Server *server, const Object *provider, 
                                         Arena *arena, Error *error);
 /* The role of that name, or else of that name in lower case: a new "Admin" would pass for admin. Or NULL. */
 const Object *enrolment_find_namesake(const Snapshot *snapshot, const char *name, Arena *arena);
+/* Whether the role leads to an administrator, though the provider's options do not allow that. */
+bool enrolment_gives_too_much(const Snapshot *snapshot, const Object *provider, const Object *role,
+                              Arena *scratch);

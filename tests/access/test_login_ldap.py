@@ -1,6 +1,7 @@
 """Logging in through an LDAP directory, which is Debian's slapd."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -9,11 +10,11 @@ from login_helpers import NO_DELAY, refusal_cause, roles_of, set_provider, who
 
 from clients.raw_client import RawClient, message
 from harness.endpoint import Endpoint
-from harness.process import HOST
+from harness.process import HOST, wait_until
 from harness.slapd import READER_PASSWORD, DirectoryServer, person
 
 AWKWARD = "o(d)d, *\\{user}"
-USERS = ["ann", "bob", "cat", "dan", "eve", "admin", "local", "public", AWKWARD, "x" * 64]
+USERS = ["ann", "bob", "cat", "dan", "eve", "gus", "admin", "local", "public", AWKWARD, "x" * 64]
 GROUPS = {"Data Team": ["ann", AWKWARD], "operators": ["dan"]}
 
 
@@ -41,6 +42,12 @@ def server(prepared, directory):
 
 def log_in(server, user):
     return who(server, user, f"password-of-{user}")
+
+
+def count_connections(directory):
+    """Those that are established with its port for TLS."""
+    lines = Path("/proc/net/tcp").read_text().splitlines()
+    return sum(it[2].endswith(f":{directory.tls_port:04X}") and it[3] == "01" for it in map(str.split, lines))
 
 
 def test_ldaps_and_starttls_let_a_user_in_with_the_roles_of_their_groups(server, directory):
@@ -113,6 +120,32 @@ def test_a_group_leads_to_an_administrator_only_if_that_is_allowed(server, direc
     assert roles_of(server, "dan") == set()
     server.execute("ALTER ROLE dan SUPERUSER")
     assert "allow_administrators" in refusal_cause(server, "dan", "password-of-dan")
+
+
+def test_a_token_does_not_go_round_allow_administrators(server):
+    token = Endpoint(server.port, "gus", "password-of-gus", server.dbname).query("CREATE TOKEN")[0][0]
+    server.execute("GRANT ops TO gus")
+    for user in ("gus", "token"):
+        assert "allow_administrators" in refusal_cause(server, user, token)
+
+
+def test_a_provider_that_is_dropped_while_it_is_asked_lets_nobody_in(server, directory):
+    with ThreadPoolExecutor(1) as pool:
+        with directory.daemon.frozen():
+            waiting = pool.submit(refusal_cause, server, "ann", "password-of-ann")
+            wait_until(lambda: count_connections(directory) > 0, "the call to the directory")
+            server.execute("DROP LOGIN PROVIDER ldap")
+        assert "provider has been dropped" in waiting.result()
+
+
+def test_a_held_refusal_keeps_no_connection_to_the_directory(headgate, directory):
+    set_provider(headgate, "ldap", directory.options())
+    headgate.execute("ALTER SYSTEM SET failed_login_delay = '10min'")
+    with RawClient(headgate) as client:
+        client.send_startup(user="ann")
+        client.send(message("p", b"hunter2\0"))
+        wait_until(lambda: "holding back" in headgate.log(), "the refusal")
+        assert count_connections(directory) == 0
 
 
 def test_a_directory_user_has_tokens_but_no_password_and_can_be_shut_out(server):

@@ -14,11 +14,12 @@ import struct
 import psycopg
 import pytest
 from access_helpers import create_user
-from login_helpers import NO_DELAY, refusal_cause, who
+from login_helpers import NO_DELAY, refusal_cause, set_provider, who
 
 from clients.raw_client import TLS_REQUEST, RawClient, message, packet, query
 from harness.certificates import make_certificate
 from harness.process import HOST, unprivileged_directory, wait_until
+from harness.usage import resident_bytes
 
 HELD = r"holding back the answer to .* for (\d+) ms"
 
@@ -165,6 +166,36 @@ def test_with_a_provider_everyone_is_asked_alike_and_a_password_has_a_limit(head
         assert answer(malformed)[2] == "08P01"
     headgate.execute("DROP LOGIN PROVIDER openid")
     assert request("admin") == struct.pack("!I", 10)
+
+
+def encode_part(text):
+    return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
+
+
+@pytest.mark.parametrize(
+    "password",
+    [
+        "é" * 4_000,
+        "é" * 30_000,
+        encode_part('{"a":0' + ',"a":0' * 7_000 + ',"alg":"ES256"}') + f".{encode_part('{}')}.AAAA",
+    ],
+    ids=["to_normalize", "too_long", "many_claims"],
+)
+def test_a_held_refusal_keeps_nothing_of_its_check(headgate, password):
+    def refuse(count):
+        for _ in range(count):
+            before = len(delays(headgate))
+            client = stack.enter_context(RawClient(headgate))
+            client.send_startup()
+            client.send(message("p", password.encode() + b"\0"))
+            wait_until(lambda before=before: len(delays(headgate)) > before, "the refusal")
+        return resident_bytes(headgate.pid)
+
+    set_provider(headgate, "openid", {"issuer": f"https://{HOST}:1", "audience": "a"})
+    headgate.execute("ALTER SYSTEM SET failed_login_delay = '10min'")
+    with contextlib.ExitStack() as stack:
+        warmed_up = refuse(40)
+        assert refuse(40) - warmed_up < 40 * 500_000
 
 
 def make_verifier(password, salt_bytes, iterations):

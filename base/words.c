@@ -12,3 +12,12 @@ bool words_contain(const char *words, const char *word) {
     }
     return false;
 }
+
+bool words_list_has(StringList words, const char *word) {
+    FOR_EACH (listed, words) {
+        if (strcmp(listed, word) == 0) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,6 +1,8 @@
-/* words.h: small constant sets of names, written as one string with spaces between them. */
+/* words.h: small sets of names, which are searched one by one. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/array.h"
 
+/* `words` has spaces between them. */
 bool words_contain(const char *words, const char *word);
+bool words_list_has(StringList words, const char *word);

@@ -44,6 +44,10 @@ size_t name_find_folded(Name name, StringList candidates) {
     return found;
 }
 
+bool name_may_mean(Name name, const char *candidate) {
+    return strcmp(name.text, candidate) == 0 || matches_loosely(name, candidate);
+}
+
 const char *qualified_name_format(QualifiedName name, Arena *arena) {
     const char *text = name.name.text;
     if (name.schema.text != NULL) {

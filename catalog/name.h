@@ -28,6 +28,8 @@ typedef struct QualifiedName {
  * name, the only one that matches in another case. Gives its index, or NAME_NOT_FOUND. A candidate
  * that is too long for an identifier is matched by as much of it as fits. */
 size_t name_find_folded(Name name, StringList candidates);
+/* Whether that would find the candidate, were it alone. */
+bool name_may_mean(Name name, const char *candidate);
 
 /* The parts that were written, joined with dots, as messages show them. */
 const char *qualified_name_format(QualifiedName name, Arena *arena);

@@ -1,5 +1,6 @@
 #include "catalog/roles.h"
 
+#include "catalog/access_token.h"
 #include "catalog/snapshot.h"
 #include "engine/types/calendar.h"
 
@@ -71,7 +72,7 @@ bool role_administers(const Snapshot *snapshot, ObjectId user, ObjectId role) {
 bool role_check_name(const char *name, Error *error) {
     bool has_system_prefix = strncmp(name, "pg_", strlen("pg_")) == 0;
     if (!has_system_prefix && !role_name_means_everyone(name) && strcmp(name, "none") != 0 &&
-        strcmp(name, "token") != 0) {
+        strcmp(name, ACCESS_TOKEN_USER) != 0) {
         return true;
     }
     error_set(error, SQLSTATE_RESERVED_NAME, "role name \"%s\" is reserved", name);

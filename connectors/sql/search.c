@@ -40,10 +40,6 @@ size_t search_find_schema(Name schema, StringList schemas) {
     return schemas.count == 1 ? 0 : name_find_folded((Name){.text = DEFAULT_SCHEMA}, schemas);
 }
 
-static bool could_match(Name name, const char *candidate) {
-    return name_find_folded(name, (StringList){.items = &candidate, .count = 1}) != NAME_NOT_FOUND;
-}
-
 bool search_by_listing(Link *link, Definition *definition, Arena *scratch, Error *error) {
     const Search *search = definition->search;
     const Driver *driver = link->driver;
@@ -56,7 +52,7 @@ bool search_by_listing(Link *link, Definition *definition, Arena *scratch, Error
     }
     TRY(driver->list_tables(link, schemas.items[found], scratch, &tables, error));
     FOR_EACH (table, tables) {
-        if (could_match(search->table, table)) {
+        if (name_may_mean(search->table, table)) {
             const char *pair[SEARCH_FIELD_COUNT] = {schemas.items[found], table};
             definition_extend_fingerprint(definition, pair, SEARCH_FIELD_COUNT);
         }
@@ -80,7 +76,7 @@ Finding search_conclude(const Definition *definition, Arena *scratch) {
     }
     for (size_t at = 0; at < fields.count; at += SEARCH_FIELD_COUNT) {
         const char *table = fields.items[at + 1];
-        if (strcmp(fields.items[at], schemas.items[schema]) == 0 && could_match(search->table, table)) {
+        if (strcmp(fields.items[at], schemas.items[schema]) == 0 && name_may_mean(search->table, table)) {
             ARRAY_PUSH(scratch, &tables, table);
         }
     }

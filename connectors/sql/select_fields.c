@@ -1,4 +1,5 @@
 /* What a SELECT knows about its columns, and their use in values, conditions and keys. */
+#include "base/words.h"
 #include "connectors/sql/select.h"
 
 enum {
@@ -118,21 +119,12 @@ static const char *write_sort_key(const Writer *writer, SortKey key, const char 
                         direction);
 }
 
-static bool is_listed(StringList texts, const char *text) {
-    FOR_EACH (listed, texts) {
-        if (strcmp(listed, text) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool writer_sort_keys(Writer *writer, SortKeyList keys, const char **text) {
     StringList texts = {0};
     StringList sorted = {0}; /* SQL Server refuses a key that is repeated */
     FOR_EACH (key, keys) {
         const Field *field = writer_field(writer, key.column);
-        if (!field->value.is_constant && !is_listed(sorted, field->value.text)) {
+        if (!field->value.is_constant && !words_list_has(sorted, field->value.text)) {
             SqlValue value;
             TRY(writer_key(writer, field, KEY_USE_SORT, &value));
             ARRAY_PUSH(writer->arena, &texts, write_sort_key(writer, key, value.text));

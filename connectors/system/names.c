@@ -41,8 +41,7 @@ static const DirectorySchema *find_schema_of(Directory *directory, const char *c
         if (strcmp(own, name.text) == 0) {
             return schema;
         }
-        if (schema->kind == SCHEMA_FOREIGN &&
-            name_find_folded(name, (StringList){.items = &own, .count = 1}) != NAME_NOT_FOUND) {
+        if (schema->kind == SCHEMA_FOREIGN && name_may_mean(name, own)) {
             found = schema;
         }
     }

@@ -1,4 +1,5 @@
 /* session.c: facts about the session. */
+#include "base/words.h"
 #include "engine/functions/kernel.h"
 
 static bool give_text(const Call *call, const char *text, Vector *result) {
@@ -25,15 +26,6 @@ static bool user_kernel(const Call *call, Vector *result, Error *error) {
     return give_text(call, call->environment->user, result);
 }
 
-static bool is_among(const char *name, StringList names) {
-    FOR_EACH (known, names) {
-        if (strcmp(known, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* The temporary schema and pg_catalog are searched first, unless the path gives them another place. */
 static MUST_USE bool list_schemas(const Call *call, bool includes_implicit, StringView *result,
                                   Error *error) {
@@ -42,7 +34,7 @@ static MUST_USE bool list_schemas(const Call *call, bool includes_implicit, Stri
     Value *schemas = NEW_ARRAY(call->scratch, Value, COUNT_OF(implicit) + path.count);
     size_t count = 0;
     for (size_t at = 0; includes_implicit && at < COUNT_OF(implicit); at++) {
-        if (implicit[at] != NULL && !is_among(implicit[at], path)) {
+        if (implicit[at] != NULL && !words_list_has(path, implicit[at])) {
             schemas[count++] = value_string(string_view(implicit[at], strlen(implicit[at])));
         }
     }

@@ -75,7 +75,7 @@ bool name_matches(Name name, const char *candidate, bool folds_case) {
     if (!folds_case) {
         return strcmp(name.text, candidate) == 0;
     }
-    return name_find_folded(name, (StringList){.items = &candidate, .count = 1}) != NAME_NOT_FOUND;
+    return name_may_mean(name, candidate);
 }
 
 size_t column_index_next(Arena *arena, ColumnIndex *index, Name name, NameMatch match, size_t previous) {

@@ -1,4 +1,5 @@
 /* Where rows come from: tables and views of every kind. */
+#include "base/words.h"
 #include "catalog/policy.h"
 #include "catalog/roles.h"
 #include "catalog/system_catalog.h"
@@ -115,20 +116,11 @@ static void set_origins(Relation *relation, FoundRelation found) {
     }
 }
 
-static bool is_granted(StringList granted, const char *name) {
-    FOR_EACH (column, granted) {
-        if (strcmp(column, name) == 0) {
-            return true;
-        }
-    }
-    return granted.count == 0;
-}
-
 /* Without a value, there is no way for a query to get at one. */
 static void forbid_other_columns(Binder *binder, FoundRelation found, Relation *relation) {
     for (size_t at = 0; at < relation->columns.count; at++) {
         NamedColumn *column = &relation->columns.items[at];
-        if (!is_granted(found.granted_columns, column->name)) {
+        if (found.granted_columns.count > 0 && !words_list_has(found.granted_columns, column->name)) {
             column->value = NULL;
             column->forbidden_in =
                 arena_format(binder->arena, "%s %s", object_kind_info(securable_kind(found.securable))->name,

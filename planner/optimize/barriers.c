@@ -7,8 +7,7 @@
 /* What surrounds a node. Each is worse than the one before. */
 typedef enum Threat {
     THREAT_NONE,
-    THREAT_CONDITION, /* above it is a condition, which takes along the definitions of its columns if it sinks
-                       */
+    THREAT_CONDITION, /* above it is a condition, which may sink with the definitions of its columns */
     THREAT_BESIDE,    /* it is joined to something that is not leakproof */
     THREAT_ABOVE,     /* a condition above it is not leakproof, or is not with those definitions */
 } Threat;

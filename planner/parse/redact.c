@@ -123,8 +123,7 @@ static bool may_run_on(const Hunt *hunt, size_t index) {
             (is_name(hunt, index + 1) || kind_of(hunt, index + 1) == TOKEN_NUMBER));
 }
 
-/* Each hide_ function takes the index of a token, and gives that of the first one that it has not dealt with.
- */
+/* Each hide_ function takes the index of a token, and gives that of the next one to deal with. */
 
 static size_t hide_rest(Hunt *hunt, size_t index) {
     if (kind_of(hunt, index) != TOKEN_END) {

@@ -112,8 +112,8 @@ bool run_define_connection(const Run *run, const Object *old, Object *connection
     return connector_check_reach(run->context->connectors, connection, error);
 }
 
-/* A secret that stands for a host decides where another's password goes, and a login provider's who gets in.
- */
+/* A secret that stands for a host decides where another's password goes. The secret of a login provider
+ * decides who gets in. */
 static MUST_USE bool check_user_of_secret(const Run *run, const Object *secret, Object connection,
                                           Error *error) {
     if (connection.kind != OBJECT_CONNECTION) {

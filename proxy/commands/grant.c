@@ -112,7 +112,7 @@ static MUST_USE bool plan_granting(const Run *run, Securable securable, ObjectId
 static bool is_revoked(const Object *grant, NamedPrivilege named) {
     const char *column = grant->grant.column;
     FOR_EACH (written, named.columns) {
-        if (column != NULL && name_find_folded(written, (StringList){.items = &column, .count = 1}) == 0) {
+        if (column != NULL && name_may_mean(written, column)) {
             return true;
         }
     }

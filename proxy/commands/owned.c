@@ -55,8 +55,7 @@ static bool is_in_current_catalog(const Run *run, const Object *object) {
     return outermost.object != object && strcmp(outermost.object->name, run->request->catalog) == 0;
 }
 
-/* Grants go wherever the user could revoke them. Objects go only from the current catalog, as in PostgreSQL.
- */
+/* Grants go wherever the user could revoke them; objects, as in PostgreSQL, only from this catalog. */
 bool run_drop_owned(const Run *run, Error *error) {
     ObjectList holdings = {0};
     TRY(find_holdings(run, "drop", &holdings, error));

@@ -100,8 +100,7 @@ static MUST_USE bool fill_attributes(const Run *run, Object *role, Error *error)
     return true;
 }
 
-/* Nobody hands on what they do not have. A grant of CREATE CATALOG is not enough, as this would outlast it.
- */
+/* Only who has CREATEDB hands it on. A grant of CREATE CATALOG is not enough, as this would outlast it. */
 static MUST_USE bool authorize_createdb(const Run *run, const char *refusal, Error *error) {
     if (!run->command->role->wanted.role.can_create_catalogs) {
         return true;

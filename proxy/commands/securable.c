@@ -2,8 +2,7 @@
 #include "proxy/commands/run.h"
 
 static bool matches(Name written, const char *name) {
-    return written.text == NULL ||
-           (name != NULL && name_find_folded(written, (StringList){.items = &name, .count = 1}) == 0);
+    return written.text == NULL || (name != NULL && name_may_mean(written, name));
 }
 
 /* What is attached to a name outlasts the source's table of that name, and must still be within reach. */

@@ -171,8 +171,7 @@ static void add_values(const Directory *directory, LDAPMessage *entry, const cha
     ldap_value_free_len(values);
 }
 
-/* A directory ignores spaces and more when it compares, and each such spelling would get a role of its own.
- */
+/* A directory ignores spaces and more when it compares, and each such spelling would get its own role. */
 static bool is_spelled_so(const Directory *directory, LDAPMessage *entry, const char *attribute,
                           const char *user) {
     StringList names = {0};

@@ -174,8 +174,7 @@ static MUST_USE bool check_times(const JsonNode *payload, Arena *arena, int64_t 
     return true;
 }
 
-/* Some providers let a user write any address into their profile, and then say that they have not checked it.
- */
+/* Some providers let users write any address into their profiles, and say that it is unchecked. */
 static bool has_unverified_email(const JsonNode *payload, Arena *arena) {
     const JsonNode *is_verified = claims_find(payload, "email_verified", arena);
     return is_verified != NULL && is_verified->text[0] != 't' &&

@@ -1,16 +1,8 @@
 #include "proxy/session/surroundings.h"
 
+#include "base/words.h"
 #include "engine/execution/memo_table.h"
 #include "proxy/session/identity.h"
-
-static bool is_listed(StringList names, const char *name) {
-    FOR_EACH (listed, names) {
-        if (strcmp(listed, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 /* A foreign catalog's schemas are not known without asking its source, so all are taken to exist. */
 static bool catalog_has_schema(const Snapshot *snapshot, const Object *catalog, const char *name) {
@@ -48,7 +40,7 @@ static void resolve_search_path(Portal *portal) {
         const char *found = temporary_is_schema(schema) ? environment->temporary_schema
                             : schema_exists(request->snapshot, catalog, schema, portal->arena) ? schema
                                                                                                : NULL;
-        if (found != NULL && !is_listed(environment->search_path, found)) {
+        if (found != NULL && !words_list_has(environment->search_path, found)) {
             ARRAY_PUSH(portal->arena, &environment->search_path, found);
         }
     }

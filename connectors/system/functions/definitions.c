@@ -1,5 +1,4 @@
-/* definitions.c: views, keys and indexes as SQL. Tools parse this text, so it is PostgreSQL's to the letter.
- */
+/* definitions.c: views, keys and indexes as SQL. Tools parse it, so it is PostgreSQL's to the letter. */
 #include <ctype.h>
 
 #include "connectors/system/functions/pretty.h"

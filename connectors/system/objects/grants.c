@@ -1,5 +1,4 @@
-/* Databricks' catalog_privileges and schema_privileges, which give privileges and names as Headgate has them.
- */
+/* Databricks' catalog_privileges and schema_privileges, with Headgate's own privileges and names. */
 #include "connectors/system/objects/tables.h"
 
 typedef struct GrantRow {

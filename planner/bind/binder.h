@@ -55,7 +55,7 @@ typedef struct AsciiVariant {
 
 typedef struct Derivation Derivation;     /* see collation.h */
 typedef struct UsedRelation UsedRelation; /* see usage.h */
-typedef struct Routine Routine;           /* see routine.h */
+typedef struct Routine Routine;           /* see routine_search.h */
 
 typedef struct Binder {
     Arena *arena;

@@ -6,6 +6,7 @@
 #include "planner/bind/directory.h"
 #include "planner/bind/hint.h"
 #include "planner/bind/routine.h"
+#include "planner/bind/routine_search.h"
 #include "planner/bind/row_calls.h"
 
 FunctionList find_built_in(const Binder *binder, const char *schema, const char *name) {

@@ -6,10 +6,6 @@
 #include "planner/bind/overload.h"
 #include "planner/bind/relation.h"
 
-/* Appends those that the call's name may mean, passing over what the user may not see. */
-MUST_USE bool routine_find(Binder *binder, const Syntax *call, OverloadList *routines, Error *error);
-/* For a name that means nothing. If something was passed over, the error becomes that refusal. */
-void routine_explain_absence(Binder *binder, const Syntax *call, Error *error);
 /* In an expression. One that returns a set gives the call of a built-in function that does. */
 MUST_USE const Expression *routine_bind_call(const Scope *scope, const Syntax *call,
                                              const Candidate *candidate, Arguments arguments, Error *error);

@@ -165,6 +165,26 @@ static bool run_lock(Utility *utility, Error *error) {
     return true;
 }
 
+static bool take_result(Utility *utility, const CommandResult *result, Error *error) {
+    utility->tag = result->tag;
+    utility->rows = (TextRows){.items = result->rows.items, .count = result->rows.count};
+    FOR_EACH (notice, result->notices) {
+        bool is_warning = strncmp(notice->sqlstate, SQLSTATE_WARNING, strlen("01")) == 0;
+        session_notify(utility->session, is_warning ? MESSAGE_LEVEL_WARNING : MESSAGE_LEVEL_NOTICE, notice);
+    }
+    if (result->catalog != NULL) {
+        TRY(session_set(utility->session, SETTING_CATALOG,
+                        setting_value_create(result->catalog, utility->arena), false, error));
+    }
+    const char *schema = result->schema;
+    if (schema == NULL) {
+        return true;
+    }
+    const char *path = setting_join_values(SETTING_SEARCH_PATH, "search_path",
+                                           (StringList){.items = &schema, .count = 1}, utility->arena, error);
+    return path != NULL && session_set_text(utility->session, SETTING_SEARCH_PATH, path, false, error);
+}
+
 static bool run_command(Utility *utility, Error *error) {
     Command *command = arena_copy(utility->arena, &utility->statement->command, sizeof *command);
     Transaction *transaction = &utility->session->transaction;
@@ -191,23 +211,7 @@ static bool run_command(Utility *utility, Error *error) {
     }
     CommandResult result = {0};
     TRY(command_run(command, &context, utility->arena, &result, error));
-    utility->tag = result.tag;
-    utility->rows = (TextRows){.items = result.rows.items, .count = result.rows.count};
-    FOR_EACH (notice, result.notices) {
-        bool is_warning = strncmp(notice->sqlstate, SQLSTATE_WARNING, strlen("01")) == 0;
-        session_notify(utility->session, is_warning ? MESSAGE_LEVEL_WARNING : MESSAGE_LEVEL_NOTICE, notice);
-    }
-    if (result.catalog != NULL) {
-        TRY(session_set(utility->session, SETTING_CATALOG,
-                        setting_value_create(result.catalog, utility->arena), false, error));
-    }
-    if (result.schema == NULL) {
-        return true;
-    }
-    const char *path =
-        setting_join_values(SETTING_SEARCH_PATH, "search_path",
-                            (StringList){.items = &result.schema, .count = 1}, utility->arena, error);
-    return path != NULL && session_set_text(utility->session, SETTING_SEARCH_PATH, path, false, error);
+    return take_result(utility, &result, error);
 }
 
 typedef struct UtilityKind {

@@ -21,7 +21,8 @@ struct ConnectorAccess {
     ReadView *view;   /* or NULL */
     LeaseSet *leases; /* NULL until a source is named */
     ARRAY(Remote *) remotes;
-    Map *file_tables; /* those that it has opened, by location and options; NULL before the first */
+    Map *file_tables;   /* those that it has opened, by location and options; NULL before the first */
+    Map *journal_views; /* by the id of the table; NULL before the first */
     RelianceList reliances;
     bool may_presume;
     Checking checking;

@@ -353,9 +353,15 @@ bool connector_list_catalogs(ConnectorAccess *access, const Snapshot *snapshot, 
 
 const Table *connector_open_journal(ConnectorAccess *access, const Object *table, bool reveals,
                                     Error *error) {
-    const Journal *journal = map_get(access->connectors->journals, &table->id, sizeof table->id);
+    Journal *journal = map_get(access->connectors->journals, &table->id, sizeof table->id);
     if (journal == NULL) {
         FAIL(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "system table \"%s\" takes a later release", table->name);
     }
-    return journal_table(journal, reveals);
+    access->journal_views = access->journal_views == NULL ? map_create(access->arena) : access->journal_views;
+    const JournalView *view = map_get(access->journal_views, &table->id, sizeof table->id);
+    if (view == NULL) {
+        view = journal_view(journal, access->arena);
+        map_put(access->journal_views, &table->id, sizeof table->id, (JournalView *)view);
+    }
+    return journal_view_table(view, reveals);
 }

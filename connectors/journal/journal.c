@@ -56,6 +56,7 @@ void journal_append(Journal *journal, const JournalField *fields, size_t count, 
         journal->lost_count++;
     } else {
         put_record(journal->appended, fields, count, length);
+        journal->appended_count++;
     }
     if (unwritten_bytes(journal) >= CONGESTION_BYTES) {
         journal->is_congested = true;
@@ -80,11 +81,28 @@ bool journal_await_room(Journal *journal, Error *error) {
     pthread_mutex_unlock(&journal->lock);
     if (!has_room) {
         error_set(error, SQLSTATE_INSUFFICIENT_RESOURCES, "table %s cannot be written at the moment",
-                  journal->redacted.table.name);
+                  journal->table.name);
         error_set_detail(error, "Statements are refused rather than left unrecorded.");
         error_set_hint(error, "The server's log has the cause. Its disk may be full.");
     }
     return has_room;
+}
+
+/* Reading. */
+
+const JournalView *journal_view(Journal *journal, Arena *arena) {
+    pthread_mutex_lock(&journal->lock);
+    JournalTable table = {
+        .table = journal->table, .journal = journal, .record_count = journal->appended_count};
+    pthread_mutex_unlock(&journal->lock);
+    JournalView *view = NEW(arena, JournalView);
+    *view = (JournalView){.redacted = table, .revealed = table};
+    view->revealed.reveals = true;
+    return view;
+}
+
+const Table *journal_view_table(const JournalView *view, bool reveals) {
+    return reveals ? &view->revealed.table : &view->redacted.table;
 }
 
 RecordBlock journal_copy_unwritten(Journal *journal, Arena *arena) {
@@ -131,10 +149,10 @@ void journal_set_retention(Journal *journal, int64_t seconds) {
 
 static void note_attempt(Journal *journal, bool is_written, const Error *error) {
     if (!is_written && !journal->is_failing) {
-        log_error("table %s is kept in memory until it can be written: %s", journal->redacted.table.name,
+        log_error("table %s is kept in memory until it can be written: %s", journal->table.name,
                   error->message);
     } else if (is_written && journal->is_failing) {
-        log_info("table %s is being written again", journal->redacted.table.name);
+        log_info("table %s is being written again", journal->table.name);
     }
     journal->is_failing = !is_written;
     journal->is_congested = unwritten_bytes(journal) >= CONGESTION_BYTES;
@@ -171,7 +189,7 @@ static void report_loss(Journal *journal) {
     uint64_t count = journal->lost_count;
     journal->lost_count = 0;
     pthread_mutex_unlock(&journal->lock);
-    log_error("table %s had no room for %" PRIu64 " records", journal->redacted.table.name, count);
+    log_error("table %s had no room for %" PRIu64 " records", journal->table.name, count);
     journal->definition->report_loss(journal, count);
     pthread_mutex_lock(&journal->lock);
 }
@@ -229,7 +247,7 @@ static void run_thread(void *argument) {
     if (has_work(journal)) {
         log_error("table %s loses %zu bytes that could not be written, and had no room for %" PRIu64
                   " records",
-                  journal->redacted.table.name, unwritten_bytes(journal), journal->lost_count);
+                  journal->table.name, unwritten_bytes(journal), journal->lost_count);
     }
     pthread_mutex_unlock(&journal->lock);
 }
@@ -252,6 +270,7 @@ Journal *journal_open(const JournalDefinition *definition, const char *data_dire
         .definition = definition,
         .folder =
             arena_format(owner, "%s/system.%s.%s", data_directory, definition->schema, definition->name),
+        .table = journal_define_table(definition, owner),
         .lock = BRIEF_MUTEX,
         .has_work = PTHREAD_COND_INITIALIZER,
         .has_tried = PTHREAD_COND_INITIALIZER,
@@ -260,7 +279,6 @@ Journal *journal_open(const JournalDefinition *definition, const char *data_dire
     };
     journal->writer = block_writer_create(journal->folder, owner);
     random_fill(&journal->origin, sizeof journal->origin);
-    journal_define_tables(journal, owner);
     TRY(thread_start(&journal->thread, "journal", run_thread, journal, error));
     arena_add_cleanup(owner, close_journal, journal);
     return journal;

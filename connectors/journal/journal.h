@@ -1,6 +1,6 @@
 /* journal.h: a table of the catalog `system` that the server itself appends to, such as the audit log.
  * Appending copies a record into memory, and a thread writes those a moment later, in compressed blocks, to a
- * file for each day (block.h). A scan sees every record that was appended before it began, written or not.
+ * file for each day (block.h). A view has every record that was appended before it, written or not.
  *
  * Memory is bounded. Once too much is waiting for the disk the journal is congested: writers should then stop
  * what they would have to record. A record that finds no room at all is counted, and the count is recorded as
@@ -10,6 +10,7 @@
 #include "engine/plan/table.h"
 
 typedef struct Journal Journal;
+typedef struct JournalView JournalView;
 
 /* One value of a record: text, or for a column of text[] its elements, each with a terminator. */
 typedef struct JournalField {
@@ -71,5 +72,7 @@ bool journal_is_congested(const Journal *journal);
 /* Waits a few seconds for congestion to end, and fails at once if the disk is refusing to be written. */
 MUST_USE bool journal_await_room(Journal *journal, Error *error);
 
-/* It lives as long as the journal. Unless it `reveals` them, sensitive values are "<REDACTED>". */
-const Table *journal_table(const Journal *journal, bool reveals);
+/* The journal as it is now, so that all the scans of a statement agree. */
+const JournalView *journal_view(Journal *journal, Arena *arena);
+/* It lives as long as the view. Unless it `reveals` them, sensitive values are "<REDACTED>". */
+const Table *journal_view_table(const JournalView *view, bool reveals);

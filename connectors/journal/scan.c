@@ -191,6 +191,19 @@ static MUST_USE bool read_next_block(Reader *reader, Error *error) {
     }
 }
 
+/* Leaves out the records that were appended after the table's view was taken. */
+static void cut_to_view(const JournalTable *table, RecordBlock *block) {
+    if (block->origin != table->journal->origin) {
+        return;
+    }
+    size_t length = 0;
+    for (uint64_t number = block->first_number; number < table->record_count && length < block->length;
+         number++) {
+        length += record_header(block->records + length).length;
+    }
+    block->length = length;
+}
+
 static void take_rows(Reader *reader) {
     RecordBlock *rest = &reader->rest;
     while (rest->length > 0 && reader->row_count < BATCH_ROWS) {
@@ -212,6 +225,7 @@ static MUST_USE bool fill_rows(Reader *reader, Error *error) {
     size_t bytes = 0;
     do {
         TRY(read_next_block(reader, error));
+        cut_to_view(reader->scan->table, &reader->rest);
         bytes += reader->rest.length;
         take_rows(reader);
     } while (reader->rest.records != NULL && reader->row_count < BATCH_ROWS && bytes < BATCH_BYTES);
@@ -271,8 +285,7 @@ static MUST_USE Source *open_scan(const Table *table, const ScanRequest *request
     return &scan->source;
 }
 
-void journal_define_tables(Journal *journal, Arena *owner) {
-    const JournalDefinition *definition = journal->definition;
+Table journal_define_table(const JournalDefinition *definition, Arena *owner) {
     TableColumn *columns = NEW_ARRAY(owner, TableColumn, definition->column_count);
     for (size_t at = 0; at < definition->column_count; at++) {
         const JournalColumn *column = &definition->columns[at];
@@ -280,15 +293,9 @@ void journal_define_tables(Journal *journal, Arena *owner) {
         columns[at] =
             (TableColumn){.name = column->name, .type = column->is_array ? type_array_of(type) : type};
     }
-    Table table = {.name = arena_format(owner, "system.%s.%s", definition->schema, definition->name),
+    return (Table){.name = arena_format(owner, "system.%s.%s", definition->schema, definition->name),
                    .columns = columns,
                    .column_count = definition->column_count,
                    .row_estimate = ESTIMATED_ROWS,
                    .open = open_scan};
-    journal->redacted = (JournalTable){.table = table, .journal = journal};
-    journal->revealed = (JournalTable){.table = table, .journal = journal, .reveals = true};
-}
-
-const Table *journal_table(const Journal *journal, bool reveals) {
-    return reveals ? &journal->revealed.table : &journal->redacted.table;
 }

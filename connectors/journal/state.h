@@ -10,14 +10,19 @@ typedef struct JournalTable {
     Table table;
     Journal *journal;
     bool reveals;
+    uint64_t record_count; /* the records of this start that it has */
 } JournalTable;
+
+struct JournalView {
+    JournalTable redacted;
+    JournalTable revealed;
+};
 
 struct Journal {
     const JournalDefinition *definition;
     const char *folder;
     uint64_t origin;
-    JournalTable redacted;
-    JournalTable revealed;
+    Table table; /* of which each view has copies */
     BlockWriter *writer;
     pthread_t thread;
     _Atomic int64_t retention_seconds; /* 0 keeps everything */
@@ -31,6 +36,7 @@ struct Journal {
     Buffer *taken;
     size_t taken_at;
     Buffer *appended;
+    uint64_t appended_count;
     uint64_t written_count;
     uint64_t lost_count;
     bool is_failing;
@@ -39,5 +45,4 @@ struct Journal {
 
 /* A copy of the records that are not on disk yet. All with lower numbers are. */
 RecordBlock journal_copy_unwritten(Journal *journal, Arena *arena);
-/* Fills in the two tables. */
-void journal_define_tables(Journal *journal, Arena *owner);
+Table journal_define_table(const JournalDefinition *definition, Arena *owner);

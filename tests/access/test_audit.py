@@ -435,6 +435,16 @@ def test_damage_at_the_end_of_a_file_is_reported(headgate):
     assert "damaged bytes" in headgate.log()
 
 
+def test_each_run_of_a_statement_sees_the_events_of_one_moment(headgate):
+    count = f"SELECT count(*) FROM {AUDIT} WHERE action_name = 'CREATE ROLE'"
+    with headgate.connect() as reader:
+        reader.execute(f"BEGIN; DECLARE early CURSOR FOR {count}")
+        for number in range(3):
+            assert reader.execute(count, prepare=True).fetchall() == [(number,)]
+            create_roles(headgate, f"role_{number}")
+        assert reader.execute("FETCH early").fetchall() == [(0,)]
+
+
 def test_many_events_are_all_there_and_take_little_room(headgate, tmp_path):
     add_table(headgate, tmp_path, "t", a=[1])
     count = (

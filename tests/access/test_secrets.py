@@ -188,7 +188,7 @@ def test_a_login_provider_refers_to_a_secret(headgate):
     with headgate.connect(autocommit=False) as session:
         session.execute(
             "CREATE LOGIN PROVIDER ldap OPTIONS (url 'ldaps://127.0.0.1:1', user_base 'dc=a',"
-            " bind_dn secret('directory', 'reader'), bind_password secret('directory', 'reader'))"
+            " bind_dn 'cn=reader', bind_password secret('directory', 'reader'))"
         )
         assert "hunter2" not in str(session.execute("SHOW LOGIN PROVIDERS").fetchall())
     refusal(user, "CREATE OR REPLACE SECRET directory.reader VALUE 'x'")

@@ -173,6 +173,19 @@ bool command_read_role(Reader *reader, const char **name, Error *error) {
     return true;
 }
 
+bool command_read_principal(Reader *reader, const char **name, Error *error) {
+    static const char *const kinds[] = {"USER", "GROUP", "ROLE", NULL};
+    static const char *const after_a_name[] = {",",       "TO",      "FROM",     "ON", "WITH",
+                                               "GRANTED", "CASCADE", "RESTRICT", NULL};
+    Reader ahead = *reader;
+    ahead.next++;
+    if (tokens_match_any(reader->tokens, reader->next, kinds) && !reader_sees(&ahead, TOKEN_END) &&
+        !tokens_match_any(ahead.tokens, ahead.next, after_a_name)) {
+        *reader = ahead;
+    }
+    return command_read_role(reader, name, error);
+}
+
 /* The rest of the statement. */
 static MUST_USE bool read_query(Reader *reader, CommandDefinition *definition, Error *error) {
     size_t first = reader->next;

@@ -27,5 +27,7 @@ MUST_USE bool command_read_signature(Reader *reader, Command *command, Error *er
 MUST_USE bool command_read_names(Reader *reader, StringList *names, Error *error);
 /* Gives NULL for CURRENT_USER or CURRENT_ROLE, and SESSION_USER_NAME for SESSION_USER. */
 MUST_USE bool command_read_role(Reader *reader, const char **name, Error *error);
+/* The same in GRANT and its like, where USER, GROUP or ROLE may come first. */
+MUST_USE bool command_read_principal(Reader *reader, const char **name, Error *error);
 /* What follows ROW FILTER. */
 MUST_USE bool command_read_row_filter(Reader *reader, Command *command, Error *error);

@@ -11,8 +11,10 @@ static const struct {
 } kind_phrases[] = {
     {"CATALOG", OBJECT_CATALOG},
     {"DATABASE", OBJECT_CATALOG},
+    {"FOREIGN CATALOG", OBJECT_CATALOG},
     {"SCHEMA", OBJECT_SCHEMA},
     {"TABLE", OBJECT_TABLE},
+    {"FOREIGN TABLE", OBJECT_TABLE},
     {"VIEW", OBJECT_VIEW},
     {"FUNCTION", OBJECT_FUNCTION},
     {"ROUTINE", OBJECT_FUNCTION},
@@ -70,8 +72,14 @@ static MUST_USE bool read_kind(Reader *reader, Command *command, GrantCommand *g
     for (size_t at = 0; at < COUNT_OF(kind_phrases); at++) {
         if (accept_kind(reader, kind_phrases[at].phrase)) {
             command->object_kind = kind_phrases[at].kind;
+            reader_accept(reader, "::"); /* as Synapse has it */
             break;
         }
+    }
+    /* To Databricks a database is a schema, and only that can have a name of two parts. */
+    if (tokens_match(reader->tokens, reader->next - 1, "DATABASE") &&
+        tokens_match(reader->tokens, reader->next + 1, ".")) {
+        command->object_kind = OBJECT_SCHEMA;
     }
     return true;
 }
@@ -202,8 +210,7 @@ static MUST_USE bool read_privileges_on_objects(Reader *reader, Command *command
 
 static MUST_USE bool read_principal(Reader *reader, GrantCommand *grant, Error *error) {
     const char *name;
-    accept_kind(reader, "GROUP");
-    TRY(command_read_role(reader, &name, error));
+    TRY(command_read_principal(reader, &name, error));
     ARRAY_PUSH(reader->arena, &grant->principals, name);
     return true;
 }

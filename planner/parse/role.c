@@ -207,6 +207,15 @@ static MUST_USE bool read_drop(Reader *reader, Command *command, Error *error) {
 
 /* Memberships. */
 
+static MUST_USE bool read_principals(Reader *reader, StringList *roles, Error *error) {
+    do {
+        const char *name;
+        TRY(command_read_principal(reader, &name, error));
+        ARRAY_PUSH(reader->arena, roles, name);
+    } while (reader_accept(reader, ","));
+    return true;
+}
+
 static MUST_USE bool read_grantor(Reader *reader, RoleCommand *role, Error *error) {
     return !reader_accept(reader, "GRANTED BY") || read_role(reader, &role->grantors, error);
 }
@@ -214,8 +223,8 @@ static MUST_USE bool read_grantor(Reader *reader, RoleCommand *role, Error *erro
 static MUST_USE bool read_grant(Reader *reader, Command *command, Error *error) {
     RoleCommand *role = begin(reader, command);
     StringList grantees = {0};
-    TRY(read_roles(reader, &role->subjects, error) && reader_expect(reader, "TO", error) &&
-        read_roles(reader, &grantees, error));
+    TRY(read_principals(reader, &role->subjects, error) && reader_expect(reader, "TO", error) &&
+        read_principals(reader, &grantees, error));
     *(reader_accept(reader, "WITH ADMIN OPTION") ? &role->admins : &role->members) = grantees;
     return read_grantor(reader, role, error);
 }
@@ -228,8 +237,8 @@ static MUST_USE bool read_revoke(Reader *reader, Command *command, Error *error)
     RoleCommand *role = begin(reader, command);
     role->removes_members = true;
     StringList *grantees = reader_accept(reader, "ADMIN OPTION FOR") ? &role->admins : &role->members;
-    TRY(read_roles(reader, &role->subjects, error) && reader_expect(reader, "FROM", error) &&
-        read_roles(reader, grantees, error) && read_grantor(reader, role, error));
+    TRY(read_principals(reader, &role->subjects, error) && reader_expect(reader, "FROM", error) &&
+        read_principals(reader, grantees, error) && read_grantor(reader, role, error));
     read_drop_behavior(reader, command);
     return true;
 }

@@ -280,3 +280,21 @@ def test_an_owner_has_every_privilege(server):
 )
 def test_bad_grants(module_headgate, columns_user, sql, sqlstate):
     assert sqlstate_of(module_headgate, sql) == sqlstate
+
+
+def test_further_spellings_of_objects_and_principals(headgate, postgres_database):
+    postgres_database.execute("CREATE TABLE t AS SELECT 1 AS n")
+    headgate.attach("pg", postgres_database)
+    ann = create_user(headgate, "ann")
+    headgate.execute(
+        "CREATE ROLE role",
+        "GRANT ROLE role TO USER ann",
+        "GRANT USE CATALOG ON FOREIGN CATALOG pg TO role",
+        "GRANT USE SCHEMA ON DATABASE pg.public TO ROLE role",
+        "GRANT SELECT ON FOREIGN TABLE pg.public.t TO USER ann",
+    )
+    assert ann.query("TABLE pg.public.t") == [(1,)]
+    headgate.execute("REVOKE USE SCHEMA ON SCHEMA::pg.public FROM role CASCADE")
+    assert "schema" in refusal(ann, "TABLE pg.public.t")
+    headgate.execute("REVOKE role FROM USER ann")
+    assert "catalog" in refusal(ann, "TABLE pg.public.t")

@@ -46,6 +46,7 @@ void error_set(Error *error, const char *sqlstate, const char *format, ...) {
     error_set_object(error, NULL, NULL, NULL, NULL);
     error->routine = NULL;
     error->position = 0;
+    error->connection = 0;
 }
 
 void error_set_context(Error *error, const char *format, ...) {

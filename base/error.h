@@ -20,6 +20,8 @@ typedef struct Error {
     char constraint[64];
     const char *routine; /* NULL, or PostgreSQL's function of origin, where drivers tell an error by that */
     int position;        /* byte in the statement's text, from 1; 0 if there is none */
+    /* 0, or the id of a connection whose host or login the text may give after its first prefix. */
+    uint32_t connection;
 } Error;
 
 /* 0 is both false and NULL. */

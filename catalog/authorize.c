@@ -321,3 +321,19 @@ bool authorize_seeing(const Snapshot *snapshot, ObjectId user, Securable securab
     arena_destroy(scratch);
     return is_seen;
 }
+
+void authorize_conceal_connection(const Snapshot *snapshot, ObjectId user, Error *error) {
+    if (error->connection == NO_OBJECT) {
+        return;
+    }
+    const Object *connection = catalog_get(snapshot, error->connection);
+    if (connection != NULL ? authorize_seeing(snapshot, user, (Securable){.object = connection})
+                           : role_is_administrator(snapshot, user)) {
+        return;
+    }
+    const Error cause = *error;
+    error_set(error, cause.sqlstate, "%.*s: %s", (int)strcspn(cause.message, ":"), cause.message,
+              error_has_code(&cause, SQLSTATE_INSUFFICIENT_PRIVILEGE) ? "the source denied permission"
+                                                                      : "could not reach the source");
+    error_set_detail(error, "Those who may use the connection are told why.");
+}

@@ -25,6 +25,8 @@ bool authorize_managing_table(const Snapshot *snapshot, ObjectId user, Securable
 
 /* Whether listings may show it: the user can reach it and has some privilege on it, or has BROWSE. */
 bool authorize_seeing(const Snapshot *snapshot, ObjectId user, Securable securable);
+/* Cuts an error that has a `connection` down to its first prefix, unless the user may see that connection. */
+void authorize_conceal_connection(const Snapshot *snapshot, ObjectId user, Error *error);
 
 /* For listings, which ask about thousands of things. Threads may share a Holder. */
 

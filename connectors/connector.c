@@ -148,8 +148,9 @@ static PoolEntry *create_pool_entry(Connectors *connectors, ConnectionType type,
     Arena *arena = arena_create();
     OptionList options = connection_type_complete(type, connection, place, arena);
     PoolEntry *entry = NEW(arena, PoolEntry);
-    *entry = (PoolEntry){
-        .connection = connection->id, .version = version, .pool = pool_create(type.driver, options, arena)};
+    *entry = (PoolEntry){.connection = connection->id,
+                         .version = version,
+                         .pool = pool_create(type.driver, connection->id, options, arena)};
     return entry;
 }
 

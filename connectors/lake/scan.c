@@ -1,5 +1,6 @@
 #include "connectors/lake/scan.h"
 
+#include "base/words.h"
 #include "connectors/lake/column_feed.h"
 #include "connectors/lake/skipping.h"
 #include "engine/vector/arithmetic.h"
@@ -24,6 +25,7 @@ typedef struct ScanSlot {
 } ScanSlot;
 
 struct ScanReader {
+    const ScanRequest *request;
     size_t number;
     Morsel morsel;      /* what is left of the latest one */
     uint64_t batch_row; /* where the latest batch starts in its row group */
@@ -36,6 +38,7 @@ static void *create_reader(Source *source, Arena *arena, Waker waker) {
     LakeScan *scan = CONTAINER_OF(source, LakeScan, source);
     ScanColumnList columns = scan->request->plan->columns;
     ScanReader *reader = NEW(arena, ScanReader);
+    reader->request = scan->request;
     reader->number = morsel_queue_join(scan->morsels);
     reader->feeds = feed_group_create(scan->request, arena);
     reader->slots = NEW_ARRAY(arena, ScanSlot, columns.count);
@@ -63,11 +66,25 @@ static MUST_USE bool widen_vector(Vector *vector, Type type, Selection live, Are
     return true;
 }
 
+/* What goes wrong with a file is told with its path, which the query's user may not be allowed to know.
+ * Returns false. */
+static bool conceal_path(const ScanRequest *request, Error *error) {
+    const char *name = request->plan->shown_name;
+    const Error cause = *error;
+    bool names_nothing = words_contain(" 53 57 ", (char[]){cause.sqlstate[0], cause.sqlstate[1], '\0'});
+    if (name != NULL && !names_nothing) {
+        error_set(error, cause.sqlstate, "could not read the files of table %s", name);
+        error_set_detail(error, "Those who manage it are told why.");
+    }
+    return false;
+}
+
 static MUST_USE bool load_column(void *context, Selection live, Arena *scratch, Vector *vector,
                                  Error *error) {
     const ScanSlot *slot = context;
-    return column_feed_read(slot->feed, slot->owner->batch_row, live, scratch, vector, error) &&
-           widen_vector(vector, slot->type, live, scratch, error);
+    TRY(column_feed_read(slot->feed, slot->owner->batch_row, live, scratch, vector, error) ||
+        conceal_path(slot->owner->request, error));
+    return widen_vector(vector, slot->type, live, scratch, error);
 }
 
 static MUST_USE bool enter_row_group(const LakeScan *scan, ScanReader *reader, Error *error) {
@@ -120,11 +137,12 @@ static MUST_USE Poll next_batch(Source *source, void *state, Batch *batch, Error
     if (morsel->first == morsel->limit) {
         Morsel last = *morsel;
         if (!take_morsel(scan, reader, batch->scratch)) {
-            return feed_group_switch(reader->feeds, NULL, error) ? POLL_END : POLL_FAILED;
+            TRY(feed_group_switch(reader->feeds, NULL, error) || conceal_path(scan->request, error));
+            return POLL_END;
         }
         bool goes_on =
             reader->has_row_group && morsel->file == last.file && morsel->row_group == last.row_group;
-        TRY(goes_on || enter_row_group(scan, reader, error));
+        TRY(goes_on || enter_row_group(scan, reader, error) || conceal_path(scan->request, error));
     }
     reader->batch_row = morsel->first;
     batch->live = selection_all(LESSER(morsel->limit - morsel->first, BATCH_ROWS));

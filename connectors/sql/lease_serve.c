@@ -6,6 +6,11 @@ enum {
     KEY_WAITS_PER_POOL_TIMEOUT = 4
 };
 
+/* Client libraries name the host that they could not reach, and MySQL the user whom it refuses. */
+static bool may_name_login(const Error *error) {
+    return strncmp(error->sqlstate, "08", 2) == 0 || error_has_code(error, SQLSTATE_INSUFFICIENT_PRIVILEGE);
+}
+
 static void fail_lease(Lease *lease, const Lease *cause, const Error *error) {
     if (!lease->has_failed) {
         lease->has_failed = true;
@@ -13,6 +18,7 @@ static void fail_lease(Lease *lease, const Lease *cause, const Error *error) {
         options_hide_values(pool_options(cause->pool), &lease->error);
         if (error->routine == NULL || strcmp(error->routine, ROUTINE_SENT_EXPRESSION) != 0) {
             error_add_prefix(&lease->error, "%s", cause->label);
+            lease->error.connection = may_name_login(error) ? pool_connection(cause->pool) : NO_OBJECT;
         }
         pthread_cond_broadcast(&lease->set->changed);
     }

@@ -24,6 +24,7 @@ struct Pool {
     Arena *arena;
     atomic_size_t references;
     const Driver *driver;
+    ObjectId connection;
     OptionList options;
     DefinitionCache *definitions;
     LinkSpeed *link_speed;
@@ -40,11 +41,12 @@ struct Pool {
     bool is_retired;
 };
 
-Pool *pool_create(const Driver *driver, OptionList options, Arena *arena) {
+Pool *pool_create(const Driver *driver, ObjectId connection, OptionList options, Arena *arena) {
     Pool *pool = NEW(arena, Pool);
     pool->arena = arena;
     pool->references = 1;
     pool->driver = driver;
+    pool->connection = connection;
     pool->options = options;
     pool->definitions = definition_cache_create(arena);
     pool->link_speed = link_speed_create(arena);
@@ -101,6 +103,10 @@ Lister *pool_lister(Pool *pool, ObjectId catalog) {
     }
     pthread_mutex_unlock(&pool->mutex);
     return lister;
+}
+
+ObjectId pool_connection(const Pool *pool) {
+    return pool->connection;
 }
 
 OptionList pool_options(const Pool *pool) {

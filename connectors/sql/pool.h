@@ -11,7 +11,7 @@ typedef struct Lister Lister;
 typedef struct Pool Pool;
 
 /* Takes over `arena`, which holds the complete options. The caller has the one reference. */
-Pool *pool_create(const Driver *driver, OptionList options, Arena *arena);
+Pool *pool_create(const Driver *driver, ObjectId connection, OptionList options, Arena *arena);
 /* Keeps the pool until `holder` is destroyed, and returns it. */
 Pool *pool_hold(Pool *pool, Arena *holder);
 /* Closes the idle links and keeps no more, then drops the creator's reference. Blocks. */
@@ -34,6 +34,7 @@ DefinitionCache *pool_definitions(const Pool *pool);
 LinkSpeed *pool_link_speed(const Pool *pool);
 /* Catalogs that share a pool still differ in their OIDs. */
 Lister *pool_lister(Pool *pool, ObjectId catalog);
+ObjectId pool_connection(const Pool *pool);
 OptionList pool_options(const Pool *pool);
 const Driver *pool_driver(const Pool *pool);
 

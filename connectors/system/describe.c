@@ -56,7 +56,9 @@ static void warn_of_failure(DirectoryState *state, const Object *relation, const
     /* It may hold a path. */
     if (standing_allows(sight_standing(&state->directory, (Securable){.object = relation}),
                         PRIVILEGE_MANAGE)) {
-        error_set_detail(&warning, "%s", failure->message);
+        Error cause = *failure;
+        authorize_conceal_connection(state->request.snapshot, state->request.user, &cause);
+        error_set_detail(&warning, "%s", cause.message);
     }
     if (state->warning_count == WARNING_LIMIT) {
         error_set_hint(&warning, "Any others are not reported.");

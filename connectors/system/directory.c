@@ -59,7 +59,9 @@ static void warn_of_absence(const DirectoryRequest *request, const CatalogListin
     Error warning;
     error_set(&warning, SQLSTATE_WARNING, "catalog \"%s\" is %s, since its source cannot be listed",
               absent->catalog->name, absent->listing == NULL ? "left out" : "shown as it last was");
-    error_set_detail(&warning, "%s", absent->failure.message);
+    Error cause = absent->failure;
+    authorize_conceal_connection(request->snapshot, request->user, &cause);
+    error_set_detail(&warning, "%s", cause.message);
     request->warn(request->warning_context, &warning);
 }
 

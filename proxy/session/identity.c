@@ -83,6 +83,14 @@ bool identity_is_administrator(Session *session, const Settings *settings) {
     return is_so;
 }
 
+void session_conceal(Session *session, Error *error) {
+    Arena *scratch = arena_create();
+    const Snapshot *snapshot = latest_snapshot(session, scratch);
+    const Object *user = identity_check(session, session->transaction.settings, snapshot, &(Error){0});
+    authorize_conceal_connection(snapshot, user != NULL ? user->id : NO_OBJECT, error);
+    arena_destroy(scratch);
+}
+
 bool identity_is_restored_by(const Statement *statement) {
     switch (statement->kind) {
     case STATEMENT_SET:

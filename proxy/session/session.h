@@ -63,6 +63,8 @@ int64_t session_idle_limit(const Session *session, const Error **reason);
 MUST_USE Progress session_run_script(Session *session, const char *text, Error *error);
 /* Goes on with the call that gave PROGRESS_WAITING, once the receiver has been woken. */
 MUST_USE Progress session_continue(Session *session, Error *error);
+/* Takes from a failure what the current user may not know. Call it before reporting one. */
+void session_conceal(Session *session, Error *error);
 /* Rolls back an implicit transaction, or marks a block as failed. */
 void session_abort(Session *session);
 

@@ -171,7 +171,9 @@ static bool conversation_conclude(Conversation *conversation, Progress progress,
         return true;
     }
     if (progress == PROGRESS_FAILED) {
-        conversation_report(conversation, "ERROR", error);
+        Error told = *error;
+        session_conceal(conversation->session, &told);
+        conversation_report(conversation, "ERROR", &told);
         session_abort(conversation->session);
         conversation_follow_encoding(conversation);
         conversation->skips_to_sync = !ends_with_ready;

@@ -252,7 +252,7 @@ static bool node_is_volatile(const Expression *node, ExpressionKind kind) {
 }
 
 static bool node_can_fail(const Expression *node, ExpressionKind kind) {
-    return node->kind == EXPRESSION_SUBQUERY ||
+    return node->kind == EXPRESSION_SUBQUERY || node->is_hazard ||
            (node->kind == kind && function_can_fail(node->function, node->type));
 }
 

@@ -48,6 +48,7 @@ typedef enum SubqueryKind {
 struct Expression {
     ExpressionKind kind;
     bool is_concealed; /* it may get values that the user must not learn from its errors */
+    bool is_hazard;    /* it counts as fallible though its function does not: see hazard.h */
     Type type;
     ExpressionList arguments;
     union {

@@ -1,6 +1,7 @@
 #include "planner/bind/enclosure.h"
 
 #include "catalog/roles.h"
+#include "engine/plan/hazard.h"
 
 Enclosure enclosure_begin(const Binder *binder) {
     return (Enclosure){.reader = binder->naming.user,
@@ -88,7 +89,7 @@ static const Expression *test_first(Arena *arena, LocatedList arguments, const E
     FOR_EACH (argument, arguments) {
         const Expression *value = argument.expression;
         bool has_column = expression_is_volatile(value) || expression_contains(value, EXPRESSION_SUBQUERY);
-        if (expression_can_fail(value) && !has_column) {
+        if (expression_can_fail(hazards_mark(value, arena)) && !has_column) {
             const Expression *branches[] = {expression_is_null(arena, expression_is_null(arena, value)),
                                             expression_constant(arena, result->type, value_null()), result};
             result = expression_create(arena, EXPRESSION_CASE, result->type, branches, COUNT_OF(branches));

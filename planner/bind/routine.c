@@ -1,5 +1,6 @@
 #include "planner/bind/routine.h"
 
+#include "engine/plan/hazard.h"
 #include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/enclosure.h"
@@ -372,7 +373,8 @@ static bool bind_table_call(const Scope *scope, const Syntax *call, const Candid
         const Expression **argument = &expansion.arguments.items[at];
         /* Inside the body, a failure would tell of the rows that reached it. */
         *argument = is_closed ? binder_try_to_evaluate(binder, *argument) : *argument;
-        if (needs_column(&expansion, *argument) || (is_closed && expression_can_fail(*argument))) {
+        bool may_tell = is_closed && expression_can_fail(hazards_mark(*argument, binder->arena));
+        if (needs_column(&expansion, *argument) || may_tell) {
             *argument = binder_assign(binder, &computed, "argument", *argument);
         }
     }

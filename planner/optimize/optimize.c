@@ -1,5 +1,6 @@
 #include "planner/optimize/optimize.h"
 
+#include "engine/plan/hazard.h"
 #include "planner/optimize/rules.h"
 
 /* A rule may add shared plans. They are made of nodes that it has already rewritten. */
@@ -83,6 +84,9 @@ bool optimize_query(Query *query, const StatementContext *context, OptimizeOptio
     if (query->parameters.count > 0 && only_computes_results(query)) {
         query->root->row_estimate = plan_input(query->root)->row_estimate = 1;
         return true;
+    }
+    if (query->has_barriers || query->concealment != NULL) {
+        query_rewrite_expressions(query, hazards_mark, query->arena);
     }
     simplify_query(query, context);
     TRY(join_subqueries(query, context, error));

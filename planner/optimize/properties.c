@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/words.h"
+#include "engine/plan/hazard.h"
 #include "engine/types/numeric.h"
 #include "planner/optimize/rewrite.h"
 
@@ -73,26 +74,17 @@ bool expression_is_harmless(const Expression *expression) {
     return !expression_can_fail(expression) && !expression_is_volatile(expression);
 }
 
-/* LIKE fails only on a pattern that ends in its escape character. */
-static bool is_safe_match(const Expression *call) {
-    TRY(words_contain("~~ !~~ ~~* !~~*", call->function->name));
-    const Expression *pattern = call->arguments.items[1];
-    TRY(pattern->kind == EXPRESSION_CONSTANT && !pattern->value.is_null);
-    const StringView *text = &pattern->value.string;
-    return text->length == 0 || string_data(text)[text->length - 1] != '\\';
-}
-
 bool expression_is_leakproof(const Expression *expression) {
     FOR_EACH (argument, expression->arguments) {
         TRY(expression_is_leakproof(argument));
     }
     if (expression->kind != EXPRESSION_CALL) {
-        return expression->kind != EXPRESSION_SUBQUERY;
+        return expression->kind != EXPRESSION_SUBQUERY && !expression->is_hazard;
     }
     const Function *function = expression->function;
     return function->volatility != VOLATILITY_VOLATILE &&
-           (!function_can_fail(function, expression->type) || is_safe_division(expression) ||
-            is_safe_match(expression));
+           ((!function_can_fail(function, expression->type) && !expression->is_hazard) ||
+            is_safe_division(expression) || hazard_is_safe_match(expression));
 }
 
 /* Whether it refers to a column that is, or that is not, one of these. */

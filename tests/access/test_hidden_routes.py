@@ -306,10 +306,11 @@ def test_an_argument_that_fails_tells_nothing_of_a_functions_rows(world):
     with world.ann.connect() as session:
         for call in ("* FROM find_all({})", "find_all({})", "find_one({})"):
             assert outcome(session, "SELECT " + call.format("'6', 120 / 2")) == "[(6,)]"
-            hidden, absent = (
-                outcome(session, "SELECT " + call.format(f"'secret{n}', 1 / 0")) for n in (2, 0)
-            )
-            assert hidden == absent
+            for failing in ("1 / 0", "scale(1e100000 * 1e100000)"):
+                hidden, absent = (
+                    outcome(session, "SELECT " + call.format(f"'secret{n}', {failing}")) for n in (2, 0)
+                )
+                assert hidden == absent
 
 
 def test_what_a_subquery_could_give_for_other_keys_stays_hidden(headgate, tmp_path):
@@ -329,3 +330,19 @@ def test_what_a_subquery_could_give_for_other_keys_stays_hidden(headgate, tmp_pa
             for value in ("word", "word_of(id)")
         ]
     assert outcomes == ["[(2,)]"] * 2
+
+
+@pytest.mark.parametrize("guard", ["simple", "exclusion"])
+def test_the_order_of_a_scans_filters_is_no_way_in(headgate, tmp_path, guard):
+    """A scan learns to apply first the condition that drops the most rows. Here that is the user's, which
+    overflows for a hidden row near the end."""
+    count = 200_000
+    add_table(headgate, tmp_path, "t", n=range(count), word=[f"w{n}" for n in range(count)])
+    hidden = f"'w{count - 5}'"
+    kept = {"simple": f"md5(word) <> md5({hidden})", "exclusion": f"word NOT IN (SELECT {hidden})"}[guard]
+    headgate.execute(
+        f"CREATE FUNCTION kept(word STRING) RETURN {kept}", "ALTER TABLE t SET ROW FILTER kept ON (word)"
+    )
+    ann = create_user(headgate, "ann", "USE CATALOG, USE SCHEMA, SELECT ON CATALOG main")
+    query = f"SELECT count(*) FROM t WHERE CASE n WHEN {count - 5} THEN 1e100000 END * 1e100000 > 0"
+    assert ann.query(query) == [(0,)]

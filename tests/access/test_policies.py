@@ -30,6 +30,11 @@ QUERIES = [
     """SELECT DISTINCT ON (region) ssn COLLATE "C" FROM {t} t ORDER BY region, id DESC""",
     # Each of these fails if it meets a hidden row or value.
     "SELECT id FROM {t} t WHERE 1000 / salary > 5",
+    "SELECT id FROM {t} t WHERE CASE salary WHEN 0 THEN 1e100000 END * 1e100000 > 0",
+    "SELECT id FROM {t} t WHERE code LIKE CASE salary WHEN 0 THEN 's\\' END",
+    "SELECT id FROM {t} t WHERE code LIKE ANY (string_to_array(CASE salary WHEN 0 THEN 's\\' END, ','))",
+    "SELECT 1 FROM {t} t WHERE replace(replace(code, 's', repeat('x', 40000)), 'x', repeat('y', 40000)) = ''",
+    "SELECT sum(CASE salary WHEN 0 THEN 9e131071 END) FROM {t} t",
     "SELECT id FROM {t} t WHERE code::int > 5 AND ssn::int > 5 AND id < 40",
     "SELECT id FROM {t} t WHERE id = 2 AND code::int > 0",
     "SELECT sum(code::int), max(1000 / salary) FROM {t} t",

@@ -17,3 +17,9 @@ def test_generated_queries(headgate, postgres, mariadb, tmp_path):
     assert tally.share("rows") >= 0.7, tally.report()
     for catalog, operators in SENT.items():
         assert all(tally.sent["all", catalog, operator] for operator in operators), tally.report()
+
+
+def test_random_queries_see_only_what_policies_let_through(headgate, postgres, mariadb, tmp_path):
+    tally = compare(2, 300, headgate, postgres, mariadb, tmp_path, explained_share=0, has_policies=True)
+    assert not tally.differences, tally.report()
+    assert tally.share("rows") > 0.7

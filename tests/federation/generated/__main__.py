@@ -21,7 +21,9 @@ def run_seeds(counts, mysqld, has_policies):
     with PostgresServer() as postgres, MysqlServer(mysqld) if mysqld else MariadbServer() as mariadb:
         for seed, count in counts:
             with tempfile.TemporaryDirectory() as name, HeadgateServer(Path(name)) as headgate:
-                found = compare(seed, count, headgate, postgres, mariadb, Path(name), has_policies=has_policies)
+                found = compare(
+                    seed, count, headgate, postgres, mariadb, Path(name), has_policies=has_policies
+                )
             print(f"seed {seed}: {found.outcomes['different']} of {count} differ", flush=True)
             for difference in found.differences:
                 print(difference, flush=True)

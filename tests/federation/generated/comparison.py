@@ -203,7 +203,9 @@ def open_comparer(source, zone, headgate, postgres, mariadb, directory, has_poli
         yield Comparer(catalogs, sessions | {ORACLE: oracle})
 
 
-def compare(seed, count, headgate, postgres, mariadb, directory, explained_share=EXPLAINED_SHARE, has_policies=False):
+def compare(
+    seed, count, headgate, postgres, mariadb, directory, explained_share=EXPLAINED_SHARE, has_policies=False
+):
     """Gives the tally of `count` queries. The seed decides them all."""
     source, tally, symptoms = random.Random(seed), Tally(), Counter()
     zone = ZONES[seed % len(ZONES)]

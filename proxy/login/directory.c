@@ -171,17 +171,17 @@ static void add_values(const Directory *directory, LDAPMessage *entry, const cha
     ldap_value_free_len(values);
 }
 
-/* A directory ignores spaces and more when it compares, and each such spelling would get its own role. */
+/* A directory ignores spaces and more when it compares, and an entry may have several names. Each would
+ * get its own role, so only the first in order counts, as it is spelled. */
 static bool is_spelled_so(const Directory *directory, LDAPMessage *entry, const char *attribute,
                           const char *user) {
     StringList names = {0};
     add_values(directory, entry, attribute, &names);
+    const char *first = NULL;
     FOR_EACH (name, names) {
-        if (strcasecmp(name, user) == 0) {
-            return true;
-        }
+        first = first == NULL || strcasecmp(name, first) < 0 ? name : first;
     }
-    return false;
+    return first != NULL && strcasecmp(first, user) == 0;
 }
 
 /* Gives the entry's distinguished name. */

@@ -83,7 +83,7 @@ def test_a_lost_group_takes_its_role_and_leaves_a_granted_one(prepared):
 def test_a_name_is_only_text_in_a_filter(server):
     assert log_in(server, AWKWARD) == AWKWARD
     assert roles_of(server, AWKWARD) == {"analysts"}
-    for name in ("*", "an*", "ann)(uid=*", "\\61nn", " ann", "ann "):
+    for name in ("*", "an*", "ann)(uid=*", "\\61nn", " ann", "ann ", "ann~alias"):
         assert refusal_cause(server, name, "password-of-ann") == "the directory has no such user"
 
 

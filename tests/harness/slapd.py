@@ -66,7 +66,7 @@ class DirectoryServer(DatabaseServer):
         for unit in ("people", "groups"):
             yield entry(f"ou={unit},{BASE}", "organizationalUnit", ou=unit)
         for user in self.users:
-            names = {"uid": user, "cn": user, "sn": user}
+            names = {"uid": [user, f"{user}~alias"], "cn": user, "sn": user}
             yield entry(person(user), "inetOrgPerson", **names, userPassword=f"password-of-{user}")
         for group, members in self.groups.items():
             names = [READER, *map(person, members)]

@@ -74,7 +74,7 @@ const char *run_name_column(const Run *run, Securable relation, Name column, Err
         ARRAY_PUSH(run->arena, &names, table->columns[at].name);
     }
     size_t found = name_find_folded(column, names);
-    if (found == NAME_NOT_FOUND) {
+    if (found >= names.count) {
         FAIL(error, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" of relation \"%s\" does not exist", column.text,
              securable_name(relation));
     }

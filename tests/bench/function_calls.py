@@ -109,6 +109,7 @@ WRITTEN = {
     "coalesce": "coalesce(nullif(i, 5), j)",
     "greatest": "greatest(i, j)",
     "least": "least(n, i)",
+    **{name: (f"{name}(s)", "s = current_user") for name in words("is_member is_account_group_member")},
     "year": ("year(d)", "extract(year FROM d)"),
     "quarter": ("quarter(d)", "extract(quarter FROM d)"),
     "month": ("month(d)", "extract(month FROM d)"),

@@ -33,6 +33,7 @@ static void another_machine_is_refused_in_the_clear(void **state) {
     Arena *arena = arena_create();
     Server server = {.budget = budget_create(arena, MEBIBYTE),
                      .planners = thread_pool_create("test", 1, &error)};
+    Lobby *lobby = lobby_create(arena);
     Loop *loop = loop_start(server.planners, arena, &error);
     assert_true(server.planners != NULL && loop != NULL);
     int sockets[2];
@@ -40,6 +41,8 @@ static void another_machine_is_refused_in_the_clear(void **state) {
     assert_int_equal(fcntl(sockets[1], F_SETFL, O_NONBLOCK), 0);
     connection_open(loop, sockets[1],
                     &(Peer){.server = &server,
+                            .lobby = lobby,
+                            .limits = {.seconds = 60, .lobby_capacity = 1},
                             .ends = {.client.host = "192.0.2.1", .server.host = "192.0.2.2"},
                             .is_loopback = false});
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/words.h"
+#include "engine/functions/aggregate.h"
 #include "engine/functions/function.h"
 #include "engine/types/numeric.h"
 
@@ -52,6 +53,10 @@ static double count_digits(const Expression *expression) {
     return digits;
 }
 
+static bool may_be_huge(const Expression *expression) {
+    return expression->type.id == TYPE_NUMERIC && count_digits(expression) >= MODEST_DIGITS;
+}
+
 /* The text of a record or an array doubles its quotes at each level. */
 static bool writes_composite(const Expression *call) {
     FOR_EACH (argument, call->arguments) {
@@ -71,7 +76,7 @@ static bool is_short_text(const Expression *expression) {
 static bool is_steady_call(const Expression *call) {
     const char *name = call->function->name;
     if (call->type.id == TYPE_NUMERIC) {
-        return count_digits(call) < MODEST_DIGITS;
+        return !may_be_huge(call);
     }
     if (strcmp(name, "||") == 0) {
         return is_short_text(call->arguments.items[0]) || is_short_text(call->arguments.items[1]);
@@ -81,8 +86,11 @@ static bool is_steady_call(const Expression *call) {
         TypeId tested = call->arguments.items[0]->type.id;
         return !type_is_string(tested) && tested != TYPE_BYTEA && tested != TYPE_NAME;
     }
-    return call->arguments.count == 0 || function_is_cast(call->function) || hazard_is_safe_match(call) ||
-           words_contain(steady_functions, name);
+    if (function_is_cast(call->function)) {
+        /* Other modifiers pad, or round past the greatest value. */
+        return call->type.modifier == NO_MODIFIER || call->type.id == TYPE_VARCHAR;
+    }
+    return call->arguments.count == 0 || hazard_is_safe_match(call) || words_contain(steady_functions, name);
 }
 
 static bool is_hazard(const Expression *node) {
@@ -90,10 +98,11 @@ static bool is_hazard(const Expression *node) {
     case EXPRESSION_CALL:
         return !function_can_fail(node->function, node->type) &&
                (writes_composite(node) || !is_steady_call(node));
-    case EXPRESSION_CASE:
-    case EXPRESSION_COALESCE:
-        /* It is a sum of these that would fail. */
-        return node->type.id == TYPE_NUMERIC && !(count_digits(node) < MODEST_DIGITS);
+    case EXPRESSION_AGGREGATE:
+        return may_be_huge(node) && !words_contain(" min max ", node->aggregate.function->signature.name);
+    case EXPRESSION_CONSTANT:
+        /* A rule may make a new sum of it. */
+        return may_be_huge(node);
     default:
         return false;
     }

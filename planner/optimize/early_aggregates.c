@@ -83,6 +83,9 @@ static const Expression *partial_of(Split *split, const Expression *call) {
 
 static bool split_calls(Split *split, AssignmentList calls) {
     Query *query = split->query;
+    FOR_EACH (call, calls) {
+        TRY(!call.expression->is_hazard);
+    }
     AssignmentList quotients = aggregates_split_averages(query, &calls);
     FOR_EACH (call, calls) {
         if (aggregate_ignores_repeats(call.expression) &&

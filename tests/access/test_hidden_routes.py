@@ -346,3 +346,15 @@ def test_the_order_of_a_scans_filters_is_no_way_in(headgate, tmp_path, guard):
     ann = create_user(headgate, "ann", "USE CATALOG, USE SCHEMA, SELECT ON CATALOG main")
     query = f"SELECT count(*) FROM t WHERE CASE n WHEN {count - 5} THEN 1e100000 END * 1e100000 > 0"
     assert ann.query(query) == [(0,)]
+
+
+def test_a_sum_that_starts_below_a_join_adds_no_hidden_rows(headgate, tmp_path):
+    """So many rows have so few keys that they are best added up before the view's join."""
+    add_table(headgate, tmp_path, "t", level=[1, 2] * 100_000)
+    add_table(headgate, tmp_path, "cleared", level=[1] * 50 + list(range(3, 300_000)))
+    headgate.execute("CREATE VIEW v AS SELECT level FROM t JOIN cleared USING (level)")
+    ann = create_user(headgate, "ann", "USE CATALOG, USE SCHEMA ON CATALOG main", "SELECT ON v")
+    query = "SELECT level, sum(CASE level WHEN 2 THEN 9e131071 ELSE 1 END) FROM v GROUP BY level"
+    # The view's owner has no barrier.
+    assert whole_error(headgate, query)[0] == "22003"
+    assert ann.query(query) == [(1, 5_000_000)]

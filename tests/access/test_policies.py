@@ -34,6 +34,8 @@ QUERIES = [
     "SELECT id FROM {t} t WHERE code LIKE CASE salary WHEN 0 THEN 's\\' END",
     "SELECT id FROM {t} t WHERE code LIKE ANY (string_to_array(CASE salary WHEN 0 THEN 's\\' END, ','))",
     "SELECT 1 FROM {t} t WHERE replace(replace(code, 's', repeat('x', 40000)), 'x', repeat('y', 40000)) = ''",
+    """SELECT id FROM {t} t
+       WHERE CASE salary WHEN 0 THEN interval '9223372036854.775807' END::interval(0) IS NULL""",
     "SELECT sum(CASE salary WHEN 0 THEN 9e131071 END) FROM {t} t",
     "SELECT id FROM {t} t WHERE code::int > 5 AND ssn::int > 5 AND id < 40",
     "SELECT id FROM {t} t WHERE id = 2 AND code::int > 0",

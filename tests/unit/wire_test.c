@@ -1,8 +1,11 @@
 /* What a test on loopback cannot reach: the treatment of clients on other machines. */
 #include <arpa/inet.h>
+#include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -28,19 +31,26 @@ static void only_loopback_addresses_are_loopback(void **state) {
     assert_false(is_loopback("2001:db8::7f00:1"));
 }
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    return remove(path);
+}
+
 static void another_machine_is_refused_in_the_clear(void **state) {
     Error error;
     Arena *arena = arena_create();
-    Server server = {.budget = budget_create(arena, MEBIBYTE),
-                     .planners = thread_pool_create("test", 1, &error)};
+    char directory[] = "/tmp/headgate-XXXXXX";
+    assert_non_null(mkdtemp(directory));
+    ServerOptions options = {.metastore.directory = directory, .memory_bytes = GIBIBYTE, .thread_count = 1};
+    Server *server = server_open(&options, arena, &error);
+    assert_non_null(server);
     Lobby *lobby = lobby_create(arena);
-    Loop *loop = loop_start(server.planners, arena, &error);
-    assert_true(server.planners != NULL && loop != NULL);
+    Loop *loop = loop_start(server->planners, arena, &error);
+    assert_non_null(loop);
     int sockets[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
     assert_int_equal(fcntl(sockets[1], F_SETFL, O_NONBLOCK), 0);
     connection_open(loop, sockets[1],
-                    &(Peer){.server = &server,
+                    &(Peer){.server = server,
                             .lobby = lobby,
                             .limits = {.seconds = 60, .lobby_capacity = 1},
                             .ends = {.client.host = "192.0.2.1", .server.host = "192.0.2.2"},
@@ -56,7 +66,7 @@ static void another_machine_is_refused_in_the_clear(void **state) {
 
     close(sockets[0]);
     arena_destroy(arena);
-    thread_pool_destroy(server.planners);
+    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 int main(void) {

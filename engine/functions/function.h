@@ -81,6 +81,7 @@ struct Function {
     /* It asks the Environment's Directory about the objects of catalogs, so the binder loads those. */
     bool reads_directory;
     bool uses_settings;      /* it reads the session's, or if it is volatile changes them */
+    bool acts_as_session;    /* what it does, it does in the name of whoever runs the statement */
     bool takes_dictionaries; /* its kernel gets its arguments in any form */
     bool sleeps;             /* so a query that calls it is kept off the shared workers */
     /* It is a copy of a row, for use under collation "C": only ASCII has letters, digits and cases. */

@@ -1,4 +1,5 @@
 /* Calls of functions and operators. */
+#include "catalog/roles.h"
 #include "engine/functions/spread.h"
 #include "planner/bind/arguments.h"
 #include "planner/bind/coerce.h"
@@ -60,10 +61,23 @@ static const Function *prepare_function(Binder *binder, const Function *function
     return directory_prepare_call(binder, function, error) ? function : NULL;
 }
 
+/* Otherwise the author of a view could end sessions as its reader, or copy what the reader sees into a
+ * setting or a lock that others can see. */
+static MUST_USE bool check_author_is_trusted(const Binder *binder, const Function *function, Error *error) {
+    const BindRequest *request = binder->request;
+    ObjectId author = binder->naming.user;
+    if (function->acts_as_session && author != request->user &&
+        !role_is_administrator(request->snapshot, author)) {
+        FAIL(error, SQLSTATE_INSUFFICIENT_PRIVILEGE,
+             "permission denied to call %s in another role's view or function", function->name);
+    }
+    return true;
+}
+
 static const Expression *apply_function(Binder *binder, const Candidate *candidate, Arguments given,
                                         Error *error) {
     const Function *function = prepare_function(binder, candidate->overload.function, error);
-    TRY(function);
+    TRY(function && check_author_is_trusted(binder, function, error));
     ExpressionList arguments;
     TRY(arguments_convert(binder, candidate, given, &arguments, error));
     TRY(fill_defaults(binder, function, arguments, error));

@@ -11,8 +11,11 @@ extern const FunctionTable activity_functions, advisory_functions, identity_func
 void session_functions_list(FunctionList *functions, Arena *arena);
 
 /* The last arguments are further fields of the Function. */
-#define VOLATILE_FUNCTION(function_name, result_type, ...) \
-    { .name = (function_name), .result = (result_type), .volatility = VOLATILITY_VOLATILE, __VA_ARGS__ }
+#define VOLATILE_FUNCTION(function_name, result_type, ...)                                   \
+    {                                                                                        \
+        .name = (function_name), .result = (result_type), .volatility = VOLATILITY_VOLATILE, \
+        .acts_as_session = true, __VA_ARGS__                                                 \
+    }
 #define SESSION_FUNCTION(function_name, result_type, ...) \
     { .name = (function_name), .result = (result_type), .volatility = VOLATILITY_STABLE, __VA_ARGS__ }
 

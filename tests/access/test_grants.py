@@ -187,6 +187,19 @@ def test_an_owners_rights_cannot_be_borrowed(server):
 
 
 @pytest.mark.parametrize(
+    "call",
+    ["set_config('application_name', 'seen', false)", "pg_try_advisory_lock(1)", "pg_cancel_backend(0)"],
+)
+def test_another_roles_text_cannot_act_as_its_reader(server, call):
+    author = create_user(server, "ann", *WAY_IN, "CREATE ON SCHEMA public")
+    author.execute(f"CREATE VIEW bait AS SELECT {call} AS done", f"CREATE FUNCTION lure() RETURN {call}")
+    server.execute(f"CREATE VIEW trusted AS SELECT {call} AS done", "GRANT SELECT ON trusted TO ann")
+    author.execute("TABLE bait", "SELECT lure()", "TABLE trusted")
+    refusal(server, "TABLE bait")
+    refusal(server, "SELECT lure()")
+
+
+@pytest.mark.parametrize(
     "beginning",
     [
         "SELECT 1",

@@ -1,6 +1,6 @@
 """What access checks and auditing add to the server's CPU time for a point query.
 
-    .venv/bin/python tests/bench/access.py [--baseline BINARY] [--rounds N] [--queries N]
+    .venv/bin/python tests/bench/access.py [--baseline BINARY] [--no-audit] [--rounds N] [--queries N]
 
 One server answers a user whose rights come through a group, and audits. The other answers an administrator
 and has audit_statements off, or is the binary that --baseline names. They take short turns, so that both meet
@@ -71,6 +71,7 @@ def compare(pairs, script, protocol, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--baseline", type=Path)
+    parser.add_argument("--no-audit", action="store_true", help="measure the checks alone")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--queries", type=int, default=10000, help="in each turn")
     options = parser.parse_args()
@@ -87,6 +88,8 @@ def main():
             server.execute("CACHE SELECT * FROM accounts")
         if options.baseline is None:
             baseline.execute("ALTER SYSTEM SET audit_statements = off")
+        if options.no_audit:
+            checked.execute("ALTER SYSTEM SET audit_statements = off")
         pairs = [(baseline, baseline), (checked, create_member(checked))]
         script = directory / "script.sql"
         for place, table in TABLES.items():

@@ -6,7 +6,8 @@
 
 typedef struct Bitset {
     uint64_t *words;
-    size_t word_count;
+    uint32_t word_count;
+    uint32_t first_word; /* those before it are empty and not stored, so a few large members take little */
 } Bitset;
 
 #define BITSET_END SIZE_MAX

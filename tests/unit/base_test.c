@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -67,6 +68,57 @@ static void bitsets_of_different_lengths_combine(void **state) {
     assert_int_equal(bitset_next(bitset_difference(arena, large, small), 0), 700);
     assert_int_equal(bitset_count(bitset_intersection(arena, large, small)), 1);
     assert_true(bitset_next(large, 701) == BITSET_END);
+    arena_destroy(arena);
+}
+
+enum {
+    MODEL_MEMBERS = 1000
+};
+
+/* Gives the same few members, from a random stretch, to a set and to an array of flags. */
+static Bitset draw_bitset(Arena *arena, unsigned *seed, bool *model) {
+    Bitset set = {0};
+    size_t least = (size_t)rand_r(seed) % MODEL_MEMBERS;
+    size_t span = 1 + (size_t)rand_r(seed) % (MODEL_MEMBERS - least);
+    for (int count = rand_r(seed) % 8; count > 0; count--) {
+        size_t member = least + (size_t)rand_r(seed) % span;
+        bitset_add(arena, &set, member);
+        model[member] = true;
+    }
+    size_t removed = bitset_next(set, least + span / 2);
+    if (removed != BITSET_END) {
+        bitset_remove(&set, removed);
+        model[removed] = false;
+    }
+    return set;
+}
+
+static void compare_bitsets_with_flags(Arena *arena, unsigned seed) {
+    bool in_left[MODEL_MEMBERS] = {0};
+    bool in_right[MODEL_MEMBERS] = {0};
+    Bitset left = draw_bitset(arena, &seed, in_left);
+    Bitset right = draw_bitset(arena, &seed, in_right);
+    Bitset either = bitset_union(arena, left, right);
+    Bitset both = bitset_intersection(arena, left, right);
+    Bitset only_left = bitset_difference(arena, left, right);
+    size_t next = BITSET_END;
+    for (size_t member = MODEL_MEMBERS; member-- > 0;) {
+        assert_int_equal(bitset_contains(either, member), in_left[member] || in_right[member]);
+        assert_int_equal(bitset_contains(both, member), in_left[member] && in_right[member]);
+        assert_int_equal(bitset_contains(only_left, member), in_left[member] && !in_right[member]);
+        next = in_left[member] ? member : next;
+        assert_int_equal(bitset_next(left, member), next);
+    }
+    assert_int_equal(bitset_overlaps(left, right), !bitset_is_empty(both));
+    assert_int_equal(bitset_is_subset(left, right), bitset_is_empty(only_left));
+    assert_true(bitset_is_subset(both, right));
+}
+
+static void bitsets_agree_with_arrays_of_flags(void **state) {
+    Arena *arena = arena_create();
+    for (unsigned seed = 0; seed < 1000; seed++) {
+        compare_bitsets_with_flags(arena, seed);
+    }
     arena_destroy(arena);
 }
 
@@ -189,6 +241,7 @@ int main(void) {
         cmocka_unit_test(arena_runs_cleanups_newest_first),
         cmocka_unit_test(for_each_obeys_break_and_continue),
         cmocka_unit_test(bitsets_of_different_lengths_combine),
+        cmocka_unit_test(bitsets_agree_with_arrays_of_flags),
         cmocka_unit_test(statements_share_one_limit),
         cmocka_unit_test(blocks_of_every_size_are_apart_and_padded),
         cmocka_unit_test(map_keeps_entries_as_it_grows),

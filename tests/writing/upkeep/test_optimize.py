@@ -190,8 +190,11 @@ def test_appends_meanwhile_are_kept(session, open_session, tmp_path):
     appender = open_session()
 
     def append_with_deltalake():
+        # It may lose a version to each of our commits, and by itself gives up after 15.
+        patient = deltalake.CommitProperties(max_commit_retries=1000)
         for n in range(100, 108):
-            deltalake.write_deltalake(tmp_path / "t", pa.table({"n": [n]}), mode="append")
+            rows = pa.table({"n": [n]})
+            deltalake.write_deltalake(tmp_path / "t", rows, mode="append", commit_properties=patient)
 
     with ThreadPoolExecutor() as threads:
         jobs = [threads.submit(append_with_deltalake)]

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <uv.h>
 
+#include "base/cgroup.h"
 #include "base/log_setup.h"
 #include "cache/disk_cache.h"
 #include "engine/types/digits.h"
@@ -333,12 +334,12 @@ static bool arguments_read_flags(char **words, char **end, Arena *arena, Argumen
 
 static ServerOptions server_options_by_default(void) {
     uint64_t machine = uv_get_total_memory();
-    uint64_t cgroup = uv_get_constrained_memory();
+    uint64_t cgroup = cgroup_memory_limit_bytes("");
     return (ServerOptions){
         .metastore = {.admin_password = variable_value("HEADGATE_ADMIN_PASSWORD"),
                       .secret_key = variable_value("HEADGATE_SECRET_KEY"),
                       .previous_secret_key = variable_value("HEADGATE_PREVIOUS_SECRET_KEY")},
-        .memory_bytes = (size_t)(MEMORY_SHARE * (double)(cgroup == 0 ? machine : LESSER(machine, cgroup))),
+        .memory_bytes = (size_t)(MEMORY_SHARE * (double)LESSER(machine, cgroup)),
         .disk_cache_bytes = DISK_CACHE_USUAL_LIMIT,
         .thread_count = thread_core_count(),
     };

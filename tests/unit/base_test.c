@@ -1,7 +1,10 @@
+#include <ftw.h>
+#include <libgen.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +14,8 @@
 #include "base/bitset.h"
 #include "base/budget.h"
 #include "base/cancel.h"
+#include "base/cgroup.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "base/thread.h"
 #include "base/utf8.h"
@@ -236,6 +241,38 @@ static void a_long_message_is_cut_between_characters(void **state) {
     assert_true(utf8_is_text(error.message, strlen(error.message)));
 }
 
+static void put_file(const char *root, const char *name, const char *text) {
+    Arena *arena = arena_create();
+    const char *path = arena_format(arena, "%s/%s", root, name);
+    Error error;
+    assert_true(file_make_folders(dirname(arena_copy_string(arena, path)), &error) &&
+                file_write_private(path, text, strlen(text), &error));
+    arena_destroy(arena);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    return remove(path);
+}
+
+static void the_least_memory_limit_of_nested_cgroups_counts(void **state) {
+    char root[] = "/tmp/headgate-cgroup-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    assert_int_equal(cgroup_memory_limit_bytes(root), UINT64_MAX);
+
+    put_file(root, "proc/self/cgroup", "0::/system.slice/headgate.service\n");
+    put_file(root, "sys/fs/cgroup/system.slice/headgate.service/memory.max", "max\n");
+    assert_int_equal(cgroup_memory_limit_bytes(root), UINT64_MAX);
+    put_file(root, "sys/fs/cgroup/system.slice/headgate.service/memory.max", "17179869184\n");
+    assert_int_equal(cgroup_memory_limit_bytes(root), 17179869184);
+    put_file(root, "sys/fs/cgroup/system.slice/memory.max", "8192\n");
+    assert_int_equal(cgroup_memory_limit_bytes(root), 8192);
+
+    put_file(root, "proc/self/cgroup", "5:cpu,cpuacct:/\n4:memory:/docker/1f\n0::/\n");
+    put_file(root, "sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
+    assert_int_equal(cgroup_memory_limit_bytes(root), 4096);
+    assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arena_runs_cleanups_newest_first),
@@ -249,6 +286,7 @@ int main(void) {
         cmocka_unit_test(pool_runs_every_job_before_it_ends),
         cmocka_unit_test(utf8_refuses_what_postgresql_refuses),
         cmocka_unit_test(a_long_message_is_cut_between_characters),
+        cmocka_unit_test(the_least_memory_limit_of_nested_cgroups_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,7 +21,6 @@
 #include "catalog/roles.h"
 #include "catalog/store.h"
 
-#define STORE_FILE "metastore.db"
 #define KEY_FILE "secret-key"
 
 struct Metastore {
@@ -317,23 +316,6 @@ static MUST_USE bool lock_directory(Metastore *metastore, const char *directory,
     return false;
 }
 
-static bool has_file(const Metastore *metastore, const char *name) {
-    return faccessat(metastore->directory, name, F_OK, 0) == 0;
-}
-
-static MUST_USE bool check_is_data_folder(const Metastore *metastore, const char *directory, Error *error) {
-    if (has_file(metastore, INCOMPLETE_FILE)) {
-        FAIL(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             "folder \"%s\" holds a backup or a restore that was not finished", directory);
-    }
-    if (has_file(metastore, BACKUP_MANIFEST_FILE)) {
-        error_set(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE, "folder \"%s\" is a backup", directory);
-        error_set_hint(error, "Make a data folder from it with \"headgate restore\".");
-        return false;
-    }
-    return true;
-}
-
 static MUST_USE bool plan_first_objects(Metastore *metastore, const MetastoreSettings *settings, Arena *arena,
                                         ChangeList *changes, Error *error) {
     const char *password = admin_password_choose(settings, arena, error);
@@ -413,8 +395,8 @@ Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error
     const char *directory = settings->directory;
     make_directories(directory, owner);
     TRY(lock_directory(metastore, directory, owner, error) &&
-        check_is_data_folder(metastore, directory, error));
-    metastore->is_standby = has_file(metastore, STANDBY_FILE);
+        data_folder_check(metastore->directory, directory, error));
+    metastore->is_standby = data_folder_has_file(metastore->directory, STANDBY_FILE);
     metastore->vault = vault_open(settings->secret_key, settings->previous_secret_key,
                                   arena_format(owner, "%s/" KEY_FILE, directory), owner, error);
     TRY(metastore->vault);

@@ -2,33 +2,25 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "catalog/admin_password.h"
+#include "catalog/data_folder.h"
 #include "catalog/password.h"
 #include "proxy/audit/audit.h"
 #include "proxy/audit/changes.h"
 
-/* A mistyped path must not make a new folder, nor root leave files that the server cannot open. */
+/* A mistyped path must not make a new folder. */
 static MUST_USE bool check_folder(const char *directory, Arena *arena, Error *error) {
-    struct stat status;
-    if (stat(arena_format(arena, "%s/metastore.db", directory), &status) != 0) {
+    if (access(arena_format(arena, "%s/" STORE_FILE, directory), F_OK) != 0) {
         error_set_from_errno(error, "could not find a metastore in \"%s\"", directory);
-        error_set_hint(error, "Name the server's data folder with --data.");
-        return false;
-    }
-    if (status.st_uid != geteuid()) {
-        error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "data folder \"%s\" belongs to another user",
-                  directory);
-        error_set_hint(error, "Run this as that user: sudo -u '#%u' headgate reset-admin ...", status.st_uid);
+        error_set_hint(error, "Name the server's data folder with --data, and run this as its owner.");
         return false;
     }
     return true;
 }
 
-/* SQL cannot drop or rename admin, nor take SUPERUSER or LOGIN from it. These are all that can lock it out.
- */
+/* SQL cannot drop or rename admin, nor take SUPERUSER or LOGIN from it, so only these can lock it out. */
 static MUST_USE bool stage_reset(CatalogTransaction *transaction, const Snapshot *snapshot,
                                  const char *password, Arena *arena, Error *error) {
     const Object *admin = catalog_require(snapshot, OBJECT_ROLE, NO_OBJECT, DEFAULT_USER, error);

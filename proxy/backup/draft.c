@@ -132,7 +132,7 @@ Draft *draft_begin(const char *path, const Cancel *cancel, Arena *owner, Error *
     if (flock(draft->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         FAIL(error, SQLSTATE_OBJECT_IN_USE, "directory \"%s\" is in use by Headgate", path);
     }
-    TRY(check_empty(path, error));
+    TRY(data_folder_check_finished(draft->descriptor, path, error) && check_empty(path, error));
     draft->is_unfinished = true;
     if (fchmod(draft->descriptor, S_IRWXU) != 0) {
         error_set_from_errno(error, "could not change permissions of directory \"%s\"", path);

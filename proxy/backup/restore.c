@@ -1,4 +1,5 @@
 /* Makes a data folder from a backup. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "catalog/data_folder.h"
@@ -50,6 +51,8 @@ static MUST_USE bool restore_files(Draft *draft, const char *backup, Arena *aren
 static MUST_USE bool restore(const char *backup, const char *data_folder, Arena *arena, BackupReport *report,
                              Error *error) {
     TRY(check_complete(backup, arena, error));
+    struct stat status;
+    TRY(stat(data_folder, &status) != 0 || data_folder_check_owner(status.st_uid, data_folder, error));
     Draft *draft = draft_begin(data_folder, cancel_create(arena), arena, error);
     return draft != NULL && restore_files(draft, backup, arena, report, error) &&
            (!report->is_standby || draft_mark_standby(draft, error)) && draft_finish(draft, error);

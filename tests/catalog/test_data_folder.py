@@ -143,6 +143,18 @@ def test_a_damaged_metastore_is_named(headgate_sql, tmp_path):
     assert "metastore.db" in refused.stderr
 
 
+def test_a_lost_metastore_is_not_made_anew(headgate_sql, tmp_path):
+    assert headgate_sql("CREATE TABLE t (n int)").returncode == 0
+    path = tmp_path / "data" / "metastore.db"
+    whole = path.read_bytes()
+    path.write_bytes(b"")
+    assert "has lost its metastore" in headgate_sql("SELECT 1").stderr
+    path.unlink()
+    assert "has lost its metastore" in headgate_sql("SELECT 1").stderr
+    path.write_bytes(whole)
+    assert headgate_sql("TABLE t").returncode == 0
+
+
 def test_secrets_open_only_with_their_key(tmp_path):
     def run(sql, key):
         environment = {"HEADGATE_SECRET_KEY": key} if key else {}

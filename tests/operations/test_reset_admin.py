@@ -51,10 +51,11 @@ def test_a_wrong_path_makes_no_folder(tmp_path):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
-def test_root_leaves_no_files_in_the_folder_of_another(tmp_path):
+@pytest.mark.parametrize("command", [["reset-admin"], ["sql", "SELECT 1"]], ids=["reset", "sql"])
+def test_root_leaves_no_files_in_the_folder_of_another(tmp_path, command):
     (tmp_path / "metastore.db").touch()
     os.chown(tmp_path / "metastore.db", 65534, 65534)
-    finished = run_headgate("reset-admin", "--data", tmp_path)
+    finished = run_headgate(*command, "--data", tmp_path)
     assert finished.returncode == 1
     assert "belongs to another user" in finished.stderr
     assert os.listdir(tmp_path) == ["metastore.db"]

@@ -1,6 +1,7 @@
 #include "connectors/writing/ledger.h"
 
 #include <stdlib.h>
+#include <time.h>
 #include <xxhash.h>
 
 #include "base/log.h"
@@ -10,7 +11,8 @@
 #include "connectors/lake/delta/write/edit.h"
 
 enum {
-    COMMIT_LOCK_COUNT = 64 /* tables share them, by the hash of their locations */
+    COMMIT_LOCK_COUNT = 64, /* tables share them, by the hash of their locations */
+    LOCK_PATIENCE_SECONDS = 1,
 };
 
 typedef struct Superseded {
@@ -197,18 +199,41 @@ void ledger_unlock(Ledger *ledger, TargetList targets) {
     for_each_lock(ledger, targets, pthread_mutex_unlock);
 }
 
-static void unlock_all(void *resource) {
-    Ledger *ledger = resource;
-    for (size_t at = 0; at < COMMIT_LOCK_COUNT; at++) {
+static void unlock_first(Ledger *ledger, size_t count) {
+    for (size_t at = 0; at < count; at++) {
         pthread_mutex_unlock(&ledger->commit_locks[at]);
     }
 }
 
-void ledger_lock_all(Ledger *ledger, Arena *holder) {
-    for (size_t at = 0; at < COMMIT_LOCK_COUNT; at++) {
-        pthread_mutex_lock(&ledger->commit_locks[at]);
+static void unlock_all(void *ledger) {
+    unlock_first(ledger, COMMIT_LOCK_COUNT);
+}
+
+static bool lock_patiently(pthread_mutex_t *lock) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LOCK_PATIENCE_SECONDS;
+    return pthread_mutex_timedlock(lock, &deadline) == 0;
+}
+
+/* A commit may be waiting for a store that is down. Other tables must not wait with it, so their locks are
+ * given up until that one has been seen free. */
+bool ledger_lock_all(Ledger *ledger, const Cancel *cancel, Arena *holder, Error *error) {
+    for (size_t held = 0; held < COMMIT_LOCK_COUNT;) {
+        pthread_mutex_t *next = &ledger->commit_locks[held];
+        if (lock_patiently(next)) {
+            held++;
+            continue;
+        }
+        unlock_first(ledger, held);
+        held = 0;
+        do {
+            TRY(cancel_check(cancel, error));
+        } while (!lock_patiently(next));
+        pthread_mutex_unlock(next);
     }
     arena_add_cleanup(holder, unlock_all, ledger);
+    return true;
 }
 
 /* Reading. */
@@ -276,6 +301,32 @@ static MUST_USE const DeltaSnapshot *load(Ledger *ledger, const Target *target, 
     return snapshot_cache_get(ledger->lake->snapshots, log, version, holder, error);
 }
 
+static bool has_backlog(Ledger *ledger, const Target *target) {
+    pthread_mutex_lock(&ledger->lock);
+    bool is_behind = find_account(ledger, target->table->id)->has_backlog;
+    pthread_mutex_unlock(&ledger->lock);
+    return is_behind;
+}
+
+/* A standby's metastore may have commits that the original has yet to put in the log, or never will. */
+static MUST_USE const DeltaSnapshot *load_with_backlog(Ledger *ledger, const Target *target,
+                                                       const DeltaLog *log, Arena *holder, Error *error) {
+    LogEntryList entries;
+    TRY(metastore_list_log_entries(ledger->metastore, target->table->id, holder, &entries, error));
+    const DeltaSnapshot *snapshot =
+        snapshot_cache_get(ledger->lake->snapshots, log, LATEST_VERSION, holder, error);
+    TRY(snapshot != NULL || error_has_code(error, SQLSTATE_UNDEFINED_FILE));
+    FOR_EACH (entry, entries) {
+        if (entry.version == (snapshot == NULL ? 0 : snapshot->version + 1)) {
+            DeltaSnapshot *next = delta_snapshot_extend(log, snapshot, entry.lines, ledger->budget, error);
+            TRY(next);
+            arena_add_cleanup(holder, delta_snapshot_release, next);
+            snapshot = next;
+        }
+    }
+    return snapshot;
+}
+
 /* One who may remove rows must not get a version whose files automatic compaction is just replacing. */
 static void await_compaction(Ledger *ledger, const Target *target) {
     Claims *claims = ledger->lake->claims;
@@ -290,6 +341,9 @@ static void await_compaction(Ledger *ledger, const Target *target) {
 const DeltaSnapshot *ledger_read(Ledger *ledger, const Target *target, const DeltaLog *log,
                                  const Epoch *epoch, Arena *holder, Error *error) {
     await_compaction(ledger, target);
+    if (target->is_shared && has_backlog(ledger, target)) {
+        return load_with_backlog(ledger, target, log, holder, error);
+    }
     if (!target_is_managed(target)) {
         return snapshot_cache_get(ledger->lake->snapshots, log, LATEST_VERSION, holder, error);
     }
@@ -377,18 +431,14 @@ void ledger_watch_lag(Ledger *ledger, LagWatcher *watcher) {
 }
 
 bool ledger_publish(Ledger *ledger, const Target *target, Error *error) {
-    pthread_mutex_lock(&ledger->lock);
-    Account *account = find_account(ledger, target->table->id);
-    bool has_backlog = account->has_backlog;
-    pthread_mutex_unlock(&ledger->lock);
-    if (!has_backlog) {
+    if (target->is_shared || !has_backlog(ledger, target)) {
         return true;
     }
     Arena *arena = arena_create();
     bool is_published = publish_entries(ledger, target, arena, error);
     arena_destroy(arena);
     pthread_mutex_lock(&ledger->lock);
-    account->has_backlog = !is_published;
+    find_account(ledger, target->table->id)->has_backlog = !is_published;
     if (!is_published && ledger->lag_watcher != NULL) {
         ledger->lag_watcher->note(ledger->lag_watcher, target->table->id);
     }

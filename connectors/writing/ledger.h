@@ -39,7 +39,7 @@ int64_t ledger_find_oldest_seen(Ledger *ledger, const Target *target);
 void ledger_lock(Ledger *ledger, TargetList targets);
 void ledger_unlock(Ledger *ledger, TargetList targets);
 /* Keeps every table from committing until `holder` is destroyed, which this thread must do. */
-void ledger_lock_all(Ledger *ledger, Arena *holder);
+MUST_USE bool ledger_lock_all(Ledger *ledger, const Cancel *cancel, Arena *holder, Error *error);
 
 /* A managed table's next version. */
 typedef struct Advance {
@@ -57,7 +57,8 @@ typedef ARRAY(Advance) AdvanceList;
 void ledger_advance(Ledger *ledger, Advance advance);
 /* Commits the catalog's changes and the tables' together, and then puts the latter in their logs. */
 MUST_USE bool ledger_commit(Ledger *ledger, CatalogTransaction *catalog, AdvanceList advances, Error *error);
-/* Puts in the table's log any commits that a crash or a failure has left in the metastore. */
+/* Puts in the table's log any commits that a crash or a failure has left in the metastore. A
+ * standby leaves those of a shared table there. */
 MUST_USE bool ledger_publish(Ledger *ledger, const Target *target, Error *error);
 /* The log may have a version that the ledger does not know of. */
 void ledger_doubt(Ledger *ledger, const Target *target);

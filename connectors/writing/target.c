@@ -24,10 +24,12 @@ const Target *target_hold(const Target *target, Arena *holder) {
 
 /* NULL if it may be written. An external location lets a table's owner attach files, but not yet change them.
  */
-static const char *find_refusal(const ConnectorAccess *access, const Snapshot *catalog, const Object *table) {
+static const char *find_refusal(const ConnectorAccess *access, const Snapshot *catalog,
+                                const Target *target) {
+    const Object *table = target->table;
     const Object *confinement = catalog_get(catalog, table->storage.confinement);
     Error failure;
-    if (metastore_shares_location(connectors_metastore(access->connectors), table->table.location)) {
+    if (target->is_shared) {
         return "This server is a standby, and writes only the tables in its own data folder.";
     }
     if (table->table.is_managed) {
@@ -47,7 +49,11 @@ const Target *target_open(Connectors *connectors, const Snapshot *catalog, const
                           Arena *holder, Error *error) {
     Arena *arena = arena_create();
     Target *target = NEW(arena, Target);
-    *target = (Target){.arena = arena, .lake = connectors_lake(connectors), .table = table};
+    *target = (Target){
+        .arena = arena,
+        .lake = connectors_lake(connectors),
+        .table = table,
+        .is_shared = metastore_shares_location(connectors_metastore(connectors), table->table.location)};
     target_hold(target, holder);
     StatementContext context = {.budget = ledger_budget(connectors_ledger(connectors)),
                                 .cancel = cancel_create(arena)};
@@ -61,7 +67,7 @@ const Target *target_open(Connectors *connectors, const Snapshot *catalog, const
                            .context = &context,
                            .arena = arena};
     TRY(delta_log_start(&target->log, &request, error));
-    const char *refusal = find_refusal(&access, catalog, table);
+    const char *refusal = find_refusal(&access, catalog, target);
     if (refusal != NULL) {
         target->is_read_only = true;
         reach = reach_start(catalog, true, arena);

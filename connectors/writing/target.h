@@ -17,6 +17,7 @@ typedef struct Target {
     DeltaLog log; /* nothing cancels this or `access` */
     StoreAccess access;
     bool is_read_only; /* the fence of `access` admits nothing, and its hint says why */
+    bool is_shared;    /* this is a standby, and the table may be the original server's too */
 } Target;
 typedef ARRAY(const Target *) TargetList;
 
@@ -28,6 +29,7 @@ const Target *target_hold(const Target *target, Arena *holder);
 /* Removes files that nothing refers to. It never waits on the network, and one that stays is only waste. */
 void target_discard_files(const Target *target, StringList paths);
 
+/* Whether this server is its only writer. */
 static inline bool target_is_managed(const Target *target) {
-    return target->table->table.is_managed;
+    return target->table->table.is_managed && !target->is_shared;
 }

@@ -38,6 +38,7 @@ typedef struct TableCut {
 
 typedef struct Backup {
     const Server *server;
+    const Cancel *cancel;
     const char *source; /* the data folder, with a slash at the end */
     Arena *arena;
     Draft *draft;
@@ -175,8 +176,8 @@ static MUST_USE bool fix_moment(Backup *backup, Error *error) {
     ledger_hold_epoch(connectors_ledger(connectors), backup->arena);
     claims_take(connectors_lake(connectors)->claims, CLAIM_BACKING_UP, NULL, 0, backup->arena);
     Arena *pause = arena_create();
-    ledger_lock_all(connectors_ledger(connectors), pause);
-    bool is_fixed = cut_tables(backup, error);
+    bool is_fixed = ledger_lock_all(connectors_ledger(connectors), backup->cancel, pause, error) &&
+                    cut_tables(backup, error);
     arena_destroy(pause);
     return is_fixed;
 }
@@ -275,6 +276,7 @@ bool backup_make(const Server *server, const char *path, const Cancel *cancel, A
     *report = (BackupReport){.folder = resolve_place(location_strip_scheme(path), arena, error)};
     TRY(report->folder);
     Backup backup = {.server = server,
+                     .cancel = cancel,
                      .source = metastore_directory(server->metastore),
                      .arena = arena_create(),
                      .report = report};

@@ -13,7 +13,9 @@ import deltalake
 import psycopg
 import pytest
 
-from harness.headgate import HeadgateServer, run_headgate
+from harness.azure_blob import ACCOUNT, AzureBlobServer
+from harness.faulty_proxy import FaultyProxy
+from harness.headgate import HeadgateServer, options_clause, run_headgate
 from harness.process import wait_until
 
 ROUNDS = int(os.environ.get("HEADGATE_BACKUP_ROUNDS", "2"))
@@ -68,6 +70,7 @@ def test_a_backup_is_of_its_moment_whatever_happens_while_it_copies(headgate, tm
     torn = run_headgate("restore", "--data", tmp_path / "never", tmp_path / "torn")
     assert "is incomplete" in torn.stderr
     assert "was not finished" in run_headgate("sql", "--data", tmp_path / "torn", "SELECT 1").stderr
+    assert "was not finished" in run_headgate("restore", "--data", tmp_path / "torn", backup).stderr
     assert "is a backup" in run_headgate("sql", "--data", backup, "SELECT 1").stderr
 
     listed = [line.split(" ", 3) for line in (backup / "backup-manifest").read_text().splitlines()[1:-1]]
@@ -172,6 +175,32 @@ def test_a_backup_that_is_refused_or_cancelled_leaves_nothing(headgate, tmp_path
     assert not (tmp_path / "backup").exists()
 
 
+def test_a_backup_that_waits_for_a_silent_store_can_be_cancelled(headgate, tmp_path):
+    is_committing, may_answer = threading.Event(), threading.Event()
+
+    def hold_commit(request):
+        if request.method == "PUT" and request.path.endswith(".json"):
+            is_committing.set()
+            may_answer.wait(60)
+
+    with AzureBlobServer() as store, FaultyProxy(store.server.server_port) as proxy:
+        options = options_clause(store.options() | {"endpoint": f"{proxy.endpoint}/{ACCOUNT}"})
+        headgate.execute(
+            f"CREATE STORAGE CREDENTIAL keys TYPE azure{options}",
+            f"CREATE EXTERNAL LOCATION far URL '{store.location}' WITH (STORAGE CREDENTIAL keys)",
+            f"CREATE TABLE far (n int) LOCATION '{store.location}/t'",
+        )
+        proxy.fault = hold_commit
+        with ThreadPoolExecutor(1) as pool:
+            insert = pool.submit(headgate.execute, "INSERT INTO far VALUES (1)")
+            assert is_committing.wait(60)
+            with pytest.raises(psycopg.errors.QueryCanceled):
+                headgate.execute("SET statement_timeout = 500", f"BACKUP TO '{tmp_path}/backup'")
+            assert not insert.done()
+            may_answer.set()
+        insert.result()
+
+
 def test_a_restore_checks_the_backup_and_overwrites_nothing(tmp_path):
     key = {"HEADGATE_SECRET_KEY": "ab" * 32}
     backup, data, new = tmp_path / "backup", tmp_path / "data", tmp_path / "new"
@@ -204,6 +233,12 @@ def test_a_restore_checks_the_backup_and_overwrites_nothing(tmp_path):
             refused.stderr
         )
         path.write_bytes(whole)
+
+    if os.geteuid() == 0:
+        (theirs := tmp_path / "theirs").mkdir()
+        os.chown(theirs, 65534, 65534)
+        assert "belongs to another user" in run_headgate("restore", "--data", theirs, backup).stderr
+        assert contents(theirs) == {}
 
     assert run_headgate("restore", "--data", new, backup).returncode == 0
     assert "the key is missing" in run_headgate("sql", "--data", new, "TABLE t").stderr
@@ -249,3 +284,42 @@ def test_a_standby_leaves_what_it_shares_alone_until_it_is_promoted(headgate, tm
         wait_until(lambda: standby.query("TABLE own"), "the promoted server's job")
         assert contents(shared) == before
         standby.execute("INSERT INTO placed VALUES (5)")
+
+
+def test_a_standby_reads_shared_tables_with_the_commits_that_their_logs_lacked(headgate, tmp_path):
+    shared = tmp_path / "shared"
+    headgate.execute(
+        f"CREATE SCHEMA far MANAGED LOCATION '{shared}'", "CREATE TABLE far.old AS SELECT 1 AS n"
+    )
+    [log] = shared.glob("_headgate_tables/*/_delta_log")
+    with headgate.connect() as writer:
+        writer.execute("BEGIN; INSERT INTO far.old VALUES (2); CREATE TABLE far.new AS SELECT 3 AS n")
+        [new] = set(shared.glob("_headgate_tables/*")) - {log.parent}
+        obstacles = [log / f"{1:020}.json", new / "_delta_log" / f"{0:020}.json"]
+        for obstacle in obstacles:
+            obstacle.mkdir(parents=True)
+        writer.execute("COMMIT")
+    headgate.execute(f"BACKUP TO '{tmp_path}/backup'")
+    headgate.stop()
+    for obstacle in obstacles:
+        obstacle.rmdir()
+
+    both = "TABLE far.old UNION ALL TABLE far.new ORDER BY 1"
+    before = contents(shared)
+    with restore(tmp_path / "backup", tmp_path / "standby") as standby, standby.connect() as steady:
+        steady.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        assert steady.execute(both).fetchall() == [(1,), (2,), (3,)]
+        assert contents(shared) == before
+
+        headgate.start()
+        headgate.execute("UPDATE far.old SET n = n * 10")
+        assert steady.execute(both).fetchall() == [(1,), (2,), (3,)]
+        steady.execute("COMMIT")
+        headgate.execute("OPTIMIZE far.old", SWEEP, "VACUUM far.old RETAIN 0 HOURS")
+        assert standby.query(both) == [(3,), (10,), (20,)]
+
+        headgate.stop()
+        (standby.data / "standby").unlink()
+        standby.restart()
+        standby.execute("INSERT INTO far.old VALUES (4); INSERT INTO far.new VALUES (5)")
+    assert sorted(row["n"] for rows in read_tables(shared) for row in rows) == [3, 4, 5, 10, 20]

@@ -8,8 +8,10 @@
 #include "catalog/roles.h"
 #include "catalog/system_catalog.h"
 #include "connectors/access.h"
+#include "connectors/clearing.h"
 #include "connectors/folder/folder.h"
 #include "connectors/journal/journal.h"
+#include "connectors/lake/clearing.h"
 #include "connectors/lake/lake.h"
 #include "connectors/pool_table.h"
 #include "connectors/pools.h"
@@ -105,6 +107,11 @@ ColumnCache *connectors_column_cache(const Connectors *connectors) {
 
 DiskCache *connectors_disk_cache(const Connectors *connectors) {
     return lake_network(connectors->lake)->disk;
+}
+
+void connectors_clear_caches(const Connectors *connectors) {
+    lake_clear_caches(connectors->lake);
+    disk_cache_clear(connectors_disk_cache(connectors));
 }
 
 FolderMemory *connectors_folder_memory(const Connectors *connectors) {

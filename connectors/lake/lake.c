@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "connectors/lake/clearing.h"
 #include "connectors/lake/delta/claims.h"
 #include "connectors/lake/delta/snapshot_cache.h"
 #include "connectors/lake/file_table.h"
@@ -37,6 +38,13 @@ Lake *lake_create(Budget *budget, DiskCache *disk, Arena *owner, Error *error) {
     arena_add_cleanup(owner, stop_threads, lake->threads);
     TRY(network->uploads);
     return lake;
+}
+
+void lake_clear_caches(Lake *lake) {
+    column_cache_clear(lake->columns);
+    footer_cache_clear(lake->footers);
+    snapshot_cache_clear(lake->snapshots);
+    text_memory_clear(lake->samples);
 }
 
 ColumnCache *lake_column_cache(const Lake *lake) {

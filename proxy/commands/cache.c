@@ -5,6 +5,7 @@
 #include "cache/column_cache.h"
 #include "cache/disk_cache.h"
 #include "cache/result_cache.h"
+#include "connectors/clearing.h"
 #include "planner/write.h"
 #include "proxy/commands/answer.h"
 #include "proxy/commands/run.h"
@@ -28,8 +29,7 @@ bool run_show_cache(const Run *run, Error *error) {
 
 bool run_clear_cache(const Run *run, Error *error) {
     TRY(run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error));
-    column_cache_clear(connectors_column_cache(run->context->connectors));
-    disk_cache_clear(connectors_disk_cache(run->context->connectors));
+    connectors_clear_caches(run->context->connectors);
     result_cache_clear(result_cache_of(run));
     return true;
 }

@@ -66,6 +66,12 @@ SnapshotCache *snapshot_cache_create(Budget *budget, Arena *owner) {
     return cache;
 }
 
+void snapshot_cache_clear(SnapshotCache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    shrink(cache, 0);
+    pthread_mutex_unlock(&cache->lock);
+}
+
 /* For an entry that is in the map but not in the list. It may be forgotten at once, if it is too large. */
 static void note_use(SnapshotCache *cache, Entry *entry) {
     cache->used_bytes -= entry->bytes;

@@ -7,6 +7,7 @@
 
 /* It lives as long as `owner`, which outlives every borrower. `budget` is the process's own. */
 SnapshotCache *snapshot_cache_create(Budget *budget, Arena *owner);
+void snapshot_cache_clear(SnapshotCache *cache);
 /* The snapshot lives at least as long as `borrower`. */
 MUST_USE const DeltaSnapshot *snapshot_cache_get(SnapshotCache *cache, const DeltaLog *log, int64_t version,
                                                  Arena *borrower, Error *error);

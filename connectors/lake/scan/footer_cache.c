@@ -71,6 +71,12 @@ FooterCache *footer_cache_create(ColumnCache *columns, Arena *owner, size_t limi
     return cache;
 }
 
+void footer_cache_clear(FooterCache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    shrink(cache, 0);
+    pthread_mutex_unlock(&cache->lock);
+}
+
 /* The file's entry, with a reference for the caller; or NULL. */
 static Entry *borrow(FooterCache *cache, const StoreFile *file) {
     pthread_mutex_lock(&cache->lock);

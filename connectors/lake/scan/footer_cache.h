@@ -7,6 +7,7 @@
 
 /* It lives as long as `owner`, which outlives every arena that footers are lent to. */
 FooterCache *footer_cache_create(ColumnCache *columns, Arena *owner, size_t limit_bytes);
+void footer_cache_clear(FooterCache *cache);
 
 /* These work on a file that has its location. What they give it lives at least as long as `borrower`. */
 

@@ -35,3 +35,4 @@ MUST_USE const void *text_recall(TextTable *table, const LakeRequest *request, T
 
 /* It lives as long as `owner`, which outlives every request. Thread-safe. */
 TextMemory *text_memory_create(Arena *owner);
+void text_memory_clear(TextMemory *memory);

@@ -53,6 +53,12 @@ TextMemory *text_memory_create(Arena *owner) {
     return memory;
 }
 
+void text_memory_clear(TextMemory *memory) {
+    pthread_mutex_lock(&memory->lock);
+    forget_down_to(memory, 0);
+    pthread_mutex_unlock(&memory->lock);
+}
+
 static Lesson *borrow(TextMemory *memory, const char *key) {
     pthread_mutex_lock(&memory->lock);
     Lesson *lesson = map_get(memory->by_key, key, strlen(key));

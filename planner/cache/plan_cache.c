@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "planner/cache/bound_query.h"
+#include "planner/cache/clearing.h"
 #include "planner/parse/fingerprint.h"
 #include "planner/parse/parse.h"
 #include "planner/parse/redact.h"
@@ -142,6 +143,12 @@ PlanCache *plan_cache_create(Arena *owner) {
     TAILQ_INIT(&cache->by_use);
     arena_add_cleanup(owner, destroy_cache, cache);
     return cache;
+}
+
+void plan_cache_clear(PlanCache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    shrink(cache, 0);
+    pthread_mutex_unlock(&cache->lock);
 }
 
 /* Parsing. */

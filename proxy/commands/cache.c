@@ -6,6 +6,7 @@
 #include "cache/disk_cache.h"
 #include "cache/result_cache.h"
 #include "connectors/clearing.h"
+#include "planner/cache/clearing.h"
 #include "planner/write.h"
 #include "proxy/commands/answer.h"
 #include "proxy/commands/run.h"
@@ -29,6 +30,7 @@ bool run_show_cache(const Run *run, Error *error) {
 
 bool run_clear_cache(const Run *run, Error *error) {
     TRY(run_authorize(run, PRIVILEGE_ADMINISTER, NULL, error));
+    plan_cache_clear(run->context->portal->session->server->plans);
     connectors_clear_caches(run->context->connectors);
     result_cache_clear(result_cache_of(run));
     return true;

@@ -16,6 +16,7 @@ from pyarrow import parquet
 from harness.headgate import options_clause
 from harness.odbc import OverOdbc
 from harness.process import HOST, free_port, wait_until
+from harness.usage import children
 
 ROWS = 200_000  # more than a stream's queue and a socket's buffers hold
 PADDING = "x" * 100
@@ -132,11 +133,6 @@ def unread_result(server, sql):
 
 def count(server, source):
     return server.query(f"SELECT count(*) FROM {source.table('numbers')}")[0][0]
-
-
-def children(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for path in lists for child in path.read_text().split()]
 
 
 def processor_ticks(pid):

@@ -13,3 +13,8 @@ def cpu_seconds(pid):
 def resident_bytes(pid, peak=False):
     name = "VmHWM" if peak else "VmRSS"
     return 1024 * int(re.search(rf"{name}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def children(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]

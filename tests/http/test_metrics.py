@@ -211,3 +211,16 @@ def test_the_number_of_warehouses_is_bounded_and_running_ones_come_first(headgat
     assert text.count("\nheadgate_warehouse_clusters{") == 500
     assert '\nheadgate_omitted_objects{kind="warehouse"} 11\n' in text
     assert '\nheadgate_warehouse_clusters{warehouse="w509"} 1\n' in text
+
+
+def test_clearing_the_caches_gives_the_plans_memory_back(server):
+    server.execute("CLEAR CACHE")
+    before = Scrape(server)("headgate_heap_used_bytes")
+    if before == 0:
+        pytest.skip("a sanitizer has replaced malloc")
+    texts = [f"SELECT '{letter * 200_000}'" for letter in "abcdefghijklmnopqrst"]
+    server.execute(*(text for text in texts for _ in range(2)))  # one is kept when it comes again
+    grown = Scrape(server)("headgate_heap_used_bytes")
+    assert grown - before > sum(map(len, texts))
+    server.execute("CLEAR CACHE")
+    assert grown - Scrape(server)("headgate_heap_used_bytes") > sum(map(len, texts))

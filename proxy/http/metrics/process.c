@@ -1,5 +1,6 @@
 /* The metrics of the process, under the names that Prometheus' own libraries give them. */
 #include <dirent.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -38,6 +39,13 @@ static void put_memory(Exposition *out) {
     fclose(file);
 }
 
+/* Unlike the resident memory, this falls again at each free, so that a slow leak shows in it. */
+static void put_heap(Exposition *out) {
+    struct mallinfo2 heap = mallinfo2();
+    exposition_put_lone(out, "headgate_heap_used_bytes", "Memory that malloc has handed out.",
+                        (double)(heap.uordblks + heap.hblkhd));
+}
+
 /* A family for the number of entries in a folder of /proc, unless that cannot be read. */
 static void put_entry_count(Exposition *out, const char *path, const char *name, const char *help) {
     DIR *folder = opendir(path);
@@ -58,6 +66,7 @@ void scrape_process(const Scrape *scrape) {
                         in_seconds(scrape->call->server->start - UNIX_EPOCH_TIMESTAMP));
     put_processor_time(out);
     put_memory(out);
+    put_heap(out);
     put_entry_count(out, "/proc/self/task", "process_threads", "Threads.");
     put_entry_count(out, "/proc/self/fd", "process_open_fds", "Open files and sockets.");
     struct rlimit files;

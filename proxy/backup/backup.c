@@ -5,14 +5,10 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "catalog/data_folder.h"
-#include "catalog/location.h"
-#include "catalog/managed.h"
 #include "catalog/snapshot.h"
 #include "connectors/access.h"
 #include "connectors/journal/journal.h"
@@ -20,6 +16,7 @@
 #include "connectors/storage.h"
 #include "connectors/writing/ledger.h"
 #include "proxy/backup/inventory.h"
+#include "proxy/backup/site.h"
 #include "proxy/billing/billing.h"
 #include "proxy/schedule/timetable.h"
 #include "proxy/wire/tls.h"
@@ -235,54 +232,17 @@ static MUST_USE bool copy_all(Backup *backup, Error *error) {
     return inventory_end(backup->inventory, error) && draft_finish(backup->draft, error);
 }
 
-/* The place. */
-
-static MUST_USE const char *resolve_place(const char *path, Arena *arena, Error *error) {
-    if (path[0] != '/') {
-        FAIL(error, SQLSTATE_INVALID_NAME, "a backup needs the absolute path of a folder on the server");
-    }
-    char resolved[PATH_MAX];
-    if (realpath(path, resolved) != NULL) {
-        return arena_copy_string(arena, resolved);
-    }
-    if (errno != ENOENT || realpath(dirname(arena_copy_string(arena, path)), resolved) == NULL) {
-        error_set_from_errno(error, "could not create directory \"%s\"", path);
-        return NULL;
-    }
-    return arena_format(arena, "%s/%s", strcmp(resolved, "/") == 0 ? "" : resolved,
-                        basename(arena_copy_string(arena, path)));
-}
-
-/* Users could read the keys and every table from an external location. */
-static MUST_USE bool check_place(const Backup *backup, const char *place, Error *error) {
-    const char *folder = storage_as_folder(place, backup->arena);
-    if (location_paths_overlap(folder, backup->source) || managed_holds_path(folder)) {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE,
-             "a backup cannot overlap the data folder or a managed table");
-    }
-    ObjectList locations = catalog_list(metastore_snapshot(backup->server->metastore, backup->arena),
-                                        OBJECT_LOCATION, NO_OBJECT);
-    FOR_EACH (location, locations) {
-        if (location_paths_overlap(folder, location->location.path)) {
-            FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "a backup cannot overlap external location \"%s\"",
-                 location->name);
-        }
-    }
-    return true;
-}
-
 bool backup_make(const Server *server, const char *path, const Cancel *cancel, Arena *arena,
                  BackupReport *report, Error *error) {
-    *report = (BackupReport){.folder = resolve_place(location_strip_scheme(path), arena, error)};
+    *report = (BackupReport){.folder = site_resolve(server->metastore, path, arena, error)};
     TRY(report->folder);
     Backup backup = {.server = server,
                      .cancel = cancel,
                      .source = metastore_directory(server->metastore),
                      .arena = arena_create(),
                      .report = report};
-    bool is_made = check_place(&backup, report->folder, error) &&
-                   (backup.draft = draft_begin(report->folder, cancel, backup.arena, error)) != NULL &&
-                   copy_all(&backup, error);
+    backup.draft = draft_begin(report->folder, cancel, backup.arena, error);
+    bool is_made = backup.draft != NULL && copy_all(&backup, error);
     arena_destroy(backup.arena);
     return is_made;
 }

@@ -160,7 +160,15 @@ def test_a_backup_that_is_refused_or_cancelled_leaves_nothing(headgate, tmp_path
     (tmp_path / "shared").mkdir()
     (tmp_path / "link").symlink_to(headgate.data)
     headgate.execute(f"CREATE EXTERNAL LOCATION shared URL '{tmp_path}/shared'")
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs" / "day1").write_text("line\nfirst\n")
+    headgate.execute(
+        f"CREATE TABLE placed (n int) LOCATION '{tmp_path}/placed'",
+        f"CREATE TABLE days USING csv LOCATION '{tmp_path}/logs/day*'",
+        f"BACKUP TO '{tmp_path}/logs/apart'",
+    )
     refusals = {"full": "not empty", "link/new": "data folder", "shared/new": "location", "no/new": "create"}
+    refusals |= {"placed/new": 'files of "placed"', "logs/day2": 'files of "days"'}
     for name, reason in refusals.items():
         with pytest.raises(psycopg.Error, match=reason):
             headgate.execute(f"BACKUP TO '{tmp_path / name}'")

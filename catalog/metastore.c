@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -285,21 +284,11 @@ bool metastore_number_names(Metastore *metastore, ObjectId catalog, ForeignNameL
     return is_numbered;
 }
 
-/* Makes the folder and any that are missing above it. A failure shows when the folder is opened. */
-static void make_directories(const char *directory, Arena *arena) {
-    char *path = arena_format(arena, "%s/", directory);
-    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-}
-
 static MUST_USE bool lock_directory(Metastore *metastore, const char *directory, Arena *owner, Error *error) {
     char resolved[PATH_MAX];
     metastore->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (metastore->directory < 0 || realpath(directory, resolved) == NULL) {
-        error_set_from_errno(error, "could not create or open data folder \"%s\"", directory);
+        error_set_from_errno(error, "could not open data folder \"%s\"", directory);
         return false;
     }
     metastore->directory_path = arena_format(owner, "%s/", strcmp(resolved, "/") == 0 ? "" : resolved);
@@ -393,8 +382,7 @@ Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error
     arena_add_cleanup(owner, close_metastore, metastore);
 
     const char *directory = settings->directory;
-    make_directories(directory, owner);
-    TRY(lock_directory(metastore, directory, owner, error) &&
+    TRY(file_make_folders(directory, error) && lock_directory(metastore, directory, owner, error) &&
         data_folder_check(metastore->directory, directory, error));
     metastore->is_standby = data_folder_has_file(metastore->directory, STANDBY_FILE);
     metastore->vault = vault_open(settings->secret_key, settings->previous_secret_key,

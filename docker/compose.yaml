@@ -1,4 +1,6 @@
 # Headgate with a PostgreSQL and a MySQL sample source. docs/install.md says how to start it.
+name: headgate
+
 services:
   headgate:
     build:
@@ -11,6 +13,7 @@ services:
       - 127.0.0.1:5545:5545
     volumes:
       - headgate:/var/lib/headgate
+      - backups:/var/backups/headgate
       - ../docs/sample:/sample:ro
     read_only: true
     tmpfs: /tmp
@@ -65,6 +68,7 @@ services:
     entrypoint: [psql, --set=ON_ERROR_STOP=1, --file=/attach.sql, "postgresql://admin@headgate:5544/main?sslmode=require"]
 
 volumes:
+  backups:
   headgate:
   mysql:
   postgres:

@@ -1,14 +1,22 @@
 #include "connectors/writing/counters.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "connectors/lake/delta/members.h"
 #include "connectors/lake/delta/schema.h"
 #include "connectors/lake/delta/write/design.h"
 #include "connectors/lake/delta/write/design_keys.h"
 
+enum {
+    COUNTER_ARENA_BYTES = 256
+};
+
 struct Counter {
+    Arena *arena; /* holds the counter itself */
     const char *id;
+    ObjectId table; /* the last to draw from it */
+    atomic_size_t holder_count;
     Sequence *sequence;
     /* The highest that this server and that any other has committed. The table's commit lock guards them. */
     uint64_t own_mark;
@@ -17,26 +25,66 @@ struct Counter {
 
 struct Counters {
     pthread_mutex_t lock;
-    Arena *arena;
     Map *by_key;
 };
 
+/* With no catalog, none is kept. */
+static bool keep_counter(void *value, void *catalog) {
+    Counter *counter = value;
+    if (catalog != NULL && (counter->holder_count > 0 || catalog_get(catalog, counter->table) != NULL)) {
+        return true;
+    }
+    arena_destroy(counter->arena);
+    return false;
+}
+
+static void destroy_counters(void *resource) {
+    Counters *counters = resource;
+    map_retain(counters->by_key, keep_counter, NULL);
+}
+
 Counters *counters_create(Arena *owner) {
     Counters *counters = NEW(owner, Counters);
-    *counters = (Counters){
-        .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena_create_child(owner), .by_key = map_create(owner)};
+    *counters = (Counters){.lock = PTHREAD_MUTEX_INITIALIZER, .by_key = map_create(owner)};
+    arena_add_cleanup(owner, destroy_counters, counters);
     return counters;
 }
 
-static Counter *find_counter(Counters *counters, const char *key, const DefinedColumn *column) {
+void counters_forget_dropped(Counters *counters, const Snapshot *catalog) {
+    pthread_mutex_lock(&counters->lock);
+    map_retain(counters->by_key, keep_counter, (Snapshot *)catalog);
+    pthread_mutex_unlock(&counters->lock);
+}
+
+static Counter *create_counter(const DefinedColumn *column) {
+    Arena *arena = arena_create_small(COUNTER_ARENA_BYTES);
+    Counter *counter = NEW(arena, Counter);
+    *counter = (Counter){.arena = arena,
+                         .id = arena_copy_string(arena, column->counter_id),
+                         .sequence = sequence_create(column->sequence, arena)};
+    return counter;
+}
+
+static void release_counter(void *resource) {
+    Counter *counter = resource;
+    counter->holder_count--;
+}
+
+static void hold_counter(Counter *counter, Arena *holder) {
+    counter->holder_count++;
+    arena_add_cleanup(holder, release_counter, counter);
+}
+
+static Counter *find_counter(Counters *counters, ObjectId table, const char *key, const DefinedColumn *column,
+                             Arena *holder) {
     pthread_mutex_lock(&counters->lock);
     Counter *counter = map_get(counters->by_key, key, strlen(key));
     if (counter == NULL) {
-        counter = NEW(counters->arena, Counter);
-        *counter = (Counter){.id = arena_copy_string(counters->arena, column->counter_id),
-                             .sequence = sequence_create(column->sequence, counters->arena)};
+        counter = create_counter(column);
         map_put(counters->by_key, key, strlen(key), counter);
     }
+    counter->table = table;
+    hold_counter(counter, holder);
     pthread_mutex_unlock(&counters->lock);
     return counter;
 }
@@ -51,8 +99,8 @@ static uint64_t find_mark(const DeltaSnapshot *snapshot, const Counter *counter)
     return 0;
 }
 
-DrawList counters_begin_draws(Counters *counters, const DeltaLog *log, const DeltaSnapshot *snapshot,
-                              Arena *arena) {
+DrawList counters_begin_draws(Counters *counters, ObjectId table, const DeltaLog *log,
+                              const DeltaSnapshot *snapshot, Arena *arena) {
     DrawList draws = {0};
     FOR_EACH (shape, snapshot->definition->schema->children) {
         if (delta_field_note(shape, SEQUENCE_ID_KEY) == NULL) {
@@ -61,13 +109,20 @@ DrawList counters_begin_draws(Counters *counters, const DeltaLog *log, const Del
         DefinedColumn column = delta_design_read_column(snapshot->definition, shape, arena);
         if (column.counter_id != NULL) {
             /* A copy of a table's folder has the same ids. */
-            Counter *counter =
-                find_counter(counters, arena_format(arena, "%s %s", column.counter_id, log->root), &column);
+            const char *key = arena_format(arena, "%s %s", column.counter_id, log->root);
+            Counter *counter = find_counter(counters, table, key, &column, arena);
             uint64_t first = sequence_skip_to(counter->sequence, find_mark(snapshot, counter));
             ARRAY_PUSH(arena, &draws, (Draw){.position = shape_at, .counter = counter, .first = first});
         }
     }
     return draws;
+}
+
+void counters_add_draws(DeltaEdit *edit, DrawList draws) {
+    FOR_EACH (draw, draws) {
+        hold_counter(draw.counter, edit->arena);
+        ARRAY_PUSH(edit->arena, &edit->draws, draw);
+    }
 }
 
 const Function *counter_function(const Counter *counter) {

@@ -6,14 +6,19 @@
  * that may have drawn one of those cannot commit. Thread-safe. */
 #pragma once
 
+#include "catalog/catalog.h"
 #include "connectors/lake/delta/write/edit.h"
 
 typedef struct Counters Counters;
 
 Counters *counters_create(Arena *owner);
-/* One for each such column of a table, before a statement takes any number. */
-DrawList counters_begin_draws(Counters *counters, const DeltaLog *log, const DeltaSnapshot *snapshot,
-                              Arena *arena);
+/* One for each such column of a table, before a statement takes any number. `arena` holds the counters. */
+DrawList counters_begin_draws(Counters *counters, ObjectId table, const DeltaLog *log,
+                              const DeltaSnapshot *snapshot, Arena *arena);
+/* Adds the draws to the edit, which then holds their counters too. */
+void counters_add_draws(DeltaEdit *edit, DrawList draws);
+/* Frees those that nobody holds, of tables that the catalog lacks. */
+void counters_forget_dropped(Counters *counters, const Snapshot *catalog);
 const Function *counter_function(const Counter *counter);
 
 /* These two are for one who has locked the table. */

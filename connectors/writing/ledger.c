@@ -13,6 +13,7 @@
 enum {
     COMMIT_LOCK_COUNT = 64, /* tables share them, by the hash of their locations */
     LOCK_PATIENCE_SECONDS = 1,
+    LEAST_COMMITS_PER_SWEEP = 16,
 };
 
 typedef struct Superseded {
@@ -31,7 +32,9 @@ struct Epoch {
     Arena *deferred; /* goes with it; or NULL */
 };
 
+/* One without a backlog may be forgotten at any time. */
 typedef struct Account {
+    ObjectId table;
     int64_t version; /* NO_VERSION if the log has to be asked */
     bool has_backlog;
 } Account;
@@ -47,8 +50,8 @@ struct Ledger {
     _Atomic(Epoch *) current;
     const Epoch *oldest;
     Map *accounts; /* by the id of the table */
+    size_t commits_since_sweep;
     LagWatcher *lag_watcher;
-    Arena *arena;
 };
 
 /* Epochs. */
@@ -137,8 +140,19 @@ bool epoch_is_current(const Epoch *epoch) {
     return epoch == epoch->ledger->current;
 }
 
+/* With no catalog, none is kept. */
+static bool keep_account(void *value, void *catalog) {
+    Account *account = value;
+    if (catalog != NULL && (account->has_backlog || catalog_get(catalog, account->table) != NULL)) {
+        return true;
+    }
+    free(account);
+    return false;
+}
+
 static void destroy_ledger(void *resource) {
     Ledger *ledger = resource;
+    map_retain(ledger->accounts, keep_account, NULL);
     free(ledger->current);
 }
 
@@ -149,8 +163,7 @@ Ledger *ledger_create(Lake *lake, Metastore *metastore, Budget *budget, Arena *o
                        .budget = budget,
                        .counters = counters_create(owner),
                        .lock = BRIEF_MUTEX,
-                       .accounts = map_create(owner),
-                       .arena = arena_create_child(owner)};
+                       .accounts = map_create(owner)};
     for (size_t at = 0; at < COMMIT_LOCK_COUNT; at++) {
         ledger->commit_locks[at] = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     }
@@ -172,11 +185,29 @@ Budget *ledger_budget(const Ledger *ledger) {
 static Account *find_account(Ledger *ledger, ObjectId table) {
     Account *account = map_get(ledger->accounts, &table, sizeof table);
     if (account == NULL) {
-        account = NEW(ledger->arena, Account);
-        account->version = NO_VERSION;
+        account = memory_alloc(sizeof *account);
+        *account = (Account){.table = table, .version = NO_VERSION};
         map_put(ledger->accounts, &table, sizeof table, account);
     }
     return account;
+}
+
+/* Forgets dropped tables, so seldom that each commit pays for about two accounts. */
+static void sweep_now_and_then(Ledger *ledger) {
+    pthread_mutex_lock(&ledger->lock);
+    bool is_due = ++ledger->commits_since_sweep >= LEAST_COMMITS_PER_SWEEP + ledger->accounts->count / 2;
+    ledger->commits_since_sweep = is_due ? 0 : ledger->commits_since_sweep;
+    pthread_mutex_unlock(&ledger->lock);
+    if (!is_due) {
+        return;
+    }
+    Arena *scratch = arena_create();
+    const Snapshot *catalog = metastore_snapshot(ledger->metastore, scratch);
+    pthread_mutex_lock(&ledger->lock);
+    map_retain(ledger->accounts, keep_account, (Snapshot *)catalog);
+    pthread_mutex_unlock(&ledger->lock);
+    counters_forget_dropped(ledger->counters, catalog);
+    arena_destroy(scratch);
 }
 
 /* Commit locks. */
@@ -402,6 +433,7 @@ void ledger_advance(Ledger *ledger, Advance advance) {
     pthread_mutex_lock(&ledger->lock);
     take_effect(&passage.rider);
     pthread_mutex_unlock(&ledger->lock);
+    sweep_now_and_then(ledger);
 }
 
 static MUST_USE bool publish_entry(Ledger *ledger, const Target *target, LogEntry entry, Arena *arena,
@@ -465,6 +497,7 @@ bool ledger_commit(Ledger *ledger, CatalogTransaction *catalog, AdvanceList adva
                         target->table->name, failure.message);
         }
     }
+    sweep_now_and_then(ledger);
     return is_committed;
 }
 

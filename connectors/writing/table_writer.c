@@ -84,7 +84,7 @@ static TableWriter *begin(const Table *table, const WriteIntent *intent, const S
             delta_edit_set_parameter(writer->edit, "mode", intent->overwrites ? "Overwrite" : "Append");
         }
     }
-    ARRAY_EXTEND(writer->edit->arena, &writer->edit->draws, written->draws);
+    counters_add_draws(writer->edit, written->draws);
     if (intent->overwrites) {
         delta_edit_empty_table(writer->edit);
     }

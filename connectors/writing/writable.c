@@ -145,7 +145,7 @@ const Table *writable_table(const Writable *writable, DeltaEdit *edit, Error *er
     *table->readings = (Readings){.lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena_create_child(arena)};
     table->lake.base.table.write = &delta_write_methods;
     table->draws = counters_begin_draws(ledger_counters(connectors_ledger(writable->access->connectors)),
-                                        &writable->log, snapshot, arena);
+                                        writable->target->table->id, &writable->log, snapshot, arena);
     written_table_watch(table);
     return &table->lake.base.table;
 }

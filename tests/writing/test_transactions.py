@@ -300,3 +300,19 @@ def test_readers_never_see_half_a_transfer(module_headgate, sessions):
     assert_read_back(location_of(session, "a"), [(1, 10 - moved), (2, 20)])
     assert_read_back(location_of(session, "b"), [(1, 100 + moved)])
     assert rows(session, "SELECT sum(n), count(*) FROM moved") == [(moved, 3 * TRANSFERS)]
+
+
+def test_forgetting_dropped_tables_spares_what_is_in_use(headgate):
+    """The server forgets them every few commits."""
+    with headgate.connect() as session, headgate.connect() as other, headgate.connect() as reader:
+        session.execute("CREATE TABLE lasting (id serial); CREATE TABLE doomed AS SELECT 7 AS n")
+        session.execute("BEGIN; INSERT INTO lasting DEFAULT VALUES; ROLLBACK")
+        other.execute("BEGIN; CREATE TABLE unborn (id serial); INSERT INTO unborn DEFAULT VALUES")
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM lasting")
+        session.execute("DROP TABLE doomed")
+        for _ in range(24):
+            session.execute("DROP TABLE IF EXISTS brief; CREATE TABLE brief (id serial)")
+        assert rows(reader, "TABLE doomed") == [(7,)]
+        other.execute("INSERT INTO unborn DEFAULT VALUES; COMMIT")
+        assert rows(session, "TABLE unborn") == [(1,), (2,)]
+        assert rows(session, "INSERT INTO lasting DEFAULT VALUES RETURNING id") == [(2,)]

@@ -60,7 +60,8 @@ static MUST_USE bool jsonb_read_binary(const char *bytes, size_t length, const E
                                        Arena *arena, Value *value, Error *error) {
     TRY(reader_check_length(LESSER(length, 1), 1, error));
     if (bytes[0] != JSONB_WIRE_VERSION) {
-        FAIL(error, SQLSTATE_INTERNAL_ERROR, "unsupported jsonb version number %d", (uint8_t)bytes[0]);
+        FAIL(error, SQLSTATE_INVALID_BINARY_REPRESENTATION, "unsupported jsonb version number %d",
+             (uint8_t)bytes[0]);
     }
     return utf8_check_text(bytes + 1, length - 1, error) &&
            jsonb_read_text(bytes + 1, length - 1, environment, arena, value, error);

@@ -166,9 +166,27 @@ static const char postgres_operators[] =
     " ~<=~ ~<~ ~= ~>=~ ~>~ ";
 static const char postgres_types[] =
     " any anyarray anycompatible anycompatiblearray anyelement anynonarray bit box cidr circle cstring"
-    " datemultirange daterange int4multirange int4range int8multirange int8range jsonpath line lseg macaddr"
-    " macaddr8 money nummultirange numrange path point polygon regcollation regconfig regdictionary regoper"
-    " regoperator trigger tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector varbit xid8 xml ";
+    " _cstring datemultirange daterange int4multirange int4range int8multirange int8range jsonpath line lseg"
+    " macaddr macaddr8 money nummultirange numrange path point polygon regcollation regconfig regdictionary"
+    " regoper regoperator trigger tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector varbit xid8"
+    " xml ";
+
+/* Such as int4recv or anyarray_out. */
+static bool is_function_of_type(const char *name) {
+    static const char *const suffixes[] = {"typmodin", "typmodout", "in", "out", "recv", "send"};
+    size_t length = strlen(name);
+    for (size_t at = 0; at < COUNT_OF(suffixes); at++) {
+        size_t end = length - strlen(suffixes[at]);
+        if (length > strlen(suffixes[at]) && end <= NAME_LIMIT_BYTES &&
+            strcmp(name + end, suffixes[at]) == 0) {
+            char type[NAME_LIMIT_BYTES + 1] = {0};
+            memcpy(type, name, end - (name[end - 1] == '_'));
+            return type_find_by_name(type) != TYPE_NONE || hint_is_postgres_type(type) ||
+                   words_contain("array event_trigger internal", type);
+        }
+    }
+    return false;
+}
 
 bool hint_is_postgres_function(const char *name) {
     for (size_t at = 0; at < COUNT_OF(postgres_function_prefixes); at++) {
@@ -176,7 +194,7 @@ bool hint_is_postgres_function(const char *name) {
             return true;
         }
     }
-    return words_contain(postgres_functions, name);
+    return words_contain(postgres_functions, name) || is_function_of_type(name);
 }
 
 const char *hint_for_lake_function(const char *name) {

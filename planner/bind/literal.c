@@ -100,6 +100,14 @@ bool bind_type(const SyntaxType *syntax, Type *type, Error *error) {
     return true;
 }
 
+/* A cstring is only ever on its way to or from a function such as int4in, and those have text for it. */
+static MUST_USE bool bind_cast_type(SyntaxType syntax, Type *type, Error *error) {
+    if (syntax.schema == NULL && strcmp(syntax.name, "cstring") == 0) {
+        syntax.name = "text";
+    }
+    return bind_type(&syntax, type, error);
+}
+
 const Expression *bind_cast(const Scope *scope, const Syntax *syntax, Error *error) {
     const Expression *row;
     TRY(bind_row_cast(scope, syntax, &row, error));
@@ -109,7 +117,7 @@ const Expression *bind_cast(const Scope *scope, const Syntax *syntax, Error *err
     const Syntax *written = syntax->arguments.items[0];
     Type type;
     Located argument;
-    TRY(bind_type(&syntax->type, &type, error));
+    TRY(bind_cast_type(syntax->type, &type, error));
     if (written->kind == SYNTAX_ARRAY && type_is_array(type.id)) {
         return bind_array_as(scope, written, type, error);
     }

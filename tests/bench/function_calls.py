@@ -143,6 +143,14 @@ WRITTEN |= catalog_calls.written(catalog_calls.SCALARS)
 
 # In a UTF-8 database to_ascii is always an error, in PostgreSQL too.
 UNTIMED = {"to_ascii", *catalog_calls.ONCE, *catalog_calls.ACTIONS}
+# The functions of a type's forms share three kernels, which those of int4 stand for.
+WRITTEN |= {"int4in": "int4in(i::text::cstring)", "int4out": "int4out(i)::text", "int4send": "int4send(i)"}
+TYPE_PREFIXES = """
+    bool int2 int8 float4 float8 numeric_ text varchar bpchar name char bytea date_ time_ timetz_ timestamp_
+    timestamptz_ interval_ uuid_ json_ jsonb_ inet_ oid xid cid tid pg_lsn_ int2vector oidvector regclass
+    regtype regproc regprocedure regnamespace regrole void_ aclitem pg_node_tree_ array_ record_
+"""
+UNTIMED |= {prefix + suffix for prefix in words(TYPE_PREFIXES) for suffix in ("in", "out", "send")}
 
 WRITTEN_AGGREGATES = {
     "mode": "mode() WITHIN GROUP (ORDER BY i)",

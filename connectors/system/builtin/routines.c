@@ -8,6 +8,7 @@
 #include "connectors/system/sight.h"
 #include "engine/functions/aggregate.h"
 #include "engine/functions/kernel.h"
+#include "engine/functions/text/type_forms.h"
 
 typedef ARRAY(CatalogRoutine *) RoutineList;
 
@@ -188,7 +189,7 @@ const BuiltinRoutines *builtin_routines_create(FunctionList added, Arena *arena)
     FunctionList functions = function_find_with(added, NULL, arena);
     FOR_EACH (function, functions) {
         if (!routine_name_is_operator(function->name) && !function_is_cast(function) &&
-            function->kernel != unsupported_kernel) {
+            !function_is_type_form(function) && function->kernel != unsupported_kernel) {
             add_function(&gathering, function);
         }
     }

@@ -188,7 +188,7 @@ static MUST_USE bool make_default_list(const Call *call, const Value *arguments,
         ArrayShape shape = array_shape_list(count);
         return kernel_make_array(call, TYPE_ACLITEM, &shape, items, &result->string, error);
     }
-    FAIL(error, SQLSTATE_INTERNAL_ERROR, "unrecognized objtype abbreviation: %c",
+    FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "unrecognized objtype abbreviation: %c",
          isascii((int)arguments[0].integer) ? (char)arguments[0].integer : '?');
 }
 DEFINE_CATALOG_KERNEL(default_list_kernel, make_default_list)

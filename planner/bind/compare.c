@@ -4,6 +4,7 @@
 #include "engine/functions/array/forms.h"
 #include "engine/functions/kernel.h"
 #include "engine/functions/try_cast.h"
+#include "engine/vector/comparable.h"
 #include "planner/bind/coerce.h"
 #include "planner/bind/collation.h"
 #include "planner/bind/once.h"
@@ -34,22 +35,6 @@ static TypeId lending_type(TypeId own, TypeId other) {
     }
     bool is_text = own == TYPE_NODE_TREE || (own == TYPE_CHAR && other != TYPE_CHAR && other != TYPE_UNKNOWN);
     return is_text ? TYPE_TEXT : own;
-}
-
-static bool has_comparison(TypeId type, Comparison comparison) {
-    switch (type) {
-    case TYPE_NONE:
-    case TYPE_VOID:
-    case TYPE_JSON:
-        return false;
-    case TYPE_XID:
-        return !comparison_is_ordering(comparison);
-    case TYPE_CID:
-    case TYPE_ACLITEM:
-        return !comparison_is_ordering(comparison) && comparison != COMPARE_NOT_EQUAL;
-    default:
-        return true;
-    }
 }
 
 /* The type as which an operand is compared with one of type `other`; TYPE_NONE if it cannot be. */
@@ -88,7 +73,7 @@ bool compare_choose_types(Comparison comparison, TypeId left, TypeId right, int 
     TypeId first = lending_type(left, right);
     TypeId second = lending_type(right, left);
     *types = (OperandTypes){.left = operand_type(first, second), .right = operand_type(second, first)};
-    if (!has_comparison(types->left, comparison) || !has_comparison(types->right, comparison)) {
+    if (!type_has_comparison(types->left, comparison) || !type_has_comparison(types->right, comparison)) {
         report_missing_operator(type_sql_name(left), operator_symbol(comparison), type_sql_name(right),
                                 position, error);
         return false;

@@ -72,6 +72,14 @@ def test_functions_that_postgresql_has_are_described_alike(module_headgate, orac
     assert [ours[name] for name in sorted(shared) if ours[name] != theirs[name]] == []
 
 
+def test_comparisons_are_postgresqls(module_headgate, oracle):
+    sql = """
+        SELECT oprname, oprleft::regtype, oprnegate <> 0
+        FROM pg_operator WHERE oprname IN ('=', '<>', '<', '<=', '>', '>=') AND oprleft = oprright
+        AND oprleft::regtype::text IN ('xid', 'cid', 'aclitem', 'tid', 'json', 'integer', 'anyarray')"""
+    assert sorted(module_headgate.query_text(sql)) == sorted(oracle.query_text(sql))
+
+
 @pytest.mark.parametrize(
     "sql",
     [

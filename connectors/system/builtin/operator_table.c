@@ -3,6 +3,7 @@
 #include "connectors/system/builtin/routines.h"
 #include "connectors/system/builtin/tables.h"
 #include "engine/functions/kernel.h"
+#include "engine/vector/comparable.h"
 
 typedef struct CatalogOperator {
     uint32_t oid;
@@ -13,27 +14,29 @@ typedef struct CatalogOperator {
     uint32_t commutator, negator;
 } CatalogOperator;
 
-/* Each names two others by their places here. */
-static const struct {
-    const char *name;
-    uint32_t commutator, negator;
-} comparisons[] = {{"=", 0, 1}, {"<>", 1, 0}, {"<", 3, 5}, {">", 2, 4}, {"<=", 5, 3}, {">=", 4, 2}};
+/* Zero if the type lacks it. */
+static uint32_t comparison_oid(TypeId type, Comparison comparison, uint32_t first) {
+    return type_has_comparison(type, comparison) ? first + comparison : 0;
+}
 
 static void add_comparisons(SystemScan *scan, TypeId type, uint32_t *next_oid) {
     uint32_t first = *next_oid;
-    for (size_t at = 0; at < COUNT_OF(comparisons); at++) {
+    *next_oid += COMPARE_GREATER_OR_EQUAL + 1;
+    for (Comparison comparison = COMPARE_EQUAL; comparison <= COMPARE_GREATER_OR_EQUAL; comparison++) {
         CatalogOperator row = {
-            .oid = (*next_oid)++,
-            .name = comparisons[at].name,
+            .oid = comparison_oid(type, comparison, first),
+            .name = comparison_symbol(comparison),
             .kind = 'b',
-            .is_equality = at == 0,
+            .is_equality = comparison == COMPARE_EQUAL,
             .left = type_info(type)->oid,
             .right = type_info(type)->oid,
             .result = type_info(TYPE_BOOLEAN)->oid,
-            .commutator = first + comparisons[at].commutator,
-            .negator = first + comparisons[at].negator,
+            .commutator = comparison_oid(type, comparison_mirror(comparison), first),
+            .negator = comparison_oid(type, comparison_negate(comparison), first),
         };
-        SYSTEM_ADD_COPY(scan, row);
+        if (row.oid != 0) {
+            SYSTEM_ADD_COPY(scan, row);
+        }
     }
 }
 

@@ -1,4 +1,6 @@
-/* A line is made on the stack, since a lack of memory is logged too, and is written in one call. */
+/* A line is made on the stack, since a lack of memory is logged too, and is written in one call. Nothing here
+ * calls C++, as utf8_is_valid does: a library may print at the exit, after static objects have been
+ * destroyed. */
 #include "base/log.h"
 
 #include <errno.h>
@@ -8,16 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unicode/utf8.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log_setup.h"
-#include "base/utf8.h"
 
 enum {
     LINE_BYTES = PIPE_BUF, /* a pipe keeps a write of this size apart from those of other threads */
     ENDING_BYTES = 16,     /* room for one more character, and for what closes the line */
-    CHARACTER_LIMIT_BYTES = 4,
 };
 
 typedef struct Line {
@@ -34,44 +35,29 @@ static PRINTF_LIKE(2) void line_append(Line *line, const char *format, ...) {
     va_end(arguments);
 }
 
-/* In bytes, or 0 if the text does not begin with a valid one. */
-static size_t measure_character(const char *text) {
-    for (size_t length = 1; length <= CHARACTER_LIMIT_BYTES && text[length - 1] != '\0'; length++) {
-        if (utf8_is_valid(text, length)) {
-            return length;
-        }
-    }
-    return 0;
-}
-
-/* The code of a character that some reader takes for a line's end or a terminal's command, or else 0. */
-static unsigned find_control_code(const char *character) {
-    const unsigned char *bytes = (const unsigned char *)character;
-    if (bytes[0] < ' ' || bytes[0] == 0x7F) {
-        return bytes[0];
-    }
-    if (bytes[0] == 0xC2 && bytes[1] < 0xA0) {
-        return bytes[1];
-    }
-    bool is_separator = bytes[0] == 0xE2 && bytes[1] == 0x80 && (bytes[2] == 0xA8 || bytes[2] == 0xA9);
-    return is_separator ? 0x2000U | (bytes[2] & 0x3FU) : 0;
+/* Whether some reader takes it for a line's end or a terminal's command. */
+static bool is_control(UChar32 character) {
+    return character < ' ' || (character >= 0x7F && character < 0xA0) || character == 0x2028 ||
+           character == 0x2029;
 }
 
 /* Messages quote what clients sent, which must not be able to start a line or a field of its own. */
 static void line_append_escaped(Line *line, const char *text) {
     while (*text != '\0' && line->length < LINE_BYTES - ENDING_BYTES) {
-        size_t length = measure_character(text);
-        if (length == 0) {
+        int32_t length = 0;
+        UChar32 character = 0;
+        U8_NEXT(text, length, (int32_t)strnlen(text, U8_MAX_LENGTH), character);
+        if (character < 0) {
             line_append(line, "\uFFFD");
-        } else if (*text == '\n') {
+        } else if (character == '\n') {
             line_append(line, "\\n");
-        } else if (find_control_code(text) != 0) {
-            line_append(line, "\\u%04x", find_control_code(text));
+        } else if (is_control(character)) {
+            line_append(line, "\\u%04x", character);
         } else {
-            bool needs_backslash = line->is_json && (*text == '"' || *text == '\\');
-            line_append(line, "%s%.*s", needs_backslash ? "\\" : "", (int)length, text);
+            bool needs_backslash = line->is_json && (character == '"' || character == '\\');
+            line_append(line, "%s%.*s", needs_backslash ? "\\" : "", length, text);
         }
-        text += GREATER(length, 1);
+        text += length;
     }
     line_append(line, "%s", *text != '\0' ? "..." : "");
 }
@@ -117,12 +103,14 @@ void log_set_format(const char *format) {
 
 static ssize_t log_printed_lines(void *context, const char *bytes, size_t length) {
     for (const char *start = bytes, *end = bytes + length; start < end;) {
-        const char *newline = memchr(start, '\n', (size_t)(end - start));
-        const char *stop = newline != NULL ? newline : end;
+        const char *stop = start;
+        while (stop < end && *stop != '\n' && *stop != '\0') {
+            stop++;
+        }
         if (stop > start) {
             log_warning("library: %.*s", (int)LESSER(stop - start, LINE_BYTES), start);
         }
-        start = newline != NULL ? newline + 1 : end;
+        start = stop < end ? stop + 1 : end;
     }
     return (ssize_t)length;
 }

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 from datetime import datetime
 
 import psycopg
@@ -58,6 +59,22 @@ def test_what_a_library_prints_is_an_event(start_headgate, postgres_database):
     server.attach("app", postgres_database)
     server.query("SELECT * FROM app.public.notes")
     assert [message for _, message in read_events(server.log()) if message.startswith("library: DEBUG")]
+
+
+def test_what_a_driver_prints_up_to_its_exit_is_an_event(start_headgate, tmp_path):
+    source = r"""
+        #include <stdio.h>
+        __attribute__((constructor)) static void greet(void) { fprintf(stderr, "\xff\033%cb\nlast", 0); }
+    """
+    driver = tmp_path / "driver.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", driver, "-xc", "-"], input=source.encode(), check=True)
+    server = start_headgate("--log-format", "json")
+    server.execute(f"CREATE CONNECTION c TYPE odbc OPTIONS (connection_string 'Driver={driver}')")
+    with pytest.raises(psycopg.OperationalError, match="could not connect"):
+        server.execute("CHECK CONNECTION c")
+    wait_until(lambda: "library: last" in server.log(), "the line that the driver left unfinished")
+    printed = [message for _, message in read_events(server.log()) if message.startswith("library")]
+    assert printed == ["library: \ufffd\x1b", "library: b", "library: last"]
 
 
 @pytest.mark.parametrize("prefix", ["", "@"], ids=["path", "abstract"])

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/sanitizer.h"
 #include "base/slab.h"
+#include "base/tab.h"
 
 enum {
     LARGEST_SLAB_BYTES = 256 << 10,
@@ -29,7 +30,14 @@ struct Arena {
     Slab *spare; /* left by a reset, in the order in which they were first used */
     size_t slab_bytes;
     Cleanup *cleanups;
+    Tab *tab;          /* NULL unless it is metered */
+    size_t held_bytes; /* with its spare slabs */
 };
+
+typedef struct Reservation {
+    Tab *tab;
+    size_t size;
+} Reservation;
 
 static void *require_memory(void *memory, size_t size) {
     if (memory == NULL) {
@@ -49,14 +57,26 @@ void *memory_resize(void *memory, size_t size) {
 
 Arena *arena_create(void) {
     Arena *arena = memory_resize(NULL, sizeof *arena); /* calloc has no quick path */
-    *arena = (Arena){.slab_bytes = SMALLEST_SLAB_BYTES};
+    *arena = (Arena){.slab_bytes = SMALLEST_SLAB_BYTES, .held_bytes = sizeof *arena};
     return arena;
 }
 
 Arena *arena_create_small(size_t size) {
     Arena *arena = memory_resize(NULL, sizeof *arena + size + TAIL_PADDING_BYTES);
     char *room = (char *)(arena + 1);
-    *arena = (Arena){.next = room, .end = room + size, .slab_bytes = SMALLEST_SLAB_BYTES};
+    *arena = (Arena){.next = room,
+                     .end = room + size,
+                     .slab_bytes = SMALLEST_SLAB_BYTES,
+                     .held_bytes = sizeof *arena + size};
+    return arena;
+}
+
+Arena *arena_create_beside(const Arena *other) {
+    Arena *arena = arena_create();
+    if (other->tab != NULL) {
+        arena->tab = tab_retain(other->tab);
+        tab_add(arena->tab, arena->held_bytes);
+    }
     return arena;
 }
 
@@ -65,7 +85,7 @@ static void destroy_child(void *child) {
 }
 
 Arena *arena_create_child(Arena *parent) {
-    Arena *child = arena_create();
+    Arena *child = arena_create_beside(parent);
     arena_add_cleanup(parent, destroy_child, child);
     return child;
 }
@@ -84,6 +104,24 @@ void arena_add_cleanup(Arena *arena, void (*cleanup)(void *), void *resource) {
     arena->cleanups = entry;
 }
 
+static Slab *create_slab(Arena *arena, size_t size) {
+    Slab *slab = slab_create(size);
+    arena->held_bytes += slab->capacity;
+    if (arena->tab != NULL) {
+        tab_add(arena->tab, slab->capacity);
+    }
+    return slab;
+}
+
+static void free_slab(Arena *arena, Slab *slab) {
+    size_t capacity = slab->capacity;
+    slab_free(slab);
+    arena->held_bytes -= capacity;
+    if (arena->tab != NULL) {
+        tab_subtract(arena->tab, capacity);
+    }
+}
+
 void arena_reset(Arena *arena) {
     while (arena->cleanups != NULL) {
         Cleanup *cleanup = arena->cleanups;
@@ -94,7 +132,7 @@ void arena_reset(Arena *arena) {
         Slab *slab = arena->used;
         arena->used = slab->next;
         if (slab->capacity > LARGEST_SLAB_BYTES || HAS_ADDRESS_SANITIZER) {
-            slab_free(slab);
+            free_slab(arena, slab);
         } else {
             slab->next = arena->spare;
             arena->spare = slab;
@@ -113,6 +151,10 @@ void arena_destroy(Arena *arena) {
         arena->spare = slab->next;
         slab_free(slab);
     }
+    if (arena->tab != NULL) {
+        tab_subtract(arena->tab, arena->held_bytes);
+        tab_release(arena->tab);
+    }
     free(arena);
 }
 
@@ -124,9 +166,9 @@ static Slab *take_slab(Arena *arena, size_t size) {
         if (slab->capacity >= size) {
             return slab;
         }
-        slab_free(slab);
+        free_slab(arena, slab);
     }
-    Slab *slab = slab_create(GREATER(size, arena->slab_bytes));
+    Slab *slab = create_slab(arena, GREATER(size, arena->slab_bytes));
     arena->slab_bytes = LESSER(2 * slab->capacity, LARGEST_SLAB_BYTES);
     return slab;
 }
@@ -141,7 +183,7 @@ __attribute__((noinline)) static void grow(Arena *arena, size_t size) {
 
 /* A slab to itself, so that the sanitizer knows where the memory ends, and who made and freed it. */
 static void *allocate_apart(Arena *arena, size_t size, size_t alignment) {
-    Slab *slab = slab_create(size + (alignment > ALIGNMENT ? alignment : 0));
+    Slab *slab = create_slab(arena, size + (alignment > ALIGNMENT ? alignment : 0));
     slab->next = arena->used;
     arena->used = slab;
     return slab->bytes + (-(uintptr_t)slab->bytes & (alignment - 1));
@@ -202,4 +244,56 @@ char *arena_format(Arena *arena, const char *format, ...) {
     (void)vsnprintf(text, size, format, arguments);
     va_end(arguments);
     return text;
+}
+
+/* Metering. */
+
+void arena_meter(Arena *arena, Budget *budget) {
+    if (arena->tab == NULL) {
+        arena->tab = tab_open(budget);
+        tab_add(arena->tab, arena->held_bytes);
+    }
+}
+
+void arena_mark_lasting(Arena *arena) {
+    tab_mark_lasting(arena->tab);
+}
+
+Budget *arena_budget(const Arena *arena) {
+    return arena->tab != NULL ? tab_budget(arena->tab) : NULL;
+}
+
+void arena_allow_waiting(Arena *arena) {
+    tab_allow_waiting(arena->tab);
+}
+
+bool arena_check(const Arena *arena, Error *error) {
+    return arena->tab == NULL || tab_check(arena->tab, error);
+}
+
+bool arena_is_overdrawn(const Arena *arena) {
+    Error ignored;
+    return !arena_check(arena, &ignored);
+}
+
+bool arena_check_room(const Arena *arena, size_t size, Error *error) {
+    if (arena->tab != NULL && size > FREE_TAB_BYTES) {
+        TRY(tab_reserve(arena->tab, size, error));
+        tab_subtract(arena->tab, size);
+    }
+    return arena_check(arena, error);
+}
+
+static void end_reservation(void *resource) {
+    const Reservation *reservation = resource;
+    tab_subtract(reservation->tab, reservation->size);
+}
+
+bool arena_reserve(Arena *arena, size_t size, Error *error) {
+    if (arena->tab != NULL) {
+        TRY(tab_reserve(arena->tab, size, error));
+        Reservation reservation = {arena->tab, size};
+        arena_add_cleanup(arena, end_reservation, arena_copy(arena, &reservation, sizeof reservation));
+    }
+    return true;
 }

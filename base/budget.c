@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/budget_debt.h"
 #include "base/budget_group.h"
 #include "base/regions.h"
 #include "base/sanitizer.h"
@@ -19,6 +20,7 @@
 struct Budget {
     Budget *parent;
     Regions *regions;
+    Debts *debts;             /* only a root has them */
     Reclaimer *reclaimer;     /* NULL unless it is reclaimable */
     Budget *next_reclaimable; /* a root's first, or the one after this, newest first */
     bool is_group;
@@ -37,6 +39,9 @@ Budget *budget_create(Arena *owner, size_t limit_bytes) {
     Budget *budget = NEW(owner, Budget);
     budget->limit_bytes = limit_bytes;
     budget->largest_share_bytes = SIZE_MAX;
+    budget->debts = NEW(owner, Debts);
+    pthread_mutex_init(&budget->debts->reserving, NULL);
+    pthread_mutex_init(&budget->debts->charging, NULL);
     budget->regions = regions_create(
         owner, (RegionLimits){.idle_bytes = IDLE_LIMIT_BYTES,
                               .total_bytes = limit_bytes - LESSER(limit_bytes / 8 * 3, PROCESS_BYTES),
@@ -245,6 +250,43 @@ static void refund(Budget *budget, size_t size) {
     for (; budget != NULL; budget = budget->parent) {
         atomic_fetch_sub(&budget->used_bytes, size);
     }
+}
+
+Budget *budget_root(Budget *budget) {
+    return (Budget *)root_of(budget);
+}
+
+Debts *budget_debts(Budget *root) {
+    return root->debts;
+}
+
+/* Tabs that have overshot are about to be refused, and are not to take the reserve from small statements
+ * meanwhile. */
+void budget_change_debts(Budget *root, size_t change) {
+    Debts *debts = root->debts;
+    size_t before = atomic_fetch_add(&debts->bytes, change);
+    if (GREATER(before, before + change) <= UNCHARGED_DEBT_BYTES) {
+        return;
+    }
+    pthread_mutex_lock(&debts->charging);
+    size_t bytes = debts->bytes;
+    size_t due = LESSER(bytes - LESSER(bytes, UNCHARGED_DEBT_BYTES), shared_bytes(root));
+    root->used_bytes += due - debts->charged_bytes;
+    if (due > debts->charged_bytes) {
+        regions_add_loose(root->regions, due - debts->charged_bytes);
+    } else {
+        regions_remove_loose(root->regions, debts->charged_bytes - due);
+    }
+    debts->charged_bytes = due;
+    pthread_mutex_unlock(&debts->charging);
+}
+
+bool budget_make_room(Budget *root, size_t size) {
+    TRY(budget_has_room(root, size));
+    while (budget_used_bytes(root) + size > root->limit_bytes) {
+        TRY(reclaim(root));
+    }
+    return true;
 }
 
 static void report_shortage(const Budget *budget, size_t size, Error *error) {

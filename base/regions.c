@@ -99,12 +99,22 @@ static void init_stock(Stock *stock, size_t idle_limit_bytes) {
     stock->idle_limit_bytes = idle_limit_bytes;
 }
 
+/* Left to itself, malloc comes to keep up to 64 MB at the end of each of its heaps, where no trim reaches. */
+static void restrain_malloc(size_t limit_bytes) {
+    size_t kept_bytes = GREATER(limit_bytes / 64, (size_t)REGION_BYTES);
+    if (kept_bytes < 64 * MEBIBYTE) {
+        mallopt(M_TRIM_THRESHOLD, (int)kept_bytes);
+        mallopt(M_MMAP_THRESHOLD, (int)kept_bytes / 2);
+    }
+}
+
 Regions *regions_create(Arena *owner, RegionLimits limits) {
     Regions *regions = NEW(owner, Regions);
     regions->mutex = BRIEF_MUTEX;
     init_stock(&regions->common, limits.idle_bytes);
     init_stock(&regions->reserve, limits.reserve_bytes);
     regions->limit_bytes = limits.total_bytes;
+    restrain_malloc(limits.total_bytes);
     arena_add_cleanup(owner, destroy_regions, regions);
     return regions;
 }
@@ -259,18 +269,22 @@ static bool is_loose(size_t size) {
     return size < 1 << SMALLEST_BLOCK_SHIFT || HAS_ADDRESS_SANITIZER;
 }
 
-static void *take_loose_block(Regions *regions, size_t size) {
+void regions_add_loose(Regions *regions, size_t size) {
     size_t loose = atomic_fetch_add_explicit(&regions->loose_bytes, size, memory_order_relaxed) + size;
     if (loose > regions->loose_peak_bytes) {
         regions->loose_peak_bytes = loose + REGION_BYTES / 8;
         keep_within_limit(regions);
     }
-    return aligned_alloc(CACHE_LINE_BYTES, size + TAIL_PADDING_BYTES);
+}
+
+void regions_remove_loose(Regions *regions, size_t size) {
+    atomic_fetch_sub_explicit(&regions->loose_bytes, size, memory_order_relaxed);
 }
 
 void *regions_take(Regions *regions, size_t size, bool uses_reserve) {
     if (is_loose(size)) {
-        return take_loose_block(regions, size);
+        regions_add_loose(regions, size);
+        return aligned_alloc(CACHE_LINE_BYTES, size + TAIL_PADDING_BYTES);
     }
     Stock *stock = uses_reserve ? &regions->reserve : &regions->common;
     pthread_mutex_lock(&regions->mutex);
@@ -299,7 +313,7 @@ static Region *return_small_block(char *block, size_t size) {
 void regions_give_back(Regions *regions, void *block, size_t size) {
     if (is_loose(size)) {
         free(block);
-        atomic_fetch_sub_explicit(&regions->loose_bytes, size, memory_order_relaxed);
+        regions_remove_loose(regions, size);
         return;
     }
     RegionList surplus = TAILQ_HEAD_INITIALIZER(surplus);

@@ -22,5 +22,8 @@ size_t regions_block_size(size_t size);
 /* `size` comes from regions_block_size. NULL, with errno set, if the system refuses. */
 void *regions_take(Regions *regions, size_t size, bool uses_reserve);
 void regions_give_back(Regions *regions, void *block, size_t size);
+/* Count memory that others take from malloc, so that free regions make way for it. */
+void regions_add_loose(Regions *regions, size_t size);
+void regions_remove_loose(Regions *regions, size_t size);
 /* Gives all free memory back to the system, that of malloc too. */
 void regions_trim(Regions *regions);

@@ -58,7 +58,7 @@ Server *server_open(const ServerOptions *options, Arena *owner, Error *error) {
     server->data_directory = options->metastore.directory;
     server->thread_count = options->thread_count;
     server->budget = budget_create(owner, options->memory_bytes);
-    server->plans = plan_cache_create(owner);
+    server->plans = plan_cache_create(server->budget, owner);
     server->registry = registry_create(owner);
     server->advisory_locks = advisory_locks_create(owner);
     server->added_functions = list_added_functions(owner);

@@ -1,3 +1,4 @@
+#include "base/arena_meter.h"
 #include "engine/execution/concealment.h"
 #include "engine/execution/dictionary_memo.h"
 #include "engine/execution/statement_meter.h"
@@ -221,7 +222,7 @@ static MUST_USE bool run_kernel(Evaluator *evaluator, const Vector *arguments, S
                  .state = &evaluator->state,
                  .state_arena = evaluator->arena};
     /* One kernel can take long over a batch of large values, and an expression has many. */
-    TRY(cancel_check(evaluator->context->cancel, error));
+    TRY(cancel_check(evaluator->context->cancel, error) && arena_check(scratch, error));
     if (!expression->function->kernel(&call, result, error)) {
         if (!expression->is_concealed) {
             concealment_exempt(error);
@@ -367,7 +368,7 @@ bool expression_evaluate(const Expression *expression, const StatementContext *c
         *value = expression->value;
         return true;
     }
-    Arena *scratch = arena_create();
+    Arena *scratch = arena_create_beside(arena);
     Batch batch = {.live = selection_all(1), .scratch = scratch};
     Vector result;
     bool succeeded =

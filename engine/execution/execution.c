@@ -1,5 +1,6 @@
 #include <time.h>
 
+#include "base/arena_meter.h"
 #include "base/clock.h"
 #include "engine/execution/concealment.h"
 #include "engine/execution/stage.h"
@@ -86,11 +87,10 @@ void execution_fail(Execution *execution, const Error *error) {
 }
 
 bool execution_should_stop(Execution *execution) {
-    if (UNLIKELY(cancel_is_requested(execution->context->cancel))) {
-        Error reason;
-        if (!cancel_check(execution->context->cancel, &reason)) {
-            execution_fail(execution, &reason);
-        }
+    Error reason;
+    if (UNLIKELY(!cancel_check(execution->context->cancel, &reason) ||
+                 !arena_check(execution->arena, &reason))) {
+        execution_fail(execution, &reason);
     }
     return atomic_load_explicit(&execution->has_failed, memory_order_relaxed);
 }

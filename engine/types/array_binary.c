@@ -1,6 +1,7 @@
 /* array_binary.c: the binary form of arrays. It is 32-bit numbers for the dimension count, whether there
  * are nulls, the element's oid and each dimension's length and lower bound, and then the elements, each
  * after its length. */
+#include "base/arena_meter.h"
 #include "engine/types/array_forms.h"
 #include "engine/types/builtin.h"
 
@@ -78,7 +79,9 @@ bool array_read_binary(TypeId element, const char *bytes, size_t length, const E
     size_t count = array_shape_count(&shape);
     /* The count is only a claim. Each element takes four bytes at least, so the input ends before this does.
      */
-    Value *elements = NEW_RAW_ARRAY(arena, Value, LESSER(count, input.left / sizeof(int32_t)));
+    size_t most = LESSER(count, input.left / sizeof(int32_t));
+    TRY(arena_check_room(arena, 2 * most * sizeof(Value), error));
+    Value *elements = NEW_RAW_ARRAY(arena, Value, most);
     for (size_t index = 0; index < count; index++) {
         TRY(take_element(&input, element, environment, arena, &elements[index], error));
     }

@@ -1,6 +1,7 @@
 /* array_text.c: the text form of arrays, such as [0:1][1:2]={{a,"b c"},{NULL,d}}. */
 #include <stdlib.h>
 
+#include "base/arena_meter.h"
 #include "engine/types/array_forms.h"
 #include "engine/types/builtin.h"
 #include "engine/types/digits.h"
@@ -190,6 +191,7 @@ bool array_read_text(TypeId element, const char *text, size_t length, const Envi
     ArrayShape shape;
     TRY(read_shape(&scanner, &shape, error));
     size_t count = array_shape_count(&shape);
+    TRY(arena_check_room(arena, 2 * count * sizeof(Value), error)); /* the elements, and then the array */
     Value *elements = scanner.texts = NEW_RAW_ARRAY(arena, Value, count);
     TRY(read_contents(&scanner, error));
     ValueReader *read = type_info(element)->read_text;

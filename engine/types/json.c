@@ -1,4 +1,5 @@
 /* json.c: the types json, which keeps its text as it came, and jsonb, which keeps the form of jsonb.h. */
+#include "base/json_memory.h"
 #include "base/utf8.h"
 #include "engine/types/builtin.h"
 #include "engine/types/jsonb_builder.h"
@@ -11,7 +12,7 @@ enum {
 static MUST_USE bool json_read_text(const char *bytes, size_t length, const Environment *environment,
                                     Arena *arena, Value *value, Error *error) {
     JsonParser *parser = json_parser_create();
-    bool is_valid = json_parse(parser, bytes, length, JSON_ANY_ESCAPES, error) != NULL;
+    bool is_valid = json_parse_within(arena, parser, bytes, length, JSON_ANY_ESCAPES, error) != NULL;
     json_parser_destroy(parser);
     TRY(is_valid);
     *value = value_string(string_view_copy(arena, bytes, length));

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/json_memory.h"
 #include "engine/types/builtin.h"
 #include "engine/types/numeric.h"
 
@@ -237,7 +238,7 @@ bool jsonb_add_parsed(JsonbBuilder *builder, const JsonNode *node, Arena *scratc
 
 bool jsonb_parse(JsonbBuilder *builder, JsonParser *parser, const char *text, size_t length, Arena *scratch,
                  Jsonb *value, Error *error) {
-    const JsonNode *root = json_parse(parser, text, length, JSON_TEXT_ESCAPES, error);
+    const JsonNode *root = json_parse_within(scratch, parser, text, length, JSON_TEXT_ESCAPES, error);
     jsonb_builder_reset(builder);
     return root != NULL && jsonb_add_parsed(builder, root, scratch, error) &&
            jsonb_builder_finish(builder, value, error);

@@ -1,5 +1,6 @@
 #include "planner/bind/binder.h"
 
+#include "base/arena_meter.h"
 #include "engine/execution/evaluate.h"
 #include "planner/bind/collation.h"
 #include "planner/bind/fields.h"
@@ -19,7 +20,7 @@ bool binder_count_nodes(Binder *binder, size_t count, Error *error) {
                          NODE_LIMIT);
         return false;
     }
-    return true;
+    return arena_check(binder->arena, error);
 }
 
 bool binder_reach(Binder *binder, size_t height, Error *error) {

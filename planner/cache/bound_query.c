@@ -2,8 +2,11 @@
 
 #include <stdatomic.h>
 
+#include "base/arena_meter.h"
 #include "base/time_zone.h"
 #include "planner/cache/clone.h"
+
+#define SHARED_LIMIT_BYTES MEBIBYTE
 
 struct BoundQuery {
     Arena *arena; /* holds the struct itself */
@@ -81,6 +84,7 @@ Query *bound_query_create(const SyntaxQuery *syntax, const BindRequest *request,
         return planner_bind(syntax, request, arena, error);
     }
     Arena *own = arena_create();
+    arena_meter(own, request->context->budget);
     BoundQuery *made = NEW(own, BoundQuery);
     *made = (BoundQuery){.arena = own, .syntax = syntax};
     bound_query_hold(made, arena);
@@ -89,8 +93,12 @@ Query *bound_query_create(const SyntaxQuery *syntax, const BindRequest *request,
     Query *query = planner_bind(syntax, watched, own, error);
     TRY(query);
     made->query = query;
-    Query *copy =
-        made->footprint.is_fleeting || query->reads_directory ? NULL : clone_for_first_use(made, arena);
+    bool is_small = arena_bytes(own) <= SHARED_LIMIT_BYTES;
+    if (is_small) {
+        arena_mark_lasting(own); /* if not in the cache, then perhaps by one of thousands of cursors */
+    }
+    bool is_shared = is_small && !made->footprint.is_fleeting && !query->reads_directory;
+    Query *copy = is_shared ? clone_for_first_use(made, arena) : NULL;
     if (copy == NULL) {
         /* What is made from it from now on must go when `arena` does, in order. */
         query->arena = arena;

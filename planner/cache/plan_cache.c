@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 #include <xxhash.h>
 
+#include "base/arena_meter.h"
 #include "base/map.h"
 #include "planner/cache/bound_query.h"
 #include "planner/cache/clearing.h"
@@ -15,7 +16,8 @@
 
 enum {
     LIMIT_BYTES = 64 * MEBIBYTE,
-    ENTRY_LIMIT_BYTES = MEBIBYTE, /* for a text, and for each of its bound queries */
+    SHARE_OF_MEMORY = 16,
+    TEXT_LIMIT_BYTES = MEBIBYTE,
     BOUND_PER_TEXT = 8,
     SIGHTING_COUNT = 4096,
 };
@@ -37,6 +39,7 @@ struct KnownText {
 };
 
 struct PlanCache {
+    Budget *budget;
     pthread_mutex_t lock;
     Map *by_text;
     TAILQ_HEAD(, KnownText) by_use; /* least recent first */
@@ -71,6 +74,10 @@ const char *known_text_string(const KnownText *known) {
 
 size_t known_text_bytes(const KnownText *known) {
     return arena_bytes(known->arena);
+}
+
+void known_text_mark_lasting(KnownText *known) {
+    arena_mark_lasting(known->arena);
 }
 
 static const Statement *find_outermost(const KnownText *known, const Statement *statement) {
@@ -127,7 +134,7 @@ static void recount(KnownText *known) {
         known->listed_bytes += bound_query_bytes(known->bound[at]);
     }
     cache->used_bytes += known->listed_bytes;
-    shrink(cache, LIMIT_BYTES);
+    shrink(cache, LESSER(budget_limit_bytes(cache->budget) / SHARE_OF_MEMORY, (size_t)LIMIT_BYTES));
 }
 
 static void destroy_cache(void *resource) {
@@ -136,8 +143,9 @@ static void destroy_cache(void *resource) {
     pthread_mutex_destroy(&cache->lock);
 }
 
-PlanCache *plan_cache_create(Arena *owner) {
+PlanCache *plan_cache_create(Budget *budget, Arena *owner) {
     PlanCache *cache = NEW(owner, PlanCache);
+    cache->budget = budget;
     pthread_mutex_init(&cache->lock, NULL);
     cache->by_text = map_create(owner);
     TAILQ_INIT(&cache->by_use);
@@ -180,7 +188,7 @@ static bool is_worth_keeping(const KnownText *known) {
     FOR_EACH (statement, known->statements) {
         TRY(statement->kind != STATEMENT_COMMAND && statement->kind != STATEMENT_REFUSED);
     }
-    return arena_bytes(known->arena) <= ENTRY_LIMIT_BYTES && !known->has_secrets;
+    return arena_bytes(known->arena) <= TEXT_LIMIT_BYTES && !known->has_secrets;
 }
 
 static void offer_text(PlanCache *cache, KnownText *known, size_t length) {
@@ -192,6 +200,7 @@ static void offer_text(PlanCache *cache, KnownText *known, size_t length) {
         map_put(cache->by_text, known->text, length, known);
         TAILQ_INSERT_TAIL(&cache->by_use, known, link);
         known->is_listed = true;
+        arena_mark_lasting(known->arena);
         recount(known);
     }
     *sighting = hash;
@@ -204,10 +213,15 @@ KnownText *plan_cache_parse(PlanCache *cache, const char *text, Arena *holder, E
     if (known != NULL) {
         return known;
     }
+    TRY(parse_check_length(length, error));
     Arena *arena = arena_create();
+    arena_meter(arena, cache->budget);
+    arena_allow_waiting(arena);
     known = NEW(arena, KnownText);
-    *known = (KnownText){.arena = arena, .cache = cache, .text = arena_copy_text(arena, text, length)};
+    *known = (KnownText){.arena = arena, .cache = cache};
     known_text_hold(known, holder);
+    TRY(arena_check_room(arena, length, error));
+    known->text = arena_copy_text(arena, text, length);
     TRY(parse_statements(text, arena, &known->statements, error));
     if (known->statements.count > 0) {
         known->shape = fingerprint_text(text + known->statements.items[0]->offset);
@@ -260,7 +274,7 @@ Query *plan_cache_bind(KnownText *known, const SyntaxQuery *syntax, const BindRe
     if (query == NULL) {
         BoundQuery *bound = NULL;
         TRY(query = bound_query_create(syntax, request, arena, &bound, error));
-        if (bound != NULL && bound_query_bytes(bound) <= ENTRY_LIMIT_BYTES) {
+        if (bound != NULL) {
             keep_bound(known, bound, found);
         }
     }

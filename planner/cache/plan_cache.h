@@ -15,7 +15,7 @@ typedef struct PlanCache PlanCache;
 typedef struct KnownText KnownText;
 
 /* It lives as long as `owner`, which outlives every holder. */
-PlanCache *plan_cache_create(Arena *owner);
+PlanCache *plan_cache_create(Budget *budget, Arena *owner);
 
 /* As parse_statements. The result and its statements live at least as long as `holder`. */
 MUST_USE KnownText *plan_cache_parse(PlanCache *cache, const char *text, Arena *holder, Error *error);
@@ -23,6 +23,8 @@ StatementList known_text_statements(const KnownText *known);
 const char *known_text_string(const KnownText *known);
 /* The memory of the text and its statements. */
 size_t known_text_bytes(const KnownText *known);
+/* For a session that keeps it: see arena_mark_lasting. */
+void known_text_mark_lasting(KnownText *known);
 
 typedef enum TextExtent {
     TEXT_BARE,          /* from the first token to the last */

@@ -1,5 +1,6 @@
 #include "planner/lower/lower.h"
 
+#include "base/arena_meter.h"
 #include "connectors/connector.h"
 #include "engine/execution/concealment.h"
 #include "engine/execution/evaluate.h"
@@ -432,14 +433,21 @@ static MUST_USE bool lower_node(Lowering *lowering, const Plan *plan, Demand dem
     UNREACHABLE();
 }
 
+/* On the way down and on the way up, since a deep plan does work on both. */
+static MUST_USE bool may_go_on(const Lowering *lowering) {
+    return cancel_check(lowering->workshop.context->cancel, lowering->error) &&
+           arena_check(lowering->arena, lowering->error);
+}
+
 bool lower(Lowering *lowering, const Plan *plan, Demand demand, PipelineList *open) {
+    TRY(may_go_on(lowering));
     TRY(lowering_is_invariant(lowering, plan) ? lower_invariant(lowering, plan, demand, open)
                                               : lower_node(lowering, plan, demand, open));
     if (lowering->workshop.context->batch_rows > 0) {
         append_operator(lowering, NULL, *open,
                         chop_operator(lowering->workshop, demand_wanted_of(lowering, plan, demand)));
     }
-    return true;
+    return may_go_on(lowering);
 }
 
 bool lower_into_output(Lowering *lowering, const Plan *plan, ColumnList columns) {

@@ -2,6 +2,7 @@
  * the left can give it: the domain. The domain is pushed down the right input to where that stops
  * being correlated, each node on the way learns to keep the rows of different values apart, and the
  * join then matches rows by those values. README.md gives the identities. */
+#include "base/arena_meter.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
@@ -566,5 +567,5 @@ Plan *decorrelate_joins(Query *query, Plan *plan) {
         return plan;
     }
     plan->inputs.items[0] = decorrelate_joins(query, plan_left(plan));
-    return decorrelate_join(query, plan);
+    return arena_is_overdrawn(query->arena) ? plan : decorrelate_join(query, plan);
 }

@@ -1,16 +1,34 @@
 #include "planner/optimize/optimize.h"
 
+#include "base/arena_meter.h"
 #include "engine/plan/hazard.h"
 #include "planner/optimize/rules.h"
 
+typedef struct Optimizer {
+    Query *query;
+    const StatementContext *context;
+    Estimator estimator;
+    Error *error;
+} Optimizer;
+
+/* Rules cannot fail, so a cancel or a want of memory is noticed between them. */
+static MUST_USE bool may_go_on(const Optimizer *optimizer) {
+    return cancel_check(optimizer->context->cancel, optimizer->error) &&
+           arena_check(optimizer->query->arena, optimizer->error);
+}
+
 /* A rule may add shared plans. They are made of nodes that it has already rewritten. */
-static void apply(Query *query, Rule *rule) {
+static MUST_USE bool apply(const Optimizer *optimizer, Rule *rule) {
+    Query *query = optimizer->query;
     size_t shared_count = query->shared.count;
     for (size_t index = 0; index < shared_count; index++) {
+        TRY(may_go_on(optimizer));
         SharedPlan *shared = query->shared.items[index];
         shared->plan = rule(query, shared->plan);
     }
+    TRY(may_go_on(optimizer));
     query->root = rule(query, query->root);
+    return may_go_on(optimizer);
 }
 
 void optimize_tidy(Query *query) {
@@ -29,40 +47,43 @@ static MUST_USE bool join_subqueries(Query *query, const StatementContext *conte
     return true;
 }
 
-static void place_conditions(Query *query) {
-    apply(query, outer_joins_reduce);
-    apply(query, push_down_conditions);
-    barriers_remove(query);
+static MUST_USE bool place_conditions(const Optimizer *optimizer) {
+    TRY(apply(optimizer, outer_joins_reduce));
+    TRY(apply(optimizer, push_down_conditions));
+    barriers_remove(optimizer->query);
+    return true;
 }
 
-static void improve(Query *query, const StatementContext *context, Estimator *estimator) {
+static MUST_USE bool improve(Optimizer *optimizer) {
+    Query *query = optimizer->query;
+    Estimator *estimator = &optimizer->estimator;
     shared_plans_arrange(query);
     shared_plans_inline_large(estimator);
     projections_remove_copies(query);
-    place_conditions(query);
-    apply(query, outer_joins_make_anti);
+    TRY(place_conditions(optimizer));
+    TRY(apply(optimizer, outer_joins_make_anti));
     shared_filters_add(query);
     /* A condition that passed a projection or a union may have met constants there. */
-    simplify_query(query, context);
-    apply(query, implied_filters_add);
-    apply(query, overlap_bounds_add);
-    apply(query, empty_relations_propagate);
+    simplify_query(query, optimizer->context);
+    TRY(apply(optimizer, implied_filters_add));
+    TRY(apply(optimizer, overlap_bounds_add));
+    TRY(apply(optimizer, empty_relations_propagate));
     optimize_tidy(query);
 
-    apply(query, projections_lift);
-    apply(query, derived_keys_remove);
-    apply(query, shifted_sums_share);
-    apply(query, spreads_split);
+    TRY(apply(optimizer, projections_lift));
+    TRY(apply(optimizer, derived_keys_remove));
+    TRY(apply(optimizer, shifted_sums_share));
+    TRY(apply(optimizer, spreads_split));
     join_order_choose(estimator);
-    apply(query, build_reductions_add);
-    apply(query, mark_joins_split);
+    TRY(apply(optimizer, build_reductions_add));
+    TRY(apply(optimizer, mark_joins_split));
     if (!query->reads_foreign_rows) {
         twin_groupings_share(estimator);
         whole_partitions_group(estimator);
     }
     early_aggregates_add(estimator);
-    apply(query, extremes_seek);
-    apply(query, aggregates_share_work);
+    TRY(apply(optimizer, extremes_seek));
+    return apply(optimizer, aggregates_share_work);
 }
 
 /* As in SELECT $1 + 1. Running it takes less than folding it would. */
@@ -85,6 +106,8 @@ bool optimize_query(Query *query, const StatementContext *context, OptimizeOptio
         query->root->row_estimate = plan_input(query->root)->row_estimate = 1;
         return true;
     }
+    Optimizer *optimizer =
+        &(Optimizer){query, context, {.query = query, .pushdown = options.pushdown}, error};
     if (!options.required_only) {
         struct_fields_scan(query);
     }
@@ -92,30 +115,30 @@ bool optimize_query(Query *query, const StatementContext *context, OptimizeOptio
         query_rewrite_expressions(query, hazards_mark, query->arena);
     }
     simplify_query(query, context);
-    TRY(join_subqueries(query, context, error));
+    TRY(may_go_on(optimizer) && join_subqueries(query, context, error));
     if (!options.required_only) {
         /* Decorrelation may share a subquery's outer rows, so first make them as few as they can be. */
-        place_conditions(query);
-        apply(query, limits_push_down);
+        TRY(place_conditions(optimizer));
+        TRY(apply(optimizer, limits_push_down));
     }
-    apply(query, decorrelate_joins);
+    TRY(apply(optimizer, decorrelate_joins));
 
-    Estimator estimator = {.query = query, .pushdown = options.pushdown};
     if (!options.required_only) {
-        improve(query, context, &estimator);
+        TRY(improve(optimizer));
     }
-    apply(query, distinct_aggregates_expand);
+    TRY(apply(optimizer, distinct_aggregates_expand));
     optimize_tidy(query);
-    if (!options.required_only && options.pushdown != PUSHDOWN_NONE && reshape_for_sources(&estimator)) {
+    if (!options.required_only && options.pushdown != PUSHDOWN_NONE &&
+        reshape_for_sources(&optimizer->estimator)) {
         optimize_tidy(query);
     }
     size_t column_count = query->columns.count;
     if (!options.required_only) {
-        apply(query, coded_keys_use);
+        TRY(apply(optimizer, coded_keys_use));
     }
     if (query->columns.count > column_count) {
         prune_columns(query);
     }
-    estimate_query(&estimator);
-    return true;
+    estimate_query(&optimizer->estimator);
+    return may_go_on(optimizer);
 }

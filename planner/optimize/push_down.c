@@ -1,6 +1,7 @@
 /* Conditions sink to the lowest node that has their columns, as they do in PostgreSQL. Wherever they
  * meet, those from lower in the plan stay ahead, so a test that guards a division still comes first.
  * A volatile condition does not move. */
+#include "base/arena_meter.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rules.h"
 #include "planner/optimize/simplify.h"
@@ -105,7 +106,7 @@ static Plan *push_into_barrier(Query *query, Plan *plan, ExpressionList conditio
 
 static Plan *push_into_union(Query *query, Plan *plan, ExpressionList conditions) {
     const UnionPlan *all = &plan->union_all;
-    for (size_t input = 0; input < plan->inputs.count; input++) {
+    for (size_t input = 0; input < plan->inputs.count && !arena_is_overdrawn(query->arena); input++) {
         Substitution renames = {.query = query};
         for (size_t index = 0; index < all->columns.count && conditions.count > 0; index++) {
             substitution_rename(&renames, all->columns.items[index],
@@ -169,6 +170,9 @@ static Plan *push_into_join(Query *query, Plan *plan, ExpressionList conditions)
 }
 
 static Plan *push(Query *query, Plan *plan, ExpressionList conditions) {
+    if (arena_is_overdrawn(query->arena)) {
+        return plan_filter(query->arena, plan, conditions);
+    }
     ExpressionList none = {0};
     switch (plan->kind) {
     case PLAN_SCAN:

@@ -1,5 +1,6 @@
 #include "planner/optimize/rewrite.h"
 
+#include "base/arena_meter.h"
 #include "planner/optimize/properties.h"
 
 ExpressionList expression_list_from(Arena *arena, const Expression *const *items, size_t count) {
@@ -8,7 +9,7 @@ ExpressionList expression_list_from(Arena *arena, const Expression *const *items
 }
 
 void plan_rewrite_inputs(Query *query, Plan *plan, Rule *rule) {
-    for (size_t index = 0; index < plan->inputs.count; index++) {
+    for (size_t index = 0; index < plan->inputs.count && !arena_is_overdrawn(query->arena); index++) {
         plan->inputs.items[index] = rule(query, plan->inputs.items[index]);
     }
 }
@@ -17,7 +18,7 @@ Plan *plan_rewrite_upward(Query *query, Plan *plan, Rule *rule) {
     for (size_t index = 0; index < plan->inputs.count; index++) {
         plan->inputs.items[index] = plan_rewrite_upward(query, plan->inputs.items[index], rule);
     }
-    return rule(query, plan);
+    return arena_is_overdrawn(query->arena) ? plan : rule(query, plan);
 }
 
 void plan_walk(Plan *plan, void (*visit)(Plan *node, void *context), void *context) {

@@ -30,6 +30,7 @@ static inline bool plan_is_join(const Plan *plan, JoinKind kind) {
 /* Returns what takes the plan's place, which may be the plan itself, changed. */
 typedef Plan *Rule(Query *query, Plan *plan);
 
+/* Both leave the rest undone once the query is out of memory, which fails it when the rule returns. */
 void plan_rewrite_inputs(Query *query, Plan *plan, Rule *rule);
 /* Applies the rule to every node, inputs first. */
 Plan *plan_rewrite_upward(Query *query, Plan *plan, Rule *rule);

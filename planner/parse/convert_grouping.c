@@ -1,6 +1,7 @@
 /* GROUP BY. Each item stands for a list of grouping sets, and the clause for their product:
  *
  *   a, ROLLUP (b, c)  =  {(a)} x {(b, c), (b), ()}  =  {(a, b, c), (a, b), (a)} */
+#include "base/arena_meter.h"
 #include "planner/parse/convert.h"
 
 enum {
@@ -44,6 +45,7 @@ static MUST_USE bool add_product(const Grouping *grouping, SetList lefts, SetLis
                 FAIL(error, SQLSTATE_STATEMENT_TOO_COMPLEX, "too many grouping sets present (maximum %d)",
                      SET_LIMIT);
             }
+            TRY(arena_check(grouping->arena, error));
             SyntaxGroupingSet set = {0};
             ARRAY_EXTEND(grouping->arena, &set, left);
             ARRAY_EXTEND(grouping->arena, &set, right);

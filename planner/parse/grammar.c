@@ -3,14 +3,20 @@
 #include <pg_query.h>
 #include <string.h>
 
+#include "base/arena_meter.h"
 #include "base/utf8.h"
 #include "planner/parse/databricks.h"
 #include "planner/parse/depth.h"
 #include "planner/parse/synapse.h"
 
-/* Parsing takes about 200 bytes of memory for each. */
+/* What libpg_query 15 was measured to take for a token. The tree that it hands over then takes a little over
+ * half as much, once the rest has been freed. */
 enum {
-    TOKEN_LIMIT = 3000000
+    CONSTANT_BYTES = 340,
+    NAME_BYTES = 800,
+    OPERATOR_BYTES = 300,
+    BRACKET_BYTES = 100,
+    FEW_TOKENS = 128, /* are not worth adding up */
 };
 
 /* libpg_query drops an error's code and hint, so they are recovered from its wording. */
@@ -113,17 +119,48 @@ static MUST_USE const PgQuery__Node *parse_again(Rewrite *source, Error *error) 
     return statement;
 }
 
-static MUST_USE bool check_size(const Tokens *tokens, Arena *scratch, Error *error) {
-    if (tokens->list.count > TOKEN_LIMIT) {
-        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "statement has more than %d tokens", TOKEN_LIMIT);
+static size_t estimate_token(const char *text, Token token) {
+    char first = text[token.offset];
+    switch (token.kind) {
+    case TOKEN_NUMBER:
+        return CONSTANT_BYTES;
+    case TOKEN_STRING:
+        return ascii_lower(first) == 'n' ? 2 * NAME_BYTES : CONSTANT_BYTES; /* N'' is a cast */
+    case TOKEN_OPERATOR:
+        return first == '*' ? NAME_BYTES : OPERATOR_BYTES;
+    case TOKEN_PUNCTUATION:
+        return first == '(' || first == '[' ? BRACKET_BYTES : 0;
+    default:
+        return NAME_BYTES;
     }
-    return depth_check(tokens, scratch, error);
+}
+
+static void destroy_arena(void *arena) {
+    arena_destroy(arena);
+}
+
+/* The library cannot be stopped, and ends the process if malloc fails, so its memory is reserved beforehand.
+ * Gives the arena for the tree, which that covers too, and which lasts as long as `scratch`. */
+static MUST_USE Arena *make_room(const Tokens *tokens, Arena *scratch, Error *error) {
+    TRY(depth_check(tokens, scratch, error));
+    if (tokens->list.count <= FEW_TOKENS) {
+        return scratch;
+    }
+    size_t bytes = 0;
+    FOR_EACH (token, tokens->list) {
+        bytes += estimate_token(tokens->text, token);
+    }
+    TRY(arena_reserve(scratch, bytes, error));
+    Arena *prepaid = arena_create();
+    arena_add_cleanup(scratch, destroy_arena, prepaid);
+    return prepaid;
 }
 
 const PgQuery__Node *grammar_parse(const Tokens *tokens, const char *prefix, Arena *scratch, Rewrite *source,
                                    Error *error) {
-    TRY(check_size(tokens, scratch, error));
-    *source = rewrite_create(tokens, prefix, scratch);
+    Arena *room = make_room(tokens, scratch, error);
+    TRY(room);
+    *source = rewrite_create(tokens, prefix, room);
     if (databricks_has_backquotes(tokens) || synapse_has_openrowset(tokens)) {
         databricks_rewrite(source);
         return parse_source(source, error);
@@ -135,8 +172,12 @@ const PgQuery__Node *grammar_parse(const Tokens *tokens, const char *prefix, Are
 
 Grammatical grammar_judge(const Tokens *tokens, Arena *scratch) {
     Error error;
-    Rewrite source = rewrite_create(tokens, "", scratch);
-    if (check_size(tokens, scratch, &error) && parse_source(&source, &error) != NULL) {
+    Arena *room = make_room(tokens, scratch, &error);
+    if (room == NULL) {
+        return GRAMMATICAL_NOT;
+    }
+    Rewrite source = rewrite_create(tokens, "", room);
+    if (parse_source(&source, &error) != NULL) {
         return GRAMMATICAL_WHOLLY;
     }
     bool wants_more =

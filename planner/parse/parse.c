@@ -1,5 +1,6 @@
 #include "planner/parse/parse.h"
 
+#include "base/arena_meter.h"
 #include "base/utf8.h"
 #include "planner/parse/command.h"
 #include "planner/parse/convert.h"
@@ -8,6 +9,7 @@
 #include "planner/parse/synapse.h"
 #include "planner/parse/table.h"
 #include "planner/parse/time_travel.h"
+#include "planner/parse/token_memory.h"
 
 static void refuse_statement(Statement *statement, const Error *reason, Arena *arena) {
     statement->kind = STATEMENT_REFUSED;
@@ -94,34 +96,47 @@ static MUST_USE const Statement *parse_statement(const Tokens *tokens, size_t st
     return statement;
 }
 
-static MUST_USE bool parse_each(const char *text, Arena *arena, Arena *scratch, StatementList *statements,
-                                Error *error) {
-    for (size_t offset = 0; text[offset] != '\0'; arena_reset(scratch)) {
-        Tokens tokens = tokens_read_statement(text, offset, scratch);
+/* The memory of `lists` has been reserved. */
+static MUST_USE bool parse_each(const char *text, Arena *arena, Arena *scratch, Arena *lists,
+                                StatementList *statements, Error *error) {
+    for (size_t offset = 0; text[offset] != '\0';) {
+        Tokens tokens = tokens_read_statement(text, offset, lists);
         if (tokens.list.count > 0) {
             const Statement *statement = parse_statement(&tokens, offset, arena, scratch, error);
             TRY(statement);
             ARRAY_PUSH(arena, statements, statement);
         }
         offset = tokens.end.offset + tokens.end.length;
+        arena_reset(scratch);
+        arena_reset(lists);
+        TRY(arena_check(arena, error));
+    }
+    return true;
+}
+
+bool parse_check_length(size_t length, Error *error) {
+    if (length > PARSE_TEXT_LIMIT_BYTES) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "SQL text is longer than the limit of %zu MB",
+             PARSE_TEXT_LIMIT_BYTES / MEBIBYTE);
     }
     return true;
 }
 
 bool parse_statements(const char *text, Arena *arena, StatementList *statements, Error *error) {
     size_t length = strlen(text);
-    if (length > PARSE_TEXT_LIMIT_BYTES) {
-        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "SQL text is longer than the limit of %zu MB",
-             PARSE_TEXT_LIMIT_BYTES / MEBIBYTE);
-    }
-    TRY(utf8_check_text(text, length, error));
+    TRY(parse_check_length(length, error) && utf8_check_text(text, length, error));
     *statements = (StatementList){0};
-    Arena *scratch = arena_create();
-    bool parsed = parse_each(text, arena, scratch, statements, error);
+    Arena *reservation = arena_create_beside(arena);
+    Arena *scratch = arena_create_beside(arena);
+    Arena *lists = arena_create();
+    bool has_room = tokens_reserve(text, length, reservation, error);
+    bool parsed = has_room && parse_each(text, arena, scratch, lists, statements, error);
     arena_destroy(scratch);
-    if (!parsed) {
+    arena_destroy(lists);
+    if (has_room && !parsed) {
         redact_error(text, error);
     }
+    arena_destroy(reservation);
     return parsed;
 }
 

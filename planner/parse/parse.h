@@ -10,11 +10,12 @@ enum {
     PARSE_DEPTH_LIMIT = 4000
 };
 
-/* Tokens and trees come from arenas, which cannot fail, so the text must be bounded. */
 #define PARSE_TEXT_LIMIT_BYTES (16 * MEBIBYTE)
+MUST_USE bool parse_check_length(size_t length, Error *error);
 
 /* Parses every statement of `text`, leaving out empty ones. Invalid UTF-8, a syntax error or too
- * much nesting in any of them fails them all, with an error that quotes no secret. */
+ * much nesting in any of them fails them all, with an error that quotes no secret. So does a want of
+ * memory, if `arena` is metered. */
 MUST_USE bool parse_statements(const char *text, Arena *arena, StatementList *statements, Error *error);
 
 /* Parses text that holds exactly one query, such as a view's. */

@@ -415,8 +415,9 @@ static int compare_spans(const void *left, const void *right) {
 static Hunt hunt_text(const char *text, Arena *scratch) {
     Hunt hunt = {.scratch = scratch};
     bool is_unterminated = false;
-    for (size_t offset = 0; text[offset] != '\0';) {
-        Tokens tokens = tokens_read_statement(text, offset, scratch);
+    Arena *lists = arena_create_child(scratch);
+    for (size_t offset = 0; text[offset] != '\0'; arena_reset(lists)) {
+        Tokens tokens = tokens_read_statement(text, offset, lists);
         hunt.tokens = &tokens;
         hunt_statement(&hunt);
         hunt_comments(&hunt, offset);

@@ -1,5 +1,6 @@
 #include "planner/parse/route.h"
 
+#include "base/arena_meter.h"
 #include "planner/parse/fingerprint.h"
 #include "planner/parse/redact.h"
 #include "planner/parse/route_internal.h"
@@ -50,7 +51,7 @@ Route route_text(const RouteContext *context, const char *text, Arena *arena) {
     Route route = {0};
     Token room[ROUTE_WINDOW_TOKENS];
     size_t offset = 0;
-    while (text[offset] != '\0') {
+    while (text[offset] != '\0' && (route.statements.count == 0 || !arena_is_overdrawn(arena))) {
         Scanner scanner = {.text = text,
                            .offset = offset,
                            .is_for_postgres = true,

@@ -1,8 +1,10 @@
 /* Settles what tokens alone cannot: whether three names are a relation's or a column's, and whose a statement
  * is when both Headgate and PostgreSQL have some that begin so. */
+#include "base/arena_meter.h"
 #include "planner/parse/grammar.h"
 #include "planner/parse/parse.h"
 #include "planner/parse/route_internal.h"
+#include "planner/parse/token_memory.h"
 
 /* Names in PostgreSQL's tree. It is walked by its descriptors, so no kind of statement is missed. */
 
@@ -210,14 +212,22 @@ static bool is_own_command(const RouteContext *context, const Tokens *tokens, Ar
            grammar_judge(tokens, scratch) != GRAMMATICAL_WHOLLY;
 }
 
+/* A statement with too many tokens is left to the source. A want of memory shows in the route's arena. */
+static bool is_for_planner(const Routing *routing, const CommandForm *form, Arena *scratch) {
+    const Routed *routed = routing->routed;
+    const char *text = arena_copy_text(scratch, routing->window->text + routed->offset, routed->length);
+    Error ignored;
+    TRY(tokens_reserve(text, routed->length, scratch, &ignored));
+    Tokens tokens = tokens_read_statement(text, 0, scratch);
+    return (form != NULL && is_own_command(routing->context, &tokens, scratch)) ||
+           (routing->is_in_doubt && names_what_source_lacks(routing->context, &tokens, scratch));
+}
+
 bool route_settle_doubt(const Routing *routing, const CommandForm *form) {
     const Routed *routed = routing->routed;
     TRY(routed->length <= PARSE_TEXT_LIMIT_BYTES && (routing->is_in_doubt || !is_shared_form(form)));
-    Arena *scratch = arena_create();
-    const char *text = arena_copy_text(scratch, routing->window->text + routed->offset, routed->length);
-    Tokens tokens = tokens_read_statement(text, 0, scratch);
-    bool is_planned = (form != NULL && is_own_command(routing->context, &tokens, scratch)) ||
-                      (routing->is_in_doubt && names_what_source_lacks(routing->context, &tokens, scratch));
+    Arena *scratch = arena_create_beside(routing->arena);
+    bool is_planned = is_for_planner(routing, form, scratch);
     arena_destroy(scratch);
     return is_planned;
 }

@@ -1,7 +1,18 @@
 #include "planner/parse/token.h"
 
+#include "base/arena_meter.h"
 #include "base/error.h"
 #include "base/utf8.h"
+#include "planner/parse/token_memory.h"
+
+enum {
+    TOKEN_LIMIT = 3000000,
+    FIRST_TOKENS = 16,
+    DOUBLED_TOKENS = 4096,
+    COUNTED_WINDOW_TOKENS = 256,
+    SHORT_TEXT_BYTES = 8 * KIBIBYTE,
+    TEXT_COPIES = 4, /* that the grammar makes of a long string */
+};
 
 /* What a byte may be the start of. Those that a word can hold come last. */
 typedef enum ByteClass {
@@ -263,12 +274,44 @@ void scanner_read(Scanner *scanner, Tokens *tokens) {
     tokens->end = (Token){TOKEN_END, (uint32_t)scanner->offset, scanner->has_ended && *at == ';'};
 }
 
+/* Those that the scanner has yet to read. `end` is set as by scanner_read. */
+static size_t count_tokens(Scanner scanner, Token *end) {
+    Token window[COUNTED_WINDOW_TOKENS];
+    size_t count = 0;
+    while (!scanner.has_ended) {
+        Tokens tokens = {.list = {.items = window, .capacity = COUNT_OF(window)}};
+        scanner_read(&scanner, &tokens);
+        count += tokens.list.count;
+        *end = tokens.end;
+    }
+    return count;
+}
+
+bool tokens_reserve(const char *text, size_t length, Arena *arena, Error *error) {
+    size_t most_bytes = 0;
+    for (size_t offset = 0; length >= SHORT_TEXT_BYTES && text[offset] != '\0';) {
+        Token end;
+        size_t count = count_tokens((Scanner){.text = text, .offset = offset}, &end);
+        if (count > TOKEN_LIMIT) {
+            FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "statement has more than %d tokens", TOKEN_LIMIT);
+        }
+        most_bytes = GREATER(most_bytes, count * sizeof(Token) + (end.offset - offset) * TEXT_COPIES);
+        offset = end.offset + end.length;
+    }
+    return most_bytes == 0 || arena_reserve(arena, most_bytes, error);
+}
+
+/* Doubling a long list would take up to four times its size. */
 Tokens tokens_read_statement(const char *text, size_t offset, Arena *arena) {
     Scanner scanner = {.text = text, .offset = offset};
     Tokens tokens = {0};
     while (!scanner.has_ended) {
-        tokens.list.items =
-            array_grow(arena, tokens.list.items, tokens.list.count, &tokens.list.capacity, sizeof(Token));
+        size_t count = tokens.list.count;
+        size_t more =
+            count < DOUBLED_TOKENS ? GREATER(count, FIRST_TOKENS) : count_tokens(scanner, &tokens.end) + 1;
+        Token *grown = NEW_RAW_ARRAY(arena, Token, count + more);
+        tokens.list.items = count == 0 ? grown : memcpy(grown, tokens.list.items, count * sizeof(Token));
+        tokens.list.capacity = count + more;
         scanner_read(&scanner, &tokens);
     }
     return tokens;

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/arena_meter.h"
 #include "base/document.h"
+#include "base/json_memory.h"
 #include "base/utf8.h"
 #include "proxy/http/state.h"
 #include "proxy/session/registry.h"
@@ -139,26 +141,16 @@ static void exchange_take_body(Exchange *exchange, const char *bytes, size_t len
     exchange->body_length = total;
 }
 
-/* No fewer than it has, if it is JSON. */
-static size_t count_values(const Buffer *text) {
-    size_t count = 1;
-    bool is_in_string = false;
-    for (size_t at = 0; at < text->length; at++) {
-        char byte = text->data[at];
-        at += byte == '\\';
-        is_in_string ^= byte == '"';
-        count += !is_in_string && (byte == ',' || byte == ':' || byte == '[');
-    }
-    return count;
-}
-
 static MUST_USE bool exchange_parse_body(Exchange *exchange, Error *error) {
     static const JsonNode empty = {.text = "{}", .length = 2, .span = 1, .kind = JSON_OBJECT};
     Buffer text = {.data = exchange->body->data, .length = exchange->body_length};
-    if (text.length > BODY_VALUE_LIMIT && count_values(&text) > BODY_VALUE_LIMIT) {
+    if (text.length > BODY_VALUE_LIMIT && json_count_values(text.data, text.length) > BODY_VALUE_LIMIT) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "the request's body has more than %d values",
              BODY_VALUE_LIMIT);
     }
+    /* For the parsed body, and for the strings that a route takes from it. */
+    arena_meter(exchange->call.arena, exchange->call.server->budget);
+    TRY(arena_reserve(exchange->call.arena, 2 * text.length, error));
     exchange->call.body = text.length == 0 ? &empty : document_parse(&text, exchange->call.arena);
     if (exchange->call.body == NULL) {
         error_set(error, SQLSTATE_PROTOCOL_VIOLATION, "the request's body is not a JSON object");

@@ -85,6 +85,7 @@ static void relay_dismiss(Relay *relay) {
     sql_assign(&relay->head.sql, NULL);
     sql_assign(&relay->names.unnamed, NULL);
     if ((relay->backend == NULL || tenure_let_go(relay)) && port_drain(&relay->port)) {
+        intake_reset(&relay->intake);
         relay_hand_back(relay, NULL);
     }
 }
@@ -234,6 +235,7 @@ static void relay_destroy(Relay *relay) {
     loop_remove(relay->dock->loop, &relay->member);
     dock_leave(relay->dock, relay);
     port_free(&relay->port);
+    intake_reset(&relay->intake);
     Variables *const sets[] = {&relay->outfit.settings,   &relay->outfit.startup, &relay->outfit.changed,
                                &relay->outfit.to_restore, &relay->outfit.told,    &relay->outfit.settled,
                                &relay->planned.profile};

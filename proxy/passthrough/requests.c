@@ -207,17 +207,26 @@ static bool take_terminate(Relay *relay, Frame frame) {
     return false;
 }
 
+static void end_copy(Relay *relay) {
+    relay->is_copying_in = false;
+    relay->backend->may_withhold = relay->backend->is_unsynced;
+    port_end_streak(&relay->port);
+}
+
 /* The source may have failed the COPY FROM already, and would then answer a message that nobody awaits. So it
  * is sent only those that it never answers. Drivers send a Sync or a Flush before they know of the COPY, and
  * PostgreSQL ignores those; any other message ends the session, as it does there. */
 static bool take_during_copy(Relay *relay, Frame frame) {
     Backend *backend = relay->backend;
     TRY(!backend->port.is_stalled);
-    if (frame.type == 'c' || frame.type == 'f') {
+    if (relay->intake.refusal != NULL) {
+        /* The rest of the rows must not be taken for all of them. */
+        const char *reason = relay->intake.refusal->message;
+        port_put_frame(&backend->port, 'f', reason, strlen(reason) + 1);
+        end_copy(relay);
+    } else if (frame.type == 'c' || frame.type == 'f') {
         port_forward(&backend->port, frame);
-        relay->is_copying_in = false;
-        backend->may_withhold = backend->is_unsynced;
-        port_end_streak(&relay->port);
+        end_copy(relay);
     } else if (frame.type != 'S' && frame.type != 'H') {
         Error error;
         error_set(&error, SQLSTATE_PROTOCOL_VIOLATION,
@@ -272,6 +281,9 @@ static bool handle_frame(Relay *relay, Frame frame) {
     if (UNLIKELY(relay->batch.skips_to_sync) && frame.type != 'S' && frame.type != 'X') {
         return true;
     }
+    if (UNLIKELY(relay->intake.refusal != NULL) && frame.type != 'd') {
+        return endings_refuse(relay, frame.type, relay->intake.refusal);
+    }
     Backend *backend = relay->backend;
     if (UNLIKELY(backend != NULL && backend->awaited_end - backend->first_awaited >= AWAITED_LIMIT)) {
         return tenure_await_quiet(relay);
@@ -284,19 +296,23 @@ void requests_finish_frame(Relay *relay) {
     relay->batch.pieces_left -= relay->batch.pieces_left > 0;
     relay->head.needs_backend = relay->head.has_checked_shape = relay->head.has_provided_names = false;
     relay->sighting.has_request = false;
+    if (UNLIKELY(relay->intake.refusal != NULL)) {
+        intake_reset(&relay->intake);
+    }
 }
 
 bool requests_want_input(const Relay *relay) {
     Frame first;
     return port_unread_bytes(&relay->port) < READ_AHEAD_BYTES ||
-           (!port_peek(&relay->port, &first) && is_within_limit(first));
+           (!port_peek(&relay->port, &first) && intake_has_room(&relay->intake, first.length));
 }
 
 bool requests_take(Relay *relay) {
     Port *port = &relay->port;
-    if (UNLIKELY(relay->is_copying_in) && !relay->backend->port.is_stalled) {
+    if (UNLIKELY(relay->is_copying_in) && !relay->backend->port.is_stalled && relay->intake.refusal == NULL) {
         port_pass_run(port, &relay->backend->port, 'd');
     }
+    intake_screen(&relay->intake, relay->dock->server->budget, &port->input, &port->consumed_bytes);
     TRY(port_unread_bytes(port) >= FRAME_HEADER_BYTES);
     Frame frame;
     bool is_whole = port_peek(port, &frame);

@@ -1,4 +1,5 @@
 /* Where a client's message goes. A text has its route; a name goes to the side that has what it names. */
+#include "base/arena_meter.h"
 #include "proxy/passthrough/state.h"
 #include "proxy/session/holdings.h"
 
@@ -55,14 +56,15 @@ static MUST_USE bool check_portal_name(Relay *relay, const Request *request, con
 /* Whether the relay can remember `added` more statements. The session counts those that are planned. */
 static MUST_USE bool check_statement_room(const Relay *relay, size_t added, Error *error) {
     const SqlNames *kept = &relay->names.statements;
-    return added == 0 || holdings_admit_statement(kept->map.count + added - 1, kept->bytes, error);
+    return added == 0 || holdings_admit_statement(kept->map.count + added - 1, kept->bytes,
+                                                  relay->dock->server->budget, error);
 }
 
 /* Portals that the source has yet to confirm are not counted, but only so many replies are ever awaited. */
 static MUST_USE bool check_portal_room(const Relay *relay, const Request *request, Error *error) {
     const SqlNames *kept = &relay->names.portals;
     return request->is_planned || *request->portal == '\0' ||
-           holdings_admit_portal(kept->map.count, kept->bytes, error);
+           holdings_admit_portal(kept->map.count, kept->bytes, relay->dock->server->budget, error);
 }
 
 static size_t count_preparations(const Request *request) {
@@ -120,7 +122,7 @@ Sql *routing_create_sql(Relay *relay, const char *name, Bytes text, Bytes types)
     dock_follow(relay->dock);
     RouteContext context = relay->dock->routing;
     context.has_backslash_strings = relay->outfit.has_backslash_strings;
-    return sql_create(&context, name, text, types);
+    return sql_create(&context, relay->dock->server->budget, name, text, types);
 }
 
 static MUST_USE bool read_text(Relay *relay, Request *request, Error *error) {
@@ -131,6 +133,7 @@ static MUST_USE bool read_text(Relay *relay, Request *request, Error *error) {
             routing_create_sql(relay, request->statement != NULL ? request->statement : "",
                                (Bytes){text, (size_t)(request->rest.data - text) - 1}, request->rest);
     }
+    TRY(arena_check(relay->head.sql->arena, error));
     request->sql = relay->head.sql;
     const Routed *first = sql_statement(request->sql, 0);
     request->is_planned = first != NULL && is_planned(relay, first);

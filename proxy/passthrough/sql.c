@@ -1,5 +1,6 @@
 #include "proxy/passthrough/sql.h"
 
+#include "base/arena_meter.h"
 #include "base/utf8.h"
 
 enum {
@@ -23,10 +24,11 @@ static bool is_notable(const Routed *statement) {
     }
 }
 
-Sql *sql_create(const RouteContext *context, const char *name, Bytes text, Bytes types) {
+Sql *sql_create(const RouteContext *context, Budget *budget, const char *name, Bytes text, Bytes types) {
     size_t key_length = sizeof(uint64_t) + text.length + 1 + types.length;
     size_t room_bytes = sizeof(Sql) + key_length + ROUTE_BYTES;
     Arena *arena = arena_create_small(room_bytes);
+    arena_meter(arena, budget);
     Sql *sql = arena_alloc_raw(arena, sizeof *sql);
     char *key = arena_alloc_raw(arena, key_length);
     char *terminator = mempcpy(key + sizeof(uint64_t), text.data, text.length);
@@ -68,7 +70,10 @@ void sql_names_put(SqlNames *names, const char *name, Sql *sql) {
     size_t length = strnlen(name, NAME_LIMIT_BYTES);
     Sql *former = sql != NULL ? map_put(&names->map, name, length, sql_retain(sql))
                               : map_remove(&names->map, name, length);
-    names->bytes += sql != NULL ? sql->bytes : 0;
+    if (sql != NULL) {
+        names->bytes += sql->bytes;
+        arena_mark_lasting(sql->arena);
+    }
     names->bytes -= former != NULL ? former->bytes : 0;
     sql_release(former);
 }

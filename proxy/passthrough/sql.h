@@ -2,6 +2,7 @@
  * awaited, and as a prepared statement for as long as the client keeps that. One loop uses it. */
 #pragma once
 
+#include "base/budget.h"
 #include "base/map.h"
 #include "planner/parse/route.h"
 
@@ -37,8 +38,9 @@ typedef struct Sql {
     bool is_parsed; /* a source has parsed it, or has been asked to */
 } Sql;
 
-/* The caller has the one reference. `types` is the end of a Parse, or empty. */
-Sql *sql_create(const RouteContext *context, const char *name, Bytes text, Bytes types);
+/* The caller has the one reference. `types` is the end of a Parse, or empty. If its arena is overdrawn,
+ * the route is incomplete. */
+Sql *sql_create(const RouteContext *context, Budget *budget, const char *name, Bytes text, Bytes types);
 
 /* These take NULL too. */
 

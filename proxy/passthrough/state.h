@@ -7,6 +7,7 @@
 
 #include "proxy/audit/audit.h"
 #include "proxy/passthrough/dock.h"
+#include "proxy/wire/intake.h"
 
 /* What other threads have to tell a relay, as bits. */
 typedef enum Signal {
@@ -120,6 +121,7 @@ struct Relay {
     bool is_cancelling;
     Error *refusal; /* what it is to fail with, or NULL */
 
+    Intake intake;
     Head head;
     RequestBatch batch;
     Tenure tenure;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/arena_meter.h"
+
 typedef struct HeldText {
     uintptr_t address;
     size_t bytes;
@@ -14,7 +16,7 @@ typedef struct Holding {
     HeldText *text; /* or NULL */
 } Holding;
 
-static HeldText *hold_text(Holdings *holdings, const KnownText *known) {
+static HeldText *hold_text(Holdings *holdings, KnownText *known) {
     uintptr_t address = (uintptr_t)known;
     HeldText *text = map_get(&holdings->texts, &address, sizeof address);
     if (text == NULL) {
@@ -22,6 +24,7 @@ static HeldText *hold_text(Holdings *holdings, const KnownText *known) {
         *text = (HeldText){.address = address, .bytes = known_text_bytes(known)};
         map_put(&holdings->texts, &address, sizeof address, text);
         holdings->bytes += text->bytes;
+        known_text_mark_lasting(known);
     }
     text->holder_count++;
     return text;
@@ -42,14 +45,17 @@ static void release_holding(void *resource) {
     }
 }
 
-void holdings_add(Holdings *holdings, Arena *holder, size_t bytes, const KnownText *known) {
+void holdings_add(Holdings *holdings, Budget *budget, Arena *holder, size_t bytes, KnownText *known) {
+    arena_meter(holder, budget);
+    arena_mark_lasting(holder);
     Holding *holding = NEW(holder, Holding);
     *holding = (Holding){holdings, bytes, known != NULL ? hold_text(holdings, known) : NULL};
     holdings->bytes += bytes;
     arena_add_cleanup(holder, release_holding, holding);
 }
 
-static MUST_USE bool admit(const char *things, size_t count, size_t limit, size_t bytes, Error *error) {
+static MUST_USE bool admit(const char *things, size_t count, size_t limit, size_t bytes, Budget *budget,
+                           Error *error) {
     if (count >= limit) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a session can have at most %zu %s", limit, things);
     }
@@ -58,13 +64,13 @@ static MUST_USE bool admit(const char *things, size_t count, size_t limit, size_
              "a session's prepared statements and cursors can take at most %zu MB",
              HOLDINGS_LIMIT_BYTES / MEBIBYTE);
     }
-    return true;
+    return budget_admit_keeping(budget, bytes, error);
 }
 
-bool holdings_admit_statement(size_t count, size_t bytes, Error *error) {
-    return admit("prepared statements", count, PREPARED_STATEMENT_LIMIT, bytes, error);
+bool holdings_admit_statement(size_t count, size_t bytes, Budget *budget, Error *error) {
+    return admit("prepared statements", count, PREPARED_STATEMENT_LIMIT, bytes, budget, error);
 }
 
-bool holdings_admit_portal(size_t count, size_t bytes, Error *error) {
-    return admit("open cursors and portals", count, PORTAL_LIMIT, bytes, error);
+bool holdings_admit_portal(size_t count, size_t bytes, Budget *budget, Error *error) {
+    return admit("open cursors and portals", count, PORTAL_LIMIT, bytes, budget, error);
 }

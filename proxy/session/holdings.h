@@ -1,5 +1,5 @@
 /* holdings.h: the memory that a session keeps in named statements and portals. It lasts for as long as the
- * client likes and is in no statement's budget, so it has limits of its own. The driving thread uses it. */
+ * client likes, so it has limits of its own. The driving thread uses it. */
 #pragma once
 
 #include "base/map.h"
@@ -18,9 +18,10 @@ typedef struct Holdings {
     Map texts; /* by address: a script counts once, however many of its statements are kept */
 } Holdings;
 
-/* Counts `bytes`, and the text if there is one, until `holder` is destroyed. */
-void holdings_add(Holdings *holdings, Arena *holder, size_t bytes, const KnownText *known);
+/* Counts `bytes`, and the text if there is one, until `holder` is destroyed. Both arenas are charged to the
+ * budget in full. */
+void holdings_add(Holdings *holdings, Budget *budget, Arena *holder, size_t bytes, KnownText *known);
 
 /* Whether there is room for one more, beside `count` of its kind and `bytes` in all. */
-MUST_USE bool holdings_admit_statement(size_t count, size_t bytes, Error *error);
-MUST_USE bool holdings_admit_portal(size_t count, size_t bytes, Error *error);
+MUST_USE bool holdings_admit_statement(size_t count, size_t bytes, Budget *budget, Error *error);
+MUST_USE bool holdings_admit_portal(size_t count, size_t bytes, Budget *budget, Error *error);

@@ -29,14 +29,16 @@ bool session_check_prepared_name(Session *session, const char *name, Error *erro
         FAIL(error, SQLSTATE_DUPLICATE_PREPARED_STATEMENT, "prepared statement \"%s\" already exists", name);
     }
     size_t count = session->prepared->count - (map_get(session->prepared, "", 0) != NULL);
-    return *name == '\0' || holdings_admit_statement(count, session->holdings.bytes, error);
+    return *name == '\0' ||
+           holdings_admit_statement(count, session->holdings.bytes, session->server->budget, error);
 }
 
 void session_add_prepared(Session *session, const char *name, Prepared *prepared) {
     prepared->name = arena_copy_string(prepared->arena, name);
     prepared->prepare_time = activity_now();
     if (*name != '\0') {
-        holdings_add(&session->holdings, prepared->arena, arena_bytes(prepared->arena), prepared->known);
+        holdings_add(&session->holdings, session->server->budget, prepared->arena,
+                     arena_bytes(prepared->arena), prepared->known);
     }
     session_put_name(session, session->prepared, name, prepared);
 }
@@ -82,15 +84,16 @@ bool session_check_portal_name(Session *session, const char *name, Error *error)
         FAIL(error, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", name);
     }
     size_t count = session->portals->count - (session_get_portal(session, "") != NULL);
-    return *name == '\0' || holdings_admit_portal(count, session->holdings.bytes, error);
+    return *name == '\0' ||
+           holdings_admit_portal(count, session->holdings.bytes, session->server->budget, error);
 }
 
 void session_add_portal(Session *session, const char *name, Portal *portal) {
     portal->name = arena_copy_string(portal->arena, name);
     if (*name != '\0') {
         size_t plan_bytes = portal->query_arena != NULL ? arena_bytes(portal->query_arena) : 0;
-        holdings_add(&session->holdings, portal->arena, arena_bytes(portal->arena) + plan_bytes,
-                     portal->known);
+        holdings_add(&session->holdings, session->server->budget, portal->arena,
+                     arena_bytes(portal->arena) + plan_bytes, portal->known);
     }
     session_put_name(session, session->portals, name, portal);
 }

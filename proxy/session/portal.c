@@ -1,4 +1,5 @@
 /* portal.c: a portal's making and its end, and what can be asked of it. */
+#include "base/arena_meter.h"
 #include "connectors/writing/transaction.h"
 #include "engine/types/digits.h"
 #include "proxy/session/portal_steps.h"
@@ -91,11 +92,12 @@ Portal *portal_create(Session *session, const Statement *statement, Prepared *pr
         transaction_enter(transaction, now);
     }
     Arena *arena = arena_create();
+    arena_meter(arena, session->server->budget);
     Portal *portal = NEW(arena, Portal);
     portal->is_just_described = prepared != NULL && prepared == session->just_described;
     session->just_described = NULL;
     portal->arena = arena;
-    portal->query_arena = arena_create();
+    portal->query_arena = arena_create_beside(arena);
     portal->session = session;
     portal->receiver = session->receiver;
     portal->methods = portal_find_methods(statement);
@@ -149,7 +151,7 @@ void portal_release_query(Portal *portal) {
 void portal_discard_plan(Portal *portal) {
     portal->is_execution_running = false;
     session_watch(portal->session, (Waker){0});
-    Arena *next = arena_create();
+    Arena *next = arena_create_beside(portal->arena);
     epoch_hold(portal->lake_view.epoch, next);
     portal_release_query(portal);
     portal->query_arena = next;

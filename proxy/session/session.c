@@ -345,7 +345,7 @@ Progress session_run_script(Session *session, const char *text, Error *error) {
         return PROGRESS_FAILED;
     }
     script->statements = known_text_statements(script->known);
-    script->text = arena_copy_string(script->arena, text);
+    script->text = known_text_string(script->known);
     session_report(session, text);
     if (script->statements.count == 0) {
         ARRAY_PUSH(script->arena, &script->statements, NULL);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/arena_meter.h"
 #include "base/log.h"
 #include "proxy/session/configuration.h"
 #include "proxy/session/identity.h"
@@ -81,6 +82,7 @@ bool session_set(Session *session, SettingId id, SettingValue *value, bool is_lo
 bool session_set_text(Session *session, SettingId id, const char *text, bool is_local, Error *error) {
     TRY(setting_check_changeable(id, error));
     Arena *scratch = arena_create();
+    arena_meter(scratch, session->server->budget);
     SettingValue *value = setting_read(id, text, session_settings(session), scratch, error);
     bool is_set = value != NULL && session_set(session, id, value, is_local, error);
     arena_destroy(scratch);

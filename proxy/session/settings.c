@@ -4,11 +4,14 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/arena_meter.h"
 #include "base/buffer.h"
 #include "proxy/session/setting_readers.h"
 
 enum {
     CUSTOM_NAME_LIMIT_BYTES = 1000,
+    SHORT_VALUE_BYTES = 256,
+    VALUE_LIMIT_BYTES = MEBIBYTE,
     VALUE_ARENA_BYTES = 256 /* enough for a time zone, which many clients set and then keep while idle */
 };
 
@@ -164,11 +167,29 @@ static SettingValue *value_create_small(const char *text, int64_t number) {
     return value;
 }
 
+/* A session may keep a thousand values, and as many more for each savepoint. */
+static MUST_USE bool value_charge(size_t length, const Arena *holder, Arena *arena, Error *error) {
+    if (length > VALUE_LIMIT_BYTES) {
+        FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a setting's value can have at most %zu kB",
+             VALUE_LIMIT_BYTES / KIBIBYTE);
+    }
+    Budget *budget = arena_budget(holder);
+    if (budget != NULL) {
+        TRY(budget_admit_keeping(budget, FREE_TAB_BYTES, error));
+        arena_meter(arena, budget);
+        arena_mark_lasting(arena);
+    }
+    return true;
+}
+
 SettingValue *setting_read(SettingId id, const char *text, const Settings *current, Arena *holder,
                            Error *error) {
     Arena *arena = arena_create_small(VALUE_ARENA_BYTES);
-    SettingValue *value = value_read(id, text, current, arena, error);
-    if (value != NULL && (value->zone != NULL || value->names.count > 0)) {
+    size_t length = strlen(text);
+    bool is_long = length > SHORT_VALUE_BYTES;
+    bool has_room = !is_long || value_charge(length, holder, arena, error);
+    SettingValue *value = has_room ? value_read(id, text, current, arena, error) : NULL;
+    if (value != NULL && (is_long || value->zone != NULL || value->names.count > 0)) {
         value->arena = arena;
         return value_share(value, holder);
     }

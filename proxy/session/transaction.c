@@ -1,5 +1,6 @@
 #include "proxy/session/transaction.h"
 
+#include "base/arena_meter.h"
 #include "proxy/warehouse/warehouses.h"
 
 #define SQLSTATE_INVALID_SAVEPOINT_SPECIFICATION "3B001"
@@ -195,13 +196,16 @@ ReadView *transaction_read_view(Transaction *transaction) {
     return transaction->read_view;
 }
 
-bool transaction_save(Transaction *transaction, const char *name, Error *error) {
+bool transaction_save(Transaction *transaction, const char *name, Budget *budget, Error *error) {
     size_t older_bytes = transaction->savepoint != NULL ? transaction->savepoint->total_bytes : 0;
     if (older_bytes >= SAVEPOINTS_LIMIT_BYTES) {
         FAIL(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a transaction's savepoints can take at most %zu MB",
              SAVEPOINTS_LIMIT_BYTES / MEBIBYTE);
     }
+    TRY(budget_admit_keeping(budget, older_bytes, error));
     Arena *arena = arena_create();
+    arena_meter(arena, budget);
+    arena_mark_lasting(arena);
     Savepoint *savepoint = NEW(arena, Savepoint);
     *savepoint = (Savepoint){
         .arena = arena,

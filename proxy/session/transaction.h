@@ -77,7 +77,7 @@ uint64_t transaction_change_stamp(const Transaction *transaction);
 ReadView *transaction_read_view(Transaction *transaction);
 
 /* These three are for blocks. A name stands for the newest savepoint that has it. */
-MUST_USE bool transaction_save(Transaction *transaction, const char *name, Error *error);
+MUST_USE bool transaction_save(Transaction *transaction, const char *name, Budget *budget, Error *error);
 MUST_USE bool transaction_release(Transaction *transaction, const char *name, Error *error);
 MUST_USE bool transaction_rollback_to(Transaction *transaction, const char *name, Error *error);
 

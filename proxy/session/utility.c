@@ -96,7 +96,8 @@ static bool run_commit_or_rollback(Utility *utility, Error *error) {
 
 static bool run_savepoint(Utility *utility, Error *error) {
     TRY(utility_require_block(utility, "SAVEPOINT", error));
-    return transaction_save(&utility->session->transaction, utility->statement->transaction.savepoint, error);
+    return transaction_save(&utility->session->transaction, utility->statement->transaction.savepoint,
+                            utility->session->server->budget, error);
 }
 
 static bool run_release(Utility *utility, Error *error) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "proxy/session/registry.h"
 #include "proxy/wire/conversation.h"
+#include "proxy/wire/intake.h"
 #include "proxy/wire/transport.h"
 
 /* Where a startup packet has its protocol version, these ask for something else. */
@@ -13,7 +14,8 @@ enum {
 };
 
 enum {
-    LINGER_MILLISECONDS = 1000, /* for a client to take the last bytes */
+    LINGER_MILLISECONDS = 1000,  /* for a client to take the last bytes */
+    LONGEST_LINGER_SECONDS = 60, /* for one to finish sending what has been refused */
     LOGIN_MESSAGE_LIMIT_BYTES = 10000,
     FIRST_READ_BYTES = 8 * KIBIBYTE, /* most requests are small, and freeing a large buffer is slow */
     LATER_READ_BYTES = 64 * KIBIBYTE,
@@ -70,6 +72,7 @@ struct Connection {
     Transport transport;
     Buffer input;
     size_t consumed_bytes;
+    Intake intake;
     bool has_started; /* the startup packet has been taken, so messages have a type */
     bool is_muted;    /* the loop could do nothing with input, so it does not poll for any */
     bool was_quick;   /* in its last turn */
@@ -82,6 +85,7 @@ struct Connection {
     const Error *deadline_reason;
     /* When the timer rings, or 0. A deadline that moves later leaves it be, and so costs the loop nothing. */
     int64_t timer_deadline;
+    int64_t linger_end; /* until when input is read and thrown away after the farewell, or 0 */
 };
 
 /* Everything from here to the loop's callbacks runs under the lock. */
@@ -145,11 +149,22 @@ static size_t connection_frame(Connection *connection, Message *message) {
     }
     *message = (Message){.type = connection->has_started ? *start : (char)MESSAGE_UNTYPED,
                          .data = start + type_bytes + MESSAGE_LENGTH_BYTES,
-                         .length = length - MESSAGE_LENGTH_BYTES};
+                         .length = length - MESSAGE_LENGTH_BYTES,
+                         .refusal = connection->consumed_bytes == 0 ? connection->intake.refusal : NULL};
     return available < type_bytes + length ? 0 : type_bytes + length;
 }
 
+static void connection_screen(Connection *connection) {
+    if (connection->session != NULL) {
+        intake_screen(&connection->intake, connection->peer.server->budget, &connection->input,
+                      &connection->consumed_bytes);
+    }
+}
+
 static void connection_drop_consumed(Connection *connection) {
+    if (UNLIKELY(connection->intake.arena != NULL) && connection->consumed_bytes > 0) {
+        intake_finish(&connection->intake, &connection->input, &connection->consumed_bytes);
+    }
     buffer_consume(&connection->input, connection->consumed_bytes);
     connection->consumed_bytes = 0;
     if (connection->input.length == 0) {
@@ -228,6 +243,17 @@ static void connection_read(Connection *connection) {
     }
 }
 
+/* A client reads nothing until it has sent all of its message. Closing before that would reset the
+ * connection, and it would report that in place of the farewell. */
+static void connection_linger(Connection *connection) {
+    connection->input.length = connection->consumed_bytes = 0;
+    transport_read(&connection->transport, &connection->input, LATER_READ_BYTES);
+    connection_set_deadline(connection, LINGER_MILLISECONDS, NULL);
+    if (clock_nanoseconds() > connection->linger_end) {
+        connection->linger_end = 0;
+    }
+}
+
 /* A client that sends requests and reads no replies is made to wait. */
 static bool connection_can_converse(Connection *connection, bool has_message) {
     return connection->pause == PAUSE_NONE ? has_message && !outbox_is_full(connection->outbox)
@@ -243,6 +269,7 @@ static void connection_pass_turn(Connection *connection) {
         !connection_has_output(connection)) {
         connection_begin_closing(connection, &server_is_stopping);
     }
+    connection_screen(connection);
     Message message;
     bool has_message = connection_frame(connection, &message) > 0;
     bool is_closing = connection->closing_reason != NULL;
@@ -261,7 +288,7 @@ static int connection_wanted_events(Connection *connection) {
     if (connection->turn == TURN_LENT || connection->transport.is_broken) {
         return 0;
     }
-    bool reads = !connection->is_muted && connection->turn != TURN_OVER;
+    bool reads = connection->turn == TURN_OVER ? connection->linger_end != 0 : !connection->is_muted;
     bool writes = connection_has_output(connection) || (reads && connection->transport.read_needs_room);
     return UV_DISCONNECT | (reads ? UV_READABLE : 0) | (writes ? UV_WRITABLE : 0);
 }
@@ -284,6 +311,7 @@ static void connection_drain_borrower(Connection *connection) {
 static void connection_handle_events(Connection *connection, int events) {
     if (loop_is_stopping(connection->loop)) {
         connection_begin_closing(connection, &server_is_stopping);
+        connection->linger_end = 0;
     }
     if (connection->turn == TURN_LENT) {
         connection_drain_borrower(connection);
@@ -293,6 +321,8 @@ static void connection_handle_events(Connection *connection, int events) {
         (events & UV_READABLE) || ((events & UV_WRITABLE) && connection->transport.read_needs_room);
     if (has_input && connection->turn == TURN_LOOP && !connection->is_muted) {
         connection_read(connection);
+    } else if (has_input && connection->linger_end != 0) {
+        connection_linger(connection);
     } else {
         connection->is_muted |= has_input;
         connection->transport.is_broken |= (events & UV_DISCONNECT) != 0;
@@ -308,6 +338,7 @@ static void connection_free(uv_handle_t *timer) {
     Connection *connection = CONTAINER_OF(timer, Connection, timer);
     transport_close(&connection->transport);
     buffer_free(&connection->input);
+    intake_reset(&connection->intake);
     pthread_mutex_destroy(&connection->lock);
     arena_destroy(connection->arena);
 }
@@ -386,7 +417,7 @@ static void connection_serve(Connection *connection, int events) {
     if (hands_over) {
         connection_hand_over(connection);
     }
-    if (is_over && !(wanted & UV_WRITABLE)) {
+    if (is_over && !(wanted & (UV_READABLE | UV_WRITABLE))) {
         lobby_leave(connection->peer.lobby, &connection->place);
         loop_remove(connection->loop, &connection->member);
         uv_timer_stop(&connection->timer);
@@ -489,6 +520,7 @@ Next connection_next(Connection *connection, bool flushes, Message *message) {
 void connection_lend(Connection *connection, Relay *borrower) {
     pthread_mutex_lock(&connection->lock);
     connection_drop_consumed(connection);
+    intake_reset(&connection->intake);
     connection->turn = TURN_LENDING;
     connection->borrower = borrower;
     connection->deadline = 0;
@@ -555,9 +587,11 @@ Digest connection_end_point(Connection *connection) {
     return end_point;
 }
 
-void connection_end(Connection *connection) {
+void connection_end(Connection *connection, bool was_refused) {
     pthread_mutex_lock(&connection->lock);
     connection_say_farewell(connection, NULL);
+    connection->linger_end =
+        was_refused ? clock_nanoseconds() + LONGEST_LINGER_SECONDS * NANOSECONDS_PER_SECOND : 0;
     connection_post(connection);
     pthread_mutex_unlock(&connection->lock);
 }

@@ -84,5 +84,6 @@ void connection_pause(Connection *connection, int64_t until);
 void connection_limit_messages(Connection *connection, uint32_t bytes);
 /* See tls_hash_end_point. Empty in the clear. */
 Digest connection_end_point(Connection *connection);
-/* Closes it once the outbox has been written out. Touch nothing more. */
-void connection_end(Connection *connection);
+/* Closes it once the outbox has been written out. If the client `was_refused` a message, which it may
+ * still be sending, that waits until it falls silent. Touch nothing more. */
+void connection_end(Connection *connection, bool was_refused);

@@ -95,6 +95,7 @@ static void conversation_welcome(Conversation *conversation) {
 }
 
 static void conversation_end(Conversation *conversation, const Error *farewell) {
+    bool was_refused = farewell != NULL && error_has_code(farewell, SQLSTATE_PROGRAM_LIMIT_EXCEEDED);
     if (farewell != NULL) {
         conversation->text = NULL;
         conversation_report(conversation, "FATAL", farewell);
@@ -106,7 +107,7 @@ static void conversation_end(Conversation *conversation, const Error *farewell) 
     if (conversation->relay != NULL) {
         relay_close(conversation->relay);
     }
-    connection_end(conversation->connection);
+    connection_end(conversation->connection, was_refused);
 }
 
 /* The messages that need no file of their own. */
@@ -257,6 +258,9 @@ static bool conversation_handle(Conversation *conversation, Message *message) {
         if (conversation->is_mirror_broken) {
             return conversation_conclude(conversation, PROGRESS_FAILED, &conversation->visit->error);
         }
+    }
+    if (message->refusal != NULL && request->handle != handle_stray_copy && !conversation->skips_to_sync) {
+        return conversation_conclude(conversation, PROGRESS_FAILED, message->refusal);
     }
     return conversation->skips_to_sync ||
            conversation_conclude(conversation, request->handle(conversation, message, &error), &error);

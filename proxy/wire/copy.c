@@ -29,6 +29,10 @@ bool copy_read_message(Receiver *receiver, CopyChunk *chunk, Error *error) {
         *error = *connection_closing_reason(conversation->connection);
         return false;
     }
+    if (message->refusal != NULL && message->type == 'd') {
+        *error = *message->refusal;
+        return false;
+    }
     *chunk = (CopyChunk){.is_last = message->type == 'c'};
     switch (message->type) {
     case 'd':

@@ -25,6 +25,7 @@ typedef struct Message {
     char type;
     const char *data;
     size_t length;
+    const Error *refusal; /* NULL unless its body was thrown away: see intake.h */
     const char *fault;
     const char *invalid_text;
     const CharsetTable *charset; /* that its strings are in; NULL for UTF-8 */

@@ -22,7 +22,7 @@ def capped(tmp_path_factory):
     # the usual one is held to the time alone.
     memory = () if "HEADGATE_BINARY" in os.environ else (f"--data={4096 * MEGABYTE}",)
     launcher = ("prlimit", "--cpu=300", *memory)
-    flags = ("--memory", "512MB", "--threads", "2")
+    flags = ("--memory", "3GB", "--threads", "2")  # enough for a session to reach its own limits
     with HeadgateServer(tmp_path_factory.mktemp("capped"), *flags, launcher=launcher) as server:
         yield server
 
@@ -64,8 +64,17 @@ def count_until_refused(client, make_messages, most):
 
 
 def test_a_message_that_is_too_large_is_refused_unread(capped, client):
-    assert client.exchange(b"Q" + struct.pack("!I", 256 * MEGABYTE + 1)) == [("E", "FATAL", "54000", None)]
+    client.send(b"Q" + struct.pack("!I", 256 * MEGABYTE + 1), bytes(20 * MEGABYTE))  # more than sockets hold
+    assert client.receive_through("E") == [("E", "FATAL", "54000", None)]
     assert capped.query("SELECT 1") == [(1,)]
+
+
+@slow
+@pytest.mark.parametrize("database", ["main", "relayed"])
+def test_a_driver_reads_why_its_message_was_refused(capped, source, database):
+    with capped.connect(dbname=database) as connection:
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="larger than the limit of 256 MB"):
+            connection.execute("SELECT length(%b)", [bytes(257 * MEGABYTE)])
 
 
 def test_portals_by_count(client):

@@ -1,5 +1,6 @@
 #include "connectors/lake/parquet/footer.h"
 
+#include "base/arena_meter.h"
 #include "base/endian.h"
 #include "connectors/lake/parquet/page_header.h"
 #include "connectors/lake/parquet/statistics.h"
@@ -261,7 +262,7 @@ static MUST_USE bool build_footer(FooterReader *reader, Budget *budget, Error *e
     FOR_EACH (group, metadata->groups) {
         if (group.row_count > 0) {
             metadata->groups.items[footer->row_groups.count] = group;
-            TRY(add_row_group(reader, &group, error));
+            TRY(add_row_group(reader, &group, error) && arena_check(reader->arena, error));
         }
     }
     /* Some writers leave the total too low, but one that is too high means that rows are lost. */
@@ -277,7 +278,7 @@ typedef bool FooterStep(FooterReader *reader, Budget *budget, Error *error);
 
 static MUST_USE bool read_file(FooterReader reader, const StoreFile *file, FooterStep *step, Cancel *cancel,
                                Budget *budget, Error *error) {
-    reader.scratch = arena_create();
+    reader.scratch = reader.arena != NULL ? arena_create_beside(reader.arena) : arena_create();
     reader.file = file->store->open(file, cancel, reader.scratch, error);
     bool is_read = reader.file != NULL && step(&reader, budget, error);
     if (reader.file != NULL && !is_read) {

@@ -3,6 +3,8 @@
 
 #include <xxhash.h>
 
+#include "base/arena_meter.h"
+
 static void read_statistics(Thrift *thrift, ThriftType type, ParquetStatistics *statistics) {
     ThriftBytes *const bounds[] = {
         [1] = &statistics->legacy_maximum,
@@ -112,6 +114,12 @@ static ParquetChunkMetadata read_chunk(Thrift *thrift, ThriftType type) {
     return chunk;
 }
 
+static void stop_if_overdrawn(Thrift *thrift, const Arena *scratch) {
+    if (arena_is_overdrawn(scratch)) {
+        thrift_fail(thrift);
+    }
+}
+
 static ParquetGroupMetadata read_group(Thrift *thrift, ThriftType type, size_t leaf_count, Arena *scratch) {
     enum {
         CHUNKS = 1
@@ -126,6 +134,7 @@ static ParquetGroupMetadata read_group(Thrift *thrift, ThriftType type, size_t l
         ThriftList list = thrift_list(thrift, field.type);
         for (size_t index = 0; index < list.count && !thrift->failed; index++) {
             ARRAY_PUSH(scratch, &group.chunks, read_chunk(thrift, list.type));
+            stop_if_overdrawn(thrift, scratch);
         }
     }
     if (group.row_count < 0 || (group.row_count > 0 && group.chunks.count != leaf_count)) {
@@ -139,6 +148,7 @@ static void read_groups(Thrift *thrift, ThriftType type, Arena *scratch, Parquet
     for (size_t index = 0; index < list.count && !thrift->failed; index++) {
         ARRAY_PUSH(scratch, &metadata->groups,
                    read_group(thrift, list.type, metadata->schema.leaf_count, scratch));
+        stop_if_overdrawn(thrift, scratch);
     }
 }
 
@@ -241,6 +251,7 @@ bool parquet_parse_metadata(const uint8_t *bytes, size_t length, Arena *arena, A
             thrift_integer_field(&thrift, field, numbers, COUNT_OF(numbers));
         }
     }
+    TRY(arena_check(scratch, error));
     if (thrift.failed || !has_groups) {
         FAIL_CORRUPT(error, "the footer is malformed");
     }

@@ -2,6 +2,7 @@
  * of them, in ways that have changed over the years, and becomes one node. */
 #include "connectors/lake/parquet/schema.h"
 
+#include "base/arena_meter.h"
 #include "base/utf8.h"
 #include "connectors/lake/parquet/element.h"
 
@@ -215,7 +216,7 @@ static const ParquetElement *read_elements(Thrift *thrift, ThriftType type, Aren
     ARRAY(ParquetElement) elements = {0};
     ThriftList list = thrift_list(thrift, type);
     size_t awaited = 1;
-    while (elements.count < list.count && awaited > 0 && !thrift->failed) {
+    while (elements.count < list.count && awaited > 0 && !thrift->failed && !arena_is_overdrawn(scratch)) {
         ParquetElement element = parquet_read_element(thrift, list.type);
         ARRAY_PUSH(scratch, &elements, element);
         awaited += (size_t)element.child_count - 1;
@@ -234,6 +235,7 @@ bool parquet_read_schema(Thrift *thrift, ThriftType type, Arena *arena, Arena *s
     if (thrift->failed) {
         return true;
     }
+    TRY(arena_check_room(arena, element_count * (sizeof(ParquetColumn) + sizeof(Shape)), error));
     schema->leaves = NEW_RAW_ARRAY(arena, const ParquetColumn *, element_count);
     schema->columns.count = (size_t)root->child_count;
     schema->columns.items = NEW_RAW_ARRAY(arena, ParquetColumn, schema->columns.count);

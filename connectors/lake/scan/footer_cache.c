@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+#include "base/arena_meter.h"
 #include "base/map.h"
 
 /* What an entry takes beyond its arena's slabs: itself, its names, and its place in the map. */
@@ -141,6 +142,23 @@ void footer_cache_find(FooterCache *cache, LakeFile *file, Arena *borrower) {
     }
 }
 
+/* A footer is charged for as long as the cache or any statement has it. */
+static MUST_USE const ParquetFooter *read_charged(const StoreFile *file, Cancel *cancel, Budget *budget,
+                                                  Arena *arena, Error *error) {
+    arena_meter(arena, budget);
+    const ParquetFooter *footer = parquet_read_footer(file, cancel, budget, arena, error);
+    arena_mark_lasting(arena);
+    if (footer != NULL && arena_reserve(arena, ENTRY_OVERHEAD_BYTES, error)) {
+        return footer;
+    }
+    if (arena_is_overdrawn(arena)) {
+        error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory for the footer of Parquet file \"%s\"",
+                  file->path);
+        error_set_hint(error, "Write the file with fewer row groups, or raise the limit with --memory.");
+    }
+    return NULL;
+}
+
 bool footer_cache_get(FooterCache *cache, LakeFile *file, Cancel *cancel, Budget *budget, Arena *borrower,
                       Error *error) {
     footer_cache_find(cache, file, borrower);
@@ -148,7 +166,7 @@ bool footer_cache_get(FooterCache *cache, LakeFile *file, Cancel *cancel, Budget
         return true;
     }
     Entry *entry = create_entry(&file->location);
-    entry->footer = parquet_read_footer(&file->location, cancel, budget, entry->arena, error);
+    entry->footer = read_charged(&file->location, cancel, budget, entry->arena, error);
     if (entry->footer != NULL) {
         entry->outline = entry->footer->outline;
         offer(cache, entry, &file->location);

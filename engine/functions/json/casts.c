@@ -1,11 +1,12 @@
 /* casts.c: casts to, between and from the JSON types. Those from text could go the way that every type's do,
  * but these keep one parser for all rows. */
+#include "base/json_memory.h"
 #include "engine/functions/json/document.h"
 
 static MUST_USE bool text_to_json(const Call *call, StringView text, StringView *result, Error *error) {
     *result = text;
-    return json_parse(json_tools(call)->parser, string_data(&text), text.length, JSON_ANY_ESCAPES, error) !=
-           NULL;
+    return json_parse_within(call->scratch, json_tools(call)->parser, string_data(&text), text.length,
+                             JSON_ANY_ESCAPES, error) != NULL;
 }
 DEFINE_UNARY_KERNEL(text_to_json_kernel, text_to_json, StringView, StringView)
 

@@ -1,5 +1,6 @@
 #include "engine/functions/json/document.h"
 
+#include "base/json_memory.h"
 #include "engine/types/builtin.h"
 #include "engine/types/digits.h"
 
@@ -34,8 +35,8 @@ bool json_item_open(const Call *call, const StringView *document, JsonEscapes es
                     Error *error) {
     *item = (JsonItem){.binary = jsonb_of(document)};
     if (!json_call_is_binary(call)) {
-        TRY(item->node = json_parse(json_tools(call)->parser, string_data(document), document->length,
-                                    escapes, error));
+        TRY(item->node = json_parse_within(call->scratch, json_tools(call)->parser, string_data(document),
+                                           document->length, escapes, error));
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/arena_meter.h"
 #include "base/ascii.h"
 #include "base/clock.h"
 #include "base/random.h"
@@ -243,7 +244,7 @@ static MUST_USE Progress run(Driver *driver, Error *error) {
 
 static MUST_USE bool accept_call(Driver *driver, ApiCall *call, Error *error) {
     TRY(statement_request_read(call->body, driver->arena, &driver->request, error) &&
-        prepare_login(driver, call, error));
+        arena_check(driver->arena, error) && prepare_login(driver, call, error));
     uint64_t entropy = 0;
     random_fill(&entropy, sizeof entropy);
     driver->label.id = statement_id_make(activity_now(), entropy);
@@ -259,6 +260,7 @@ static MUST_USE bool accept_call(Driver *driver, ApiCall *call, Error *error) {
 
 bool driver_start(ApiCall *call, Roster *roster, RowsetSpace space, Error *error) {
     Arena *arena = arena_create();
+    arena_meter(arena, space.server->budget);
     Driver *driver = NEW(arena, Driver);
     *driver = (Driver){.receiver = {.begin_copy = refuse_copy,
                                     .write = take_rows,

@@ -6,6 +6,7 @@
 #include "engine/types/digits.h"
 #include "engine/types/type_names.h"
 #include "planner/parse/token.h"
+#include "planner/parse/token_memory.h"
 
 /* Types. */
 
@@ -57,6 +58,7 @@ static MUST_USE bool read_type(const NamedParameter *parameter, Arena *arena, Ty
     Buffer *words = buffer_create(arena);
     TypeNumbers numbers = {0};
     const char *name = parameter->type != NULL && *parameter->type != '\0' ? parameter->type : "string";
+    TRY(tokens_reserve(name, strlen(name), arena, error));
     TypeId id = read_type_name(name, arena, words, &numbers) ? find_type(buffer_string(words)) : TYPE_NONE;
     if (id == TYPE_NONE || (id == TYPE_ANY && numbers.count > 0)) {
         error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "parameter :%s cannot be of type %s",
@@ -167,7 +169,9 @@ static bool is_in_identifier_clause(const Tokens *tokens, size_t colon) {
 /* Every part is quoted, so the value is a name whatever it holds. Backquotes leave case as loose as it was.
  */
 static MUST_USE const char *spell_identifier(const NamedParameter *parameter, Arena *arena, Error *error) {
-    Tokens parts = tokens_read_statement(parameter->value != NULL ? parameter->value : "", 0, arena);
+    const char *text = parameter->value != NULL ? parameter->value : "";
+    TRY(tokens_reserve(text, strlen(text), arena, error));
+    Tokens parts = tokens_read_statement(text, 0, arena);
     Buffer *spelling = buffer_create(arena);
     bool is_name = parts.list.count % 2 == 1 && parts.end.length == 0;
     for (size_t at = 0; is_name && at < parts.list.count; at += 2) {
@@ -201,6 +205,7 @@ bool markers_number(const char *text, NamedParameters parameters, Arena *arena, 
     if (strchr(text, ':') == NULL) {
         return true;
     }
+    TRY(tokens_reserve(text, strlen(text), arena, error));
     Numbering numbering = {.tokens = tokens_read_statement(text, 0, arena),
                            .arena = arena,
                            .slots = map_create(arena),

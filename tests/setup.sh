@@ -78,9 +78,9 @@ install_test_tools() {
 
 # Takes Meson's options. It configures every time, so that new files and packages are noticed.
 configure() {
-    local log again=()
-    [[ ! -f build/build.ninja ]] || again=(--reconfigure)
-    log=$(meson setup "${again[@]}" "$@" build 2>&1) || {
+    local log again=() folder=${BUILD_FOLDER-build}
+    [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
+    log=$(meson setup "${again[@]}" "$@" "$folder" 2>&1) || {
         echo "$log" >&2
         return 1
     }

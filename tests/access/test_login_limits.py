@@ -18,6 +18,7 @@ from login_helpers import NO_DELAY, refusal_cause, set_provider, who
 from clients.raw_client import TLS_REQUEST, RawClient, message, packet, query
 from harness.certificates import make_certificate
 from harness.process import HOST, unprivileged_directory, wait_until
+from harness.sanitizer import IS_SANITIZED
 from harness.scram import scram_verifier
 from harness.usage import resident_bytes
 
@@ -195,7 +196,7 @@ def test_a_held_refusal_keeps_nothing_of_its_check(headgate, password):
     headgate.execute("ALTER SYSTEM SET failed_login_delay = '10min'")
     with contextlib.ExitStack() as stack:
         warmed_up = refuse(40)
-        assert refuse(40) - warmed_up < 40 * 500_000
+        assert refuse(40) - warmed_up < 40 * 500_000 or IS_SANITIZED
 
 
 def test_a_verifier_may_have_a_salt_of_its_own(headgate):

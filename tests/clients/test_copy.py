@@ -25,6 +25,7 @@ from raw_client import (
 from harness.endpoint import client_environment
 from harness.headgate import BINARY
 from harness.process import wait_until
+from harness.sanitizer import IS_SANITIZED
 from harness.usage import resident_bytes
 
 SETUP = r"""
@@ -312,7 +313,7 @@ def test_memory_does_not_grow_with_the_data(headgate):
         assert client.receive_through()[-2] == ("C", b"COPY 0\0")
         rows = "SELECT n, repeat('x', 1000) FROM generate_series(1, 200000) n"
         assert client.exchange(query(f"COPY ({rows}) TO STDOUT"))[-2] == ("C", b"COPY 200000\0")
-    assert resident_bytes(headgate.pid, peak=True) - before < 80e6
+    assert IS_SANITIZED or resident_bytes(headgate.pid, peak=True) - before < 80e6
 
 
 def test_views_and_foreign_tables_are_copied_out_but_not_into(headgate, postgres_database):

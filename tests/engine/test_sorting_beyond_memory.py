@@ -15,6 +15,7 @@ import pyarrow.parquet
 import pytest
 
 from harness import usage
+from harness.sanitizer import IS_SANITIZED
 
 ROWS = 1_500_000
 STEP = 7919
@@ -76,7 +77,7 @@ def test_everything_finishes_within_the_limit(start_small):
     checks = " AND ".join(f"{call} = {expected}" for call, expected in calls.items())
     one_partition = f"SELECT {checks} AS is_right FROM t WINDOW w AS (ORDER BY s)"
     assert server.query(f"SELECT count(*) FROM ({one_partition}) w WHERE is_right") == [(ROWS,)]
-    assert usage.resident_bytes(server.pid, peak=True) < 1.3 * 64 * MEGABYTE
+    assert IS_SANITIZED or usage.resident_bytes(server.pid, peak=True) < 1.3 * 64 * MEGABYTE
     assert spill_files(server) == []
 
 

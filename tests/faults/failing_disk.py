@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.process import run_checked
+from harness.sanitizer import preloading
 
 ORDERS = struct.Struct("5q64s")
 QUIET_SECONDS = 0.01
@@ -41,10 +42,9 @@ class FailingDisk:
         with orders.open("r+b") as file:
             self.orders = mmap.mmap(file.fileno(), 0)
         self.environment = {
-            "LD_PRELOAD": str(library),
+            **preloading(library),
             "FAILING_DISK_ORDERS": str(orders),
             "FAILING_DISK_TRACE": str(self.trace),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
         }
 
     def await_quiet(self):

@@ -12,6 +12,7 @@ import pytest
 from harness.faulty_link import FaultyLink
 from harness.postgres import PostgresServer
 from harness.process import wait_until
+from harness.sanitizer import IS_SANITIZED
 from harness.usage import resident_bytes
 
 ROWS = 30_000
@@ -144,4 +145,4 @@ def test_a_slow_client_holds_the_source_back(headgate, source):
             assert list(itertools.islice(numbers, 10_000)) == list(range(start, start + 10_000))
             wait_until(lambda: watcher.execute(blocked).fetchall(), "the source to block", seconds=4)
         assert list(numbers) == list(range(start + 10_000, LONG_ROWS + 1))
-    assert resident_bytes(headgate.pid, peak=True) - before < LONG_ROWS * 1000 / 2
+    assert IS_SANITIZED or resident_bytes(headgate.pid, peak=True) - before < LONG_ROWS * 1000 / 2

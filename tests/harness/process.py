@@ -14,6 +14,8 @@ from pathlib import Path
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 60
+# Multiplies the time that a condition or an exit is waited for.
+SLOWNESS = int(os.environ.get("HEADGATE_SLOWNESS", "1"))
 
 
 def free_port():
@@ -25,11 +27,11 @@ def free_port():
 
 def wait_until(condition, what, seconds=PATIENCE_SECONDS):
     """Polls until `condition()` is true, and returns what it gave."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * SLOWNESS
     pause = 0.002
     while not (result := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {seconds} s for {what}")
+            raise TimeoutError(f"waited {seconds * SLOWNESS} s for {what}")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.1)
     return result
@@ -106,7 +108,7 @@ class Daemon:
         """Returns the exit status, which is negative if a signal ended the process."""
         self.process.send_signal(how)
         try:
-            return self.process.wait(seconds)
+            return self.process.wait(seconds * SLOWNESS)
         except subprocess.TimeoutExpired:
             self.process.kill()
             return self.process.wait()

@@ -11,6 +11,7 @@ import pytest
 
 from clients import raw_client as raw
 from harness.headgate import HeadgateServer
+from harness.sanitizer import IS_SANITIZED
 
 MEGABYTE = 1 << 20
 slow = pytest.mark.skipif("HEADGATE_SLOW_LIMITS" not in os.environ, reason="needs HEADGATE_SLOW_LIMITS")
@@ -18,9 +19,8 @@ slow = pytest.mark.skipif("HEADGATE_SLOW_LIMITS" not in os.environ, reason="need
 
 @pytest.fixture(scope="module")
 def capped(tmp_path_factory):
-    # Half of this goes to the unused stacks of threads. A sanitizer maps terabytes, so a binary other than
-    # the usual one is held to the time alone.
-    memory = () if "HEADGATE_BINARY" in os.environ else (f"--data={4096 * MEGABYTE}",)
+    # Half of this goes to the unused stacks of threads.
+    memory = () if IS_SANITIZED else (f"--data={4096 * MEGABYTE}",)
     launcher = ("prlimit", "--cpu=300", *memory)
     flags = ("--memory", "3GB", "--threads", "2")  # enough for a session to reach its own limits
     with HeadgateServer(tmp_path_factory.mktemp("capped"), *flags, launcher=launcher) as server:

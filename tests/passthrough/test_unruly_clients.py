@@ -36,6 +36,7 @@ from passthrough_helpers import open_passage
 
 from clients.raw_client import FLUSH, SYNC, RawClient, copy_data, message, parse, query
 from harness.process import wait_until
+from harness.sanitizer import IS_SANITIZED
 from harness.scram import scram_verifier
 from harness.usage import resident_bytes
 
@@ -172,7 +173,7 @@ def test_a_client_that_does_not_read_holds_up_only_its_own_backend(passage, form
         client.send(query(form.format(sql)))
         passage.wait_for_backend("wait_event = 'ClientWrite'")
         assert wait_until(rows_made_once_stalled, "the source to stall") < rows * 0.8
-        assert resident_bytes(passage.admin.pid) - memory < 16 * MEGABYTE
+        assert IS_SANITIZED or resident_bytes(passage.admin.pid) - memory < 16 * MEGABYTE
         assert_works(other)
         replies = client.receive_through()
         assert sum(reply[0] in "Dd" and b"x" * 50000 in reply[1] for reply in replies) == rows
@@ -208,7 +209,7 @@ def test_a_flood_is_held_back(new_passage, narrow, kind):
         memory = resident_bytes(passage.admin.pid)
         client.send(first)
         flood(client, piece)
-        assert resident_bytes(passage.admin.pid) - memory < 32 * MEGABYTE
+        assert IS_SANITIZED or resident_bytes(passage.admin.pid) - memory < 32 * MEGABYTE
         assert_works(other)
         reset(client)
         wait_until(lambda: not passage.backends(IS_BUSY), "the source to be idle")
@@ -233,7 +234,7 @@ def test_a_flood_from_the_queue_is_held_back(narrow):
         in_block(holder, narrow)
         memory = resident_bytes(narrow.admin.pid)
         flood(client, query(insert(3)))
-        assert resident_bytes(narrow.admin.pid) - memory < 16 * MEGABYTE
+        assert IS_SANITIZED or resident_bytes(narrow.admin.pid) - memory < 16 * MEGABYTE
         reset(client)
         wait_for_pool(narrow, waiting_clients=0)
     assert_left_nothing(narrow)
@@ -259,7 +260,7 @@ def test_descriptors_and_memory_are_flat_over_thousands_of_clients(headgate, sou
     descriptors, memory = use_after(500)
     later_descriptors, later_memory = use_after(2000)
     assert later_descriptors <= descriptors + 4  # links, and sessions that are just closing
-    assert later_memory - memory < 8 * MEGABYTE
+    assert IS_SANITIZED or later_memory - memory < 8 * MEGABYTE
 
 
 def test_stopping_with_clients_in_every_state_commits_nothing(headgate, source_server):

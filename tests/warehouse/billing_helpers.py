@@ -6,6 +6,7 @@ import pyarrow
 import pyarrow.parquet
 
 from harness.headgate import quote
+from harness.sanitizer import preloading
 
 SCAN = "SELECT sum(n) FROM numbers"
 
@@ -32,13 +33,12 @@ class Clock:
         self.path = directory / "clock"
         self.set(start)
         self.environment = {
-            "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+            **preloading(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
             "FAKETIME_TIMESTAMP_FILE": str(self.path),
             "FAKETIME_NO_CACHE": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
             "NO_FAKE_STAT": "1",
             "TZ": "UTC",
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
         }
 
     def set(self, time):

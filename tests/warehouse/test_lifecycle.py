@@ -10,6 +10,7 @@ import pytest
 from workload_helpers import ENDLESS, SEATS, Warehouse
 
 from harness.process import wait_until
+from harness.sanitizer import IS_SANITIZED
 from harness.usage import resident_bytes
 
 MEGABYTE = 1 << 20
@@ -103,7 +104,8 @@ def test_a_stop_gives_back_what_no_running_warehouse_has_used(headgate, tmp_path
 
         first.admin.execute(f"STOP WAREHOUSE {first.name}")
         wait_until(lambda: cached_values(first) == 4 * 1000, "the cache to shrink")
-        wait_until(lambda: resident_bytes(headgate.pid) < before - 48 * MEGABYTE, "the process to shrink")
+        if not IS_SANITIZED:
+            wait_until(lambda: resident_bytes(headgate.pid) < before - 48 * MEGABYTE, "the process to shrink")
         assert first.status().stop_reason == "stopped by admin"
         first.admin.execute(f"STOP WAREHOUSE {second.name}")
         wait_until(lambda: cached_values(first) == 0, "the cache to empty")

@@ -340,27 +340,18 @@ def prepare(server):
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("seconds", 30), ("rounds", 2), ("clients", 48), ("seed", 1)):
-        parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--memory", default="2GB")
-    options = parser.parse_args()
-    seeds = random.Random(options.seed)
-    folder = Path(tempfile.mkdtemp(prefix="turmoil-"))
-    print(f"the server's log is in {folder}", flush=True)
-    with HeadgateServer(
-        folder, "--result-cache", "64MB", "--memory", options.memory, "--threads", "4"
-    ) as server:
+def run(folder, seconds, rounds, clients, seed, memory):
+    seeds = random.Random(seed)
+    with HeadgateServer(folder, "--result-cache", "64MB", "--memory", memory, "--threads", "4") as server:
         prepare(server)
         scene = Scene(server)
-        for _ in range(options.rounds):
-            with crowd(scene, seeds.sample(range(10**9), options.clients)):
-                time.sleep(options.seconds)
+        for _ in range(rounds):
+            with crowd(scene, seeds.sample(range(10**9), clients)):
+                time.sleep(seconds)
             print(come_to_rest(server), flush=True)
         print(server.query("SELECT t::text FROM system.query.result_cache AS t"))
         print(dict(sorted(scene.counts.items())), *set(scene.faults), sep="\n", flush=True)
-        with crowd(scene, seeds.sample(range(10**9), options.clients)):
+        with crowd(scene, seeds.sample(range(10**9), clients)):
             time.sleep(3 + 3 * seeds.random())
             scene.is_stopping = True
             server.stop()
@@ -368,6 +359,17 @@ def main():
         [(pairs, balance)] = server.query("SELECT count(*) / 2, sum(amount) FROM ledger")
         assert scene.committed <= pairs <= scene.attempted and balance == 0
         assert not scene.faults
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("seconds", 30), ("rounds", 2), ("clients", 48), ("seed", 1)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--memory", default="2GB")
+    options = parser.parse_args()
+    folder = Path(tempfile.mkdtemp(prefix="turmoil-"))
+    print(f"the server's log is in {folder}", flush=True)
+    run(folder, **vars(options))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/log_setup.h"
 #include "base/thread.h"
@@ -15,8 +16,11 @@
 #include "connectors/services/service.h"
 #include "engine/vector/serialize.h"
 
+#define CANCEL_INTERVAL_NANOSECONDS (100 * NANOSECONDS_PER_MILLISECOND)
+
 enum {
-    EXIT_GRACE_SECONDS = 2,
+    MOST_CANCELS = 10,
+    DISCONNECT_LIMIT_SECONDS = 1,
     /* The columns of SQLTables. */
     TABLES_CATALOG = 1,
     TABLES_SCHEMA = 2,
@@ -31,6 +35,8 @@ typedef struct Child {
     bool has_interval_style; /* for this transaction */
 
     pthread_mutex_t mutex; /* held to change `statement`, and to cancel it */
+    pthread_cond_t stopped_serving;
+    bool has_stopped_serving;
     SQLHSTMT statement;
     Arena *statement_arena;
     Cursor *cursor;
@@ -355,23 +361,45 @@ static void serve_requests(Child *child) {
                 : message_send(CHILD_SOCKET, REPLY_ERROR, &error, sizeof error);
         arena_reset(child->request_arena);
     }
+    pthread_mutex_lock(&child->mutex);
+    child->has_stopped_serving = true;
+    pthread_cond_signal(&child->stopped_serving);
+    pthread_mutex_unlock(&child->mutex);
 }
 
+/* Runs under the lock. */
+static void cancel_statement(const Child *child) {
+    if (child->statement == NULL) {
+        return;
+    }
+    /* SQLite has no server to tell, and its driver's cancel frees memory that the query is using. */
+    if (child->system.product == PRODUCT_SQLITE) {
+        _exit(EXIT_SUCCESS);
+    }
+    SQLCancel(child->statement);
+}
+
+/* A cancel is repeated because it may come before the query does. A request first gets a moment to end by
+ * itself, since MariaDB's driver takes a cancel during a fetch as a call to free the rows. */
 static void watch_server(void *argument) {
     Child *child = argument;
     while (poll(&(struct pollfd){.fd = CHILD_SOCKET, .events = POLLRDHUP}, 1, -1) < 1) {
     }
-    /* Some drivers ignore a cancel, or hang in it. */
-    alarm(EXIT_GRACE_SECONDS);
+    /* Some drivers hang in a cancel, and some ignore it. */
+    alarm(CHILD_EXIT_LIMIT_SECONDS);
     pthread_mutex_lock(&child->mutex);
-    if (child->statement != NULL) {
-        /* SQLite has no server to tell, and its driver's cancel frees memory that the query is using. */
-        if (child->system.product == PRODUCT_SQLITE) {
-            _exit(EXIT_SUCCESS);
+    for (int count = 0; count < MOST_CANCELS; count++) {
+        int64_t deadline = clock_nanoseconds() + CANCEL_INTERVAL_NANOSECONDS;
+        while (!child->has_stopped_serving &&
+               clock_wait_until(&child->stopped_serving, &child->mutex, deadline)) {
         }
-        SQLCancel(child->statement);
+        cancel_statement(child);
+        if (child->has_stopped_serving) {
+            pthread_mutex_unlock(&child->mutex);
+            return;
+        }
     }
-    pthread_mutex_unlock(&child->mutex);
+    _exit(EXIT_SUCCESS);
 }
 
 int connector_child_main(void) {
@@ -387,6 +415,7 @@ int connector_child_main(void) {
     signal(SIGPIPE, SIG_IGN);
 
     Child child = {.mutex = PTHREAD_MUTEX_INITIALIZER,
+                   .stopped_serving = PTHREAD_COND_INITIALIZER,
                    .statement_arena = arena_create(),
                    .request_arena = arena_create()};
     pthread_t watcher;
@@ -398,11 +427,13 @@ int connector_child_main(void) {
     serve_requests(&child);
     pthread_join(watcher, NULL);
 
+    alarm(DISCONNECT_LIMIT_SECONDS);
     close_statement(&child);
     SQLEndTran(SQL_HANDLE_DBC, child.connection, SQL_ROLLBACK);
     SQLDisconnect(child.connection);
     SQLFreeHandle(SQL_HANDLE_DBC, child.connection);
     SQLFreeHandle(SQL_HANDLE_ENV, child.environment);
+    alarm(0);
     buffer_free(&child.reply);
     arena_destroy(child.request_arena);
     arena_destroy(child.statement_arena);

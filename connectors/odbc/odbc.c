@@ -20,7 +20,6 @@
 #include "connectors/sql/search.h"
 #include "engine/vector/serialize.h"
 
-#define EXIT_GRACE_NANOSECONDS NANOSECONDS_PER_SECOND
 #define EXIT_POLL_MICROSECONDS 2000
 
 typedef struct OdbcLink {
@@ -136,7 +135,7 @@ static MUST_USE OdbcLink *start_child(Error *error) {
 static void odbc_close(Link *link) {
     OdbcLink *odbc = odbc_link(link);
     close(link->socket);
-    int64_t deadline = clock_nanoseconds() + EXIT_GRACE_NANOSECONDS;
+    int64_t deadline = clock_nanoseconds() + CHILD_EXIT_LIMIT_SECONDS * NANOSECONDS_PER_SECOND;
     while (waitpid(odbc->process, NULL, WNOHANG) == 0) {
         if (clock_nanoseconds() > deadline) {
             kill(odbc->process, SIGKILL);

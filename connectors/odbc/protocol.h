@@ -7,6 +7,8 @@
 
 enum {
     CHILD_SOCKET = 3,
+    /* From the server's hanging up. To cancel its query, a driver may have to connect and log in anew. */
+    CHILD_EXIT_LIMIT_SECONDS = 10,
     ODBC_NAME_BYTES = 1024,
     CATALOG_RESULT_WIDTH = 13,
 };

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,10 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
+from harness.faulty_link import FaultyLink
 from harness.headgate import options_clause
 from harness.odbc import OverOdbc
-from harness.process import HOST, free_port, wait_until
+from harness.process import HOST, SLOWNESS, free_port, wait_until
 from harness.usage import children
 
 ROWS = 200_000  # more than a stream's queue and a socket's buffers hold
@@ -112,7 +114,7 @@ def source(request):
 
 @pytest.fixture
 def server(headgate, source):
-    headgate.attach("src", source.attached, max_connections=1)
+    headgate.attach("src", source.attached, max_connections=1, pool_timeout=30 * SLOWNESS)
     return headgate
 
 
@@ -228,6 +230,19 @@ def test_cancel_reaches_the_source(server, source):
             result.result(timeout=5)
     source.wait_until_idle()
     assert count(server, source) == ROWS
+
+
+@on(["mariadb_odbc"])
+def test_cancel_reaches_a_source_that_is_slow_to_connect_to(headgate, source):
+    with FaultyLink(source.database) as link:
+        headgate.attach("src", OverOdbc(link.database), max_connections=1)
+        with in_background(headgate, f"SELECT * FROM {source.table('slow')}") as (connection, result):
+            source.wait_until_asleep()
+            with link.turnstile:
+                connection.cancel()
+                assert isinstance(result.exception(), psycopg.errors.QueryCanceled)
+                time.sleep(1.2)
+        source.wait_until_idle()
 
 
 @on([*NATIVE, "postgres_odbc", "sqlite"])

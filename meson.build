@@ -136,7 +136,11 @@ executable(
   'fuzz',
   run_command('find', 'tests/fuzz', '-name', '*.c', check: true).stdout().split(),
   dependencies: core,
-  link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=authenticate_proof'],
+  link_args: [
+    '-fsanitize=fuzzer',
+    '-Wl,--wrap=authenticate_proof,--wrap=thread_core_count,--wrap=__ubsan_handle_pointer_overflow',
+    '-Wl,--wrap=slab_create,--wrap=slab_free,--wrap=regions_take,--wrap=regions_give_back',
+  ],
   build_by_default: false,
 )
 

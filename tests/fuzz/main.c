@@ -7,11 +7,13 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "base/thread.h"
 #include "tests/fuzz/require.h"
 #include "tests/fuzz/targets.h"
 
+void check_leaks(void) __asm__("__lsan_do_leak_check");
 int LLVMFuzzerInitialize(int *count, char ***words);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 
@@ -22,6 +24,7 @@ static const struct {
     {"--target=startup", fuzz_startup},
     {"--target=messages", fuzz_messages},
     {"--target=statements", fuzz_statements},
+    {"--target=texts", fuzz_texts},
     {"--target=type_text", fuzz_type_text},
     {"--target=type_binary", fuzz_type_binary},
     {"--target=parquet", fuzz_parquet},
@@ -36,6 +39,7 @@ static const struct {
 static struct {
     Target *target;
     Fuzzer fuzzer;
+    long seconds; /* of processor time, or 0 */
 } process;
 
 /* A statement or a Delta log can name any host. The targets' own clients need only socketpair. */
@@ -58,11 +62,30 @@ static void deepen_stack(void) {
     REQUIRE(setrlimit(RLIMIT_STACK, &limit) == 0, "could not deepen the stack: %m");
 }
 
-Host *fuzzer_host(Fuzzer *fuzzer) {
-    if (fuzzer->host == NULL) {
-        fuzzer->host = host_open(fuzzer->arena);
+/* libFuzzer's own limit is on the clock, which says little on a shared machine. It ends in good order at this
+ * signal, but without the check for leaks that an exit has. */
+static void stop_if_spent(void) {
+    if (process.seconds > 0 && clock() / CLOCKS_PER_SEC >= process.seconds) {
+        process.seconds = 0;
+        check_leaks();
+        (void)raise(SIGUSR1);
     }
-    return fuzzer->host;
+}
+
+Runner *fuzzer_runner(Fuzzer *fuzzer, bool is_administrator, Arena *arena) {
+    if (fuzzer->runner == NULL) {
+        fuzzer->runner = runner_open(is_administrator, fuzzer->arena);
+    }
+    runner_begin_input(fuzzer->runner, arena);
+    return fuzzer->runner;
+}
+
+const char *input_take_text(Input *input) {
+    const char *text = input->bytes;
+    size_t length = LESSER(strlen(text) + 1, input->length);
+    input->bytes += length;
+    input->length -= length;
+    return text;
 }
 
 int LLVMFuzzerInitialize(int *count, char ***words) {
@@ -72,6 +95,8 @@ int LLVMFuzzerInitialize(int *count, char ***words) {
         }
     }
     REQUIRE(process.target != NULL, "the first argument must be --target=NAME: see tests/fuzz/run");
+    const char *seconds = getenv("HEADGATE_FUZZ_SECONDS");
+    process.seconds = seconds == NULL ? 0 : strtol(seconds, NULL, 10);
     process.fuzzer.arena = arena_create();
     (void)signal(SIGPIPE, SIG_IGN);
     forbid_sockets();
@@ -85,5 +110,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     const char *copy = arena_copy_text(arena, (const char *)bytes, length);
     process.target(&process.fuzzer, (Input){.bytes = copy, .length = length, .arena = arena});
     arena_destroy(arena);
+    stop_if_spent();
     return 0;
 }

@@ -3,34 +3,23 @@
 import datetime
 import decimal
 import hashlib
-import io
 import ipaddress
-import json
 import random
 import re
 import struct
 import sys
-import tempfile
 import uuid
 from pathlib import Path
 
-import deltalake
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
-from delta_tables import WrittenTable, changed, field, metadata, protocol, remove, roaring
-from lake_files import sample_table
-from nested_values import random_table
+from delta_tables import WrittenTable, metadata, protocol
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.types.json import Jsonb
 
+from fuzz import file_seeds, text_seeds
 from harness.sqllogic.records import read_records
 
 TESTS = Path(__file__).parent.parent
 SAMPLE_COUNT = 2000
-# The places of these in text_options, in files.c.
-PLAIN_OPTIONS = range(7)
-UTF16_OPTION, GZIP_OPTION, ZSTD_OPTION = 7, 8, 9
 
 VALUES = [
     True,
@@ -61,11 +50,15 @@ def tested_sql():
     return [record.sql for path in TESTS.glob("sql/**/*.test") for record in read_records(path)]
 
 
-def statements(_):
+def documented_sql():
     """The manual has the commands that PostgreSQL lacks."""
     manual = "".join(path.read_text() for path in TESTS.parent.glob("docs/**/*.md"))
     examples = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
-    return sample(tested_sql()) + sample(part for example in examples for part in example.split(";\n"))
+    return sample(part for example in examples for part in example.split(";\n"))
+
+
+def statements(_):
+    return sample(tested_sql()) + documented_sql()
 
 
 def type_text(_):
@@ -139,131 +132,38 @@ def messages(_):
                 + query(b"COPY t TO STDOUT (FORMAT %s)" % form)
             )
     yield query(b"SET client_encoding = 'LATIN1'") + query(b"SELECT '\xe9'") + message(b"F", bytes(10))
-    yield query(b"BEGIN; DECLARE c CURSOR FOR SELECT 1; FETCH c") + message(b"E", b"c\0" + bytes(4))
-
-
-def parquet_bytes(table, **options):
-    file = io.BytesIO()
-    pq.write_table(table, file, store_schema=False, **{"compression": "none", **options})
-    return file.getvalue()
-
-
-def parquet(_):
-    table = sample_table(40)
-    for name in table.column_names[1:]:
-        pair = table.select(["id", name])
-        yield parquet_bytes(pair, write_page_index=True, row_group_size=25)
-        yield parquet_bytes(pair, use_dictionary=False, data_page_version="2.0")
-    for name, encoding in [
-        ("i32", "DELTA_BINARY_PACKED"),
-        ("i64", "DELTA_BINARY_PACKED"),
-        ("phrase", "DELTA_BYTE_ARRAY"),
-        ("phrase", "DELTA_LENGTH_BYTE_ARRAY"),
-        ("f64", "BYTE_STREAM_SPLIT"),
-    ]:
-        yield parquet_bytes(table.select([name]), use_dictionary=False, column_encoding=encoding)
-    for codec in ("snappy", "gzip", "zstd", "lz4", "brotli"):
-        yield parquet_bytes(table.select(["id", "phrase"]), compression=codec)
-    yield parquet_bytes(table.select(["moment_us"]), use_deprecated_int96_timestamps=True)
-    for seed in range(20):
-        yield parquet_bytes(random_table(random.Random(seed), 8))
-
-
-def with_options(texts):
-    for text in texts:
-        yield from (bytes([option]) + text for option in PLAIN_OPTIONS)
-        yield bytes([UTF16_OPTION]) + text.decode().encode("utf-16le")
-        yield bytes([GZIP_OPTION]) + pa.compress(text, "gzip", asbytes=True)
-        yield bytes([ZSTD_OPTION]) + pa.compress(text, "zstd", asbytes=True)
-
-
-def text_table():
-    return sample_table(6).select(["id", "word", "day", "d7", "f64", "flag"])
-
-
-def csv(_):
-    def written(delimiter):
-        file = io.BytesIO()
-        pyarrow.csv.write_csv(text_table(), file, pyarrow.csv.WriteOptions(delimiter=delimiter))
-        return file.getvalue()
-
-    odd = b'\xef\xbb\xbfid,a,b\r\n7,"x\n""y",2024-02-29 01:02:03+01\r\n8,03/04/2024,03 Feb 24 01:02 PM\r\n'
-    return with_options([*map(written, ",;\t|"), odd])
-
-
-def json_files(_):
-    rows = text_table().to_pylist()
-    nested = [
-        {"id": 7, "a": {"b": [1, 2.5e10, None], "c": [{"d": "é😀\n"}]}, "at": "2024-02-29T01:02:03Z"}
-    ] * 2
-    lines = ["".join(json.dumps(row, default=str) + "\n" for row in part) for part in (rows, nested)]
-    return with_options(text.encode() for text in [*lines, json.dumps(nested, indent=1)])
-
-
-def delta_log(table):
-    add = table.add({"id": range(20)}, "few.parquet", stats={"minValues": {"id": 0}, "maxValues": {"id": 19}})
-    mapped = {"delta.columnMapping.id": 1, "delta.columnMapping.physicalName": "id"}
-    pairs = {"type": "map", "keyType": "string", "valueType": "decimal(7,2)", "valueContainsNull": True}
-    nested = {"type": "struct", "fields": [field("a", {"type": "array", "elementType": pairs})]}
-    commits = [
-        [{"commitInfo": {"timestamp": 1, "operation": "WRITE"}}, {"txn": {"appId": "a", "version": 1}}, add],
-        [remove(add), changed(add, deletionVector=table.deletion_vector("i", [1, 7]))],
-        [changed(add, deletionVector=table.deletion_vector("u", [2, 3, 4], has_runs=True))],
-        [protocol(), metadata({"id": "long", "more": nested}), add],
-        [
-            protocol("columnMapping"),
-            metadata([field("key", "long", **mapped)], configuration={"delta.columnMapping.mode": "name"}),
-            add,
-        ],
-    ]
-    for kind, value in {
-        "date": "2024-02-29",
-        "timestamp": "2024-02-29 01:02:03",
-        "decimal(7,2)": "1.5",
-    }.items():
-        commits.append(
-            [metadata({"id": "long", "p": kind}, ["p"]), changed(add, partitionValues={"p": value})]
+    for options in (
+        b"FORMAT csv, HEADER match, DELIMITER ';', QUOTE '|', ESCAPE '/', NULL 'no', FORCE_NULL (b)",
+        b"HEADER, DELIMITER ';', ENCODING 'SJIS'",
+    ):
+        yield (
+            query(b"CREATE TEMP TABLE t (a int, b text); COPY t FROM STDIN (%s)" % options)
+            + message(b"d", b"a;b\r\n1;|x/|\x83")
+            + message(b"d", b"\x5c|\r\n2;no\r\n\\.\r\n")
+            + message(b"c")
         )
-    return ["".join(json.dumps(action) + "\n" for action in commit).encode() for commit in commits]
-
-
-def delta_checkpoint(table):
-    with tempfile.TemporaryDirectory() as folder:
-        deltalake.write_deltalake(folder, pa.table({"id": [7, 8], "p": ["a", "b"]}), partition_by="p")
-        deltalake.DeltaTable(folder).create_checkpoint()
-        actions = pq.read_table(next(Path(folder).glob("_delta_log/*.checkpoint.parquet")))
-    # The data files get names that are the same in every run, so that a finding can be repeated.
-    rows = actions.to_pylist()
-    for add in filter(None, (row["add"] for row in rows)):
-        written = table.add({"id": [7]}, f"{dict(add['partitionValues'])['p']}.parquet")["add"]
-        add.update(path=written["path"], size=written["size"])
-    actions = pa.Table.from_pylist(rows, actions.schema)
-    return [parquet_bytes(actions, use_dictionary=choice, write_statistics=False) for choice in (True, False)]
-
-
-def deletion_vector(table):
-    table.add({"id": pa.repeat(pa.scalar(7), 10_000)}, "rows.parquet")
-    samples = [[], [7], range(100, 200), range(0, 10_000, 2), range(0, 300_000, 60_000)]
-    return [roaring(rows, has_runs) for rows in samples for has_runs in (False, True) if rows or not has_runs]
+    yield from (query(command) for command in documented_sql())
+    yield query(b"BEGIN; DECLARE c CURSOR FOR SELECT 1; FETCH c") + message(b"E", b"c\0" + bytes(4))
 
 
 MAKERS = {
     "startup": startup,
     "messages": messages,
     "statements": statements,
+    "texts": text_seeds.texts,
     "type_text": type_text,
     "type_binary": type_binary,
-    "parquet": parquet,
-    "delta_log": delta_log,
-    "delta_checkpoint": delta_checkpoint,
-    "deletion_vector": deletion_vector,
-    "csv": csv,
-    "json": json_files,
+    "parquet": file_seeds.parquet,
+    "delta_log": file_seeds.delta_log,
+    "delta_checkpoint": file_seeds.delta_checkpoint,
+    "deletion_vector": file_seeds.deletion_vector,
+    "csv": file_seeds.csv,
+    "json": file_seeds.json_files,
 }
 
 
 def main(name, folder):
-    table = WrittenTable(folder / "folder-0")
+    table = WrittenTable(folder / "folder")
     table.commit(protocol("deletionVectors"), metadata({"id": "long"}))
     (folder / "seeds").mkdir()
     for seed in MAKERS[name](table):

@@ -1,4 +1,4 @@
-/* statements.c: SQL text, through everything that reads it before it is bound. */
+/* statements.c: SQL text, through everything that reads it. Its queries are then bound and run. */
 #include "catalog/snapshot.h"
 #include "planner/parse/fingerprint.h"
 #include "planner/parse/parse.h"
@@ -35,6 +35,15 @@ static void check_route(const RouteContext *routing, const char *text, bool has_
     }
 }
 
+static void run_queries(Fuzzer *fuzzer, StatementList statements, Arena *arena) {
+    Runner *runner = fuzzer_runner(fuzzer, false, arena);
+    FOR_EACH (statement, statements) {
+        if (statement->kind == STATEMENT_QUERY && runner_run(runner, statement->query, arena)->is_too_long) {
+            break;
+        }
+    }
+}
+
 void fuzz_statements(Fuzzer *fuzzer, Input input) {
     if (fuzzer->routing.snapshot == NULL) {
         fuzzer->routing = make_routing(fuzzer->arena);
@@ -44,6 +53,8 @@ void fuzz_statements(Fuzzer *fuzzer, Input input) {
     Error error;
     if (!parse_statements(text, input.arena, &statements, &error)) {
         REQUIRE(error.message[0] != '\0', "an error has no message");
+    } else {
+        run_queries(fuzzer, statements, input.arena);
     }
     (void)fingerprint_text(text);
     (void)redact_raw_text(input.bytes, input.length, input.arena);

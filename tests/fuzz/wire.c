@@ -13,7 +13,8 @@ enum {
 
 static Client *connect_guest(Fuzzer *fuzzer, Arena *arena) {
     if (fuzzer->host == NULL) {
-        Client *admin = client_connect(fuzzer_host(fuzzer), arena);
+        fuzzer->host = host_open(fuzzer->arena);
+        Client *admin = client_connect(fuzzer->host, arena);
         client_log_in(admin, DEFAULT_USER);
         const char *failure = client_query(admin, "CREATE USER " GUEST " PASSWORD 'not checked at all'");
         REQUIRE(failure == NULL, "%s", failure);

@@ -80,12 +80,12 @@ class WrittenTable:
         self.version += 1
         return self.write(f"{self.version:020}.json", *actions)
 
-    def deletion_vector(self, storage, rows, has_runs=False, data=None):
+    def deletion_vector(self, storage, rows, has_runs=False, data=None, name=None):
         data = data or roaring(rows, has_runs)
         vector = {"storageType": storage, "sizeInBytes": len(data), "cardinality": len(rows)}
         if storage == "i":
             return {**vector, "pathOrInlineDv": z85(data)}
-        name = uuid.uuid4()
+        name = name or uuid.uuid4()
         path = self.folder / ("ab" if storage == "u" else "a b") / f"deletion_vector_{name}.bin"
         path.parent.mkdir(exist_ok=True)
         before = b"\1" + framed(roaring([0]))

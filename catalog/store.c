@@ -71,13 +71,18 @@ static MUST_USE bool check(const Store *store, int status, Error *error) {
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) {
         return true;
     }
+    /* SQLite tells a full disk from other failures only when it writes, and not when it syncs or opens. It
+     * takes a read that the disk refuses for damage. */
+    int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN || status == SQLITE_CORRUPT ? errno : 0;
+    if (status == SQLITE_CORRUPT ? cause == EIO : cause == EMFILE || cause == ENFILE) {
+        error_set_from_errno(error, "could not use metastore \"%s\"", store->path);
+        return false;
+    }
     const char *code = SQLSTATE_IO_ERROR;
-    /* SQLite tells a full disk from other failures only when it writes, and not when it syncs or opens. */
-    int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN ? errno : 0;
-    if (status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
-        code = SQLSTATE_DISK_FULL;
-    } else if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
+    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
         code = SQLSTATE_DATA_CORRUPTED;
+    } else if (status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
+        code = SQLSTATE_DISK_FULL;
     }
     FAIL(error, code, "could not use metastore \"%s\": %s", store->path, sqlite3_errmsg(store->database));
 }
@@ -126,6 +131,10 @@ static MUST_USE Store *open_file(const char *path, int flags, Arena *owner, Erro
     store->path = arena_copy_string(owner, path);
     arena_add_cleanup(owner, close_store, store);
     TRY(check(store, sqlite3_open_v2(path, &store->database, SQLITE_OPEN_READWRITE, NULL), error));
+    /* If its first attempt fails, for whatever cause, SQLite settles for reading. */
+    if (sqlite3_db_readonly(store->database, "main") != 0) {
+        FAIL(error, SQLSTATE_IO_ERROR, "could not open metastore \"%s\" for writing", path);
+    }
     return store;
 }
 

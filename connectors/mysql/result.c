@@ -14,6 +14,8 @@ enum {
     MARIADB_STATEMENT_TIMEOUT = 1969,
     MYSQL_STATEMENT_TIMEOUT = 3024,
     MYSQL_IDLE_TOO_LONG = 4031,
+    MARIADB_READ_FAILED = 5013,
+    MARIADB_WRITE_FAILED = 5014,
     UNSIGNED_BIGINT_DIGITS = 20,
 };
 
@@ -91,7 +93,8 @@ struct MysqlResult {
 
 static bool report_error(unsigned number, const char *sqlstate, const char *message, Error *error) {
     const char *code = SQLSTATE_FDW_ERROR;
-    if ((number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) || strncmp(sqlstate, "08", 2) == 0 ||
+    if ((number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) || number == MARIADB_READ_FAILED ||
+        number == MARIADB_WRITE_FAILED || strncmp(sqlstate, "08", 2) == 0 ||
         number == MARIADB_CONNECTION_KILLED || number == MYSQL_IDLE_TOO_LONG) {
         code = SQLSTATE_CONNECTION_FAILURE;
     } else if (number == MARIADB_STATEMENT_TIMEOUT || number == MYSQL_STATEMENT_TIMEOUT) {

@@ -421,7 +421,11 @@ int connector_child_main(void) {
     pthread_t watcher;
     Error error;
     if (!thread_start(&watcher, "watcher", watch_server, &child, &error)) {
-        log_error("%s", error.message);
+        Message request;
+        if (!message_receive(CHILD_SOCKET, child.request_arena, &request) ||
+            !message_send(CHILD_SOCKET, REPLY_ERROR, &error, sizeof error)) {
+            log_error("%s", error.message);
+        }
         return EXIT_FAILURE;
     }
     serve_requests(&child);

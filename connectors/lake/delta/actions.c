@@ -293,12 +293,14 @@ bool actions_read_in_place(const StoreFile *file) {
 
 bool actions_read(ActionReader *reader, const LogPiece *piece, Actions *actions, Error *error) {
     const StoreFile *file = &piece->file;
-    TRY(actions_read_in_place(file) || delta_log_read(reader->log, file, reader->content, error));
-    if (is_json(file) ? take_lines(reader, file->size, actions, error)
-                      : delta_checkpoint_read(reader, piece, actions, error)) {
+    bool is_at_hand =
+        actions_read_in_place(file) || delta_log_read(reader->log, file, reader->content, error);
+    if (is_at_hand && (is_json(file) ? take_lines(reader, file->size, actions, error)
+                                     : delta_checkpoint_read(reader, piece, actions, error))) {
         return true;
     }
-    if (cancel_check(reader->log->cancel, error)) {
+    /* A remote store's own errors name the file. */
+    if ((is_at_hand || !file->store->is_remote) && cancel_check(reader->log->cancel, error)) {
         error_add_prefix(error, "could not read Delta log file \"%s\"", file->path);
     }
     return false;

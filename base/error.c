@@ -94,6 +94,7 @@ void error_set_from_errno(Error *error, const char *format, ...) {
     char description[128];
     error_set(error, sqlstate_for_errno(number), "%s: %s", action,
               strerror_r(number, description, sizeof description));
+    errno = number;
 }
 
 void error_set_detail(Error *error, const char *format, ...) {

@@ -1,9 +1,10 @@
 #include <cctz/time_zone.h>
-#include <dirent.h>
+#include <fcntl.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <new>
@@ -13,6 +14,7 @@
 #include <string_view>
 
 extern "C" {
+#include "base/lookup.h"
 #include "base/time_zone.h"
 }
 
@@ -29,6 +31,7 @@ namespace {
 
 constexpr std::string_view DATABASE_FOLDER = "/usr/share/zoneinfo/";
 constexpr size_t NAME_MAXIMUM_BYTES = 255;
+constexpr size_t PATH_SPELLING_COUNT = 8;
 constexpr int POSIX_MAXIMUM_HOURS = 167;
 constexpr cctz::civil_second UNIX_EPOCH(1970, 1, 1, 0, 0, 0);
 
@@ -40,8 +43,10 @@ TimeZone *create(const char *name, std::optional<cctz::time_zone> rules, int off
     return new (arena_alloc(arena, sizeof(TimeZone))) TimeZone{name, rules, offset, abbreviation};
 }
 
-/* The entry of `folder` that is `wanted` in some letter case, or an empty string. */
+/* The entry of `folder` that is `wanted` in some letter case. If there is none, it is empty and errno is set.
+ */
 std::string find_entry(const std::string &folder, const std::string &wanted) {
+    errno = ENOENT;
     /* A name from a client must not lead out of the database. */
     if (wanted.empty() || wanted[0] == '.') {
         return "";
@@ -49,14 +54,45 @@ std::string find_entry(const std::string &folder, const std::string &wanted) {
     if (access((folder + wanted).c_str(), F_OK) == 0) {
         return wanted;
     }
+    Arena *scratch = arena_create();
+    StringList names;
+    Error ignored;
+    int cause = lookup_names(folder.c_str(), scratch, &names, &ignored) ? ENOENT : errno;
     std::string found;
-    if (DIR *listing = opendir(folder.c_str())) {
-        for (const dirent *entry; found.empty() && (entry = readdir(listing)) != nullptr;) {
-            found = strcasecmp(entry->d_name, wanted.c_str()) == 0 ? entry->d_name : "";
-        }
-        closedir(listing);
+    for (size_t at = 0; found.empty() && at < names.count; at++) {
+        found = strcasecmp(names.items[at], wanted.c_str()) == 0 ? names.items[at] : "";
     }
+    arena_destroy(scratch);
+    errno = cause;
     return found;
+}
+
+/* If not, errno is set. */
+bool is_zone_file(const std::string &path) {
+    int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return false;
+    }
+    char mark[sizeof "TZif"] = "";
+    int cause = read(descriptor, mark, sizeof mark - 1) >= 0 || errno == EISDIR ? ENOENT : errno;
+    close(descriptor);
+    errno = cause;
+    return strcmp(mark, "TZif") == 0;
+}
+
+/* cctz remembers for good that a path could not be loaded, even if it only lacked a descriptor just then. So
+ * a file that can be read is offered again, with one more slash before its path. A failure sets errno. */
+bool load_rules(const std::string &path, cctz::time_zone *rules) {
+    for (size_t slashes = 0; slashes < PATH_SPELLING_COUNT; slashes++) {
+        if (cctz::load_time_zone(std::string(slashes, '/') + path, rules)) {
+            return true;
+        }
+        if (!is_zone_file(path)) {
+            return false;
+        }
+    }
+    errno = ENOENT;
+    return false;
 }
 
 const TimeZone *find_in_database(std::string_view name, Arena *arena) {
@@ -71,7 +107,7 @@ const TimeZone *find_in_database(std::string_view name, Arena *arena) {
         start = end + 1;
     }
     cctz::time_zone rules;
-    if (!cctz::load_time_zone(path, &rules)) {
+    if (!load_rules(path, &rules)) {
         return nullptr;
     }
     const char *proper_name = arena_copy_string(arena, path.c_str() + DATABASE_FOLDER.size());
@@ -108,6 +144,7 @@ const TimeZone *read_posix_name(const char *name, Arena *arena) {
     const char *sign = closing != nullptr ? closing + 1 : name + strcspn(name, "0123456789+-,");
     std::optional<int> seconds = read_posix_offset(sign + (*sign == '+' || *sign == '-'));
     if (!seconds) {
+        errno = ENOENT;
         return nullptr;
     }
     char *upper_name = arena_copy_string(arena, name);
@@ -125,10 +162,12 @@ const TimeZone *time_zone_find(const char *name, Arena *arena) {
         return create("UTC", std::nullopt, 0, arena);
     }
     if (strlen(name) > NAME_MAXIMUM_BYTES) {
+        errno = ENOENT;
         return nullptr;
     }
     const TimeZone *zone = find_in_database(name, arena);
-    return zone != nullptr ? zone : read_posix_name(name, arena);
+    Error ignored;
+    return zone != nullptr || !lookup_found_nothing("", name, &ignored) ? zone : read_posix_name(name, arena);
 }
 
 const TimeZone *time_zone_from_offset(int offset, Arena *arena) {
@@ -153,7 +192,7 @@ StringList time_zone_list(Arena *arena) {
             names.items[names.count++] = arena_copy_string(arena, (kind == "Z" ? first : second).c_str());
         }
     }
-    return names;
+    return source.eof() ? names : StringList{};
 }
 
 const char *time_zone_name(const TimeZone *zone) {

@@ -8,12 +8,12 @@
 typedef struct TimeZone TimeZone;
 
 /* A zone of the database, in any letter case ("europe/paris"), or a POSIX name with one offset, which
- * counts westwards ("UTC+3", "GMT-05:30", "<+03>-3"). NULL if it is neither. May read files. */
+ * counts westwards ("UTC+3", "GMT-05:30", "<+03>-3"). May read files. NULL sets errno: ENOENT if neither. */
 const TimeZone *time_zone_find(const char *name, Arena *arena);
 /* Named as by SET TIME ZONE with a number of hours: "<+05:30>-05:30". */
 const TimeZone *time_zone_from_offset(int offset, Arena *arena);
 
-/* The names of all the zones of the database. Reads a file. */
+/* The names of all the zones of the database. Reads a file; if that fails, gives none and sets errno. */
 StringList time_zone_list(Arena *arena);
 
 /* In its proper letter case. */

@@ -4,14 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/lookup.h"
 #include "catalog/managed.h"
 
-bool data_folder_has_file(int folder, const char *name) {
-    return faccessat(folder, name, F_OK, 0) == 0;
-}
-
 bool data_folder_check_finished(int folder, const char *path, Error *error) {
-    if (data_folder_has_file(folder, INCOMPLETE_FILE)) {
+    bool is_incomplete;
+    TRY(lookup_exists(folder, INCOMPLETE_FILE, &is_incomplete, error));
+    if (is_incomplete) {
         error_set(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                   "folder \"%s\" holds a backup or a restore that was not finished", path);
         error_set_hint(error, "Delete what is in it, and make the copy again.");
@@ -34,7 +33,9 @@ bool data_folder_check_owner(uid_t owner, const char *path, Error *error) {
 static MUST_USE bool check_unused(int folder, const char *path, Error *error) {
     static const char *const traces[] = {MANAGED_FOLDER, "system.access.audit"};
     for (size_t at = 0; at < COUNT_OF(traces); at++) {
-        if (data_folder_has_file(folder, traces[at])) {
+        bool has_trace;
+        TRY(lookup_exists(folder, traces[at], &has_trace, error));
+        if (has_trace) {
             error_set(error, SQLSTATE_DATA_CORRUPTED, "data folder \"%s\" has lost its metastore", path);
             error_set_detail(error, "It holds \"%s\", but \"" STORE_FILE "\" is missing or empty.",
                              traces[at]);
@@ -47,14 +48,16 @@ static MUST_USE bool check_unused(int folder, const char *path, Error *error) {
 
 bool data_folder_check(int folder, const char *path, Error *error) {
     TRY(data_folder_check_finished(folder, path, error));
-    if (data_folder_has_file(folder, BACKUP_MANIFEST_FILE)) {
+    bool is_backup;
+    TRY(lookup_exists(folder, BACKUP_MANIFEST_FILE, &is_backup, error));
+    if (is_backup) {
         error_set(error, SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE, "folder \"%s\" is a backup", path);
         error_set_hint(error, "Make a data folder from it with \"headgate restore\".");
         return false;
     }
     struct stat store;
     if (fstatat(folder, STORE_FILE, &store, 0) != 0) {
-        return check_unused(folder, path, error);
+        return lookup_found_nothing("file", STORE_FILE, error) && check_unused(folder, path, error);
     }
     return data_folder_check_owner(store.st_uid, path, error) &&
            (store.st_size > 0 || check_unused(folder, path, error));

@@ -13,7 +13,7 @@
 #define STANDBY_FILE "standby"
 
 /* In these, `folder` is an open descriptor, and `path` is for messages. */
-bool data_folder_has_file(int folder, const char *name);
+
 /* Refuses one that has INCOMPLETE_FILE. */
 MUST_USE bool data_folder_check_finished(int folder, const char *path, Error *error);
 /* Refuses to let root write in another user's. */

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/lookup.h"
 #include "catalog/admin_password.h"
 #include "catalog/data_folder.h"
 #include "catalog/managed.h"
@@ -384,7 +385,7 @@ Metastore *metastore_open(const MetastoreSettings *settings, Arena *owner, Error
     const char *directory = settings->directory;
     TRY(file_make_folders(directory, error) && lock_directory(metastore, directory, owner, error) &&
         data_folder_check(metastore->directory, directory, error));
-    metastore->is_standby = data_folder_has_file(metastore->directory, STANDBY_FILE);
+    TRY(lookup_exists(metastore->directory, STANDBY_FILE, &metastore->is_standby, error));
     metastore->vault = vault_open(settings->secret_key, settings->previous_secret_key,
                                   arena_format(owner, "%s/" KEY_FILE, directory), owner, error);
     TRY(metastore->vault);

@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "base/lookup.h"
 #include "catalog/location.h"
 #include "catalog/roles.h"
 #include "catalog/system_catalog.h"
@@ -194,8 +195,9 @@ static MUST_USE bool check_attributes(const Fence *fence, const char *text, Aren
         const char *url = location_strip_scheme(attribute.value);
         const char *path = arena_copy_text(scratch, url, strcspn(url, "?"));
         struct stat status;
-        TRY(stat(path, &status) != 0 ||
-            barred_check_privacy(fence, path, (FileIdentity){status.st_dev, status.st_ino}, error));
+        TRY(stat(path, &status) != 0
+                ? lookup_found_nothing("the file of attribute", attribute.key, error)
+                : barred_check_privacy(fence, path, (FileIdentity){status.st_dev, status.st_ino}, error));
     }
     return true;
 }

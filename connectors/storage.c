@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/lookup.h"
 #include "catalog/location.h"
 #include "connectors/lake/store/credential.h"
 
@@ -112,9 +113,10 @@ const char *storage_resolve_folder(const char *path, Arena *arena, Error *error)
 
 const char *storage_resolve_place(StoragePlace place, Arena *arena, Error *error) {
     const char *location = place.location;
-    char resolved[PATH_MAX];
-    if (!place.is_remote && realpath(location, resolved) != NULL) {
-        return arena_copy_string(arena, resolved);
+    const char *resolved = NULL;
+    TRY(place.is_remote || lookup_resolve(location, arena, &resolved, error));
+    if (resolved != NULL) {
+        return resolved;
     }
     if (!place.is_remote) {
         location = *location == '/' ? location : arena_format(arena, "./%s", location);
@@ -123,14 +125,18 @@ const char *storage_resolve_place(StoragePlace place, Arena *arena, Error *error
     return arena_copy_text(arena, location, length_without_slash(location));
 }
 
-const char *storage_resolve_pattern(const char *location, Arena *arena) {
+const char *storage_resolve_pattern(const char *location, Arena *arena, Error *error) {
     const char *end = location + strcspn(location, "*?[{");
     while (*end != '\0' && *end != '/' && end > location) {
         end--;
     }
     StoragePlace fixed = {.location = arena_copy_text(arena, location, (size_t)(end - location)),
                           .is_remote = url_is_remote(location)};
-    const char *resolved = end == location ? NULL : storage_resolve_place(fixed, arena, &(Error){0});
+    if (end == location) {
+        return location;
+    }
+    const char *resolved = storage_resolve_place(fixed, arena, error);
+    TRY(resolved != NULL || lookup_found_nothing("file", location, error));
     return resolved != NULL ? arena_format(arena, "%s%s", resolved, end) : location;
 }
 

@@ -34,6 +34,6 @@ MUST_USE const char *storage_resolve_folder(const char *path, Arena *arena, Erro
 /* The same for a file or a folder anywhere, with no slash at the end. A path may be relative. */
 MUST_USE const char *storage_resolve_place(StoragePlace place, Arena *arena, Error *error);
 /* The same for a table's location, as far as its first wildcard. One that leads nowhere stays as it is. */
-const char *storage_resolve_pattern(const char *location, Arena *arena);
+MUST_USE const char *storage_resolve_pattern(const char *location, Arena *arena, Error *error);
 /* Whether the location is that folder or file, or lies below it. It compares their texts. */
 bool storage_is_within(const char *location, const char *outer);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/lookup.h"
 #include "catalog/authorize.h"
 #include "catalog/policy.h"
 #include "connectors/folder/settings.h"
@@ -10,42 +11,50 @@
 #include "connectors/storage.h"
 
 /* The first `length` bytes of the path are what may exist, and they lose their links. */
-static const char *resolve_start(const char *path, size_t length, Arena *arena) {
-    char resolved[PATH_MAX];
-    if (url_is_remote(path) || realpath(arena_copy_text(arena, path, length), resolved) == NULL) {
+static MUST_USE const char *resolve_start(const char *path, size_t length, Arena *arena, Error *error) {
+    const char *resolved = NULL;
+    TRY(url_is_remote(path) || lookup_resolve(arena_copy_text(arena, path, length), arena, &resolved, error));
+    if (resolved == NULL) {
         return path;
     }
     return path[length - 1] == '/'
                ? arena_format(arena, "%s%s", storage_as_folder(resolved, arena), path + length)
-               : arena_copy_string(arena, resolved);
+               : resolved;
 }
 
-static GuardedPlace place_stored_table(const Object *policy, const char *location, Arena *arena) {
+static MUST_USE bool place_stored_table(GuardedPlace *place, const char *location, Arena *arena,
+                                        Error *error) {
     size_t length = strcspn(location, GLOB_WILDCARDS);
     if (location[length] == '\0') {
-        return (GuardedPlace){policy, resolve_start(location, length, arena), "/"};
+        place->ends = "/";
+    } else {
+        location = arena_copy_text(arena, location, length);
+        length = glob_folder_length(location, length);
     }
-    const char *start = arena_copy_text(arena, location, length);
-    return (GuardedPlace){.policy = policy,
-                          .start = resolve_start(start, glob_folder_length(start, length), arena)};
+    place->start = resolve_start(location, length, arena, error);
+    return place->start != NULL;
 }
 
-GuardedPlaceList guard_list_places(const Snapshot *snapshot, Arena *arena) {
-    GuardedPlaceList places = {0};
+bool guard_list_places(const Snapshot *snapshot, Arena *arena, GuardedPlaceList *places, Error *error) {
+    *places = (GuardedPlaceList){0};
     ObjectList policies = policy_list_all(snapshot, arena);
     FOR_EACH (policy, policies) {
         const Object *holder = catalog_get(snapshot, policy->parent);
         const char *root =
             holder->catalog.is_over_folder ? folder_find_location(snapshot, holder, arena) : NULL;
+        GuardedPlace place = {.policy = policy};
         if (root != NULL) {
             const char *stem = arena_format(arena, "%s%s", root, policy->policy.stem);
-            ARRAY_PUSH(arena, &places,
-                       (GuardedPlace){policy, resolve_start(stem, strlen(root), arena), "/."});
+            place.ends = "/.";
+            TRY(place.start = resolve_start(stem, strlen(root), arena, error));
         } else if (holder->table.location != NULL) {
-            ARRAY_PUSH(arena, &places, place_stored_table(policy, holder->table.location, arena));
+            TRY(place_stored_table(&place, holder->table.location, arena, error));
+        } else {
+            continue;
         }
+        ARRAY_PUSH(arena, places, place);
     }
-    return places;
+    return true;
 }
 
 static bool shares_files(GuardedPlace place, const char *location) {

@@ -14,7 +14,8 @@ typedef struct GuardedPlace {
 } GuardedPlace;
 typedef ARRAY(GuardedPlace) GuardedPlaceList;
 
-GuardedPlaceList guard_list_places(const Snapshot *snapshot, Arena *arena);
+MUST_USE bool guard_list_places(const Snapshot *snapshot, Arena *arena, GuardedPlaceList *places,
+                                Error *error);
 /* `location` has no links. A table passes if it has a policy of its own, or if the reader manages the other.
  */
 MUST_USE bool guard_check(const Snapshot *snapshot, GuardedPlaceList places, Securable table,

@@ -54,7 +54,7 @@ static MUST_USE const Fence *fence_exploring(const Site *site, bool skips_failur
 Site *site_open(ConnectorAccess *access, const Snapshot *snapshot, const Object *catalog, Error *error) {
     Site *site = NEW(access->arena, Site);
     *site = (Site){.access = access, .snapshot = snapshot, .catalog = catalog};
-    site->guarded = guard_list_places(snapshot, access->arena);
+    TRY(guard_list_places(snapshot, access->arena, &site->guarded, error));
     Explorer *explorer = &site->explorer;
     *explorer = (Explorer){.lake = connectors_lake(access->connectors),
                            .root = folder_find_location(snapshot, catalog, access->arena),

@@ -325,7 +325,7 @@ Journal *journal_open(const JournalDefinition *definition, const char *data_dire
     journal->has_work = journal->has_tried = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     journal->taken = buffer_create(owner);
     journal->appended = buffer_create(owner);
-    journal->shelf = shelf_open(journal->folder, definition->is_indexed, owner);
+    TRY(journal->shelf = shelf_open(journal->folder, definition->is_indexed, owner, error));
     journal->writer = block_writer_create(journal->folder, owner);
     random_fill(&journal->origin, sizeof journal->origin);
     TRY(thread_start(&journal->thread, "journal", run_thread, journal, error));

@@ -1,12 +1,12 @@
 #include "connectors/journal/shelf.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/lookup.h"
 
 enum {
     FILE_BYTES = 512 * KIBIBYTE, /* finding one record takes decompressing all of its file */
@@ -37,30 +37,23 @@ static int compare_files(const void *left, const void *right) {
 
 static MUST_USE bool read_folder(const Shelf *shelf, Arena *arena, JournalFileList *files, Error *error) {
     *files = (JournalFileList){0};
-    DIR *directory = opendir(shelf->folder);
-    if (directory == NULL) {
-        bool is_missing = errno == ENOENT;
-        error_set_from_errno(error, "could not open folder \"%s\"", shelf->folder);
-        return is_missing;
-    }
-    for (const struct dirent *entry; (entry = readdir(directory)) != NULL;) {
+    StringList names;
+    TRY(lookup_names(shelf->folder, arena, &names, error));
+    FOR_EACH (name, names) {
         JournalFile file;
-        if (journal_file_read_name(entry->d_name, &file) && (file.number != 0) == shelf->is_indexed) {
+        if (journal_file_read_name(name, &file) && (file.number != 0) == shelf->is_indexed) {
             ARRAY_PUSH(arena, files, file);
         }
     }
-    closedir(directory);
     if (files->count > 1) {
         qsort(files->items, files->count, sizeof(JournalFile), compare_files);
     }
     return true;
 }
 
-static void load_index(Shelf *shelf) {
-    Error error;
-    if (!read_folder(shelf, shelf->arena, &shelf->files, &error)) {
-        log_error("%s", error.message);
-    }
+/* The folder is listed only this once, so files that were missed would stay out of every answer. */
+static MUST_USE bool load_index(Shelf *shelf, Error *error) {
+    TRY(read_folder(shelf, shelf->arena, &shelf->files, error));
     Arena *scratch = arena_create();
     for (size_t at = 0; at < shelf->files.count; at++) {
         JournalFile *file = &shelf->files.items[at];
@@ -70,18 +63,17 @@ static void load_index(Shelf *shelf) {
         arena_reset(scratch);
     }
     arena_destroy(scratch);
+    return true;
 }
 
-Shelf *shelf_open(const char *folder, bool is_indexed, Arena *owner) {
+Shelf *shelf_open(const char *folder, bool is_indexed, Arena *owner, Error *error) {
     Shelf *shelf = NEW(owner, Shelf);
     *shelf = (Shelf){.folder = folder,
                      .is_indexed = is_indexed,
                      .limit_bytes = UINT64_MAX,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .arena = arena_create_child(owner)};
-    if (is_indexed) {
-        load_index(shelf);
-    }
+    TRY(!is_indexed || load_index(shelf, error));
     return shelf;
 }
 

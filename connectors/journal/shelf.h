@@ -7,7 +7,7 @@
 typedef struct Shelf Shelf;
 typedef ARRAY(JournalFile) JournalFileList;
 
-Shelf *shelf_open(const char *folder, bool is_indexed, Arena *owner);
+MUST_USE Shelf *shelf_open(const char *folder, bool is_indexed, Arena *owner, Error *error);
 /* Oldest first. */
 MUST_USE bool shelf_list(Shelf *shelf, Arena *arena, JournalFileList *files, Error *error);
 

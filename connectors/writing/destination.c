@@ -28,7 +28,9 @@ static MUST_USE bool check_unprotected(const Snapshot *catalog, const char *reso
     Reach reach = reach_start(catalog, false, arena);
     reach_bar_protected_tables(reach, (Securable){0}, NULL);
     FOR_EACH (barred, reach.fence->barred) {
-        if (barred_overlaps(storage_resolve_pattern(barred.location, arena), resolved)) {
+        const char *pattern = storage_resolve_pattern(barred.location, arena, error);
+        TRY(pattern);
+        if (barred_overlaps(pattern, resolved)) {
             return refuse(shown, "It leads to files of a table that has a row filter or a mask.", error);
         }
     }

@@ -24,8 +24,8 @@ const Target *target_hold(const Target *target, Arena *holder) {
 
 /* NULL if it may be written. An external location lets a table's owner attach files, but not yet change them.
  */
-static const char *find_refusal(const ConnectorAccess *access, const Snapshot *catalog,
-                                const Target *target) {
+static const char *find_refusal(const ConnectorAccess *access, const Snapshot *catalog, const Target *target,
+                                const char *resolved) {
     const Object *table = target->table;
     const Object *confinement = catalog_get(catalog, table->storage.confinement);
     Error failure;
@@ -39,7 +39,6 @@ static const char *find_refusal(const ConnectorAccess *access, const Snapshot *c
         !location_authorize(catalog, table->owner, PRIVILEGE_WRITE_FILES, confinement, &failure)) {
         return "The table's owner needs the privilege WRITE FILES on its external location.";
     }
-    const char *resolved = storage_resolve_pattern(table->table.location, access->arena);
     return destination_check_unmanaged(access, resolved, resolved, &failure)
                ? NULL
                : arena_copy_string(access->arena, failure.detail);
@@ -67,7 +66,9 @@ const Target *target_open(Connectors *connectors, const Snapshot *catalog, const
                            .context = &context,
                            .arena = arena};
     TRY(delta_log_start(&target->log, &request, error));
-    const char *refusal = find_refusal(&access, catalog, target);
+    const char *location = table->table.location;
+    TRY(table->table.is_managed || (location = storage_resolve_pattern(location, arena, error)));
+    const char *refusal = find_refusal(&access, catalog, target, location);
     if (refusal != NULL) {
         target->is_read_only = true;
         reach = reach_start(catalog, true, arena);

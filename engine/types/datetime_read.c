@@ -3,9 +3,11 @@
 #include "engine/types/datetime_read.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/lookup.h"
 #include "engine/types/datetime.h"
 #include "engine/types/datetime_tokens.h"
 #include "engine/types/datetime_words.h"
@@ -47,6 +49,7 @@ typedef struct Reader {
     int half_day_start;
     const DatetimeWord *prefix; /* that says what the next token is */
     const char *unknown_zone;
+    int zone_errno;   /* why it was not found */
     bool names_place; /* the zone is not an abbreviation */
 } Reader;
 
@@ -102,6 +105,7 @@ static MUST_USE DatetimeFault read_offset(Reader *reader, const char *text) {
 static MUST_USE DatetimeFault read_zone_name(Reader *reader, const char *name, DatetimeFault if_unknown) {
     const char *full_name = datetime_expand_zone_name(name);
     reader->reading->zone = time_zone_find(full_name, reader->arena);
+    reader->zone_errno = reader->reading->zone == NULL ? errno : 0;
     reader->names_place = full_name == name;
     reader->unknown_zone = name;
     return reader->reading->zone == NULL ? if_unknown : datetime_claim(&reader->parts, PART_ZONE);
@@ -474,6 +478,10 @@ bool datetime_read(TypeId id, const char *text, size_t length, const Environment
     DatetimeTokens tokens;
     DatetimeFault fault = datetime_tokenize(text, length, &tokens);
     fault = fault == FAULT_NONE ? read_tokens(&reader, &tokens) : fault;
+    if (reader.zone_errno != 0) {
+        errno = reader.zone_errno;
+        TRY(lookup_found_nothing("time zone", reader.unknown_zone, error));
+    }
     if (fault == FAULT_UNKNOWN_ZONE) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "time zone \"%s\" not recognized", reader.unknown_zone);
     }

@@ -3,11 +3,11 @@
  * keeps them from DROP, one claim from VACUUM, and another keeps their logs from expiring. */
 #include "proxy/backup/backup.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/lookup.h"
 #include "catalog/data_folder.h"
 #include "catalog/snapshot.h"
 #include "connectors/access.h"
@@ -46,10 +46,6 @@ typedef struct Backup {
 
 /* Folders. */
 
-static void close_listing(void *listing) {
-    closedir(listing);
-}
-
 typedef bool NameVisitor(void *context, const char *name, Error *error);
 
 /* The drafts of files are hidden, but so is a partition's folder if its column's name starts with a dot. */
@@ -60,16 +56,10 @@ static bool is_left_out(const char *name) {
 /* A folder that is not there is empty. */
 static MUST_USE bool visit_names(const char *path, NameVisitor *visit, void *context, Arena *scratch,
                                  Error *error) {
-    DIR *listing = opendir(path);
-    if (listing != NULL) {
-        arena_add_cleanup(scratch, close_listing, listing);
-        for (const struct dirent *entry; (errno = 0, entry = readdir(listing)) != NULL;) {
-            TRY(is_left_out(entry->d_name) || visit(context, entry->d_name, error));
-        }
-    }
-    if (errno != 0 && errno != ENOENT) {
-        error_set_from_errno(error, "could not read directory \"%s\"", path);
-        return false;
+    StringList names;
+    TRY(lookup_names(path, scratch, &names, error));
+    FOR_EACH (name, names) {
+        TRY(is_left_out(name) || visit(context, name, error));
     }
     return true;
 }
@@ -114,12 +104,14 @@ static MUST_USE bool copy_path(Branch *branch, Arena *scratch, Error *error) {
     Backup *backup = branch->backup;
     const char *path = arena_format(scratch, "%s%s", backup->source, branch->name);
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+    bool is_known = stat(path, &status) == 0;
+    TRY(is_known || lookup_found_nothing("file", path, error));
+    if (is_known && S_ISDIR(status.st_mode)) {
         return visit_names(path, copy_child, branch, scratch, error);
     }
     FileFacts facts = {.name = branch->name};
     if (!draft_copy(backup->draft, path, &facts, error)) {
-        return error_has_code(error, SQLSTATE_UNDEFINED_FILE) && stat(path, &status) != 0;
+        return error_has_code(error, SQLSTATE_UNDEFINED_FILE) && stat(path, &status) != 0 && errno == ENOENT;
     }
     return list_file(backup, &facts, error);
 }

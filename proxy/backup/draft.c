@@ -2,7 +2,6 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include "proxy/backup/draft.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -15,6 +14,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/lookup.h"
 #include "catalog/data_folder.h"
 #include "proxy/backup/inventory.h"
 
@@ -92,20 +92,13 @@ static void close_draft(void *resource) {
     close(draft->descriptor);
 }
 
-static MUST_USE bool check_empty(const char *path, Error *error) {
-    DIR *listing = opendir(path);
-    if (listing == NULL) {
-        error_set_from_errno(error, "could not open directory \"%s\"", path);
-        return false;
-    }
-    bool is_empty = true;
-    for (const struct dirent *entry; is_empty && (entry = readdir(listing)) != NULL;) {
-        is_empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-                   strcmp(entry->d_name, LOST_AND_FOUND) == 0;
-    }
-    closedir(listing);
-    if (!is_empty) {
-        FAIL(error, SQLSTATE_DUPLICATE_FILE, "directory \"%s\" exists but is not empty", path);
+static MUST_USE bool check_empty(const char *path, Arena *scratch, Error *error) {
+    StringList names;
+    TRY(lookup_names(path, scratch, &names, error));
+    FOR_EACH (name, names) {
+        if (strcmp(name, LOST_AND_FOUND) != 0) {
+            FAIL(error, SQLSTATE_DUPLICATE_FILE, "directory \"%s\" exists but is not empty", path);
+        }
     }
     return true;
 }
@@ -119,7 +112,7 @@ Draft *draft_begin(const char *path, const Cancel *cancel, Arena *owner, Error *
     *draft = (Draft){.folder = arena_format(owner, "%s/", path),
                      .marker = arena_format(owner, "%s/" INCOMPLETE_FILE, path),
                      .cancel = cancel,
-                     .is_new = access(path, F_OK) != 0,
+                     .is_new = access(path, F_OK) != 0 && errno == ENOENT,
                      .chunk = arena_alloc_raw(owner, CHUNK_BYTES),
                      .scratch = arena_create_child(owner)};
     TRY(file_make_folders(path, error));
@@ -132,7 +125,8 @@ Draft *draft_begin(const char *path, const Cancel *cancel, Arena *owner, Error *
     if (flock(draft->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         FAIL(error, SQLSTATE_OBJECT_IN_USE, "directory \"%s\" is in use by Headgate", path);
     }
-    TRY(data_folder_check_finished(draft->descriptor, path, error) && check_empty(path, error));
+    TRY(data_folder_check_finished(draft->descriptor, path, error) &&
+        check_empty(path, draft->scratch, error));
     draft->is_unfinished = true;
     if (fchmod(draft->descriptor, S_IRWXU) != 0) {
         error_set_from_errno(error, "could not change permissions of directory \"%s\"", path);

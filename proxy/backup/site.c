@@ -34,12 +34,9 @@ static const char *take_name(const char **path, Arena *arena) {
     return arena_copy_text(arena, start, (size_t)(*path - start));
 }
 
-/* Whether a location, which may be a glob, could take a file in the folder. */
-static bool may_reach(const char *location, const char *folder, Arena *scratch) {
-    if (location == NULL || *location != '/') {
-        return false;
-    }
-    for (const char *pattern = storage_resolve_pattern(location, scratch);;) {
+/* Whether a path without links, which may be a glob, could take a file in the folder. */
+static bool may_reach(const char *pattern, const char *folder, Arena *scratch) {
+    for (;;) {
         const char *part = take_name(&pattern, scratch);
         const char *name = take_name(&folder, scratch);
         if (*part == '\0' || *name == '\0' || strcmp(part, "**") == 0) {
@@ -51,17 +48,28 @@ static bool may_reach(const char *location, const char *folder, Arena *scratch) 
     }
 }
 
+static MUST_USE bool check_out_of_reach(const Object *object, const char *location, const char *folder,
+                                        Arena *scratch, Error *error) {
+    if (location == NULL || *location != '/') {
+        return true;
+    }
+    const char *pattern = storage_resolve_pattern(location, scratch, error);
+    TRY(pattern);
+    if (may_reach(pattern, folder, scratch)) {
+        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "a backup cannot overlap the files of \"%s\"",
+             object->name);
+    }
+    return true;
+}
+
 static MUST_USE bool check_apart(const Object *object, const char *folder, Arena *scratch, Error *error) {
     if (object->kind == OBJECT_LOCATION && location_paths_overlap(folder, object->location.path)) {
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "a backup cannot overlap external location \"%s\"",
              object->name);
     }
-    if ((!object->table.is_managed && may_reach(object->table.location, folder, scratch)) ||
-        may_reach(object->storage.location, folder, scratch)) {
-        FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "a backup cannot overlap the files of \"%s\"",
-             object->name);
-    }
-    return true;
+    return (object->table.is_managed ||
+            check_out_of_reach(object, object->table.location, folder, scratch, error)) &&
+           check_out_of_reach(object, object->storage.location, folder, scratch, error);
 }
 
 const char *site_resolve(Metastore *metastore, const char *path, Arena *arena, Error *error) {

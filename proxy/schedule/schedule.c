@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/lookup.h"
 #include "engine/types/calendar.h"
 #include "planner/parse/task.h"
 
@@ -16,6 +17,7 @@ static MUST_USE bool find_next_by_cron(const Schedule *schedule, int64_t after, 
     TRY(cron);
     const TimeZone *zone = NULL;
     if (schedule->time_zone != NULL && (zone = time_zone_find(schedule->time_zone, scratch)) == NULL) {
+        TRY(lookup_found_nothing("time zone", schedule->time_zone, error));
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "time zone \"%s\" not recognized", schedule->time_zone);
     }
     *next = cron_next(cron, zone, after);

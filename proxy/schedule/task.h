@@ -69,8 +69,8 @@ ThreadFunction task_run_in_background;
 
 /* Waits for the disk. */
 MUST_USE bool task_record_save(const char *folder, ObjectId task, const TaskRecord *record, Error *error);
-/* False if its file is gone or damaged. */
-bool task_record_load(const char *folder, ObjectId task, TaskRecord *record);
+/* Leaves `record` as it is if its file is gone or damaged. */
+MUST_USE bool task_record_load(const char *folder, ObjectId task, TaskRecord *record, Error *error);
 void task_record_remove(const char *folder, ObjectId task);
 /* The tasks that have one. */
-ObjectIdList task_records_list(const char *folder, Arena *arena);
+MUST_USE bool task_records_list(const char *folder, Arena *arena, ObjectIdList *tasks, Error *error);

@@ -1,14 +1,15 @@
 /* A task's record is a file named by its id, with one line of numbers. */
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/lookup.h"
 #include "proxy/schedule/task.h"
 
 enum {
@@ -45,13 +46,19 @@ bool task_record_save(const char *folder, ObjectId task, const TaskRecord *recor
     return file_write_private(record_path(folder, task).text, line, (size_t)length, error);
 }
 
-static bool read_numbers(const char *path, int64_t numbers[NUMBER_COUNT]) {
-    FILE *file = fopen(path, "re");
-    TRY(file);
-    char line[LINE_BYTES];
-    char *rest = fgets(line, sizeof line, file);
-    (void)fclose(file);
-    TRY(rest);
+/* The line is empty if the file is gone. */
+static MUST_USE bool read_line(const char *path, char line[LINE_BYTES], Error *error) {
+    memset(line, 0, LINE_BYTES);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_read = (descriptor >= 0 && read(descriptor, line, LINE_BYTES - 1) >= 0) ||
+                   lookup_found_nothing("file", path, error);
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return is_read;
+}
+
+static bool read_numbers(char *rest, int64_t numbers[NUMBER_COUNT]) {
     for (size_t at = 0; at < NUMBER_COUNT; at++) {
         const char *start = rest;
         numbers[at] = strtoll(start, &rest, 10);
@@ -60,10 +67,14 @@ static bool read_numbers(const char *path, int64_t numbers[NUMBER_COUNT]) {
     return true;
 }
 
-bool task_record_load(const char *folder, ObjectId task, TaskRecord *record) {
+bool task_record_load(const char *folder, ObjectId task, TaskRecord *record, Error *error) {
+    char line[LINE_BYTES];
+    TRY(read_line(record_path(folder, task).text, line, error));
     int64_t numbers[NUMBER_COUNT];
-    TRY(read_numbers(record_path(folder, task).text, numbers));
-    TRY(numbers[1] < RUN_STATUS_COUNT && numbers[2] < TRIGGER_COUNT && numbers[3] <= INT32_MAX);
+    if (!read_numbers(line, numbers) || numbers[1] >= RUN_STATUS_COUNT || numbers[2] >= TRIGGER_COUNT ||
+        numbers[3] > INT32_MAX) {
+        return true;
+    }
     *record = (TaskRecord){.served = LESSER(numbers[0], schedule_now()),
                            .latest = {.status = (RunStatus)numbers[1],
                                       .trigger = (RunTrigger)numbers[2],
@@ -78,19 +89,16 @@ void task_record_remove(const char *folder, ObjectId task) {
     unlink(record_path(folder, task).text);
 }
 
-ObjectIdList task_records_list(const char *folder, Arena *arena) {
-    ObjectIdList tasks = {0};
-    DIR *listing = opendir(folder);
-    if (listing == NULL) {
-        return tasks;
-    }
-    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+bool task_records_list(const char *folder, Arena *arena, ObjectIdList *tasks, Error *error) {
+    *tasks = (ObjectIdList){0};
+    StringList names;
+    TRY(lookup_names(folder, arena, &names, error) || lookup_found_nothing("directory", folder, error));
+    FOR_EACH (name, names) {
         char *end = NULL;
-        ObjectId id = (ObjectId)strtoul(entry->d_name, &end, 10);
+        ObjectId id = (ObjectId)strtoul(name, &end, 10);
         if (id != NO_OBJECT && *end == '\0') {
-            ARRAY_PUSH(arena, &tasks, id);
+            ARRAY_PUSH(arena, tasks, id);
         }
     }
-    closedir(listing);
-    return tasks;
+    return true;
 }

@@ -132,6 +132,10 @@ static bool start_if_due(void *value, void *context) {
     Task *task = value;
     int64_t now = schedule_now();
     start_if_requested(timetable, task);
+    /* The cause may be that its time zone could not be read just then. */
+    if (task->due == NEVER && now % SECONDS_PER_MINUTE == 0) {
+        timetable_find_due(timetable, task);
+    }
     if (task->due > now || registry_is_draining(timetable->server->registry) ||
         metastore_is_standby(timetable->server->metastore)) {
         return true;
@@ -224,11 +228,8 @@ static void timetable_close(void *resource) {
     pthread_mutex_destroy(&timetable->lock);
 }
 
-static void recover_task(Timetable *timetable, const Snapshot *snapshot, const Object *object) {
-    TaskRecord *record = &timetable_task(timetable, object->id)->record;
-    if (!task_record_load(timetable->folder, object->id, record) || record->latest.status != RUN_RUNNING) {
-        return;
-    }
+static void note_crash(Timetable *timetable, const Snapshot *snapshot, const Object *object,
+                       TaskRecord *record) {
     record->latest.status = RUN_CRASHED;
     run_log_append(timetable->log, &(RunEntry){snapshot, object, record->latest,
                                                .statements = object->job.statements, .failure = &crashed});
@@ -238,19 +239,24 @@ static void recover_task(Timetable *timetable, const Snapshot *snapshot, const O
     }
 }
 
-static void recover_tasks(Timetable *timetable) {
-    Arena *scratch = arena_create();
+/* Without its record, a task would be run again for times that it has served. */
+static MUST_USE bool recover_tasks(Timetable *timetable, Arena *scratch, Error *error) {
     const Snapshot *snapshot = metastore_snapshot(timetable->server->metastore, scratch);
-    ObjectIdList recorded = task_records_list(timetable->folder, scratch);
+    ObjectIdList recorded;
+    TRY(task_records_list(timetable->folder, scratch, &recorded, error));
     FOR_EACH (id, recorded) {
         const Object *object = catalog_get(snapshot, id);
-        if (object != NULL && (object->kind == OBJECT_JOB || object_is_materialized_view(object))) {
-            recover_task(timetable, snapshot, object);
-        } else {
+        if (object == NULL || (object->kind != OBJECT_JOB && !object_is_materialized_view(object))) {
             task_record_remove(timetable->folder, id);
+            continue;
+        }
+        TaskRecord *record = &timetable_task(timetable, id)->record;
+        TRY(task_record_load(timetable->folder, id, record, error));
+        if (record->latest.status == RUN_RUNNING) {
+            note_crash(timetable, snapshot, object, record);
         }
     }
-    arena_destroy(scratch);
+    return true;
 }
 
 Timetable *timetable_open(Server *server, Arena *owner, Error *error) {
@@ -262,8 +268,10 @@ Timetable *timetable_open(Server *server, Arena *owner, Error *error) {
                              .tasks = map_create(owner)};
     arena_add_cleanup(owner, timetable_close, timetable);
     TRY(timetable->log = run_log_open(server, owner, error));
-    recover_tasks(timetable);
-    return timetable;
+    Arena *scratch = arena_create();
+    bool is_recovered = recover_tasks(timetable, scratch, error);
+    arena_destroy(scratch);
+    return is_recovered ? timetable : NULL;
 }
 
 /* Runs on request. */

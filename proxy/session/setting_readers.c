@@ -6,6 +6,7 @@
 
 #include "base/ascii.h"
 #include "base/charset.h"
+#include "base/lookup.h"
 #include "base/utf8.h"
 #include "catalog/name_split.h"
 #include "engine/types/calendar.h"
@@ -298,6 +299,7 @@ bool setting_read_time_zone(const Setting *setting, const char *text, Arena *are
     double seconds = 0;
     if (!read_zone_offset(text, arena, &seconds)) {
         value->zone = time_zone_find(text, arena);
+        TRY(value->zone != NULL || lookup_found_nothing("time zone", text, error));
     } else if (fabs(seconds) < ZONE_OFFSET_LIMIT_HOURS * SECONDS_PER_HOUR) {
         value->zone = time_zone_from_offset((int)seconds, arena);
     }

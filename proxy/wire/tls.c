@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/lookup.h"
 #include "catalog/metastore.h"
 
 enum {
@@ -82,8 +83,9 @@ static bool tls_make_certificate(EVP_PKEY *key, const char *path, Error *error) 
 
 static bool tls_load(SSL_CTX *context, const char *key_path, const char *certificate_path,
                      bool makes_certificate, Error *error) {
-    if (makes_certificate && access(key_path, F_OK) != 0) {
-        TRY(tls_make_key(key_path, error));
+    if (makes_certificate) {
+        bool has_key;
+        TRY(lookup_exists(AT_FDCWD, key_path, &has_key, error) && (has_key || tls_make_key(key_path, error)));
     }
     /* An empty passphrase, or OpenSSL would ask the terminal for an encrypted key's. */
     SSL_CTX_set_default_passwd_cb_userdata(context, "");
@@ -157,7 +159,9 @@ Tls *tls_open(const char *directory, Arena *owner, Error *error) {
                  .certificate_path = arena_format(owner, "%s/%s", directory, TLS_CERTIFICATE_FILE),
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     arena_add_cleanup(owner, tls_close, tls);
-    TRY(tls_replace_context(tls, access(tls->certificate_path, F_OK) != 0, error));
+    bool has_certificate;
+    TRY(lookup_exists(AT_FDCWD, tls->certificate_path, &has_certificate, error));
+    TRY(tls_replace_context(tls, !has_certificate, error));
     return tls;
 }
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "base/lookup.h"
 #include "base/map.h"
 #include "base/thread.h"
 
@@ -34,26 +35,31 @@ FenceMemory *barred_create_memory(const Fence *fence, Cancel *cancel, Arena *own
 
 /* Private files. */
 
-static FileIdentity identify(const char *path) {
+/* Zero if there is no such file. */
+static MUST_USE bool identify(const char *path, FileIdentity *identity, Error *error) {
     struct stat status;
-    return stat(path, &status) == 0 ? (FileIdentity){status.st_dev, status.st_ino} : (FileIdentity){0};
+    bool is_there = stat(path, &status) == 0;
+    *identity = is_there ? (FileIdentity){status.st_dev, status.st_ino} : (FileIdentity){0};
+    return is_there || lookup_found_nothing("file", path, error);
 }
 
 static bool are_same(FileIdentity left, FileIdentity right) {
     return left.inode == right.inode && left.device == right.device;
 }
 
-static const FileIdentity *identify_private_files(const Fence *fence) {
+static MUST_USE bool identify_private_files(const Fence *fence, Error *error) {
     FenceMemory *memory = fence->memory;
+    bool is_known = true;
     if (!memory->knows_private_files) {
         pthread_mutex_lock(&memory->mutex);
-        for (size_t at = 0; !memory->knows_private_files && at < fence->private_files.count; at++) {
-            memory->private_files[at] = identify(fence->private_files.items[at]);
+        for (size_t at = 0; is_known && !memory->knows_private_files && at < fence->private_files.count;
+             at++) {
+            is_known = identify(fence->private_files.items[at], &memory->private_files[at], error);
         }
-        memory->knows_private_files = true;
+        memory->knows_private_files = is_known;
         pthread_mutex_unlock(&memory->mutex);
     }
-    return memory->private_files;
+    return is_known;
 }
 
 static bool refuse_private(const char *path, const char *verb, Error *error) {
@@ -64,10 +70,12 @@ static bool refuse_private(const char *path, const char *verb, Error *error) {
 
 bool barred_check_privacy(const Fence *fence, const char *path, FileIdentity identity, Error *error) {
     for (size_t at = 0; at < fence->private_files.count; at++) {
-        /* The metastore's journal comes and goes, and its inode may have passed to another file since. */
-        if (are_same(identify_private_files(fence)[at], identity) &&
-            are_same(identify(fence->private_files.items[at]), identity)) {
-            return refuse_private(path, "read", error);
+        TRY(identify_private_files(fence, error));
+        if (are_same(fence->memory->private_files[at], identity)) {
+            /* The metastore's journal comes and goes, and its inode may have passed to another file since. */
+            FileIdentity present;
+            TRY(identify(fence->private_files.items[at], &present, error));
+            TRY(!are_same(present, identity) || refuse_private(path, "read", error));
         }
     }
     return true;
@@ -79,7 +87,9 @@ bool barred_check_name(const Fence *fence, const char *path, FileIdentity folder
         char its_folder[PATH_MAX];
         if (strcmp(name, basename(path)) == 0) {
             (void)snprintf(its_folder, sizeof its_folder, "%.*s.", (int)(name - private_path), private_path);
-            TRY(!are_same(identify(its_folder), folder) || refuse_private(path, "write", error));
+            FileIdentity identity;
+            TRY(identify(its_folder, &identity, error));
+            TRY(!are_same(identity, folder) || refuse_private(path, "write", error));
         }
     }
     return true;
@@ -113,9 +123,9 @@ static MUST_USE bool gather_folder(const Gathering *gathering, const char *folde
 }
 
 static MUST_USE bool gather_location(const Gathering *gathering, const char *location, Error *error) {
-    struct stat status;
-    bool is_folder =
-        fence_stat(gathering->fence, location, &status, "stat file", error) && S_ISDIR(status.st_mode);
+    bool is_folder;
+    TRY(local_store.find_folder(&local_store, location, gathering->fence, gathering->cancel, &is_folder,
+                                error));
     if (is_folder) {
         return gather_folder(gathering, arena_format(gathering->scratch, "%s/", location), error);
     }

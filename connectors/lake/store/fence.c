@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "base/buffer.h"
+#include "base/lookup.h"
 #include "catalog/managed.h"
 #include "connectors/lake/store/barred.h"
 
@@ -201,10 +202,17 @@ bool fence_stat(const Fence *fence, const char *path, struct stat *status, const
 bool fence_check_link(const Fence *fence, const char *folder, const char *path, Error *error) {
     struct stat status;
     Error failure;
-    bool leads_out = fence->is_confined && !fence_stat(fence, path, &status, "stat file", &failure) &&
-                     error_has_code(&failure, SQLSTATE_INSUFFICIENT_PRIVILEGE) &&
-                     fence_stat(fence, folder, &status, "stat file", &failure);
-    return !leads_out || fence_refuse(fence, path, error);
+    if (!fence->is_confined || fence_stat(fence, path, &status, "stat file", &failure)) {
+        return true;
+    }
+    if (!error_has_code(&failure, SQLSTATE_INSUFFICIENT_PRIVILEGE)) {
+        return lookup_found_nothing("file", path, error);
+    }
+    if (fence_stat(fence, folder, &status, "stat file", &failure)) {
+        return fence_refuse(fence, path, error);
+    }
+    return error_has_code(&failure, SQLSTATE_INSUFFICIENT_PRIVILEGE) ||
+           lookup_found_nothing("file", folder, error);
 }
 
 static bool holds_url(RemoteArea area, const Url *url) {

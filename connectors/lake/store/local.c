@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/lookup.h"
 #include "connectors/lake/store/barred.h"
 #include "connectors/lake/store/glob.h"
 #include "engine/types/digits.h"
@@ -98,10 +99,14 @@ static MUST_USE bool add_file(Walk *walk, const char *path, const struct stat *s
 }
 
 /* Only what is out of anyone's reach may be skipped: a lack of descriptors or of memory would hide files. */
+static bool is_out_of_reach(const Error *failure) {
+    return error_has_code(failure, SQLSTATE_UNDEFINED_FILE) ||
+           error_has_code(failure, SQLSTATE_INSUFFICIENT_PRIVILEGE) ||
+           error_has_code(failure, SQLSTATE_WRONG_OBJECT_TYPE);
+}
+
 static bool skips(const Walk *walk, const Error *failure) {
-    return walk->fence->skips_failures && (error_has_code(failure, SQLSTATE_UNDEFINED_FILE) ||
-                                           error_has_code(failure, SQLSTATE_INSUFFICIENT_PRIVILEGE) ||
-                                           error_has_code(failure, SQLSTATE_WRONG_OBJECT_TYPE));
+    return walk->fence->skips_failures && is_out_of_reach(failure);
 }
 
 /* With room for a slash after it. */
@@ -192,9 +197,10 @@ static MUST_USE bool walk_glob(Walk *walk, const Glob *glob, Error *error) {
 static MUST_USE bool local_find_folder(const Store *store, const char *path, const Fence *fence,
                                        Cancel *cancel, bool *exists, Error *error) {
     struct stat status;
-    Error ignored;
-    *exists = fence_stat(fence, path, &status, "stat file", &ignored) && S_ISDIR(status.st_mode);
-    return true;
+    Error failure; /* a caller's may hold an earlier one */
+    bool is_known = fence_stat(fence, path, &status, "stat file", &failure);
+    *exists = is_known && S_ISDIR(status.st_mode);
+    return is_known || is_out_of_reach(&failure) || lookup_found_nothing("directory", path, error);
 }
 
 /* People expect a path to mean what it does in their shell. */
@@ -213,6 +219,7 @@ static MUST_USE bool local_list(const Store *store, const char *location, const 
     Glob glob;
     struct stat status;
     if (!fence_stat(fence, location, &status, "open file", error)) {
+        TRY(is_out_of_reach(error) || lookup_found_nothing("file", location, error));
         if (strpbrk(location, GLOB_WILDCARDS) != NULL &&
             glob_parse(store, location, fence, cancel, arena, &glob, error) &&
             walk_glob(&walk, &glob, error)) {

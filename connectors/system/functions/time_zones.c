@@ -1,5 +1,6 @@
 /* time_zones.c: the zones that can be named, as they are when the transaction starts. */
 #include "base/ascii.h"
+#include "base/lookup.h"
 #include "base/time_zone.h"
 #include "connectors/system/functions/support.h"
 #include "engine/types/calendar.h"
@@ -9,8 +10,10 @@
 static MUST_USE bool open_zones(const Call *call, const Value *arguments, RowSet *set, Error *error) {
     int64_t now = timestamp_unix_seconds(environment_transaction_start(call->environment));
     StringList names = time_zone_list(call->scratch);
+    TRY(names.count > 0 || lookup_found_nothing("file", "tzdata.zi", error));
     FOR_EACH (name, names) {
         const TimeZone *zone = time_zone_find(name, call->scratch);
+        TRY(zone != NULL || lookup_found_nothing("time zone", name, error));
         if (zone != NULL) {
             Value row[] = {
                 system_text(name),
@@ -35,7 +38,9 @@ static MUST_USE bool open_abbreviations(const Call *call, const Value *arguments
     for (size_t at = 0; (word = datetime_zone_abbreviation_at(at)) != NULL; at++) {
         int offset;
         if (!datetime_find_zone_abbreviation(word, &offset)) {
-            offset = time_zone_offset_at(time_zone_find(datetime_expand_zone_name(word), call->scratch), now);
+            const TimeZone *zone = time_zone_find(datetime_expand_zone_name(word), call->scratch);
+            TRY(zone != NULL || lookup_found_nothing("time zone", word, error));
+            offset = time_zone_offset_at(zone, now);
         }
         Value row[] = {
             system_text(ascii_upper_copy(word, call->scratch)),

@@ -5,4 +5,4 @@
 
 /* The paths of other tables, of catalogs and schemas, and of the data folder. Each is relative to the table's
  * root, and has no slash at its end. */
-StringList neighbours_list(const Writable *writable, Arena *arena);
+MUST_USE bool neighbours_list(const Writable *writable, Arena *arena, StringList *paths, Error *error);

@@ -295,12 +295,11 @@ bool vacuum_table(const VacuumRequest *request, StringList *paths, Error *error)
                      .cutoff = clock_unix_microseconds() - request->retention,
                      .arena = arena,
                      .heap = {.budget = writable->log.budget, .owner = arena},
-                     .neighbours = neighbours_list(writable, arena),
                      .by_path = map_create(arena),
                      .needed_names = map_create(arena)};
     claims_take(writable->target->lake->claims, CLAIM_VACUUMING, writable->log.root, 0, arena);
     *paths = (StringList){0};
-    bool is_done = run(&vacuum, paths, error);
+    bool is_done = neighbours_list(writable, arena, &vacuum.neighbours, error) && run(&vacuum, paths, error);
     if (!request->is_dry_run) {
         result_cache_forget(writable->target->lake->results, writable->request->location);
     }

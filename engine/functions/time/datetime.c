@@ -5,6 +5,7 @@
 
 #include "base/ascii.h"
 #include "base/clock.h"
+#include "base/lookup.h"
 #include "engine/types/present.h"
 #include "engine/types/timetz.h"
 
@@ -62,6 +63,7 @@ const void *datetime_interpret_zone(const char *name, Arena *arena, Error *error
                                ? time_zone_from_offset(offset, arena)
                                : time_zone_find(datetime_expand_zone_name(word), arena);
     if (zone == NULL) {
+        TRY(lookup_found_nothing("time zone", name, error));
         FAIL(error, SQLSTATE_INVALID_PARAMETER_VALUE, "time zone \"%s\" not recognized", name);
     }
     return zone;

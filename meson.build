@@ -129,7 +129,26 @@ configure_file(
 
 # The tests build these themselves. They are here so that clang-tidy has commands for them.
 shared_module('mock_driver', 'tests/connections/mock_driver.c', build_by_default: false)
-shared_module('failing_disk', 'tests/faults/failing_disk.c', build_by_default: false)
+shared_module(
+  'failing',
+  ['tests/faults/failing/files.c', 'tests/faults/failing/orders.c', 'tests/faults/failing/system.c'],
+  # Or open64 and its kin would be other names for open.
+  c_args: '-U_FILE_OFFSET_BITS',
+  build_by_default: false,
+)
+
+# The program, with Budgets that fail when tests/faults tells them to.
+wrapped = []
+foreach name : ['budget_has_room', 'budget_share_bytes', 'budget_should_spill', 'regions_take']
+  wrapped += '-Wl,--wrap=' + name
+endforeach
+executable(
+  'failing_headgate',
+  ['proxy/main.c', 'tests/faults/failing/budget.c', 'tests/faults/failing/orders.c'],
+  dependencies: core,
+  link_args: wrapped,
+  build_by_default: false,
+)
 
 # It links only under Clang, with the flags that tests/fuzz/run gives.
 executable(

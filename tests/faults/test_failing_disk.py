@@ -12,7 +12,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from failing_disk import FAULTS, FailingDisk, Fault
+from failing_calls import FAULTS, Fault
 from mixed_writes import IN_DOUBT, OF_ONE_TABLE, Writer
 
 from harness.headgate import HeadgateServer
@@ -32,11 +32,6 @@ WRITES = [
     ("create_or_drop", "plain", ""),
     ("create_or_drop", "plain", "create_or_drop"),
 ]
-
-
-@pytest.fixture(scope="module")
-def disk(tmp_path_factory):
-    return FailingDisk(tmp_path_factory.mktemp("disk"))
 
 
 class Trial:
@@ -100,9 +95,9 @@ class Trial:
 
 
 @pytest.fixture
-def trial(disk, tmp_path):
-    with HeadgateServer(tmp_path / "trial", environment=disk.environment) as server:
-        running = Trial(server, disk, tmp_path / "trial")
+def trial(failing_calls, tmp_path):
+    with HeadgateServer(tmp_path / "trial", environment=failing_calls.environment) as server:
+        running = Trial(server, failing_calls, tmp_path / "trial")
         yield running
         running.connection.close()
 
@@ -155,7 +150,7 @@ def test_an_insert_syncs_each_thing_before_anything_depends_on_it(trial):
     root = str(trial.server.data.parent / trial.writer.located)
     steps = [
         (name, re.sub(r"[^/]*\.(parquet|tmp|json)$", r"*.\1", path.removeprefix(root)))
-        for name, path in calls
+        for name, path, _ in calls
         if name in ("sync", "link")
     ]
     assert steps == [
@@ -187,7 +182,7 @@ def test_an_export_is_whole_or_leaves_the_old_file(trial):
     export = f"COPY (VALUES (1), (2)) TO '{folder}/out.csv' (FORMAT csv)"
     with trial.disk.watching() as calls:
         trial.connection.execute(export)
-    assert [name for name, _ in calls] == ["create", "write", "sync", "rename", "sync"]
+    assert [call.name for call in calls] == ["create", "write", "sync", "rename", "sync"]
     for number in range(1, len(calls)):
         (folder / "out.csv").write_text("old")
         with trial.disk.watching(number, Fault(errno.ENOSPC)):

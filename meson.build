@@ -139,7 +139,14 @@ shared_module(
 
 # The program, with Budgets that fail when tests/faults tells them to.
 wrapped = []
-foreach name : ['budget_has_room', 'budget_share_bytes', 'budget_should_spill', 'regions_take']
+foreach name : [
+  'budget_has_room',
+  'budget_share_bytes',
+  'budget_should_spill',
+  'regions_take',
+  'tab_check',
+  'tab_reserve',
+]
   wrapped += '-Wl,--wrap=' + name
 endforeach
 executable(

@@ -1,5 +1,5 @@
-"""A server whose calls can be made to fail, with the same rows in files of each format, in each kind of source,
-and in the PostgreSQL that gives the right answers. Each part is set up when a case first needs it."""
+"""A server whose calls can be made to fail, with the same rows in files of each format, in each kind of
+source, and in the PostgreSQL that gives the right answers. Each part is set up when a case first needs it."""
 
 import bz2
 import datetime
@@ -95,6 +95,11 @@ class Scene:
         for session in self.sessions.values():
             if session is not but:
                 session.close()
+
+    def roll_back(self):
+        for session in self.sessions.values():
+            if not session.closed:
+                session.rollback()
 
     def restart(self):
         self.close_sessions()

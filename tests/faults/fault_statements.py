@@ -2,26 +2,20 @@
 
 from fault_cases import (
     DIGEST,
-    Backup,
-    Change,
-    CopyIn,
     CopyOut,
-    Export,
-    FirstStart,
     FromDiskCache,
     FromHistory,
     FromResultCache,
     IntoResultCache,
-    LaterStart,
     OnNewLinks,
     OnNewServer,
     OverRest,
     PassedThrough,
     Query,
-    Recorded,
     Spilling,
     Warm,
 )
+from fault_changes import Backup, Change, CopyIn, Export, FirstStart, LaterStart, Recorded
 from fault_scene import READER
 
 PAIRS = "count(*), sum(i.id), sum(p.id), sum(length(i.name) * p.id), sum(length(p.name))"
@@ -101,15 +95,16 @@ VALUES = {
     "md5(encode(convert_to(repeat(name, 9000), 'UTF8'), 'base64')) FROM items WHERE id < 3",
     "patterns": "SELECT md5(regexp_replace(repeat(name, 2000), '[aeiou]+', '<\\&>', 'g')), "
     "cardinality(regexp_split_to_array(repeat(name, 2000), ' ')) FROM items WHERE id < 3",
-    "long_aggregates": "SELECT md5(string_agg(name, ',')), md5(array_agg(name)::text), md5(jsonb_agg(i)::text), "
-    "md5(json_object_agg(id, name)::text) FROM (SELECT id, name FROM items ORDER BY id) AS i",
+    "long_aggregates": "SELECT md5(string_agg(name, ',')), md5(array_agg(name)::text), "
+    "md5(jsonb_agg(i)::text), md5(json_object_agg(id, name)::text) "
+    "FROM (SELECT id, name FROM items ORDER BY id) AS i",
     "long_numbers": "SELECT md5(sum(price ^ 40)::text), md5(max(factorial(id % 60))::text) FROM items",
     "long_json": "SELECT count(*), sum((e ->> 'id')::integer) FROM jsonb_array_elements("
     "(SELECT json_agg(i)::text::jsonb FROM items i)) AS e",
     "sets": "SELECT count(*), sum(length(word) * n) FROM items, unnest(string_to_array(name, ' ')) AS word, "
     "generate_series(1, id % 3) AS n",
     "wide_result": "SELECT id, repeat(name, 5000) FROM items WHERE id % 500 = 0",
-    "system_views": "SELECT column_name, data_type FROM information_schema.columns WHERE table_name = 'kinds'",
+    "system_views": "SELECT column_name, udt_name FROM information_schema.columns WHERE table_name = 'kinds'",
 }
 OF_ITEMS = f"SELECT {DIGEST} FROM items"
 OF_NESTED = (
@@ -166,7 +161,8 @@ FILES = {
     "into_result_cache": over("items", IntoResultCache),
     "from_result_cache": over("items", FromResultCache),
     "time_zone": OnNewServer(
-        "SELECT timestamp '2020-07-01' AT TIME ZONE 'europe/berlin', timestamp '2020-07-01' AT TIME ZONE 'EST5EDT'",
+        "SELECT timestamp '2020-07-01' AT TIME ZONE 'europe/berlin', "
+        "timestamp '2020-07-01' AT TIME ZONE 'EST5EDT'",
         faults="files descriptors",
     ),
     "threads": over_files("halves", kind=OnNewServer, faults="threads regions"),
@@ -245,7 +241,7 @@ CHANGES = {
     "temporary_key": Change(
         "INSERT INTO target SELECT * FROM items ON CONFLICT (id) DO UPDATE SET price = 1",
         setup=(
-            "CREATE TEMPORARY TABLE target (id int PRIMARY KEY, kind int, price numeric, name text, day date)",
+            "CREATE TEMP TABLE target (id int PRIMARY KEY, kind int, price numeric, name text, day date)",
             "INSERT INTO target SELECT * FROM items WHERE id % 2 = 0",
         ),
         faults="memory",

@@ -26,6 +26,7 @@ FILE_CALLS = "@(open|read|stat|list|create|write|sync|link|rename|unlink|mkdir)"
 KINDS = {
     "charge": Kind(Fault(errno.ENOMEM, among="charge *"), ("53200",)),
     "ask": Kind(Fault(errno.ENOMEM, among="ask *"), ()),
+    "tab": Kind(Fault(errno.ENOMEM, among="tab *"), ("53200",)),
     "allocate": Kind(Fault(errno.ENOMEM, among="allocate *"), ("53200",)),
     "regions": Kind(Fault(errno.ENOMEM, among="allocate region"), ("53200",)),
     "files": Kind(Fault(errno.EIO, among=f"{FILE_CALLS} *"), ("58030", IN_DOUBT)),
@@ -36,25 +37,29 @@ KINDS = {
     "driver": Kind(Fault(errno.ECONNRESET, among="@(connect|send|receive) @({ports}|pair)"), ("08",)),
     "threads": Kind(Fault(errno.EAGAIN, among="start *"), ("53000", "08001")),
 }
-GROUPS = {"memory": ("charge", "ask")}
+GROUPS = {"memory": ("charge", "ask", "tab")}
 
 GAUGES = (
     *("headgate_memory_used", "headgate_spill_used", "headgate_pool_busy", "headgate_pool_waiting"),
     *("headgate_warehouse_running", "headgate_warehouse_queued"),
 )
-# These stay once a pool has made them. One that never came back from its job would keep the server from exiting.
+# These stay once a pool has made them. One that is stuck in a job keeps the server from exiting.
 POOLED_THREADS = {"planner", "lake", "source", "describer", "upload", "runner", "http", "loop", "relay"}
+
+
+def list_sockets(pid, protocol):
+    return map(str.split, Path(f"/proc/{pid}/net/{protocol}").read_text().splitlines()[1:])
 
 
 def list_descriptors(pid, kept_ports):
     """A server keeps connections to stores, each with a pair of sockets to wake it; those are left out."""
     left_out = {
         f"socket:[{row[9]}]"
-        for row in map(str.split, Path(f"/proc/{pid}/net/tcp").read_text().splitlines()[1:])
+        for row in list_sockets(pid, "tcp")
         if int(row[2].partition(":")[2], 16) in kept_ports
     }
     if kept_ports:
-        left_out |= {f"socket:[{line.split()[6]}]" for line in Path(f"/proc/{pid}/net/unix").open()}
+        left_out |= {f"socket:[{row[6]}]" for row in list_sockets(pid, "unix")}
     targets = (os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir())
     return [target.partition(":[")[0] for target in targets if target not in left_out]
 
@@ -123,6 +128,7 @@ class Sweep:
 
     def spoil(self, number, lasts):
         answer, error = self.attempt(number, lasts)
+        self.scene.roll_back()
         if len(self.calls) < number:
             assert error is None, error
         else:

@@ -78,7 +78,12 @@ def test_every_call_in_turn(scene, name, kind):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("inner_join_spilling", "spill"), ("grouping", "allocate"), ("pg_scan", "network"), ("merge", "allocate")],
+    [
+        ("inner_join_spilling", "spill"),
+        ("grouping", "allocate"),
+        ("pg_scan", "network"),
+        ("merge", "allocate"),
+    ],
 )
 def test_a_few_calls_at_random(scene, name, kind):
     tally = sweep_case(scene, name, kind, lambda calls: random.Random(1).sample(range(1, len(calls) + 1), 3))
@@ -87,7 +92,12 @@ def test_a_few_calls_at_random(scene, name, kind):
 
 @pytest.mark.parametrize(
     ("name", "subject"),
-    [("delta", "_delta_log"), ("time_zone", "Berlin"), ("later_start", "server.crt"), ("later_start", "standby")],
+    [
+        ("delta", "_delta_log"),
+        ("time_zone", "Berlin"),
+        ("later_start", "server.crt"),
+        ("later_start", "standby"),
+    ],
 )
 def test_a_failure_to_look_is_not_taken_for_finding_nothing(scene, name, subject):
     def choose(calls):

@@ -8,13 +8,13 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 /* The function that a preloaded one stands in front of. */
-#define REAL(function)                                \
-    ({                                                \
-        static _Atomic(__typeof__(&(function))) real; \
-        if (real == NULL) {                           \
-            real = dlsym(RTLD_NEXT, #function);       \
-        }                                             \
-        real;                                         \
+#define REAL(function)                          \
+    ({                                          \
+        static void *_Atomic real;              \
+        if (real == NULL) {                     \
+            real = dlsym(RTLD_NEXT, #function); \
+        }                                       \
+        (__typeof__(&(function)))real;          \
     })
 
 /* Ends a preloaded function with the real one's result, or else with `failure`. */

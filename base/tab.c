@@ -51,7 +51,8 @@ static void note_freed(Tab *tab) {
     }
     tab->peak_bytes = tab->charged_bytes;
     atomic_size_t *untrimmed = &budget_debts(tab->root)->untrimmed_bytes;
-    if ((*untrimmed += freed) > GREATER(budget_limit_bytes(tab->root) / 16, UNCHARGED_DEBT_BYTES)) {
+    if (atomic_fetch_add(untrimmed, freed) + freed >
+        GREATER(budget_limit_bytes(tab->root) / 16, UNCHARGED_DEBT_BYTES)) {
         *untrimmed = 0;
         malloc_trim(0);
     }
@@ -105,7 +106,7 @@ void tab_release(Tab *tab) {
 }
 
 void tab_add(Tab *tab, size_t size) {
-    if (UNLIKELY((tab->bytes += size) > tab->covered_bytes)) {
+    if (UNLIKELY(atomic_fetch_add(&tab->bytes, size) + size > tab->covered_bytes)) {
         settle(tab);
     }
 }

@@ -1,7 +1,8 @@
 /* keeper.c: the thread that does what falls due with time: it stops idle warehouses and returns their memory,
- * releases clusters, ends statements that are out of time, and sets aside statements whose clients keep them
- * waiting. It sleeps until the earliest moment at which any of that could be due, so statements need not tell
- * it when they come and go. */
+ * releases clusters, ends statements that are out of time, sets aside statements whose clients keep them
+ * waiting, and weighs the process. It sleeps until the earliest moment at which any of that could be due, so
+ * statements need not tell it when they come and go. */
+#include "base/process_size.h"
 #include "cache/column_cache.h"
 #include "cache/result_cache.h"
 #include "proxy/warehouse/state.h"
@@ -9,7 +10,7 @@
 #define PATIENCE_NANOSECONDS (NANOSECONDS_PER_SECOND / 2)
 #define WATCH_NANOSECONDS (NANOSECONDS_PER_SECOND / 20)
 #define UNCOMMITTED_NANOSECONDS NANOSECONDS_PER_SECOND
-#define LONGEST_SLEEP_NANOSECONDS (3600 * NANOSECONDS_PER_SECOND)
+#define WEIGHING_NANOSECONDS NANOSECONDS_PER_SECOND
 
 /* Each of these does what is due at `now`, and says when to look again. */
 
@@ -145,9 +146,26 @@ static void return_memory(Warehouses *warehouses) {
     pthread_mutex_lock(&warehouses->lock);
 }
 
+/* malloc keeps the holes between its blocks, which no budget sees, and each of its heaps is as large as it
+ * has ever been. Under many clients that adds up to more than the limit. `least_bytes` is the least since the
+ * last trim, and keeps a process that needs what it has from being trimmed in vain. Lets go of the lock
+ * meanwhile. */
+static void trim_if_overweight(Warehouses *warehouses, size_t *least_bytes) {
+    Budget *budget = warehouses->server->budget;
+    pthread_mutex_unlock(&warehouses->lock);
+    size_t bytes = process_size().resident_bytes;
+    size_t limit_bytes = budget_limit_bytes(budget);
+    *least_bytes = LESSER(*least_bytes, bytes);
+    if (bytes > limit_bytes && bytes - *least_bytes > limit_bytes / 16) {
+        budget_trim(budget);
+        *least_bytes = process_size().resident_bytes;
+    }
+    pthread_mutex_lock(&warehouses->lock);
+}
+
 static int64_t make_round(Warehouses *warehouses) {
     int64_t now = clock_nanoseconds();
-    int64_t next = now + LONGEST_SLEEP_NANOSECONDS;
+    int64_t next = INT64_MAX;
     for (Warehouse *warehouse = TAILQ_FIRST(&warehouses->all), *later; warehouse != NULL; warehouse = later) {
         later = TAILQ_NEXT(warehouse, link);
         int64_t for_overdue = end_overdue(warehouse, now);
@@ -165,14 +183,19 @@ static int64_t make_round(Warehouses *warehouses) {
 
 static void keep(void *argument) {
     Warehouses *warehouses = argument;
+    int64_t weighing_at = clock_nanoseconds() + WEIGHING_NANOSECONDS;
+    size_t least_bytes = 0;
     pthread_mutex_lock(&warehouses->lock);
     while (!warehouses->is_closing) {
         int64_t next = make_round(warehouses);
         if (warehouses->has_memory_to_return) {
             warehouses->has_memory_to_return = false;
             return_memory(warehouses);
+        } else if (clock_nanoseconds() >= weighing_at) {
+            trim_if_overweight(warehouses, &least_bytes);
+            weighing_at = clock_nanoseconds() + WEIGHING_NANOSECONDS;
         } else {
-            clock_wait_until(&warehouses->has_changed, &warehouses->lock, next);
+            clock_wait_until(&warehouses->has_changed, &warehouses->lock, LESSER(next, weighing_at));
         }
     }
     pthread_mutex_unlock(&warehouses->lock);

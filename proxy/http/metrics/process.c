@@ -1,11 +1,9 @@
 /* The metrics of the process, under the names that Prometheus' own libraries give them. */
 #include <dirent.h>
 #include <malloc.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
+#include "base/process_size.h"
 #include "engine/types/calendar.h"
 #include "proxy/http/metrics/scrape.h"
 
@@ -23,20 +21,13 @@ static void put_processor_time(Exposition *out) {
 }
 
 static void put_memory(Exposition *out) {
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file == NULL) {
-        return;
-    }
-    char pages[256];
-    if (fgets(pages, sizeof pages, file) != NULL) {
-        double page_bytes = (double)sysconf(_SC_PAGESIZE);
-        char *rest = NULL;
+    ProcessSize size = process_size();
+    if (size.resident_bytes > 0) {
         exposition_put_lone(out, "process_virtual_memory_bytes", "Address space.",
-                            strtod(pages, &rest) * page_bytes);
+                            (double)size.virtual_bytes);
         exposition_put_lone(out, "process_resident_memory_bytes", "Memory that is resident.",
-                            strtod(rest, NULL) * page_bytes);
+                            (double)size.resident_bytes);
     }
-    fclose(file);
 }
 
 /* Unlike the resident memory, this falls again at each free, so that a slow leak shows in it. */

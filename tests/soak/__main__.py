@@ -64,6 +64,7 @@ def play(scene, crowd, chance):
     """Gives the figures of each rest."""
     options, samples, start = scene.options, [], time.monotonic()
     crowd.start()
+    scene.callback(crowd.must_rest.set)  # before the servers stop, if the run is cut short
     for number in range(1, options.rounds + 1):
         play_round(scene, crowd, number, start + 60 * options.minutes * number / options.rounds, chance)
         steady_count = sum(client.is_steady and client.session is not None for client in crowd.clients)
@@ -91,6 +92,8 @@ def judge_growth(crowd, samples):
         print(f"{name:14}", *(f"{sample[name]:14,}" for sample in shown), f"  {growth}")
         if is_too_high:
             crowd.report(f"{name} grows: {growth}")
+    if figures.is_overweight(samples[-1]):
+        crowd.report("the resident memory has been over 120% of --memory")
 
 
 def give_up(*_):

@@ -30,6 +30,7 @@ class Client:
         self.random = random.Random(seed)
         self.acts = kind.acts + (() if is_steady else kind.leavings)
         self.session = None
+        self.notices = collections.deque(maxlen=10)
         self.doing = None
         self.used = set()
 
@@ -47,6 +48,7 @@ class Client:
                 sslmode=self.random.choice(("disable", "require")),
             )
             self.session.prepared_max = 8
+            self.session.add_notice_handler(lambda notice: self.notices.append(notice.message_primary))
         return self.session
 
     def use(self, source):

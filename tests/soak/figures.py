@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import statistics
+from collections.abc import Callable
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -11,6 +12,20 @@ from harness.process import wait_until
 from harness.usage import children, resident_bytes
 
 MB = 1 << 20
+# Pools keep the threads of their busiest moment, and each thread slowly fills two caches of freed memory.
+THREAD_CACHE_BYTES = MB // 2
+
+
+def slope(samples, name, unit):
+    """The median over all pairs of samples, which a few odd ones do not move."""
+    pairs = itertools.combinations(samples, 2)
+    return statistics.median((b[name] - a[name]) / (b[unit] - a[unit]) for a, b in pairs)
+
+
+def usual_step(samples, name, unit):
+    """Leaves out the largest quarter of the steps. A pool grows in a few jumps, and a leak all the time."""
+    steps = sorted((b[name] - a[name]) / (b[unit] - a[unit]) for a, b in itertools.pairwise(samples))
+    return statistics.mean(steps[: len(steps) - len(steps) // 4])
 
 
 @dataclasses.dataclass
@@ -20,13 +35,14 @@ class Allowance:
     rate: float
     unit: str
     noise: float
+    find_rate: Callable = slope
 
 
 ALLOWANCES = {
-    "heap": Allowance(16, "statements", noise=3 * MB),
-    "resident": Allowance(150, "statements", noise=24 * MB),
+    "net heap": Allowance(24, "statements", noise=3 * MB),
+    "peak resident": Allowance(100, "statements", noise=16 * MB),
     "budget": Allowance(1, "statements", noise=MB / 4),
-    "threads": Allowance(0.5, "round", noise=8),  # pools keep the threads of their busiest moment
+    "threads": Allowance(0.25, "round", noise=4, find_rate=usual_step),
     "descriptors": Allowance(0.1, "round", noise=1),
     "children": Allowance(0, "round", noise=0),
     "links": Allowance(0.1, "round", noise=1),
@@ -70,17 +86,16 @@ def await_quiet(scene, steady_count):
         raise TimeoutError(f"{error}: {list_leftovers()}") from None
 
 
+def name_part(entry):
+    if entry.startswith(("system.", "billing.")):
+        return "journals"
+    return "table files" if entry == "_headgate_tables" else "other files"
+
+
 def measure_folder(data):
     sizes = {"journals": 0, "table files": 0, "other files": 0}
     for path in data.rglob("*"):
-        top = path.relative_to(data).parts[0]
-        part = (
-            "journals"
-            if top.startswith("system.")
-            else "table files"
-            if top == "_headgate_tables"
-            else "other files"
-        )
+        part = name_part(path.relative_to(data).parts[0])
         with contextlib.suppress(FileNotFoundError):
             sizes[part] += path.stat().st_size if path.is_file() else 0
     return sizes | {"tables": len(list((data / "_headgate_tables").iterdir()))}
@@ -100,9 +115,11 @@ def measure(scene, steady_count):
         figures = {
             "statements": int(statements),
             "heap": metrics["headgate_heap_used_bytes"],
+            "net heap": metrics["headgate_heap_used_bytes"] - THREAD_CACHE_BYTES * metrics["process_threads"],
             "resident": metrics["process_resident_memory_bytes"],
             "peak resident": resident_bytes(server.pid, peak=True),
             "calm links opened": metrics["headgate_pool_opened_links_total", scene.calm.connection],
+            "limit": metrics["headgate_memory_limit_bytes"],
             "budget": metrics["headgate_memory_used_bytes"],
             "threads": metrics["process_threads"],
             "descriptors": metrics["process_open_fds"],
@@ -114,19 +131,21 @@ def measure(scene, steady_count):
     return figures | measure_folder(server.data)
 
 
-def slope(samples, name, unit):
-    """The median over all pairs of samples, which a few odd ones do not move."""
-    pairs = itertools.combinations(samples, 2)
-    return statistics.median((b[name] - a[name]) / (b[unit] - a[unit]) for a, b in pairs)
+def has_sanitizer(sample):
+    """It has its own malloc, and reports leaks at the exit."""
+    return sample["heap"] == 0
+
+
+def is_overweight(sample):
+    return not has_sanitizer(sample) and sample["peak resident"] > 1.2 * sample["limit"]
 
 
 def judge(samples):
     """Gives each figure's rate of growth, and whether it is too high. The first third is the warm-up."""
     judged = samples[len(samples) // 3 :]
-    has_sanitizer = samples[0]["heap"] == 0  # which has its own malloc, and reports leaks at the exit
     for name, allowance in ALLOWANCES.items():
-        if has_sanitizer and name in ("heap", "resident"):
+        if has_sanitizer(samples[0]) and name in ("net heap", "peak resident"):
             continue
-        rate = slope(judged, name, allowance.unit)
+        rate = allowance.find_rate(judged, name, allowance.unit)
         growth = rate * (judged[-1][allowance.unit] - judged[0][allowance.unit])
         yield name, rate, rate > allowance.rate and growth > allowance.noise

@@ -1,7 +1,5 @@
 """Planned reads of the sources: alone, joined with each other, and joined with the lake."""
 
-import time
-
 from soak import questions
 from soak.questions import Question
 from soak.traffic.kind import Kind
@@ -24,12 +22,14 @@ def see_new_table(client):
 
 
 def list_columns(client):
-    """A source that is down is left out, with a warning."""
-    source, start = client.use(client.random.choice(client.scene.sources)), time.monotonic()
+    """A source that is down, or busy for two seconds, is left out, with a warning."""
+    source = client.random.choice(client.scene.sources)
     sql = f"""SELECT column_name FROM information_schema.columns
               WHERE table_schema = '{source.prefix}' AND table_name = 'facts' ORDER BY ordinal_position"""
-    rows = client.link.execute(sql).fetchall()
-    if not rows and source.back_at >= start:
+    link = client.link
+    client.notices.clear()
+    rows = link.execute(sql).fetchall()
+    if not rows and any(f'"{source.catalog}"' in notice for notice in client.notices):
         return "left out"
     Question(sql, (), [("n",), ("bucket",), ("label",)]).judge(rows)
 

@@ -47,7 +47,7 @@ ObjectList catalog_find_functions(const Snapshot *snapshot, const Object *catalo
         if (schema == NULL) {
             continue;
         }
-        ObjectList functions = catalog_list(snapshot, OBJECT_FUNCTION, schema->id);
+        ObjectList functions = catalog_list_from(snapshot, OBJECT_FUNCTION, schema->id, name);
         FOR_EACH (function, functions) {
             if (strcmp(function->function.name, name) == 0 &&
                 (caller == NULL || object_depends_on(caller, function->id))) {
@@ -58,15 +58,24 @@ ObjectList catalog_find_functions(const Snapshot *snapshot, const Object *catalo
     return overloads;
 }
 
-static bool has_id(const Map *ids, ObjectId id) {
-    return map_get(ids, &id, sizeof id) != NULL;
+/* Every object is looked up in one, and the bounds turn nearly all of them away. */
+typedef struct IdSet {
+    Map *members;
+    ObjectId least;
+    ObjectId greatest;
+} IdSet;
+
+static bool has_id(const IdSet *ids, ObjectId id) {
+    return id >= ids->least && id <= ids->greatest && map_get(ids->members, &id, sizeof id) != NULL;
 }
 
-static void add_id(Map *ids, ObjectId id) {
-    map_put(ids, &id, sizeof id, ids);
+static void add_id(IdSet *ids, ObjectId id) {
+    map_put(ids->members, &id, sizeof id, ids);
+    ids->least = LESSER(ids->least, id);
+    ids->greatest = GREATER(ids->greatest, id);
 }
 
-static bool needs_any(const Object *object, const Map *ids) {
+static bool needs_any(const Object *object, const IdSet *ids) {
     FOR_EACH (dependency, object->dependencies) {
         if (has_id(ids, dependency)) {
             return true;
@@ -76,13 +85,13 @@ static bool needs_any(const Object *object, const Map *ids) {
 }
 
 /* A grant or a policy goes silently only with what it is about, not with its grantee or its function. */
-static bool goes_silently(const Object *object, const Map *going) {
+static bool goes_silently(const Object *object, const IdSet *going) {
     return object->kind == OBJECT_MEMBERSHIP ||
            (object_kind_info(object->kind)->is_attachment && has_id(going, object->parent));
 }
 
 ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects, Arena *arena) {
-    Map *going = map_create(arena);
+    IdSet *going = &(IdSet){.members = map_create(arena), .least = UINT32_MAX};
     FOR_EACH (object, objects) {
         add_id(going, object->id);
     }
@@ -93,7 +102,7 @@ ObjectList catalog_find_dependents(const Snapshot *snapshot, ObjectList objects,
     do {
         count_before = dependents.count;
         FOR_EACH (object, snapshot->by_id) {
-            if (!has_id(going, object->id) && needs_any(object, going)) {
+            if (needs_any(object, going) && !has_id(going, object->id)) {
                 add_id(going, object->id);
                 ARRAY_PUSH(arena, &dependents, object);
             }

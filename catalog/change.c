@@ -93,16 +93,33 @@ static MUST_USE bool check_no_policy(const Snapshot *draft, ObjectId user, Objec
     return true;
 }
 
-static bool has_lost_its_place(const Snapshot *draft, const Object *attachment) {
-    return (attachment->parent != NO_OBJECT && catalog_get(draft, attachment->parent) == NULL) ||
-           (attachment->kind == OBJECT_MEMBERSHIP && catalog_get(draft, attachment->membership.role) == NULL);
+/* The least and the greatest of the ids that a change has removed. They spare nearly every look-up. */
+typedef struct Removal {
+    Snapshot *draft;
+    ObjectId least;
+    ObjectId greatest;
+} Removal;
+
+static void remove_object(Removal *removal, ObjectId id) {
+    snapshot_remove(removal->draft, id);
+    removal->least = LESSER(removal->least, id);
+    removal->greatest = GREATER(removal->greatest, id);
 }
 
-static void remove_loose_attachments(Snapshot *draft) {
-    for (size_t at = draft->by_id.count; at-- > 0;) {
-        const Object *object = draft->by_id.items[at];
-        if (object_kind_info(object->kind)->is_attachment && has_lost_its_place(draft, object)) {
-            snapshot_remove(draft, object->id);
+static bool has_gone(const Removal *removal, ObjectId id) {
+    return id >= removal->least && id <= removal->greatest && catalog_get(removal->draft, id) == NULL;
+}
+
+static bool has_lost_its_place(const Removal *removal, const Object *object) {
+    return (has_gone(removal, object->parent) && object_kind_info(object->kind)->is_attachment) ||
+           (object->kind == OBJECT_MEMBERSHIP && has_gone(removal, object->membership.role));
+}
+
+static void remove_loose_attachments(Removal *removal) {
+    for (size_t at = removal->draft->by_id.count; at-- > 0;) {
+        const Object *object = removal->draft->by_id.items[at];
+        if (has_lost_its_place(removal, object)) {
+            remove_object(removal, object->id);
         }
     }
 }
@@ -121,13 +138,14 @@ static MUST_USE bool apply_drop(const Change *change, Snapshot *draft, Arena *sc
         report_dependents(draft, change->user, objects, dependents, scratch, error);
         return false;
     }
+    Removal removal = {.draft = draft, .least = UINT32_MAX};
     FOR_EACH (dependent, dependents) {
-        snapshot_remove(draft, dependent->id);
+        remove_object(&removal, dependent->id);
     }
-    FOR_EACH (id, change->dropped) {
-        snapshot_remove(draft, id);
+    FOR_EACH (object, objects) {
+        remove_object(&removal, object->id);
     }
-    remove_loose_attachments(draft);
+    remove_loose_attachments(&removal);
     return true;
 }
 

@@ -46,7 +46,8 @@ StringList managed_keep_unused(const Snapshot *snapshot, StringList folders, Are
 }
 
 void managed_list_dropped(const Snapshot *before, const Snapshot *after, Arena *arena, StringList *folders) {
-    FOR_EACH (object, before->by_id) {
+    ObjectList changed = snapshot_list_difference(before, after, arena);
+    FOR_EACH (object, changed) {
         const Object *now = object->table.is_managed ? catalog_get(after, object->id) : object;
         if (now != object && (now == NULL || strcmp(now->table.location, object->table.location) != 0)) {
             ARRAY_PUSH(arena, folders, object->table.location);

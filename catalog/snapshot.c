@@ -1,6 +1,12 @@
 #include "catalog/snapshot.h"
 
+#include <stdlib.h>
+
 #include "catalog/property.h"
+
+enum {
+    SPARE_PLACES = 16, /* in a copy's lists, which is about to be changed */
+};
 
 typedef struct SharedObject {
     Object object;
@@ -42,6 +48,53 @@ const Object *snapshot_share_object(const Object *object, Arena *holder) {
     return &shared->object;
 }
 
+/* A reference to an object. Snapshots share the tails of their lists of these, so that a copy need not touch
+ * every object. */
+struct Hold {
+    atomic_size_t references;
+    const Object *object;
+    Hold *older;
+};
+
+static void add_hold(Snapshot *snapshot, const Object *object) {
+    retain_object(object);
+    Hold *hold = memory_alloc(sizeof *hold);
+    *hold = (Hold){.references = 1, .object = object, .older = snapshot->holds};
+    snapshot->holds = hold;
+    snapshot->hold_count++;
+}
+
+static void release_holds(Hold *hold) {
+    while (hold != NULL && --hold->references == 0) {
+        Hold *older = hold->older;
+        release_object(hold->object);
+        free(hold);
+        hold = older;
+    }
+}
+
+/* The list is made afresh once a third of it is for objects that have gone. */
+static void hold_objects_of(Snapshot *snapshot, const Snapshot *base) {
+    if (base->holds != NULL && 2 * base->hold_count <= 3 * base->by_id.count) {
+        base->holds->references++;
+        snapshot->holds = base->holds;
+        snapshot->hold_count = base->hold_count;
+        return;
+    }
+    FOR_EACH (object, base->by_id) {
+        add_hold(snapshot, object);
+    }
+}
+
+static ObjectList copy_list(ObjectList list, Arena *arena) {
+    ObjectList copy = {.count = list.count, .capacity = list.count + SPARE_PLACES};
+    copy.items = NEW_RAW_ARRAY(arena, const Object *, copy.capacity);
+    if (list.count > 0) {
+        memcpy(copy.items, list.items, list.count * sizeof(const Object *));
+    }
+    return copy;
+}
+
 Snapshot *snapshot_copy(const Snapshot *base, uint64_t version) {
     Arena *arena = arena_create();
     Snapshot *snapshot = NEW(arena, Snapshot);
@@ -50,11 +103,9 @@ Snapshot *snapshot_copy(const Snapshot *base, uint64_t version) {
     snapshot->arena = arena;
     if (base != NULL) {
         snapshot->rights_version = base->rights_version;
-        ARRAY_EXTEND(arena, &snapshot->by_id, base->by_id);
-        ARRAY_EXTEND(arena, &snapshot->by_name, base->by_name);
-    }
-    FOR_EACH (object, snapshot->by_id) {
-        retain_object(object);
+        snapshot->by_id = copy_list(base->by_id, arena);
+        snapshot->by_name = copy_list(base->by_name, arena);
+        hold_objects_of(snapshot, base);
     }
     return snapshot;
 }
@@ -66,9 +117,7 @@ const Snapshot *snapshot_retain(const Snapshot *snapshot) {
 
 void snapshot_release(const Snapshot *snapshot) {
     if (snapshot != NULL && --((Snapshot *)snapshot)->references == 0) {
-        FOR_EACH (object, snapshot->by_id) {
-            release_object(object);
-        }
+        release_holds(snapshot->holds);
         arena_destroy(snapshot->arena);
     }
 }
@@ -182,6 +231,24 @@ ObjectList catalog_list_from(const Snapshot *snapshot, ObjectKind kind, ObjectId
     return (ObjectList){.items = all.items + first, .count = stop - first};
 }
 
+/* Nearly all objects are in both, and then are told by their addresses alone. */
+ObjectList snapshot_list_difference(const Snapshot *one, const Snapshot *other, Arena *arena) {
+    ObjectList difference = {0};
+    ObjectList others = other->by_id;
+    size_t at = 0;
+    FOR_EACH (object, one->by_id) {
+        while (at < others.count && others.items[at] != object && others.items[at]->id < object->id) {
+            at++;
+        }
+        if (at < others.count && others.items[at] == object) {
+            at++;
+        } else {
+            ARRAY_PUSH(arena, &difference, object);
+        }
+    }
+    return difference;
+}
+
 static void insert(ObjectList *list, ObjectOrder *order, const Object *object, Arena *arena) {
     size_t at = search(*list, order, key_of(object));
     ARRAY_PUSH(arena, list, object);
@@ -200,12 +267,11 @@ void snapshot_remove(Snapshot *snapshot, ObjectId id) {
     if (object != NULL) {
         erase(&snapshot->by_id, order_by_id, object);
         erase(&snapshot->by_name, order_by_name, object);
-        release_object(object);
     }
 }
 
 void snapshot_put(Snapshot *snapshot, const Object *shared) {
-    retain_object(shared);
+    add_hold(snapshot, shared);
     snapshot_remove(snapshot, shared->id);
     insert(&snapshot->by_id, order_by_id, shared, snapshot->arena);
     insert(&snapshot->by_name, order_by_name, shared, snapshot->arena);

@@ -361,21 +361,18 @@ bool store_load_loose_folders(Store *store, Arena *arena, StringList *locations,
 /* Snapshots share the objects that did not change, so comparing addresses finds those that did. */
 static MUST_USE bool write_difference(const Store *store, const Snapshot *before, const Snapshot *after,
                                       Arena *scratch, Error *error) {
-    FOR_EACH (object, before->by_id) {
-        if (catalog_get(after, object->id) != object) {
-            TRY(execute(store, arena_format(scratch, "DELETE FROM objects WHERE id = %u", object->id),
-                        error));
-            TRY(!object->table.is_managed ||
-                store_save_loose_folder(store, object->table.location, true, error));
-        }
+    ObjectList removed = snapshot_list_difference(before, after, scratch);
+    FOR_EACH (object, removed) {
+        TRY(execute(store, arena_format(scratch, "DELETE FROM objects WHERE id = %u", object->id), error));
+        TRY(!object->table.is_managed || store_save_loose_folder(store, object->table.location, true, error));
     }
-    FOR_EACH (object, after->by_id) {
-        if (catalog_get(before, object->id) != object) {
-            TRY(insert_object(store, object, scratch, error));
-            TRY(!object->table.is_managed ||
-                store_save_loose_folder(store, object->table.location, false, error));
-            arena_reset(scratch);
-        }
+    ObjectList added = snapshot_list_difference(after, before, scratch);
+    Arena *row = arena_create_child(scratch);
+    FOR_EACH (object, added) {
+        TRY(insert_object(store, object, row, error));
+        TRY(!object->table.is_managed ||
+            store_save_loose_folder(store, object->table.location, false, error));
+        arena_reset(row);
     }
     return true;
 }

@@ -103,15 +103,6 @@ size_t regex_count_groups(const Regex *regex) {
     return regex->group_count;
 }
 
-static void make_machine_code(Regex *regex) {
-    RegexMatcher *matcher = regex->matcher;
-    if (matcher->stack == NULL) {
-        matcher->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, BACKTRACKING_BYTES, NULL);
-        pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
-    }
-    regex->has_machine_code = pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
-}
-
 typedef struct Subject {
     PCRE2_SPTR text;
     size_t length;
@@ -119,13 +110,24 @@ typedef struct Subject {
 
 /* These return PCRE2's status, which is negative unless there is a match. */
 
+static int match_once(Regex *regex, Subject subject, size_t start) {
+    return (regex->has_machine_code ? pcre2_jit_match
+                                    : pcre2_match)(regex->code, subject.text, subject.length, start,
+                                                   PCRE2_NO_UTF_CHECK, regex->match, regex->matcher->context);
+}
+
 static int backtrack(Regex *regex, Subject subject, size_t start) {
     if (++regex->search_count == SEARCHES_BEFORE_JIT) {
-        make_machine_code(regex);
+        regex->has_machine_code = pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
     }
-    int status = (regex->has_machine_code ? pcre2_jit_match : pcre2_match)(
-        regex->code, subject.text, subject.length, start, PCRE2_NO_UTF_CHECK, regex->match,
-        regex->matcher->context);
+    int status = match_once(regex, subject, start);
+    /* A stack of its own takes much address space, and a statement may have thousands of matchers. */
+    RegexMatcher *matcher = regex->matcher;
+    if (status == PCRE2_ERROR_JIT_STACKLIMIT && matcher->stack == NULL) {
+        matcher->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, BACKTRACKING_BYTES, NULL);
+        pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
+        status = match_once(regex, subject, start);
+    }
     /* Groups after the last that matched may be left as they were. */
     for (size_t group = (size_t)status; status > 0 && group <= regex->group_count; group++) {
         regex->spans[group] = (RegexSpan){REGEX_UNMATCHED, REGEX_UNMATCHED};

@@ -4,9 +4,11 @@
 #include "engine/execution/statement_meter.h"
 #include "engine/execution/value_set.h"
 #include "engine/functions/by_value.h"
+#include "engine/functions/text/appending.h"
 
 enum {
-    ROWS_PER_COUNT = 4 * BATCH_ROWS
+    ROWS_PER_COUNT = 4 * BATCH_ROWS,
+    LEAST_PARTS_APPENDED_AT_ONCE = 4,
 };
 
 /* What an expression's value depends on. */
@@ -31,8 +33,31 @@ static bool suits_memo(const Expression *expression, const Expression *only_colu
            only_column->type.id != TYPE_NUMERIC && type_info(only_column->type.id)->layout == LAYOUT_STRING;
 }
 
+static bool appends_text(const Expression *expression) {
+    return expression->kind == EXPRESSION_CALL && function_appends_text(expression->function);
+}
+
+static void add_appended_parts(Arena *arena, const Expression *expression, Expression *run) {
+    if (!appends_text(expression)) {
+        ARRAY_PUSH(arena, &run->arguments, expression_cast(arena, expression, type_plain(TYPE_TEXT)));
+        return;
+    }
+    run->is_concealed |= expression->is_concealed;
+    FOR_EACH (argument, expression->arguments) {
+        add_appended_parts(arena, argument, run);
+    }
+}
+
+static const Expression *append_at_once(Arena *arena, const Expression *appending) {
+    Expression *run = expression_create(arena, EXPRESSION_CALL, appending->type, NULL, 0);
+    run->function = &append_all_function;
+    add_appended_parts(arena, appending, run);
+    return run->arguments.count >= LEAST_PARTS_APPENDED_AT_ONCE ? run : appending;
+}
+
 static Evaluator *create_node(Arena *arena, const Expression *expression, const StatementContext *context,
                               Inputs *inputs) {
+    expression = appends_text(expression) ? append_at_once(arena, expression) : expression;
     Evaluator *evaluator = NEW(arena, Evaluator);
     *evaluator = (Evaluator){.expression = expression, .context = context, .arena = arena};
     *inputs = (Inputs){

@@ -98,13 +98,19 @@ static Driver *create_driver(PipelineStage *own, Task *task) {
     driver->unfinished = NEW_ARRAY(arena, struct Unfinished, pipeline->operators.count);
     driver->states = NEW_ARRAY(arena, void *, pipeline->operators.count);
     for (size_t level = 0; level < pipeline->operators.count; level++) {
-        Operator *operation = pipeline->operators.items[level];
-        if (operation->methods->create_state != NULL) {
-            driver->states[level] = operation->methods->create_state(operation, arena);
-        }
-        atomic_store_explicit(&operation->meter->has_run, true, memory_order_relaxed);
+        atomic_store_explicit(&pipeline->operators.items[level]->meter->has_run, true, memory_order_relaxed);
     }
     return driver;
+}
+
+/* Made on first use, since hundreds of pipelines may wait their turn, or have no rows, before the same long
+ * run of operators. */
+static void *operator_state(Driver *driver, size_t level) {
+    Operator *operation = driver->owner->pipeline->operators.items[level];
+    if (UNLIKELY(driver->states[level] == NULL) && operation->methods->create_state != NULL) {
+        driver->states[level] = operation->methods->create_state(operation, driver->read->owner);
+    }
+    return driver->states[level];
 }
 
 static bool is_exhausted(const Pipeline *pipeline, size_t from_level) {
@@ -128,7 +134,7 @@ static MUST_USE bool prepare_drain(PipelineStage *own, size_t *task_count, Error
         for (size_t index = 0; index < own->task_count; index++) {
             Driver *driver = own->stage.tasks[index].state;
             driver->unfinished_count = 0;
-            states[index] = driver->states[level];
+            states[index] = operator_state(driver, level);
         }
         own->first_level = level + 1;
         *task_count = own->task_count;
@@ -209,7 +215,7 @@ static MUST_USE Flow push_batch(Driver *driver, size_t level, Batch *batch, size
         Operator *operation = pipeline->operators.items[level];
         Batch *input = batch;
         Lap *lap = enter_level(driver, level);
-        Step step = operation->methods->run(operation, driver->states[level], input, &batch, error);
+        Step step = operation->methods->run(operation, operator_state(driver, level), input, &batch, error);
         TRY(step);
         lap->rows += batch->live.count;
         if (step == STEP_AGAIN) {

@@ -22,9 +22,8 @@ static const ColumnRange *range_of(const Stretch *stretch, const Expression *exp
     return expression->kind == EXPRESSION_COLUMN ? range_of_column(stretch, expression->column) : NULL;
 }
 
-static bool may_compare(const Stretch *stretch, const Expression *column, Comparison comparison,
-                        const Expression *constant) {
-    const ColumnRange *range = range_of(stretch, column);
+static bool may_compare_in_range(const Stretch *stretch, const Expression *column, const ColumnRange *range,
+                                 Comparison comparison, const Expression *constant) {
     if (range == NULL || constant->kind != EXPRESSION_CONSTANT || comparison == COMPARE_DISTINCT ||
         comparison == COMPARE_NOT_DISTINCT) {
         return true;
@@ -54,10 +53,29 @@ static bool may_compare(const Stretch *stretch, const Expression *column, Compar
     }
 }
 
+static bool may_compare(const Stretch *stretch, const Expression *column, Comparison comparison,
+                        const Expression *constant) {
+    return may_compare_in_range(stretch, column, range_of(stretch, column), comparison, constant);
+}
+
+/* For a type that is ordered as its integers are. */
+static bool lies_outside(const ColumnRange *range, const Expression *item) {
+    return item->kind == EXPRESSION_CONSTANT &&
+           (item->value.integer < range->minimum.integer || item->value.integer > range->maximum.integer);
+}
+
+/* Thousands of stretches may each meet a list of thousands, so integers are first put to a quicker test. */
 static bool may_be_in(const Stretch *stretch, ExpressionList arguments, bool wanted) {
+    const Expression *column = arguments.items[0];
+    const ColumnRange *range = range_of(stretch, column);
+    const TypeInfo *type = type_info(column->type.id);
+    bool has_quick_test = wanted && range != NULL && range->has_minimum && range->has_maximum &&
+                          type->key == NULL && type->layout <= LAYOUT_INT64;
+    Comparison comparison = wanted ? COMPARE_EQUAL : COMPARE_NOT_EQUAL;
     for (size_t index = 1; index < arguments.count; index++) {
-        Comparison comparison = wanted ? COMPARE_EQUAL : COMPARE_NOT_EQUAL;
-        if (may_compare(stretch, arguments.items[0], comparison, arguments.items[index]) == wanted) {
+        const Expression *item = arguments.items[index];
+        if (!(has_quick_test && lies_outside(range, item)) &&
+            may_compare_in_range(stretch, column, range, comparison, item) == wanted) {
             return wanted;
         }
     }
@@ -169,13 +187,27 @@ bool scan_may_match(const ScanRequest *request, const ColumnRange *ranges, Arena
     return true;
 }
 
+static bool mentions(const Expression *expression, ColumnId column) {
+    size_t count = expression->kind == EXPRESSION_IN ? 1 : expression->arguments.count;
+    for (size_t index = 0; index < count; index++) {
+        if (mentions(expression->arguments.items[index], column)) {
+            return true;
+        }
+    }
+    return expression->kind == EXPRESSION_COLUMN && expression->column == column;
+}
+
 bool scan_uses_range(const ScanRequest *request, size_t index, Arena *scratch) {
-    Bitset used = {0};
+    ColumnId column = request->plan->columns.items[index].column;
     FOR_EACH (condition, request->plan->filters) {
-        expression_add_columns(scratch, condition, &used);
+        if (mentions(condition, column)) {
+            return true;
+        }
     }
     FOR_EACH (filter, request->runtime_filters) {
-        bitset_add(scratch, &used, filter->column);
+        if (filter->column == column) {
+            return true;
+        }
     }
-    return bitset_contains(used, request->plan->columns.items[index].column);
+    return false;
 }

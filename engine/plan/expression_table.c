@@ -2,8 +2,12 @@
 
 #include <xxhash.h>
 
+#include "base/arena_meter.h"
+
 enum {
-    INITIAL_CAPACITY = 16
+    INITIAL_CAPACITY = 16,
+    /* Rules look up every part of an expression, and a run of operators may be thousands deep. */
+    HASHED_DEPTH = 24,
 };
 
 static uint64_t hash_constant(const Expression *constant) {
@@ -38,10 +42,10 @@ static uint64_t mix(uint64_t hash, uint64_t more) {
     return product ^ (product >> 32);
 }
 
-static uint64_t hash_expression(const Expression *expression) {
+static uint64_t hash_expression(const Expression *expression, size_t depth) {
     uint64_t hash = mix(expression->kind, hash_node(expression));
-    FOR_EACH (argument, expression->arguments) {
-        hash = mix(hash, hash_expression(argument));
+    for (size_t index = 0; index < expression->arguments.count && depth > 1; index++) {
+        hash = mix(hash, hash_expression(expression->arguments.items[index], depth - 1));
     }
     return hash;
 }
@@ -72,7 +76,7 @@ ExpressionEntry *expression_table_find(const ExpressionTable *table, const Expre
     if (table->count == 0) {
         return NULL;
     }
-    ExpressionEntry *entry = probe(table, key, hash_expression(key));
+    ExpressionEntry *entry = probe(table, key, hash_expression(key, HASHED_DEPTH));
     return entry->key == NULL ? NULL : entry;
 }
 
@@ -80,7 +84,7 @@ ExpressionEntry *expression_table_find_or_add(Arena *arena, ExpressionTable *tab
     if (table->count * 2 >= table->capacity) {
         grow(arena, table);
     }
-    uint64_t hash = hash_expression(key);
+    uint64_t hash = hash_expression(key, HASHED_DEPTH);
     ExpressionEntry *entry = probe(table, key, hash);
     if (entry->key == NULL) {
         *entry = (ExpressionEntry){.key = key, .hash = hash};
@@ -93,13 +97,17 @@ ExpressionList expression_list_without_repeats(Arena *arena, ExpressionList list
     if (list.count < 2) {
         return list;
     }
+    /* A long list of conditions comes here at every join that it sinks past. */
+    Arena *scratch = list.count > INITIAL_CAPACITY ? arena_create_beside(arena) : NULL;
     ExpressionTable seen = {0};
     ExpressionList kept = {0};
     FOR_EACH (expression, list) {
-        if (expression_table_find_or_add(arena, &seen, expression)->count++ == 0 ||
+        if (expression_table_find_or_add(scratch != NULL ? scratch : arena, &seen, expression)->count++ ==
+                0 ||
             expression_is_volatile(expression)) {
             ARRAY_PUSH(arena, &kept, expression);
         }
     }
+    arena_destroy(scratch);
     return kept;
 }

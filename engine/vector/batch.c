@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 enum {
-    /* Thousands of grouping sets make so many columns, and as many pipelines that each use a few. */
+    /* Thousands of branches make so many columns, and as many pipelines that each use a few. */
     LEAST_MAPPED_COLUMNS = 1 << 14
 };
 

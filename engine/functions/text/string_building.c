@@ -3,6 +3,7 @@
 #include <unicode/utf8.h>
 
 #include "base/utf8.h"
+#include "engine/functions/text/appending.h"
 #include "engine/functions/text/text.h"
 
 static char *put(char *place, const StringView *string) {
@@ -39,6 +40,31 @@ static MUST_USE bool append_any_kernel(const Call *call, Vector *result, Error *
     Call appending = *call;
     appending.arguments = texts;
     return append_kernel(&appending, result, error);
+}
+
+static MUST_USE bool append_all_kernel(const Call *call, Vector *result, Error *error) {
+    StringView *parts = NEW_RAW_ARRAY(call->scratch, StringView, call->argument_count);
+    StringView *strings = kernel_allocate_result(call, LAYOUT_STRING, result);
+    for (size_t at = 0; at < call->live.count; at++) {
+        size_t row = selection_row(call->live, at);
+        for (size_t index = 0; index < call->argument_count; index++) {
+            parts[index] = *vector_string(&call->arguments[index], row);
+        }
+        TRY(text_join(call, parts, call->argument_count, &(StringView){0}, &strings[row], error));
+    }
+    return true;
+}
+
+const Function append_all_function = {.name = "||",
+                                      .arguments = {TYPE_TEXT},
+                                      .result = TYPE_TEXT,
+                                      .is_variadic = true,
+                                      .never_fails = true,
+                                      .kernel = append_all_kernel};
+
+bool function_appends_text(const Function *function) {
+    return function->result == TYPE_TEXT &&
+           (function->kernel == append_kernel || function->kernel == append_any_kernel);
 }
 
 /* The text forms of a row's arguments from `first` on, without the nulls. */

@@ -56,13 +56,15 @@ Type join_key_type(JoinKey key) {
     return type;
 }
 
+/* A column that is a key is stored once. The keys are the first fields. */
 static void keep_column(const Join *join, JoinSide *side, ColumnId column) {
     size_t field = 0;
-    while (field < side->fields.count && !(side->fields.items[field]->kind == EXPRESSION_COLUMN &&
-                                           side->fields.items[field]->column == column)) {
+    while (field < join->keys.count && !(side->fields.items[field]->kind == EXPRESSION_COLUMN &&
+                                         side->fields.items[field]->column == column)) {
         field++;
     }
-    if (field == side->fields.count) {
+    if (field == join->keys.count) {
+        field = side->fields.count;
         ARRAY_PUSH(join->query->arena, &side->fields, query_column(join->query, column));
     }
     ARRAY_PUSH(join->query->arena, &side->columns,

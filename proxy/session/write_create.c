@@ -1,6 +1,7 @@
 /* The columns and checks of a draft, and CREATE TEMPORARY VIEW. */
 #include <inttypes.h>
 
+#include "base/arena_meter.h"
 #include "engine/functions/text/quote.h"
 #include "proxy/session/write_definer.h"
 
@@ -106,12 +107,20 @@ static MUST_USE bool add_written_column(Definer *definer, const SyntaxElement *e
            definer_check_default(definer, element->default_value, column, error);
 }
 
+static MUST_USE bool check_generated_type(const Definer *definer, SyntaxRule rule, size_t position,
+                                          Error *error) {
+    Definer brief = *definer;
+    brief.arena = arena_create_beside(definer->arena);
+    bool fits = planner_check_generation(rule, definer_describe_draft(&brief), position, brief.request,
+                                         brief.arena, error);
+    arena_destroy(brief.arena);
+    return fits;
+}
+
 bool definer_check_generation(Definer *definer, DefinedColumn *column, Error *error) {
     ColumnNumbers read = {0};
-    const Table *table = definer_describe_draft(definer);
     SyntaxRule rule = {.text = column->listed.default_text};
-    TRY(planner_check_generation(rule, table, (size_t)(column - definer->draft->columns.items),
-                                 definer->request, definer->arena, error));
+    TRY(check_generated_type(definer, rule, (size_t)(column - definer->draft->columns.items), error));
     TRY(column->listed.default_text = definer_check_rule(definer, rule, RULE_GENERATION, &read, error));
     FOR_EACH (number, read) {
         const ListedColumn *source = &definer->draft->columns.items[number - 1].listed;

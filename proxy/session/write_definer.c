@@ -1,5 +1,6 @@
 #include "proxy/session/write_definer.h"
 
+#include "base/arena_meter.h"
 #include "base/utf8.h"
 
 Definer definer_create(Portal *portal, const WriteStatement *statement) {
@@ -166,8 +167,8 @@ bool definer_check_default(const Definer *definer, SyntaxRule rule, DefinedColum
 }
 
 /* Columns lose their qualifiers, so that the text still holds in a table of another name. */
-const char *definer_check_rule(const Definer *definer, SyntaxRule rule, RuleUse use, ColumnNumbers *columns,
-                               Error *error) {
+static MUST_USE const char *check_rule(const Definer *definer, SyntaxRule rule, RuleUse use,
+                                       ColumnNumbers *columns, Error *error) {
     const Table *table = definer_describe_draft(definer);
     ObjectList used = {0};
     TRY(planner_check_rule(rule, use, table, watch_functions(definer, &used), definer->arena, columns,
@@ -175,6 +176,21 @@ const char *definer_check_rule(const Definer *definer, SyntaxRule rule, RuleUse 
         refuse_functions(used, error));
     return planner_rename_in_rule(rule.text, table, definer_column_names(definer), definer->request,
                                   definer->arena, error);
+}
+
+const char *definer_check_rule(const Definer *definer, SyntaxRule rule, RuleUse use, ColumnNumbers *columns,
+                               Error *error) {
+    /* Each of the columns may have a rule, and checking one takes memory for all of them. */
+    Definer brief = *definer;
+    brief.arena = arena_create_beside(definer->arena);
+    ColumnNumbers read = {0};
+    const char *text = check_rule(&brief, rule, use, &read, error);
+    if (text != NULL) {
+        text = arena_copy_string(definer->arena, text);
+        ARRAY_EXTEND(definer->arena, columns, read);
+    }
+    arena_destroy(brief.arena);
+    return text;
 }
 
 bool definer_check_unread(const Definer *definer, Error *error) {

@@ -48,6 +48,7 @@ static MUST_USE bool bind_over_columns(Binder *binder, const Syntax *syntax, con
     if (table != NULL) {
         Range *range = scope_create_range(scope, (SyntaxAlias){.name = table}, columns, "table", error);
         TRY(range);
+        binder->node_count -= columns.count; /* they are the same for all of a table's rules */
         ARRAY_PUSH(binder->arena, &scope->ranges, range);
     }
     return bind_located(scope, syntax, value, error);

@@ -153,9 +153,11 @@ static bool is_stale(const Portal *portal, const void *context) {
 
 /* Not when their transaction ends, since one of them may be running the COMMIT, but right after. */
 static void session_close_stale_portals(Session *session) {
-    if (session->portals->count > 0) {
+    Transaction *transaction = &session->transaction;
+    if (session->portals->count > 0 && transaction->ended_portals_start < transaction->ended_portals_end) {
         session_close_portals(session, is_stale, NULL);
     }
+    transaction->ended_portals_start = transaction->ended_portals_end;
 }
 
 static void session_end_script(Session *session) {

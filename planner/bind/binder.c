@@ -9,6 +9,7 @@
 
 enum {
     NODE_LIMIT = 2000000,
+    FIRST_CHECKED_NODE = 1000, /* a smaller statement is bound before a cancel could matter */
     DEPTH_LIMIT = 2 * PARSE_DEPTH_LIMIT,
 };
 
@@ -20,7 +21,8 @@ bool binder_count_nodes(Binder *binder, size_t count, Error *error) {
                          NODE_LIMIT);
         return false;
     }
-    return arena_check(binder->arena, error);
+    return arena_check(binder->arena, error) &&
+           (binder->node_count < FIRST_CHECKED_NODE || cancel_check(binder->request->context->cancel, error));
 }
 
 bool binder_reach(Binder *binder, size_t height, Error *error) {

@@ -72,6 +72,13 @@ const Expression *bind_extreme(const Scope *scope, const Syntax *syntax, Error *
     return collation_adapt_extreme(scope->binder, call, error);
 }
 
+/* NULLIF(NULLIF(x, a), b) is one CASE over x, with a branch more. Testing the inner result would double the
+ * expression at every level. */
+static bool can_extend_nullif(const Syntax *inner, const Expression *bound, const Expression *other) {
+    return inner->kind == SYNTAX_NULLIF && bound->kind == EXPRESSION_CASE &&
+           (other->kind == EXPRESSION_CONSTANT || other->kind == EXPRESSION_PARAMETER);
+}
+
 /* The result is the first argument as the comparison takes it: NULLIF(1, 2.5) is a numeric. */
 const Expression *bind_nullif(const Scope *scope, const Syntax *syntax, Error *error) {
     Binder *binder = scope->binder;
@@ -82,11 +89,18 @@ const Expression *bind_nullif(const Scope *scope, const Syntax *syntax, Error *e
     TRY(compare_choose_types(COMPARE_EQUAL, located_type(value), located_type(other), syntax->position,
                              &types, error));
     TRY(value.expression = coerce_to(binder, value, types.left, error));
-    TRY(once_prepare(scope, &value, 2, error));
     Type type = value.expression->type;
+    ExpressionList arguments = {0};
+    if (can_extend_nullif(syntax->arguments.items[0], value.expression, other.expression)) {
+        arguments = value.expression->arguments;
+        ARRAY_DETACH(binder->arena, arguments);
+        value.expression = arguments.items[--arguments.count];
+    }
+    TRY(once_prepare(scope, &value, 2, error));
     const Expression *is_equal = compare_values(binder, COMPARE_EQUAL, value, other, syntax->position, error);
     TRY(is_equal);
-    const Expression *arguments[] = {is_equal, expression_constant(binder->arena, type, value_null()),
-                                     value.expression};
-    return expression_create(binder->arena, EXPRESSION_CASE, type, arguments, COUNT_OF(arguments));
+    ARRAY_PUSH(binder->arena, &arguments, is_equal);
+    ARRAY_PUSH(binder->arena, &arguments, expression_constant(binder->arena, type, value_null()));
+    ARRAY_PUSH(binder->arena, &arguments, value.expression);
+    return expression_create(binder->arena, EXPRESSION_CASE, type, arguments.items, arguments.count);
 }

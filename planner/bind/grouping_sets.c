@@ -1,11 +1,11 @@
 /* Grouping sets, and GROUPING(), which is a function of the number of the set that a row comes from. */
 #include "planner/bind/row_calls.h"
 #include "planner/bind/select.h"
+#include "planner/optimize/many_sets.h"
 
 enum {
     GROUPING_ARGUMENT_LIMIT = 31, /* the bits of a positive integer */
     PARTS_PER_AGGREGATE = 25,
-    SETS_PER_EXTRA_COPY = 1024,
 };
 
 static bool have_equal_values(LocatedList first, LocatedList second) {
@@ -65,11 +65,14 @@ static void add_sets(const Select *select, AggregatePlan *plan) {
     }
 }
 
-/* Each set becomes a grouping with its own keys and aggregates. Every node of those has sets of columns that
- * are as long as the query has columns, so thousands of groupings cost more than their sum. */
+/* A few sets each become a grouping with aggregates of its own, and many share a few such groupings. An empty
+ * set always gets its own copy of every result. */
 static size_t count_expanded_parts(const AggregatePlan *plan) {
-    size_t parts_per_set = plan->keys.count + PARTS_PER_AGGREGATE * plan->aggregates.count;
-    return plan->sets.count * parts_per_set * (1 + plan->sets.count / SETS_PER_EXTRA_COPY);
+    size_t copies = PARTS_PER_AGGREGATE * LESSER(plan->sets.count, (size_t)MOST_SEPARATE_SETS);
+    FOR_EACH (set, plan->sets) {
+        copies += bitset_is_empty(set);
+    }
+    return plan->sets.count * plan->keys.count + copies * plan->aggregates.count;
 }
 
 static const Expression *integer_constant(Arena *arena, size_t value) {

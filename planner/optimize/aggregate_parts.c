@@ -2,14 +2,17 @@
 
 #include "planner/optimize/properties.h"
 
-const Expression *aggregate_find_or_add(Query *query, AssignmentList *calls, const Expression *call) {
-    FOR_EACH (known, *calls) {
-        if (expression_equal(known.expression, call)) {
-            return query_column(query, known.column);
-        }
+const Expression *aggregate_find_or_add(Query *query, CallSet *calls, const Expression *call) {
+    for (; calls->indexed_count < calls->list.count; calls->indexed_count++) {
+        Assignment added = calls->list.items[calls->indexed_count];
+        ExpressionEntry *entry =
+            expression_table_find_or_add(query->arena, &calls->columns, added.expression);
+        entry->value = entry->value != NULL ? entry->value : query_column(query, added.column);
     }
-    return query_column(query,
-                        assign_new_column(query, calls, call->aggregate.function->signature.name, call));
+    const ExpressionEntry *known = expression_table_find(&calls->columns, call);
+    const char *name = call->aggregate.function->signature.name;
+    return known != NULL ? known->value
+                         : query_column(query, assign_new_column(query, &calls->list, name, call));
 }
 
 static bool is_plain(const Expression *call) {

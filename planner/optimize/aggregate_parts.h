@@ -3,8 +3,15 @@
 
 #include "planner/optimize/rewrite.h"
 
+/* The calls of a grouping that is being built. Others may append to `list` too. Zeroed, it is empty. */
+typedef struct CallSet {
+    AssignmentList list;
+    ExpressionTable columns; /* of the first `indexed_count` calls */
+    size_t indexed_count;
+} CallSet;
+
 /* The column of an equal call in the list, or else of this one, appended. */
-const Expression *aggregate_find_or_add(Query *query, AssignmentList *calls, const Expression *call);
+const Expression *aggregate_find_or_add(Query *query, CallSet *calls, const Expression *call);
 
 /* Whether each call can be merged, once averages are split. */
 bool aggregates_can_split(AssignmentList calls);

@@ -102,14 +102,31 @@ static bool keeps_all_left_rows(const Plan *plan) {
            plan_is_join(plan, JOIN_MARK);
 }
 
+/* For a node that keeps all its left rows. */
+static bool adds_any_of(Arena *arena, const Plan *plan, Bitset columns) {
+    if (plan->kind == PLAN_JOIN) {
+        return plan->join.kind == JOIN_MARK
+                   ? bitset_contains(columns, plan->join.mark)
+                   : bitset_overlaps(columns, plan_output_columns(arena, plan_right(plan)));
+    }
+    FOR_EACH (assignment, plan->assignments) {
+        if (bitset_contains(columns, assignment.column)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Shares the least part of the left input that has all its values of these columns. That lies below
  * the joins of earlier subqueries, so several of them come to read the same shared plan. */
 static Plan *share_left(const Domain *domain, Bitset columns) {
     Plan **place = &domain->join->inputs.items[0];
-    while (keeps_all_left_rows(*place) &&
-           bitset_is_subset(columns, plan_output_columns(domain->arena, plan_input(*place)))) {
+    Arena *scratch = arena_create();
+    while (keeps_all_left_rows(*place) && !adds_any_of(scratch, *place, columns)) {
         place = &(*place)->inputs.items[0];
+        arena_reset(scratch);
     }
+    arena_destroy(scratch);
     if ((*place)->kind != PLAN_SHARED) {
         *place = plan_share(domain->query, *place, "outer");
     }
@@ -125,7 +142,7 @@ static Unnested read_domain(const Domain *domain) {
         bitset_add(domain->arena, &needed, column);
     }
     Substitution renames = {.query = query};
-    Plan *rows = plan_read_again(query, share_left(domain, needed), &renames);
+    Plan *rows = plan_read_columns_again(query, share_left(domain, needed), needed, &renames);
     for (size_t index = 0; index < filters.count; index++) {
         filters.items[index] = substitution_apply(&renames, filters.items[index]);
     }

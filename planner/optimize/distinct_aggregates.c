@@ -85,23 +85,27 @@ static Plan *plan_branch(Query *query, Plan *input, AssignmentList keys, Branch 
     return plan_project(arena, plan_aggregate(arena, distinct, upper_keys, branch.aggregates), results);
 }
 
-static Plan *join_branch(Query *query, Plan *joined, const Plan *first_read, AssignmentList keys,
-                         Branch branch) {
-    Arena *arena = query->arena;
-    Substitution renames = {.query = query};
-    Plan *input = plan_read_again(query, first_read, &renames);
-    AssignmentList own_keys = {0};
-    ExpressionList conditions = {0};
-    FOR_EACH (key, keys) {
-        ColumnId own =
-            assign_copy(query, &own_keys, substitution_apply_to_column(&renames, key.expression->column));
-        ARRAY_PUSH(arena, &conditions,
-                   expression_compare(arena, COMPARE_NOT_DISTINCT, query_column(query, key.column),
-                                      query_column(query, own)));
+static ColumnList assigned_columns(Arena *arena, AssignmentList assignments) {
+    ColumnList columns = {0};
+    FOR_EACH (assignment, assignments) {
+        ARRAY_PUSH(arena, &columns, assignment.column);
     }
-    Plan *right = plan_branch(query, input, own_keys, branch, (AssignmentList){0});
-    substitution_apply_to_tree(&renames, right);
-    return plan_join(arena, JOIN_INNER, joined, right, conditions);
+    return columns;
+}
+
+static KeyedPlan plan_further_branch(Query *query, const Plan *first_read, AssignmentList keys,
+                                     Branch branch) {
+    Arena *arena = query->arena;
+    Bitset used = plan_used_columns(arena, plan_aggregate(arena, NULL, keys, branch.aggregates));
+    Substitution renames = {.query = query};
+    Plan *input = plan_read_columns_again(query, first_read, used, &renames);
+    AssignmentList own_keys = {0};
+    FOR_EACH (key, keys) {
+        assign_copy(query, &own_keys, substitution_apply_to_column(&renames, key.expression->column));
+    }
+    Plan *plan = plan_branch(query, input, own_keys, branch, (AssignmentList){0});
+    substitution_apply_to_tree(&renames, plan);
+    return (KeyedPlan){plan, assigned_columns(arena, own_keys)};
 }
 
 /* Then none of them sees the order of its input. */
@@ -137,11 +141,13 @@ static Plan *expand(Query *query, Plan *plan) {
         key->expression = query_column(query, assign_new_column(query, &computed, name, key->expression));
     }
     Plan *read = plan_share(query, plan_project(query->arena, plan_input(plan), computed), "grouped");
-    Plan *joined = plan_branch(query, read, keys, branches.items[0], (AssignmentList){0});
+    KeyedPlan *parts = NEW_ARRAY(query->arena, KeyedPlan, branches.count);
+    parts[0] = (KeyedPlan){plan_branch(query, read, keys, branches.items[0], (AssignmentList){0}),
+                           assigned_columns(query->arena, keys)};
     for (size_t index = 1; index < branches.count; index++) {
-        joined = join_branch(query, joined, read, keys, branches.items[index]);
+        parts[index] = plan_further_branch(query, read, keys, branches.items[index]);
     }
-    return joined;
+    return plans_join_on_keys(query, parts, branches.count);
 }
 
 Plan *distinct_aggregates_expand(Query *query, Plan *plan) {

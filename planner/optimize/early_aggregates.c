@@ -24,7 +24,7 @@ typedef struct Split {
     Query *query;
     Bitset columns;   /* of the input that is grouped first */
     bool may_be_null; /* the join makes up rows for it */
-    AssignmentList partials;
+    CallSet partials;
     AssignmentList merges;
     AssignmentList results;
 } Split;
@@ -126,7 +126,8 @@ static bool pays(Estimator *estimator, const Plan *aggregate, const Split *split
                                             aggregate->aggregate.aggregates);
     double combinations = estimate_combinations(estimator, column_list(query->arena, keys));
     double fraction_left = -expm1(-rows / combinations) * combinations / rows;
-    return grouping_cost(query, keys, split->partials) + late * fraction_left < late * MOST_FRACTION_OF_COST;
+    return grouping_cost(query, keys, split->partials.list) + late * fraction_left <
+           late * MOST_FRACTION_OF_COST;
 }
 
 /* Whether the join's runtime filter leaves its left input just the rows that have a match. */
@@ -174,7 +175,7 @@ static Plan *group_early(Estimator *estimator, Plan *aggregate, size_t index) {
         substitution_rename(&renames, column, assign_copy(query, &keys, column));
     }
     *aggregate = upper;
-    Plan *lower = plan_aggregate(query->arena, side, keys, split.partials);
+    Plan *lower = plan_aggregate(query->arena, side, keys, split.partials.list);
     estimate_node(estimator, lower);
     join->inputs.items[index] = rewrite(estimator, lower);
     join->row_estimate = 0;

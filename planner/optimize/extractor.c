@@ -4,12 +4,17 @@
 #include "planner/optimize/rules.h"
 #include "planner/optimize/simplify.h"
 
+enum {
+    MOST_REPEATED_TESTS = 8
+};
+
 /* One of the tests that a row passed on its way to an argument. */
 struct Guard {
-    const Guard *previous;
+    Guard *previous;
     const Expression *tested;
     Comparison comparison;
     const Expression *value;
+    const Expression *passed; /* if not NULL, a column that stands for this test and all before it */
 };
 
 /* The binder shares expressions, so a subquery can be met again after it was joined. */
@@ -26,16 +31,28 @@ static MUST_USE Plan *convert_plan(Extractor *extractor, Plan *plan) {
     return subqueries_to_joins(extractor->query, extractor->context, plan, extractor->error);
 }
 
-static const Expression *guard_condition(Arena *arena, const Guard *last) {
+static ExpressionList guard_tests(Arena *arena, const Guard *last) {
     size_t count = 0;
-    for (const Guard *guard = last; guard != NULL; guard = guard->previous) {
+    for (const Guard *guard = last; guard != NULL; guard = guard->passed == NULL ? guard->previous : NULL) {
         count++;
     }
     ExpressionList tests = {.items = NEW_ARRAY(arena, const Expression *, count), .count = count};
-    for (const Guard *guard = last; guard != NULL; guard = guard->previous) {
-        tests.items[--count] = expression_compare(arena, guard->comparison, guard->tested, guard->value);
+    for (const Guard *guard = last; count > 0; guard = guard->previous) {
+        tests.items[--count] =
+            guard->passed != NULL ? guard->passed
+                                  : expression_compare(arena, guard->comparison, guard->tested, guard->value);
     }
-    return expression_and(arena, tests);
+    return tests;
+}
+
+/* The later branches of a CASE share all the tests but the last, and must not each repeat them. */
+static void summarize_earlier_tests(Extractor *extractor, Plan *join) {
+    Guard *earlier = extractor->guard->previous;
+    const Expression *all = expression_and(extractor->arena, guard_tests(extractor->arena, earlier));
+    AssignmentList definition = {0};
+    earlier->passed =
+        query_column(extractor->query, assign_new_column(extractor->query, &definition, "passed", all));
+    join->inputs.items[0] = plan_project(extractor->arena, plan_left(join), definition);
 }
 
 typedef struct Shield {
@@ -105,8 +122,12 @@ static const Expression **guard_join(Extractor *extractor, Plan *join) {
     Arena *arena = extractor->arena;
     TRY(extractor->guard != NULL && extractor->other_input == NULL);
     TRY(node_can_fail(join) || plan_can_fail(plan_right(join)));
-    const Expression *condition = guard_condition(arena, extractor->guard);
+    ExpressionList tests = guard_tests(arena, extractor->guard);
+    const Expression *condition = expression_and(arena, tests);
     TRY(!expression_is_volatile(condition));
+    if (tests.count > MOST_REPEATED_TESTS) {
+        summarize_earlier_tests(extractor, join);
+    }
 
     AssignmentList definition = {0};
     const Expression *guard = query_column(
@@ -290,7 +311,7 @@ static void guard_next_argument(Extractor *extractor, ExpressionKind kind, Expre
 }
 
 static MUST_USE const Expression *extract_conditional(Extractor *extractor, const Expression *expression) {
-    const Guard *outer_guard = extractor->guard;
+    Guard *outer_guard = extractor->guard;
     ExpressionList done = {0};
     FOR_EACH (argument, expression->arguments) {
         TRY(argument = extract(argument, extractor));

@@ -17,7 +17,7 @@ typedef struct Extractor {
     Error *error;
     Plan **input;       /* what subqueries are joined to */
     Plan **other_input; /* under a full join, the alternative; else NULL */
-    const Guard *guard;
+    Guard *guard;
     ARRAY(JoinedSubquery) joined;
 } Extractor;
 

@@ -1,7 +1,8 @@
 /* GROUPING SETS become a union of plain groupings. If every aggregate can be merged, the input is grouped
  * just once, by all the keys, and each set is rolled up from the coarsest grouping that has its keys.
- * Otherwise each set groups the input itself. */
+ * Otherwise each set groups the input itself. Many sets share one branch of the union: see many_sets.h. */
 #include "planner/optimize/aggregate_parts.h"
+#include "planner/optimize/many_sets.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/reuse.h"
 #include "planner/optimize/rules.h"
@@ -21,6 +22,8 @@ typedef struct Expansion {
     AssignmentList calls;
     bool is_correlated; /* then nothing can be shared, and each set gets a copy of the input */
     bool rolls_up;
+    bool shares_branch;   /* among the sets that have keys */
+    SortKeyList ordering; /* of the input */
     ARRAY(Level *) sources;
 } Expansion;
 
@@ -129,10 +132,42 @@ static void add_branch(const Expansion *expansion, Plan *all, Level *level, size
     ARRAY_PUSH(arena, &all->union_all.input_columns, columns);
 }
 
+static void add_shared_branch(const Expansion *expansion, Plan *all, const AggregatePlan *aggregate) {
+    Arena *arena = expansion->arena;
+    Level *source = expansion->sources.items[0];
+    Substitution renames = {.query = expansion->query};
+    GroupedRows rows = {.plan = read_level(expansion, source, &renames), .has_partials = source->is_grouped};
+    FOR_EACH (key, expansion->keys) {
+        ARRAY_PUSH(arena, &rows.keys, column_in(source, &renames, key.column));
+    }
+    FOR_EACH (call, expansion->calls) {
+        ARRAY_PUSH(arena, &rows.values,
+                   rows.has_partials ? column_in(source, &renames, call.column)
+                                     : substitution_apply(&renames, call.expression));
+    }
+    for (size_t index = 0; index < expansion->ordering.count && !rows.has_partials; index++) {
+        SortKey key = expansion->ordering.items[index];
+        key.column = substitution_apply_to_column(&renames, key.column);
+        ARRAY_PUSH(arena, &rows.ordering, key);
+    }
+    ColumnList columns = {0};
+    ARRAY_PUSH(arena, &all->inputs,
+               many_sets_group(expansion->query, aggregate, expansion->calls, rows, &columns));
+    ARRAY_PUSH(arena, &all->union_all.input_columns, columns);
+}
+
+static size_t count_sets_with_keys(const AggregatePlan *aggregate) {
+    size_t count = 0;
+    FOR_EACH (set, aggregate->sets) {
+        count += !bitset_is_empty(set);
+    }
+    return count;
+}
+
 static Plan *unite_sets(Expansion *expansion, const AggregatePlan *aggregate) {
     Arena *arena = expansion->arena;
     Level **levels = NEW_ARRAY(arena, Level *, aggregate->sets.count);
-    for (size_t size = expansion->keys.count + 1; size-- > 0;) {
+    for (size_t size = expansion->shares_branch ? 1 : expansion->keys.count + 1; size-- > 0;) {
         for (size_t number = 0; number < aggregate->sets.count; number++) {
             if (bitset_count(aggregate->sets.items[number]) == size) {
                 levels[number] = level_for_set(expansion, aggregate->sets.items[number]);
@@ -147,8 +182,13 @@ static Plan *unite_sets(Expansion *expansion, const AggregatePlan *aggregate) {
         ARRAY_PUSH(arena, &all->union_all.columns, call.column);
     }
     ARRAY_PUSH(arena, &all->union_all.columns, aggregate->set_number);
+    if (expansion->shares_branch) {
+        add_shared_branch(expansion, all, aggregate);
+    }
     for (size_t number = 0; number < aggregate->sets.count; number++) {
-        add_branch(expansion, all, levels[number], number);
+        if (levels[number] != NULL) {
+            add_branch(expansion, all, levels[number], number);
+        }
     }
     return all;
 }
@@ -158,7 +198,9 @@ Plan *grouping_sets_expand(Query *query, Plan *plan) {
                            .arena = query->arena,
                            .keys = plan->aggregate.keys,
                            .calls = plan->aggregate.aggregates,
-                           .is_correlated = plan_is_correlated(query->arena, plan)};
+                           .is_correlated = plan_is_correlated(query->arena, plan),
+                           .shares_branch = count_sets_with_keys(&plan->aggregate) > MOST_SEPARATE_SETS,
+                           .ordering = plan_ordering(plan_input(plan))};
     expansion.rolls_up = !expansion.is_correlated && aggregates_can_split(expansion.calls);
     AssignmentList quotients =
         expansion.rolls_up ? aggregates_split_averages(query, &expansion.calls) : (AssignmentList){0};

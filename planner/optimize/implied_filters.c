@@ -8,6 +8,8 @@ enum {
     BOUNDS_PER_COLUMN_LIMIT = 8
 };
 
+typedef ARRAY(JoinKey) JoinKeyList;
+
 typedef struct KnownBounds {
     Query *query;
     ExpressionList conditions; /* each compares the same column with constants */
@@ -54,10 +56,24 @@ static void restrict_scan(const KnownBounds *bounds, ScanPlan *scan, Bitset colu
     }
 }
 
-static bool find_column_key(Arena *arena, const Plan *join, const Expression *condition, JoinKey *key) {
-    return condition_equates_columns(condition) &&
-           join_key_from_condition(arena, condition, plan_output_columns(arena, plan_left(join)),
-                                   plan_output_columns(arena, plan_right(join)), key);
+/* The conditions that equate a column of each input. */
+static JoinKeyList find_column_keys(Arena *arena, const Plan *join) {
+    Bitset left = plan_output_columns(arena, plan_left(join));
+    Bitset right = plan_output_columns(arena, plan_right(join));
+    JoinKeyList keys = {0};
+    FOR_EACH (condition, join->join.conditions) {
+        JoinKey key;
+        if (condition_equates_columns(condition) &&
+            join_key_from_condition(arena, condition, left, right, &key)) {
+            ARRAY_PUSH(arena, &keys, key);
+        }
+    }
+    return keys;
+}
+
+static bool equates_inputs(Arena *arena, const Plan *join, const Expression *equality) {
+    Bitset right = plan_output_columns(arena, plan_right(join));
+    return expression_refers_to(equality, right) && !expression_refers_only_to(equality, right);
 }
 
 /* Adds the columns below the node that are equal to these, in every row that matters. */
@@ -66,9 +82,8 @@ static void add_equal_columns(Arena *arena, const Plan *plan, Bitset *columns) {
         /* Only one step: a second equality might lead back to a side that the join keeps unmatched. */
         Bitset known = bitset_copy(arena, *columns);
         FOR_EACH (condition, plan->join.conditions) {
-            JoinKey key;
             if (condition_equates_columns(condition) && expression_refers_to(condition, known) &&
-                (plan->join.kind == JOIN_INNER || find_column_key(arena, plan, condition, &key))) {
+                (plan->join.kind == JOIN_INNER || equates_inputs(arena, plan, condition))) {
                 expression_add_columns(arena, condition, columns);
             }
         }
@@ -118,11 +133,8 @@ static Plan *transfer_across_join(Query *query, Plan *plan) {
     if (plan->kind != PLAN_JOIN || plan->join.kind == JOIN_FULL) {
         return plan;
     }
-    FOR_EACH (condition, plan->join.conditions) {
-        JoinKey key;
-        if (!find_column_key(query->arena, plan, condition, &key)) {
-            continue;
-        }
+    JoinKeyList keys = find_column_keys(query->arena, plan);
+    FOR_EACH (key, keys) {
         transfer(query, plan_left(plan), key.left, plan_right(plan), key.right);
         if (plan->join.kind == JOIN_INNER || plan->join.kind == JOIN_SEMI) {
             transfer(query, plan_right(plan), key.right, plan_left(plan), key.left);

@@ -125,27 +125,60 @@ static JoinTreeList collect_parts(const Search *search, bool is_complete) {
     return parts;
 }
 
+/* What came of trying to join two trees. */
+typedef struct Pairing {
+    RelationSet relations; /* of both; trees only grow, so it is out of date if they now have others */
+    bool is_possible;
+    double rows;
+} Pairing;
+
+/* `pairings` has a place for every two relations, which stand for the trees that they are the first of. */
+static const Pairing *find_pairing(const JoinGraph *graph, Pairing *pairings, const JoinTree *one,
+                                   const JoinTree *other) {
+    Pairing *pairing = &pairings[relation_set_first(one->relations) * graph->relations.count +
+                                 relation_set_first(other->relations)];
+    if (pairing->relations != (one->relations | other->relations)) {
+        JoinTree tree = {0};
+        pairing->relations = one->relations | other->relations;
+        pairing->is_possible = join_tree_combine(graph, one, other, 0, &tree);
+        pairing->rows = tree.rows;
+    }
+    return pairing;
+}
+
 /* Joins the two trees that give the fewest rows; false if no pair qualifies. */
-static bool join_best_pair(const JoinGraph *graph, JoinTreeList *trees, bool neighbours_only) {
-    JoinTree best = {0};
+static bool join_best_pair(const JoinGraph *graph, Pairing *pairings, JoinTreeList *trees,
+                           bool neighbours_only) {
+    const Pairing *best = NULL;
     size_t first = 0;
     size_t second = 0;
     for (size_t one = 0; one < trees->count; one++) {
         for (size_t other = one + 1; other < trees->count; other++) {
-            JoinTree tree;
-            if ((!neighbours_only || (trees->items[one]->neighbours & trees->items[other]->relations) != 0) &&
-                join_tree_combine(graph, trees->items[one], trees->items[other], 0, &tree) &&
-                (best.relations == 0 || tree.rows < best.rows)) {
-                best = tree;
+            if (neighbours_only && (trees->items[one]->neighbours & trees->items[other]->relations) == 0) {
+                continue;
+            }
+            const Pairing *pairing = find_pairing(graph, pairings, trees->items[one], trees->items[other]);
+            if (pairing->is_possible && (best == NULL || pairing->rows < best->rows)) {
+                best = pairing;
                 first = one;
                 second = other;
             }
         }
     }
-    TRY(best.relations != 0);
-    trees->items[first] = arena_copy(graph->arena, &best, sizeof best);
+    TRY(best);
+    JoinTree *joined = NEW(graph->arena, JoinTree);
+    join_tree_combine(graph, trees->items[first], trees->items[second], 0, joined);
+    trees->items[first] = joined;
     trees->items[second] = trees->items[--trees->count];
     return true;
+}
+
+static const JoinTree *join_greedily(const JoinGraph *graph, JoinTreeList trees) {
+    Pairing *pairings = NEW_ARRAY(graph->arena, Pairing, graph->relations.count * graph->relations.count);
+    while (join_best_pair(graph, pairings, &trees, true) || join_best_pair(graph, pairings, &trees, false)) {
+    }
+    assert(trees.count == 1);
+    return trees.items[0];
 }
 
 static size_t affordable_steps(const JoinGraph *graph) {
@@ -171,10 +204,7 @@ static const JoinTree *find_best_tree(const JoinGraph *graph) {
         *find_slot(&search, leaf.relations) = arena_copy(graph->arena, &leaf, sizeof leaf);
     }
     JoinTreeList trees = collect_parts(&search, search_exhaustively(&search));
-    while (join_best_pair(graph, &trees, true) || join_best_pair(graph, &trees, false)) {
-    }
-    assert(trees.count == 1);
-    return trees.items[0];
+    return trees.count == 1 ? trees.items[0] : join_greedily(graph, trees);
 }
 
 static Plan *order_joins(Estimator *estimator, Plan *plan) {

@@ -68,6 +68,7 @@ static MUST_USE bool improve(Optimizer *optimizer) {
     TRY(apply(optimizer, implied_filters_add));
     TRY(apply(optimizer, overlap_bounds_add));
     TRY(apply(optimizer, empty_relations_propagate));
+    TRY(apply(optimizer, many_windows_cut));
     optimize_tidy(query);
 
     TRY(apply(optimizer, projections_lift));

@@ -1,12 +1,13 @@
 /* One set of used columns serves the whole query: a column has one definition, and the walk from the
  * top meets every use before it. A lateral join's right input counts as above its left. */
+#include "base/map.h"
 #include "planner/optimize/properties.h"
 #include "planner/optimize/rules.h"
 
 typedef struct Pruner {
     Arena *arena;
     Bitset used;
-    PlanList shared_reads;
+    Map *shared_reads; /* a PlanList for each shared plan that is read, by its address */
 } Pruner;
 
 static bool is_used(const Pruner *pruner, ColumnId column) {
@@ -88,12 +89,21 @@ static void prune_window(const Pruner *pruner, WindowPlan *window) {
     window->calls.count = kept;
 }
 
+static PlanList *find_reads(const Pruner *pruner, const SharedPlan *shared) {
+    return map_get(pruner->shared_reads, &shared, sizeof(SharedPlan *));
+}
+
 static void prune_shared_read(Pruner *pruner, Plan *plan) {
     plan->shared.columns = used_scan_columns(pruner, plan->shared.columns);
     FOR_EACH (scanned, plan->shared.columns) {
         bitset_add(pruner->arena, &pruner->used, plan->shared.source->columns.items[scanned.position]);
     }
-    ARRAY_PUSH(pruner->arena, &pruner->shared_reads, plan);
+    PlanList *reads = find_reads(pruner, plan->shared.source);
+    if (reads == NULL) {
+        reads = NEW(pruner->arena, PlanList);
+        map_put(pruner->shared_reads, &plan->shared.source, sizeof(SharedPlan *), reads);
+    }
+    ARRAY_PUSH(pruner->arena, reads, plan);
 }
 
 static bool has_volatile_node(const Plan *plan) {
@@ -175,43 +185,36 @@ static Plan *prune(Pruner *pruner, Plan *plan) {
     return plan;
 }
 
-static bool is_read(const Pruner *pruner, const SharedPlan *shared) {
-    FOR_EACH (read, pruner->shared_reads) {
-        if (read->shared.source == shared) {
-            return true;
+static void drop_unused_outputs(const Pruner *pruner, SharedPlan *shared) {
+    size_t *positions = NEW_ARRAY(pruner->arena, size_t, shared->columns.count);
+    for (size_t index = 1; index < shared->columns.count; index++) {
+        positions[index] = positions[index - 1] + is_used(pruner, shared->columns.items[index - 1]);
+    }
+    PlanList reads = *find_reads(pruner, shared);
+    FOR_EACH (read, reads) {
+        ScanColumnList columns = read->shared.columns;
+        for (size_t index = 0; index < columns.count; index++) {
+            columns.items[index].position = positions[columns.items[index].position];
         }
     }
-    return false;
-}
-
-static void close_gaps_in_read(const Pruner *pruner, SharedReadPlan *read) {
-    for (size_t index = 0; index < read->columns.count; index++) {
-        size_t *position = &read->columns.items[index].position;
-        ColumnList before = {.items = read->source->columns.items, .count = *position};
-        *position = 0;
-        FOR_EACH (column, before) {
-            *position += is_used(pruner, column);
-        }
-    }
+    shared->columns = for_used_outputs(pruner, shared->columns, shared->columns);
 }
 
 void prune_columns(Query *query) {
-    Pruner pruner = {.arena = query->arena};
+    Pruner pruner = {.arena = query->arena,
+                     .shared_reads = query->shared.count > 0 ? map_create(query->arena) : NULL};
     FOR_EACH (result, query->results) {
         bitset_add(query->arena, &pruner.used, result.column);
     }
     query->root = prune(&pruner, query->root);
     for (size_t index = query->shared.count; index-- > 0;) {
         SharedPlan *shared = query->shared.items[index];
-        shared->plan = is_read(&pruner, shared) ? prune(&pruner, shared->plan) : NULL;
-    }
-    FOR_EACH (read, pruner.shared_reads) {
-        close_gaps_in_read(&pruner, &read->shared);
+        shared->plan = find_reads(&pruner, shared) != NULL ? prune(&pruner, shared->plan) : NULL;
     }
     size_t kept = 0;
     FOR_EACH (shared, query->shared) {
         if (shared->plan != NULL) {
-            shared->columns = for_used_outputs(&pruner, shared->columns, shared->columns);
+            drop_unused_outputs(&pruner, shared);
             query->shared.items[kept++] = shared;
         }
     }

@@ -2,6 +2,10 @@
 
 #include "planner/optimize/properties.h"
 
+enum {
+    LONGEST_RUN_OF_JOINS = 8
+};
+
 static void rename_definition(ColumnId *place, void *context) {
     *place = substitution_apply_to_column(context, *place);
 }
@@ -36,17 +40,41 @@ Plan *plan_share(Query *query, Plan *plan, const char *name) {
     return read;
 }
 
-Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *renames) {
+Plan *plan_read_columns_again(Query *query, const Plan *first_read, Bitset columns, Substitution *renames) {
     Plan *read = plan_create(query->arena, PLAN_SHARED, NULL, NULL);
     read->shared.source = first_read->shared.source;
     read->row_estimate = first_read->row_estimate;
     FOR_EACH (scanned, first_read->shared.columns) {
+        if (!bitset_contains(columns, scanned.column)) {
+            continue;
+        }
         ColumnId copy = query_copy_column(query, scanned.column);
         substitution_rename(renames, scanned.column, copy);
         ARRAY_PUSH(query->arena, &read->shared.columns,
                    (ScanColumn){.column = copy, .position = scanned.position});
     }
     return read;
+}
+
+Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *renames) {
+    return plan_read_columns_again(query, first_read, plan_output_columns(query->arena, first_read), renames);
+}
+
+/* Each join of a run carries the columns of all before it, so many are joined as a tree. */
+Plan *plans_join_on_keys(Query *query, const KeyedPlan *parts, size_t count) {
+    if (count == 1) {
+        return parts->plan;
+    }
+    size_t split = count > LONGEST_RUN_OF_JOINS ? count / 2 : count - 1;
+    ExpressionList conditions = {0};
+    FOR_EACH (key, parts->keys) {
+        ARRAY_PUSH(query->arena, &conditions,
+                   expression_compare(query->arena, COMPARE_NOT_DISTINCT, query_column(query, key),
+                                      query_column(query, parts[split].keys.items[key_at])));
+    }
+    Plan *left = plans_join_on_keys(query, parts, split);
+    Plan *right = plans_join_on_keys(query, parts + split, count - split);
+    return plan_join(query->arena, JOIN_INNER, left, right, conditions);
 }
 
 static void define_anew(ColumnId *place, void *context) {

@@ -7,6 +7,17 @@
 /* Makes the plan a shared one, and returns a read of it that gives the same columns. */
 Plan *plan_share(Query *query, Plan *plan, const char *name);
 Plan *plan_read_again(Query *query, const Plan *first_read, Substitution *renames);
+/* The same for some of its columns, so that many readers of a wide plan stay small. */
+Plan *plan_read_columns_again(Query *query, const Plan *first_read, Bitset columns, Substitution *renames);
+
+/* One of several plans over the same rows, and the columns that tell those rows apart in it. */
+typedef struct KeyedPlan {
+    Plan *plan;
+    ColumnList keys;
+} KeyedPlan;
+
+/* Puts their rows together again. Null keys match, and the result has the first one's keys. */
+Plan *plans_join_on_keys(Query *query, const KeyedPlan *parts, size_t count);
 
 /* The plan may be correlated, but must have no subquery left in its expressions. */
 Plan *plan_copy(Query *query, const Plan *plan, Substitution *renames);

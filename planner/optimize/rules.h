@@ -65,6 +65,8 @@ Rule mark_joins_split;
 /* Filters the large build side of a single or mark join by the few keys that will be looked up. */
 Rule build_reductions_add;
 
+/* Cuts a tall stack of windows into short ones, and joins those. */
+Rule many_windows_cut;
 /* Turns a window whose aggregates all cover whole partitions into a grouping and a join. */
 void whole_partitions_group(Estimator *estimator);
 

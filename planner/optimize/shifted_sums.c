@@ -35,13 +35,13 @@ static const Expression *shifted_value(Shift shift) {
     return shift.operation->arguments.items[shift.place];
 }
 
-static const Expression *add_call(Query *query, AssignmentList *calls, const char *name, Shift shift) {
+static const Expression *add_call(Query *query, CallSet *calls, const char *name, Shift shift) {
     return aggregate_find_or_add(query, calls,
                                  expression_aggregate(query->arena, name, shifted_value(shift)));
 }
 
 /* True if there are values, unless it fails. */
-static const Expression *check_extreme(Query *query, AssignmentList *calls, const char *name, Shift shift) {
+static const Expression *check_extreme(Query *query, CallSet *calls, const char *name, Shift shift) {
     Arena *arena = query->arena;
     ExpressionList arguments = expression_list_from(arena, shift.operation->arguments.items, 2);
     arguments.items[shift.place] = add_call(query, calls, name, shift);
@@ -49,7 +49,7 @@ static const Expression *check_extreme(Query *query, AssignmentList *calls, cons
         arena, expression_is_null(arena, expression_call(arena, shift.operation->function, arguments)));
 }
 
-static const Expression *sum_from_parts(Query *query, AssignmentList *calls, Shift shift, Type type) {
+static const Expression *sum_from_parts(Query *query, CallSet *calls, Shift shift, Type type) {
     Arena *arena = query->arena;
     const Expression *operand = shift.operation->arguments.items[1 - shift.place];
     if (!is_named(shift.operation, "*")) {
@@ -74,7 +74,7 @@ static Plan *share_sums(Query *query, Plan *plan) {
             expression_table_find_or_add(query->arena, &uses, shifted_value(shift))->count++;
         }
     }
-    AssignmentList calls = {0};
+    CallSet calls = {0};
     AssignmentList results = {0};
     FOR_EACH (call, plan->aggregate.aggregates) {
         if (find_shift(call.expression, &shift) &&
@@ -82,10 +82,10 @@ static Plan *share_sums(Query *query, Plan *plan) {
             call.expression = sum_from_parts(query, &calls, shift, call.expression->type);
             ARRAY_PUSH(query->arena, &results, call);
         } else {
-            ARRAY_PUSH(query->arena, &calls, call);
+            ARRAY_PUSH(query->arena, &calls.list, call);
         }
     }
-    plan->aggregate.aggregates = calls;
+    plan->aggregate.aggregates = calls.list;
     return plan_project(query->arena, plan, results);
 }
 

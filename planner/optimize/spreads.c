@@ -5,7 +5,7 @@
 #include "planner/optimize/rules.h"
 
 /* NULL unless it is such an aggregate, of a column and with no clauses. */
-static const Expression *from_sums(Query *query, AssignmentList *calls, const Expression *call) {
+static const Expression *from_sums(Query *query, CallSet *calls, const Expression *call) {
     Arena *arena = query->arena;
     TRY(call->arguments.count == 1 && call->arguments.items[0]->kind == EXPRESSION_COLUMN &&
         !call->aggregate.is_distinct);
@@ -27,14 +27,14 @@ static Plan *split_spreads(Query *query, Plan *plan) {
     if (plan->kind != PLAN_AGGREGATE || query->reads_foreign_rows) {
         return plan;
     }
-    AssignmentList calls = {0};
+    CallSet calls = {0};
     AssignmentList results = {0};
     FOR_EACH (call, plan->aggregate.aggregates) {
         const Expression *result = from_sums(query, &calls, call.expression);
-        ARRAY_PUSH(query->arena, result == NULL ? &calls : &results,
+        ARRAY_PUSH(query->arena, result == NULL ? &calls.list : &results,
                    (Assignment){call.column, result == NULL ? call.expression : result});
     }
-    plan->aggregate.aggregates = calls;
+    plan->aggregate.aggregates = calls.list;
     return plan_project(query->arena, plan, results);
 }
 

@@ -209,6 +209,7 @@ Plan *subqueries_to_joins(Query *query, const StatementContext *context, Plan *p
         TRY(plan->inputs.items[index] =
                 subqueries_to_joins(query, context, plan->inputs.items[index], error));
     }
+    TRY(cancel_check(context->cancel, error));
     Extractor extractor = {.query = query,
                            .arena = query->arena,
                            .context = context,

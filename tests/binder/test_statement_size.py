@@ -29,7 +29,7 @@ def test_long_statement(module_headgate, name):
 
 def test_operands_that_double_at_each_level(module_headgate):
     with pytest.raises(psycopg.errors.StatementTooComplex):
-        module_headgate.query("SELECT " + "nullif(" * 60 + "n" + ", 0)" * 60 + " FROM (VALUES (1)) v (n)")
+        module_headgate.query("SELECT " + "nullif(-" * 60 + "n" + ", 0)" * 60 + " FROM (VALUES (1)) v (n)")
 
 
 def test_views_that_double_at_each_level(headgate):

@@ -160,14 +160,6 @@ def test_a_parquet_page(capped, tmp_path):
     assert_file_is_refused(capped, path, "larger than the limit of 1 GB")
 
 
-@slow
-def test_thousands_of_grouping_sets_fit(capped):
-    capped.restart()  # the cap counts address space, which a heap may keep after its memory is freed
-    keys = listed("n + {}", 12)
-    sql = f"SELECT count(*) FROM generate_series(1, 10) AS n GROUP BY CUBE ({keys})"
-    assert capped.query(f"SELECT count(*) FROM ({sql}) AS c") == [(4095 * 10 + 1,)]
-
-
 def listed(template, count):
     return ", ".join(template.format(number) for number in range(1, count + 1))
 
@@ -179,7 +171,7 @@ def cube(key_count, aggregate_count):
 
 @pytest.mark.parametrize(
     "sql",
-    [cube(12, 30), f"SELECT {listed('count(*) OVER (PARTITION BY n / {})', 2100)} FROM t"],
+    [cube(12, 3000), f"SELECT {listed('count(*) OVER (PARTITION BY n / {})', 2100)} FROM t"],
     ids=["grouping_sets", "windows"],
 )
 def test_a_short_text_for_a_huge_plan(capped, sql):

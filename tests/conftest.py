@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import itertools
 import signal
 from pathlib import Path
@@ -34,6 +35,12 @@ def pytest_configure():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    # Results of many rows would have the collector go over every module and case again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 def pytest_terminal_summary(terminalreporter, exitstatus, config):
     def cases(outcome):
         return {report.nodeid for report in terminalreporter.stats.get(outcome, [])}
@@ -55,7 +62,9 @@ def pytest_collect_file(file_path, parent):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with PostgresServer() as server:
+    """It is set up to take little processor time, as most tests connect to it several times."""
+    with PostgresServer(autovacuum="off", max_parallel_workers_per_gather=0) as server:
+        server.cheapen_password()
         yield server
 
 

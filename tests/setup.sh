@@ -52,7 +52,8 @@ install_packages() {
 install_python_packages() {
     if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
         echo "Installing the Python packages of tests/requirements.txt into .venv"
-        python3 -m venv .venv
+        # Debian's own, which is a third faster than one built with the default options.
+        /usr/bin/python3 -m venv .venv
         .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
         cp tests/requirements.txt .venv/requirements.txt
     fi

@@ -21,8 +21,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench.prepared import ROW_COUNT, load_accounts
 from harness import headgate
-from harness.endpoint import Endpoint, client_environment
-from harness.postgres import PROGRAMS, PostgresServer
+from harness.endpoint import PROGRAMS, Endpoint, client_environment
+from harness.postgres import PostgresServer
 
 TABLES = {"Parquet": "accounts", "PostgreSQL": "pg.public.accounts"}
 PROTOCOLS = {"prepared": "prepared", "not prepared": "simple"}

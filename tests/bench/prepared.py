@@ -18,9 +18,9 @@ import pyarrow.parquet as pq
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from harness.endpoint import client_environment
+from harness.endpoint import PROGRAMS, client_environment
 from harness.headgate import HeadgateServer
-from harness.postgres import PROGRAMS, PostgresServer
+from harness.postgres import PostgresServer
 
 ROW_COUNT = 1_000_000
 ROUNDS = 3

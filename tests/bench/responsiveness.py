@@ -20,9 +20,9 @@ import pyarrow.parquet as pq
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench.sending import read_result
-from harness.endpoint import client_environment
+from harness.endpoint import PROGRAMS, client_environment
 from harness.headgate import HeadgateServer
-from harness.postgres import PROGRAMS, PostgresServer
+from harness.postgres import PostgresServer
 from harness.usage import resident_bytes
 
 ROW_COUNT = 6_000_000

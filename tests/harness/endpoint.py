@@ -3,10 +3,16 @@
 import os
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 import psycopg
+from psycopg.adapt import Transformer
 
 from harness.process import HOST
+
+# The programs on the path are Perl scripts that look for these, which takes longer than a query.
+PROGRAMS = Path("/usr/lib/postgresql/15/bin")
+TEXT_OID = 25
 
 
 def client_environment():
@@ -16,8 +22,10 @@ def client_environment():
 
 def text_rows(result):
     """The rows of a libpq result as the server wrote them, with None for a null."""
-    cells = ([result.get_value(row, at) for at in range(result.nfields)] for row in range(result.ntuples))
-    return [tuple(None if cell is None else bytes(cell).decode() for cell in row) for row in cells]
+    transformer = Transformer()
+    transformer.set_pgresult(result, set_loaders=False)
+    transformer.set_loader_types([TEXT_OID] * result.nfields, psycopg.pq.Format.TEXT)
+    return transformer.load_rows(0, result.ntuples, tuple)
 
 
 @dataclass
@@ -54,7 +62,13 @@ class Endpoint:
             return text_rows(connection.execute(sql).pgresult)
 
     def psql_command(self, *arguments, **overrides):
-        return ["psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", self.conninfo(**overrides), *arguments]
+        return [
+            str(PROGRAMS / "psql"),
+            "--no-psqlrc",
+            "--set=ON_ERROR_STOP=1",
+            self.conninfo(**overrides),
+            *arguments,
+        ]
 
     def psql(self, *arguments, input="", **overrides):
         """Runs psql to its end and returns the CompletedProcess, whatever its exit status."""

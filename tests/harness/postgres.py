@@ -1,14 +1,13 @@
 """A throwaway PostgreSQL 15, set up as the oracle: byte order, Unicode case mapping, UTC."""
 
 import signal
-from pathlib import Path
 
 import psycopg
 
-from harness.endpoint import Endpoint, client_environment
+from harness.endpoint import PROGRAMS, Endpoint, client_environment
 from harness.process import HOST, Daemon, DatabaseServer, run_checked, unprivileged
+from harness.scram import scram_verifier
 
-PROGRAMS = Path("/usr/lib/postgresql/15/bin")
 PASSWORD = "postgres-secret"
 SETTINGS = {
     "listen_addresses": HOST,
@@ -49,6 +48,11 @@ class PostgresServer(DatabaseServer):
         command = [PROGRAMS / "postgres", "-D", "data", "-p", str(self.port), *self.flags()]
         self.daemon = Daemon(command, self.directory / "log", **self._process_options())
         self.daemon.wait_until_ready(self._accepts_connections)
+
+    def cheapen_password(self):
+        """A client then hashes it once for each log-in, and not 4,096 times."""
+        verifier = scram_verifier(PASSWORD, iterations=1)
+        self.maintenance.execute(f"ALTER ROLE {self.user} PASSWORD '{verifier}'")
 
     def create_database(self, name=None):
         name = name or next(self.database_names)

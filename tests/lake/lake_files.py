@@ -149,6 +149,7 @@ def value_makers(chance):
 
 
 @functools.cache
+@functools.cache
 def sample_table(row_count, has_nulls=True):
     """A column of most types. `id` counts the rows, and `lot` is random from 0 to 999.
 

@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from harness.endpoint import client_environment
+from harness.endpoint import PROGRAMS, client_environment
 from harness.pgbouncer import PgbouncerServer
-from harness.postgres import PROGRAMS
 from harness.process import run_checked
 
 CLIENTS, TRANSACTIONS = 12, 10

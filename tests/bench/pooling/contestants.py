@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from harness.certificates import make_certificate
-from harness.endpoint import Endpoint, client_environment
+from harness.endpoint import PROGRAMS, Endpoint, client_environment
 from harness.headgate import HeadgateServer, options_clause
 from harness.pgbouncer import PgbouncerServer
-from harness.postgres import PROGRAMS, PostgresServer
+from harness.postgres import PostgresServer
 from harness.process import HOST, run_checked
 from harness.scram import scram_verifier
 from harness.usage import cpu_seconds

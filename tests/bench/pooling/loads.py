@@ -13,8 +13,7 @@ from pathlib import Path
 
 from bench.sending import drain
 from clients.raw_client import COPY_DONE, RawClient, copy_data, query
-from harness.endpoint import client_environment
-from harness.postgres import PROGRAMS
+from harness.endpoint import PROGRAMS, client_environment
 from harness.process import wait_until
 
 THROUGHPUT, LATENCY, EFFICIENCY = "transactions/s", "p99, ms", "queries/CPU s"

@@ -20,9 +20,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from harness.endpoint import client_environment
+from harness.endpoint import PROGRAMS, client_environment
 from harness.headgate import HeadgateServer
-from harness.postgres import PROGRAMS
 from harness.usage import cpu_seconds, resident_bytes
 from warehouse.workload_helpers import Warehouse
 

@@ -15,9 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import write_deltalake
 
-from harness.endpoint import client_environment
+from harness.endpoint import PROGRAMS, client_environment
 from harness.headgate import HeadgateServer
-from harness.postgres import PROGRAMS
 from warehouse.recalling import figures
 
 ROW_COUNT = 2_000_000

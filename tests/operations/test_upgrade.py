@@ -8,8 +8,8 @@ the format of any file, add what is new to kept_folder.py, and keep one more, na
 
 import contextlib
 import datetime
+import shutil
 import sqlite3
-import tarfile
 from decimal import Decimal
 
 import pytest
@@ -22,8 +22,7 @@ ARCHIVES = sorted(FOLDERS.glob("*.tar.xz"))
 
 def unpack(archive, directory):
     """The logs' files are renamed for today, or their retention would end them."""
-    with tarfile.open(archive) as opened:
-        opened.extractall(directory, filter="tar")
+    shutil.unpack_archive(archive, directory)
     today = datetime.datetime.now(datetime.UTC).date().isoformat()
     for path in list(directory.rglob("*.journal")):
         path.rename(path.with_name(today + path.name[len(today) :]))

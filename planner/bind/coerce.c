@@ -79,6 +79,9 @@ const Expression *coerce_to(Binder *binder, Located value, TypeId type, Error *e
 }
 
 bool coerce_check_cast(TypeId from, TypeId to, int position, Error *error) {
+    if (to == TYPE_UNKNOWN && type_is_string(from)) {
+        FAIL_AT(error, position, SQLSTATE_FEATURE_NOT_SUPPORTED, "a cast to type unknown is not supported");
+    }
     if (!coerce_is_possible(from, to, CAST_EXPLICIT)) {
         FAIL_AT(error, position, SQLSTATE_CANNOT_COERCE, "cannot cast type %s to %s", type_sql_name(from),
                 type_sql_name(to));

@@ -1,0 +1,1 @@
+"""SQLsmith against Headgate: see tests/README.md."""

@@ -108,10 +108,26 @@ static double count_scanned_rows(const Plan *plan) {
     return plan->kind == PLAN_FILTER ? rows / FILTERED_SHARE : rows;
 }
 
+static bool holds_rows(const Plan *plan) {
+    bool holds = plan->kind == PLAN_JOIN || plan->kind == PLAN_SORT || plan->kind == PLAN_WINDOW ||
+                 (plan->kind == PLAN_AGGREGATE && plan->aggregate.keys.count > 0);
+    FOR_EACH (input, plan->inputs) {
+        holds = holds || holds_rows(input);
+    }
+    return holds;
+}
+
+/* How many a function gives is not known, but a plan that holds them needs some memory. */
+static double guess_function_rows(const Query *query) {
+    return query != NULL && !query->reads_foreign_rows && !query->sleeps &&
+           (query->shared.count > 0 || holds_rows(query->root));
+}
+
 double demand_expected_rows(const Portal *portal) {
     const Query *query = portal->query;
     if (portal->execution != NULL) {
-        return execution_expected_rows(portal->execution);
+        double rows = execution_expected_rows(portal->execution);
+        return rows > 0 ? rows : guess_function_rows(query);
     }
     if (query == NULL) {
         const Statement *statement = portal->statement;

@@ -4,6 +4,8 @@
 
 /* The buffers of a large scan, which cannot spill. */
 #define SCAN_BYTES (96 * MEBIBYTE)
+#define SMALL_BYTES (512 * KIBIBYTE)
+#define SMALL_GUESS_BYTES (6 * MEBIBYTE) /* the buffers of a short scan and of one operator */
 #define MEDIUM_BYTES (32 * MEBIBYTE)
 #define LARGE_BYTES (256 * MEBIBYTE)
 
@@ -65,7 +67,10 @@ Forecast forecasts_predict(const Forecasts *forecasts, Outline statement) {
         forecast.memory_bytes = SCAN_BYTES;
     }
     if (forecast.lane == MEMORY_LANE_SMALL) {
-        forecast.memory_bytes = 0;
+        size_t bytes = known.kind != 0 ? known.peak_bytes : SMALL_GUESS_BYTES;
+        bool is_light = statement.rows == 0 || bytes < SMALL_BYTES;
+        forecast.lane = is_light ? MEMORY_LANE_LIGHT : MEMORY_LANE_SMALL;
+        forecast.memory_bytes = is_light ? 0 : bytes;
     }
     return forecast;
 }

@@ -10,12 +10,13 @@ typedef struct Forecasts Forecasts;
 /* What is known of a statement before it runs. */
 typedef struct Outline {
     uint64_t shape; /* see Account; 0 if it has none */
-    double rows;    /* about how many it will work on */
+    double rows;    /* about how many it will work on; 0 if it holds none, or may wait for others */
 } Outline;
 
 /* Memory is set aside in lanes, so that a statement never waits for one that is far larger. */
 typedef enum MemoryLane {
-    MEMORY_LANE_SMALL, /* for which none is set aside */
+    MEMORY_LANE_LIGHT, /* for which none is set aside */
+    MEMORY_LANE_SMALL,
     MEMORY_LANE_MEDIUM,
     MEMORY_LANE_LARGE,
     MEMORY_LANE_COUNT,

@@ -36,6 +36,9 @@ static bool has_memory_for(const Warehouses *warehouses, const Seat *seat) {
     const Forecast *forecast = &seat->forecast;
     size_t whole = budget_limit_bytes(warehouses->server->budget);
     size_t room = warehouses->has_several ? whole / 4 * 3 : whole; /* see ShareTerms */
+    if (forecast->lane == MEMORY_LANE_SMALL) {
+        room /= 4; /* the larger ones spill to leave it about that much */
+    }
     return forecast->memory_bytes == 0 || seat->warehouse->lane_counts[forecast->lane] == 0 ||
            warehouses->reserved_bytes[forecast->lane] + forecast->memory_bytes <= room;
 }

@@ -5,6 +5,7 @@
 #include "engine/functions/math/exact.h"
 #include "engine/types/builtin.h"
 #include "engine/types/oid_vector.h"
+#include "engine/vector/text_room.h"
 
 static MUST_USE bool fit_value(const Call *call, const Value *arguments, Value *result, Error *error) {
     Type type = call->result_type;
@@ -64,6 +65,7 @@ bool cast_to_string_kernel(const Call *call, Vector *result, Error *error) {
     for (size_t at = 0; at < call->live.count; at++) {
         size_t row = selection_row(call->live, at);
         Buffer *text = kernel_buffer(call);
+        TRY(vector_check_text_room(&call->arguments[0], row, call->scratch, error));
         vector_write_text(&call->arguments[0], row, call->environment, text);
         size_t length = call->result_type.id == TYPE_NAME
                             ? utf8_clip(text->data, text->length, NAME_MAXIMUM_BYTES)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/arena_meter.h"
 #include "base/json_memory.h"
 #include "engine/types/builtin.h"
 #include "engine/types/numeric.h"
@@ -207,7 +208,9 @@ static MUST_USE bool add_parsed_number(JsonbBuilder *builder, const JsonNode *no
     TRY(numeric_type.read_text(node->text, node->length, NULL, scratch, &number, error));
     jsonb_add_scalar(builder, JSON_NUMBER, string_data(&number.string), number.string.length);
     builder->fraction_digits += (size_t)numeric_scale(&number.string);
-    return jsonb_builder_check_size(builder, error);
+    /* With an exponent, a few bytes of text make thousands, once here and once in `scratch`. */
+    return jsonb_builder_check_size(builder, error) &&
+           (number.string.length <= STRING_INLINE_BYTES || arena_check(scratch, error));
 }
 
 bool jsonb_add_parsed(JsonbBuilder *builder, const JsonNode *node, Arena *scratch, Error *error) {

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "engine/vector/text_room.h"
+
 enum {
     LIST_ITEMS_SHOWN = 20
 };
@@ -54,7 +56,9 @@ static void print_constant(const ExpressionPrinter *printer, const Expression *c
         return;
     }
     const char *text =
-        value_format(constant->type.id, &constant->value, printer->environment, printer->arena);
+        value_has_swollen_text(constant->type.id, &constant->value)
+            ? "..."
+            : value_format(constant->type.id, &constant->value, printer->environment, printer->arena);
     if (type->category == 'B') {
         print_text(printer, constant->value.integer ? "true" : "false");
     } else if (type->category == 'N') {

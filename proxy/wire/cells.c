@@ -1,7 +1,9 @@
 #include "proxy/wire/cells.h"
 
+#include "base/arena_meter.h"
 #include "base/utf8.h"
 #include "engine/functions/json/encode.h"
+#include "engine/vector/text_room.h"
 #include "proxy/wire/message.h"
 #include "proxy/wire/transcode.h"
 
@@ -12,11 +14,17 @@ typedef struct Encoder {
     const Environment *environment;
     Arena *scratch;
     Buffer *staging;
+    bool *has_room; /* false once a value has had none; the cells are then not to be used */
+    Error *error;
 } Encoder;
 
 /* Values. */
 
 static StringView cell_from_writer(const Encoder *encoder, const Vector *vector, size_t row) {
+    if (!encoder->style.is_binary && !vector_check_text_room(vector, row, encoder->scratch, encoder->error)) {
+        *encoder->has_room = false;
+        return string_view("", 0);
+    }
     Buffer *staging = encoder->staging;
     staging->length = 0;
     (encoder->style.is_binary ? vector_write_binary : vector_write_text)(vector, row, encoder->environment,
@@ -121,7 +129,11 @@ static void encode_json(const Encoder *encoder, const Vector *vector, Selection 
             json_write_string(string_data(text), text->length, staging);
         } else {
             Value value = vector_get(vector, row, encoder->scratch);
-            json_encode(id, &value, encoder->environment, staging);
+            if (value_check_json_room(id, &value, encoder->scratch, encoder->error)) {
+                json_encode(id, &value, encoder->environment, staging);
+            } else {
+                *encoder->has_room = false;
+            }
         }
         if (id == TYPE_JSON || json_type_has_items(id)) {
             join_lines(staging);
@@ -249,8 +261,11 @@ const StringView *cells_encode(const Rows *rows, size_t column, CellStyle style,
                                    : string_view_copy(rows->scratch, format->null_text, format->null_length),
                        .environment = rows->environment,
                        .scratch = rows->scratch,
-                       .staging = buffer_create(rows->scratch)};
+                       .staging = buffer_create(rows->scratch),
+                       .has_room = &(bool){true},
+                       .error = error};
     const StringView *cells = encode_column(&encoder, &rows->columns[column], rows->live);
+    TRY(*encoder.has_room && arena_check(rows->scratch, error));
     TypeId sent_as = style.is_binary ? rows->columns[column].type.id : TYPE_TEXT;
     return style.charset != NULL && transcode_has_text(sent_as)
                ? convert_cells(&encoder, sent_as, cells, rows->live.count, error)

@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "engine/functions/array/workspace.h"
 #include "engine/functions/text/text.h"
+#include "engine/vector/text_room.h"
 
 /* The text that stands for a null element. It is the third argument of all these functions. */
 static Value null_marker(const Call *call, const Value *arguments) {
@@ -32,6 +33,8 @@ static MUST_USE bool join(const Call *call, const Value *arguments, Value *resul
     }
     ArrayView array = array_view(&arguments[0].string);
     const StringView *delimiter = &arguments[1].string;
+    TRY(type_is_string(array.element) ||
+        value_check_text_room(call->arguments[0].type.id, &arguments[0], call->scratch, error));
     Value *texts = workspace_values(call, array.count, error);
     TRY(texts);
     size_t count = (size_t)(write_texts(call, &array, null_marker(call, arguments), texts) - texts);

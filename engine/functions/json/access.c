@@ -1,5 +1,6 @@
 /* access.c: the functions that take one part of a document, or say something about it. */
 #include "engine/functions/json/document.h"
+#include "engine/vector/text_room.h"
 
 /* Looks for the part that the arguments after the first lead to, in one row. */
 typedef bool Finder(const Call *call, size_t row, JsonItem root, JsonItem *found);
@@ -145,6 +146,7 @@ DEFINE_UNARY_KERNEL(length_kernel, length_of, StringView, int32_t)
 
 static MUST_USE bool pretty(const Call *call, StringView document, StringView *result, Error *error) {
     Buffer *text = json_output(call);
+    TRY(jsonb_check_text_room(jsonb_of(&document), true, call->scratch, error));
     jsonb_write_pretty(jsonb_of(&document), text);
     return json_text_result(call, text, result, error);
 }

@@ -5,6 +5,7 @@
 #include "engine/functions/aggregates/pile.h"
 #include "engine/functions/json/document.h"
 #include "engine/functions/json/encode.h"
+#include "engine/vector/text_room.h"
 
 static const char item_separator[] = ", ";
 /* An array or a record starts a line of its own. */
@@ -22,6 +23,7 @@ static MUST_USE bool add_elements(const AggregateCall *call, const Vector *argum
         if (json_type_has_items(type) && !value.is_null) {
             buffer_append_string(text, line_start);
         }
+        TRY(value_check_json_room(type, &value, call->scratch, error));
         json_encode(type, &value, call->environment, text);
         TRY(pile_append(group_state(call, groups, row), text->data, text->length, call->heap, error));
     }
@@ -42,6 +44,7 @@ static MUST_USE bool add_members(const AggregateCall *call, const Vector *argume
         buffer_append_string(text, item_separator);
         TRY(json_encode_key(arguments[0].type.id, &key, call->environment, text, error));
         buffer_append_string(text, " : ");
+        TRY(value_check_json_room(arguments[1].type.id, &value, call->scratch, error));
         json_encode(arguments[1].type.id, &value, call->environment, text);
         TRY(pile_append(group_state(call, groups, row), text->data, text->length, call->heap, error));
     }

@@ -1,9 +1,11 @@
 /* build.c: the functions that make JSON from SQL values. */
 #include "engine/functions/json/document.h"
 #include "engine/functions/json/encode.h"
+#include "engine/vector/text_room.h"
 
 static MUST_USE bool to_json(const Call *call, const Value *arguments, Value *result, Error *error) {
     Buffer *text = json_output(call);
+    TRY(value_check_json_room(call->arguments[0].type.id, &arguments[0], call->scratch, error));
     json_encode(call->arguments[0].type.id, &arguments[0], call->environment, text);
     return json_text_result(call, text, &result->string, error);
 }
@@ -16,6 +18,7 @@ static MUST_USE bool to_json_kernel(const Call *call, Vector *result, Error *err
 
 static MUST_USE bool to_json_lines(const Call *call, const Value *arguments, Value *result, Error *error) {
     Buffer *text = json_output(call);
+    TRY(value_check_json_room(call->arguments[0].type.id, &arguments[0], call->scratch, error));
     json_encode_items(call->arguments[0].type.id, &arguments[0].string, arguments[1].integer ? ",\n " : ",",
                       call->environment, text);
     return json_text_result(call, text, &result->string, error);
@@ -27,6 +30,7 @@ static MUST_USE bool build_array(const Call *call, const Value *arguments, Value
     buffer_append_byte(text, '[');
     for (size_t index = 0; index < call->argument_count; index++) {
         buffer_append(text, ", ", index > 0 ? 2 : 0);
+        TRY(value_check_json_room(call->arguments[index].type.id, &arguments[index], call->scratch, error));
         json_encode(call->arguments[index].type.id, &arguments[index], call->environment, text);
     }
     buffer_append_byte(text, ']');
@@ -40,6 +44,7 @@ static MUST_USE bool append_member(const Call *call, TypeId key_type, const Valu
     buffer_append(text, ", ", text->length > 1 ? 2 : 0);
     TRY(json_encode_key(key_type, key, call->environment, text, error));
     buffer_append_string(text, " : ");
+    TRY(value_check_json_room(type, value, call->scratch, error));
     json_encode(type, value, call->environment, text);
     return true;
 }

@@ -2,6 +2,7 @@
  * but these keep one parser for all rows. */
 #include "base/json_memory.h"
 #include "engine/functions/json/document.h"
+#include "engine/vector/text_room.h"
 
 static MUST_USE bool text_to_json(const Call *call, StringView text, StringView *result, Error *error) {
     *result = text;
@@ -17,6 +18,7 @@ DEFINE_UNARY_KERNEL(text_to_jsonb_kernel, text_to_jsonb, StringView, StringView)
 
 static MUST_USE bool jsonb_to_json(const Call *call, StringView value, StringView *result, Error *error) {
     Buffer *text = json_output(call);
+    TRY(jsonb_check_text_room(jsonb_of(&value), false, call->scratch, error));
     jsonb_write(jsonb_of(&value), text);
     return json_text_result(call, text, result, error);
 }

@@ -3,6 +3,7 @@
 #include "base/json_memory.h"
 #include "engine/types/builtin.h"
 #include "engine/types/digits.h"
+#include "engine/vector/text_room.h"
 
 static void free_tools(void *resource) {
     JsonTools *tools = resource;
@@ -186,6 +187,7 @@ bool json_item_text(const Call *call, JsonItem item, Value *text, Error *error) 
         return true;
     }
     Buffer *output = json_output(call);
+    TRY(jsonb_check_text_room(item.binary, false, call->scratch, error));
     jsonb_write(item.binary, output);
     return kernel_copy_string(call, output->data, output->length, &text->string, error);
 }

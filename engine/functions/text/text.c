@@ -5,6 +5,7 @@
 #include <unicode/utf8.h>
 
 #include "base/endian.h"
+#include "engine/vector/text_room.h"
 
 Operand text_operand_or_space(const Call *call, size_t index) {
     static const StringView space = {.inline_length = 1, .inline_bytes = " "};
@@ -26,6 +27,7 @@ bool text_form_of(const Call *call, const Vector *vector, size_t row, StringView
         return true;
     }
     Buffer *buffer = kernel_buffer(call);
+    TRY(vector_check_text_room(vector, row, call->scratch, error));
     vector_write_text(vector, row, call->environment, buffer);
     return kernel_copy_string(call, buffer->data, buffer->length, text, error);
 }

@@ -12,6 +12,10 @@
 
 enum {
     LARGEST_SLAB_BYTES = 256 << 10,
+    /* A huge arena goes on in slabs that malloc maps one by one. In a thread's heap, any small object after
+     * them would keep their address space in use. */
+    HUGE_ARENA_BYTES = 16 << 20,
+    HUGE_SLAB_BYTES = 4 << 20,
     ALIGNMENT = 16,
     CACHE_LINE_BYTES = 64,
     CACHE_ALIGNED_FROM_BYTES = 256,
@@ -168,7 +172,8 @@ static Slab *take_slab(Arena *arena, size_t size) {
         }
         free_slab(arena, slab);
     }
-    Slab *slab = create_slab(arena, GREATER(size, arena->slab_bytes));
+    size_t least = arena->held_bytes < HUGE_ARENA_BYTES ? arena->slab_bytes : HUGE_SLAB_BYTES;
+    Slab *slab = create_slab(arena, GREATER(size, least));
     arena->slab_bytes = LESSER(2 * slab->capacity, LARGEST_SLAB_BYTES);
     return slab;
 }

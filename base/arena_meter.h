@@ -4,7 +4,10 @@
  *
  * A metered arena and its children share one tab. The first FREE_TAB_BYTES of that cost nothing and are never
  * refused, so small statements go on however full the server is. Beyond that a tab may hold three times what
- * it leaves free, as an operator that spills may, and caches give way to it. A refusal is final. */
+ * it leaves free, as an operator that spills may, and caches give way to it. A refusal is final.
+ *
+ * So a loop whose memory can grow faster than its input needs a check, and scratch arenas should be children,
+ * or made with arena_create_beside. */
 #pragma once
 
 #include "base/budget.h"

@@ -9,6 +9,7 @@
 
 #define ALWAYS_KEPT_BYTES (64 * KIBIBYTE) /* by a session */
 #define MODEST_BYTES (4 * MEBIBYTE)
+#define QUIET_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
 #define WAIT_NANOSECONDS (5 * NANOSECONDS_PER_SECOND)
 
 enum {
@@ -46,11 +47,13 @@ static void set_charge(Tab *tab, size_t bytes) {
 /* Malloc keeps freed memory for the thread that had it, so every thread could come to hold a full share. */
 static void note_freed(Tab *tab) {
     size_t freed = tab->peak_bytes - tab->charged_bytes;
-    if (freed < (tab->references > 0 ? MODEST_BYTES : FREE_TAB_BYTES)) {
+    Debts *debts = budget_debts(tab->root);
+    bool is_one_of_many = debts->bytes > UNCHARGED_DEBT_BYTES;
+    if (freed < (tab->references > 0 ? MODEST_BYTES : is_one_of_many ? 0 : FREE_TAB_BYTES)) {
         return;
     }
     tab->peak_bytes = tab->charged_bytes;
-    atomic_size_t *untrimmed = &budget_debts(tab->root)->untrimmed_bytes;
+    atomic_size_t *untrimmed = &debts->untrimmed_bytes;
     if (atomic_fetch_add(untrimmed, freed) + freed >
         GREATER(budget_limit_bytes(tab->root) / 16, UNCHARGED_DEBT_BYTES)) {
         *untrimmed = 0;
@@ -151,10 +154,14 @@ static bool has_room(Budget *root, size_t held, size_t wanted_bytes) {
     return held + wanted_bytes <= budget_share_bytes(root, held) && budget_make_room(root, wanted_bytes);
 }
 
+static size_t passing_bytes(Budget *root) {
+    const Debts *debts = budget_debts(root);
+    return beyond(debts->bytes, debts->lasting_bytes);
+}
+
 /* The most that it could hold if no other statement had a tab. */
 static size_t most_bytes(const Tab *tab) {
-    const Debts *debts = budget_debts(tab->root);
-    return budget_share_bytes(tab->root, beyond(debts->bytes, debts->lasting_bytes));
+    return budget_share_bytes(tab->root, passing_bytes(tab->root));
 }
 
 static MUST_USE bool report_refusal(const Tab *tab, Error *error) {
@@ -183,10 +190,17 @@ bool tab_check(Tab *tab, Error *error) {
     return tab->refused_bytes == 0 || report_refusal(tab, error);
 }
 
-static bool try_reserve(Tab *tab, size_t size) {
+/* A statement grows again after it is parsed, so those that are under way need more than they have now. */
+static bool would_crowd(const Tab *tab, size_t size) {
+    size_t passing = passing_bytes(tab->root);
+    return size > MODEST_BYTES && beyond(passing, tab->bytes) > MODEST_BYTES &&
+           passing + size > budget_limit_bytes(tab->root) / 2;
+}
+
+static bool try_reserve(Tab *tab, size_t size, bool gives_way) {
     Debts *debts = budget_debts(tab->root);
     pthread_mutex_lock(&debts->reserving);
-    bool is_granted = has_room(tab->root, tab->bytes, size);
+    bool is_granted = !(gives_way && would_crowd(tab, size)) && has_room(tab->root, tab->bytes, size);
     if (is_granted) {
         tab_add(tab, size);
         tab->needs_check = false;
@@ -195,26 +209,33 @@ static bool try_reserve(Tab *tab, size_t size) {
     return is_granted;
 }
 
-/* Other large statements are soon parsed, and clients that load rows side by side should take turns. */
+/* Clients that load rows side by side should take turns. There is no giving way to tabs that have stopped
+ * changing, such as those of idle sessions. */
 static bool await_reservation(Tab *tab, size_t size) {
     Debts *debts = budget_debts(tab->root);
     bool may_wait = ++debts->waiter_count <= WAITER_LIMIT;
     bool is_granted = false;
-    int64_t deadline = clock_nanoseconds() + WAIT_NANOSECONDS;
-    while (may_wait && !is_granted && tab->bytes + size <= most_bytes(tab) &&
-           clock_nanoseconds() < deadline) {
+    int64_t start = clock_nanoseconds();
+    int64_t changed_at = start;
+    size_t seen_bytes = passing_bytes(tab->root);
+    for (int64_t now = start;
+         may_wait && !is_granted && tab->bytes + size <= most_bytes(tab) && now - start < WAIT_NANOSECONDS;
+         now = clock_nanoseconds()) {
         usleep(WAIT_STEP_MICROSECONDS);
-        is_granted = try_reserve(tab, size);
+        size_t bytes = passing_bytes(tab->root);
+        changed_at = bytes != seen_bytes ? now : changed_at;
+        seen_bytes = bytes;
+        is_granted = try_reserve(tab, size, now - changed_at < QUIET_NANOSECONDS);
     }
     debts->waiter_count--;
-    return is_granted;
+    return is_granted || try_reserve(tab, size, false);
 }
 
 bool tab_reserve(Tab *tab, size_t size, Error *error) {
     TRY(tab->refused_bytes == 0 || report_refusal(tab, error));
     if (tab->bytes + size <= tab->free_bytes) {
         tab_add(tab, size);
-    } else if (!try_reserve(tab, size) && !(tab->may_wait && await_reservation(tab, size))) {
+    } else if (!try_reserve(tab, size, tab->may_wait) && !(tab->may_wait && await_reservation(tab, size))) {
         refuse(tab, size);
         return report_refusal(tab, error);
     }

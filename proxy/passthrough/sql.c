@@ -1,10 +1,12 @@
 #include "proxy/passthrough/sql.h"
 
 #include "base/arena_meter.h"
+#include "base/digest.h"
 #include "base/utf8.h"
 
 enum {
     ROUTE_BYTES = 384, /* enough for that of most texts */
+    LONGEST_KEY_BYTES = KIBIBYTE,
 };
 
 static bool is_notable(const Routed *statement) {
@@ -22,6 +24,19 @@ static bool is_notable(const Routed *statement) {
     default:
         return statement_is_copy(statement);
     }
+}
+
+/* Each backend keeps the key for longer than the client keeps the statement, and nothing is charged for that.
+ */
+static void shorten_key(Sql *sql) {
+    Digester digester;
+    digester_start(&digester);
+    digester_add_bytes(&digester, sql->text, sql->key_length - sizeof(uint64_t));
+    Digest digest = digester_finish(&digester);
+    /* The padding makes it longer than any key that is not a digest, so that none can pass for it. */
+    sql->key_length = LONGEST_KEY_BYTES + 1;
+    sql->key = arena_alloc(sql->arena, sql->key_length);
+    memcpy(sql->key + sizeof(uint64_t), &digest, sizeof digest);
 }
 
 Sql *sql_create(const RouteContext *context, Budget *budget, const char *name, Bytes text, Bytes types) {
@@ -44,13 +59,16 @@ Sql *sql_create(const RouteContext *context, Budget *budget, const char *name, B
                  .key = key,
                  .key_length = key_length,
                  .types = {terminator + 1, types.length}};
+    if (*name != '\0' && key_length > LONGEST_KEY_BYTES) {
+        shorten_key(sql);
+    }
     sql->route = route_text(context, sql->text, arena);
     sql->is_fit_for_log = !sql->route.may_hold_secret && utf8_is_text(sql->text, sql->length);
     for (size_t index = 0; index < sql->route.statements.count; index++) {
         sql->ties |= sql_statement(sql, index)->ties;
         sql->is_notable |= is_notable(sql_statement(sql, index));
     }
-    sql->bytes = arena_bytes(arena) + room_bytes + key_length;
+    sql->bytes = arena_bytes(arena) + room_bytes + sql->key_length;
     return sql;
 }
 

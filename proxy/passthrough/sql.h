@@ -30,7 +30,7 @@ typedef struct Sql {
     const char *name;
     bool is_command; /* the text is a PREPARE, which is run in order to make it */
     /* What makes two clients' statements the same: room for a digest of the settings, the text, and the types
-     * of the parameters as they were declared. */
+     * of the parameters as they were declared. A long one has a digest of those two instead. */
     char *key;
     size_t key_length;
     Bytes types;    /* their count and OIDs; as the source resolved them, once that is known */

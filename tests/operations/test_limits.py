@@ -72,9 +72,9 @@ def test_a_message_that_is_too_large_is_refused_unread(capped, client):
 @slow
 @pytest.mark.parametrize("database", ["main", "relayed"])
 def test_a_driver_reads_why_its_message_was_refused(capped, source, database):
-    with capped.connect(dbname=database) as connection:
-        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="larger than the limit of 256 MB"):
-            connection.execute("SELECT length(%b)", [bytes(257 * MEGABYTE)])
+    refusal = pytest.raises(psycopg.errors.ProgramLimitExceeded, match="larger than the limit of 256 MB")
+    with capped.connect(dbname=database) as connection, refusal:
+        connection.execute("SELECT length(%b)", [bytes(257 * MEGABYTE)])
 
 
 def test_portals_by_count(client):

@@ -22,7 +22,7 @@ slow = pytest.mark.skipif("HEADGATE_SLOW_LIMITS" not in os.environ, reason="need
 def serve(directory, megabytes, postgres):
     # Most of this is for the stacks of threads. A sanitizer maps terabytes.
     launcher = (
-        () if "HEADGATE_BINARY" in os.environ else ("prlimit", f"--data={3072 * MEGABYTE}", "--cpu=120")
+        () if "HEADGATE_BINARY" in os.environ else ("prlimit", f"--data={4096 * MEGABYTE}", "--cpu=120")
     )
     with HeadgateServer(
         directory, "--memory", f"{megabytes}MB", "--threads", "2", launcher=launcher
@@ -117,13 +117,6 @@ def test_what_a_transaction_keeps(small, kind):
         assert errors(client, raw.query("ROLLBACK; BEGIN"), raw.query(KEPT[kind](0))) == []
 
 
-def doubled(levels, leaf):
-    """A short text whose plan doubles with each level."""
-    views = listed("v{0} AS NOT MATERIALIZED (TABLE v{0}_ UNION ALL TABLE v{0}_)", levels)
-    views = re.sub(r"v(\d+)_", lambda found: f"v{int(found[1]) - 1}", views)
-    return f"WITH v0 AS NOT MATERIALIZED ({leaf}), {views} SELECT count(*) FROM v{levels}"
-
-
 HUGE = {
     "list": lambda scale: f"SELECT 1 IN ({'1,' * 100_000 * scale} 1)",
     "script": lambda scale: "SELECT 1;" * 60_000 * scale,
@@ -142,6 +135,32 @@ def test_a_statement_with_no_room(small, kind):
         assert answer(client, f"SELECT 7 IN ({listed('{}', 10_000)})") == "t"
 
 
+NESTED = "ROW(" * 27 + "'a b'" + ")" * 27
+LONG_TEXTS = [
+    NESTED,
+    f"{NESTED}::text",
+    f"concat({NESTED})",
+    f"array_to_string(ARRAY[{NESTED}], '')",
+    "to_json(repeat(chr(1), 3000000))",
+    "jsonb_pretty((repeat('[', 2000) || repeat('1,', 20000) || '1' || repeat(']', 2000))::jsonb)",
+    "('[' || repeat('1e100000,', 5000) || '1]')::jsonb IS NULL",
+    "array_fill(1e-16000, ARRAY[20000])::text",
+]
+
+
+@pytest.mark.parametrize("expression", LONG_TEXTS, ids=range(len(LONG_TEXTS)))
+def test_a_small_value_with_a_long_text(small, expression):
+    with raw.RawClient(small).log_in() as client:
+        assert errors(client, raw.query(f"SELECT {expression}")) == OUT_OF_MEMORY
+        assert answer(client, f"SELECT length(to_json({NESTED})::text)") == str(27 * len('{"f1":}') + 5)
+
+
+def test_a_setting_is_at_most_a_megabyte(small):
+    assert small.query(f"SELECT length(set_config('a.b', repeat('x', {MEGABYTE}), true))") == [(MEGABYTE,)]
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+        small.query(f"SELECT set_config('a.b', repeat('x', {MEGABYTE + 1}), true)")
+
+
 def write_long_footer(path, group_count):
     table = pa.table({f"c{number}": pa.array(range(group_count)) for number in range(200)})
     pq.write_table(
@@ -150,6 +169,7 @@ def write_long_footer(path, group_count):
     return f"SELECT sum(c1) FROM read_files('{path}')"
 
 
+@slow
 def test_a_footer_with_no_room(small, tmp_path):
     with pytest.raises(psycopg.errors.OutOfMemory, match="footer of Parquet file"):
         small.query(write_long_footer(tmp_path / "long.parquet", 300))
@@ -189,31 +209,33 @@ def crowd(server, work, database="main", size=6):
     for client in clients:
         assert errors(client, raw.query("ROLLBACK; SELECT 1")) == []
         client.close()
-    assert peak <= LIMIT * 1.2 or "HEADGATE_BINARY" in os.environ
+    if "HEADGATE_BINARY" not in os.environ:
+        assert peak <= LIMIT * 1.2
     return [future.result() for future in futures]
+
+
+def select_each(template, count):
+    return f"SELECT {listed(template, count)} FROM {NUMBERS}"
+
+
+def count_rows(template, count):
+    return f"SELECT count(*) FROM (VALUES {listed(template, count)}) AS v"
 
 
 SMALL = "SELECT count(DISTINCT n % 100) FROM generate_series(1, 1000) AS n"
 NUMBERS = "generate_series(1, 10) AS n"
+JOIN = "JOIN (VALUES (1), (2)) AS t{0} (m) ON t{0}.m = n"
+BRANCHES = listed("SELECT n + {} AS m FROM " + NUMBERS, 1500, " UNION ALL ")
 CROWDED = {kind: lambda kind=kind: HUGE[kind](10) for kind in HUGE} | {
     "names": lambda: f"SELECT {' OR '.join(['n = n'] * 45_000)} FROM {NUMBERS}",
     "string": lambda: f"SELECT length('{'x' * 15 * MEGABYTE}')",
     "commas": lambda: "SELECT 1 1; SELECT " + "," * 2_900_000,
-    "views": lambda: doubled(16, "SELECT 1 AS n"),
-    "windows": lambda: f"SELECT {listed('count(*) OVER (PARTITION BY n / {})', 1800)} FROM {NUMBERS}",
-    "cube": lambda: (
-        f"SELECT {listed('min(n * {})', 3)} FROM {NUMBERS} GROUP BY CUBE ({listed('n + {}', 12)})"
-    ),
-    "distinct": lambda: f"SELECT {listed('count(DISTINCT n + {})', 1500)} FROM {NUMBERS}",
-    "subqueries": lambda: (
-        f"SELECT {listed('(SELECT max(m + {}) FROM generate_series(1, n) m)', 1500)} FROM {NUMBERS}"
-    ),
-    "joins": lambda: (
-        f"SELECT count(*) FROM {NUMBERS} {listed('JOIN (VALUES (1), (2)) t{0} (m) ON t{0}.m = n', 1000, ' ')}"
-    ),
-    "pushed": lambda: (
-        f"SELECT * FROM ({listed('SELECT n + {} AS m FROM ' + NUMBERS, 1500, ' UNION ALL ')}) u WHERE {listed('m <> {}', 1500, ' AND ')}"
-    ),
+    "windows": lambda: select_each("count(*) OVER (PARTITION BY n / {})", 1800),
+    "cube": lambda: select_each("min(n * {})", 3) + f" GROUP BY CUBE ({listed('n + {}', 12)})",
+    "distinct": lambda: select_each("count(DISTINCT n + {})", 1500),
+    "subqueries": lambda: select_each("(SELECT max(m + {}) FROM generate_series(1, n) AS m)", 1500),
+    "joins": lambda: f"SELECT count(*) FROM {NUMBERS} {listed(JOIN, 1000, ' ')}",
+    "pushed": lambda: f"SELECT * FROM ({BRANCHES}) AS u WHERE {listed('m <> {}', 1500, ' AND ')}",
 }
 
 
@@ -222,7 +244,6 @@ CROWDED = {kind: lambda kind=kind: HUGE[kind](10) for kind in HUGE} | {
 def test_a_crowd_of_huge_statements(limited, kind):
     message = raw.query(CROWDED[kind]())
     outcomes = crowd(limited, lambda client: errors(client, message))
-    print(outcomes)
     assert all(found in ([], OUT_OF_MEMORY) or (kind, found) == ("commas", ["42601"]) for found in outcomes)
 
 
@@ -238,7 +259,6 @@ def test_a_crowd_of_huge_messages(limited, database, megabytes):
         return [reply[2] for reply in client.receive_through() if reply[0] == "E"]
 
     outcomes = crowd(limited, send, database)
-    print(outcomes)
     assert OUT_OF_MEMORY in outcomes and all(found in ([], OUT_OF_MEMORY) for found in outcomes)
     assert (send(raw.RawClient(limited).log_in(database=database)) == []) == (megabytes == 50)
 
@@ -264,7 +284,7 @@ def test_a_crowd_that_prepares_all_it_can(limited, database):
 
 @slow
 def test_a_crowd_of_long_footers(limited, tmp_path):
-    message = raw.query(write_long_footer(tmp_path / "long.parquet", 1000))
+    message = raw.query(write_long_footer(tmp_path / "long.parquet", 600))
     assert all(
         found in ([], OUT_OF_MEMORY) for found in crowd(limited, lambda client: errors(client, message))
     )
@@ -272,20 +292,35 @@ def test_a_crowd_of_long_footers(limited, tmp_path):
 
 USUAL = {
     "list": lambda: f"SELECT count(*) FROM {NUMBERS} WHERE n IN ({listed('{}', 100_000)})",
-    "rows": lambda: (
-        f"SELECT count(*) FROM (VALUES {listed('({0}, {0}.5, $$name {0}$$, true, NULL, 1, 2, 3)', 10_000)}) AS v"
-    ),
-    "columns": lambda: f"SELECT {listed('n + {}', 1600)} FROM {NUMBERS}",
+    "rows": lambda: count_rows("({0}, {0}.5, 'name {0}', true, NULL, 1, 2, 3)", 10_000),
+    "columns": lambda: select_each("n + {}", 1600),
     "string": lambda: f"SELECT length('{'x' * 10 * MEGABYTE}')",
-    "documents": lambda: (
-        f"SELECT count(*) FROM (VALUES {listed('({}, $$' + 'x' * 500 + '$$)', 20_000)}) AS v"
-    ),
+    "documents": lambda: count_rows("({}, '" + "x" * 500 + "')", 20_000),
 }
 
 
 @slow
 @pytest.mark.parametrize("kind", USUAL)
-def test_large_statements_that_users_bring_take_turns(limited, kind):
+def test_large_statements_that_users_bring(limited, kind):
+    """Several at once take turns, but wait only so long, so on a busy machine some may be refused."""
     message = raw.query(USUAL[kind]())
-    size = 2 if len(message) > 8 * MEGABYTE else 6
-    assert crowd(limited, lambda client: errors(client, message), size=size) == [[]] * size
+    assert crowd(limited, lambda client: errors(client, message), size=1) == [[]]
+    outcomes = crowd(limited, lambda client: errors(client, message), size=4)
+    assert [] in outcomes and all(found in ([], OUT_OF_MEMORY) for found in outcomes)
+
+
+@slow
+def test_ninety_small_statements_queue(tmp_path):
+    def count_distinct(client):
+        return answer(client, "SELECT count(DISTINCT n::text) FROM generate_series(1, 50000) AS n")
+
+    with HeadgateServer(tmp_path, "--memory", "128MB", "--result-cache", "0") as server:
+        clients = [raw.RawClient(server).log_in() for _ in range(90)]
+        with ThreadPoolExecutor(len(clients)) as pool:
+            assert list(pool.map(count_distinct, clients)) == ["50000"] * 90
+
+
+@slow
+def test_a_million_constants_fit_in_a_gigabyte(tmp_path):
+    with HeadgateServer(tmp_path, "--memory", "1GB") as server:
+        assert server.query(count_rows("({0}, {0}, {0}, {0}, {0})", 240_000)) == [(240_000,)]

@@ -182,12 +182,17 @@ static void refuse(Tab *tab, size_t wanted_bytes) {
     tab->refused_bytes = GREATER(tab->bytes + wanted_bytes, 1);
 }
 
-bool tab_check(Tab *tab, Error *error) {
-    if (UNLIKELY(tab->needs_check) && atomic_exchange(&tab->needs_check, false) && tab->refused_bytes == 0 &&
+__attribute__((noinline)) static MUST_USE bool judge(Tab *tab, Error *error) {
+    if (atomic_exchange(&tab->needs_check, false) && tab->refused_bytes == 0 &&
         !has_room(tab->root, tab->bytes, 0)) {
         refuse(tab, 0);
     }
     return tab->refused_bytes == 0 || report_refusal(tab, error);
+}
+
+/* A small statement comes here about a hundred times. */
+bool tab_check(Tab *tab, Error *error) {
+    return (!tab->needs_check && tab->refused_bytes == 0) || judge(tab, error);
 }
 
 /* A statement grows again after it is parsed, so those that are under way need more than they have now. */

@@ -173,8 +173,17 @@ static bool add_using_alias(const Join *join, Plan *plan, RangeList *visible, Er
     return true;
 }
 
-static void add_unmerged_columns(Join *join) {
-    for (size_t side = 0; side < 2; side++) {
+/* Then a run of joins has one list, which each makes longer. */
+static bool can_extend_left_columns(const Join *join, SyntaxAlias alias) {
+    return join->syntax->left->kind == SYNTAX_FROM_JOIN && join->columns.count == 0 && alias.name == NULL;
+}
+
+static void add_unmerged_columns(Join *join, SyntaxAlias alias) {
+    size_t side = 0;
+    if (can_extend_left_columns(join, alias)) {
+        join->columns = join->sides[side++].range->index.columns;
+    }
+    for (; side < 2; side++) {
         NamedColumnList columns = columns_without_system(join->sides[side].range->index.columns);
         for (size_t at = 0; at < columns.count; at++) {
             if (!bitset_contains(join->merged[side], at)) {
@@ -195,7 +204,7 @@ bool bind_join(const Scope *scope, const SyntaxFrom *syntax, FromItem *item, Err
     item->plan = build_join(&join, is_lateral);
     TRY(syntax->join.using_alias == NULL || add_using_alias(&join, item->plan, &inner, error));
 
-    add_unmerged_columns(&join);
+    add_unmerged_columns(&join, syntax->alias);
     TRY(item->range = scope_create_range(scope, syntax->alias, join.columns, "join expression", error));
     item->range->plan = item->plan;
     FOR_EACH (range, inner) {

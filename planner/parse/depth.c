@@ -96,12 +96,21 @@ static void count_punctuation(LevelStack *levels, char symbol, Arena *scratch) {
     }
 }
 
+/* Each character of || or ->> is a token. These never start an operator right after another. */
+static bool continues_operator(const Tokens *tokens, size_t index) {
+    TRY(index > 0);
+    Token token = tokens->list.items[index];
+    Token previous = tokens->list.items[index - 1];
+    return previous.kind == TOKEN_OPERATOR && previous.offset + 1 == token.offset &&
+           strchr("|>=", tokens->text[token.offset]) != NULL;
+}
+
 static void count_token(LevelStack *levels, const Tokens *tokens, size_t index, Arena *scratch) {
     Token token = tokens->list.items[index];
     /* Each field of (x).a.b.c is a level, but the dot of t.a is none. */
     bool is_further_field = tokens_match(tokens, index, ".") &&
                             (tokens_match(tokens, index - 2, ".") || tokens_match(tokens, index - 1, "]"));
-    if (token.kind == TOKEN_OPERATOR || is_further_field) {
+    if ((token.kind == TOKEN_OPERATOR && !continues_operator(tokens, index)) || is_further_field) {
         innermost(levels)->operators++;
     } else if (token.kind == TOKEN_PUNCTUATION) {
         count_punctuation(levels, tokens->text[token.offset], scratch);

@@ -83,6 +83,11 @@ def test_long_expressions(databases, expression):
     assert_same(databases, f"SELECT {expression} FROM t ORDER BY n")
 
 
+def test_an_operator_of_two_characters_is_one_level_of_nesting(databases):
+    server, _ = databases
+    assert server.query(f"SELECT length({listed('b', 3000, ' || ')}) FROM t LIMIT 1") == [(3000,)]
+
+
 def test_every_column_of_the_widest_table_has_a_check(databases):
     server, _ = databases
     with server.connect() as connection:

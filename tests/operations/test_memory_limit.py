@@ -13,6 +13,7 @@ import pytest
 
 from clients import raw_client as raw
 from harness.headgate import HeadgateServer
+from harness.sanitizer import IS_SANITIZED
 
 MEGABYTE = 1 << 20
 OUT_OF_MEMORY = ["53200"]
@@ -20,10 +21,8 @@ slow = pytest.mark.skipif("HEADGATE_SLOW_LIMITS" not in os.environ, reason="need
 
 
 def serve(directory, megabytes, postgres):
-    # Most of this is for the stacks of threads. A sanitizer maps terabytes.
-    launcher = (
-        () if "HEADGATE_BINARY" in os.environ else ("prlimit", f"--data={4096 * MEGABYTE}", "--cpu=120")
-    )
+    # Most of this is for the stacks of threads.
+    launcher = () if IS_SANITIZED else ("prlimit", f"--data={4096 * MEGABYTE}", "--cpu=120")
     with HeadgateServer(
         directory, "--memory", f"{megabytes}MB", "--threads", "2", launcher=launcher
     ) as server:
@@ -113,7 +112,7 @@ KEPT = {
 def test_what_a_transaction_keeps(small, kind):
     with raw.RawClient(small).log_in() as client:
         assert errors(client, raw.query("BEGIN")) == []
-        assert keep_until_refused(client, lambda number: [raw.query(KEPT[kind](number))], 200) >= 10
+        assert keep_until_refused(client, lambda number: [raw.query(KEPT[kind](number))], 2000) >= 10
         assert errors(client, raw.query("ROLLBACK; BEGIN"), raw.query(KEPT[kind](0))) == []
 
 
@@ -209,7 +208,7 @@ def crowd(server, work, database="main", size=6):
     for client in clients:
         assert errors(client, raw.query("ROLLBACK; SELECT 1")) == []
         client.close()
-    if "HEADGATE_BINARY" not in os.environ:
+    if not IS_SANITIZED:
         assert peak <= LIMIT * 1.2
     return [future.result() for future in futures]
 

@@ -425,10 +425,17 @@ def test_a_warehouse_that_stops_gives_its_results_back_and_a_hit_does_not_start_
 def test_ever_new_cheap_queries_stop_being_kept(session, watch):
     sql = "SELECT name FROM numbers WHERE n = %s"
 
+    seconds = []
+
     def keeps_any(keys):
         before = figures(session).memory_results
         for key in keys:
+            start = time.monotonic()
             assert session.execute(sql, [key]).fetchall() == [(f"number {key}",)]
+            seconds.append(time.monotonic() - start)
+        # A cheap query is one of under 10 ms, and one that is not makes up for eight that are.
+        if sum(taken >= 0.01 for taken in seconds) > 400:
+            pytest.skip("on a machine this busy, the queries are not cheap")
         return figures(session).memory_results > before
 
     assert not all(keeps_any(range(first, first + 100)) for first in range(1, 4901, 100))

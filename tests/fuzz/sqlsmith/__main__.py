@@ -53,14 +53,15 @@ def run_job(options, job):
     tally = Tally()
     starts = enumerate(range(0, options.statements, options.per_seed), options.seed)
     with PostgresServer() as postgres, MariadbServer() as mariadb:
-        for seed, done in list(starts)[job :: options.jobs]:
-            count = min(options.per_seed, options.statements - done)
-            print(f"Seed {seed}: {count} statements", flush=True)
+        for seed, start in list(starts)[job :: options.jobs]:
+            count = min(options.per_seed, options.statements - start)
             try:
                 run_seed(seed, count, options.variants, postgres, mariadb, tally)
             except Exception:
                 print(f"Seed {seed} failed:\n{traceback.format_exc()}", flush=True)
                 tally.findings["a seed failed"] += 1
+            done, ran = tally.sqlstates.total(), tally.sqlstates[None]
+            print(f"Seed {seed} is over. So far {ran} of its job's {done} statements ran", flush=True)
     return tally
 
 

@@ -60,7 +60,10 @@ def relay(listener, process, session):
         peer.sendall(encoded(outcome))
         if is_random:
             yield sql, outcome
+        elif sql.startswith("set "):  # its timeout, which a new session needs too
+            session.setup += f"; {sql}"
         previous = sql
+    session.run_surely("ROLLBACK")  # SQLsmith leaves the block open after an error
 
 
 def run_sqlsmith(session, seed, count, uses_catalogs):

@@ -84,7 +84,7 @@ class Round:
         self.oracle.execute("ANALYZE; SET statement_timeout = '1s'")
         unknown = self.headgate.query(UNKNOWN_EFFECTS)
         assert not unknown, f"make sure that these reach nothing outside the test's servers: {unknown}"
-        setup = f"{temporary}; SET {self.setting}; SET statement_timeout = '1s'"
+        setup = f"{temporary}; SET {self.setting}"
         self.session = Session(self.headgate, reader if self.seed % 3 == 0 else self.headgate, setup)
 
     def run(self, count, variant_share):

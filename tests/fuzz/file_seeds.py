@@ -69,9 +69,23 @@ def flat_files():
     for kind in (pa.uint64(), pa.float16(), pa.time64("ns"), pa.timestamp("ns"), pa.decimal256(60, 2)):
         yield parquet_bytes(pa.table({"c": pa.array([1, 7, None]).cast(kind)}))
     yield parquet_bytes(pa.table({"c": pa.array(['{"a": 1}', None], pa.json_()), "none": pa.nulls(2)}))
+    yield parquet_bytes(pa.table({"c": pa.array([['{"a": 1}']]).cast(pa.list_(pa.json_()))}))
     # Several batches and pages in a few bytes.
-    runs = pa.table({"a": [row // 900 for row in range(4500)], "b": [None, "x"] * 50 + ["y"] * 4400})
-    yield parquet_bytes(runs, write_page_index=True, data_page_size=1, write_batch_size=2100)
+    for others in ([None, "x"] * 50 + ["y"] * 4400, [[7]] * 4500):
+        runs = pa.table({"a": [row // 1000 for row in range(4500)], "b": others})
+        yield parquet_bytes(runs, write_page_index=True, data_page_size=1, write_batch_size=1000)
+    yield old_spark_file(table.select(["day", "moment_us"]))
+
+
+def old_spark_file(table):
+    """Its days are of the Julian calendar."""
+    file = io.BytesIO()
+    blooms = {name: {"ndv": 8} for name in table.column_names}
+    options = {"store_schema": False, "compression": "none", "bloom_filter_options": blooms}
+    with pq.ParquetWriter(file, table.schema, **options) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"org.apache.spark.version": "2.4.0"})
+    return file.getvalue()
 
 
 def old_files(path):

@@ -62,6 +62,18 @@ def test_compression(folder, extension):
         assert (failure.sqlstate, name in failure.message_primary) == ("XX001", True)
 
 
+def test_gzip_with_an_invalid_symbol(folder):
+    """The library then claims more input left than it was given. The sanitizers catch a use of that."""
+    stored = bytes.fromhex(
+        "1f8b08000000000002038dd0c16ac3300c06e0fb9e22f85c1b49b1f25b7b965eb2d61d83c0a04d5a4ad9bbd75e0ff106"
+        "855e8cd2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2393437372e31343531d2d2d2d2d2d2d2d2d2d2d2d2"
+        "d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d2d296a9e1a427f184"
+        "bf9554a24a00569302fd3fde1d021061a7b1010000"
+    )
+    failure = folder.failure(totals_of(folder.write(stored), pieceBytes=70))
+    assert "gzip data is damaged" in failure.message_primary
+
+
 def test_gzip_checksum_is_verified(folder):
     stored = bytearray(gzip.compress(CONTENT))
     stored[-6] ^= 1

@@ -77,8 +77,9 @@ static CodecStep step_inflation(void *context, Flow *flow) {
     if (!inflation->is_in_gzip_header) {
         status = isal_inflate(state);
     }
-    flow_advance(flow, flow->input_length - state->avail_in, flow->output_room - state->avail_out);
+    /* After a failure, the library may claim to have more input left than it was given. */
     TRY(status == ISAL_DECOMP_OK || status == ISAL_END_INPUT);
+    flow_advance(flow, flow->input_length - state->avail_in, flow->output_room - state->avail_out);
     return state->block_state == ISAL_BLOCK_FINISH ? CODEC_ENDED : CODEC_ON;
 }
 
@@ -102,8 +103,9 @@ static CodecStep step_zstd(void *state, Flow *flow) {
     ZSTD_inBuffer input = {.src = flow->input, .size = flow->input_length};
     ZSTD_outBuffer output = {.dst = flow->output, .size = flow->output_room};
     size_t status = ZSTD_decompressStream(state, &output, &input);
+    TRY(!ZSTD_isError(status));
     flow_advance(flow, input.pos, output.pos);
-    return ZSTD_isError(status) ? CODEC_FAILED : status == 0 ? CODEC_ENDED : CODEC_ON;
+    return status == 0 ? CODEC_ENDED : CODEC_ON;
 }
 
 static void stop_zstd(void *state) {
@@ -178,8 +180,9 @@ static CodecStep step_bzip2(void *state, Flow *flow) {
     stream->next_out = flow->output;
     stream->avail_out = (unsigned)flow->output_room;
     int status = BZ2_bzDecompress(stream);
+    TRY(status == BZ_OK || status == BZ_STREAM_END);
     flow_advance(flow, flow->input_length - stream->avail_in, flow->output_room - stream->avail_out);
-    return status == BZ_OK ? CODEC_ON : status == BZ_STREAM_END ? CODEC_ENDED : CODEC_FAILED;
+    return status == BZ_STREAM_END ? CODEC_ENDED : CODEC_ON;
 }
 
 static void stop_bzip2(void *state) {
@@ -223,8 +226,8 @@ static CodecStep step_xz(void *state, Flow *flow) {
     stream->next_out = (uint8_t *)flow->output;
     stream->avail_out = flow->output_room;
     lzma_ret status = lzma_code(stream, LZMA_RUN);
-    flow_advance(flow, flow->input_length - stream->avail_in, flow->output_room - stream->avail_out);
     TRY(status == LZMA_OK || status == LZMA_BUF_ERROR || status == LZMA_STREAM_END);
+    flow_advance(flow, flow->input_length - stream->avail_in, flow->output_room - stream->avail_out);
     return status == LZMA_STREAM_END ? CODEC_ENDED : CODEC_ON;
 }
 

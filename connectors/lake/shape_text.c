@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/ascii.h"
+#include "base/map.h"
 #include "base/utf8.h"
 #include "base/words.h"
 #include "engine/types/type_names.h"
@@ -120,19 +121,19 @@ static MUST_USE bool read_numbers(Parser *parser, TypeNumbers *numbers) {
 
 /* The numbers may come between the words, as in "timestamp(3) with time zone". */
 static MUST_USE const char *read_type_words(Parser *parser, TypeNumbers *numbers) {
-    const char *words = NULL;
+    Buffer *words = buffer_create(parser->arena);
     for (size_t length; (length = word_length(parser->at)) > 0 && !isdigit((unsigned char)*parser->at);) {
         const char *word =
             ascii_lower_copy(arena_copy_text(parser->arena, parser->at, length), parser->arena);
         if (words_contain(WORDS_AFTER_TYPE, word)) {
             break;
         }
-        words = words == NULL ? word : arena_format(parser->arena, "%s %s", words, word);
+        buffer_append_format(words, "%s%s", words->length > 0 ? " " : "", word);
         advance(parser, length);
         TRY(numbers->count > 0 || !accept(parser, '(') || read_numbers(parser, numbers));
     }
-    TRY(words != NULL || expected(parser, "a type"));
-    return words;
+    TRY(words->length > 0 || expected(parser, "a type"));
+    return buffer_string(words);
 }
 
 static MUST_USE bool read_scalar_type(Parser *parser, Type *type) {
@@ -233,6 +234,10 @@ static MUST_USE bool read_path(Parser *parser, StringList *keys) {
     accept_word(&path, "lax");
     bool is_valid = accept(&path, '$');
     while (is_valid && accept(&path, '.')) {
+        if (keys->count == MAXIMUM_NESTING) {
+            FAIL(parser->error, SQLSTATE_STATEMENT_TOO_COMPLEX, "a column path may have at most %d keys",
+                 MAXIMUM_NESTING);
+        }
         const char *key = read_name(&path);
         is_valid = key != NULL;
         ARRAY_PUSH(parser->arena, keys, key);
@@ -286,14 +291,12 @@ static MUST_USE bool read_attribute(Parser *parser, Shape *field) {
 }
 
 static bool read_fields(Parser *parser, Shape *shape) {
+    Map *names = map_create(parser->arena);
     do {
         const char *name = read_name(parser);
         TRY(name);
-        FOR_EACH (earlier, shape->children) {
-            if (strcmp(earlier->name, name) == 0) {
-                FAIL(parser->error, SQLSTATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once",
-                     name);
-            }
+        if (map_put(names, name, strlen(name), shape) != NULL) {
+            FAIL(parser->error, SQLSTATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once", name);
         }
         accept(parser, ':');
         Shape *field = read_type(parser, name);

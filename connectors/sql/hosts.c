@@ -67,12 +67,12 @@ static const char *format_address(const char *name, const char *port, Arena *are
 const char *hosts_format(const OptionRule *rules, OptionList options, Arena *arena) {
     StringList ports = list_values(rules, options, "port", arena);
     StringList names = list_values(rules, options, "host", arena);
-    const char *text = NULL;
+    Buffer *text = buffer_create(arena);
     for (size_t index = 0; index < names.count; index++) {
         const char *address = format_address(names.items[index], find_port(ports, index), arena);
-        text = text == NULL ? address : arena_format(arena, "%s,%s", text, address);
+        buffer_append_format(text, "%s%s", index > 0 ? "," : "", address);
     }
-    return text;
+    return names.count > 0 ? buffer_string(text) : NULL;
 }
 
 /* Puts `value` in the place of the option's own. A part of a secret is as secret as the whole. */

@@ -179,3 +179,19 @@ def test_a_short_text_for_a_huge_plan(capped, sql):
         with pytest.raises(psycopg.errors.StatementTooComplex):
             connection.execute(f"WITH t AS (SELECT generate_series(1, 10) AS n) {sql}")
         assert connection.execute("SELECT 1").fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("schema", "code"),
+    [
+        ("'a ' || repeat('b ', 200000)", "42704"),
+        ("'a text ''$' || repeat('.a', 101) || ''''", "54001"),
+        ("'a ' || repeat('array<', 101)", "54001"),
+    ],
+)
+def test_a_long_declared_schema(capped, tmp_path, schema, code):
+    """To join the words of the first one by one would take 40 GB."""
+    (tmp_path / "t.json").write_text('{"a": 1}')
+    with pytest.raises(psycopg.Error) as failure:
+        capped.query(f"SELECT * FROM read_files('{tmp_path}/t.json', schema => {schema})")
+    assert failure.value.sqlstate == code

@@ -20,17 +20,26 @@ static void trim_end(TypeName *name, size_t *length) {
     name->words[*length] = '\0';
 }
 
+/* Knowing the text's `last` of the kind saves a search to its end for each bracket that is left open. */
+static const char *find_closing(const char *opening, const char *last) {
+    return last != NULL && last > opening ? strchr(opening, *last) : NULL;
+}
+
 static TypeName read_type_name(const char *text, Arena *arena) {
     TypeName name = {.words = arena_copy_string(arena, text)};
     size_t length = 0;
     bool is_quoted = false;
+    const char *last_parenthesis = strrchr(text, ')');
+    const char *last_bracket = strrchr(text, ']');
     for (const char *next = text; *next != '\0'; next++) {
         is_quoted ^= *next == '"';
-        const char *closing = *next == '(' ? strchr(next, ')') : *next == '[' ? strchr(next, ']') : NULL;
         if (is_quoted) {
             name.words[length++] = *next;
             continue;
         }
+        const char *closing = *next == '('   ? find_closing(next, last_parenthesis)
+                              : *next == '[' ? find_closing(next, last_bracket)
+                                             : NULL;
         if (closing != NULL) {
             name.is_array |= *next == '[';
             name.modifier = *next == '(' ? strtol(next + 1, NULL, 10) : name.modifier;

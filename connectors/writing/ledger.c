@@ -11,7 +11,9 @@
 #include "connectors/lake/delta/write/edit.h"
 
 enum {
-    COMMIT_LOCK_COUNT = 64, /* tables share them, by the hash of their locations */
+    /* Tables share them, by the hash of their locations. A backup takes all and a few others, and
+     * ThreadSanitizer follows no more than 64 in one thread. */
+    COMMIT_LOCK_COUNT = 56,
     LOCK_PATIENCE_SECONDS = 1,
     LEAST_COMMITS_PER_SWEEP = 16,
 };

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "base/clock.h"
+#include "base/clock_pair.h"
 #include "base/map.h"
 #include "base/random.h"
 #include "base/utf8.h"
@@ -64,12 +64,12 @@ static int64_t find_start(const PassedStatement *statement) {
 /* The total's text has been made fit. */
 static void record(Sums *sums, const Sum *sum, Outcome outcome, HistoryEnding ending, Arena *scratch) {
     const PassedStatement *total = &sum->total;
-    int64_t now = clock_unix_microseconds() + UNIX_EPOCH_TIMESTAMP;
-    int64_t clock = clock_nanoseconds();
+    ClockPair clocks = clock_read_pair();
+    int64_t now = clocks.unix_microseconds + UNIX_EPOCH_TIMESTAMP;
     sums->entropy += STATEMENT_ID_STRIDE;
     Account account = {
         .shape = total->shape,
-        .start = now - (clock - sum->start) / 1000,
+        .start = now - (clocks.nanoseconds - sum->start) / 1000,
         .tags = tags_of_settings(sum->sender.settings, scratch),
         .outcome = outcome,
         .durations = {.queueing = total->queueing, .execution = total->execution},
@@ -81,7 +81,7 @@ static void record(Sums *sums, const Sum *sum, Outcome outcome, HistoryEnding en
     entry.action = total->action;
     entry.text = total->text;
     ending.passed_count = sum->count;
-    ending.end = now - (clock - total->end) / 1000;
+    ending.end = now - (clocks.nanoseconds - total->end) / 1000;
     query_history_record(sums->history, &entry, &ending, scratch);
 }
 

@@ -2,8 +2,9 @@
 
 #include <stdatomic.h>
 
-#include "base/clock.h"
+#include "base/clock_pair.h"
 #include "base/utf8.h"
+#include "engine/types/calendar.h"
 #include "planner/parse/copy.h"
 #include "planner/parse/fingerprint.h"
 #include "planner/parse/redact.h"
@@ -117,11 +118,12 @@ void accounting_note_arrival(Session *session) {
     session->ledger.arrival = clock_nanoseconds();
 }
 
-/* What the session alone can tell. `now` is a timestamptz. */
-static void begin(Session *session, const Settings *settings, int64_t now, Arena *arena, Account *account,
+/* What the session alone can tell. */
+static void begin(Session *session, const Settings *settings, Arena *arena, Account *account,
                   Accounting *accounting) {
     Ledger *ledger = &session->ledger;
-    int64_t clock = clock_nanoseconds();
+    ClockPair clocks = clock_read_pair();
+    int64_t clock = clocks.nanoseconds, now = clocks.unix_microseconds + UNIX_EPOCH_TIMESTAMP;
     StatementLabel *label = ledger->next_label;
     accounting->label = label;
     accounting->stage_start = ledger->arrival != 0 ? ledger->arrival : clock;
@@ -152,8 +154,7 @@ void accounting_open(Portal *portal) {
     if (portal->prepared != NULL && !portal->is_just_described && !portal->is_describing) {
         session->ledger.arrival = 0; /* it was parsed some other time */
     }
-    begin(session, portal->settings, portal->context.environment.statement_start, portal->arena, account,
-          &portal->accounting);
+    begin(session, portal->settings, portal->arena, account, &portal->accounting);
     account->user = portal->request.user;
     account->user_name = portal->context.environment.user;
     if (portal->statement == NULL) {
@@ -196,7 +197,7 @@ void accounting_hand_over(Portal *declaration, Portal *cursor) {
     const Accounting *given = &declaration->accounting;
     Account *account = &cursor->account;
     accounting_enter(declaration, STAGE_ENDED);
-    begin(cursor->session, cursor->settings, 0, cursor->arena, &(Account){0}, &cursor->accounting);
+    begin(cursor->session, cursor->settings, cursor->arena, &(Account){0}, &cursor->accounting);
     account->user_name = cursor->context.environment.user;
     account->tags = (OptionList){0};
     FOR_EACH (tag, declaration->account.tags) {
@@ -350,7 +351,7 @@ void accounting_record_unparsed(Session *session, const char *text, const Error 
     const Settings *settings = session_settings(session);
     Account account = {.outcome = OUTCOME_FAILED};
     Accounting accounting = {0};
-    begin(session, settings, activity_now(), scratch, &account, &accounting);
+    begin(session, settings, scratch, &account, &accounting);
     account.durations.planning = clock_nanoseconds() - accounting.stage_start;
     size_t length = utf8_clip(text, strnlen(text, HISTORY_TEXT_LIMIT_BYTES + 1), HISTORY_TEXT_LIMIT_BYTES);
     accounting.entry.text = journal_text(redact_raw_text(text, length, scratch));

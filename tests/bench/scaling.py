@@ -20,6 +20,7 @@ from bench.shapes import ROW_COUNT, columns, expressions, relations, statements,
 from harness.headgate import HeadgateServer
 from harness.usage import cpu_seconds, resident_bytes
 
+RUNS = 3  # the quickest counts, since one fresh huge page can take longer than a small case
 MEGABYTE = 1 << 20
 CAPS = ("prlimit", f"--data={4096 * MEGABYTE}", "--cpu=60")
 CASES = {
@@ -56,7 +57,7 @@ def report(case, scales):
     cells, before = [], None
     for scale in scales:
         try:
-            seconds, memory = measure(case, case.usual_size * scale)
+            seconds, memory = min(measure(case, case.usual_size * scale) for _ in range(RUNS))
         except psycopg.Error as error:
             cells.append(f"error {error.sqlstate}")
             break

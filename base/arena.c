@@ -254,8 +254,12 @@ char *arena_format(Arena *arena, const char *format, ...) {
 /* Metering. */
 
 void arena_meter(Arena *arena, Budget *budget) {
+    arena_meter_beyond(arena, budget, FREE_TAB_BYTES);
+}
+
+void arena_meter_beyond(Arena *arena, Budget *budget, size_t free_bytes) {
     if (arena->tab == NULL) {
-        arena->tab = tab_open(budget);
+        arena->tab = tab_open(budget, free_bytes);
         tab_add(arena->tab, arena->held_bytes);
     }
 }
@@ -266,10 +270,6 @@ void arena_mark_lasting(Arena *arena) {
 
 Budget *arena_budget(const Arena *arena) {
     return arena->tab != NULL ? tab_budget(arena->tab) : NULL;
-}
-
-void arena_allow_waiting(Arena *arena) {
-    tab_allow_waiting(arena->tab);
 }
 
 bool arena_check(const Arena *arena, Error *error) {

@@ -11,12 +11,15 @@
 #pragma once
 
 #include "base/budget.h"
+#include "base/cancel.h"
 
 #define FREE_TAB_BYTES (256 * KIBIBYTE)
 
 /* Gives the arena, and the children that it gets from now on, a tab of their own unless it has one. The root
  * of `budget` is charged, and must outlive the arena. */
 void arena_meter(Arena *arena, Budget *budget);
+/* The same with a larger free part, for buffers whose usual size is allowed for elsewhere. */
+void arena_meter_beyond(Arena *arena, Budget *budget, size_t free_bytes);
 /* For a metered arena that a session or a cache keeps. Its tab has no free part from now on, since there may
  * be any number of those. Any thread may call it, under any lock. */
 void arena_mark_lasting(Arena *arena);
@@ -24,8 +27,9 @@ void arena_mark_lasting(Arena *arena);
 Arena *arena_create_beside(const Arena *other) __attribute__((returns_nonnull));
 /* NULL unless it is metered. */
 Budget *arena_budget(const Arena *arena);
-/* Lets its reservations block for a few seconds while other statements hold the memory. */
-void arena_allow_waiting(Arena *arena);
+/* Lets this thread's reservations block for a few seconds while other statements hold the memory, or until
+ * `cancel` is requested. NULL ends that. */
+void arena_allow_waiting(const Cancel *cancel);
 
 /* These succeed for an arena that is not metered. They may reclaim, so hold no lock of a cache's. */
 

@@ -9,6 +9,10 @@ enum {
     VALUE_BYTES = sizeof(JsonNode) + 24,
 };
 
+static bool begins_value(char byte) {
+    return byte == ',' || byte == ':' || byte == '[';
+}
+
 size_t json_count_values(const char *text, size_t length) {
     size_t count = 1;
     bool is_in_string = false;
@@ -16,9 +20,17 @@ size_t json_count_values(const char *text, size_t length) {
         char byte = text[at];
         at += byte == '\\';
         is_in_string ^= byte == '"';
-        count += !is_in_string && (byte == ',' || byte == ':' || byte == '[');
+        count += !is_in_string && begins_value(byte);
     }
     return count;
+}
+
+bool json_reserve_with_strings(Arena *arena, const char *text, size_t length, Error *error) {
+    size_t count = 1;
+    for (size_t at = 0; at < length; at++) {
+        count += begins_value(text[at]);
+    }
+    return arena_reserve(arena, TEXT_COPIES * length + VALUE_BYTES * count, error);
 }
 
 const JsonNode *json_parse_within(const Arena *arena, JsonParser *parser, const char *text, size_t length,

@@ -25,12 +25,13 @@ struct Tab {
     atomic_size_t covered_bytes; /* it may grow so far without being settled */
     atomic_bool needs_check;
     atomic_size_t refused_bytes; /* what it wanted when it was refused, or 0 */
-    bool may_wait;
 
     pthread_mutex_t lock; /* over what follows */
     size_t charged_bytes;
     size_t peak_bytes; /* of those, since freed memory was last counted */
 };
+
+static _Thread_local const Cancel *ends_waiting; /* NULL unless this thread may wait */
 
 /* Charging. These run under the tab's lock. */
 
@@ -80,12 +81,12 @@ static void settle(Tab *tab) {
     pthread_mutex_unlock(&tab->lock);
 }
 
-Tab *tab_open(Budget *budget) {
+Tab *tab_open(Budget *budget, size_t free_bytes) {
     Tab *tab = memory_resize(NULL, sizeof *tab);
     *tab = (Tab){.root = budget_root(budget),
                  .references = 1,
-                 .free_bytes = FREE_TAB_BYTES,
-                 .covered_bytes = FREE_TAB_BYTES,
+                 .free_bytes = free_bytes,
+                 .covered_bytes = free_bytes,
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     return tab;
 }
@@ -131,8 +132,8 @@ void tab_mark_lasting(Tab *tab) {
     pthread_mutex_unlock(&tab->lock);
 }
 
-void tab_allow_waiting(Tab *tab) {
-    tab->may_wait = true;
+void arena_allow_waiting(const Cancel *cancel) {
+    ends_waiting = cancel;
 }
 
 /* Judging. */
@@ -223,8 +224,8 @@ static bool await_reservation(Tab *tab, size_t size) {
     int64_t start = clock_nanoseconds();
     int64_t changed_at = start;
     size_t seen_bytes = passing_bytes(tab->root);
-    for (int64_t now = start;
-         may_wait && !is_granted && tab->bytes + size <= most_bytes(tab) && now - start < WAIT_NANOSECONDS;
+    for (int64_t now = start; may_wait && !is_granted && tab->bytes + size <= most_bytes(tab) &&
+                              now - start < WAIT_NANOSECONDS && !cancel_is_requested(ends_waiting);
          now = clock_nanoseconds()) {
         usleep(WAIT_STEP_MICROSECONDS);
         size_t bytes = passing_bytes(tab->root);
@@ -233,16 +234,17 @@ static bool await_reservation(Tab *tab, size_t size) {
         is_granted = try_reserve(tab, size, now - changed_at < QUIET_NANOSECONDS);
     }
     debts->waiter_count--;
-    return is_granted || try_reserve(tab, size, false);
+    return is_granted || (!cancel_is_requested(ends_waiting) && try_reserve(tab, size, false));
 }
 
 bool tab_reserve(Tab *tab, size_t size, Error *error) {
     TRY(tab->refused_bytes == 0 || report_refusal(tab, error));
+    bool may_wait = ends_waiting != NULL;
     if (tab->bytes + size <= tab->free_bytes) {
         tab_add(tab, size);
-    } else if (!try_reserve(tab, size, tab->may_wait) && !(tab->may_wait && await_reservation(tab, size))) {
+    } else if (!try_reserve(tab, size, may_wait) && !(may_wait && await_reservation(tab, size))) {
         refuse(tab, size);
-        return report_refusal(tab, error);
+        return (!may_wait || cancel_check(ends_waiting, error)) && report_refusal(tab, error);
     }
     return true;
 }

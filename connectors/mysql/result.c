@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "connectors/sql/builder.h"
+#include "connectors/sql/row_room.h"
 #include "engine/types/calendar.h"
 
 enum {
@@ -251,7 +252,7 @@ MysqlResult *mysql_result_open(MYSQL_STMT *statement, const Link *link, Arena *a
 }
 
 /* Reads again, into larger buffers, the values of the current row that did not fit. */
-static MUST_USE bool complete_long_values(MysqlResult *result, Error *error) {
+static MUST_USE bool complete_long_values(MysqlResult *result, Arena *arena, Error *error) {
     MYSQL_STMT *statement = result->statement;
     for (unsigned index = 0; index < result->fetch->column_count; index++) {
         Cell *cell = &result->cells[index];
@@ -262,6 +263,7 @@ static MUST_USE bool complete_long_values(MysqlResult *result, Error *error) {
         if (cell->bytes == NULL) {
             return fetch_report_changed_type(&result->fetch->columns[index], error);
         }
+        TRY(row_make_room(arena, cell->length, 2, error)); /* the library has it too */
         make_room(cell, binding, cell->length + 1);
         result->is_bound = false;
         TRY(mysql_stmt_fetch_column(statement, binding, index, 0) == 0 ||
@@ -270,7 +272,7 @@ static MUST_USE bool complete_long_values(MysqlResult *result, Error *error) {
     return true;
 }
 
-static MUST_USE bool fetch_row(MysqlResult *result, bool *has_ended, Error *error) {
+static MUST_USE bool fetch_row(MysqlResult *result, Arena *arena, bool *has_ended, Error *error) {
     MYSQL_STMT *statement = result->statement;
     /* Only between rows: some versions of Connector/C clear the cells' lengths when they bind. */
     TRY(result->is_bound || mysql_stmt_bind_result(statement, result->bindings) == 0 ||
@@ -279,7 +281,7 @@ static MUST_USE bool fetch_row(MysqlResult *result, bool *has_ended, Error *erro
     int status = mysql_stmt_fetch(statement);
     *has_ended = status == MYSQL_NO_DATA;
     if (status == MYSQL_DATA_TRUNCATED) {
-        return complete_long_values(result, error);
+        return complete_long_values(result, arena, error);
     }
     return status == 0 || *has_ended || mysql_report_statement_error(statement, error);
 }
@@ -369,7 +371,7 @@ bool mysql_result_read(MysqlResult *result, Rows *rows, Error *error) {
             link_let_rows_gather(result->link);
             gathered_bytes = rows->received_bytes + ROWS_GATHERED_BYTES;
         }
-        TRY(fetch_row(result, &rows->is_last, error));
+        TRY(fetch_row(result, rows->arena, &rows->is_last, error));
         TRY(rows->is_last || add_row(result, builders, rows, error));
     }
     builders_finish(builders, result->fetch, rows);

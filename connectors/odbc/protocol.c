@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "connectors/sql/row_room.h"
+
 /* A batch ends after a megabyte, but its last row may hold values of a gigabyte. */
 #define MESSAGE_MAXIMUM_BYTES (2 * GIBIBYTE)
 
@@ -37,10 +39,25 @@ bool message_send(int socket, MessageKind kind, const void *body, size_t length)
     return send_all(socket, (const char *)&header, sizeof header) && send_all(socket, body, length);
 }
 
+static MUST_USE bool discard(int socket, size_t length) {
+    char piece[64 * KIBIBYTE];
+    for (; length > sizeof piece; length -= sizeof piece) {
+        TRY(receive_all(socket, piece, sizeof piece));
+    }
+    return receive_all(socket, piece, length);
+}
+
 bool message_receive(int socket, Arena *arena, Message *message) {
     Header header;
     TRY(receive_all(socket, (char *)&header, sizeof header));
     TRY(header.kind <= REPLY_ERROR && header.length <= MESSAGE_MAXIMUM_BYTES);
+    Error refusal;
+    if (!row_make_room(arena, header.length, 0, &refusal)) {
+        *message = (Message){.kind = REPLY_ERROR,
+                             .body = arena_copy(arena, &refusal, sizeof refusal),
+                             .length = sizeof refusal};
+        return discard(socket, header.length);
+    }
     *message = (Message){.kind = (MessageKind)header.kind,
                          .body = arena_alloc_raw(arena, header.length + 1),
                          .length = header.length};

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 
 #include "base/utf8.h"
+#include "connectors/postgres/huge_rows.h"
+#include "connectors/sql/row_room.h"
 
 #define RECEIVE_BYTES (256 * KIBIBYTE)
 /* PostgreSQL sends no larger message. */
@@ -92,6 +94,41 @@ bool channel_next(Channel *channel, Frame *frame, Error *error) {
     channel_release(channel);
     for (bool timed_out; !channel_take(channel, frame);) {
         TRY(channel_receive(channel, -1, &timed_out, error));
+    }
+    return true;
+}
+
+size_t channel_huge_row_bytes(const Channel *channel) {
+    TRY(channel->input.length - channel->unread >= FRAME_HEADER_BYTES);
+    const char *header = channel->input.data + channel->unread;
+    size_t size = 1 + (size_t)load_big32(header + 1);
+    return header[0] == 'D' && size > USUAL_ROWS_BYTES && size <= FRAME_MAXIMUM_BYTES ? size : 0;
+}
+
+bool channel_admit_huge_row(Channel *channel, Arena *arena, Error *error) {
+    size_t size = channel_huge_row_bytes(channel);
+    TRY(row_make_room(arena, size, 1, error));
+    /* At once, or doubling would take up to twice that. */
+    buffer_reserve(&channel->input, channel->unread + size + RECEIVE_BYTES - channel->input.length);
+    return true;
+}
+
+/* The row is the last frame of which anything has arrived. */
+static MUST_USE bool discard_huge_row(Channel *channel, Error *error) {
+    size_t left = channel_huge_row_bytes(channel) - (channel->input.length - channel->unread);
+    channel->input.length = channel->kept = channel->unread = 0;
+    char *room = buffer_reserve(&channel->input, RECEIVE_BYTES);
+    for (size_t moved; left > 0; left -= moved) {
+        TRY(move_bytes(channel, room, LESSER(left, RECEIVE_BYTES), POLLIN, -1, &moved, error));
+    }
+    return true;
+}
+
+bool channel_next_without_huge_rows(Channel *channel, Frame *frame, Error *error) {
+    channel_release(channel);
+    for (bool timed_out; !channel_take(channel, frame);) {
+        TRY(channel_huge_row_bytes(channel) > 0 ? discard_huge_row(channel, error)
+                                                : channel_receive(channel, -1, &timed_out, error));
     }
     return true;
 }

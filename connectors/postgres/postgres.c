@@ -7,6 +7,7 @@
 #include "connectors/postgres/decode.h"
 #include "connectors/postgres/description.h"
 #include "connectors/postgres/fingerprint.h"
+#include "connectors/postgres/huge_rows.h"
 #include "connectors/postgres/link.h"
 #include "connectors/postgres/listing.h"
 #include "connectors/postgres/schema.h"
@@ -235,7 +236,7 @@ static MUST_USE bool await_replies(PostgresLink *postgres, bool ignores_errors, 
     TRY(channel_flush(&postgres->channel, error));
     while (postgres->awaited_replies > 0) {
         Frame frame;
-        TRY(channel_next(&postgres->channel, &frame, error));
+        TRY(channel_next_without_huge_rows(&postgres->channel, &frame, error));
         TRY(absorb_frame(postgres, frame, error) || ignores_errors);
     }
     return true;
@@ -305,10 +306,17 @@ static MUST_USE bool gather_rows(PostgresLink *postgres, Rows *rows, Error *erro
     Channel *channel = &postgres->channel;
     channel_release(channel);
     bool timed_out = false;
+    bool has_huge_row = false;
     while (!rows->is_last && !timed_out && rows->count < BATCH_ROWS &&
            (rows->count == 0 || channel->unread - channel->kept < ROWS_TARGET_BYTES)) {
         Frame frame;
         if (!channel_take(channel, &frame)) {
+            if (!has_huge_row && channel_huge_row_bytes(channel) > 0) {
+                if (rows->count > 0) {
+                    break; /* it gets a batch to itself */
+                }
+                TRY(has_huge_row = channel_admit_huge_row(channel, rows->arena, error));
+            }
             link_let_rows_gather(&postgres->link);
             TRY(channel_receive(channel, rows->count == 0 ? -1 : TRICKLE_MILLISECONDS, &timed_out, error));
         } else if (frame.type == 'D') {

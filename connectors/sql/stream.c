@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/queue.h>
 
+#include "connectors/sql/row_room.h"
 #include "engine/execution/spool.h"
 #include "engine/vector/serialize.h"
 
@@ -11,6 +12,7 @@ enum {
     READER_LIMIT = 4,
     ROWS_PER_READER = 100000,
 };
+#define QUEUE_BYTES (16 * MEBIBYTE) /* which only huge rows reach */
 #define SPOOL_MEMORY_BYTES (8 * MEBIBYTE)
 
 /* Rows with the memory that they lie in. Parcels go round: spare, filled, ready, read, spare. */
@@ -42,6 +44,7 @@ struct FetchStream {
     Part whole;
     bool leads_with_tag;
     uint64_t row_cap;
+    Budget *budget;
 
     pthread_mutex_t mutex;
     pthread_cond_t has_room;
@@ -54,6 +57,7 @@ struct FetchStream {
     size_t reader_count;
     ParcelQueue ready;
     size_t ready_count;
+    size_t ready_bytes;
     ParcelQueue spare;
     Spool *spool;
     size_t spooled_count;
@@ -83,9 +87,13 @@ static void wake_readers(FetchStream *stream, size_t wanted) {
     }
 }
 
+static bool is_full(const FetchStream *stream) {
+    return stream->ready_count >= QUEUE_BATCHES || stream->ready_bytes >= QUEUE_BYTES;
+}
+
 static void wait_for_room(Part *part) {
     FetchStream *stream = part->stream;
-    while (stream->ready_count >= QUEUE_BATCHES && !stream->is_stopped && !part->is_spooling) {
+    while (is_full(stream) && !stream->is_stopped && !part->is_spooling) {
         int64_t now = clock_nanoseconds();
         stream->full_since = stream->full_since == 0 ? now : stream->full_since;
         part->is_spooling = now - stream->full_since >= LEASE_IDLE_NANOSECONDS || now >= part->spools_at ||
@@ -105,6 +113,7 @@ static Parcel *take_empty_parcel(Part *part) {
     if (parcel == NULL && !stream->is_stopped) {
         parcel = NEW(stream->arena, Parcel);
         parcel->rows.arena = arena_create_child(stream->arena);
+        arena_meter_beyond(parcel->rows.arena, stream->budget, USUAL_ROWS_BYTES);
     }
     pthread_mutex_unlock(&stream->mutex);
     if (parcel != NULL) {
@@ -122,6 +131,7 @@ static MUST_USE bool deliver(Part *part, Parcel *parcel, Error *error) {
         rows->columns[index] = vector_narrow(&rows->columns[index], live, rows->arena);
     }
     if (part->is_spooling) {
+        TRY(row_make_room(rows->arena, rows->received_bytes, 0, error));
         Buffer *serialized = buffer_create(rows->arena);
         batch_serialize(rows->columns, column_count, live, rows->arena, serialized);
         TRY(spool_append(stream->spool, serialized->data, serialized->length, error));
@@ -133,6 +143,7 @@ static MUST_USE bool deliver(Part *part, Parcel *parcel, Error *error) {
         STAILQ_INSERT_HEAD(&stream->spare, parcel, entry);
     } else {
         stream->ready_count++;
+        stream->ready_bytes += rows->received_bytes;
         STAILQ_INSERT_TAIL(&stream->ready, parcel, entry);
     }
     /* The job's end wakes the readers for the last rows. Were they to stop the stream before that,
@@ -232,6 +243,7 @@ static Poll claim_rows(FetchStream *stream, Reader *reader, size_t *spooled, Err
     reader->parcel = pop_parcel(&stream->ready);
     if (reader->parcel != NULL) {
         stream->ready_count--;
+        stream->ready_bytes -= reader->parcel->rows.received_bytes;
         stream->full_since = 0;
         pthread_cond_signal(&stream->has_room);
         return POLL_ROWS;
@@ -248,6 +260,9 @@ static Poll next_batch(Source *source, void *state, Batch *batch, Error *error) 
     FetchStream *stream = CONTAINER_OF(source, FetchStream, source);
     Reader *reader = state;
     size_t spooled = 0;
+    if (reader->parcel != NULL && reader->parcel->rows.received_bytes > USUAL_ROWS_BYTES) {
+        arena_reset(reader->parcel->rows.arena); /* it may be spare for a long time */
+    }
     pthread_mutex_lock(&stream->mutex);
     Poll poll = claim_rows(stream, reader, &spooled, error);
     pthread_mutex_unlock(&stream->mutex);
@@ -322,6 +337,7 @@ FetchStream *fetch_stream_create(const Remote *remote, Fetch fetch, double row_e
     stream->source.reader_limit = (size_t)LESSER(1 + row_estimate / ROWS_PER_READER, READER_LIMIT);
     stream->lease = lease;
     stream->arena = arena;
+    stream->budget = remote->process_budget;
     stream->leads_with_tag = pool_driver(remote->pool) != &odbc_driver;
     stream->row_cap = options_row_cap(pool_options(remote->pool));
     stream->pattern = copy_fetch(fetch, arena);

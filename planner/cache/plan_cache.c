@@ -216,7 +216,6 @@ KnownText *plan_cache_parse(PlanCache *cache, const char *text, Arena *holder, E
     TRY(parse_check_length(length, error));
     Arena *arena = arena_create();
     arena_meter(arena, cache->budget);
-    arena_allow_waiting(arena);
     known = NEW(arena, KnownText);
     *known = (KnownText){.arena = arena, .cache = cache};
     known_text_hold(known, holder);

@@ -68,6 +68,6 @@ Route route_text(const RouteContext *context, const char *text, Arena *arena) {
         }
         offset = window.end.offset + window.end.length;
     }
-    route.may_hold_secret = redact_may_be_needed(text, offset);
+    route.may_hold_secret = text[offset] != '\0' || redact_may_be_needed(text, offset);
     return route;
 }

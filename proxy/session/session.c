@@ -3,11 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/arena_meter.h"
 #include "base/random.h"
 #include "proxy/session/configuration.h"
 #include "proxy/session/cursor.h"
 #include "proxy/session/registry.h"
 #include "proxy/session/session_settings.h"
+
+#define LONG_TEXT_BYTES KIBIBYTE
 
 enum {
     SESSION_PARTS_BYTES =
@@ -335,13 +338,34 @@ static Progress script_advance(Session *session, Error *error) {
     return PROGRESS_DONE;
 }
 
+/* A long text may have to wait for the memory to parse it, which a cancel or a timeout must be able to end.
+ * Gives what session_end_parsing takes. */
+static Arena *session_begin_parsing(Session *session, const char *text) {
+    TRY(strnlen(text, LONG_TEXT_BYTES) == LONG_TEXT_BYTES);
+    Arena *arena = arena_create();
+    Cancel *cancel = cancel_create(arena);
+    session_begin_work(session, cancel);
+    arena_allow_waiting(cancel);
+    return arena;
+}
+
+static void session_end_parsing(Session *session, Arena *parsing) {
+    if (parsing != NULL) {
+        arena_allow_waiting(NULL);
+        session_end_work(session);
+        arena_destroy(parsing);
+    }
+}
+
 Progress session_run_script(Session *session, const char *text, Error *error) {
     session_close_prepared(session, "");
     session_close_portal(session, "");
     Script *script = &session->script;
     script->arena = arena_create();
     accounting_note_arrival(session);
+    Arena *parsing = session_begin_parsing(session, text);
     script->known = plan_cache_parse(session->server->plans, text, script->arena, error);
+    session_end_parsing(session, parsing);
     if (script->known == NULL) {
         accounting_record_unparsed(session, text, error);
         return PROGRESS_FAILED;
@@ -364,7 +388,9 @@ bool session_prepare(Session *session, const char *name, const char *text, TypeI
     }
     TRY(session_check_prepared_name(session, name, error));
     accounting_note_arrival(session);
+    Arena *parsing = session_begin_parsing(session, text);
     Prepared *prepared = prepared_create(session->server->plans, text, types, error);
+    session_end_parsing(session, parsing);
     if (prepared == NULL) {
         accounting_record_unparsed(session, text, error);
         return false;

@@ -21,7 +21,6 @@ slow = pytest.mark.skipif("HEADGATE_SLOW_LIMITS" not in os.environ, reason="need
 
 
 def serve(directory, megabytes, postgres):
-    # Most of this is for the stacks of threads.
     launcher = () if IS_SANITIZED else ("prlimit", f"--data={4096 * MEGABYTE}", "--cpu=120")
     with HeadgateServer(
         directory, "--memory", f"{megabytes}MB", "--threads", "2", launcher=launcher
@@ -173,6 +172,57 @@ def test_a_footer_with_no_room(small, tmp_path):
     with pytest.raises(psycopg.errors.OutOfMemory, match="footer of Parquet file"):
         small.query(write_long_footer(tmp_path / "long.parquet", 300))
     assert small.query(write_long_footer(tmp_path / "short.parquet", 10)) == [(45,)]
+
+
+def test_a_row_from_a_source_with_no_room(small):
+    def rows(megabytes):
+        remote = f"SELECT repeat('x', LEAST(n, 1) * {megabytes * MEGABYTE}) t FROM generate_series(0, 4) n"
+        source = f"remote_query('source_connection', database => 'postgres', query => $${remote}$$)"
+        return f"SELECT sum(length(t)) FROM {source}"
+
+    with pytest.raises(psycopg.errors.OutOfMemory, match="a row of 30 MB"):
+        small.query(rows(30))
+    assert small.query(rows(5)) == [(4 * 5 * MEGABYTE,)]
+
+
+@slow
+def test_a_row_from_mysql_with_no_room(small, mariadb):
+    database = mariadb.create_database()
+    database.execute("CREATE TABLE notes (t longtext)", "INSERT INTO notes VALUES (repeat('x', 4500000))")
+    small.attach("my", database)
+    sql = f"SET pushdown = false; SELECT sum(length(t)) FROM my.{database.dbname}.notes"
+    with raw.RawClient(small).log_in() as client:
+        assert answer(client, sql) == "4500000"
+        database.execute("INSERT INTO notes VALUES (repeat('x', 16000000))")
+        assert errors(client, raw.query(sql)) == OUT_OF_MEMORY
+
+
+def test_a_line_of_a_delta_log_with_no_room(small, tmp_path):
+    small.execute(f"CREATE TABLE logged LOCATION '{tmp_path}' AS SELECT 7 AS n")
+    commit = tmp_path / "_delta_log" / f"{1:020}.json"
+    commit.write_text('{"commitInfo": {"tags": [' + "1," * 100_000 + "1]}}")
+    assert small.query("TABLE logged") == [(7,)]
+    commit.with_stem(f"{2:020}").write_text('{"commitInfo": {"tags": [' + "1," * 1_000_000 + "1]}}")
+    with pytest.raises(psycopg.errors.OutOfMemory, match="action 1: out of memory for a line"):
+        small.query("TABLE logged")
+
+
+@slow
+def test_a_listing_with_no_room(small, tmp_path):
+    (first := tmp_path / "0.csv").write_text("n\n1\n")
+    for number in range(1, 60_000):
+        os.link(first, tmp_path / f"{number:0200}.csv")
+    with pytest.raises(psycopg.errors.OutOfMemory, match="list of files"):
+        small.query(f"SELECT count(*) FROM read_files('{tmp_path}')")
+
+
+def test_a_timeout_ends_the_wait_for_memory(small):
+    with raw.RawClient(small).log_in() as sender, raw.RawClient(small).log_in() as client:
+        sender.send(raw.query(b"SELECT 1 --" + b"x" * 4 * MEGABYTE)[:-MEGABYTE])  # keeps its room meanwhile
+        assert errors(client, raw.query("SET statement_timeout = 100")) == []
+        # Its fault is found, and comes before the timeout, unless it has to wait for the sender.
+        faulty = raw.query(f"SELECT 1 1 IN ({'1,' * 30_000} 1)")
+        assert any(errors(client, faulty) == ["57014"] for _ in range(10))
 
 
 # Crowds.

@@ -1,9 +1,13 @@
 #include "connectors/lake/delta/actions.h"
 
+#include "base/arena_meter.h"
+#include "base/json_memory.h"
 #include "base/utf8.h"
 #include "connectors/lake/delta/checkpoint.h"
 #include "connectors/lake/delta/members.h"
 #include "connectors/lake/delta/statistics.h"
+
+#define LONG_LINE_BYTES (128 * KIBIBYTE)
 
 enum {
     LINES_BETWEEN_CHECKS = 4096
@@ -238,8 +242,8 @@ static MUST_USE bool take_action(ActionReader *reader, const JsonNode *key, Acti
     return text == NULL || (*text = keep_text(&reader->passing, action->text, action->length, error)) != NULL;
 }
 
-bool actions_take_line(ActionReader *reader, const char *line, size_t length, Actions *actions,
-                       Error *error) {
+static MUST_USE bool take_line(ActionReader *reader, const char *line, size_t length, Actions *actions,
+                               Error *error) {
     const JsonNode *root = json_parse(reader->parser, line, length, JSON_ANY_ESCAPES, error);
     if (root == NULL || root->kind != JSON_OBJECT) {
         TRY(root != NULL || !error_has_code(error, SQLSTATE_OUT_OF_MEMORY));
@@ -249,6 +253,24 @@ bool actions_take_line(ActionReader *reader, const char *line, size_t length, Ac
         TRY(key[1].kind == JSON_NULL || take_action(reader, key, actions, error));
     }
     return true;
+}
+
+/* A schema and statistics are JSON within a string. */
+bool actions_take_line(ActionReader *reader, const char *line, size_t length, Actions *actions,
+                       Error *error) {
+    if (length < LONG_LINE_BYTES) {
+        return take_line(reader, line, length, actions, error);
+    }
+    Arena *reservation = arena_create();
+    arena_meter(reservation, reader->log->budget);
+    bool has_room = json_reserve_with_strings(reservation, line, length, error);
+    if (!has_room) {
+        error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory for a line of %zu kB", length / KIBIBYTE);
+        error_set_hint(error, "Raise the limit with --memory.");
+    }
+    bool is_taken = has_room && take_line(reader, line, length, actions, error);
+    arena_destroy(reservation);
+    return is_taken;
 }
 
 bool actions_next_line(const char **rest, const char *end, const char **line, size_t *length) {

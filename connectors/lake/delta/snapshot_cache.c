@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include "base/arena_meter.h"
 #include "base/clock.h"
 
 #define CANCEL_CHECK_NANOSECONDS (20 * NANOSECONDS_PER_MILLISECOND)
@@ -175,7 +176,7 @@ static MUST_USE DeltaSnapshot *find_current(SnapshotCache *cache, const DeltaLog
 
 const DeltaSnapshot *snapshot_cache_get(SnapshotCache *cache, const DeltaLog *log, int64_t version,
                                         Arena *borrower, Error *error) {
-    Arena *scratch = arena_create();
+    Arena *scratch = arena_create_beside(borrower);
     DeltaSnapshot *snapshot = find_current(cache, log, version, scratch, error);
     arena_destroy(scratch);
     TRY(snapshot);

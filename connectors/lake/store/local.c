@@ -12,6 +12,7 @@
 #include "base/lookup.h"
 #include "connectors/lake/store/barred.h"
 #include "connectors/lake/store/glob.h"
+#include "connectors/lake/store/listing_room.h"
 #include "engine/types/digits.h"
 
 /* File times advance by the kernel's tick, of at most 10 ms. */
@@ -155,7 +156,8 @@ static MUST_USE bool take_entries(Walk *walk, DIR *stream, Subfolder folder, Sub
                                   Error *error) {
     errno = 0;
     for (const struct dirent *entry; (entry = readdir(stream)) != NULL; errno = 0) {
-        TRY(cancel_check(walk->cancel, error) && take_entry(walk, stream, folder, entry, subfolders, error));
+        TRY(cancel_check(walk->cancel, error) && take_entry(walk, stream, folder, entry, subfolders, error) &&
+            listing_check_room(walk->arena, folder.path, error));
     }
     if (errno != 0) {
         error_set_from_errno(error, "could not read directory \"%s\"", folder.path);

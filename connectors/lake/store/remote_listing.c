@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "connectors/lake/store/errands.h"
+#include "connectors/lake/store/listing_room.h"
 #include "connectors/lake/store/remote_file.h"
 
 /* Hadoop marks an empty folder with an empty file of this ending. */
@@ -141,6 +142,7 @@ static MUST_USE bool take_pages(Listing *listing, Arena *scratch, Error *error) 
         for (size_t at = 0; !listing->query.wants_one && at < page.entries.count; at++) {
             TRY(take_entry(listing, &page.entries.items[at], folders, page_arena, error));
         }
+        TRY(listing->arena == NULL || listing_check_room(listing->arena, listing->folder.url.text, error));
         listing->query.marker = page.marker != NULL ? arena_copy_string(scratch, page.marker) : NULL;
     } while (page.marker != NULL && !(listing->query.wants_one && listing->entry_count > 0));
     return true;

@@ -1,7 +1,7 @@
 #include "base/alarm.h"
 
 #include "base/clock.h"
-#include "base/thread.h"
+#include "base/thread_sparing.h"
 
 /* Nearly every alarm is cleared long before it is due, so they are kept in no order, and the thread
  * looks through them only when the earliest deadline that it knew of has come. */
@@ -60,7 +60,7 @@ AlarmClock *alarm_clock_create(Arena *owner, Error *error) {
     AlarmClock *clock = NEW(owner, AlarmClock);
     pthread_mutex_init(&clock->lock, NULL);
     pthread_cond_init(&clock->changed, NULL);
-    TRY(thread_start(&clock->thread, "alarms", alarm_clock_run, clock, error));
+    TRY(thread_start_light(&clock->thread, "alarms", alarm_clock_run, clock, error));
     arena_add_cleanup(owner, alarm_clock_destroy, clock);
     return clock;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/address_space.h"
 #include "base/budget_debt.h"
 #include "base/budget_group.h"
 #include "base/regions.h"
@@ -281,12 +282,21 @@ void budget_change_debts(Budget *root, size_t change) {
     pthread_mutex_unlock(&debts->charging);
 }
 
+/* Under a cap, idle regions and caches hold address space that others need. */
+static bool make_address_room(const Budget *root, size_t size) {
+    while (!address_space_has_room(size)) {
+        regions_trim(root->regions);
+        TRY(address_space_has_room(size) || reclaim(root));
+    }
+    return true;
+}
+
 bool budget_make_room(Budget *root, size_t size) {
     TRY(budget_has_room(root, size));
     while (budget_used_bytes(root) + size > root->limit_bytes) {
         TRY(reclaim(root));
     }
-    return true;
+    return make_address_room(root, size);
 }
 
 static void report_shortage(const Budget *budget, size_t size, Error *error) {
@@ -331,8 +341,14 @@ static MUST_USE bool take_block(Budget *budget, size_t size, Block *block, Error
         return false;
     }
     void *data = regions_take(budget->regions, capacity, deserves_reserve(budget));
+    if (data == NULL && budget->reclaimer == NULL && make_address_room(root_of(budget), capacity)) {
+        data = regions_take(budget->regions, capacity, false);
+    }
     if (data == NULL) {
-        error_set_from_errno(error, "could not allocate %zu bytes", capacity);
+        error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
+        error_set_detail(error, "The system refused %zu kB.", capacity / KIBIBYTE);
+        error_set_hint(error,
+                       "Raise any ulimit -v or ulimit -d, or lower --memory so that operators spill sooner.");
         refund(budget, capacity);
         return false;
     }

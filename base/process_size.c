@@ -1,22 +1,33 @@
 #include "base/process_size.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The figures of /proc/self/statm, in pages. */
+enum {
+    FIELD_VIRTUAL = 0,
+    FIELD_RESIDENT = 1,
+    FIELD_DATA = 5,
+    FIELD_COUNT,
+};
+
 ProcessSize process_size(void) {
-    ProcessSize size = {0};
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file == NULL) {
-        return size;
+    char text[256] = "";
+    int descriptor = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return (ProcessSize){0};
     }
-    char pages[256];
-    if (fgets(pages, sizeof pages, file) != NULL) {
-        size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-        char *rest = NULL;
-        size.virtual_bytes = strtoull(pages, &rest, 10) * page_bytes;
-        size.resident_bytes = strtoull(rest, NULL, 10) * page_bytes;
+    ssize_t length = read(descriptor, text, sizeof text - 1);
+    close(descriptor);
+
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    size_t bytes[FIELD_COUNT] = {0};
+    char *rest = text;
+    for (size_t field = 0; field < FIELD_COUNT && length > 0; field++) {
+        bytes[field] = strtoull(rest, &rest, 10) * page_bytes;
     }
-    fclose(file);
-    return size;
+    return (ProcessSize){.virtual_bytes = bytes[FIELD_VIRTUAL],
+                         .resident_bytes = bytes[FIELD_RESIDENT],
+                         .data_bytes = bytes[FIELD_DATA]};
 }

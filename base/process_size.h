@@ -6,7 +6,8 @@
 typedef struct ProcessSize {
     size_t virtual_bytes;
     size_t resident_bytes;
+    size_t data_bytes; /* what `ulimit -d` counts, and the main stack */
 } ProcessSize;
 
-/* Both are zero if /proc cannot be read. */
+/* All are zero if /proc cannot be read. */
 ProcessSize process_size(void);

@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "base/address_space.h"
 #include "base/error.h"
 #include "base/sanitizer.h"
 #include "base/thread.h"
@@ -57,6 +58,7 @@ static size_t page_bytes(void) {
 }
 
 static Region *map_region(size_t size) {
+    TRY(address_space_has_room(size));
     size_t kept = size + page_bytes();
     char *mapped =
         mmap(NULL, kept + REGION_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -283,8 +285,9 @@ void regions_remove_loose(Regions *regions, size_t size) {
 
 void *regions_take(Regions *regions, size_t size, bool uses_reserve) {
     if (is_loose(size)) {
-        regions_add_loose(regions, size);
-        return aligned_alloc(CACHE_LINE_BYTES, size + TAIL_PADDING_BYTES);
+        void *block = aligned_alloc(CACHE_LINE_BYTES, size + TAIL_PADDING_BYTES);
+        regions_add_loose(regions, block != NULL ? size : 0);
+        return block;
     }
     Stock *stock = uses_reserve ? &regions->reserve : &regions->common;
     pthread_mutex_lock(&regions->mutex);

@@ -1,6 +1,7 @@
 #include <link.h>
 
 #include "base/clock.h"
+#include "base/thread_sparing.h"
 #include "cache/result_state.h"
 
 #define NO_PARTY UINT64_MAX /* of a result that is in memory only until it has been saved */
@@ -316,7 +317,7 @@ ResultCache *result_cache_open(const char *parent, size_t limit_bytes, Budget *b
         result_cache_clear(cache);
     }
     if (limit_bytes > 0) {
-        TRY(thread_start(&cache->keeper, "results", keep_folder, cache, error));
+        TRY(thread_start_light(&cache->keeper, "results", keep_folder, cache, error));
         arena_add_cleanup(owner, close_cache, cache);
     }
     return cache;

@@ -8,6 +8,7 @@
 #include "base/log_setup.h"
 #include "cache/disk_cache.h"
 #include "engine/types/digits.h"
+#include "proxy/fitting.h"
 
 enum {
     DRAIN_LIMIT_SECONDS = 86400,
@@ -335,13 +336,14 @@ static bool arguments_read_flags(char **words, char **end, Arena *arena, Argumen
 static ServerOptions server_options_by_default(void) {
     uint64_t machine = uv_get_total_memory();
     uint64_t cgroup = cgroup_memory_limit_bytes("");
+    uint64_t mappable = fitting_most_memory_bytes();
     return (ServerOptions){
         .metastore = {.admin_password = variable_value("HEADGATE_ADMIN_PASSWORD"),
                       .secret_key = variable_value("HEADGATE_SECRET_KEY"),
                       .previous_secret_key = variable_value("HEADGATE_PREVIOUS_SECRET_KEY")},
-        .memory_bytes = (size_t)(MEMORY_SHARE * (double)LESSER(machine, cgroup)),
+        .memory_bytes = (size_t)(MEMORY_SHARE * (double)LESSER(LESSER(machine, cgroup), mappable)),
         .disk_cache_bytes = DISK_CACHE_USUAL_LIMIT,
-        .thread_count = thread_core_count(),
+        .thread_count = fitting_usual_thread_count(),
     };
 }
 

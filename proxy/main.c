@@ -8,6 +8,7 @@
 #include "engine/vector/instruction_set.h"
 #include "proxy/arguments.h"
 #include "proxy/backup/backup.h"
+#include "proxy/fitting.h"
 #include "proxy/reset_admin.h"
 #include "proxy/shell/shell.h"
 #include "proxy/wire/listener.h"
@@ -30,10 +31,15 @@ static int report_to_log(const Error *error, int status) {
     return status;
 }
 
-static int serve(const Arguments *arguments, Arena *arena) {
+static MUST_USE Server *open_server(Arguments *arguments, Arena *arena, Error *error) {
+    TRY(instruction_set_check(error) && fitting_apply(&arguments->server, error));
+    return server_open(&arguments->server, arena, error);
+}
+
+static int serve(Arguments *arguments, Arena *arena) {
     log_capture_stderr();
     Error error;
-    Server *server = instruction_set_check(&error) ? server_open(&arguments->server, arena, &error) : NULL;
+    Server *server = open_server(arguments, arena, &error);
     return server != NULL && listener_run(server, &arguments->listener, &error)
                ? EXIT_SUCCESS
                : report_to_log(&error, EXIT_FAILURE);
@@ -78,7 +84,7 @@ static int run(char **words, size_t word_count, Arena *arena) {
         puts("headgate " HEADGATE_VERSION);
         return EXIT_SUCCESS;
     }
-    Server *server = instruction_set_check(&error) ? server_open(&arguments.server, arena, &error) : NULL;
+    Server *server = open_server(&arguments, arena, &error);
     if (server == NULL) {
         return report(&error, EXIT_FAILURE);
     }

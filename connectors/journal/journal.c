@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "base/thread.h"
+#include "base/thread_sparing.h"
 #include "connectors/journal/state.h"
 #include "engine/types/calendar.h"
 
@@ -328,7 +328,7 @@ Journal *journal_open(const JournalDefinition *definition, const char *data_dire
     TRY(journal->shelf = shelf_open(journal->folder, definition->is_indexed, owner, error));
     journal->writer = block_writer_create(journal->folder, owner);
     random_fill(&journal->origin, sizeof journal->origin);
-    TRY(thread_start(&journal->thread, "journal", run_thread, journal, error));
+    TRY(thread_start_light(&journal->thread, "journal", run_thread, journal, error));
     arena_add_cleanup(owner, close_journal, journal);
     return journal;
 }

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/log_setup.h"
-#include "base/thread.h"
+#include "base/thread_sparing.h"
 #include "connectors/odbc/cursor.h"
 #include "connectors/services/service.h"
 #include "engine/vector/serialize.h"
@@ -420,7 +420,7 @@ int connector_child_main(void) {
                    .request_arena = arena_create()};
     pthread_t watcher;
     Error error;
-    if (!thread_start(&watcher, "watcher", watch_server, &child, &error)) {
+    if (!thread_start_light(&watcher, "watcher", watch_server, &child, &error)) {
         Message request;
         if (!message_receive(CHILD_SOCKET, child.request_arena, &request) ||
             !message_send(CHILD_SOCKET, REPLY_ERROR, &error, sizeof error)) {

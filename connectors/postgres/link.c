@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/thread.h"
+#include "base/thread_sparing.h"
 #include "base/words.h"
 #include "connectors/connector.h"
 
@@ -213,7 +213,7 @@ bool postgres_request_cancel(Link *link) {
     PGcancel *request = PQgetCancel(postgres->connection);
     pthread_t sender;
     Error error;
-    if (!thread_start(&sender, "cancel", send_cancel, request, &error)) {
+    if (!thread_start_light(&sender, "cancel", send_cancel, request, &error)) {
         log_warning("%s", error.message);
         PQfreeCancel(request);
     } else if (!thread_join_within(sender, postgres->patience_seconds)) {

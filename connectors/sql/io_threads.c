@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread_sparing.h"
 
 enum {
     /* A statement needs one for each of its sources, also while it waits for a connection. */
@@ -30,7 +31,7 @@ typedef struct CountedJob {
 IoThreads *io_threads_create(Error *error) {
     Arena *arena = arena_create();
     AlarmClock *alarm_clock = alarm_clock_create(arena, error);
-    ThreadPool *pool = alarm_clock != NULL ? thread_pool_create("source", THREAD_LIMIT, error) : NULL;
+    ThreadPool *pool = alarm_clock != NULL ? thread_pool_create_light("source", THREAD_LIMIT, error) : NULL;
     if (pool == NULL) {
         arena_destroy(arena);
         return NULL;

@@ -1,6 +1,7 @@
 #include "connectors/writing/backlog.h"
 
 #include "base/clock.h"
+#include "base/thread_sparing.h"
 #include "connectors/access.h"
 #include "connectors/writing/ledger.h"
 
@@ -116,7 +117,7 @@ bool backlog_start(Connectors *connectors, Arena *owner, Error *error) {
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .changed = PTHREAD_COND_INITIALIZER,
                          .arena = arena_create()};
-    if (!thread_start(&backlog->thread, "backlog", serve, backlog, error)) {
+    if (!thread_start_light(&backlog->thread, "backlog", serve, backlog, error)) {
         arena_destroy(backlog->arena);
         return false;
     }

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/thread.h"
+#include "base/thread_sparing.h"
 #include "engine/types/calendar.h"
 #include "proxy/billing/checkpoint.h"
 #include "proxy/billing/events.h"
@@ -255,7 +255,7 @@ Billing *billing_open(Server *server, Arena *owner, Error *error) {
     TRY(is_restored && billing_add_tables(billing, owner, error));
     journal_set_holder(billing->usage, &billing->lock, billing_list_open, billing);
     billing_follow_settings(billing);
-    TRY(thread_start(&billing->thread, "billing", run_thread, billing, error));
+    TRY(thread_start_light(&billing->thread, "billing", run_thread, billing, error));
     arena_add_cleanup(owner, close_billing, billing);
     return billing;
 }

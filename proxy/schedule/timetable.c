@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread_sparing.h"
 #include "catalog/data_folder.h"
 #include "engine/types/calendar.h"
 #include "proxy/schedule/task.h"
@@ -193,7 +194,7 @@ bool timetable_start(Timetable *timetable, Arena *owner, Error *error) {
     TRY(timetable->runners = thread_pool_create("runner", RUNNER_LIMIT, error));
     arena_add_cleanup(owner, timetable_stop, timetable);
     pthread_mutex_lock(&timetable->lock);
-    bool is_started = thread_start(&timetable->clock, "timetable", keep_time, timetable, error);
+    bool is_started = thread_start_light(&timetable->clock, "timetable", keep_time, timetable, error);
     timetable->is_serving = is_started;
     pthread_mutex_unlock(&timetable->lock);
     return is_started;

@@ -1,14 +1,18 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/thread_sparing.h"
 #include "engine/execution/scheduler.h"
 #include "proxy/session/portal_state.h"
 #include "proxy/session/session_settings.h"
+
+#define LAST_THREADS_NANOSECONDS (3 * NANOSECONDS_PER_SECOND)
 
 enum {
     WARNING_LIMIT = 1000,
     /* Some planning threads must be left for the statements that would end the waits. */
     MOST_SLEEPING_PLANNERS = PLANNING_THREAD_LIMIT * 3 / 4,
+    LEAST_WAKEFUL_PLANNERS = 2, /* where the system gives fewer threads than that */
     MOST_SLEEPING_WORKERS = 2000,
 };
 
@@ -105,11 +109,30 @@ bool sleeper_begin(Sleeper *sleeper, Portal *portal, const char *type, const cha
     return true;
 }
 
-bool sleeper_wait(Sleeper *sleeper, int64_t deadline, Error *error) {
+static MUST_USE bool sleeper_leaves_threads(const Sleeper *sleeper, Error *error) {
+    Server *server = sleeper->portal->session->server;
+    return sleeper->count != &server->sleeping_planner_count ||
+           thread_pool_ensure(server->planners, (size_t)*sleeper->count + LEAST_WAKEFUL_PLANNERS, error);
+}
+
+/* Whether it was woken before the deadline. */
+static bool sleeper_block(Sleeper *sleeper, int64_t deadline) {
     struct timespec until = {.tv_sec = deadline / NANOSECONDS_PER_SECOND,
                              .tv_nsec = deadline % NANOSECONDS_PER_SECOND};
+    return sem_clockwait(&sleeper->signal, CLOCK_MONOTONIC, &until) == 0;
+}
+
+/* One that takes the last threads may be keeping out the statement that it waits for, so it gives up soon. */
+bool sleeper_wait(Sleeper *sleeper, int64_t deadline, Error *error) {
     int64_t start = clock_nanoseconds();
-    sem_clockwait(&sleeper->signal, CLOCK_MONOTONIC, &until);
+    Error shortage;
+    if (deadline - start <= LAST_THREADS_NANOSECONDS || sleeper_leaves_threads(sleeper, &shortage)) {
+        sleeper_block(sleeper, deadline);
+    } else if (!sleeper_block(sleeper, start + LAST_THREADS_NANOSECONDS) &&
+               !sleeper_leaves_threads(sleeper, &shortage)) {
+        error_add_prefix(&shortage, "too many statements are sleeping or waiting for locks");
+        cancel_request(sleeper->portal->context.cancel, &shortage);
+    }
     if (scheduler_owns_thread()) {
         sleeper->portal->view.slept_nanoseconds += clock_nanoseconds() - start;
     }

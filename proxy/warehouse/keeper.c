@@ -3,6 +3,7 @@
  * waiting, and weighs the process. It sleeps until the earliest moment at which any of that could be due, so
  * statements need not tell it when they come and go. */
 #include "base/process_size.h"
+#include "base/thread_sparing.h"
 #include "cache/column_cache.h"
 #include "cache/result_cache.h"
 #include "proxy/warehouse/state.h"
@@ -211,7 +212,7 @@ static void end_keeper(void *resource) {
 }
 
 bool keeper_start(Warehouses *warehouses, Arena *owner, Error *error) {
-    TRY(thread_start(&warehouses->keeper, "warehouses", keep, warehouses, error));
+    TRY(thread_start_light(&warehouses->keeper, "warehouses", keep, warehouses, error));
     arena_add_cleanup(owner, end_keeper, warehouses);
     return true;
 }

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread_sparing.h"
 #include "proxy/http/server.h"
 #include "proxy/schedule/timetable.h"
 #include "proxy/session/configuration.h"
@@ -120,7 +121,7 @@ static bool listener_catch_signals(Listener *listener, Arena *arena, Error *erro
     }
     arena_add_cleanup(arena, close_descriptor, &listener->signal_pipe[0]);
     arena_add_cleanup(arena, close_descriptor, &listener->signal_pipe[1]);
-    TRY(thread_start(&listener->signal_relay, "signals", relay_signals, listener, error));
+    TRY(thread_start_light(&listener->signal_relay, "signals", relay_signals, listener, error));
     arena_add_cleanup(arena, stop_relaying_signals, listener);
     return true;
 }

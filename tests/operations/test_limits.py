@@ -19,8 +19,7 @@ slow = pytest.mark.skipif("HEADGATE_SLOW_LIMITS" not in os.environ, reason="need
 
 @pytest.fixture(scope="module")
 def capped(tmp_path_factory):
-    # Half of this goes to the unused stacks of threads.
-    memory = () if IS_SANITIZED else (f"--data={4096 * MEGABYTE}",)
+    memory = () if IS_SANITIZED else (f"--data={6144 * MEGABYTE}",)
     launcher = ("prlimit", "--cpu=300", *memory)
     flags = ("--memory", "3GB", "--threads", "2")  # enough for a session to reach its own limits
     with HeadgateServer(tmp_path_factory.mktemp("capped"), *flags, launcher=launcher) as server:

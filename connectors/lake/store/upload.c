@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/log.h"
+#include "base/thread_sparing.h"
 #include "base/uuid.h"
 #include "connectors/lake/store/uploading.h"
 
@@ -66,7 +67,7 @@ Uploads *uploads_create(Budget *budget, Arena *owner, Error *error) {
                                        .unloaded = PTHREAD_COND_INITIALIZER},
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .proven_buckets = map_create(owner)};
-    TRY(uploads->backlog = thread_pool_create("upload", BACKLOG_THREAD_LIMIT, error));
+    TRY(uploads->backlog = thread_pool_create_light("upload", BACKLOG_THREAD_LIMIT, error));
     arena_add_cleanup(owner, stop_backlog, uploads->backlog);
     return uploads;
 }

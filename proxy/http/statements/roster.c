@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/spill_file.h"
+#include "base/thread_sparing.h"
 
 #define SWEEP_NANOSECONDS (10 * NANOSECONDS_PER_SECOND)
 
@@ -255,7 +256,7 @@ Roster *roster_open(Server *server, RosterReply *reply, Arena *owner, Error *err
     getrlimit(RLIMIT_NOFILE, &descriptors);
     roster->least_file_bytes = roster->disk_allowance / GREATER(descriptors.rlim_cur / 4, 1);
     TAILQ_INIT(&roster->running);
-    TRY(thread_start(&roster->keeper, "results", keep, roster, error));
+    TRY(thread_start_light(&roster->keeper, "results", keep, roster, error));
     arena_add_cleanup(owner, roster_close, roster);
     return roster;
 }

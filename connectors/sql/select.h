@@ -84,6 +84,8 @@ MUST_USE bool writer_partition_keys(Writer *writer, ColumnList keys, const char 
 
 /* select_text.c */
 const char *writer_join_texts(const Writer *writer, StringList texts, const char *separator);
+/* With AND. Empty if there are none. */
+const char *writer_join_conditions(const Writer *writer, StringList conditions);
 const char *writer_next_alias(Writer *writer);
 /* Quoted names for the columns of a derived table, no two alike. */
 const char **writer_name_columns(const Writer *writer, const Field *fields, size_t count);

@@ -104,7 +104,7 @@ static MUST_USE bool join_in_from(const Joining *joining, const char *keyword, b
         left->from = arena_format(arena, "%s CROSS JOIN %s", left->from, table);
     } else {
         left->from = arena_format(arena, "%s %s %s ON %s", left->from, keyword, table,
-                                  on.count > 0 ? writer_join_texts(writer, on, " AND ") : "1 = 1");
+                                  on.count > 0 ? writer_join_conditions(writer, on) : "1 = 1");
     }
     left->is_join = true;
     left->columns = both_sides(joining);
@@ -156,7 +156,7 @@ static MUST_USE bool write_matches(const Joining *joining, const char *item, con
     TRY(extra == NULL || writer_add_condition(writer, both_sides(joining), extra, FIDELITY_EXACT, &where));
     ARRAY_EXTEND(writer->arena, &where, joining->right->where);
     *sql = arena_format(writer->arena, "(SELECT %s FROM %s%s%s)", item, joining->right->from,
-                        where.count > 0 ? " WHERE " : "", writer_join_texts(writer, where, " AND "));
+                        where.count > 0 ? " WHERE " : "", writer_join_conditions(writer, where));
     joining->left->depth = GREATER(joining->left->depth, joining->right->depth + 1);
     return true;
 }

@@ -5,7 +5,8 @@
 #include "connectors/sql/select.h"
 
 enum {
-    NAME_MAXIMUM_BYTES = 30 /* Oracle's, the shortest */
+    NAME_MAXIMUM_BYTES = 30, /* Oracle's, the shortest */
+    RUN_MAXIMUM_CONDITIONS = 50,
 };
 
 const char *writer_join_texts(const Writer *writer, StringList texts, const char *separator) {
@@ -19,6 +20,21 @@ const char *writer_join_texts(const Writer *writer, StringList texts, const char
         end = stpcpy(stpcpy(end, index > 0 ? separator : ""), texts.items[index]);
     }
     return joined;
+}
+
+/* SQLite counts each AND of a run as a level of nesting, so a long run is cut into bracketed ones. */
+const char *writer_join_conditions(const Writer *writer, StringList conditions) {
+    if (conditions.count <= RUN_MAXIMUM_CONDITIONS) {
+        return writer_join_texts(writer, conditions, " AND ");
+    }
+    StringList runs = {0};
+    for (size_t at = 0; at < conditions.count; at += RUN_MAXIMUM_CONDITIONS) {
+        StringList run = {.items = &conditions.items[at],
+                          .count = LESSER(conditions.count - at, RUN_MAXIMUM_CONDITIONS)};
+        ARRAY_PUSH(writer->arena, &runs,
+                   arena_format(writer->arena, "(%s)", writer_join_conditions(writer, run)));
+    }
+    return writer_join_conditions(writer, runs);
 }
 
 const char *writer_next_alias(Writer *writer) {
@@ -54,11 +70,10 @@ Field writer_outer_field(const Writer *writer, Field inner, const char *alias, c
     return outer;
 }
 
-static void add_clause(const Writer *writer, StringList *parts, const char *keyword, StringList items,
-                       const char *separator) {
-    if (items.count > 0) {
+static void add_clause(const Writer *writer, StringList *parts, const char *keyword, const char *text) {
+    if (text[0] != '\0') {
         ARRAY_PUSH(writer->arena, parts, keyword);
-        ARRAY_PUSH(writer->arena, parts, writer_join_texts(writer, items, separator));
+        ARRAY_PUSH(writer->arena, parts, text);
     }
 }
 
@@ -95,20 +110,17 @@ static MUST_USE bool write_select(Writer *writer, const Select *select, StringLi
     StringList parts = {0};
     bool has_top = select->stage == STAGE_LIMIT && writer->dialect->limit_syntax == LIMIT_SYNTAX_TOP;
     const char *opening = has_top ? arena_format(arena, "SELECT TOP %" PRId64, select->limit) : "SELECT";
-    add_clause(writer, &parts, opening, items, ", ");
+    add_clause(writer, &parts, opening, writer_join_texts(writer, items, ", "));
     if (select->from != NULL) {
         ARRAY_PUSH(arena, &parts, "FROM");
         ARRAY_PUSH(arena, &parts, select->from);
     }
-    add_clause(writer, &parts, "WHERE", select->where, " AND ");
-    add_clause(writer, &parts, "GROUP BY", select->group_by, ", ");
-    add_clause(writer, &parts, "HAVING", select->having, " AND ");
+    add_clause(writer, &parts, "WHERE", writer_join_conditions(writer, select->where));
+    add_clause(writer, &parts, "GROUP BY", writer_join_texts(writer, select->group_by, ", "));
+    add_clause(writer, &parts, "HAVING", writer_join_conditions(writer, select->having));
     const char *order = "";
     TRY(!shows_order || writer_sort_keys(writer, select->order, &order));
-    if (order[0] != '\0') {
-        ARRAY_PUSH(arena, &parts, "ORDER BY");
-        ARRAY_PUSH(arena, &parts, order);
-    }
+    add_clause(writer, &parts, "ORDER BY", order);
     if (select->stage == STAGE_LIMIT) {
         add_limit(writer, select, &parts);
     }

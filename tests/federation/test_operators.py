@@ -293,3 +293,34 @@ def test_deeper_than_a_source_can_nest(session, source):
     for count in range(70, 0, -1):
         sql = f"SELECT id FROM ({sql}) t ORDER BY id LIMIT {count}"
     assert run(session, sql, source) == [("1",)]
+
+
+def many(pattern, separator, count=1100):
+    return separator.join(pattern.replace("#", str(number)) for number in range(9, 9 + count))
+
+
+TERMS = many("(id <> # OR shelf > #)", " AND ")
+JOIN_TERMS = many("(i.id <> # OR s.room > #)", " AND ")
+FLAG = "CASE WHEN shelf > # THEN 1 ELSE 0 END"
+LONG_QUERIES = {
+    "where": f"SELECT id FROM @item WHERE {TERMS}",
+    "where_above_limit": f"SELECT id FROM (SELECT * FROM @item ORDER BY id LIMIT 5) i WHERE {TERMS}",
+    "on": f"SELECT i.id, s.id FROM @item i LEFT JOIN @shelf s ON s.id = i.shelf AND {JOIN_TERMS}",
+    "exists": f"SELECT id FROM @item i WHERE EXISTS (SELECT FROM @shelf s WHERE {JOIN_TERMS})",
+    "having": f"SELECT shelf FROM @item GROUP BY 1 HAVING {many('(count(*) <> # OR shelf > #)', ' AND ')}",
+    "or": f"SELECT id FROM @item WHERE {many('(id < # AND shelf = #)', ' OR ')}",
+    "case": f"SELECT CASE shelf {many('WHEN # THEN -#', ' ')} END FROM @item ORDER BY 1 LIMIT 3",
+    "aggregates": f"SELECT {many(f'max({FLAG})', ', ')} FROM @item",
+    "group_keys": f"SELECT count(*) FROM @item GROUP BY {many(FLAG, ', ', 900)}",
+    "sort_keys": f"SELECT id FROM @item ORDER BY {many(FLAG, ', ', 900)}, id LIMIT 3",
+    "union": many("SELECT id FROM @item WHERE shelf = #", " UNION ALL ", 520),
+    "windows": f"SELECT {many('count(*) OVER (ORDER BY id ROWS # PRECEDING)', ', ', 130)} FROM @item",
+}
+
+
+@pytest.mark.parametrize("source", SCHEMAS)
+@pytest.mark.parametrize("name", LONG_QUERIES)
+def test_longer_than_a_source_may_take(session, oracle, name, source):
+    sql = LONG_QUERIES[name]
+    expected = oracle.query_text(sql.replace("@", ""))
+    assert sorted(run(session, sql, source), key=repr) == sorted(expected, key=repr)

@@ -341,7 +341,8 @@ static MUST_USE bool take_block(Budget *budget, size_t size, Block *block, Error
         return false;
     }
     void *data = regions_take(budget->regions, capacity, deserves_reserve(budget));
-    if (data == NULL && budget->reclaimer == NULL && make_address_room(root_of(budget), capacity)) {
+    if (data == NULL && budget->reclaimer == NULL && address_space_cap_bytes() != NO_ADDRESS_CAP &&
+        make_address_room(root_of(budget), capacity)) {
         data = regions_take(budget->regions, capacity, false);
     }
     if (data == NULL) {

@@ -150,6 +150,21 @@ class PassedThrough(Query):
         self.scene.server.launcher = ()
 
 
+class Listing(Query):
+    """A table that cannot be read is listed without its columns, with a warning that says why."""
+
+    def act(self):
+        causes = []
+        self.session.add_notice_handler(listen := lambda notice: causes.append(notice.message_detail))
+        try:
+            rows = super().act()
+        finally:
+            self.session.remove_notice_handler(listen)
+        if causes:
+            raise Refusal(causes[0])
+        return rows
+
+
 class CopyOut(Query):
     def ask_oracle(self, oracle):
         return self.copy(oracle)

@@ -7,6 +7,7 @@ from fault_cases import (
     FromHistory,
     FromResultCache,
     IntoResultCache,
+    Listing,
     OnNewLinks,
     OnNewServer,
     OverRest,
@@ -104,7 +105,6 @@ VALUES = {
     "sets": "SELECT count(*), sum(length(word) * n) FROM items, unnest(string_to_array(name, ' ')) AS word, "
     "generate_series(1, id % 3) AS n",
     "wide_result": "SELECT id, repeat(name, 5000) FROM items WHERE id % 500 = 0",
-    "system_views": "SELECT column_name, udt_name FROM information_schema.columns WHERE table_name = 'kinds'",
 }
 OF_ITEMS = f"SELECT {DIGEST} FROM items"
 OF_NESTED = (
@@ -166,6 +166,10 @@ FILES = {
         faults="files descriptors",
     ),
     "threads": over_files("halves", kind=OnNewServer, faults="threads regions"),
+    "listing": Listing(
+        "SELECT column_name, udt_name FROM information_schema.columns WHERE table_name = 'kinds'",
+        faults=ON_DISK,
+    ),
     "recording": Recorded(faults="journals"),
     "history": FromHistory("SELECT count(*) FROM system.query.history WHERE statement_text", faults=ON_DISK),
 }
@@ -222,6 +226,7 @@ VIEW = (
     "INSERT INTO source SELECT * FROM items WHERE id > 2500",
 )
 TEMPORARY = ("CREATE TEMPORARY TABLE target AS SELECT * FROM items WHERE id <= 2500",)
+OWN_SESSION = {"application_name": "temporary"}  # a session keeps the spill file of its temporary tables
 CHANGES = {
     "create_as": Change(
         "CREATE TABLE target PARTITIONED BY (half) AS SELECT *, id % 2 AS half FROM items",
@@ -237,7 +242,7 @@ CHANGES = {
     "vacuum": Change("VACUUM target", like="SELECT", setup=IN_PIECES),
     "create_view": Change("CREATE MATERIALIZED VIEW target AS SELECT * FROM items WHERE kind > 3", setup=()),
     "refresh": Change("REFRESH MATERIALIZED VIEW target", setup=VIEW),
-    "temporary_merge": Change(MERGE, setup=TEMPORARY, faults="memory"),
+    "temporary_merge": Change(MERGE, setup=TEMPORARY, faults="memory", login=OWN_SESSION),
     "temporary_key": Change(
         "INSERT INTO target SELECT * FROM items ON CONFLICT (id) DO UPDATE SET price = 1",
         setup=(
@@ -245,6 +250,7 @@ CHANGES = {
             "INSERT INTO target SELECT * FROM items WHERE id % 2 = 0",
         ),
         faults="memory",
+        login=OWN_SESSION,
     ),
     "copy_in": CopyIn("COPY target FROM STDIN (FORMAT csv, HEADER)", like="INSERT INTO target TABLE items"),
     "copy_out": CopyOut("COPY (SELECT * FROM items ORDER BY id) TO STDOUT (FORMAT csv)"),
@@ -266,7 +272,7 @@ def in_memory_and_spilling(texts, **options):
     for name, text in texts.items():
         statements = [text] if isinstance(text, str) else text
         yield name, Query(*statements, **options)
-        yield f"{name}_spilling", Spilling(*statements, faults="memory spill", **options)
+        yield f"{name}_spilling", Spilling(*statements, faults="charge ask spill", **options)
 
 
 CASES = {

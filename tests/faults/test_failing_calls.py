@@ -1,6 +1,7 @@
 """Whichever allocation or call fails, a statement gives the right answer or a clear error, then succeeds, and
 leaves nothing behind. tests/README.md says how to try every one."""
 
+import collections
 import os
 import random
 
@@ -38,8 +39,9 @@ def scene(program, failing_calls, postgres, tmp_path_factory, request):
         scene.http.close()
 
 
-def first_of_each_stack(calls):
-    return sorted({call.stack: number for number, call in reversed(list(enumerate(calls, 1)))}.values())
+@pytest.fixture(scope="module")
+def seen_stacks():
+    return collections.defaultdict(set)
 
 
 def sweep_case(scene, name, kind, choose):
@@ -70,10 +72,14 @@ def sweep_case(scene, name, kind, choose):
 @pytest.mark.skipif(EXTENT is None, reason="takes minutes; set HEADGATE_EVERY_FAULT")
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(("name", "kind"), EVERY_SWEEP if EXTENT else [("", "")])
-def test_every_call_in_turn(scene, name, kind):
-    sweep_case(
-        scene, name, kind, first_of_each_stack if EXTENT == "stacks" else lambda it: range(1, len(it) + 1)
-    )
+def test_every_call_in_turn(scene, seen_stacks, name, kind):
+    def choose(calls):
+        for number, call in enumerate(calls, 1):
+            if EXTENT != "stacks" or call.stack not in seen_stacks[kind]:
+                seen_stacks[kind].add(call.stack)
+                yield number
+
+    sweep_case(scene, name, kind, choose)
 
 
 @pytest.mark.parametrize(

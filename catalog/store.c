@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sqlite3.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "catalog/managed.h"
@@ -66,15 +68,28 @@ struct Store {
     bool owes_sync;        /* a power cut could still undo the last commit */
 };
 
+/* When SQLite cannot create its journal it tries to read one, and so loses the cause. If not, errno is set.
+ */
+static bool can_create_journal(const Store *store) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s.XXXXXX", store->path);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    TRY(descriptor >= 0);
+    unlink(path);
+    close(descriptor);
+    return true;
+}
+
 /* Passes on SQLite's verdict, with its message if that is a failure. */
 static MUST_USE bool check(const Store *store, int status, Error *error) {
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) {
         return true;
     }
-    /* SQLite tells a full disk from other failures only when it writes, and not when it syncs or opens. It
-     * takes a read that the disk refuses for damage. */
-    int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN || status == SQLITE_CORRUPT ? errno : 0;
-    if (status == SQLITE_CORRUPT ? cause == EIO : cause == EMFILE || cause == ENFILE) {
+    /* SQLite tells a full disk from other failures only when it writes, and not when it syncs. It takes a
+     * read that the disk refuses for damage. */
+    int cause = status == SQLITE_IOERR || status == SQLITE_CORRUPT ? errno : 0;
+    if ((status == SQLITE_CORRUPT && cause == EIO) ||
+        (status == SQLITE_CANTOPEN && !can_create_journal(store))) {
         error_set_from_errno(error, "could not use metastore \"%s\"", store->path);
         return false;
     }

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/ascii.h"
+#include "base/lookup.h"
 #include "base/words.h"
 #include "connectors/lake/formats.h"
 
@@ -120,6 +121,10 @@ static MUST_USE bool list_entries(const Explorer *explorer, const char *folder, 
     *problem = arena_copy(arena, error, sizeof *error);
     if (store->is_remote ||
         !store->list_folder(store, folder, "", explorer->lenient_fence, cancel, arena, found, error)) {
+        /* A loop of links is the folder's own fault. A failing disk would make its tables seem dropped. */
+        TRY(layout_is_own_fault(error));
+        TRY(store->is_remote || !error_has_code(error, SQLSTATE_IO_ERROR) ||
+            lookup_found_nothing("directory", folder, error));
         *found = (StoreFolder){0};
     }
     return cancel_check(cancel, error);
@@ -225,7 +230,7 @@ static MUST_USE bool has_folder(const Explorer *explorer, const char *folder, co
     *exists = false;
     return explorer->store->find_folder(explorer->store, arena_format(arena, "%s%s", folder, name),
                                         explorer->fence, explorer->context->cancel, exists, error) ||
-           layout_is_own_fault(error);
+           (layout_is_own_fault(error) && !error_has_code(error, SQLSTATE_IO_ERROR));
 }
 
 /* Folders named key=value are parts of one table, unless they are Delta tables. Those named as 2024 or 01-31

@@ -32,10 +32,11 @@ static const char *const questions[] = {
     "SELECT * FROM %1$s WHERE %2$s IN (SELECT %2$s FROM %1$s LIMIT 2)",
 };
 
-/* These read other parts of a Delta log. */
+/* These read other parts of a Delta log, or read it otherwise. */
 static const char *const delta_options[] = {
     ", describe => 'history'",
     ", describe => 'detail'",
+    ", schema => 'id double, key bigint, s struct<b: int>'",
     ", timestampAsOf => '2024-02-29'",
 };
 

@@ -1,5 +1,6 @@
 #include "tests/fuzz/lake_texts.h"
 
+#include "connectors/lake/delta/properties.h"
 #include "connectors/lake/partition.h"
 #include "connectors/lake/shape_text.h"
 #include "connectors/lake/store/glob.h"
@@ -50,5 +51,10 @@ void parse_path(const char *pattern, const char *path, Arena *arena, Error *erro
 
 void parse_schema(const char *text, const char *unused, Arena *arena, Error *error) {
     REQUIRE(shape_parse_columns(text, arena, error) != NULL || error->message[0] != '\0',
+            "an error has no message");
+}
+
+void parse_property(const char *value, const char *key, Arena *arena, Error *error) {
+    REQUIRE(delta_check_property((Option){key, value}, error) || error->message[0] != '\0',
             "an error has no message");
 }

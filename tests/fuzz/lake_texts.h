@@ -1,4 +1,4 @@
-/* lake_texts.h: those parsers of texts.c that read the names of files, and what a store says of them. */
+/* lake_texts.h: those parsers of texts.c that read the names of files, and what is said of them. */
 #pragma once
 
 #include "base/arena.h"
@@ -6,4 +6,4 @@
 
 typedef void Parser(const char *first, const char *second, Arena *arena, Error *error);
 
-Parser parse_xml, parse_url, parse_path, parse_schema;
+Parser parse_xml, parse_url, parse_path, parse_schema, parse_property;

@@ -72,6 +72,11 @@ PAIRS = {
         ('id INT NOT NULL, "a b" varchar(40), `c` ARRAY<STRUCT<d: MAP<STRING, DECIMAL(7,2)>>>', ""),
         ("""a text 3, b timestamp(3) with time zone '$.x."y z"[0]', c int[], d nvarchar(max)""", ""),
     ],
+    "property": [
+        ("interval 1 week 2 days", "delta.logRetentionDuration"),
+        ("10", "delta.checkpointInterval"),
+        ("128mb", "delta.targetFileSize"),
+    ],
     "connection": [
         ("host=a,[::1];port=1,2;user=u;password={p}};};sslmode=require;max_connections=5", "postgresql"),
         ("host=/run/a;port=3306;user=u;password=p", "mysql"),

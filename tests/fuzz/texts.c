@@ -73,6 +73,7 @@ static const struct {
     {"url", .parse = parse_url},
     {"path", .parse = parse_path},
     {"schema", .parse = parse_schema},
+    {"property", .parse = parse_property},
     {"connection", .parse = parse_connection},
     {"setting", .parse = parse_setting},
     {"token", .parse = parse_token},

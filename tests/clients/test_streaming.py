@@ -54,7 +54,8 @@ def wait_until_idle(server):
     def is_idle():
         start = cpu_seconds(server.pid)
         time.sleep(0.3)
-        return cpu_seconds(server.pid) == start
+        # ThreadSanitizer has a thread that wakes ten times a second.
+        return cpu_seconds(server.pid) - start <= (0.001 if IS_SANITIZED else 0)
 
     wait_until(is_idle, "the server to fall idle")
 

@@ -266,9 +266,10 @@ static void *take_large_block(Regions *regions, Stock *stock, size_t size) {
     return region == NULL ? NULL : region->start;
 }
 
-/* The sanitizer watches only what comes from malloc. */
+/* AddressSanitizer watches only what comes from malloc. And in a region a block's padding is the start of
+ * the next block, so ThreadSanitizer would take the reads of it, which are masked off, for races. */
 static bool is_loose(size_t size) {
-    return size < 1 << SMALLEST_BLOCK_SHIFT || HAS_ADDRESS_SANITIZER;
+    return size < 1 << SMALLEST_BLOCK_SHIFT || HAS_SANITIZER;
 }
 
 void regions_add_loose(Regions *regions, size_t size) {

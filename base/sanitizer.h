@@ -1,4 +1,4 @@
-/* sanitizer.h: what allocators need to show their memory to AddressSanitizer, under GCC and Clang. */
+/* sanitizer.h: what allocators need to show their memory to the sanitizers, under GCC and Clang. */
 #pragma once
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -7,6 +7,15 @@
 #define HAS_ADDRESS_SANITIZER __has_feature(address_sanitizer)
 #else
 #define HAS_ADDRESS_SANITIZER 0
+#endif
+
+/* That one or ThreadSanitizer. */
+#if HAS_ADDRESS_SANITIZER || defined(__SANITIZE_THREAD__)
+#define HAS_SANITIZER 1
+#elif defined(__has_feature)
+#define HAS_SANITIZER __has_feature(thread_sanitizer)
+#else
+#define HAS_SANITIZER 0
 #endif
 
 #if HAS_ADDRESS_SANITIZER

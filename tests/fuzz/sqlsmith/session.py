@@ -27,7 +27,7 @@ class Outcome:
 
     def kind(self):
         """The error without its names and values."""
-        return f"{self.sqlstate} " + re.sub(r'"[^"]*"|\b\d+\b', "…", self.message.partition(": ")[0])
+        return f"{self.sqlstate} " + re.sub(r'"[^"]*("|$)|\b\d+\b', "…", self.message.partition(": ")[0])
 
     def ends_session(self):
         return self.sqlstate in (HANG, LOST, TERMINATED)

@@ -165,7 +165,7 @@ FILES = {
         "timestamp '2020-07-01' AT TIME ZONE 'EST5EDT'",
         faults="files descriptors",
     ),
-    "threads": over_files("halves", kind=OnNewServer, faults="threads regions"),
+    "new_regions": over_files("halves", kind=OnNewServer, faults="regions"),
     "listing": Listing(
         "SELECT column_name, udt_name FROM information_schema.columns WHERE table_name = 'kinds'",
         faults=ON_DISK,

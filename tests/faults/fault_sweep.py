@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import errno
 import os
-import re
 from pathlib import Path
 
 import psycopg
@@ -102,10 +101,10 @@ class Sweep:
         self.fault = dataclasses.replace(kind.fault, among=among)
         self.tally = collections.Counter()
         self.findings = {}
-        self.messages = collections.Counter()
+        self.calls = []  # of the latest attempt
 
     def attempt(self, number, lasts):
-        """The answer, the error and the calls."""
+        """The answer and the error, of which one is None."""
         self.case.prepare()
         fault = dataclasses.replace(self.fault, lasts=lasts)
         with self.scene.calls.watching(number, fault, self.case.leaves_work) as self.calls:
@@ -122,7 +121,6 @@ class Sweep:
         return self.calls
 
     def judge(self, error):
-        self.messages[f"{error.sqlstate} {re.sub(r'/[^ ]*|[0-9]+', '_', str(error))[:130]!r}"] += 1
         if not isinstance(error, Refusal):
             assert (error.sqlstate or "").startswith(self.kind.sqlstates), f"error {error.sqlstate}: {error}"
 

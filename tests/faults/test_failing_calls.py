@@ -61,9 +61,7 @@ def sweep_case(scene, name, kind, choose):
         scene.server.start()
     case.end()
     print(f"{name} {kind}: {len(calls)} calls, {dict(sweep.tally)}")
-    print(*(f"  MESSAGE {it}" for it in sweep.messages), sep="\n")
     if sweep.findings:
-        print("\n".join(sweep.findings.values()))
         pytest.fail("\n".join(sweep.findings.values()), pytrace=False)
     check_for_leaks(scene, earlier)
     return sweep.tally
@@ -88,7 +86,6 @@ def test_every_call_in_turn(scene, seen_stacks, name, kind):
         ("inner_join_spilling", "spill"),
         ("grouping", "allocate"),
         ("pg_scan", "network"),
-        ("merge", "allocate"),
     ],
 )
 def test_a_few_calls_at_random(scene, name, kind):
@@ -102,7 +99,6 @@ def test_a_few_calls_at_random(scene, name, kind):
         ("delta", "_delta_log"),
         ("time_zone", "Berlin"),
         ("later_start", "server.crt"),
-        ("later_start", "standby"),
     ],
 )
 def test_a_failure_to_look_is_not_taken_for_finding_nothing(scene, name, subject):

@@ -62,8 +62,8 @@ def pytest_collect_file(file_path, parent):
 
 @pytest.fixture(scope="session")
 def postgres():
-    """It is set up to take little processor time, as most tests connect to it several times."""
-    with PostgresServer(autovacuum="off", max_parallel_workers_per_gather=0) as server:
+    """Its password is cheap to check, as most tests connect to it several times."""
+    with PostgresServer() as server:
         server.cheapen_password()
         yield server
 

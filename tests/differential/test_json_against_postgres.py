@@ -126,5 +126,7 @@ def test_binary_input(servers, oid, binary):
             connection.pgconn.exec_params(b"SELECT $1::text", [sent], [oid], [1])
             for connection in (servers.ours, servers.theirs)
         )
-        assert ours.error_field(DiagnosticField.SQLSTATE) == theirs.error_field(DiagnosticField.SQLSTATE)
+        # PostgreSQL calls an unknown version an internal error: see docs/differences.md.
+        expected = theirs.error_field(DiagnosticField.SQLSTATE)
+        assert ours.error_field(DiagnosticField.SQLSTATE) == (b"22P03" if expected == b"XX000" else expected)
         assert text_rows(ours) == text_rows(theirs)

@@ -80,7 +80,7 @@ def test_single_row_writes_stay_compact(headgate):
         totals = connection.execute("SELECT count(DISTINCT id), count(*), sum(amount) FROM items").fetchone()
         assert totals == (row_count, row_count, len(keys))
         # A chunk for each row would take over a kilobyte a row.
-        assert IS_SANITIZED or resident_bytes(headgate.pid) - before < 20 * MEGABYTE
+        assert IS_SANITIZED or resident_bytes(headgate.pid) - before < row_count * 1024
 
 
 def test_a_queue_of_rows_leaves_no_trail(headgate):
